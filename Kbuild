@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-m := flashnet.o
+
+layers := kernel kernel/flash kernel/iwarp kernel/export kernel/verbs contigfs contigfs/core
+sources := $(filter-out %.mod.c,$(wildcard $(layers:%=$(src)/%/*.c)))
+flashnet-y := $(sort $(sources:$(src)/%.c=%.o))
+
+subdir-ccflags-y := -I$(src)/kernel/include -D'pr_fmt(fmt)="flashnet: " fmt'

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What contigfs offers to exports and to the verbs device, beyond the VFS. */
+#ifndef FLASHNET_CONTIGFS_H
+#define FLASHNET_CONTIGFS_H
+
+#include <linux/types.h>
+
+struct file;
+struct inode;
+struct mem_cgroup;
+struct region;
+
+int contigfs_init(void);
+void contigfs_exit(void);
+
+bool contigfs_owns_inode(const struct inode *inode);
+
+/* Grows whenever the file's bytes or size change, and persists across mounts. */
+u64 contigfs_change_counter(struct inode *inode);
+
+/* Changes whenever unsynced writes may have been lost: at mount, and on a writeback error. */
+u64 contigfs_write_verifier(struct inode *inode);
+
+/**
+ * contigfs_region_create() - make a regular file reachable by RDMA
+ * @file: an open contigfs file. The region takes a reference, and accepts
+ *	put() only if the file is open for writing.
+ * @memcg: pays for the page cache that the region fills, or NULL for the root.
+ *	The region takes a reference.
+ *
+ * Takes constant time: nothing is read or pinned.
+ *
+ * Return: the region, or an ERR_PTR.
+ */
+struct region *contigfs_region_create(struct file *file, struct mem_cgroup *memcg);
+
+#endif /* FLASHNET_CONTIGFS_H */

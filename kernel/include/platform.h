@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The outside world, for code that compiles both in the kernel and in user
+ * space. In user space, user/platform/ supplies a subset of the kernel's API
+ * under the kernel's names.
+ */
+#ifndef FLASHNET_PLATFORM_H
+#define FLASHNET_PLATFORM_H
+
+#ifdef __KERNEL__
+
+#include <linux/atomic.h>
+#include <linux/bio.h>
+#include <linux/bitfield.h>
+#include <linux/bitmap.h>
+#include <linux/blkdev.h>
+#include <linux/completion.h>
+#include <linux/crc32c.h>
+#include <linux/delay.h>
+#include <linux/errno.h>
+#include <linux/hash.h>
+#include <linux/jiffies.h>
+#include <linux/kernel.h>
+#include <linux/list.h>
+#include <linux/list_sort.h>
+#include <linux/llist.h>
+#include <linux/log2.h>
+#include <linux/math64.h>
+#include <linux/mempool.h>
+#include <linux/mm.h>
+#include <linux/mutex.h>
+#include <linux/overflow.h>
+#include <linux/percpu.h>
+#include <linux/random.h>
+#include <linux/rculist.h>
+#include <linux/refcount.h>
+#include <linux/rwsem.h>
+#include <linux/sched/mm.h>
+#include <linux/seqlock.h>
+#include <linux/shrinker.h>
+#include <linux/siphash.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/sort.h>
+#include <linux/spinlock.h>
+#include <linux/stat.h>
+#include <linux/string.h>
+#include <linux/types.h>
+#include <linux/unaligned.h>
+#include <linux/uuid.h>
+#include <linux/wait.h>
+#include <linux/wait_bit.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#else
+
+#include "platform_base.h"
+
+/* The codecs need no more than the above, so programs opt in to the runtime. */
+#ifdef PLATFORM_RUNTIME
+#include "platform_block.h"
+#include "platform_containers.h"
+#include "platform_memory.h"
+#include "platform_sched.h"
+#include "platform_sync.h"
+#endif
+
+#endif /* __KERNEL__ */
+#endif /* FLASHNET_PLATFORM_H */

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A region is a run of bytes that RDMA can reach: a file, or pinned memory.
+ * This is all that the iWARP engine knows of storage.
+ *
+ * Positions are the region's own (file offsets, for a file), and are cut into
+ * 4 KiB blocks. Keys, bounds and access rights are the engine's business.
+ */
+#ifndef FLASHNET_REGION_H
+#define FLASHNET_REGION_H
+
+#include <linux/bits.h>
+#include <linux/gfp.h>
+#include <linux/types.h>
+
+#define REGION_BLOCK_SHIFT	12
+#define REGION_BLOCK_SIZE	(1U << REGION_BLOCK_SHIFT)
+#define REGION_GET_MAX_BLOCKS	16
+#define REGION_GET_PRIVATE_SIZE	768
+
+/* Pages staged for put() may end up in the page cache, so they are movable. */
+#define REGION_STAGING_GFP	(GFP_USER | __GFP_MOVABLE)
+
+struct page;
+struct region;
+
+/**
+ * struct region_get - a request for some of a region's bytes
+ * @pos: the first byte wanted
+ * @len: how many; not 0, and spanning at most REGION_GET_MAX_BLOCKS blocks
+ * @flags: REGION_GET_*
+ * @done: called once if get() returned -EINPROGRESS; from any context, hard
+ *	interrupts included, and possibly before get() has returned
+ * @pages: the caller's buffers, one for each block spanned. Every byte lands
+ *	at its position modulo the block size. The rest of a page is undefined.
+ * @crcs: set by get_finish(): crc32c(~0, page, 4096) of each block that the
+ *	request covers whole, and undefined for the others
+ * @private: the region's, from get() until get_finish() or get_abort()
+ */
+struct region_get {
+	u64 pos;
+	u32 len;
+	u32 flags;
+	void (*done)(struct region_get *get);
+	struct page *pages[REGION_GET_MAX_BLOCKS];
+	u32 crcs[REGION_GET_MAX_BLOCKS];
+	u64 private[REGION_GET_PRIVATE_SIZE / sizeof(u64)];
+};
+
+/* The caller has no use for @crcs. Data from flash is verified all the same. */
+#define REGION_GET_NO_CRC	BIT(0)
+
+static inline unsigned int region_get_nr_blocks(const struct region_get *get)
+{
+	return (get->pos % REGION_BLOCK_SIZE + get->len + REGION_BLOCK_SIZE - 1) >>
+	       REGION_BLOCK_SHIFT;
+}
+
+/**
+ * struct region_put - bytes for one block, placed whole or not at all
+ * @pos: where the first byte goes
+ * @len: how many; not 0, and all within one block
+ * @page: holds the bytes at @pos modulo the block size. It comes from
+ *	REGION_STAGING_GFP, and only the caller refers to it. A region that keeps
+ *	the page takes over that reference, and sets this field to NULL.
+ */
+struct region_put {
+	u64 pos;
+	u32 len;
+	struct page *page;
+};
+
+/* Give -EAGAIN instead of waiting for storage, space or another task. */
+#define REGION_PUT_NOWAIT	BIT(0)
+
+/**
+ * struct region_ops - what a region does; all calls come from process context
+ * @get: starts a request, and never waits for storage. Returns 0 if it is ready
+ *	now, -EINPROGRESS if @done will say so, or an error, which ends the request.
+ *	Call it under a block plug. It sees every put() that has returned.
+ * @get_finish: ends a ready request: verifies the data and sets @crcs. Returns
+ *	0, or an error, in which case no byte may be used. Never waits.
+ * @get_abort: ends a ready request whose data is not wanted after all
+ * @put: places @nr blocks in order. Returns how many it placed, or an error if
+ *	that is none; after a short count, call again for the rest or its error.
+ *	-ERANGE means that the bytes lie past the end of the region.
+ * @sync: returns once all that was placed is durable. Waits for storage.
+ *	NULL if the region has nowhere durable to go.
+ * @destroy: frees the region, once no request or call is left. May sleep.
+ */
+struct region_ops {
+	int (*get)(struct region *region, struct region_get *get);
+	int (*get_finish)(struct region *region, struct region_get *get);
+	void (*get_abort)(struct region *region, struct region_get *get);
+	int (*put)(struct region *region, struct region_put *puts, unsigned int nr,
+		   unsigned int flags);
+	int (*sync)(struct region *region);
+	void (*destroy)(struct region *region);
+};
+
+struct region {
+	const struct region_ops *ops;
+};
+
+#endif /* FLASHNET_REGION_H */

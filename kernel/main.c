@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starts the layers from the bottom up, and stops them from the top down. */
+#include <linux/module.h>
+
+#include "contigfs.h"
+#include "export.h"
+#include "flash.h"
+#include "iwarp.h"
+#include "verbs.h"
+
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} layers[] = {
+	{ flash_init, flash_exit },
+	{ contigfs_init, contigfs_exit },
+	{ iwarp_init, iwarp_exit },
+	{ export_init, export_exit },
+	{ verbs_init, verbs_exit },
+};
+
+static void stop_layers(unsigned int nr_started)
+{
+	while (nr_started--)
+		layers[nr_started].exit();
+}
+
+static int __init flashnet_init(void)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(layers); i++) {
+		int err = layers[i].init();
+
+		if (err) {
+			stop_layers(i);
+			return err;
+		}
+	}
+	return 0;
+}
+module_init(flashnet_init);
+
+static void __exit flashnet_exit(void)
+{
+	stop_layers(ARRAY_SIZE(layers));
+}
+module_exit(flashnet_exit);
+
+MODULE_DESCRIPTION("Files on NVMe flash, served by one-sided RDMA");
+MODULE_LICENSE("GPL");
