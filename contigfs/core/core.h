@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The part of contigfs that knows the on-flash format and nothing of the VFS.
+ *
+ * The core keeps no state per inode: it names inodes by number, and finds them
+ * in the flash controller's cache. Every call may sleep. A call that changes
+ * anything does so in one transaction of its own, or fails having changed
+ * nothing; only calls that take a transaction may be made inside one. Damage
+ * gives -EUCLEAN. Calls that only overwrite or delete never give -ENOSPC.
+ *
+ * Callers lock as the VFS does: a directory shared to read it and exclusively
+ * to change it, an inode exclusively to change its links or truncate it. They
+ * also keep readers of an inode's xattrs apart from its writers, and refuse to
+ * move a directory below itself. The inode records need no lock: each call
+ * stores only the fields that it changes.
+ */
+#ifndef CONTIGFS_CORE_H
+#define CONTIGFS_CORE_H
+
+#include "format.h"
+
+struct flash_pool;
+struct flash_txn;
+
+struct contigfs_core {
+	struct flash_pool *pool;
+	u64 fs_id;
+	siphash_key_t hash_key;
+	bool can_write;			/* it has no unknown read-only feature */
+	atomic64_t inode_count;
+
+	/* Guards the superblock, the orphan list and inode allocation. Outside transactions. */
+	struct mutex table_lock;
+	u64 first_open_block;		/* of the inode table: all before it are full */
+
+	/* Guards the bytes of cached inode records. Innermost. */
+	spinlock_t record_lock;
+};
+
+struct contigfs_attr {
+	u64 ino;
+	u16 mode;
+	bool truncating;	/* contigfs_truncate_finish() is still owed */
+	u32 nlink;
+	u32 uid;
+	u32 gid;
+	u32 generation;
+	u32 rdev;
+	u32 flags;
+	u32 xattr_bytes;	/* 0 if it has no xattrs */
+	u64 size;
+	u64 blocks;		/* of 4 KiB */
+	u64 change;
+	u64 parent;		/* of a directory */
+	struct timespec64 atime;
+	struct timespec64 mtime;
+	struct timespec64 ctime;
+	struct timespec64 btime;
+};
+
+/* Which fields of a struct contigfs_attr to store. */
+#define CONTIGFS_SET_MODE	BIT(0)	/* the permission bits */
+#define CONTIGFS_SET_OWNER	BIT(1)
+#define CONTIGFS_SET_FLAGS	BIT(2)
+#define CONTIGFS_SET_ATIME	BIT(3)
+#define CONTIGFS_SET_MTIME	BIT(4)
+#define CONTIGFS_SET_CTIME	BIT(5)
+#define CONTIGFS_SET_CHANGE	BIT(6)	/* only if that raises it */
+#define CONTIGFS_SET_GROW	BIT(7)	/* a regular file's size, only if that raises it */
+
+struct contigfs_name {
+	const char *bytes;
+	size_t len;
+};
+
+struct contigfs_xattr {
+	const char *name;	/* with its prefix */
+	const void *value;	/* NULL removes it */
+	size_t len;
+};
+
+/* super.c */
+
+/* Makes an empty file system on an empty pool. @root gives mode, uid, gid and btime. */
+int contigfs_core_format(struct flash_pool *pool, const struct contigfs_attr *root);
+/* Writes nothing. On failure @why is a line of text that names the cause. */
+int contigfs_core_open(struct contigfs_core *fs, struct flash_pool *pool, const char **why);
+void contigfs_core_close(struct contigfs_core *fs);
+
+/* inode.c */
+
+/* -ESTALE if the inode is free. */
+int contigfs_inode_load(struct contigfs_core *fs, u64 ino, struct contigfs_attr *attr);
+/* Stores the fields in @mask into inode @attr->ino. */
+int contigfs_inode_store(struct contigfs_core *fs, const struct contigfs_attr *attr,
+			 unsigned int mask);
+/* The same inside the transaction that mapped (or freed, if negative) @blocks of its data. */
+int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
+			   const struct contigfs_attr *attr, unsigned int mask, s64 blocks);
+
+/* orphan.c */
+
+/*
+ * Sets a regular file's size to @attr->size, stores the fields in @mask, and
+ * records that all blocks past that size must go. The file must not grow or be
+ * written past its end until contigfs_truncate_finish() has succeeded.
+ */
+int contigfs_truncate_begin(struct contigfs_core *fs, const struct contigfs_attr *attr,
+			    unsigned int mask);
+/* Frees those blocks, in as many transactions as it takes. Harmless if none is owed. */
+int contigfs_truncate_finish(struct contigfs_core *fs, u64 ino);
+/* Frees an inode without links, after its last use, in as many transactions as it takes. */
+int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
+/* Finishes what a crash interrupted. Call it before the first change, with no orphan in use. */
+int contigfs_orphans_recover(struct contigfs_core *fs);
+
+/* dir.c */
+
+/* Loads the inode that @name leads to. -ENOENT if there is none. */
+int contigfs_dir_lookup(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
+			struct contigfs_attr *attr);
+
+struct contigfs_dirent {
+	struct contigfs_name name;
+	u64 ino;
+	u64 pos;
+	u8 type;		/* DT_* */
+};
+
+/* Returns false to stop before this entry. */
+typedef bool contigfs_dir_actor(void *context, const struct contigfs_dirent *entry);
+
+/*
+ * Lists the entries from *@pos on, without "." and "..", and leaves in *@pos
+ * where to go on; at the end that is CONTIGFS_DIR_END_KEY. An entry keeps its
+ * position for life, and none is below CONTIGFS_DIR_FIRST_KEY.
+ */
+int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_dir_actor *actor,
+			 void *context);
+
+/*
+ * namespace.c
+ *
+ * These keep the link counts (a directory has 2 plus its subdirectories), set
+ * mtime and ctime of the directories and ctime of the other inodes to @now, and
+ * add 1 to the change counter of each. An inode that loses its last link
+ * becomes an orphan, until contigfs_inode_delete().
+ */
+
+struct contigfs_new_inode {
+	/* In: mode, uid, gid, rdev, flags and btime, which is "now". Out: all. */
+	struct contigfs_attr attr;
+	struct contigfs_name target;	/* of a symlink */
+	const struct contigfs_xattr *xattrs;
+	unsigned int xattr_count;
+};
+
+int contigfs_ns_create(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
+		       struct contigfs_new_inode *new);
+int contigfs_ns_tmpfile(struct contigfs_core *fs, struct contigfs_new_inode *new);
+int contigfs_ns_link(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name, u64 ino,
+		     struct timespec64 now);
+int contigfs_ns_unlink(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
+		       struct timespec64 now);
+int contigfs_ns_rmdir(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
+		      struct timespec64 now);
+
+struct contigfs_rename {
+	u64 old_dir;
+	struct contigfs_name old_name;
+	u64 new_dir;
+	struct contigfs_name new_name;
+	bool noreplace;
+	bool exchange;
+	struct contigfs_new_inode *whiteout;	/* if set, it is created under the old name */
+	struct timespec64 now;
+};
+
+int contigfs_ns_rename(struct contigfs_core *fs, const struct contigfs_rename *rename);
+
+/* blob.c */
+
+/* Copies a symlink's target and a NUL into @size bytes. Returns the target's length. */
+int contigfs_symlink_read(struct contigfs_core *fs, u64 ino, char *buffer, size_t size);
+
+/* xattr.c */
+
+/* Returns the value's length, -ENODATA or -ERANGE. With @size 0 it copies nothing. */
+int contigfs_xattr_get(struct contigfs_core *fs, u64 ino, const char *name, void *buffer,
+		       size_t size);
+
+/* Returns 0 to go on; anything else ends the listing and is its result. */
+typedef int contigfs_xattr_actor(void *context, const struct contigfs_name *name);
+
+int contigfs_xattr_list(struct contigfs_core *fs, u64 ino, contigfs_xattr_actor *actor,
+			void *context);
+
+/* The values of Linux's XATTR_CREATE and XATTR_REPLACE. */
+#define CONTIGFS_XATTR_CREATE	1
+#define CONTIGFS_XATTR_REPLACE	2
+
+/*
+ * Sets or removes an xattr of inode @attr->ino, and stores the fields in @mask
+ * with it. Removing an absent one fails only under CONTIGFS_XATTR_REPLACE.
+ */
+int contigfs_xattr_set(struct contigfs_core *fs, const struct contigfs_attr *attr,
+		       unsigned int mask, const struct contigfs_xattr *xattr, int flags);
+
+#endif /* CONTIGFS_CORE_H */

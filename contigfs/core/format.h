@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The on-flash format of contigfs. All of it lives in the flash controller's
+ * virtual space, which checksums every block and makes updates atomic.
+ * Integers are little-endian; reserved fields are written as zero and ignored.
+ * Documentation/contigfs-format.md explains the structures.
+ */
+#ifndef CONTIGFS_FORMAT_H
+#define CONTIGFS_FORMAT_H
+
+#include "platform.h"
+
+#define CONTIGFS_MAGIC		0x46474e43	/* "CNGF"; also statfs's f_type */
+#define CONTIGFS_VERSION	1
+
+/* Feature bits that this version knows. */
+#define CONTIGFS_RO_COMPAT_KNOWN	0ULL
+#define CONTIGFS_INCOMPAT_KNOWN		0ULL
+
+#define CONTIGFS_BLOCK_SHIFT	12
+#define CONTIGFS_BLOCK_SIZE	(1U << CONTIGFS_BLOCK_SHIFT)
+#define CONTIGFS_RANGE_BLOCKS	BIT_ULL(40)
+#define CONTIGFS_MAX_FILE_SIZE	(CONTIGFS_RANGE_BLOCKS << CONTIGFS_BLOCK_SHIFT)
+
+/* A range number is {tree, kind, inode}. The tree is 0 until there are snapshots. */
+#define CONTIGFS_RANGE_TREE	GENMASK_ULL(63, 48)
+#define CONTIGFS_RANGE_KIND	GENMASK_ULL(47, 40)
+#define CONTIGFS_RANGE_INO	GENMASK_ULL(39, 0)
+
+enum contigfs_kind {
+	/* One of each, under inode number 0. */
+	CONTIGFS_KIND_SUPER = 1,
+	CONTIGFS_KIND_BITMAP = 2,
+	CONTIGFS_KIND_INODES = 3,
+	/* One of each per inode. */
+	CONTIGFS_KIND_DIR = 16,
+	CONTIGFS_KIND_SYMLINK = 17,
+	CONTIGFS_KIND_XATTR = 18,
+	CONTIGFS_KIND_DATA = 32,
+};
+
+static inline u64 contigfs_range(enum contigfs_kind kind, u64 ino)
+{
+	return FIELD_PREP(CONTIGFS_RANGE_KIND, (u64)kind) | ino;
+}
+
+#define CONTIGFS_ROOT_INO	1
+#define CONTIGFS_MAX_INO	CONTIGFS_RANGE_INO
+
+/* Starts every block that is not file data. */
+struct contigfs_block_header {
+	__le32 magic;
+	__le32 reserved;
+	__le64 range;
+	__le64 block;
+	__le64 fs_id;		/* random, the same in all blocks of a file system */
+};
+
+#define CONTIGFS_BLOCK_PAYLOAD	(CONTIGFS_BLOCK_SIZE - sizeof(struct contigfs_block_header))
+
+/* Block 0 of the SUPER range. */
+struct contigfs_disk_super {
+	struct contigfs_block_header header;
+	__le32 version;
+	__le32 next_generation;
+	__le64 compat;		/* unknown bits are ignored */
+	__le64 ro_compat;	/* unknown bits forbid writing */
+	__le64 incompat;	/* unknown bits forbid mounting */
+	__le64 hash_key[2];	/* for SipHash-2-4 of names */
+	__le64 inode_count;
+	__le64 first_orphan;	/* 0 if there is none */
+	__le64 reserved[20];
+};
+
+/* Bit n of the BITMAP range is set if block n of the inode table is full. Holes are zeros. */
+struct contigfs_disk_bitmap {
+	struct contigfs_block_header header;
+	u8 bits[CONTIGFS_BLOCK_PAYLOAD];
+};
+
+#define CONTIGFS_BITS_PER_BLOCK	((u32)CONTIGFS_BLOCK_PAYLOAD * BITS_PER_BYTE)
+
+struct contigfs_disk_time {
+	__le64 seconds;		/* signed */
+	__le32 nanoseconds;
+} __packed;
+
+/* The inode is on the orphan list: it has no links, or is being truncated. */
+#define CONTIGFS_STATE_ORPHAN		BIT(0)
+/* Data blocks past the end of the file have still to be freed. */
+#define CONTIGFS_STATE_TRUNCATING	BIT(1)
+
+#define CONTIGFS_INLINE_BYTES	96
+#define CONTIGFS_LINK_MAX	0x7fffffffU
+#define CONTIGFS_SYMLINK_MAX	4095
+
+/* A free inode is all zeros. */
+struct contigfs_disk_inode {
+	__le16 mode;
+	__le16 state;
+	__le32 nlink;
+	__le32 uid;
+	__le32 gid;
+	__le32 generation;
+	__le32 rdev;		/* as Linux's new_encode_dev() gives it */
+	__le64 size;
+	__le64 blocks;		/* mapped or reserved in the DATA or DIR range */
+	__le64 change;
+	struct contigfs_disk_time atime;
+	struct contigfs_disk_time mtime;
+	struct contigfs_disk_time ctime;
+	struct contigfs_disk_time btime;
+	__le64 parent;		/* of a directory; the root is its own */
+	__le64 next_dir_block;	/* the lowest block that the directory has never used */
+	__le64 orphan_prev;
+	__le64 orphan_next;
+	__le32 xattr_bytes;
+	__le32 flags;		/* Linux's FS_*_FL, as chattr sets them */
+	__le64 reserved[3];
+	/* A symlink's target, or another inode's xattrs, if they fit. */
+	u8 inline_data[CONTIGFS_INLINE_BYTES];
+};
+
+#define CONTIGFS_INODES_PER_BLOCK	15
+
+/* Inode n is slot (n - 1) % 15 of block (n - 1) / 15. A block with no inode in use is a hole. */
+struct contigfs_disk_inode_block {
+	struct contigfs_block_header header;
+	u8 reserved[224];
+	struct contigfs_disk_inode inodes[CONTIGFS_INODES_PER_BLOCK];
+};
+
+/*
+ * A directory is a B+tree whose root is block 0; an empty one has no blocks.
+ * An entry's key is also its readdir position: the name's hash, and two low
+ * bits that tell equal hashes apart. Equal hashes always share a leaf.
+ */
+#define CONTIGFS_NAME_MAX		255
+#define CONTIGFS_DIR_MAX_LEVEL		5
+#define CONTIGFS_DIR_COLLISIONS		4ULL
+#define CONTIGFS_DIR_FIRST_KEY		CONTIGFS_DIR_COLLISIONS
+#define CONTIGFS_DIR_END_KEY		BIT_ULL(62)
+
+struct contigfs_disk_dir_node {
+	struct contigfs_block_header header;
+	__le16 level;		/* 0 in a leaf */
+	__le16 bytes;		/* of items[] in use; never 0 */
+	__le32 reserved;
+	u8 items[CONTIGFS_BLOCK_PAYLOAD - 8];	/* packed, by rising key */
+};
+
+/* An item above the leaves. The first child also takes the keys below its own. */
+struct contigfs_disk_dir_child {
+	__le64 key;
+	__le64 block;
+} __packed;
+
+/* An item of a leaf. */
+struct contigfs_disk_dirent {
+	__le64 key;
+	__le64 ino;
+	u8 type;		/* mode >> 12, which is also Linux's DT_* */
+	u8 name_len;
+	char name[];
+} __packed;
+
+/* A symlink's target or an inode's xattrs fill blocks 0, 1, ... unless they are inline. */
+struct contigfs_disk_blob {
+	struct contigfs_block_header header;
+	u8 bytes[CONTIGFS_BLOCK_PAYLOAD];
+};
+
+#define CONTIGFS_XATTR_VALUE_MAX	SZ_64K
+#define CONTIGFS_XATTR_MAX_BLOCKS	20
+#define CONTIGFS_XATTR_MAX_BYTES	(CONTIGFS_XATTR_MAX_BLOCKS * CONTIGFS_BLOCK_PAYLOAD)
+
+/* Xattrs are packed one after another. */
+struct contigfs_disk_xattr {
+	__le32 value_len;
+	u8 name_len;
+	char name[];		/* with its prefix, such as "user."; the value follows */
+} __packed;
+
+static_assert(sizeof(struct contigfs_block_header) == 32);
+static_assert(sizeof(struct contigfs_disk_super) == 256);
+static_assert(sizeof(struct contigfs_disk_bitmap) == CONTIGFS_BLOCK_SIZE);
+static_assert(sizeof(struct contigfs_disk_inode) == 256);
+static_assert(sizeof(struct contigfs_disk_inode_block) == CONTIGFS_BLOCK_SIZE);
+static_assert(sizeof(struct contigfs_disk_dir_node) == CONTIGFS_BLOCK_SIZE);
+static_assert(sizeof(struct contigfs_disk_dir_child) == 16);
+static_assert(sizeof(struct contigfs_disk_dirent) == 18);
+static_assert(sizeof(struct contigfs_disk_blob) == CONTIGFS_BLOCK_SIZE);
+static_assert(sizeof(struct contigfs_disk_xattr) == 5);
+
+#endif /* CONTIGFS_FORMAT_H */
