@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * libflashnet: read and write the files that a FlashNet storage node exports.
+ *
+ * Errors:  a call that fails returns a negative errno, and flashnet_last_error() says why.
+ * Threads: any number may share a session and its files. Closing one must be its last use.
+ * Paths:   "EXPORT" or "EXPORT/DIR/NAME". The empty path is the list of exports.
+ * Growth:  zero every structure that you pass in. Reserved fields gain meanings later.
+ */
+#ifndef FLASHNET_H
+#define FLASHNET_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/uio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct flashnet_session;
+struct flashnet_file;
+struct flashnet_dir;
+
+const char *flashnet_version(void);
+
+/* One line on the calling thread's latest failure, valid until its next call. */
+const char *flashnet_last_error(void);
+
+/* Sessions */
+
+#define FLASHNET_MAX_CONNECTIONS	64
+
+/* Fail with the connection's error instead of reconnecting after a network failure. */
+#define FLASHNET_NO_RECONNECT		(1U << 0)
+
+/* Zero or NULL picks a field's default. */
+struct flashnet_options {
+	uint32_t size;			/* sizeof(struct flashnet_options) */
+	uint32_t flags;
+	const char *transport;		/* "tcp" (default) or "verbs" */
+	const char *key_file;		/* holds the secret of a protected export */
+	uint32_t connections;		/* that each file's IO is spread over; default 1 */
+	uint32_t timeout_ms;		/* of silence before a connection is dead; default 30 s */
+	uint32_t reconnect_ms;		/* of attempts before requests fail; default 60 s */
+	uint32_t reserved;
+};
+
+/* @address is HOST, HOST:PORT, [IPV6] or [IPV6]:PORT. @options may be NULL. */
+int flashnet_connect(const char *address, const struct flashnet_options *options,
+		     struct flashnet_session **session);
+
+/* Abandons unfinished requests, and frees the session with its open files. */
+void flashnet_disconnect(struct flashnet_session *session);
+
+/* Names. A change is durable when its call returns. */
+
+enum flashnet_type {
+	FLASHNET_TYPE_OTHER,
+	FLASHNET_TYPE_FILE,
+	FLASHNET_TYPE_DIRECTORY,
+	FLASHNET_TYPE_SYMLINK,
+};
+
+struct flashnet_stat {
+	uint32_t type;			/* enum flashnet_type */
+	uint32_t mode;			/* permission bits */
+	uint64_t size;
+	uint64_t allocated;		/* bytes that are not holes */
+	uint64_t id;			/* with @generation, identifies the file in its pool */
+	uint64_t generation;
+	uint64_t change;		/* differs once the contents may have changed */
+	int64_t mtime_sec;
+	uint32_t mtime_nsec;
+	uint32_t reserved32;
+	uint64_t reserved[8];
+};
+
+struct flashnet_dirent {
+	const char *name;
+	struct flashnet_stat stat;
+};
+
+/* For flashnet_rename() and flashnet_publish(): fail with -EEXIST if the new name is taken. */
+#define FLASHNET_NO_REPLACE		(1U << 0)
+
+int flashnet_stat(struct flashnet_session *session, const char *path, struct flashnet_stat *stat);
+int flashnet_mkdir(struct flashnet_session *session, const char *path, unsigned int mode);
+int flashnet_rename(struct flashnet_session *session, const char *from, const char *to,
+		    unsigned int flags);
+/* Removes a file or an empty directory. */
+int flashnet_remove(struct flashnet_session *session, const char *path);
+
+/* A directory stream belongs to one thread at a time, and must be closed before its session. */
+int flashnet_opendir(struct flashnet_session *session, const char *path, struct flashnet_dir **dir);
+/* Returns 1 with an entry that lasts until the next call, or 0 at the end. */
+int flashnet_readdir(struct flashnet_dir *dir, const struct flashnet_dirent **entry);
+void flashnet_closedir(struct flashnet_dir *dir);
+
+/* Files. Every open file can be read. */
+
+#define FLASHNET_O_WRITE		(1U << 0)
+#define FLASHNET_O_CREATE		(1U << 1)
+#define FLASHNET_O_EXCLUSIVE		(1U << 2)
+#define FLASHNET_O_TRUNCATE		(1U << 3)
+/* A new, writable file that has no name until flashnet_publish() gives it the opened path. */
+#define FLASHNET_O_TEMPORARY		(1U << 4)
+
+/* @mode gives the permission bits of a file that this call creates. */
+int flashnet_open(struct flashnet_session *session, const char *path, unsigned int flags,
+		  unsigned int mode, struct flashnet_file **file);
+/* Does not sync. Fails with -EBUSY, and leaves the file open, if requests are unfinished. */
+int flashnet_close(struct flashnet_file *file);
+int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat);
+int flashnet_truncate(struct flashnet_file *file, uint64_t size);
+/* Syncs a temporary file, then makes it appear under its path in one durable step. */
+int flashnet_publish(struct flashnet_file *file, unsigned int flags);
+
+struct flashnet_extent {
+	uint64_t offset;
+	uint64_t length;
+};
+
+/* Finds up to @max ranges of data at or after @offset. Returns how many, 0 if only holes remain. */
+int flashnet_extents(struct flashnet_file *file, uint64_t offset, struct flashnet_extent *extents,
+		     unsigned int max);
+
+/* Blocking IO. A read is short only at the end of the file; a write grows the file as needed. */
+
+ssize_t flashnet_pread(struct flashnet_file *file, void *buffer, size_t length, uint64_t offset);
+ssize_t flashnet_pwrite(struct flashnet_file *file, const void *buffer, size_t length,
+			uint64_t offset);
+ssize_t flashnet_preadv(struct flashnet_file *file, const struct iovec *iov, unsigned int count,
+			uint64_t offset);
+ssize_t flashnet_pwritev(struct flashnet_file *file, const struct iovec *iov, unsigned int count,
+			 uint64_t offset);
+/* Makes every earlier write durable. Fails with -EIO, once, if the node may have lost any. */
+int flashnet_sync(struct flashnet_file *file);
+
+/* Asynchronous IO */
+
+enum flashnet_opcode {
+	FLASHNET_READ = 1,
+	FLASHNET_WRITE,
+	FLASHNET_READV,
+	FLASHNET_WRITEV,
+	FLASHNET_SYNC,			/* covers the file's writes that were submitted before it */
+};
+
+struct flashnet_request {
+	uint32_t opcode;		/* enum flashnet_opcode */
+	uint32_t flags;			/* none yet */
+	struct flashnet_file *file;
+	uint64_t offset;
+	void *buffer;			/* for READV and WRITEV, an array of struct iovec */
+	size_t length;			/* for READV and WRITEV, its number of entries */
+	void *context;			/* comes back in the completion */
+	uint64_t reserved[2];
+};
+
+struct flashnet_completion {
+	void *context;
+	int64_t result;			/* bytes transferred, or a negative errno */
+	uint64_t reserved[2];
+};
+
+/*
+ * Sends a batch without blocking. Returns how many requests it took, which is less than @count
+ * if the next one is invalid; the error if that is the first. Buffers and iovec arrays belong to
+ * the library until their completions are reaped.
+ */
+int flashnet_submit(struct flashnet_session *session, const struct flashnet_request *requests,
+		    unsigned int count);
+
+/*
+ * Collects up to @max completions and returns how many. Waits for @min of them, but no longer
+ * than @timeout_ms (negative: no limit), nor once no request is left.
+ */
+int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *completions,
+		  unsigned int min, unsigned int max, int timeout_ms);
+
+/* A descriptor that polls readable whenever flashnet_reap() has work to do. Do not close it. */
+int flashnet_poll_fd(struct flashnet_session *session);
+
+/* Lets the verbs transport use this memory without a copy. Any memory works without it. */
+int flashnet_register_buffer(struct flashnet_session *session, void *buffer, size_t length);
+/* Fails with -EBUSY while the session has unfinished requests. */
+int flashnet_unregister_buffer(struct flashnet_session *session, void *buffer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* FLASHNET_H */

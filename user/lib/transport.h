@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What the library needs of an iWARP connection. No operation blocks. After one has returned an
+ * error other than -EAGAIN, with its message set, the endpoint can only be closed.
+ */
+#ifndef LIB_TRANSPORT_H
+#define LIB_TRANSPORT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+#include "cursor.h"
+
+#define TRANSPORT_MAX_READS	128
+#define TRANSPORT_MAX_TRANSFER	(1U << 20)
+
+/* One RDMA READ or WRITE. */
+struct transfer {
+	struct cursor memory;
+	uint64_t offset;
+	uint32_t length;
+	uint32_t rkey;
+};
+
+struct endpoint;
+
+/* Called from progress(). An error that one returns ends the connection. */
+struct endpoint_events {
+	/* The node's answer to connect(), with its private data. */
+	int (*answered)(struct endpoint *endpoint, bool accepted, const void *data, size_t length);
+	/* READs finish in the order in which they were posted. */
+	void (*read_done)(struct endpoint *endpoint);
+	int (*message)(struct endpoint *endpoint, const void *data, size_t length);
+};
+
+struct endpoint {
+	const struct transport *transport;
+	const struct endpoint_events *events;
+	void *state;		/* the transport's own; NULL while closed */
+	int epoll_fd;		/* the transport adds its descriptors, with endpoint_watch() */
+	bool heard;		/* set by the transport whenever the node shows signs of life */
+};
+
+struct transport {
+	const char *name;
+	int (*connect)(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
+		       const void *private_data, size_t length);
+	/* Once this returns, no posted memory is touched again. */
+	void (*close)(struct endpoint *endpoint);
+
+	/*
+	 * These only queue, and return -EAGAIN when there is no room until a READ finishes. A READ
+	 * of no bytes always has room behind a WRITE. A WRITE's memory, and a message's, stays in
+	 * use until a later READ or the reply shows that it arrived.
+	 */
+	int (*read)(struct endpoint *endpoint, const struct transfer *transfer);
+	int (*write)(struct endpoint *endpoint, const struct transfer *transfer);
+	int (*send)(struct endpoint *endpoint, const void *message, size_t length);
+	/* Hands all that is queued to the network at once. */
+	int (*flush)(struct endpoint *endpoint);
+	/* Handles what the descriptors have to report. */
+	int (*progress)(struct endpoint *endpoint);
+
+	/* Optional. A failure to register leaves the connection usable. */
+	int (*register_buffer)(struct endpoint *endpoint, void *buffer, size_t length);
+	void (*unregister_buffer)(struct endpoint *endpoint, void *buffer);
+};
+
+extern const struct transport tcp_transport;
+extern const struct transport verbs_transport;
+
+int endpoint_watch(struct endpoint *endpoint, int operation, int fd, uint32_t events);
+
+#endif /* LIB_TRANSPORT_H */
