@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The codec of the control channel: the messages of flashnet_wire.h in host byte order. The
+ * module and libflashnet share it. Decoded strings and tails point into the caller's buffer.
+ *
+ * An encoder returns the length of the message, or -EMSGSIZE if it does not fit. A decoder
+ * returns 0, or -EPROTO if the message is malformed. Further errors are given below.
+ */
+#ifndef FLASHNET_CONTROL_H
+#define FLASHNET_CONTROL_H
+
+#include "platform.h"
+#include "uapi/flashnet_wire.h"
+
+/* Where the tail of a reply to LIST or EXTENTS starts, and how long it may be. */
+#define CONTROL_BATCH_OFFSET \
+	(sizeof(struct flashnet_wire_header) + sizeof(struct flashnet_wire_batch))
+#define CONTROL_BATCH_ROOM	(FLASHNET_MAX_REPLY - CONTROL_BATCH_OFFSET)
+
+#define CONTROL_CHALLENGE_SIZE	(FLASHNET_LABEL_SIZE + 2 * FLASHNET_NONCE_SIZE)
+
+/* Not NUL-terminated. A decoded path or name holds no NUL either. */
+struct control_string {
+	const char *data;
+	size_t len;
+};
+
+struct control_id {
+	u64 volume;
+	u64 inode;
+	u32 generation;
+};
+
+struct control_attr {
+	u64 size;
+	u64 allocated;
+	u64 change;
+	s64 mtime_sec;
+	u32 mtime_nsec;
+	struct control_id id;
+	u16 mode;
+	u8 type;
+	u8 flags;
+};
+
+struct control_file {
+	u32 handle;
+	u32 rkey;
+	u64 verifier;
+	struct control_attr attr;
+};
+
+struct control_hello {
+	u8 version;
+	u8 flags;
+	u32 features;
+	u32 serial;
+	u8 session[FLASHNET_SESSION_SIZE];
+	struct control_string path;
+};
+
+struct control_welcome {
+	u8 version;
+	u8 credits;
+	u16 status;
+	u32 features;
+	u32 max_handles;
+	u8 nonce[FLASHNET_NONCE_SIZE];
+	struct control_file file;
+};
+
+struct control_outcome {
+	u16 failed;
+	u16 status;
+	u32 rkey;
+	u64 offset;
+	u32 read_msn;
+	u32 executed;
+	u8 results[FLASHNET_MAX_CREDITS];
+};
+
+/* Any request. An operation uses only the fields that the wire header gives it. */
+struct control_request {
+	u16 op;
+	u16 flags;
+	u32 tag;
+	u32 handle;
+	struct control_string path;
+	struct control_string new_path;		/* RENAME */
+	u64 cursor;				/* LIST, EXTENTS */
+	u64 size;				/* CREATE, RESIZE */
+	u32 mode;				/* CREATE, MKDIR */
+	u32 serial;				/* RECOVER */
+	struct control_id id;			/* REOPEN */
+	u64 verifier;				/* PUBLISH */
+	s64 mtime_sec;				/* PUBLISH */
+	u32 mtime_nsec;				/* PUBLISH */
+	u8 nonce[FLASHNET_NONCE_SIZE];		/* AUTH */
+	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
+};
+
+/* Any reply. */
+struct control_reply {
+	u16 op;
+	u16 flags;
+	u32 tag;
+	u16 status;
+	struct control_file file;		/* STAT, CLOSE and PUBLISH have file.attr alone */
+	u64 cursor;				/* LIST, EXTENTS */
+	u32 count;				/* LIST, EXTENTS */
+	struct control_string tail;		/* LIST, EXTENTS: for control_next_*() */
+	struct control_outcome outcome;		/* RECOVER */
+	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
+};
+
+struct control_entry {
+	struct control_attr attr;
+	struct control_string name;
+};
+
+struct control_extent {
+	u64 offset;
+	u64 length;
+};
+
+int control_encode_hello(void *buf, size_t room, const struct control_hello *hello);
+int control_decode_hello(const void *buf, size_t len, struct control_hello *hello);
+int control_encode_welcome(void *buf, size_t room, const struct control_welcome *welcome);
+int control_decode_welcome(const void *buf, size_t len, struct control_welcome *welcome);
+
+/*
+ * Both give -EOPNOTSUPP for an unknown operation or flag, and -ENAMETOOLONG for a long path.
+ * If there is a whole header, decoding fills in op and tag even when it fails.
+ */
+int control_encode_request(void *buf, size_t room, const struct control_request *request);
+int control_decode_request(const void *buf, size_t len, struct control_request *request);
+
+/* The tail may already lie in place, at CONTROL_BATCH_OFFSET. */
+int control_encode_reply(void *buf, size_t room, const struct control_reply *reply);
+/* Checks a batch whole: it holds @count items, and no name has a slash or is "." or "..". */
+int control_decode_reply(const void *buf, size_t len, struct control_reply *reply);
+
+int control_encode_entry(void *buf, size_t room, const struct control_entry *entry);
+int control_encode_extent(void *buf, size_t room, const struct control_extent *extent);
+
+/* Take the first item off a tail. False if there is no valid one. */
+bool control_next_entry(struct control_string *tail, struct control_entry *entry);
+bool control_next_extent(struct control_string *tail, struct control_extent *extent);
+
+/* The bytes of which a proof is the HMAC. @label is FLASHNET_LABEL_CLIENT or _SERVER. */
+void control_challenge(u8 challenge[CONTROL_CHALLENGE_SIZE], const char *label,
+		       const u8 *server_nonce, const u8 *client_nonce);
+
+/* Between statuses and negative errnos. What has no counterpart becomes an IO error. */
+int control_status_to_errno(unsigned int status);
+enum flashnet_status control_errno_to_status(int err);
+/* A phrase for an error message, such as "the export is read-only". */
+const char *control_status_text(unsigned int status);
+
+static inline bool control_same_file(const struct control_id *a, const struct control_id *b)
+{
+	return a->volume == b->volume && a->inode == b->inode && a->generation == b->generation;
+}
+
+#endif /* FLASHNET_CONTROL_H */

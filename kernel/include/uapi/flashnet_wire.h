@@ -1,0 +1,349 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The FlashNet wire protocol: what travels over an iWARP connection to a storage node.
+ * Documentation/protocol.md has the same in prose, with an example of every message.
+ *
+ * A client connects with a hello in the MPA private data, and gets a welcome. It then opens
+ * files with requests, one in each SEND, and moves their bytes with RDMA READ and WRITE.
+ *
+ * Integers are big-endian and structures have no padding. Reserved fields are sent as zero and
+ * ignored on receipt. Strings carry no terminating NUL.
+ */
+#ifndef FLASHNET_WIRE_H
+#define FLASHNET_WIRE_H
+
+#include <linux/types.h>
+
+#define FLASHNET_PORT		20050
+#define FLASHNET_MAGIC		0x464e4554	/* "FNET" */
+#define FLASHNET_WIRE_VERSION	1
+
+#define FLASHNET_MAX_PRIVATE	252	/* bytes of MPA private data */
+#define FLASHNET_MAX_REQUEST	8448	/* bytes in a request */
+#define FLASHNET_MAX_REPLY	16384	/* bytes in a reply: post receives of this size */
+#define FLASHNET_MAX_CREDITS	32	/* requests that await their replies */
+#define FLASHNET_MAX_PATH	4095
+#define FLASHNET_MAX_NAME	255	/* one component of a path */
+
+#define FLASHNET_SESSION_SIZE	16
+#define FLASHNET_NONCE_SIZE	32
+#define FLASHNET_PROOF_SIZE	32
+#define FLASHNET_MIN_SECRET	16
+#define FLASHNET_MAX_SECRET	256
+
+/*
+ * An rkey addresses its file from 0, is even, and is valid only on the connection that got it.
+ * Holes and whatever lies past the end read as zeros. A WRITE past the end gets Terminate.
+ *
+ * A non-empty READ under the sync key is an fdatasync, after the connection's earlier WRITEs.
+ * A WRITE under it is durable before any later READ is answered or request is carried out.
+ */
+#define FLASHNET_SYNC_KEY(rkey)	((rkey) | 1U)
+
+/* Set aside for later versions. A feature is in force if both hello and welcome have its bit. */
+#define FLASHNET_FEATURE_ATOMICS	(1U << 0)
+#define FLASHNET_FEATURE_APPEND		(1U << 1)
+#define FLASHNET_FEATURE_NOTIFY		(1U << 2)
+
+/* The outcome of a connection attempt or of a request, with the nearest errno. */
+enum flashnet_status {
+	FLASHNET_OK			= 0,
+	FLASHNET_ERR_MALFORMED		= 1,	/* EPROTO */
+	FLASHNET_ERR_VERSION		= 2,	/* EPROTONOSUPPORT */
+	FLASHNET_ERR_UNSUPPORTED	= 3,	/* EOPNOTSUPP: unknown operation or flag */
+	FLASHNET_ERR_CONNECTIONS	= 4,	/* EUSERS: too many connections */
+	FLASHNET_ERR_HANDLES		= 5,	/* EMFILE: too many open files */
+	FLASHNET_ERR_BAD_SECRET		= 6,	/* EKEYREJECTED */
+	FLASHNET_ERR_NO_EXPORT		= 7,	/* ENOENT: none, or not for this client */
+	FLASHNET_ERR_READ_ONLY		= 8,	/* EROFS */
+	FLASHNET_ERR_BAD_HANDLE		= 9,	/* EBADF */
+	FLASHNET_ERR_STALE		= 10,	/* ESTALE: another file now, or revoked */
+	FLASHNET_ERR_NOT_FOUND		= 11,	/* ENOENT */
+	FLASHNET_ERR_EXISTS		= 12,	/* EEXIST */
+	FLASHNET_ERR_ACCESS		= 13,	/* EACCES */
+	FLASHNET_ERR_NOT_PERMITTED	= 14,	/* EPERM */
+	FLASHNET_ERR_NOT_DIRECTORY	= 15,	/* ENOTDIR */
+	FLASHNET_ERR_IS_DIRECTORY	= 16,	/* EISDIR */
+	FLASHNET_ERR_NOT_EMPTY		= 17,	/* ENOTEMPTY */
+	FLASHNET_ERR_NOT_REGULAR	= 18,	/* ENXIO: a device, FIFO or socket */
+	FLASHNET_ERR_SYMLINK		= 19,	/* ELOOP: links are never followed */
+	FLASHNET_ERR_OUTSIDE		= 20,	/* EXDEV: "..", a mount point, another export */
+	FLASHNET_ERR_NAME_TOO_LONG	= 21,	/* ENAMETOOLONG */
+	FLASHNET_ERR_INVALID		= 22,	/* EINVAL */
+	FLASHNET_ERR_NO_SPACE		= 23,	/* ENOSPC */
+	FLASHNET_ERR_TOO_BIG		= 24,	/* EFBIG: also a WRITE past the end */
+	FLASHNET_ERR_BUSY		= 25,	/* EBUSY */
+	FLASHNET_ERR_NO_MEMORY		= 26,	/* ENOMEM */
+	FLASHNET_ERR_IO			= 27,	/* EIO; treat unknown statuses as this one */
+	FLASHNET_ERR_DAMAGED		= 28,	/* EUCLEAN */
+	FLASHNET_ERR_LOST_WRITES	= 29,	/* EIO: the write verifier has changed */
+	FLASHNET_ERR_NO_CONNECTION	= 30,	/* ENOTCONN: see FLASHNET_OP_RECOVER */
+};
+
+enum flashnet_type {
+	FLASHNET_TYPE_FILE	= 1,
+	FLASHNET_TYPE_DIRECTORY	= 2,
+	FLASHNET_TYPE_SYMLINK	= 3,
+	FLASHNET_TYPE_OTHER	= 4,	/* a device, FIFO, socket or mount point */
+};
+
+/* Names one file for good, across renames and reboots. */
+struct flashnet_wire_id {
+	__be64 volume;
+	__be64 inode;
+	__be32 generation;
+} __attribute__((packed));
+
+#define FLASHNET_ATTR_WRITABLE	(1U << 0)	/* the export takes writes */
+
+struct flashnet_wire_attr {
+	__be64 size;
+	__be64 allocated;	/* bytes; below @size, the file may have holes */
+	__be64 change;		/* persistent; differs once the contents have changed */
+	__be64 mtime_sec;	/* signed, since 1970 */
+	__be32 mtime_nsec;
+	struct flashnet_wire_id id;
+	__be16 mode;		/* permission bits, 07777 */
+	__u8 type;		/* enum flashnet_type */
+	__u8 flags;		/* FLASHNET_ATTR_* */
+	__be32 reserved;
+} __attribute__((packed));
+
+/*
+ * An open file. @verifier changes at each mount and each writeback error. If it differs from
+ * what it was before a WRITE that has not been synced, that WRITE may be lost.
+ */
+struct flashnet_wire_file {
+	__be32 handle;		/* names the file in requests on this connection; never 0 */
+	__be32 rkey;
+	__be64 verifier;
+	struct flashnet_wire_attr attr;
+} __attribute__((packed));
+
+#define FLASHNET_HELLO_WRITE	(1U << 0)	/* open the path for writing too */
+
+/*
+ * The private data of the MPA request, followed by @path_len bytes of path.
+ *
+ * The short way in: with a path, the node opens that file and the welcome carries its rkey, so
+ * the client needs no SEND at all. It cannot reach an export that has a secret.
+ *
+ * @session is a random value that a client uses for all its connections to a node, and @serial
+ * tells those apart. Only REOPEN and RECOVER look at them. All zeros is no session.
+ */
+struct flashnet_wire_hello {
+	__be32 magic;
+	__u8 version;		/* the highest that the client speaks */
+	__u8 flags;		/* FLASHNET_HELLO_* */
+	__be16 path_len;
+	__be32 features;
+	__be32 serial;
+	__u8 session[FLASHNET_SESSION_SIZE];
+} __attribute__((packed));
+
+/* The private data of the MPA reply. It is a rejection unless @status is FLASHNET_OK. */
+struct flashnet_wire_welcome {
+	__be32 magic;
+	__u8 version;		/* the one in force */
+	__u8 credits;		/* 1 to FLASHNET_MAX_CREDITS */
+	__be16 status;
+	__be32 features;
+	__be32 max_handles;	/* files that this connection may hold open */
+	__u8 nonce[FLASHNET_NONCE_SIZE];	/* the challenge for FLASHNET_OP_AUTH */
+	struct flashnet_wire_file file;		/* zeros if the hello had no path */
+} __attribute__((packed));
+
+/*
+ * Every request and reply is a header, a body of @body_len bytes, and a tail that runs to the
+ * end of the SEND. Later versions may lengthen a body: skip what you do not know. A reply whose
+ * status is not FLASHNET_OK is a header alone.
+ *
+ * The node answers each request once, and sends nothing else. A client may have as many
+ * requests unanswered as the welcome has credits, with a receive posted for each; one more ends
+ * the connection. Requests are carried out and answered in order, each after the WRITEs that
+ * preceded it, so send many at once: those that must be durable then share a commit. They are
+ * not ordered against READs, nor against later WRITEs: wait for a file's READs before its CLOSE
+ * or a STAT that is to vouch for them, and for the reply to RESIZE before writing past the old end.
+ *
+ * A path is "EXPORT" or "EXPORT/NAME/...". Empty components and "." are skipped, ".." is refused.
+ */
+struct flashnet_wire_header {
+	__be16 op;		/* enum flashnet_op; the reply repeats it */
+	__be16 flags;		/* by operation */
+	__be32 tag;		/* the client's choice; the reply repeats it */
+	__be32 handle;		/* in requests that take one, otherwise 0 */
+	__be16 status;		/* in replies, otherwise 0 */
+	__be16 body_len;
+} __attribute__((packed));
+
+/*
+ * "Durable" below means: on flash before the reply is sent. Operations from 0x8000 up are set
+ * aside for messages that the node starts, under FLASHNET_FEATURE_NOTIFY.
+ */
+enum flashnet_op {
+	/* body auth -> body proof. Unlocks every export that has this secret. */
+	FLASHNET_OP_AUTH	= 1,
+	/* body cursor, tail path -> body batch, tail entries. The empty path lists exports. */
+	FLASHNET_OP_LIST	= 2,
+	/* handle, or handle 0 and tail path -> body attr */
+	FLASHNET_OP_STAT	= 3,
+	/* tail path -> body file. Only regular files open. */
+	FLASHNET_OP_OPEN	= 4,
+	/* body create, tail path -> body file, open for writing. Durable unless temporary. */
+	FLASHNET_OP_CREATE	= 5,
+	/*
+	 * body id, tail path -> body file. Opens the very file @id, or fails with STALE. It is
+	 * found at the path, or among the files that the session has open in the path's export,
+	 * so it may be temporary, renamed or removed. Send it before RECOVER, which closes those.
+	 */
+	FLASHNET_OP_REOPEN	= 6,
+	/* body mkdir, tail path -> nothing. Durable. */
+	FLASHNET_OP_MKDIR	= 7,
+	/* handle, body resize -> body file. Durable only after a sync. */
+	FLASHNET_OP_RESIZE	= 8,
+	/* body rename, tail old path then new path -> nothing. Within one export. Durable. */
+	FLASHNET_OP_RENAME	= 9,
+	/* tail path -> nothing. Durable. */
+	FLASHNET_OP_REMOVE	= 10,
+	/* handle -> body file, with the verifier as it is after the fsync */
+	FLASHNET_OP_SYNC	= 11,
+	/* handle -> body attr. Does not sync. The handle and its keys are gone in any case. */
+	FLASHNET_OP_CLOSE	= 12,
+	/* handle, body cursor (a byte offset) -> body batch, tail extents that hold data */
+	FLASHNET_OP_EXTENTS	= 13,
+	/*
+	 * handle, body publish, tail path -> body attr. Gives a temporary file its name, in place
+	 * of any file there: atomic, and durable with all its data. The handle stays open.
+	 */
+	FLASHNET_OP_PUBLISH	= 14,
+	/*
+	 * body recover -> body outcome. Ends another connection of this session: once answered,
+	 * nothing sent on that one takes effect any more. NO_CONNECTION promises the same, but
+	 * the node knows nothing of it: it rebooted, or the connection ended over 10 s ago.
+	 */
+	FLASHNET_OP_RECOVER	= 15,
+};
+
+/* OPEN, REOPEN */
+#define FLASHNET_OPEN_WRITE		(1U << 0)
+
+/* CREATE. Without flags, an existing file is opened and keeps its contents. */
+#define FLASHNET_CREATE_EXCLUSIVE	(1U << 0)	/* fail if the name exists */
+#define FLASHNET_CREATE_TRUNCATE	(1U << 1)	/* empty an existing file first */
+/*
+ * A file with no name, to be published at the path. Until then it vanishes with its last
+ * handle, or in a crash. This works on the path of a file export too.
+ */
+#define FLASHNET_CREATE_TEMPORARY	(1U << 2)
+#define FLASHNET_CREATE_RESERVE		(1U << 3)	/* set aside space for the whole size */
+
+/* RESIZE */
+#define FLASHNET_RESIZE_GROW		(1U << 0)	/* leave a larger file as it is */
+#define FLASHNET_RESIZE_RESERVE		(1U << 1)	/* set aside space for the whole size */
+
+/* RENAME */
+#define FLASHNET_RENAME_NOREPLACE	(1U << 0)
+
+/* REMOVE */
+#define FLASHNET_REMOVE_DIRECTORY	(1U << 0)	/* an empty directory, and nothing else */
+
+/* PUBLISH */
+#define FLASHNET_PUBLISH_NOREPLACE	(1U << 0)
+#define FLASHNET_PUBLISH_MTIME		(1U << 1)	/* set the modification time */
+
+/* Replies to LIST and EXTENTS */
+#define FLASHNET_BATCH_END		(1U << 0)	/* nothing follows this batch */
+
+/*
+ * A proof is HMAC-SHA256(secret, label || the welcome's nonce || the client's nonce), where the
+ * label is one of these 16 bytes. The secret is the line of text in a key file. The client must
+ * check the node's proof before it trusts the connection.
+ */
+#define FLASHNET_LABEL_CLIENT	"flashnet1 client"
+#define FLASHNET_LABEL_SERVER	"flashnet1 server"
+#define FLASHNET_LABEL_SIZE	16
+
+struct flashnet_wire_auth {
+	__u8 nonce[FLASHNET_NONCE_SIZE];
+	__u8 proof[FLASHNET_PROOF_SIZE];
+} __attribute__((packed));
+
+struct flashnet_wire_proof {
+	__u8 proof[FLASHNET_PROOF_SIZE];
+} __attribute__((packed));
+
+struct flashnet_wire_cursor {
+	__be64 cursor;		/* 0, or that of the previous batch */
+} __attribute__((packed));
+
+struct flashnet_wire_batch {
+	__be64 cursor;		/* where to go on */
+	__be32 count;		/* of entries or extents; may be 0 before the end */
+	__be32 reserved;
+} __attribute__((packed));
+
+/* Followed at once by the name, then by the next entry. "." and ".." are left out. */
+struct flashnet_wire_entry {
+	struct flashnet_wire_attr attr;
+	__be16 name_len;
+} __attribute__((packed));
+
+struct flashnet_wire_extent {
+	__be64 offset;
+	__be64 length;
+} __attribute__((packed));
+
+struct flashnet_wire_create {
+	__be64 size;		/* the file is grown to at least this */
+	__be32 mode;		/* of a new file; only 0777 counts, and there is no umask */
+	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_mkdir {
+	__be32 mode;
+	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_resize {
+	__be64 size;
+} __attribute__((packed));
+
+struct flashnet_wire_rename {
+	__be32 path_len;	/* of the old path; the rest of the tail is the new one */
+	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_publish {
+	__be64 verifier;	/* from CREATE; LOST_WRITES, and no name, if it has changed */
+	__be64 mtime_sec;
+	__be32 mtime_nsec;
+	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_recover {
+	__be32 serial;		/* from the other connection's hello */
+	__be32 reserved;
+} __attribute__((packed));
+
+enum flashnet_failed {
+	FLASHNET_FAILED_NOTHING	= 0,	/* no READ or WRITE was at fault */
+	FLASHNET_FAILED_READ	= 1,
+	FLASHNET_FAILED_WRITE	= 2,
+};
+
+/*
+ * How a connection ended. Fail the one READ or WRITE that it names, and replay the others that
+ * were in doubt, in order. Of the requests, number n (counted from 0 on that connection) was
+ * carried out if n < @executed, and its status was @results[n % FLASHNET_MAX_CREDITS].
+ */
+struct flashnet_wire_outcome {
+	__be16 failed;		/* enum flashnet_failed */
+	__be16 status;		/* why it failed */
+	__be32 rkey;		/* that it used, with the sync bit */
+	__be64 offset;		/* of a byte in its range */
+	__be32 read_msn;	/* for a READ, its DDP message number: the first READ is 1 */
+	__be32 executed;
+	__u8 results[FLASHNET_MAX_CREDITS];
+} __attribute__((packed));
+
+#endif /* FLASHNET_WIRE_H */
