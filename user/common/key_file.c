@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Keys travel by editor, clipboard and other operating systems. What those add is dropped: a
+ * byte order mark, UTF-16, any line ending, blank lines, and spaces around the secret. Lines
+ * that start with '#' are comments. All else is refused, because a secret that was misread
+ * shows only as a failure to authenticate.
+ */
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "key_file.h"
+
+#define MAX_FILE_SIZE	8192
+#define DOS_END_OF_FILE	0x1a
+#define NOT_ASCII	0xff
+
+struct text {
+	unsigned char *at;
+	unsigned char *end;
+};
+
+static bool skip_prefix(struct text *text, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	if ((size_t)(text->end - text->at) < len || memcmp(text->at, prefix, len) != 0)
+		return false;
+	text->at += len;
+	return true;
+}
+
+/* @low is the index of the less significant byte in each pair. */
+static void narrow_utf16(struct text *text, int low)
+{
+	unsigned char *to = text->at;
+
+	for (const unsigned char *from = text->at; text->end - from >= 2; from += 2)
+		*to++ = from[!low] ? NOT_ASCII : from[low];
+	text->end = to;
+}
+
+static void undo_encoding(struct text *text)
+{
+	if (skip_prefix(text, "\xff\xfe"))
+		narrow_utf16(text, 0);
+	else if (skip_prefix(text, "\xfe\xff"))
+		narrow_utf16(text, 1);
+	else
+		skip_prefix(text, "\xef\xbb\xbf");
+}
+
+static bool is_blank(unsigned char c)
+{
+	return c == ' ' || c == '\t' || c == DOS_END_OF_FILE;
+}
+
+static struct text next_line(struct text *text)
+{
+	struct text line = { text->at, text->at };
+
+	while (line.end < text->end && *line.end != '\n' && *line.end != '\r')
+		line.end++;
+	text->at = line.end;
+	skip_prefix(text, "\r");
+	skip_prefix(text, "\n");
+
+	while (line.at < line.end && is_blank(*line.at))
+		line.at++;
+	while (line.at < line.end && is_blank(line.end[-1]))
+		line.end--;
+	return line;
+}
+
+/* Returns what is wrong with the line, or NULL. */
+static const char *take_secret(struct text line, struct key_file *key)
+{
+	size_t len = (size_t)(line.end - line.at);
+
+	for (size_t i = 0; i < len; i++)
+		if (line.at[i] <= ' ' || line.at[i] > '~')
+			return "a secret is printable ASCII without spaces";
+	if (key->len)
+		return "a second secret; a key file holds one";
+	if (len < FLASHNET_MIN_SECRET || len > FLASHNET_MAX_SECRET)
+		return "a secret has 16 to 256 characters";
+	memcpy(key->secret, line.at, len);
+	key->len = len;
+	return NULL;
+}
+
+static int parse(struct text text, const char *path, struct key_file *key, char *why,
+		 size_t why_size)
+{
+	undo_encoding(&text);
+	for (unsigned int number = 1; text.at < text.end; number++) {
+		struct text line = next_line(&text);
+		const char *fault;
+
+		if (line.at == line.end || *line.at == '#')
+			continue;
+		fault = take_secret(line, key);
+		if (fault) {
+			snprintf(why, why_size,
+				 "key file %s, line %u: %s (flashnet-ctl genkey makes one)", path,
+				 number, fault);
+			return -EINVAL;
+		}
+	}
+	if (key->len)
+		return 0;
+	snprintf(why, why_size, "key file %s holds no secret (flashnet-ctl genkey makes one)",
+		 path);
+	return -EINVAL;
+}
+
+static long read_whole(const char *path, unsigned char *buf, size_t size)
+{
+	FILE *file = fopen(path, "re");
+	long len;
+
+	if (!file)
+		return -errno;
+	/* A buffer of stdio's own would keep a copy of the secret. */
+	setvbuf(file, NULL, _IONBF, 0);
+	len = (long)fread(buf, 1, size, file);
+	if (ferror(file))
+		len = -errno;
+	fclose(file);
+	return len;
+}
+
+int key_file_read(const char *path, struct key_file *key, char *why, size_t why_size)
+{
+	unsigned char buf[MAX_FILE_SIZE + 1];
+	long len = read_whole(path, buf, sizeof(buf));
+	int err;
+
+	memset(key, 0, sizeof(*key));
+	if (len < 0) {
+		err = (int)len;
+		snprintf(why, why_size, "cannot read key file %s: %s", path, strerror(-err));
+	} else if (len > MAX_FILE_SIZE) {
+		err = -EINVAL;
+		snprintf(why, why_size, "%s is too large to be a key file", path);
+	} else {
+		err = parse((struct text){ buf, buf + len }, path, key, why, why_size);
+	}
+	explicit_bzero(buf, sizeof(buf));
+	if (err)
+		explicit_bzero(key, sizeof(*key));
+	return err;
+}

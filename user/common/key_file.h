@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A key file holds a shared secret as one line of text. */
+#ifndef FLASHNET_KEY_FILE_H
+#define FLASHNET_KEY_FILE_H
+
+#include <stddef.h>
+
+#include "uapi/flashnet_wire.h"
+
+struct key_file {
+	unsigned char secret[FLASHNET_MAX_SECRET];
+	size_t len;
+};
+
+/*
+ * Returns 0, or a negative errno with one line in @why that names the file and the cause and
+ * quotes nothing from it. Wipe @key with explicit_bzero() after use.
+ */
+int key_file_read(const char *path, struct key_file *key, char *why, size_t why_size);
+
+#endif /* FLASHNET_KEY_FILE_H */
