@@ -1,0 +1,391 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The flash controller: a sparse, checksummed, transactional space of 4 KiB blocks on a pool of
+ * block devices. A block is addressed by {range, block}; the user picks the range numbers.
+ *
+ * Functions return 0 or a negative errno, and may sleep, unless they say otherwise. -EUCLEAN and
+ * -EIO mean damage or a failed device, -EROFS a pool that is read-only or has failed.
+ *
+ * Lock order for users: freeze, space claim, folio, transaction. Commit and GC take no lock of
+ * the user's, but both wait for open transactions.
+ */
+#ifndef FLASHNET_FLASH_H
+#define FLASHNET_FLASH_H
+
+#include "platform.h"
+
+#define FLASH_BLOCK_SHIFT	12
+#define FLASH_BLOCK_SIZE	4096U
+#define FLASH_MAX_MEMBERS	32
+#define FLASH_UUID_SIZE		16
+#define FLASH_LABEL_SIZE	64			/* with the final NUL */
+#define FLASH_MESSAGE_SIZE	256
+#define FLASH_RANGE_BLOCKS	BIT_ULL(44)		/* block numbers are below this */
+#define FLASH_RANGE_LIMIT	0xffffffffffff0000ULL	/* range numbers are below this */
+
+/* Do not sleep. Each function that takes this flag says what it does instead. */
+#define FLASH_NOWAIT		BIT(0)
+
+struct flash_pool;
+
+int flash_init(void);
+void flash_exit(void);
+
+/* Pools */
+
+/* Why format, probe or open failed: one line, with no newline, that names the member. */
+struct flash_message {
+	char text[FLASH_MESSAGE_SIZE];
+};
+
+/* An opened device. The caller closes it after flash_close(); @name is copied. */
+struct flash_device {
+	struct block_device *bdev;
+	const char *name;
+};
+
+/* Zero picks the default for every number. The smallest pool is about 4 MiB. */
+struct flash_format_options {
+	u8 uuid[FLASH_UUID_SIZE];	/* random, and new for every format */
+	const char *label;		/* or NULL */
+	u32 spare_percent;		/* of the raw space, withheld from statfs */
+	u32 segment_blocks;		/* a power of two, 8 to 8192 */
+	u32 journal_blocks;		/* at least 32 */
+	u32 dirty_nodes;		/* map nodes changed between checkpoints, at least 32 */
+};
+
+int flash_format(const struct flash_device *devices, unsigned int count,
+		 const struct flash_format_options *options, struct flash_message *why);
+
+struct flash_identity {
+	u8 uuid[FLASH_UUID_SIZE];
+	char label[FLASH_LABEL_SIZE];
+	u32 member;
+	u32 member_count;
+};
+
+/* -EINVAL: no pool here. -EUCLEAN: a signature, but no intact superblock. */
+int flash_probe(const struct flash_device *device, struct flash_identity *identity,
+		struct flash_message *why);
+
+/* Something wrong that flash_check() or a repairing flash_open() found. */
+struct flash_problem {
+	const char *text;		/* one line, with no newline */
+	bool repaired;
+	bool lost;			/* mappings from @first up to @end may be gone */
+	u64 first_range, first_block;
+	u64 end_range, end_block;
+};
+
+typedef void flash_report_fn(void *context, const struct flash_problem *problem);
+
+#define FLASH_OPEN_READONLY	BIT(0)	/* replay the journal in memory; write nothing */
+#define FLASH_OPEN_NODISCARD	BIT(1)
+#define FLASH_OPEN_ONE_STREAM	BIT(2)	/* one data stream, greedy GC: the benchmark's baseline */
+/*
+ * Get past a damaged journal, map or segment table, giving up what cannot be saved, and tell
+ * @report. With FLASH_OPEN_READONLY the repairs stay in memory. Blocks that then fail their
+ * checksum are for the caller to find with flash_read_sync() and to drop with flash_trim().
+ */
+#define FLASH_OPEN_REPAIR	BIT(3)
+
+struct flash_open_options {
+	unsigned int flags;
+	u32 commit_interval_ms;		/* 0: five seconds */
+	u32 cached_blocks;		/* limit on each cache of clean blocks; 0: memory decides */
+
+	/* The callbacks are optional. */
+	void *context;
+	flash_report_fn *report;
+	/* Name a range for a log line, as in "inode 12". Must not sleep. */
+	void (*name_range)(void *context, u64 range, char *name, size_t size);
+};
+
+/* @devices are all the members, in any order. */
+int flash_open(const struct flash_device *devices, unsigned int count,
+	       const struct flash_open_options *options, struct flash_pool **pool,
+	       struct flash_message *why);
+
+/*
+ * Commit, checkpoint and free the pool, which is gone even if that fails. The caller has ended its
+ * transactions, put its metadata blocks, and seen the done() of all its reads and writes.
+ */
+int flash_close(struct flash_pool *pool);
+
+/* No transaction or write may be under way. Going read-only commits and checkpoints. */
+int flash_set_readonly(struct flash_pool *pool, bool readonly);
+
+/*
+ * Stop for good: nothing that is not yet durable will be committed, and changes get -EROFS. Reads
+ * go on. The controller does this itself when it cannot write or update its metadata.
+ */
+void flash_fail(struct flash_pool *pool, int error, const char *reason);
+
+/* The error that stopped the pool, or 0. Never sleeps. */
+int flash_error(const struct flash_pool *pool);
+
+/* Hold back GC and timed commits, so that a frozen file system writes nothing. Commits first. */
+int flash_freeze(struct flash_pool *pool);
+void flash_thaw(struct flash_pool *pool);
+
+/* Sizes are in blocks. Counters of events start from zero at flash_open(). */
+struct flash_stats {
+	struct flash_identity identity;
+	u64 raw_blocks;
+	u64 capacity;			/* statfs: f_blocks */
+	u64 available;			/* statfs: f_bfree; claims are taken off */
+	u64 used;			/* mapped, reserved or lost */
+	u64 map_nodes;
+	u32 segment_blocks;
+	u32 segments;
+	u32 free_segments;
+	u32 max_wear;			/* times the most used segment was written */
+	u64 total_wear;
+	u64 user_written;
+	u64 gc_written;
+	u64 meta_written;		/* the user's metadata blocks */
+	u64 map_written;		/* nodes, journal, segment table, superblocks */
+	u64 commits;
+	u64 checkpoints;
+	u64 flushes;
+	u64 collected_segments;
+	u64 discarded_segments;
+	u64 checksum_errors;
+	u64 io_errors;
+	u64 pinned_bytes;		/* memory that no shrinker can take */
+	int error;			/* as flash_error() */
+	bool readonly;
+};
+
+struct flash_member_stats {
+	const char *name;		/* valid until flash_close() */
+	u64 raw_blocks;
+	u32 segments;
+	u32 free_segments;
+	u64 written;
+	u64 checksum_errors;
+	u64 io_errors;
+};
+
+void flash_get_stats(struct flash_pool *pool, struct flash_stats *stats);
+/* -ENOENT past the last member. */
+int flash_get_member_stats(struct flash_pool *pool, unsigned int member,
+			   struct flash_member_stats *stats);
+
+/*
+ * Check superblocks, the segment table and every map node on flash, but not the user's blocks.
+ * On a read-only pool, also recount everything. Returns the number of problems, or an errno.
+ */
+int flash_check(struct flash_pool *pool, flash_report_fn *report, void *context);
+
+/*
+ * Space
+ *
+ * Writes never fail for lack of space. Instead, whoever is going to fill a hole claims a block
+ * first. Claims live in memory. Only flash_claim_block() can sleep.
+ */
+
+/* 0 or -ENOSPC. */
+int flash_claim(struct flash_pool *pool, u64 blocks);
+void flash_unclaim(struct flash_pool *pool, u64 blocks);
+
+/*
+ * Claim one block if {@range, @block} is a hole. Returns the number claimed, 0 or 1, or -ENOSPC.
+ * With FLASH_NOWAIT and that part of the map not cached, it claims one regardless while the pool
+ * has plenty of room, and otherwise returns -EAGAIN.
+ */
+int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned int flags);
+
+/*
+ * Transactions
+ *
+ * All that is done between begin and end survives a power cut together or not at all. There is no
+ * rollback and no isolation: take your own locks, and do what can fail (claims, flash_meta_get())
+ * before the first change. A caller that cannot finish what it began calls flash_fail().
+ *
+ * Transactions do not nest, and end in the task that began them. Inside one, memory allocation is
+ * NOFS, and the task must not wait for flash_commit(), for a write, or for a lock whose holder may
+ * be in flash_txn_begin(). One transaction should dirty at most FLASH_TXN_BLOCKS metadata blocks
+ * and make a few calls of flash_trim() or flash_reserve().
+ */
+#define FLASH_TXN_BLOCKS	32
+
+struct flash_txn {
+	struct flash_pool *pool;
+	u64 sequence;		/* for flash_commit(); stays valid after the end */
+	u32 claimed;		/* what is left for flash_meta_create() */
+	unsigned int nofs;	/* private */
+};
+
+/*
+ * Claims @new_blocks for flash_meta_create(); the end returns what was not used. -ENOSPC is only
+ * possible if @new_blocks is not 0. May wait for a commit or GC; FLASH_NOWAIT gives -EAGAIN then.
+ */
+int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks,
+		    unsigned int flags);
+void flash_txn_end(struct flash_txn *txn);
+
+/* Every transaction that has ended, and so every write whose done() has been called. */
+#define FLASH_COMMIT_ALL	U64_MAX
+
+/* Make transactions up to @sequence durable. Callers share commits. -EIO if the pool failed. */
+int flash_commit(struct flash_pool *pool, u64 sequence);
+
+/* Whether flash_commit() would have nothing to do. Never sleeps. */
+bool flash_is_durable(struct flash_pool *pool, u64 sequence);
+
+/*
+ * Metadata blocks
+ *
+ * A cache of blocks that are changed in place, inside transactions only, and written by the
+ * commit. The user serializes access to @data. Do not use flash_write_submit() on their ranges.
+ * flash_trim() drops them; one that is still held stays readable but is never written again.
+ */
+struct flash_meta {
+	void *data;		/* FLASH_BLOCK_SIZE bytes, page aligned */
+	u64 range;
+	u64 block;
+	bool checked;		/* for the user: false whenever @data is fresh from flash */
+};
+
+/* In or out of a transaction. -ENOENT for a hole. FLASH_NOWAIT: -EAGAIN unless cached. */
+int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, unsigned int flags,
+		   struct flash_meta **meta);
+
+/*
+ * Fill a hole with a zeroed, dirty block, and get it. -EEXIST if it is no hole. Takes one of the
+ * transaction's claimed blocks, or else claims one now, and only then can give -ENOSPC. Any other
+ * error has failed the pool.
+ */
+int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_meta **meta);
+
+/* Call before or after changing @data, in the same transaction. Neither sleeps. */
+void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta);
+void flash_meta_put(struct flash_meta *meta);
+
+/* The map */
+
+enum flash_state {
+	FLASH_HOLE,
+	FLASH_MAPPED,
+	FLASH_RESERVED,		/* takes space, reads as zeros */
+	FLASH_LOST,		/* takes space, reads as -EIO: GC could not read it */
+};
+
+struct flash_extent {
+	u64 block;
+	u64 count;
+	enum flash_state state;
+};
+
+/*
+ * The first run of blocks in [@block, @end) that share a state other than FLASH_HOLE, or -ENOENT.
+ * A long run may come in several pieces.
+ */
+int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
+		      struct flash_extent *extent);
+
+/* Advance *@range to the first range at or after it that is not empty, or return -ENOENT. */
+int flash_next_range(struct flash_pool *pool, u64 *range);
+
+/*
+ * These work on [*@block, @end) in bounded steps, and advance *@block. The work is done when
+ * *@block == @end; until then, call again in a new transaction. They add the number of blocks that
+ * they freed or took to *@count, also on error. The caller keeps writes away from what it trims.
+ *
+ * flash_trim() makes holes; any error has failed the pool. flash_reserve() turns holes into
+ * FLASH_RESERVED and claims the space itself; any error but -ENOSPC has failed the pool.
+ */
+int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count);
+int flash_reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count);
+
+/* Reads */
+
+struct flash_read_block {
+	struct page *page;	/* in: receives the whole block */
+	u32 crc;		/* after verification: crc32c(~0, data, 4096), not inverted */
+	s16 error;		/* after verification: 0 or -EIO */
+	u8 state;		/* after done(): enum flash_state */
+	u8 member;		/* private */
+};
+
+struct flash_read {
+	/* Set by the caller. Nothing else needs initializing. */
+	u64 range;
+	u64 block;
+	u32 count;				/* at least 1 */
+	struct flash_read_block *blocks;	/* @count of them */
+	/* Called once: from any context, interrupts and flash_read_submit() itself included. */
+	void (*done)(struct flash_read *read);
+
+	/* Private. */
+	struct flash_pool *pool;
+	atomic_t pending;
+	int pin;
+	bool retry;
+	struct work_struct work;
+	struct bio_vec vec;
+	struct bio bio;
+};
+
+/*
+ * Errors are reported by verification. With FLASH_NOWAIT, whatever would sleep is handed to a
+ * workqueue. Honours the caller's plug. A read of one block allocates nothing and takes no lock.
+ */
+void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigned int flags);
+
+/*
+ * After done(), once, and before the data is used: check every block, zero holes, and fill in
+ * @crc and @error. Returns -EIO if any block failed; its page is zeroed. Never sleeps, but is not
+ * for interrupt context.
+ */
+int flash_read_verify(struct flash_read *read);
+
+/* Submit, wait and verify. */
+int flash_read_sync(struct flash_pool *pool, u64 range, u64 block,
+		    struct flash_read_block *blocks, u32 count);
+
+/* Writes */
+
+struct flash_write_block {
+	u64 block;		/* in */
+	struct page *page;	/* in: the whole block; must not change until done() */
+	u64 address;		/* private, as is the rest */
+	u32 crc;
+	u32 heat;
+};
+
+struct flash_write {
+	/* Set by the caller. Nothing else needs initializing. */
+	u64 range;
+	u32 count;				/* at least 1; a few hundred is a good size */
+	u32 claimed;				/* claims to give back, whatever the outcome */
+	struct flash_write_block *blocks;	/* distinct; cheapest in ascending order */
+	/*
+	 * Optional. Called inside the transaction that mapped blocks[@first .. @first + @count),
+	 * of which @added were holes. A large write takes several transactions, in array order.
+	 */
+	void (*mapped)(struct flash_write *write, struct flash_txn *txn, u32 first, u32 count,
+		       u32 added);
+	/*
+	 * Called once, in process context and outside any transaction; reads now see the data. It
+	 * must not wait for another write. After an error, each block is either old or new.
+	 */
+	void (*done)(struct flash_write *write, int error);
+
+	u64 sequence;				/* in done(): for flash_commit() */
+
+	/* Private. */
+	struct flash_pool *pool;
+	atomic_t pending;
+	int error;
+	struct work_struct work;
+};
+
+/*
+ * May wait for GC and for the map, so never call it inside a transaction. Honours the caller's
+ * plug. Of two writes to one block that are in flight together, either may win.
+ */
+void flash_write_submit(struct flash_pool *pool, struct flash_write *write);
+
+#endif /* FLASHNET_FLASH_H */
