@@ -7,3 +7,4 @@ sources := $(filter-out %.mod.c,$(wildcard $(layers:%=$(src)/%/*.c)))
 flashnet-y := $(sort $(sources:$(src)/%.c=%.o))
 
 subdir-ccflags-y := -I$(src)/kernel/include -D'pr_fmt(fmt)="flashnet: " fmt'
+subdir-ccflags-y += -include $(src)/kernel/include/compat.h

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+#   make                 flashnet.ko, build/bin and build/lib
+#   make user            the programs and libraries only; needs no kernel headers
+#   make module          flashnet.ko only; KDIR= picks the kernel
+#   make kernel/flash/   compile one layer of the module
+#   make tests           the test programs, in build/tests
+#   make clean
+#
+# V=1 shows the commands. Documentation/testing.md says how to declare a program.
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+SHELL := /bin/bash
+.SHELLFLAGS := -o pipefail -c
+.DELETE_ON_ERROR:
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/flashnet
+Q := $(if $(V),,@)
+announce = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s %s\n' $1 $@)
+
+.PHONY: all clean FORCE
+all: module user
+
+include scripts/lib/module.mk scripts/lib/user.mk
+
+clean:
+	rm -rf build flashnet.ko
