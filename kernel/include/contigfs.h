@@ -6,6 +6,8 @@
 #include <linux/types.h>
 
 struct file;
+struct flash_member_stats;
+struct flash_stats;
 struct inode;
 struct mem_cgroup;
 struct region;
@@ -15,11 +17,26 @@ void contigfs_exit(void);
 
 bool contigfs_owns_inode(const struct inode *inode);
 
-/* Grows whenever the file's bytes or size change, and persists across mounts. */
+/* Grows whenever the file's bytes or size change, and persists across mounts. May sleep. */
 u64 contigfs_change_counter(struct inode *inode);
 
 /* Changes whenever unsynced writes may have been lost: at mount, and on a writeback error. */
 u64 contigfs_write_verifier(struct inode *inode);
+
+/* A mounted pool. flash.h describes the statistics. */
+struct contigfs_pool_info {
+	dev_t dev;		/* st_dev of its files, as in /proc/self/mountinfo */
+	u64 inodes;
+	const struct flash_stats *stats;
+	const struct flash_member_stats *members;
+	unsigned int nr_members;
+};
+
+/* May sleep. @info is valid during the call only. Anything but 0 ends the walk. */
+typedef int contigfs_pool_actor(void *context, const struct contigfs_pool_info *info);
+
+/* Visits the mounted pools, oldest first. Returns 0, -ENOMEM or what ended the walk. */
+int contigfs_for_each_pool(contigfs_pool_actor *actor, void *context);
 
 /**
  * contigfs_region_create() - make a regular file reachable by RDMA

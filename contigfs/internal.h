@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * contigfs as the VFS and the file regions see it.
+ *
+ * Lock order: freeze, i_rwsem, invalidate_lock, folio, transaction, record_lock.
+ *
+ * Every folio is one block. Readers that go past the page cache rely on this:
+ *
+ *	If a block has no uptodate folio, its bytes below i_size are current on flash.
+ *
+ * Writeback maps a block before its folio can leave the cache, punching writes back what it drops,
+ * truncation lowers i_size before it drops anything, and a file grows only once flash holds zeros
+ * past its old end. Such a reader needs no lock. It misses in the cache, then calls
+ * contigfs_size_after_miss(), and takes all bytes from that size on as zeros.
+ *
+ * To use such a block for a later request, or to add it to the cache, sample
+ * contigfs_flash_version() before submitting the read. The block is good while the version is
+ * unchanged after a later miss, or after adding its locked folio under the shared invalidate_lock.
+ *
+ * Writers hold i_rwsem or the shared invalidate_lock, and for each block: lock the folio, check
+ * its mapping and i_size, contigfs_folio_fill() unless it is uptodate or wholly overwritten,
+ * contigfs_folio_prepare_dirty(), change it, mark it uptodate and dirty, unlock.
+ */
+#ifndef CONTIGFS_INTERNAL_H
+#define CONTIGFS_INTERNAL_H
+
+#include <linux/fs.h>
+#include <linux/pagemap.h>
+
+#include "contigfs.h"
+#include "core/core.h"
+#include "flash.h"
+
+static_assert(PAGE_SIZE == CONTIGFS_BLOCK_SIZE, "contigfs needs 4 KiB pages");
+
+struct contigfs_options {
+	u32 commit_seconds;
+	bool nodiscard;
+};
+
+struct contigfs_sb {
+	struct contigfs_core core;
+	struct flash_pool *pool;
+	struct contigfs_options options;
+	atomic64_t write_verifier;
+	unsigned int nr_members;
+	struct {
+		struct file *file;	/* NULL for the first, which the VFS opens */
+		char *path;
+	} members[FLASH_MAX_MEMBERS];
+};
+
+enum contigfs_inode_state {
+	CONTIGFS_CHANGE_SEEN,		/* someone may know the change counter's value */
+	CONTIGFS_TRIM_OWED,		/* flash may hold data past i_size */
+};
+
+struct contigfs_inode {
+	struct inode vfs;
+	unsigned long state;		/* bits of enum contigfs_inode_state */
+	atomic64_t blocks;		/* mapped, reserved or claimed */
+	atomic64_t change;
+	atomic64_t flash_version;	/* rises after each change to the data range */
+	struct timespec64 btime;
+	u32 flags;			/* FS_*_FL; guarded by i_rwsem */
+	bool has_xattrs;		/* false only if it has none; guarded by xattr_lock */
+	struct rw_semaphore xattr_lock;	/* guards the xattrs on flash */
+	struct mutex record_lock;	/* keeps sampling the times and storing them together */
+};
+
+static inline struct contigfs_sb *contigfs_sb(const struct super_block *sb)
+{
+	return sb->s_fs_info;
+}
+
+static inline struct contigfs_inode *contigfs_inode(const struct inode *inode)
+{
+	return container_of(inode, struct contigfs_inode, vfs);
+}
+
+static inline struct contigfs_core *contigfs_core(const struct inode *inode)
+{
+	return &contigfs_sb(inode->i_sb)->core;
+}
+
+static inline struct flash_pool *contigfs_pool(const struct inode *inode)
+{
+	return contigfs_sb(inode->i_sb)->pool;
+}
+
+static inline u64 contigfs_data_range(const struct inode *inode)
+{
+	return contigfs_range(CONTIGFS_KIND_DATA, inode->i_ino);
+}
+
+static inline loff_t contigfs_size_after_miss(const struct inode *inode)
+{
+	/* Pairs with the locking between truncation's new i_size and its dropping of folios. */
+	smp_rmb();
+	return i_size_read(inode);
+}
+
+static inline u64 contigfs_flash_version(const struct inode *inode)
+{
+	/* The caller's miss or new folio comes first. Pairs with contigfs_flash_changed(). */
+	smp_mb();
+	return atomic64_read_acquire(&contigfs_inode(inode)->flash_version);
+}
+
+/* Call after the map has changed, and before looking for folios or letting one go. */
+static inline void contigfs_flash_changed(struct inode *inode)
+{
+	/* The form that returns a value is a full barrier. */
+	atomic64_inc_return(&contigfs_inode(inode)->flash_version);
+}
+
+/* folio.c. In all of these, @flags is 0 or FLASH_NOWAIT, which gives -EAGAIN instead of waiting. */
+
+/* Reads a locked folio from flash and marks it uptodate. It stays locked. */
+int contigfs_folio_fill(struct folio *folio, unsigned int flags);
+
+/*
+ * Lets the caller change a locked folio of the cache: waits for its writeback, and claims space
+ * if its block is a hole (-ENOSPC). A claim that is never used goes back with the folio.
+ */
+int contigfs_folio_prepare_dirty(struct folio *folio, unsigned int flags);
+
+/* change.c */
+
+/*
+ * Bracket a batch of remote writes, in one task. In between, the file system is not frozen and the
+ * invalidate_lock is held shared, so the file cannot shrink. They strip privileges and see to the
+ * times and the change counter. Dirty throttling is for the caller, after the end.
+ */
+int contigfs_remote_write_begin(struct file *file, unsigned int flags);
+void contigfs_remote_write_end(struct file *file);
+
+#endif /* CONTIGFS_INTERNAL_H */
