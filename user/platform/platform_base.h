@@ -153,6 +153,11 @@ static inline int fls(u32 x)
 	return fls64(x);
 }
 
+static inline u64 rol64(u64 word, unsigned int shift)
+{
+	return word << (shift & 63) | word >> (-shift & 63);
+}
+
 static inline bool is_power_of_2(u64 x)
 {
 	return x && !(x & (x - 1));

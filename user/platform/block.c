@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "platform.h"
+
+#define DISCARD_SECTORS	(SZ_1G >> SECTOR_SHIFT)
+
+void bio_init(struct bio *bio, struct block_device *bdev, struct bio_vec *vecs,
+	      unsigned short max_vecs, blk_opf_t opf)
+{
+	*bio = (struct bio){
+		.bi_bdev = bdev,
+		.bi_opf = opf,
+		.bi_max_vecs = max_vecs,
+		.bi_io_vec = vecs,
+	};
+}
+
+struct bio *bio_alloc_bioset(struct block_device *bdev, unsigned short max_vecs, blk_opf_t opf,
+			     gfp_t gfp, struct bio_set *set)
+{
+	size_t size = set->front_pad + sizeof(struct bio) + max_vecs * sizeof(struct bio_vec);
+	void *memory = kmalloc(size, gfp & __GFP_DIRECT_RECLAIM ? gfp | __GFP_NOFAIL : gfp);
+	struct bio *bio;
+
+	platform_assert(max_vecs <= BIO_MAX_VECS);
+	if (!memory)
+		return NULL;
+	bio = memory + set->front_pad;
+	bio_init(bio, bdev, (struct bio_vec *)(bio + 1), max_vecs, opf);
+	bio->front_pad = set->front_pad;
+	return bio;
+}
+
+void bio_put(struct bio *bio)
+{
+	kfree((void *)bio - bio->front_pad);
+}
+
+void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset)
+{
+	platform_assert(bio->bi_vcnt < bio->bi_max_vecs);
+	bio->bi_io_vec[bio->bi_vcnt++] = (struct bio_vec){ page, len, offset };
+	bio->bi_iter.bi_size += len;
+}
+
+int bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset)
+{
+	if (bio->bi_vcnt == bio->bi_max_vecs)
+		return 0;
+	__bio_add_page(bio, page, len, offset);
+	return (int)len;
+}
+
+void bio_endio(struct bio *bio)
+{
+	preempt_disable();
+	bio->bi_end_io(bio);
+	preempt_enable();
+}
+
+void submit_bio(struct bio *bio)
+{
+	const struct block_device *bdev = bio->bi_bdev;
+	sector_t sectors = bdev->bytes >> SECTOR_SHIFT;
+	sector_t first = bio->bi_iter.bi_sector;
+
+	cond_resched();
+	if (first > sectors || bio->bi_iter.bi_size >> SECTOR_SHIFT > sectors - first ||
+	    (bdev->read_only && bio_op(bio) != REQ_OP_READ))
+		bio->bi_status = BLK_STS_IOERR;
+	else if (bio_op(bio) == REQ_OP_DISCARD && !bdev->can_discard)
+		bio->bi_status = BLK_STS_NOTSUPP;
+
+	if (bio->bi_status)
+		bio_endio(bio);
+	else
+		bdev->submit(bio);
+}
+
+static void wake_submitter(struct bio *bio)
+{
+	complete(bio->bi_private);
+}
+
+int submit_bio_wait(struct bio *bio)
+{
+	DECLARE_COMPLETION_ONSTACK(ended);
+
+	bio->bi_private = &ended;
+	bio->bi_end_io = wake_submitter;
+	submit_bio(bio);
+	wait_for_completion(&ended);
+	bio->bi_private = NULL;
+	return blk_status_to_errno(bio->bi_status);
+}
+
+int blkdev_issue_flush(struct block_device *bdev)
+{
+	struct bio bio;
+
+	bio_init(&bio, bdev, NULL, 0, REQ_OP_WRITE | REQ_PREFLUSH);
+	return submit_bio_wait(&bio);
+}
+
+int blkdev_issue_discard(struct block_device *bdev, sector_t sector, sector_t count, gfp_t gfp)
+{
+	int err = 0;
+
+	while (count && !err) {
+		sector_t step = min_t(sector_t, count, DISCARD_SECTORS);
+		struct bio bio;
+
+		bio_init(&bio, bdev, NULL, 0, REQ_OP_DISCARD);
+		bio.bi_iter.bi_sector = sector;
+		bio.bi_iter.bi_size = step << SECTOR_SHIFT;
+		err = submit_bio_wait(&bio);
+		sector += step;
+		count -= step;
+	}
+	return err;
+}

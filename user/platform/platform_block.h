@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Block devices and bios. A device is whatever provides @submit: a file, or a model. */
+#ifndef FLASHNET_PLATFORM_BLOCK_H
+#define FLASHNET_PLATFORM_BLOCK_H
+
+#include "platform_memory.h"
+
+#define SECTOR_SHIFT	9
+#define SECTOR_SIZE	512
+#define BIO_MAX_VECS	256U
+
+typedef u64 sector_t;
+typedef u32 blk_opf_t;
+typedef int blk_status_t;	/* an errno, positive */
+
+#define BLK_STS_OK			0
+#define BLK_STS_IOERR			EIO
+#define BLK_STS_AGAIN			EAGAIN
+#define BLK_STS_NOTSUPP			EOPNOTSUPP
+#define blk_status_to_errno(status)	(-(status))
+
+#define REQ_OP_READ	0U
+#define REQ_OP_WRITE	1U
+#define REQ_OP_DISCARD	3U
+#define REQ_OP_MASK	0xffU
+#define REQ_PREFLUSH	0x100U
+#define REQ_FUA		0x200U
+#define REQ_NOWAIT	0x400U
+#define REQ_SYNC	0U
+#define REQ_META	0U
+#define REQ_PRIO	0U
+#define REQ_IDLE	0U
+#define REQ_BACKGROUND	0U
+
+struct bio;
+
+struct block_device {
+	u64 bytes;
+	unsigned int sector_size;
+	bool read_only;
+	bool can_discard;
+	/* Ends the bio with bio_endio(), now or later. */
+	void (*submit)(struct bio *bio);
+};
+
+#define bdev_nr_bytes(bdev)		((loff_t)(bdev)->bytes)
+#define bdev_logical_block_size(bdev)	((bdev)->sector_size)
+#define bdev_read_only(bdev)		((bdev)->read_only)
+#define bdev_max_discard_sectors(bdev)	((bdev)->can_discard ? U32_MAX >> SECTOR_SHIFT : 0)
+#define bdev_nowait(bdev)		true
+#define bdev_is_zoned(bdev)		false
+
+struct bio_vec {
+	struct page *bv_page;
+	unsigned int bv_len;
+	unsigned int bv_offset;
+};
+
+typedef void bio_end_io_t(struct bio *bio);
+
+struct bio {
+	struct block_device *bi_bdev;
+	blk_opf_t bi_opf;
+	blk_status_t bi_status;
+	struct {
+		sector_t bi_sector;
+		unsigned int bi_size;
+	} bi_iter;
+	bio_end_io_t *bi_end_io;
+	void *bi_private;
+	unsigned short bi_vcnt;
+	unsigned short bi_max_vecs;
+	struct bio_vec *bi_io_vec;
+	unsigned int front_pad;
+};
+
+struct bio_set {
+	unsigned int front_pad;
+};
+
+struct blk_plug {
+};
+
+#define BIOSET_NEED_BVECS			0
+#define bioset_init(set, size, pad, flags)	((set)->front_pad = (pad), 0)
+#define bioset_exit(set)			((void)(set))
+#define blk_start_plug(plug)			((void)(plug))
+#define blk_finish_plug(plug)			((void)(plug))
+#define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
+#define bio_uninit(bio)				((void)(bio))
+#define bio_alloc(bdev, vecs, opf, gfp) \
+	bio_alloc_bioset(bdev, vecs, opf, gfp, &(struct bio_set){})
+
+void bio_init(struct bio *bio, struct block_device *bdev, struct bio_vec *vecs,
+	      unsigned short max_vecs, blk_opf_t opf);
+struct bio *bio_alloc_bioset(struct block_device *bdev, unsigned short max_vecs, blk_opf_t opf,
+			     gfp_t gfp, struct bio_set *set);
+void bio_put(struct bio *bio);
+int bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset);
+void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset);
+void submit_bio(struct bio *bio);
+int submit_bio_wait(struct bio *bio);
+void bio_endio(struct bio *bio);
+int blkdev_issue_flush(struct block_device *bdev);
+int blkdev_issue_discard(struct block_device *bdev, sector_t sector, sector_t count, gfp_t gfp);
+
+/* A device on an open block device or regular file. The caller closes @fd afterwards. */
+struct file_device {
+	struct block_device bdev;
+	int fd;
+};
+
+/* -ENOTBLK for any other kind of file. */
+int file_device_init(struct file_device *device, int fd);
+
+#endif /* FLASHNET_PLATFORM_BLOCK_H */

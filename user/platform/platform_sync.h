@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Atomics and locks. With one thread they need no atomic instructions, but they check how they are
+ * used, and each is a point at which the simulator may switch tasks.
+ */
+#ifndef FLASHNET_PLATFORM_SYNC_H
+#define FLASHNET_PLATFORM_SYNC_H
+
+#include "platform_sched.h"
+
+#define READ_ONCE(x)			(x)
+#define WRITE_ONCE(x, value)		((void)((x) = (value)))
+#define data_race(x)			(x)
+#define smp_load_acquire(p)		(*(p))
+#define smp_store_release(p, value)	WRITE_ONCE(*(p), value)
+#define smp_mb()			((void)0)
+#define smp_rmb()			((void)0)
+#define smp_wmb()			((void)0)
+#define smp_mb__before_atomic()		((void)0)
+#define smp_mb__after_atomic()		((void)0)
+
+#define xchg(p, value)	({ typeof(*(p)) old_ = *(p); *(p) = (value); old_; })
+#define cmpxchg(p, expected, value) \
+	({ typeof(*(p)) old_ = *(p); if (old_ == (expected)) *(p) = (value); old_; })
+
+#define PLATFORM_ATOMIC(name, type)							\
+typedef struct {									\
+	type counter;									\
+} name##_t;										\
+static inline type name##_read(const name##_t *v) { return v->counter; }		\
+static inline void name##_set(name##_t *v, type n) { v->counter = n; }			\
+static inline type name##_add_return(type n, name##_t *v) { return v->counter += n; }	\
+static inline type name##_sub_return(type n, name##_t *v) { return v->counter -= n; }	\
+static inline type name##_inc_return(name##_t *v) { return ++v->counter; }		\
+static inline type name##_dec_return(name##_t *v) { return --v->counter; }		\
+static inline void name##_add(type n, name##_t *v) { v->counter += n; }			\
+static inline void name##_sub(type n, name##_t *v) { v->counter -= n; }			\
+static inline void name##_inc(name##_t *v) { v->counter++; }				\
+static inline void name##_dec(name##_t *v) { v->counter--; }				\
+static inline bool name##_dec_and_test(name##_t *v) { return !--v->counter; }		\
+static inline bool name##_try_cmpxchg(name##_t *v, type *expected, type n)		\
+{											\
+	type wanted = *expected;							\
+											\
+	*expected = cmpxchg(&v->counter, wanted, n);					\
+	return *expected == wanted;							\
+}
+
+PLATFORM_ATOMIC(atomic, int)
+PLATFORM_ATOMIC(atomic_long, long)
+PLATFORM_ATOMIC(atomic64, s64)
+
+#define ATOMIC_INIT(n)	{ n }
+
+/* Every kind of lock has this member, for lockdep_assert_held(). */
+struct lock_state {
+	struct task_struct *owner;
+	unsigned int readers;
+};
+
+#define lockdep_is_held(lock)	((lock)->state.owner == current || (lock)->state.readers)
+#define lockdep_assert_held(lock)	platform_assert(lockdep_is_held(lock))
+#define lockdep_assert_held_write(lock)	platform_assert((lock)->state.owner == current)
+
+typedef struct {
+	struct lock_state state;
+} spinlock_t;
+
+#define spin_lock_init(lock)	(*(lock) = (spinlock_t){})
+
+static inline void spin_lock(spinlock_t *lock)
+{
+	platform_preempt();
+	preempt_disable();
+	platform_assert(!lock->state.owner);
+	lock->state.owner = current;
+}
+
+static inline void spin_unlock(spinlock_t *lock)
+{
+	lockdep_assert_held(lock);
+	lock->state.owner = NULL;
+	preempt_enable();
+}
+
+#define spin_lock_irq				spin_lock
+#define spin_unlock_irq				spin_unlock
+#define spin_lock_irqsave(lock, flags)		((flags) = 0, spin_lock(lock))
+#define spin_unlock_irqrestore(lock, flags)	((void)(flags), spin_unlock(lock))
+
+struct rw_semaphore {
+	struct lock_state state;
+	unsigned int waiting_writers;	/* they hold back new readers, as in the kernel */
+	wait_queue_head_t released;
+};
+
+#define init_rwsem(lock)	(*(lock) = (struct rw_semaphore){})
+
+bool down_read_trylock(struct rw_semaphore *lock);
+bool down_write_trylock(struct rw_semaphore *lock);
+void down_read(struct rw_semaphore *lock);
+void down_write(struct rw_semaphore *lock);
+void up_read(struct rw_semaphore *lock);
+void up_write(struct rw_semaphore *lock);
+
+#define mutex			rw_semaphore
+#define mutex_init		init_rwsem
+#define mutex_lock		down_write
+#define mutex_trylock		down_write_trylock
+#define mutex_unlock		up_write
+#define mutex_destroy(lock)	platform_assert(!(lock)->state.owner)
+
+struct completion {
+	unsigned int done;
+	wait_queue_head_t waiters;
+};
+
+#define DECLARE_COMPLETION_ONSTACK(name)	struct completion name = {}
+#define init_completion(event)			(*(event) = (struct completion){})
+#define wait_for_completion_io			wait_for_completion
+
+void complete(struct completion *event);
+void wait_for_completion(struct completion *event);
+
+/* A reader is never preempted, so a grace period is over once the running task gives way. */
+struct rcu_head {
+	struct rcu_head *next;
+	void (*func)(struct rcu_head *head);
+};
+
+#define rcu_read_lock()				(platform_preempt(), preempt_disable())
+#define rcu_read_unlock()			preempt_enable()
+#define rcu_dereference(p)			(platform_assert(platform_atomic_depth), (p))
+#define rcu_dereference_protected(p, held)	(platform_assert(held), (p))
+#define rcu_access_pointer(p)			(p)
+#define rcu_assign_pointer			WRITE_ONCE
+#define RCU_INIT_POINTER			WRITE_ONCE
+#define synchronize_rcu()			platform_sleep(NSEC_PER_MSEC)
+
+void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
+void rcu_barrier(void);
+
+#endif /* FLASHNET_PLATFORM_SYNC_H */
