@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+archives += sim
+sim.sources := tests/sim/disk.c tests/sim/media.c
+sim.uses := core
+sim.cflags := -Itests/sim
+
+test_programs += flash-sim flash-sim-fast
+flash-sim.sources := $(wildcard tests/sim/flash_*.c)
+flash-sim.uses := sim
+flash-sim.flavour := sanitized
+flash-sim-fast.sources := $(flash-sim.sources)
+flash-sim-fast.uses := sim

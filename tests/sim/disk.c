@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "disk.h"
+
+#define SECTORS_PER_BLOCK	(PAGE_SIZE >> SECTOR_SHIFT)
+
+struct request {
+	struct platform_timer timer;
+	struct hlist_node link;
+	struct sim_disk *disk;
+	struct bio *bio;
+	bool must_flush;	/* its first step, with REQ_PREFLUSH */
+	u64 flush_below;
+	bool interrupted;
+};
+
+static u64 latency(void)
+{
+	if (platform_one_in(300))
+		return get_random_u32_below(100 * NSEC_PER_MSEC);
+	return 10 * NSEC_PER_USEC + get_random_u32_below(300 * NSEC_PER_USEC);
+}
+
+/* Data moves at the last moment, so that a page or a block that is reused too early shows. */
+static void transfer(struct request *request, bool durable)
+{
+	struct sim_machine *machine = request->disk->machine;
+	struct sim_media *media = &request->disk->media;
+	const struct bio *bio = request->bio;
+	u64 block = bio->bi_iter.bi_sector / SECTORS_PER_BLOCK;
+
+	if (bio_op(bio) == REQ_OP_DISCARD) {
+		for (u64 i = 0; i < bio->bi_iter.bi_size / PAGE_SIZE; i++)
+			sim_media_write(media, block + i, NULL, false);
+		return;
+	}
+	for (int i = 0; i < bio->bi_vcnt; i++) {
+		const struct bio_vec *vec = &bio->bi_io_vec[i];
+
+		platform_assert(!vec->bv_offset && vec->bv_len == PAGE_SIZE);
+		if (bio_op(bio) == REQ_OP_READ) {
+			sim_media_read(media, block + i, vec->bv_page);
+			machine->blocks_read++;
+		} else {
+			sim_media_write(media, block + i, vec->bv_page, durable);
+			machine->blocks_written++;
+		}
+	}
+}
+
+/* A write that did not succeed may have reached the cache all the same. */
+static void transfer_perhaps(struct request *request)
+{
+	if (bio_op(request->bio) != REQ_OP_READ && !request->must_flush && platform_one_in(2))
+		transfer(request, false);
+}
+
+static bool inject_failure(struct sim_disk *disk, sector_t sector)
+{
+	if (!platform_one_in(disk->machine->fail_one_in))
+		return false;
+	return xchg(&disk->last_failure, sector) != sector;
+}
+
+static void step(struct platform_timer *timer)
+{
+	struct request *request = container_of(timer, struct request, timer);
+	struct sim_machine *machine = request->disk->machine;
+	struct bio *bio = request->bio;
+
+	if (machine->ios_until_cut && !--machine->ios_until_cut)
+		sim_cut_power(machine);
+
+	if (request->interrupted) {
+		bio->bi_status = BLK_STS_IOERR;
+	} else if (inject_failure(request->disk, bio->bi_iter.bi_sector)) {
+		transfer_perhaps(request);
+		bio->bi_status = BLK_STS_IOERR;
+	} else if (request->must_flush) {
+		sim_media_flush(&request->disk->media, request->flush_below);
+		machine->flushes++;
+		request->must_flush = false;
+		platform_timer_start(timer, latency());
+		return;
+	} else {
+		transfer(request, bio->bi_opf & REQ_FUA);
+	}
+	hlist_del(&request->link);
+	free(request);
+	bio_endio(bio);
+}
+
+static void submit(struct bio *bio)
+{
+	struct sim_disk *disk = container_of(bio->bi_bdev, struct sim_disk, bdev);
+	struct sim_machine *machine = disk->machine;
+	struct request *request;
+
+	platform_assert(bio->bi_iter.bi_sector % SECTORS_PER_BLOCK == 0);
+	if (bio->bi_opf & REQ_NOWAIT && platform_one_in(20)) {
+		bio->bi_status = BLK_STS_AGAIN;
+		bio_endio(bio);
+		return;
+	}
+	if (machine->inspect)
+		machine->inspect(machine, bio);
+
+	request = platform_zalloc(sizeof(*request));
+	*request = (struct request){
+		.timer = { .link = LIST_HEAD_INIT(request->timer.link), .expire = step },
+		.disk = disk,
+		.bio = bio,
+		.must_flush = bio->bi_opf & REQ_PREFLUSH,
+		.flush_below = disk->media.writes,
+		.interrupted = machine->off,
+	};
+	machine->ios++;
+	hlist_add_head(&request->link, &machine->in_flight);
+	platform_timer_start(&request->timer, latency());
+}
+
+void sim_cut_power(struct sim_machine *machine)
+{
+	static const u32 survival_percent[] = { 0, 10, 50, 50, 90, 98, 100 };
+	struct request *request;
+
+	if (machine->off)
+		return;
+	machine->off = true;
+	machine->ios_until_cut = 0;
+	hlist_for_each_entry(request, &machine->in_flight, link) {
+		if (!request->interrupted)
+			transfer_perhaps(request);
+		request->interrupted = true;
+	}
+	if (platform_one_in(machine->cache_survives_one_in))
+		return;
+	for (unsigned int i = 0; i < machine->count; i++) {
+		struct sim_disk *disk = &machine->disks[i];
+		u32 choice = get_random_u32_below(ARRAY_SIZE(survival_percent));
+
+		sim_media_lose_cache(&disk->media, survival_percent[choice], disk->bdev.sector_size);
+	}
+}
+
+struct sim_disk *sim_add_disk(struct sim_machine *machine, u64 blocks, unsigned int sector_size)
+{
+	struct sim_disk *disk = &machine->disks[machine->count];
+
+	disk->bdev = (struct block_device){
+		.bytes = blocks * PAGE_SIZE,
+		.sector_size = sector_size,
+		.can_discard = true,
+		.submit = submit,
+	};
+	disk->machine = machine;
+	disk->last_failure = U64_MAX;
+	sim_media_init(&disk->media, blocks);
+	snprintf(disk->name, sizeof(disk->name), "disk%u", machine->count);
+	machine->devices[machine->count++] = (struct flash_device){ &disk->bdev, disk->name };
+	return disk;
+}
+
+void sim_destroy(struct sim_machine *machine)
+{
+	platform_assert(hlist_empty(&machine->in_flight));
+	while (machine->count)
+		sim_media_destroy(&machine->disks[--machine->count].media);
+}

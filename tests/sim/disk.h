@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Model disks, as hostile as the block layer's contract allows. Requests complete in any order, a
+ * few of them very late. A flush covers only the writes that completed before it was submitted.
+ * At a power cut, all other writes are lost, kept or torn, block by block.
+ */
+#ifndef FLASHNET_SIM_DISK_H
+#define FLASHNET_SIM_DISK_H
+
+#include "flash.h"
+#include "media.h"
+
+struct sim_machine;
+
+struct sim_disk {
+	struct block_device bdev;
+	struct sim_machine *machine;
+	struct sim_media media;
+	sector_t last_failure;		/* an injected failure is not repeated on a retry */
+	char name[16];
+};
+
+/* Disks that share a power supply. Start from all zeros. */
+struct sim_machine {
+	struct sim_disk disks[FLASH_MAX_MEMBERS];
+	struct flash_device devices[FLASH_MAX_MEMBERS];	/* for flash_open() */
+	unsigned int count;
+	struct hlist_head in_flight;
+
+	/* Set these at will. */
+	u64 ios_until_cut;		/* 0: never */
+	u32 fail_one_in;		/* requests that fail; 0: none */
+	u32 cache_survives_one_in;	/* cuts that stop the host alone; 0: none */
+	/* Optional: sees each request as it is submitted, and may change its flags. */
+	void (*inspect)(struct sim_machine *machine, struct bio *bio);
+
+	/*
+	 * After a cut, every request fails and changes nothing. So the software above runs into
+	 * errors, and can be closed as usual; clear this afterwards to restore the power.
+	 */
+	bool off;
+
+	u64 ios;
+	u64 flushes;
+	u64 blocks_read;
+	u64 blocks_written;
+};
+
+struct sim_disk *sim_add_disk(struct sim_machine *machine, u64 blocks, unsigned int sector_size);
+void sim_cut_power(struct sim_machine *machine);
+/* No request may be in flight. */
+void sim_destroy(struct sim_machine *machine);
+
+#endif /* FLASHNET_SIM_DISK_H */
