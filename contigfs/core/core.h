@@ -19,11 +19,13 @@
 
 #include "format.h"
 
+struct flash_meta;
 struct flash_pool;
 struct flash_txn;
 
 struct contigfs_core {
 	struct flash_pool *pool;
+	const char *name;		/* for log lines: the first member's */
 	u64 fs_id;
 	siphash_key_t hash_key;
 	bool can_write;			/* it has no unknown read-only feature */
@@ -31,6 +33,7 @@ struct contigfs_core {
 
 	/* Guards the superblock, the orphan list and inode allocation. Outside transactions. */
 	struct mutex table_lock;
+	struct flash_meta *super;
 	u64 first_open_block;		/* of the inode table: all before it are full */
 
 	/* Guards the bytes of cached inode records. Innermost. */
@@ -98,17 +101,24 @@ int contigfs_inode_store(struct contigfs_core *fs, const struct contigfs_attr *a
 int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 			   const struct contigfs_attr *attr, unsigned int mask, s64 blocks);
 
-/* orphan.c */
+/* truncate.c */
 
 /*
  * Sets a regular file's size to @attr->size, stores the fields in @mask, and
  * records that all blocks past that size must go. The file must not grow or be
- * written past its end until contigfs_truncate_finish() has succeeded.
+ * written past its end until contigfs_truncate_finish() has succeeded, and
+ * CONTIGFS_SET_GROW is ignored until then.
  */
 int contigfs_truncate_begin(struct contigfs_core *fs, const struct contigfs_attr *attr,
 			    unsigned int mask);
-/* Frees those blocks, in as many transactions as it takes. Harmless if none is owed. */
+/*
+ * Frees those blocks, in as many transactions as it takes, and zeroes the last
+ * block past the size: keep other writes away from it. Harmless if none is owed.
+ */
 int contigfs_truncate_finish(struct contigfs_core *fs, u64 ino);
+
+/* orphan.c */
+
 /* Frees an inode without links, after its last use, in as many transactions as it takes. */
 int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
 /* Finishes what a crash interrupted. Call it before the first change, with no orphan in use. */
@@ -139,7 +149,7 @@ int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_d
 			 void *context);
 
 /*
- * namespace.c
+ * namespace.c and rename.c
  *
  * These keep the link counts (a directory has 2 plus its subdirectories), set
  * mtime and ctime of the directories and ctime of the other inodes to @now, and
@@ -160,6 +170,9 @@ int contigfs_ns_create(struct contigfs_core *fs, u64 dir, const struct contigfs_
 int contigfs_ns_tmpfile(struct contigfs_core *fs, struct contigfs_new_inode *new);
 int contigfs_ns_link(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name, u64 ino,
 		     struct timespec64 now);
+/* The same, but a file that has the name loses it. With a tmpfile, this publishes atomically. */
+int contigfs_ns_link_over(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
+			  u64 ino, struct timespec64 now);
 int contigfs_ns_unlink(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
 		       struct timespec64 now);
 int contigfs_ns_rmdir(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,

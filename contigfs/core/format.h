@@ -3,7 +3,7 @@
  * The on-flash format of contigfs. All of it lives in the flash controller's
  * virtual space, which checksums every block and makes updates atomic.
  * Integers are little-endian; reserved fields are written as zero and ignored.
- * Documentation/contigfs-format.md explains the structures.
+ * Documentation/format.md explains the structures.
  */
 #ifndef CONTIGFS_FORMAT_H
 #define CONTIGFS_FORMAT_H
@@ -149,7 +149,7 @@ struct contigfs_disk_dir_node {
 	u8 items[CONTIGFS_BLOCK_PAYLOAD - 8];	/* packed, by rising key */
 };
 
-/* An item above the leaves. The first child also takes the keys below its own. */
+/* An item above the leaves. It leads to the keys from its own on; a node's first has key 0. */
 struct contigfs_disk_dir_child {
 	__le64 key;
 	__le64 block;

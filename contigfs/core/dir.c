@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reading directories: checking their nodes, finding names, and listing. */
+#include "private.h"
+
+u64 contigfs_name_key(const struct contigfs_core *fs, const struct contigfs_name *name)
+{
+	u64 hash = siphash(name->bytes, name->len, &fs->hash_key);
+
+	return max_t(u64, contigfs_key_base(hash % CONTIGFS_DIR_END_KEY), CONTIGFS_DIR_FIRST_KEY);
+}
+
+static bool name_is_valid(const char *name, size_t len)
+{
+	if (!len || (len <= 2 && name[0] == '.' && name[len - 1] == '.'))
+		return false;
+	return !memchr(name, '/', len) && !memchr(name, '\0', len);
+}
+
+static const char *leaf_flaw(const u8 *items, unsigned int bytes)
+{
+	u64 lowest = CONTIGFS_DIR_FIRST_KEY;
+
+	for (unsigned int offset = 0; offset < bytes;) {
+		const struct contigfs_disk_dirent *entry = (const void *)items + offset;
+		u64 key;
+
+		if (bytes - offset < sizeof(*entry) ||
+		    bytes - offset < contigfs_dirent_size(entry->name_len))
+			return "a directory entry overruns its block";
+		key = le64_to_cpu(entry->key);
+		if (key < lowest || key >= CONTIGFS_DIR_END_KEY)
+			return "directory entries are out of order";
+		if (!contigfs_ino_is_valid(le64_to_cpu(entry->ino)) ||
+		    !contigfs_type_is_valid(entry->type) ||
+		    !name_is_valid(entry->name, entry->name_len))
+			return "a directory entry is malformed";
+		lowest = key + 1;
+		offset += contigfs_dirent_size(entry->name_len);
+	}
+	return NULL;
+}
+
+static const char *index_flaw(const struct contigfs_disk_dir_child *children, unsigned int bytes)
+{
+	if (bytes % sizeof(*children) || children[0].key)
+		return "a directory index is malformed";
+
+	for (unsigned int i = 0; i < bytes / sizeof(*children); i++) {
+		u64 block = le64_to_cpu(children[i].block);
+		u64 key = le64_to_cpu(children[i].key);
+
+		if (!block || block >= CONTIGFS_RANGE_BLOCKS || key != contigfs_key_base(key))
+			return "a directory index is malformed";
+		if (key >= CONTIGFS_DIR_END_KEY || (i && key <= le64_to_cpu(children[i - 1].key)))
+			return "a directory index is out of order";
+	}
+	return NULL;
+}
+
+const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node)
+{
+	unsigned int bytes = le16_to_cpu(node->bytes);
+
+	if (!bytes || bytes > sizeof(node->items) ||
+	    le16_to_cpu(node->level) > CONTIGFS_DIR_MAX_LEVEL)
+		return "a directory block is malformed";
+	if (node->level)
+		return index_flaw((const void *)node->items, bytes);
+	return leaf_flaw(node->items, bytes);
+}
+
+static int tree_damaged(struct contigfs_op *op, const struct contigfs_cursor *cursor)
+{
+	return contigfs_damaged(op->fs, cursor->dir.ino, "the directory's blocks do not form a tree");
+}
+
+/* Picks the child that leads to @key, and narrows [*@low, *@end) to that child's keys. */
+static int pick_child(const struct contigfs_disk_dir_node *node, u64 key, u64 *low, u64 *end)
+{
+	const struct contigfs_disk_dir_child *children = (const void *)node->items;
+	unsigned int left = 0, right = le16_to_cpu(node->bytes) / sizeof(*children);
+
+	if (right > 1 && (le64_to_cpu(children[1].key) <= *low ||
+			  le64_to_cpu(children[right - 1].key) >= *end))
+		return -EUCLEAN;
+
+	while (right - left > 1) {
+		unsigned int middle = (left + right) / 2;
+		u64 separator = le64_to_cpu(children[middle].key);
+
+		if (separator <= key) {
+			left = middle;
+			*low = separator;
+		} else {
+			right = middle;
+			*end = separator;
+		}
+	}
+	return left;
+}
+
+/*
+ * Walks down to the leaf that covers @key. Levels must fall by one and keys
+ * must lie within their parent's bounds, so no damage makes a walk or a listing
+ * visit a leaf twice.
+ */
+static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 key)
+{
+	u64 range = contigfs_range(CONTIGFS_KIND_DIR, cursor->dir.ino);
+	const struct contigfs_disk_dirent *first;
+	const struct contigfs_disk_dir_node *node;
+	struct flash_meta *meta;
+	u64 low = 0;
+	int err;
+
+	cursor->height = 0;
+	cursor->leaf_end = CONTIGFS_DIR_END_KEY;
+	err = contigfs_block_get(op, range, 0, &meta);
+	if (err == -ENOENT)
+		return cursor->dir.size ? tree_damaged(op, cursor) : 0;
+	if (err)
+		return err;
+	if (!cursor->dir.size)
+		return tree_damaged(op, cursor);
+
+	node = meta->data;
+	cursor->height = le16_to_cpu(node->level) + 1;
+	for (unsigned int level = cursor->height - 1; level; level--) {
+		const struct contigfs_disk_dir_child *children = (const void *)node->items;
+		int index = pick_child(node, key, &low, &cursor->leaf_end);
+
+		if (index < 0)
+			return tree_damaged(op, cursor);
+		cursor->path[level].meta = meta;
+		cursor->path[level].offset = index * sizeof(*children);
+
+		err = contigfs_block_get(op, range, le64_to_cpu(children[index].block), &meta);
+		if (err)
+			return err == -ENOENT ? tree_damaged(op, cursor) : err;
+		node = meta->data;
+		if (le16_to_cpu(node->level) != level - 1)
+			return tree_damaged(op, cursor);
+	}
+
+	first = (const void *)node->items;
+	if (le64_to_cpu(first->key) < low || le64_to_cpu(first->key) >= cursor->leaf_end)
+		return tree_damaged(op, cursor);
+	cursor->path[0].meta = meta;
+	return 0;
+}
+
+static int seek(struct contigfs_op *op, u64 dir, u64 key, struct contigfs_cursor *cursor)
+{
+	int err = contigfs_record_get(op, dir, &cursor->dir);
+
+	if (err)
+		return err;
+	return S_ISDIR(cursor->dir.mode) ? descend(op, cursor, key) : -ENOTDIR;
+}
+
+/* Stops at the name if it is there, or else where the first unused key of its hash belongs. */
+static void search_leaf(struct contigfs_cursor *cursor)
+{
+	const struct contigfs_disk_dir_node *leaf = cursor->path[0].meta->data;
+	u64 base = cursor->key, end = base + CONTIGFS_DIR_COLLISIONS;
+	unsigned int bytes = le16_to_cpu(leaf->bytes);
+	unsigned int offset = 0, place = 0;
+
+	while (offset < bytes) {
+		const struct contigfs_disk_dirent *entry = (const void *)leaf->items + offset;
+		u64 key = le64_to_cpu(entry->key);
+
+		if (key >= end)
+			break;
+		if (key >= base && entry->name_len == cursor->name.len &&
+		    !memcmp(entry->name, cursor->name.bytes, entry->name_len)) {
+			cursor->key = key;
+			cursor->ino = le64_to_cpu(entry->ino);
+			cursor->type = entry->type;
+			cursor->path[0].offset = offset;
+			return;
+		}
+		offset += contigfs_dirent_size(entry->name_len);
+		if (key <= cursor->key)
+			place = offset;
+		if (key == cursor->key)
+			cursor->key++;
+	}
+	cursor->path[0].offset = place;
+	if (cursor->key == end)
+		cursor->key = 0;
+}
+
+int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_name *name,
+		      struct contigfs_cursor *cursor)
+{
+	int err;
+
+	if (name->len > CONTIGFS_NAME_MAX)
+		return -ENAMETOOLONG;
+	if (!name_is_valid(name->bytes, name->len))
+		return -EINVAL;
+
+	cursor->name = *name;
+	cursor->ino = 0;
+	cursor->key = contigfs_name_key(op->fs, name);
+	err = seek(op, dir, cursor->key, cursor);
+	if (!err && cursor->height)
+		search_leaf(cursor);
+	return err;
+}
+
+int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor *cursor,
+			    struct contigfs_record *record)
+{
+	u64 dir = cursor->dir.ino;
+	int err;
+
+	if (!cursor->ino)
+		return -ENOENT;
+	err = contigfs_record_get(op, cursor->ino, record);
+	if (err == -ESTALE || (!err && !record->nlink))
+		return contigfs_damaged(op->fs, dir, "an entry leads to a deleted inode");
+	if (err)
+		return err;
+	if (contigfs_mode_to_type(record->mode) != cursor->type)
+		return contigfs_damaged(op->fs, dir, "an entry has the wrong file type");
+	/* With one parent each, and none for the root, no path from the root can loop. */
+	if (S_ISDIR(record->mode) && (le64_to_cpu(record->disk->parent) != dir ||
+				      record->ino == dir || record->ino == CONTIGFS_ROOT_INO))
+		return contigfs_damaged(op->fs, dir, "an entry leads to another's subdirectory");
+	return 0;
+}
+
+int contigfs_dir_lookup(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
+			struct contigfs_attr *attr)
+{
+	struct contigfs_cursor cursor;
+	struct contigfs_record record;
+	struct contigfs_op op;
+	int err;
+
+	contigfs_op_init(&op, fs);
+	err = contigfs_dir_find(&op, dir, name, &cursor);
+	if (!err)
+		err = contigfs_dir_get_target(&op, &cursor, &record);
+	if (!err)
+		contigfs_record_decode(fs, &record, attr);
+	return contigfs_op_end(&op, err);
+}
+
+/* Returns 1 if the actor has had enough. */
+static int list_leaf(struct contigfs_op *op, u64 dir, u64 *pos, contigfs_dir_actor *actor,
+		     void *context)
+{
+	const struct contigfs_disk_dir_node *leaf;
+	struct contigfs_cursor cursor;
+	int err;
+
+	err = seek(op, dir, *pos, &cursor);
+	if (err)
+		return err;
+
+	leaf = cursor.height ? cursor.path[0].meta->data : NULL;
+	for (unsigned int offset = 0; leaf && offset < le16_to_cpu(leaf->bytes);) {
+		const struct contigfs_disk_dirent *disk = (const void *)leaf->items + offset;
+		struct contigfs_dirent entry = {
+			.name = { disk->name, disk->name_len },
+			.ino = le64_to_cpu(disk->ino),
+			.pos = le64_to_cpu(disk->key),
+			.type = disk->type,
+		};
+
+		offset += contigfs_dirent_size(disk->name_len);
+		if (entry.pos < *pos)
+			continue;
+		if (entry.pos >= cursor.leaf_end)
+			return tree_damaged(op, &cursor);
+		*pos = entry.pos;
+		if (!actor(context, &entry))
+			return 1;
+		*pos = entry.pos + 1;
+	}
+	*pos = cursor.leaf_end;
+	return 0;
+}
+
+int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_dir_actor *actor,
+			 void *context)
+{
+	struct contigfs_op op;
+	int result = 0;
+
+	while (!result && *pos < CONTIGFS_DIR_END_KEY) {
+		contigfs_op_init(&op, fs);
+		result = contigfs_op_end(&op, list_leaf(&op, dir, pos, actor, context));
+		cond_resched();
+	}
+	return min(result, 0);
+}

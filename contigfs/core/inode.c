@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Inode records: checking, reading and updating them. */
+#include "private.h"
+
+bool contigfs_type_is_valid(u8 type)
+{
+	switch (type << 12) {
+	case S_IFREG:
+	case S_IFDIR:
+	case S_IFLNK:
+	case S_IFCHR:
+	case S_IFBLK:
+	case S_IFIFO:
+	case S_IFSOCK:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool time_is_valid(const struct contigfs_disk_time *time)
+{
+	return le32_to_cpu(time->nanoseconds) < NSEC_PER_SEC;
+}
+
+static struct timespec64 time_decode(const struct contigfs_disk_time *disk)
+{
+	return (struct timespec64){
+		.tv_sec = (s64)le64_to_cpu(disk->seconds),
+		.tv_nsec = le32_to_cpu(disk->nanoseconds),
+	};
+}
+
+void contigfs_time_encode(struct contigfs_disk_time *disk, struct timespec64 time)
+{
+	disk->seconds = cpu_to_le64(time.tv_sec);
+	disk->nanoseconds = cpu_to_le32(time.tv_nsec);
+}
+
+const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk)
+{
+	u16 mode = le16_to_cpu(disk->mode);
+	u16 state = le16_to_cpu(disk->state);
+	u32 nlink = le32_to_cpu(disk->nlink);
+	u64 size = le64_to_cpu(disk->size);
+	bool truncating = state & CONTIGFS_STATE_TRUNCATING;
+
+	if (!contigfs_type_is_valid(contigfs_mode_to_type(mode)))
+		return "its file type is unknown";
+	if (size > CONTIGFS_MAX_FILE_SIZE ||
+	    (S_ISLNK(mode) && (!size || size > CONTIGFS_SYMLINK_MAX)))
+		return "its size is impossible";
+	if (le64_to_cpu(disk->blocks) > CONTIGFS_RANGE_BLOCKS)
+		return "its block count is impossible";
+	if (nlink > CONTIGFS_LINK_MAX || (S_ISDIR(mode) && nlink == 1))
+		return "its link count is impossible";
+	if (state & ~(CONTIGFS_STATE_ORPHAN | CONTIGFS_STATE_TRUNCATING) ||
+	    (truncating && !S_ISREG(mode)) ||
+	    !!(state & CONTIGFS_STATE_ORPHAN) != (!nlink || truncating))
+		return "its state is impossible";
+	if (le32_to_cpu(disk->xattr_bytes) > CONTIGFS_XATTR_MAX_BYTES)
+		return "its xattrs are too long";
+	if (!time_is_valid(&disk->atime) || !time_is_valid(&disk->mtime) ||
+	    !time_is_valid(&disk->ctime) || !time_is_valid(&disk->btime))
+		return "one of its times is impossible";
+	if (S_ISDIR(mode) && (!contigfs_ino_is_valid(le64_to_cpu(disk->parent)) ||
+			      le64_to_cpu(disk->next_dir_block) > CONTIGFS_RANGE_BLOCKS))
+		return "its parent or its next block is impossible";
+	return NULL;
+}
+
+int contigfs_record_get(struct contigfs_op *op, u64 ino, struct contigfs_record *record)
+{
+	struct contigfs_disk_inode_block *block;
+	struct contigfs_disk_inode *disk;
+	const char *flaw;
+	u32 index;
+	int err;
+
+	if (!contigfs_ino_is_valid(ino))
+		return -ESTALE;
+	err = contigfs_block_get(op, contigfs_range(CONTIGFS_KIND_INODES, 0),
+				 div_u64_rem(ino - 1, CONTIGFS_INODES_PER_BLOCK, &index),
+				 &record->meta);
+	if (err)
+		return err == -ENOENT ? -ESTALE : err;
+
+	block = record->meta->data;
+	disk = &block->inodes[index];
+	record->disk = disk;
+	record->ino = ino;
+
+	spin_lock(&op->fs->record_lock);
+	record->size = le64_to_cpu(disk->size);
+	record->nlink = le32_to_cpu(disk->nlink);
+	record->mode = le16_to_cpu(disk->mode);
+	record->state = le16_to_cpu(disk->state);
+	flaw = contigfs_record_flaw(disk);
+	spin_unlock(&op->fs->record_lock);
+
+	if (!record->mode)
+		return -ESTALE;
+	return flaw ? contigfs_damaged(op->fs, ino, flaw) : 0;
+}
+
+void contigfs_record_decode(struct contigfs_core *fs, const struct contigfs_record *record,
+			    struct contigfs_attr *attr)
+{
+	const struct contigfs_disk_inode *disk = record->disk;
+
+	spin_lock(&fs->record_lock);
+	*attr = (struct contigfs_attr){
+		.ino = record->ino,
+		.mode = le16_to_cpu(disk->mode),
+		.truncating = le16_to_cpu(disk->state) & CONTIGFS_STATE_TRUNCATING,
+		.nlink = le32_to_cpu(disk->nlink),
+		.uid = le32_to_cpu(disk->uid),
+		.gid = le32_to_cpu(disk->gid),
+		.generation = le32_to_cpu(disk->generation),
+		.rdev = le32_to_cpu(disk->rdev),
+		.flags = le32_to_cpu(disk->flags),
+		.xattr_bytes = le32_to_cpu(disk->xattr_bytes),
+		.size = le64_to_cpu(disk->size),
+		.blocks = le64_to_cpu(disk->blocks),
+		.change = le64_to_cpu(disk->change),
+		.parent = le64_to_cpu(disk->parent),
+		.atime = time_decode(&disk->atime),
+		.mtime = time_decode(&disk->mtime),
+		.ctime = time_decode(&disk->ctime),
+		.btime = time_decode(&disk->btime),
+	};
+	spin_unlock(&fs->record_lock);
+}
+
+struct contigfs_disk_inode *contigfs_record_lock(struct contigfs_op *op,
+						 const struct contigfs_record *record)
+	__acquires(&op->fs->record_lock)
+{
+	flash_meta_dirty(&op->txn, record->meta);
+	spin_lock(&op->fs->record_lock);
+	return record->disk;
+}
+
+void contigfs_record_unlock(struct contigfs_op *op)
+	__releases(&op->fs->record_lock)
+{
+	spin_unlock(&op->fs->record_lock);
+}
+
+static void raise_to(__le64 *field, u64 value)
+{
+	if (value > le64_to_cpu(*field))
+		*field = cpu_to_le64(value);
+}
+
+static void store_fields(struct contigfs_disk_inode *disk, const struct contigfs_attr *attr,
+			 unsigned int mask)
+{
+	u16 mode = le16_to_cpu(disk->mode);
+
+	if (mask & CONTIGFS_SET_MODE)
+		disk->mode = cpu_to_le16((mode & S_IFMT) | (attr->mode & ~S_IFMT));
+	if (mask & CONTIGFS_SET_OWNER) {
+		disk->uid = cpu_to_le32(attr->uid);
+		disk->gid = cpu_to_le32(attr->gid);
+	}
+	if (mask & CONTIGFS_SET_FLAGS)
+		disk->flags = cpu_to_le32(attr->flags);
+	if (mask & CONTIGFS_SET_ATIME)
+		contigfs_time_encode(&disk->atime, attr->atime);
+	if (mask & CONTIGFS_SET_MTIME)
+		contigfs_time_encode(&disk->mtime, attr->mtime);
+	if (mask & CONTIGFS_SET_CTIME)
+		contigfs_time_encode(&disk->ctime, attr->ctime);
+	if (mask & CONTIGFS_SET_CHANGE)
+		raise_to(&disk->change, attr->change);
+	/* Writeback that a truncation overtook must not bring the old size back. */
+	if (mask & CONTIGFS_SET_GROW && S_ISREG(mode) &&
+	    !(le16_to_cpu(disk->state) & CONTIGFS_STATE_TRUNCATING))
+		raise_to(&disk->size, min_t(u64, attr->size, CONTIGFS_MAX_FILE_SIZE));
+}
+
+/* A count that was wrong on flash stays within bounds, for fsck to correct. */
+static void add_blocks(struct contigfs_disk_inode *disk, s64 change)
+{
+	u64 blocks = clamp_t(s64, le64_to_cpu(disk->blocks) + change, 0, CONTIGFS_RANGE_BLOCKS);
+
+	disk->blocks = cpu_to_le64(blocks);
+	if (S_ISDIR(le16_to_cpu(disk->mode)))
+		disk->size = cpu_to_le64(blocks << CONTIGFS_BLOCK_SHIFT);
+}
+
+void contigfs_record_store(struct contigfs_op *op, const struct contigfs_record *record,
+			   const struct contigfs_attr *attr, unsigned int mask)
+{
+	store_fields(contigfs_record_lock(op, record), attr, mask);
+	contigfs_record_unlock(op);
+}
+
+void contigfs_record_add_blocks(struct contigfs_op *op, const struct contigfs_record *record,
+				s64 blocks)
+{
+	add_blocks(contigfs_record_lock(op, record), blocks);
+	contigfs_record_unlock(op);
+}
+
+static void touch(struct contigfs_disk_inode *disk, struct timespec64 now)
+{
+	le64_add_cpu(&disk->change, 1);
+	contigfs_time_encode(&disk->ctime, now);
+}
+
+void contigfs_record_touch(struct contigfs_op *op, const struct contigfs_record *record,
+			   struct timespec64 now)
+{
+	touch(contigfs_record_lock(op, record), now);
+	contigfs_record_unlock(op);
+}
+
+void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_record *dir,
+			       int subdirs, struct timespec64 now)
+{
+	struct contigfs_disk_inode *disk = contigfs_record_lock(op, dir);
+
+	touch(disk, now);
+	le32_add_cpu(&disk->nlink, subdirs);
+	contigfs_time_encode(&disk->mtime, now);
+	contigfs_record_unlock(op);
+}
+
+int contigfs_inode_load(struct contigfs_core *fs, u64 ino, struct contigfs_attr *attr)
+{
+	struct contigfs_record record;
+	struct contigfs_op op;
+	int err;
+
+	contigfs_op_init(&op, fs);
+	err = contigfs_record_get(&op, ino, &record);
+	if (!err) {
+		contigfs_record_decode(fs, &record, attr);
+		/* No lock kept the inode from being freed meanwhile. */
+		if (!attr->mode)
+			err = -ESTALE;
+	}
+	return contigfs_op_end(&op, err);
+}
+
+/* Most overwrites change nothing here, and should not cost a block of the table each commit. */
+static void update(struct contigfs_core *fs, struct flash_txn *txn,
+		   const struct contigfs_record *record, const struct contigfs_attr *attr,
+		   unsigned int mask, s64 blocks)
+{
+	u8 before[offsetof(struct contigfs_disk_inode, reserved)];
+	bool changed;
+
+	spin_lock(&fs->record_lock);
+	memcpy(before, record->disk, sizeof(before));
+	store_fields(record->disk, attr, mask);
+	add_blocks(record->disk, blocks);
+	changed = memcmp(before, record->disk, sizeof(before));
+	spin_unlock(&fs->record_lock);
+
+	if (changed)
+		flash_meta_dirty(txn, record->meta);
+}
+
+int contigfs_inode_store(struct contigfs_core *fs, const struct contigfs_attr *attr,
+			 unsigned int mask)
+{
+	struct contigfs_record record;
+	struct contigfs_op op;
+	int err;
+
+	contigfs_op_init(&op, fs);
+	err = contigfs_record_get(&op, attr->ino, &record) ?: contigfs_op_begin(&op);
+	if (!err)
+		update(fs, &op.txn, &record, attr, mask, 0);
+	return contigfs_op_end(&op, err);
+}
+
+int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
+			   const struct contigfs_attr *attr, unsigned int mask, s64 blocks)
+{
+	struct contigfs_record record;
+	struct contigfs_op op;
+	int err;
+
+	contigfs_op_init(&op, fs);
+	err = contigfs_record_get(&op, attr->ino, &record);
+	if (!err)
+		update(fs, txn, &record, attr, mask, blocks);
+	return contigfs_op_end(&op, err);
+}

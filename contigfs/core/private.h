@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the core's files share with each other and with fsck.
+ *
+ * Transactions cannot be rolled back, so an operation has two halves. Before
+ * contigfs_op_begin() it gets and checks every block that it will touch, and
+ * counts those that it will create. After it, only a failed device or a block
+ * that should not exist can stop it, and either one stops the pool.
+ */
+#ifndef CONTIGFS_PRIVATE_H
+#define CONTIGFS_PRIVATE_H
+
+#include "core.h"
+#include "flash.h"
+
+/* op.c */
+
+/* A rename in the tallest directory holds 34 blocks. */
+#define CONTIGFS_OP_BLOCKS	36
+
+struct contigfs_op {
+	struct contigfs_core *fs;
+	struct flash_txn txn;
+	u32 new_blocks;			/* to claim in contigfs_op_begin() */
+	bool begun;
+	bool table_locked;
+	unsigned int nofs;
+	unsigned int held_count;
+	struct flash_meta *held[CONTIGFS_OP_BLOCKS];
+};
+
+void contigfs_op_init(struct contigfs_op *op, struct contigfs_core *fs);
+/* Takes table_lock until the end, unless @op has it. */
+void contigfs_op_lock_table(struct contigfs_op *op);
+int contigfs_op_begin(struct contigfs_op *op);
+/* Ends the transaction, if any, and lets go of everything. Returns @result. */
+int contigfs_op_end(struct contigfs_op *op, int result);
+/* Lets go of all but the first @count blocks. */
+void contigfs_op_keep(struct contigfs_op *op, unsigned int count);
+
+/* Logs, and returns -EUCLEAN. @ino is 0 for what belongs to no inode. */
+int contigfs_damaged(const struct contigfs_core *fs, u64 ino, const char *flaw);
+
+/* Each *_flaw() returns what is wrong with a structure, or NULL. */
+const char *contigfs_block_flaw(const struct contigfs_core *fs, const struct flash_meta *meta);
+
+/* These two hold the block until the end of @op. A hole gives -ENOENT. */
+int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
+int contigfs_block_create(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
+/* For no more blocks than fit one transaction. */
+int contigfs_block_free(struct contigfs_op *op, u64 range, u64 block, u64 end);
+
+/* super.c */
+
+static inline struct contigfs_disk_super *contigfs_super(struct contigfs_core *fs)
+{
+	lockdep_assert_held(&fs->table_lock);
+	return fs->super->data;
+}
+
+/* Writes a superblock with a new hash key, and no inodes, into the hole where it belongs. */
+int contigfs_super_create(struct flash_pool *pool, u64 fs_id);
+/* As contigfs_core_open(), but needs no root directory. */
+int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const char **why);
+
+/* inode.c */
+
+/* An inode that an operation holds, and a copy of some fields as they were then. */
+struct contigfs_record {
+	struct flash_meta *meta;
+	struct contigfs_disk_inode *disk;
+	u64 ino;
+	u64 size;
+	u32 nlink;
+	u16 mode;
+	u16 state;
+};
+
+static inline u8 contigfs_mode_to_type(u16 mode)
+{
+	return mode >> 12;
+}
+
+static inline bool contigfs_ino_is_valid(u64 ino)
+{
+	return ino && ino <= CONTIGFS_MAX_INO;
+}
+
+bool contigfs_type_is_valid(u8 type);
+const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk);
+/* -ESTALE if the inode is free. */
+int contigfs_record_get(struct contigfs_op *op, u64 ino, struct contigfs_record *record);
+void contigfs_record_decode(struct contigfs_core *fs, const struct contigfs_record *record,
+			    struct contigfs_attr *attr);
+void contigfs_time_encode(struct contigfs_disk_time *disk, struct timespec64 time);
+
+/* These bracket every change to a record. */
+struct contigfs_disk_inode *contigfs_record_lock(struct contigfs_op *op,
+						 const struct contigfs_record *record)
+	__acquires(&op->fs->record_lock);
+void contigfs_record_unlock(struct contigfs_op *op) __releases(&op->fs->record_lock);
+
+void contigfs_record_store(struct contigfs_op *op, const struct contigfs_record *record,
+			   const struct contigfs_attr *attr, unsigned int mask);
+void contigfs_record_add_blocks(struct contigfs_op *op, const struct contigfs_record *record,
+				s64 blocks);
+/* Notes a change to the inode's names. */
+void contigfs_record_touch(struct contigfs_op *op, const struct contigfs_record *record,
+			   struct timespec64 now);
+/* Notes a change to the directory's entries, which hold @subdirs more subdirectories. */
+void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_record *dir,
+			       int subdirs, struct timespec64 now);
+
+/* table.c */
+
+/* A place in the inode table that is about to be taken or freed. */
+struct contigfs_slot {
+	u64 ino;
+	struct flash_meta *block;	/* NULL if it is a hole, as is the next */
+	struct flash_meta *bitmap;
+	unsigned int used;		/* inodes in the block */
+};
+
+/* Each pair has one function for each half of an operation. */
+int contigfs_slot_find_free(struct contigfs_op *op, struct contigfs_slot *slot);
+int contigfs_slot_take(struct contigfs_op *op, struct contigfs_slot *slot,
+		       struct contigfs_disk_inode *initial, struct contigfs_record *record);
+
+int contigfs_slot_of(struct contigfs_op *op, const struct contigfs_record *record,
+		     struct contigfs_slot *slot);
+int contigfs_slot_free(struct contigfs_op *op, const struct contigfs_slot *slot,
+		       const struct contigfs_record *record);
+
+/* create.c */
+
+struct contigfs_birth {
+	struct contigfs_new_inode *new;
+	struct contigfs_slot slot;
+	struct contigfs_record record;
+	void *xattrs;			/* packed; the caller kvfree()s it */
+	size_t xattr_bytes;
+};
+
+int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth);
+/* With @parent 0 the inode has no links, and the caller makes it an orphan. */
+int contigfs_birth_apply(struct contigfs_op *op, struct contigfs_birth *birth, u64 parent);
+
+/* orphan.c */
+
+/* An inode's way onto or off the orphan list. All zeros is no move. */
+struct contigfs_orphan_move {
+	enum { CONTIGFS_ORPHAN_STAY, CONTIGFS_ORPHAN_JOIN, CONTIGFS_ORPHAN_LEAVE } direction;
+	struct contigfs_record prev;	/* ino is 0 if there is none */
+	struct contigfs_record next;
+};
+
+/* Plans for @record, which is NULL for a new inode, to be an @orphan or not. */
+int contigfs_orphan_prepare(struct contigfs_op *op, const struct contigfs_record *record,
+			    bool orphan, struct contigfs_orphan_move *move);
+/* Moves @record, and in the same step sets its link count and its truncating state. */
+void contigfs_orphan_apply(struct contigfs_op *op, const struct contigfs_record *record,
+			   const struct contigfs_orphan_move *move, u32 nlink, bool truncating);
+
+static inline bool contigfs_record_is_truncating(const struct contigfs_record *record)
+{
+	return record->state & CONTIGFS_STATE_TRUNCATING;
+}
+
+/* truncate.c */
+
+/* Frees the data from @block on, in as many transactions as it takes. */
+int contigfs_free_data(struct contigfs_core *fs, u64 ino, u64 block);
+/* Overwrites a block that is no hole, and waits. */
+int contigfs_data_write(struct contigfs_core *fs, u64 ino, u64 block, struct page *page);
+
+/* dir.c */
+
+/* Where a name is, or would go, in a directory. */
+struct contigfs_cursor {
+	struct contigfs_record dir;
+	struct contigfs_name name;
+	u64 ino;			/* 0 if the name is absent */
+	u8 type;
+	u64 key;			/* 0 if it is absent and its hash has no key left */
+	u64 leaf_end;			/* the keys from here on are in later leaves */
+	unsigned int height;		/* 0 if the directory is empty */
+	struct contigfs_cursor_step {
+		struct flash_meta *meta;
+		unsigned int offset;	/* into the node's items */
+	} path[CONTIGFS_DIR_MAX_LEVEL + 1];	/* the leaf comes first */
+};
+
+static inline unsigned int contigfs_dirent_size(size_t name_len)
+{
+	return sizeof(struct contigfs_disk_dirent) + name_len;
+}
+
+/* The lowest of the keys that share a hash with @key. */
+static inline u64 contigfs_key_base(u64 key)
+{
+	return key & ~(CONTIGFS_DIR_COLLISIONS - 1);
+}
+
+u64 contigfs_name_key(const struct contigfs_core *fs, const struct contigfs_name *name);
+const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node);
+/* Succeeds whether or not the name is there. */
+int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_name *name,
+		      struct contigfs_cursor *cursor);
+/* Gets the inode under @cursor, or gives -ENOENT. */
+int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor *cursor,
+			    struct contigfs_record *record);
+
+/* dir_update.c: a change spends its cursor, and all but repointing spend the directory's others. */
+
+int contigfs_dir_prepare_insert(struct contigfs_op *op, const struct contigfs_cursor *cursor);
+int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 ino, u8 type);
+int contigfs_dir_remove(struct contigfs_op *op, struct contigfs_cursor *cursor);
+void contigfs_dir_repoint(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 ino, u8 type);
+
+/* namespace.c */
+
+/* An inode that is about to lose the name under a cursor. */
+struct contigfs_victim {
+	struct contigfs_record record;
+	struct contigfs_orphan_move move;
+	u32 nlink;			/* afterwards */
+};
+
+/* It must be an empty directory if @is_dir, and no directory otherwise. */
+int contigfs_victim_prepare(struct contigfs_op *op, const struct contigfs_cursor *cursor,
+			    bool is_dir, struct contigfs_victim *victim);
+void contigfs_victim_apply(struct contigfs_op *op, const struct contigfs_victim *victim,
+			   struct timespec64 now);
+/* Whether @dir's link count allows for @subdirs more subdirectories. */
+int contigfs_check_subdirs(struct contigfs_op *op, const struct contigfs_record *dir, int subdirs);
+
+/* blob.c */
+
+/* A symlink's target, or an inode's xattrs. */
+struct contigfs_blob {
+	enum contigfs_kind kind;
+	size_t len;
+	unsigned int block_count;
+	struct flash_meta *blocks[CONTIGFS_XATTR_MAX_BLOCKS];
+};
+
+/* How many blocks @len bytes take: none if they are inline. */
+unsigned int contigfs_blob_blocks(enum contigfs_kind kind, u16 mode, size_t len);
+int contigfs_blob_get(struct contigfs_op *op, const struct contigfs_record *record,
+		      enum contigfs_kind kind, struct contigfs_blob *blob);
+void contigfs_blob_read(const struct contigfs_record *record, const struct contigfs_blob *blob,
+			void *bytes);
+/* Replaces @blob, which for a new inode is all zeros but for its kind. */
+int contigfs_blob_write(struct contigfs_op *op, const struct contigfs_record *record,
+			const struct contigfs_blob *blob, const void *bytes, size_t len);
+
+/* xattr.c */
+
+const char *contigfs_xattrs_flaw(const void *packed, size_t len);
+/* Returns the length of *@packed, which the caller kvfree()s. */
+int contigfs_xattrs_pack(const struct contigfs_xattr *xattrs, unsigned int count, void **packed);
+
+#endif /* CONTIGFS_PRIVATE_H */

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The inode table and its bitmap: handing out inode numbers, and taking them back. */
+#include "private.h"
+
+#define TABLE_RANGE	contigfs_range(CONTIGFS_KIND_INODES, 0)
+#define BITMAP_RANGE	contigfs_range(CONTIGFS_KIND_BITMAP, 0)
+#define TABLE_BLOCKS	(CONTIGFS_MAX_INO / CONTIGFS_INODES_PER_BLOCK)
+
+/* How many damaged blocks of the table one allocation steps over. */
+#define MAX_SKIPPED	8
+
+static u64 table_block(u64 ino)
+{
+	return div_u64(ino - 1, CONTIGFS_INODES_PER_BLOCK);
+}
+
+static int get_unless_hole(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta)
+{
+	int err = contigfs_block_get(op, range, block, meta);
+
+	if (err != -ENOENT)
+		return err;
+	*meta = NULL;
+	return 0;
+}
+
+/* The first clear bit from @bit on, or CONTIGFS_BITS_PER_BLOCK. */
+static u32 next_clear_bit(const struct contigfs_disk_bitmap *bitmap, u32 bit)
+{
+	while (bit < CONTIGFS_BITS_PER_BLOCK) {
+		u8 byte = bitmap->bits[bit / BITS_PER_BYTE];
+
+		if (byte == U8_MAX)
+			bit = round_up(bit + 1, BITS_PER_BYTE);
+		else if (byte & BIT(bit % BITS_PER_BYTE))
+			bit++;
+		else
+			break;
+	}
+	return bit;
+}
+
+static void mark_full(struct contigfs_op *op, const struct contigfs_slot *slot, bool full)
+{
+	struct contigfs_disk_bitmap *bitmap = slot->bitmap->data;
+	u32 bit;
+
+	div_u64_rem(table_block(slot->ino), CONTIGFS_BITS_PER_BLOCK, &bit);
+	if (full)
+		bitmap->bits[bit / BITS_PER_BYTE] |= BIT(bit % BITS_PER_BYTE);
+	else
+		bitmap->bits[bit / BITS_PER_BYTE] &= ~BIT(bit % BITS_PER_BYTE);
+	flash_meta_dirty(&op->txn, slot->bitmap);
+}
+
+/* Moves first_open_block past the blocks that the bitmap calls full. */
+static int skip_full_blocks(struct contigfs_op *op, struct contigfs_slot *slot)
+{
+	struct contigfs_core *fs = op->fs;
+	unsigned int held = op->held_count;
+
+	while (fs->first_open_block < TABLE_BLOCKS) {
+		u32 bit, clear;
+		u64 block = div_u64_rem(fs->first_open_block, CONTIGFS_BITS_PER_BLOCK, &bit);
+		int err = get_unless_hole(op, BITMAP_RANGE, block, &slot->bitmap);
+
+		if (err || !slot->bitmap)
+			return err;
+		clear = next_clear_bit(slot->bitmap->data, bit);
+		fs->first_open_block += clear - bit;
+		if (clear < CONTIGFS_BITS_PER_BLOCK && fs->first_open_block < TABLE_BLOCKS)
+			return 0;
+		contigfs_op_keep(op, held);
+	}
+	return -ENOSPC;
+}
+
+/* Counts the inodes in @slot's block, and returns the index of a free one if it has any. */
+static unsigned int survey_block(struct contigfs_core *fs, struct contigfs_slot *slot)
+{
+	const struct contigfs_disk_inode_block *block = slot->block->data;
+	unsigned int free = 0;
+
+	slot->used = 0;
+	spin_lock(&fs->record_lock);
+	for (int i = CONTIGFS_INODES_PER_BLOCK - 1; i >= 0; i--) {
+		if (block->inodes[i].mode)
+			slot->used++;
+		else
+			free = i;
+	}
+	spin_unlock(&fs->record_lock);
+	return free;
+}
+
+static int pick_in_block(struct contigfs_op *op, u64 block, struct contigfs_slot *slot)
+{
+	int err = get_unless_hole(op, TABLE_RANGE, block, &slot->block);
+
+	if (err)
+		return err;
+	slot->used = 0;
+	slot->ino = block * CONTIGFS_INODES_PER_BLOCK + 1;
+	if (slot->block)
+		slot->ino += survey_block(op->fs, slot);
+	if (slot->used == CONTIGFS_INODES_PER_BLOCK)
+		return contigfs_damaged(op->fs, 0, "the inode bitmap calls a full block free");
+
+	if (!slot->block || (!slot->bitmap && slot->used == CONTIGFS_INODES_PER_BLOCK - 1))
+		op->new_blocks++;
+	return 0;
+}
+
+int contigfs_slot_find_free(struct contigfs_op *op, struct contigfs_slot *slot)
+{
+	unsigned int held = op->held_count;
+
+	contigfs_op_lock_table(op);
+	for (int skipped = 0;; skipped++) {
+		int err = skip_full_blocks(op, slot);
+
+		if (err)
+			return err;
+		err = pick_in_block(op, op->fs->first_open_block, slot);
+		if ((err != -EIO && err != -EUCLEAN) || skipped == MAX_SKIPPED)
+			return err;
+		op->fs->first_open_block++;
+		contigfs_op_keep(op, held);
+	}
+}
+
+static void count_inodes(struct contigfs_op *op, int change)
+{
+	struct contigfs_core *fs = op->fs;
+	s64 count = max_t(s64, atomic64_read(&fs->inode_count) + change, 0);
+
+	atomic64_set(&fs->inode_count, count);
+	contigfs_super(fs)->inode_count = cpu_to_le64(count);
+	flash_meta_dirty(&op->txn, fs->super);
+}
+
+int contigfs_slot_take(struct contigfs_op *op, struct contigfs_slot *slot,
+		       struct contigfs_disk_inode *initial, struct contigfs_record *record)
+{
+	struct contigfs_disk_super *super = contigfs_super(op->fs);
+	struct contigfs_disk_inode_block *inodes;
+	u32 index;
+	u64 block = div_u64_rem(slot->ino - 1, CONTIGFS_INODES_PER_BLOCK, &index);
+	bool fills = slot->used == CONTIGFS_INODES_PER_BLOCK - 1;
+	int err = 0;
+
+	if (!slot->block)
+		err = contigfs_block_create(op, TABLE_RANGE, block, &slot->block);
+	else if (fills && !slot->bitmap)
+		err = contigfs_block_create(op, BITMAP_RANGE, div_u64(block, CONTIGFS_BITS_PER_BLOCK),
+					    &slot->bitmap);
+	if (err)
+		return err;
+	if (fills)
+		mark_full(op, slot, true);
+
+	initial->generation = super->next_generation;
+	le32_add_cpu(&super->next_generation, 1);
+	count_inodes(op, 1);
+
+	inodes = slot->block->data;
+	*record = (struct contigfs_record){
+		.meta = slot->block,
+		.disk = &inodes->inodes[index],
+		.ino = slot->ino,
+		.size = le64_to_cpu(initial->size),
+		.nlink = le32_to_cpu(initial->nlink),
+		.mode = le16_to_cpu(initial->mode),
+	};
+	*contigfs_record_lock(op, record) = *initial;
+	contigfs_record_unlock(op);
+	return 0;
+}
+
+int contigfs_slot_of(struct contigfs_op *op, const struct contigfs_record *record,
+		     struct contigfs_slot *slot)
+{
+	contigfs_op_lock_table(op);
+	*slot = (struct contigfs_slot){ .ino = record->ino, .block = record->meta };
+	survey_block(op->fs, slot);
+	if (slot->used < CONTIGFS_INODES_PER_BLOCK)
+		return 0;
+	return get_unless_hole(op, BITMAP_RANGE,
+			       div_u64(table_block(slot->ino), CONTIGFS_BITS_PER_BLOCK),
+			       &slot->bitmap);
+}
+
+int contigfs_slot_free(struct contigfs_op *op, const struct contigfs_slot *slot,
+		       const struct contigfs_record *record)
+{
+	u64 block = table_block(slot->ino);
+
+	*contigfs_record_lock(op, record) = (struct contigfs_disk_inode){};
+	contigfs_record_unlock(op);
+
+	count_inodes(op, -1);
+	if (slot->bitmap)
+		mark_full(op, slot, false);
+	op->fs->first_open_block = min(op->fs->first_open_block, block);
+	return slot->used == 1 ? contigfs_block_free(op, TABLE_RANGE, block, block + 1) : 0;
+}
