@@ -13,6 +13,7 @@
 #include "cursor.h"
 
 #define TRANSPORT_MAX_READS	128
+#define TRANSPORT_MAX_MESSAGES	8	/* that await their replies */
 #define TRANSPORT_MAX_TRANSFER	(1U << 20)
 
 /* One RDMA READ or WRITE. */
@@ -39,6 +40,7 @@ struct endpoint {
 	const struct endpoint_events *events;
 	void *state;		/* the transport's own; NULL while closed */
 	int epoll_fd;		/* the transport adds its descriptors, with endpoint_watch() */
+	unsigned int max_reads;	/* outstanding; the transport sets it before answered() */
 	bool heard;		/* set by the transport whenever the node shows signs of life */
 };
 
@@ -50,9 +52,9 @@ struct transport {
 	void (*close)(struct endpoint *endpoint);
 
 	/*
-	 * These only queue, and return -EAGAIN when there is no room until a READ finishes. A READ
-	 * of no bytes always has room behind a WRITE. A WRITE's memory, and a message's, stays in
-	 * use until a later READ or the reply shows that it arrived.
+	 * These only queue, and return -EAGAIN when there is no room until more progress is made.
+	 * A READ of no bytes always has room behind a WRITE. A message is copied, whereas a WRITE's
+	 * memory stays in use until a later READ finishes.
 	 */
 	int (*read)(struct endpoint *endpoint, const struct transfer *transfer);
 	int (*write)(struct endpoint *endpoint, const struct transfer *transfer);

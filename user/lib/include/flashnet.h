@@ -22,6 +22,7 @@ extern "C" {
 struct flashnet_session;
 struct flashnet_file;
 struct flashnet_dir;
+struct timespec;
 
 const char *flashnet_version(void);
 
@@ -32,13 +33,10 @@ const char *flashnet_last_error(void);
 
 #define FLASHNET_MAX_CONNECTIONS	64
 
-/* Fail with the connection's error instead of reconnecting after a network failure. */
-#define FLASHNET_NO_RECONNECT		(1U << 0)
-
 /* Zero or NULL picks a field's default. */
 struct flashnet_options {
 	uint32_t size;			/* sizeof(struct flashnet_options) */
-	uint32_t flags;
+	uint32_t flags;			/* none yet */
 	const char *transport;		/* "tcp" (default) or "verbs" */
 	const char *key_file;		/* holds the secret of a protected export */
 	uint32_t connections;		/* that each file's IO is spread over; default 1 */
@@ -56,24 +54,27 @@ void flashnet_disconnect(struct flashnet_session *session);
 
 /* Names. A change is durable when its call returns. */
 
-enum flashnet_type {
-	FLASHNET_TYPE_OTHER,
-	FLASHNET_TYPE_FILE,
-	FLASHNET_TYPE_DIRECTORY,
-	FLASHNET_TYPE_SYMLINK,
+enum flashnet_kind {
+	FLASHNET_FILE = 1,
+	FLASHNET_DIRECTORY,
+	FLASHNET_SYMLINK,
+	FLASHNET_SPECIAL,		/* a device, FIFO, socket or mount point */
 };
 
+#define FLASHNET_STAT_WRITABLE		(1U << 0)	/* the export takes writes */
+
 struct flashnet_stat {
-	uint32_t type;			/* enum flashnet_type */
+	uint32_t kind;			/* enum flashnet_kind */
 	uint32_t mode;			/* permission bits */
 	uint64_t size;
 	uint64_t allocated;		/* bytes that are not holes */
-	uint64_t id;			/* with @generation, identifies the file in its pool */
+	uint64_t volume;		/* these three name the file for good */
+	uint64_t inode;
 	uint64_t generation;
 	uint64_t change;		/* differs once the contents may have changed */
 	int64_t mtime_sec;
 	uint32_t mtime_nsec;
-	uint32_t reserved32;
+	uint32_t flags;			/* FLASHNET_STAT_* */
 	uint64_t reserved[8];
 };
 
@@ -89,8 +90,8 @@ int flashnet_stat(struct flashnet_session *session, const char *path, struct fla
 int flashnet_mkdir(struct flashnet_session *session, const char *path, unsigned int mode);
 int flashnet_rename(struct flashnet_session *session, const char *from, const char *to,
 		    unsigned int flags);
-/* Removes a file or an empty directory. */
-int flashnet_remove(struct flashnet_session *session, const char *path);
+int flashnet_unlink(struct flashnet_session *session, const char *path);
+int flashnet_rmdir(struct flashnet_session *session, const char *path);
 
 /* A directory stream belongs to one thread at a time, and must be closed before its session. */
 int flashnet_opendir(struct flashnet_session *session, const char *path, struct flashnet_dir **dir);
@@ -114,17 +115,17 @@ int flashnet_open(struct flashnet_session *session, const char *path, unsigned i
 int flashnet_close(struct flashnet_file *file);
 int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat);
 int flashnet_truncate(struct flashnet_file *file, uint64_t size);
-/* Syncs a temporary file, then makes it appear under its path in one durable step. */
-int flashnet_publish(struct flashnet_file *file, unsigned int flags);
+/* Syncs a temporary file and gives it its path, in one durable step. @mtime may be NULL. */
+int flashnet_publish(struct flashnet_file *file, const struct timespec *mtime, unsigned int flags);
 
 struct flashnet_extent {
 	uint64_t offset;
 	uint64_t length;
 };
 
-/* Finds up to @max ranges of data at or after @offset. Returns how many, 0 if only holes remain. */
+/* Finds up to @most ranges of data at or after @offset. Returns how many; 0 if none is left. */
 int flashnet_extents(struct flashnet_file *file, uint64_t offset, struct flashnet_extent *extents,
-		     unsigned int max);
+		     unsigned int most);
 
 /* Blocking IO. A read is short only at the end of the file; a write grows the file as needed. */
 
@@ -148,9 +149,12 @@ enum flashnet_opcode {
 	FLASHNET_SYNC,			/* covers the file's writes that were submitted before it */
 };
 
+/* A write with this flag is followed by a sync, and completes with it. */
+#define FLASHNET_DURABLE		(1U << 0)
+
 struct flashnet_request {
 	uint32_t opcode;		/* enum flashnet_opcode */
-	uint32_t flags;			/* none yet */
+	uint32_t flags;			/* FLASHNET_DURABLE */
 	struct flashnet_file *file;
 	uint64_t offset;
 	void *buffer;			/* for READV and WRITEV, an array of struct iovec */
@@ -174,11 +178,12 @@ int flashnet_submit(struct flashnet_session *session, const struct flashnet_requ
 		    unsigned int count);
 
 /*
- * Collects up to @max completions and returns how many. Waits for @min of them, but no longer
- * than @timeout_ms (negative: no limit), nor once no request is left.
+ * Collects up to @most completions and returns how many. Waits for @least of them, but no longer
+ * than @timeout_ms (negative: no limit), nor once no request is left. If some of them are
+ * failures, flashnet_last_error() describes the last.
  */
 int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *completions,
-		  unsigned int min, unsigned int max, int timeout_ms);
+		  unsigned int least, unsigned int most, int timeout_ms);
 
 /* A descriptor that polls readable whenever flashnet_reap() has work to do. Do not close it. */
 int flashnet_poll_fd(struct flashnet_session *session);

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+
+# Tests link the archive, which they can have with sanitizers.
+archives += library
+library.sources := $(wildcard user/lib/*.c) $(wildcard kernel/iwarp/wire*.c) \
+	kernel/export/codec.c kernel/export/status.c user/common/key_file.c
+library.cflags := -Iuser/lib/include -Iuser/common -iquote kernel/iwarp
+library.libs := -lisal -lcrypto -lrdmacm -libverbs
+
+libraries += libflashnet.so
+libflashnet.so.uses := library
+libflashnet.so.soname := libflashnet.so.1
+libflashnet.so.ldflags := -Wl,--version-script=user/lib/libflashnet.map -Wl,--no-undefined

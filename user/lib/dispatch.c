@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Sends a link's works in order, as one batch. Where the next work needs something first (a
+ * handle, a longer file, the present size), an errand fetches it while the rest wait.
+ */
+#include "session.h"
+
+/* Bytes of WRITEs that may await their proof. A lost connection sends them all again. */
+#define WRITE_WINDOW	SZ_8M
+
+static int reopened(struct link *link, struct flashnet_file *file, struct call *call)
+{
+	unsigned int status = call->reply.status;
+	struct work *work, *next;
+
+	if (status == FLASHNET_OK) {
+		file_update(link, file, &call->reply.file);
+		return 0;
+	}
+	/* Whatever needs the file asks again once the link is ready. */
+	if (link->state != LINK_READY) {
+		link->export_missing |= status == FLASHNET_ERR_NO_EXPORT && file->unfinished;
+		return 0;
+	}
+
+	if (status == FLASHNET_ERR_NO_EXPORT || status == FLASHNET_ERR_NOT_FOUND)
+		status = FLASHNET_ERR_STALE;
+	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
+		next = TAILQ_NEXT(work, entry);
+		if (work->file == file)
+			work_finish_status(link, &link->pending, work, status);
+	}
+	return 0;
+}
+
+int link_reopen(struct link *link, struct flashnet_file *file)
+{
+	struct call *call = link_add_errand(link, file, FLASHNET_OP_REOPEN);
+
+	if (!call)
+		return fail_no_memory();
+	call->request.flags = file->writable ? FLASHNET_OPEN_WRITE : 0;
+	call->request.id = file->id;
+	call->request.path = path_string(file->path);
+	call->replied = reopened;
+	file_key(file, link)->wanted = true;
+	return 0;
+}
+
+static int grown(struct link *link, struct flashnet_file *file, struct call *call)
+{
+	struct work *work, *next;
+
+	if (call->reply.status == FLASHNET_OK) {
+		if (call->reply.file.attr.size < call->request.size)
+			call->reply.file.attr.size = call->request.size;
+		file_update(link, file, &call->reply.file);
+		return 0;
+	}
+	/* WRITEs that need less get a try of their own. */
+	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
+		next = TAILQ_NEXT(work, entry);
+		if (work->file == file && work->type == WORK_WRITE &&
+		    work_end(work) >= call->request.size)
+			work_finish_status(link, &link->pending, work, call->reply.status);
+	}
+	return 0;
+}
+
+/* One RESIZE makes room for all the file's WRITEs that are queued. */
+static int grow(struct link *link, struct flashnet_file *file)
+{
+	struct call *call = link_add_errand(link, file, FLASHNET_OP_RESIZE);
+	struct work *work;
+
+	if (!call)
+		return fail_no_memory();
+	call->request.flags = FLASHNET_RESIZE_GROW;
+	call->replied = grown;
+	for (work = TAILQ_FIRST(&link->pending); work; work = TAILQ_NEXT(work, entry))
+		if (work->file == file && work->type == WORK_WRITE)
+			call->request.size = max(call->request.size, work_end(work));
+	return 0;
+}
+
+static void cut_read(struct link *link, struct work *work, u64 size)
+{
+	struct operation *operation = work->operation;
+	u32 length;
+
+	work->sized = true;
+	if (work_end(work) <= size)
+		return;
+	length = max(size, work->transfer.offset) - work->transfer.offset;
+	link->load -= work->transfer.length - length;
+	work->transfer.length = length;
+	operation->result = min_t(s64, operation->result,
+				  max(size, operation->offset) - operation->offset);
+	if (!length)
+		work_finish(link, &link->pending, work, 0);
+}
+
+static int measured(struct link *link, struct flashnet_file *file, struct call *call)
+{
+	struct work *work, *next;
+
+	if (call->reply.status == FLASHNET_OK)
+		file->size = call->reply.file.attr.size;
+	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
+		next = TAILQ_NEXT(work, entry);
+		if (work->file != file || !work->asking_size)
+			continue;
+		work->asking_size = false;
+		if (call->reply.status == FLASHNET_OK)
+			cut_read(link, work, file->size);
+		else
+			work_finish_status(link, &link->pending, work, call->reply.status);
+	}
+	return 0;
+}
+
+/* The node answers a READ past the end with zeros, so only a fresh size can make it short. */
+static int measure(struct link *link, struct flashnet_file *file)
+{
+	struct call *call = link_add_errand(link, file, FLASHNET_OP_STAT);
+	struct work *work;
+
+	if (!call)
+		return fail_no_memory();
+	call->replied = measured;
+	for (work = TAILQ_FIRST(&link->pending); work; work = TAILQ_NEXT(work, entry))
+		if (work->file == file && work->type == WORK_READ)
+			work->asking_size = true;
+	return 0;
+}
+
+static bool holds_earlier_write(const struct work_list *list, const struct work *later)
+{
+	const struct work *work;
+
+	for (work = TAILQ_FIRST(list); work; work = TAILQ_NEXT(work, entry))
+		if (work->type == WORK_WRITE && work->file == later->file &&
+		    work->operation->sequence <= later->operation->sequence)
+			return true;
+	return false;
+}
+
+/* The node orders a sync or a call after the WRITEs of its own connection only. */
+static bool waits_for_other_links(const struct link *link, const struct work *work)
+{
+	for (unsigned int i = 0; i < link->session->link_count; i++) {
+		const struct link *other = &link->session->links[i];
+
+		if (other != link && (holds_earlier_write(&other->sent, work) ||
+				      holds_earlier_write(&other->in_doubt, work) ||
+				      holds_earlier_write(&other->pending, work)))
+			return true;
+	}
+	return false;
+}
+
+static int send_call(struct link *link, struct work *work)
+{
+	struct control_request *request = &work->call->request;
+	u8 message[FLASHNET_MAX_REQUEST];
+	int length, err;
+
+	if (link->calls_sent - link->calls_answered >= link->credits)
+		return -EAGAIN;
+	request->tag = link->calls_sent;
+	request->handle = work->file ? file_key(work->file, link)->handle : 0;
+	length = control_encode_request(message, sizeof(message), request);
+	if (length < 0)
+		return fail(length, "cannot encode a request: %s", strerror(-length));
+	err = link->endpoint.transport->send(&link->endpoint, message, length);
+	if (!err)
+		work->number = link->calls_sent++;
+	return err;
+}
+
+static int send_transfer(struct link *link, struct work *work)
+{
+	struct endpoint *endpoint = &link->endpoint;
+	u32 rkey = file_key(work->file, link)->rkey;
+	int err;
+
+	/* A WRITE needs room for a READ too: the one that will prove it. */
+	if (link->reads_sent - link->reads_answered >= endpoint->max_reads)
+		return -EAGAIN;
+	work->transfer.rkey = work->type == WORK_SYNC ? FLASHNET_SYNC_KEY(rkey) : rkey;
+
+	if (work->type == WORK_WRITE) {
+		if (link->unproven >= WRITE_WINDOW)
+			return -EAGAIN;
+		err = endpoint->transport->write(endpoint, &work->transfer);
+		if (err)
+			return err;
+		link->unproven += work->transfer.length;
+		link->unfenced = work;
+		return 0;
+	}
+
+	err = endpoint->transport->read(endpoint, &work->transfer);
+	if (err)
+		return err;
+	work->number = ++link->reads_sent;
+	link->unfenced = NULL;
+	return 0;
+}
+
+static int send_first(struct link *link, struct work_list *list)
+{
+	struct work *work = TAILQ_FIRST(list);
+	int err = work->type == WORK_CALL ? send_call(link, work) : send_transfer(link, work);
+
+	if (err)
+		return err;
+	TAILQ_REMOVE(list, work, entry);
+	TAILQ_INSERT_TAIL(&link->sent, work, entry);
+	return 0;
+}
+
+/* Sends one work or errand, or queues an errand. Returns -EAGAIN if neither can be done. */
+static int step(struct link *link)
+{
+	struct work *work = TAILQ_FIRST(&link->pending);
+	struct flashnet_file *file;
+
+	if (!TAILQ_EMPTY(&link->errands))
+		return send_first(link, &link->errands);
+	if (!work || link->errands_unanswered || link->state != LINK_READY)
+		return -EAGAIN;
+
+	file = work->file;
+	if (!file)
+		return send_first(link, &link->pending);
+	if (!file_key(file, link)->handle) {
+		if (work->type != WORK_CALL || work->call->request.op != FLASHNET_OP_CLOSE)
+			return link_reopen(link, file);
+		work_finish(link, &link->pending, work, 0);
+		return 0;
+	}
+
+	if (work->type == WORK_READ) {
+		if (work_end(work) > file->size && !work->sized)
+			return measure(link, file);
+	} else if (work->type == WORK_WRITE) {
+		if (work_end(work) > file->size)
+			return grow(link, file);
+	} else if (waits_for_other_links(link, work)) {
+		return -EAGAIN;
+	}
+	return send_first(link, &link->pending);
+}
+
+static int send_fence(struct link *link)
+{
+	struct work *fence = &link->fences[link->reads_sent % TRANSPORT_MAX_READS];
+	int err;
+
+	*fence = (struct work){ .type = WORK_FENCE, .file = link->unfenced->file };
+	err = send_transfer(link, fence);
+	if (!err)
+		TAILQ_INSERT_TAIL(&link->sent, fence, entry);
+	return err;
+}
+
+int link_dispatch(struct link *link)
+{
+	int err;
+
+	do {
+		err = step(link);
+	} while (!err);
+	if (err != -EAGAIN)
+		return err;
+
+	err = link->unfenced ? send_fence(link) : 0;
+	return err ?: link->endpoint.transport->flush(&link->endpoint);
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The event loop. Of the threads that wait on a session, one polls and the others sleep. */
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "session.h"
+
+/* The coarse clock lags by up to a tick, and must have passed a deadline when its timer fires. */
+#define CLOCK_LAG_MS	10
+#define MAX_EVENTS	16
+
+u64 session_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (u64)now.tv_sec * 1000 + (u64)now.tv_nsec / 1000000;
+}
+
+static struct timespec wakeup_time(u64 deadline)
+{
+	u64 at = deadline + CLOCK_LAG_MS;
+
+	return (struct timespec){ (time_t)(at / 1000), (long)(at % 1000) * 1000000 };
+}
+
+static int watch(int epoll_fd, int operation, int fd, u32 events, void *owner)
+{
+	struct epoll_event event = { .events = events, .data.ptr = owner };
+
+	return epoll_ctl(epoll_fd, operation, fd, &event) ? fail_errno("epoll_ctl") : 0;
+}
+
+int endpoint_watch(struct endpoint *endpoint, int operation, int fd, uint32_t events)
+{
+	return watch(endpoint->epoll_fd, operation, fd, events, endpoint);
+}
+
+static void close_if_open(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+/* Call session_events_destroy() even if this fails. */
+int session_events_init(struct flashnet_session *session)
+{
+	pthread_condattr_t attributes;
+
+	pthread_mutex_init(&session->lock, NULL);
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(&session->changed, &attributes);
+	pthread_condattr_destroy(&attributes);
+
+	session->timer_at = NEVER;
+	session->poll_fd = -1;
+	session->ready_fd = -1;
+	session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	session->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+	session->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (session->epoll_fd < 0 || session->timer_fd < 0 || session->wake_fd < 0)
+		return fail_errno("cannot create a descriptor");
+	return watch(session->epoll_fd, EPOLL_CTL_ADD, session->timer_fd, EPOLLIN,
+		     &session->timer_fd) ?:
+	       watch(session->epoll_fd, EPOLL_CTL_ADD, session->wake_fd, EPOLLIN,
+		     &session->wake_fd);
+}
+
+void session_events_destroy(struct flashnet_session *session)
+{
+	close_if_open(&session->poll_fd);
+	close_if_open(&session->ready_fd);
+	close_if_open(&session->wake_fd);
+	close_if_open(&session->timer_fd);
+	close_if_open(&session->epoll_fd);
+	pthread_cond_destroy(&session->changed);
+	pthread_mutex_destroy(&session->lock);
+}
+
+static void drain(int fd)
+{
+	eventfd_t count;
+
+	eventfd_read(fd, &count);
+}
+
+static void signal_completions(struct flashnet_session *session)
+{
+	bool ready = session->completion_count;
+
+	if (session->ready_fd < 0 || ready == session->ready_signalled)
+		return;
+	if (ready)
+		eventfd_write(session->ready_fd, 1);
+	else
+		drain(session->ready_fd);
+	session->ready_signalled = ready;
+}
+
+void session_lock(struct flashnet_session *session)
+{
+	pthread_mutex_lock(&session->lock);
+}
+
+void session_unlock(struct flashnet_session *session)
+{
+	signal_completions(session);
+	pthread_mutex_unlock(&session->lock);
+}
+
+/* Deadlines mostly move away, so a timer that fires early saves a system call per batch. */
+static void arm_timer(struct flashnet_session *session, u64 deadline)
+{
+	struct itimerspec setting = {};
+
+	if (deadline >= session->timer_at)
+		return;
+	setting.it_value = wakeup_time(deadline);
+	timerfd_settime(session->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+	session->timer_at = deadline;
+}
+
+/* Sends what can be sent, acts on deadlines, and wakes the threads whose works have finished. */
+void session_run(struct flashnet_session *session)
+{
+	u64 now = session_now(), deadline;
+	bool news = session->news;
+
+	/* A work that one link finishes may be what another waits for. */
+	do {
+		session->news = false;
+		deadline = NEVER;
+		for (unsigned int i = 0; i < session->link_count; i++) {
+			link_run(&session->links[i], now);
+			deadline = min(deadline, session->links[i].deadline);
+		}
+		news |= session->news;
+	} while (session->news);
+
+	arm_timer(session, deadline);
+	if (news && session->polling)
+		eventfd_write(session->wake_fd, 1);
+}
+
+static void poll_once(struct flashnet_session *session, int timeout_ms)
+{
+	struct epoll_event events[MAX_EVENTS];
+	int count;
+
+	session->polling = true;
+	session_unlock(session);
+	count = epoll_wait(session->epoll_fd, events, MAX_EVENTS, timeout_ms);
+	session_lock(session);
+	session->polling = false;
+
+	for (int i = 0; i < count; i++) {
+		void *owner = events[i].data.ptr;
+
+		if (owner == &session->timer_fd) {
+			drain(session->timer_fd);
+			session->timer_at = NEVER;
+		} else if (owner == &session->wake_fd) {
+			drain(session->wake_fd);
+		} else {
+			link_progress(container_of(owner, struct link, endpoint));
+		}
+	}
+	session_run(session);
+	pthread_cond_broadcast(&session->changed);
+}
+
+/* Drops the lock until something may have changed, or until @deadline. 0 only looks. */
+void session_wait(struct flashnet_session *session, u64 deadline)
+{
+	if (!session->polling) {
+		s64 left = deadline == NEVER ? -1 : max_t(s64, deadline - session_now(), 0);
+
+		poll_once(session, (int)left);
+	} else if (deadline == NEVER) {
+		signal_completions(session);
+		pthread_cond_wait(&session->changed, &session->lock);
+	} else if (deadline) {
+		struct timespec until = wakeup_time(deadline);
+
+		signal_completions(session);
+		pthread_cond_timedwait(&session->changed, &session->lock, &until);
+	}
+}
+
+static int create_poll_fd(struct flashnet_session *session)
+{
+	session->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	session->ready_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+	if (session->poll_fd < 0 || session->ready_fd < 0)
+		return fail_errno("cannot create a descriptor");
+	return watch(session->poll_fd, EPOLL_CTL_ADD, session->epoll_fd, EPOLLIN, NULL) ?:
+	       watch(session->poll_fd, EPOLL_CTL_ADD, session->ready_fd, EPOLLIN, NULL);
+}
+
+int flashnet_poll_fd(struct flashnet_session *session)
+{
+	int result = 0;
+
+	session_lock(session);
+	if (session->poll_fd < 0)
+		result = create_poll_fd(session);
+	if (result) {
+		close_if_open(&session->poll_fd);
+		close_if_open(&session->ready_fd);
+	} else {
+		result = session->poll_fd;
+	}
+	session_unlock(session);
+	return result;
+}

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads, writes and syncs, blocking and asynchronous. */
+#include "session.h"
+
+/* Requests that travel together cost the node less, so a batch fills one link before the next. */
+#define LINK_SHARE	SZ_256K
+#define BLOCK_SIZE	SZ_4K
+/* A sync must read a byte. One far past the end costs no flash read, and cannot be damaged. */
+#define SYNC_OFFSET	BIT_ULL(62)
+
+struct batch {
+	struct flashnet_session *session;
+	struct link *link;
+	size_t room;		/* bytes that @link takes before the next is picked */
+	bool asynchronous;
+};
+
+static struct link *pick_link(struct batch *batch, size_t length)
+{
+	struct flashnet_session *session = batch->session;
+
+	if (!batch->room) {
+		batch->link = &session->links[0];
+		for (unsigned int i = 1; i < session->link_count; i++)
+			if (session->links[i].load < batch->link->load)
+				batch->link = &session->links[i];
+		batch->room = LINK_SHARE;
+	}
+	batch->room -= min(batch->room, length);
+	return batch->link;
+}
+
+/* Returns the request's length in bytes. */
+static s64 check_request(const struct flashnet_session *session,
+			 const struct flashnet_request *request)
+{
+	bool write = request->opcode == FLASHNET_WRITE || request->opcode == FLASHNET_WRITEV;
+	const struct iovec *iov = request->buffer;
+	bool overflow = false;
+	s64 length = 0, end;
+
+	if (request->opcode < FLASHNET_READ || request->opcode > FLASHNET_SYNC)
+		return fail(-EINVAL, "unknown opcode %u", request->opcode);
+	if ((request->flags & ~(write ? FLASHNET_DURABLE : 0)) || request->reserved[0] ||
+	    request->reserved[1])
+		return fail(-EINVAL, "a request has unknown flags or reserved fields set");
+	if (!request->file || request->file->session != session)
+		return fail(-EBADF, "a request's file is not open in this session");
+	if (request->opcode == FLASHNET_SYNC)
+		return 0;
+	if (write && !request->file->writable)
+		return fail(-EBADF, "%s/%s: not open for writing", session->name,
+			    request->file->path);
+	if (!request->buffer && request->length)
+		return fail(-EFAULT, "a request has no buffer");
+
+	if (request->opcode == FLASHNET_READ || request->opcode == FLASHNET_WRITE)
+		overflow = check_add_overflow(length, request->length, &length);
+	else
+		for (size_t i = 0; i < request->length; i++)
+			overflow |= check_add_overflow(length, iov[i].iov_len, &length);
+	if (overflow || check_add_overflow(length, request->offset, &end))
+		return fail(-EINVAL, "%s/%s: a request ends beyond the largest offset",
+			    session->name, request->file->path);
+	return length;
+}
+
+/* Cuts fall between blocks, because only what one WRITE puts into a block is atomic. */
+static u64 piece_length(u64 offset, u64 left)
+{
+	return min(left, TRANSPORT_MAX_TRANSFER - offset % BLOCK_SIZE);
+}
+
+static void queue_pieces(struct batch *batch, const struct flashnet_request *request,
+			 struct operation *operation, u64 left)
+{
+	bool read = request->opcode == FLASHNET_READ || request->opcode == FLASHNET_READV;
+	struct transfer next = { .memory.iov = request->buffer, .offset = request->offset };
+
+	if (request->opcode == FLASHNET_READ || request->opcode == FLASHNET_WRITE) {
+		operation->buffer = (struct iovec){ request->buffer, request->length };
+		next.memory.iov = &operation->buffer;
+	}
+	for (struct work *work = operation->works; left; work++) {
+		next.length = piece_length(next.offset, left);
+		*work = (struct work){
+			.operation = operation,
+			.file = request->file,
+			.transfer = next,
+			.type = read ? WORK_READ : WORK_WRITE,
+		};
+		work_queue(pick_link(batch, next.length), work);
+		left -= next.length;
+		next.offset += next.length;
+		if (left)
+			cursor_advance(&next.memory, next.length);
+	}
+}
+
+static void queue_sync(struct batch *batch, struct flashnet_file *file, struct operation *operation,
+		       struct work *work)
+{
+	struct link *link = pick_link(batch, 0);
+
+	*work = (struct work){
+		.operation = operation,
+		.file = file,
+		.transfer = { .memory.iov = &link->sync_buffer, .offset = SYNC_OFFSET, .length = 1 },
+		.type = WORK_SYNC,
+	};
+	work_queue(link, work);
+}
+
+static struct operation *queue_request(struct batch *batch, const struct flashnet_request *request)
+{
+	s64 length = check_request(batch->session, request);
+	struct operation *operation;
+	size_t works = 0;
+	bool sync;
+
+	if (length < 0)
+		return ERR_PTR(length);
+	sync = (request->opcode == FLASHNET_SYNC || (request->flags & FLASHNET_DURABLE)) &&
+	       request->file->writable;
+	if (length)
+		works = DIV_ROUND_UP(request->offset % BLOCK_SIZE + length, TRANSPORT_MAX_TRANSFER);
+	operation = operation_new(works + sync);
+	if (!operation)
+		return ERR_PTR(fail_no_memory());
+	operation->context = request->context;
+	operation->result = length;
+	operation->offset = request->offset;
+	operation->asynchronous = batch->asynchronous;
+	operation_start(batch->session, operation);
+
+	queue_pieces(batch, request, operation, length);
+	if (sync)
+		queue_sync(batch, request->file, operation, &operation->works[works]);
+	return operation;
+}
+
+int flashnet_submit(struct flashnet_session *session, const struct flashnet_request *requests,
+		    unsigned int count)
+{
+	struct batch batch = { .session = session, .asynchronous = true };
+	int taken = 0, err = 0;
+
+	session_lock(session);
+	while (taken < min_t(long, count, INT_MAX) && !err) {
+		err = PTR_ERR_OR_ZERO(queue_request(&batch, &requests[taken]));
+		taken += !err;
+	}
+	if (taken)
+		session_run(session);
+	session_unlock(session);
+	return taken ?: err;
+}
+
+static void await_completions(struct flashnet_session *session, unsigned int count, int timeout_ms)
+{
+	u64 deadline = timeout_ms < 0 ? NEVER : timeout_ms ? session_now() + timeout_ms : 0;
+
+	if (session->completion_count >= max(count, 1U))
+		return;
+	if (!count || !session->unfinished_asynchronous) {
+		session_wait(session, 0);
+		return;
+	}
+	do {
+		session_wait(session, deadline);
+	} while (session->completion_count < count && session->unfinished_asynchronous &&
+		 (deadline == NEVER || session_now() < deadline));
+}
+
+int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *completions,
+		  unsigned int least, unsigned int most, int timeout_ms)
+{
+	int count;
+
+	if (least > most)
+		return fail(-EINVAL, "cannot reap at least %u and at most %u", least, most);
+
+	session_lock(session);
+	await_completions(session, least, timeout_ms);
+	count = (int)min3(session->completion_count, (size_t)most, (size_t)INT_MAX);
+	session->completion_count -= count;
+	for (int i = 0; i < count; i++) {
+		struct operation *operation = STAILQ_FIRST(&session->completions);
+
+		STAILQ_REMOVE_HEAD(&session->completions, entry);
+		completions[i] = (struct flashnet_completion){ .context = operation->context };
+		completions[i].result = operation_collect(operation);
+	}
+	session_unlock(session);
+	return count;
+}
+
+static ssize_t run_blocking(struct flashnet_file *file, unsigned int opcode, const void *buffer,
+			    size_t length, u64 offset)
+{
+	const struct flashnet_request request = {
+		.opcode = opcode,
+		.file = file,
+		.offset = offset,
+		.buffer = (void *)buffer,
+		.length = length,
+	};
+	struct batch batch = { .session = file->session };
+	struct operation *operation;
+	s64 result;
+
+	session_lock(batch.session);
+	operation = queue_request(&batch, &request);
+	result = IS_ERR(operation) ? PTR_ERR(operation) : operation_wait(batch.session, operation);
+	session_unlock(batch.session);
+	return result;
+}
+
+ssize_t flashnet_pread(struct flashnet_file *file, void *buffer, size_t length, uint64_t offset)
+{
+	return run_blocking(file, FLASHNET_READ, buffer, length, offset);
+}
+
+ssize_t flashnet_pwrite(struct flashnet_file *file, const void *buffer, size_t length,
+			uint64_t offset)
+{
+	return run_blocking(file, FLASHNET_WRITE, buffer, length, offset);
+}
+
+ssize_t flashnet_preadv(struct flashnet_file *file, const struct iovec *iov, unsigned int count,
+			uint64_t offset)
+{
+	return run_blocking(file, FLASHNET_READV, iov, count, offset);
+}
+
+ssize_t flashnet_pwritev(struct flashnet_file *file, const struct iovec *iov, unsigned int count,
+			 uint64_t offset)
+{
+	return run_blocking(file, FLASHNET_WRITEV, iov, count, offset);
+}
+
+int flashnet_sync(struct flashnet_file *file)
+{
+	return (int)run_blocking(file, FLASHNET_SYNC, NULL, 0, 0);
+}

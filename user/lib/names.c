@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Calls on paths, and directory streams. */
+#include <stdlib.h>
+
+#include "session.h"
+
+struct flashnet_dir {
+	struct flashnet_session *session;
+	struct call call;	/* its reply's tail holds the entries that are left */
+	struct flashnet_dirent entry;
+	char name[FLASHNET_MAX_NAME + 1];
+	char path[FLASHNET_MAX_PATH + 1];
+	char tail[CONTROL_BATCH_ROOM];
+};
+
+int check_path(const char *path)
+{
+	if (strlen(path) > FLASHNET_MAX_PATH)
+		return fail(-ENAMETOOLONG, "%.64s...: the path is longer than %u bytes", path,
+			    FLASHNET_MAX_PATH);
+	return 0;
+}
+
+static enum flashnet_kind kind_of(unsigned int type)
+{
+	switch (type) {
+	case FLASHNET_TYPE_FILE:
+		return FLASHNET_FILE;
+	case FLASHNET_TYPE_DIRECTORY:
+		return FLASHNET_DIRECTORY;
+	case FLASHNET_TYPE_SYMLINK:
+		return FLASHNET_SYMLINK;
+	default:
+		return FLASHNET_SPECIAL;
+	}
+}
+
+void stat_from_attr(struct flashnet_stat *stat, const struct control_attr *attr)
+{
+	*stat = (struct flashnet_stat){
+		.kind = kind_of(attr->type),
+		.mode = attr->mode,
+		.size = attr->size,
+		.allocated = attr->allocated,
+		.volume = attr->id.volume,
+		.inode = attr->id.inode,
+		.generation = attr->id.generation,
+		.change = attr->change,
+		.mtime_sec = attr->mtime_sec,
+		.mtime_nsec = attr->mtime_nsec,
+		.flags = attr->flags & FLASHNET_ATTR_WRITABLE ? FLASHNET_STAT_WRITABLE : 0,
+	};
+}
+
+static int call_on_path(struct flashnet_session *session, const char *path, struct call *call)
+{
+	call->request.path = path_string(path);
+	return check_path(path) ?: session_call(session, NULL, call);
+}
+
+int flashnet_stat(struct flashnet_session *session, const char *path, struct flashnet_stat *stat)
+{
+	struct call call = { .request.op = FLASHNET_OP_STAT };
+	int err = call_on_path(session, path, &call);
+
+	if (!err)
+		stat_from_attr(stat, &call.reply.file.attr);
+	return err;
+}
+
+int flashnet_mkdir(struct flashnet_session *session, const char *path, unsigned int mode)
+{
+	struct call call = { .request = { .op = FLASHNET_OP_MKDIR, .mode = mode } };
+
+	return call_on_path(session, path, &call);
+}
+
+int flashnet_rename(struct flashnet_session *session, const char *from, const char *to,
+		    unsigned int flags)
+{
+	struct call call = {
+		.request = {
+			.op = FLASHNET_OP_RENAME,
+			.flags = flags & FLASHNET_NO_REPLACE ? FLASHNET_RENAME_NOREPLACE : 0,
+			.new_path = path_string(to),
+		},
+	};
+
+	if (flags & ~FLASHNET_NO_REPLACE)
+		return fail(-EINVAL, "unknown rename flags %#x", flags & ~FLASHNET_NO_REPLACE);
+	return check_path(to) ?: call_on_path(session, from, &call);
+}
+
+int flashnet_unlink(struct flashnet_session *session, const char *path)
+{
+	struct call call = { .request.op = FLASHNET_OP_REMOVE };
+
+	return call_on_path(session, path, &call);
+}
+
+int flashnet_rmdir(struct flashnet_session *session, const char *path)
+{
+	struct call call = {
+		.request = { .op = FLASHNET_OP_REMOVE, .flags = FLASHNET_REMOVE_DIRECTORY },
+	};
+
+	return call_on_path(session, path, &call);
+}
+
+static int fetch_entries(struct flashnet_dir *dir)
+{
+	struct call *call = &dir->call;
+	int err = call_on_path(dir->session, dir->path, call);
+
+	if (!err && !(call->reply.flags & FLASHNET_BATCH_END) &&
+	    call->reply.cursor == call->request.cursor)
+		err = fail(-EPROTO, "the node's listing makes no progress");
+	if (err)
+		call->reply = (struct control_reply){};
+	else
+		call->request.cursor = call->reply.cursor;
+	return err;
+}
+
+int flashnet_opendir(struct flashnet_session *session, const char *path,
+		     struct flashnet_dir **result)
+{
+	struct flashnet_dir *dir;
+	int err = check_path(path);
+
+	*result = NULL;
+	if (err)
+		return err;
+	dir = calloc(1, sizeof(*dir));
+	if (!dir)
+		return fail_no_memory();
+	dir->session = session;
+	dir->call.request.op = FLASHNET_OP_LIST;
+	dir->call.tail = dir->tail;
+	dir->entry.name = dir->name;
+	snprintf(dir->path, sizeof(dir->path), "%s", path);
+
+	err = fetch_entries(dir);
+	if (err)
+		free(dir);
+	else
+		*result = dir;
+	return err;
+}
+
+int flashnet_readdir(struct flashnet_dir *dir, const struct flashnet_dirent **result)
+{
+	struct control_entry entry;
+
+	while (!control_next_entry(&dir->call.reply.tail, &entry)) {
+		int err;
+
+		if (dir->call.reply.flags & FLASHNET_BATCH_END)
+			return 0;
+		err = fetch_entries(dir);
+		if (err)
+			return err;
+	}
+	snprintf(dir->name, sizeof(dir->name), "%.*s", (int)entry.name.len, entry.name.data);
+	stat_from_attr(&dir->entry.stat, &entry.attr);
+	*result = &dir->entry;
+	return 1;
+}
+
+void flashnet_closedir(struct flashnet_dir *dir)
+{
+	free(dir);
+}

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The tcp transport's socket. */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "tcp.h"
+
+/* Failing to set one of these costs only speed. */
+static const struct socket_option {
+	int level, name, value;
+} socket_options[] = {
+	{ IPPROTO_TCP, TCP_NODELAY, 1 },
+	/* A node that has rebooted answers a probe with a reset, long before any deadline. */
+	{ SOL_SOCKET, SO_KEEPALIVE, 1 },
+	{ IPPROTO_TCP, TCP_KEEPIDLE, 5 },
+	{ IPPROTO_TCP, TCP_KEEPINTVL, 2 },
+	{ IPPROTO_TCP, TCP_KEEPCNT, 127 },
+};
+
+static void tcp_close(struct endpoint *endpoint)
+{
+	struct tcp_connection *connection = endpoint->state;
+
+	/* A forked child may share the socket, and so keep it in the epoll set. */
+	epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->fd, NULL);
+	close(connection->fd);
+	free(connection);
+	endpoint->state = NULL;
+}
+
+static int tcp_connect(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
+		       const void *private_data, size_t length)
+{
+	const struct iwarp_mpa request = {
+		.revision = 2,
+		.crc = true,
+		.large_fpdus = true,
+		.enhanced = true,
+		.ord = TRANSPORT_MAX_READS,
+		.private_len = length,
+		.private_data = private_data,
+	};
+	struct tcp_connection *connection = calloc(1, sizeof(*connection));
+
+	if (!connection)
+		return fail_no_memory();
+	endpoint->state = connection;
+	connection->fd = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (connection->fd < 0)
+		return fail_errno("cannot create a socket");
+	for (size_t i = 0; i < ARRAY_SIZE(socket_options); i++)
+		setsockopt(connection->fd, socket_options[i].level, socket_options[i].name,
+			   &socket_options[i].value, sizeof(int));
+	if (connect(connection->fd, address, size) && errno != EINPROGRESS)
+		return fail_with(errno);
+
+	/* Until it is connected, a socket is like a full one: sending reports how it goes. */
+	tcp_queue_request(&connection->output, &request);
+	connection->output.blocked = true;
+	return endpoint_watch(endpoint, EPOLL_CTL_ADD, connection->fd, EPOLLIN | EPOLLOUT);
+}
+
+static int tcp_progress(struct endpoint *endpoint)
+{
+	struct tcp_connection *connection = endpoint->state;
+	int err = tcp_receive(endpoint);
+
+	return err ?: connection->output.blocked ? tcp_flush(endpoint) : 0;
+}
+
+const struct transport tcp_transport = {
+	.name = "tcp",
+	.connect = tcp_connect,
+	.close = tcp_close,
+	.read = tcp_read,
+	.write = tcp_write,
+	.send = tcp_send,
+	.flush = tcp_flush,
+	.progress = tcp_progress,
+};

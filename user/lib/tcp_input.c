@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Parses what the node sends. No byte reaches a caller's memory before its CRC has passed. */
+#include "tcp.h"
+
+/* The length field, the most that it can count, and a trailer. */
+#define LARGEST_FPDU	(2 + U16_MAX + IWARP_MAX_TRAILER)
+
+static_assert(TCP_INPUT_SIZE > 2 * LARGEST_FPDU);
+
+static int reject(struct tcp_connection *connection, u16 code, const u8 *header)
+{
+	tcp_terminate(connection, code, header);
+	return fail(-EPROTO, "the node broke the protocol: %s", iwarp_term_name(code));
+}
+
+static int take_response(struct endpoint *endpoint, const struct iwarp_segment *segment,
+			 const u8 *header, const u8 *payload)
+{
+	struct tcp_connection *connection = endpoint->state;
+	struct transfer *read = &connection->reads[connection->reads_done % TRANSPORT_MAX_READS];
+
+	if (connection->reads_done == connection->reads_posted)
+		return reject(connection, IWARP_TERM_RDMAP_OPCODE, header);
+	/* RFC 5041 forbids checking where an empty segment points. */
+	if (segment->payload_len && segment->stag != TCP_SINK_STAG)
+		return reject(connection, IWARP_TERM_TAGGED_STAG, header);
+	if ((segment->payload_len && segment->offset != read->offset) ||
+	    segment->payload_len > read->length ||
+	    (segment->last && segment->payload_len != read->length))
+		return reject(connection, IWARP_TERM_TAGGED_BOUNDS, header);
+
+	cursor_scatter(&read->memory, payload, segment->payload_len);
+	read->offset += segment->payload_len;
+	read->length -= segment->payload_len;
+	endpoint->heard |= segment->payload_len || segment->last;
+	if (segment->last) {
+		connection->reads_done++;
+		endpoint->events->read_done(endpoint);
+	}
+	return 0;
+}
+
+static int take_send(struct endpoint *endpoint, const struct iwarp_segment *segment,
+		     const u8 *header, const u8 *payload)
+{
+	struct tcp_connection *connection = endpoint->state;
+	struct tcp_input *input = &connection->input;
+	size_t length = input->message_length + segment->payload_len;
+
+	if (segment->msn != input->messages + 1)
+		return reject(connection, IWARP_TERM_UNTAGGED_MSN, header);
+	if (segment->offset != input->message_length)
+		return reject(connection, IWARP_TERM_UNTAGGED_OFFSET, header);
+	if (length > sizeof(input->message))
+		return reject(connection, IWARP_TERM_UNTAGGED_TOO_LONG, header);
+
+	memcpy(input->message + input->message_length, payload, segment->payload_len);
+	input->message_length = segment->last ? 0 : length;
+	if (!segment->last)
+		return 0;
+	input->messages++;
+	endpoint->heard = true;
+	return endpoint->events->message(endpoint, input->message, length);
+}
+
+static int take_terminate(const struct iwarp_segment *segment, const u8 *payload)
+{
+	struct iwarp_terminate terminate;
+
+	if (iwarp_terminate_decode(payload, segment->payload_len, &terminate))
+		return fail(-EPROTO, "the node sent a malformed Terminate");
+	return fail(-ECONNRESET, "the node ended the connection: %s",
+		    iwarp_term_name(terminate.code));
+}
+
+/* Returns the size of the FPDU at @fpdu once it is handled, or 0 if it has not all come. */
+static int take_fpdu(struct endpoint *endpoint, const u8 *fpdu, size_t available)
+{
+	struct tcp_connection *connection = endpoint->state;
+	struct iwarp_segment segment;
+	size_t header_size, covered, size;
+	u16 code;
+	int err;
+
+	if (available < IWARP_HEADER_PREFIX)
+		return 0;
+	header_size = iwarp_header_size(fpdu);
+	if (!header_size)
+		return reject(connection, IWARP_TERM_MPA_LENGTH, NULL);
+	if (available < header_size)
+		return 0;
+	code = iwarp_header_decode(fpdu, &segment);
+	covered = header_size + segment.payload_len;
+	size = covered + iwarp_trailer_size(segment.payload_len);
+	if (available < size)
+		return 0;
+	if (!iwarp_trailer_check(fpdu + covered, segment.payload_len,
+				 crc32c(IWARP_CRC_SEED, fpdu, covered)))
+		code = IWARP_TERM_MPA_CRC;
+	if (code)
+		return reject(connection, code, fpdu);
+
+	switch (segment.opcode) {
+	case IWARP_RDMAP_READ_RESPONSE:
+		err = take_response(endpoint, &segment, fpdu, fpdu + header_size);
+		break;
+	case IWARP_RDMAP_SEND:
+	case IWARP_RDMAP_SEND_SOLICITED:
+		err = take_send(endpoint, &segment, fpdu, fpdu + header_size);
+		break;
+	case IWARP_RDMAP_TERMINATE:
+		return take_terminate(&segment, fpdu + header_size);
+	default:
+		return reject(connection, IWARP_TERM_RDMAP_OPCODE, fpdu);
+	}
+	return err ?: (int)size;
+}
+
+/* The same for the MPA reply. */
+static int take_reply(struct endpoint *endpoint, const u8 *frame, size_t available)
+{
+	struct tcp_connection *connection = endpoint->state;
+	struct iwarp_mpa reply;
+	int missing = iwarp_mpa_decode(frame, available, true, &reply);
+
+	if (missing < 0)
+		return fail(-EPROTO, "the peer is not a FlashNet storage node");
+	if (missing)
+		return 0;
+	if (!reply.reject && (reply.markers || reply.peer_to_peer || !reply.ird))
+		return fail(-EPROTO, "the peer asks for MPA options that are not supported");
+
+	/* Without a word from the peer, only one READ at a time is sure to be welcome. */
+	endpoint->max_reads = reply.enhanced ? min_t(u16, reply.ird, TRANSPORT_MAX_READS) : 1;
+	endpoint->heard = true;
+	connection->streaming = true;
+	return endpoint->events->answered(endpoint, !reply.reject, reply.private_data,
+					  reply.private_len) ?:
+	       (int)((const u8 *)reply.private_data + reply.private_len - frame);
+}
+
+static int parse(struct endpoint *endpoint)
+{
+	struct tcp_connection *connection = endpoint->state;
+	struct tcp_input *input = &connection->input;
+	size_t left;
+	int taken;
+
+	do {
+		const u8 *next = input->buffer + input->start;
+
+		left = input->end - input->start;
+		taken = connection->streaming ? take_fpdu(endpoint, next, left) :
+						take_reply(endpoint, next, left);
+		if (taken < 0)
+			return taken;
+		input->start += taken;
+	} while (taken);
+
+	if (!left || input->start > TCP_INPUT_SIZE - 2 * LARGEST_FPDU) {
+		memmove(input->buffer, input->buffer + input->start, left);
+		input->start = 0;
+		input->end = left;
+	}
+	return 0;
+}
+
+/* Receives once, so that a node that never stops sending cannot hold the caller. */
+int tcp_receive(struct endpoint *endpoint)
+{
+	struct tcp_connection *connection = endpoint->state;
+	struct tcp_input *input = &connection->input;
+	ssize_t length;
+
+	length = recv(connection->fd, input->buffer + input->end, TCP_INPUT_SIZE - input->end, 0);
+	if (length < 0)
+		return errno == EAGAIN ? 0 : fail_with(errno);
+	if (!length)
+		return fail(-ECONNRESET, "the node closed the connection");
+	input->end += length;
+	return parse(endpoint);
+}

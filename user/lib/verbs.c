@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The verbs transport's connection management. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+#include "verbs.h"
+
+#define RESOLVE_TIMEOUT_MS	5000
+
+int verbs_watch(struct endpoint *endpoint, int fd)
+{
+	if (fcntl(fd, F_SETFL, O_NONBLOCK))
+		return fail_errno("fcntl");
+	return endpoint_watch(endpoint, EPOLL_CTL_ADD, fd, EPOLLIN);
+}
+
+static int no_device(void)
+{
+	return fail(-ENODEV, "no iWARP device leads there (see 'rdma link', or use transport tcp)");
+}
+
+static void verbs_close(struct endpoint *endpoint)
+{
+	struct verbs_connection *connection = endpoint->state;
+
+	if (connection->id) {
+		if (connection->established)
+			rdma_disconnect(connection->id);
+		verbs_queue_destroy(endpoint);
+		rdma_destroy_id(connection->id);
+	}
+	if (connection->events) {
+		epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->events->fd, NULL);
+		rdma_destroy_event_channel(connection->events);
+	}
+	free(connection);
+	endpoint->state = NULL;
+}
+
+static int verbs_connect(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
+			 const void *private_data, size_t length)
+{
+	struct verbs_connection *connection = calloc(1, sizeof(*connection));
+
+	if (!connection)
+		return fail_no_memory();
+	endpoint->state = connection;
+	memcpy(connection->private_data, private_data, length);
+	connection->private_length = length;
+
+	connection->events = rdma_create_event_channel();
+	if (!connection->events)
+		return errno == ENODEV || errno == ENOENT ? no_device() :
+							    fail_errno("rdma_create_event_channel");
+	if (rdma_create_id(connection->events, &connection->id, NULL, RDMA_PS_TCP))
+		return fail_errno("rdma_create_id");
+	if (rdma_resolve_addr(connection->id, NULL, (struct sockaddr *)address, RESOLVE_TIMEOUT_MS))
+		return errno == ENODEV ? no_device() : fail_with(errno);
+	return verbs_watch(endpoint, connection->events->fd);
+}
+
+static int request_connection(struct endpoint *endpoint)
+{
+	struct verbs_connection *connection = endpoint->state;
+	struct ibv_context *device = connection->id->verbs;
+	struct rdma_conn_param parameters = {
+		.private_data = connection->private_data,
+		.private_data_len = connection->private_length,
+		.responder_resources = 1,
+	};
+	struct ibv_device_attr limits;
+	int err;
+
+	if (device->device->transport_type != IBV_TRANSPORT_IWARP)
+		return no_device();
+	err = ibv_query_device(device, &limits);
+	if (err)
+		return fail(-err, "ibv_query_device: %s", strerror(err));
+	endpoint->max_reads = clamp(limits.max_qp_init_rd_atom, 1, TRANSPORT_MAX_READS);
+	parameters.initiator_depth = endpoint->max_reads;
+
+	err = verbs_queue_create(endpoint);
+	if (err)
+		return err;
+	return rdma_connect(connection->id, &parameters) ? fail_with(errno) : 0;
+}
+
+static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *event)
+{
+	struct verbs_connection *connection = endpoint->state;
+	const struct rdma_conn_param *answer = &event->param.conn;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		return rdma_resolve_route(connection->id, RESOLVE_TIMEOUT_MS) ?
+		       fail_errno("rdma_resolve_route") : 0;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		return request_connection(endpoint);
+	case RDMA_CM_EVENT_ESTABLISHED:
+	case RDMA_CM_EVENT_REJECTED:
+		connection->established = event->event == RDMA_CM_EVENT_ESTABLISHED;
+		endpoint->heard = true;
+		return endpoint->events->answered(endpoint, connection->established,
+						  answer->private_data, answer->private_data_len);
+	case RDMA_CM_EVENT_DISCONNECTED:
+		return fail(-ECONNRESET, "the node closed the connection");
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		return fail(-ENODEV, "the RDMA device was removed");
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+		return 0;
+	default:
+		if (event->status == -ENODEV)
+			return no_device();
+		return fail_with(event->status < 0 ? -event->status : ECONNABORTED);
+	}
+}
+
+static int verbs_progress(struct endpoint *endpoint)
+{
+	struct verbs_connection *connection = endpoint->state;
+	struct rdma_cm_event *event;
+	int err;
+
+	/* Completions come first, so that a connection's end takes no answers with it. */
+	if (connection->cq) {
+		err = verbs_queue_poll(endpoint);
+		if (err)
+			return min(err, 0);
+	}
+	if (rdma_get_cm_event(connection->events, &event))
+		return errno == EAGAIN ? 0 : fail_errno("rdma_get_cm_event");
+	err = handle_event(endpoint, event);
+	rdma_ack_cm_event(event);
+	return err;
+}
+
+const struct transport verbs_transport = {
+	.name = "verbs",
+	.connect = verbs_connect,
+	.close = verbs_close,
+	.read = verbs_read,
+	.write = verbs_write,
+	.send = verbs_send,
+	.flush = verbs_flush,
+	.progress = verbs_progress,
+	.register_buffer = verbs_register_buffer,
+	.unregister_buffer = verbs_unregister_buffer,
+};
