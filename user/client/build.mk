@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+programs += flashnet
+flashnet.sources := $(wildcard user/client/*.c)
+flashnet.uses := libflashnet.so
+flashnet.cflags := -Iuser/lib/include
+flashnet.libs := -ljson-c

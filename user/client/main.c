@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The command line. */
+#include <ctype.h>
+#include <getopt.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client.h"
+
+#define EXIT_USAGE	2
+#define DEFAULT_JOBS	4
+#define ANY		INT_MAX
+
+struct settings settings = {
+	.options.size = sizeof(settings.options),
+	.length = UINT64_MAX,
+	.jobs = DEFAULT_JOBS,
+};
+
+/* An option's letter is its short form only if SHORT_OPTIONS has it. */
+#define SHORT_OPTIONS	":hj:lnpqRrV"
+#define COMMON_OPTIONS	"CEJKqTW"
+
+static const struct option long_options[] = {
+	{ "connections", required_argument, NULL, 'C' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "jobs", required_argument, NULL, 'j' },
+	{ "json", no_argument, NULL, 'J' },
+	{ "key-file", required_argument, NULL, 'K' },
+	{ "length", required_argument, NULL, 'L' },
+	{ "long", no_argument, NULL, 'l' },
+	{ "no-clobber", no_argument, NULL, 'n' },
+	{ "offset", required_argument, NULL, 'O' },
+	{ "parents", no_argument, NULL, 'p' },
+	{ "progress", no_argument, NULL, 'P' },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "reconnect", required_argument, NULL, 'E' },
+	{ "recursive", no_argument, NULL, 'r' },
+	{ "timeout", required_argument, NULL, 'W' },
+	{ "transport", required_argument, NULL, 'T' },
+	{ "version", no_argument, NULL, 'V' },
+	{}
+};
+
+static const struct command {
+	const char *name;
+	int (*run)(int count, char **operands);
+	int fewest, most;
+	const char *options;
+	const char *usage;
+	const char *summary;
+} commands[] = {
+	{ "ls", command_ls, 1, 1, "lr", "[-l] [-r] REMOTE", "list exports, or a directory" },
+	{ "stat", command_stat, 1, 1, "", "REMOTE", "describe a file" },
+	{ "get", command_get, 1, ANY, "jnPr", "[-r] REMOTE... [LOCAL]", "copy from the node" },
+	{ "put", command_put, 2, ANY, "jnPr", "[-r] LOCAL... REMOTE",
+	  "copy to the node, atomically and durably" },
+	{ "cat", command_cat, 1, ANY, "LO", "REMOTE...", "write files to standard output" },
+	{ "mkdir", command_mkdir, 1, ANY, "p", "[-p] REMOTE...", "make directories" },
+	{ "mv", command_mv, 2, 2, "n", "REMOTE REMOTE", "rename within an export" },
+	{ "rm", command_rm, 1, ANY, "jr", "[-r] REMOTE...", "remove files or empty directories" },
+	{}
+};
+
+static const char help_text[] =
+	"\n"
+	"REMOTE is HOST[:PORT][/EXPORT[/PATH]], with an IPv6 address in brackets.\n"
+	"A LOCAL of - is standard input or output.\n"
+	"\n"
+	"Options:\n"
+	"  -l, --long             ls: show mode, size and time too\n"
+	"  -r, --recursive        ls, get, put, rm: whole trees\n"
+	"  -j, --jobs N           get, put, rm: files at a time (4)\n"
+	"  -n, --no-clobber       get, put, mv: fail if the new name exists\n"
+	"  -p, --parents          mkdir: make parents too, and accept what exists\n"
+	"      --offset SIZE      cat: where to start, such as 4k or 1GiB\n"
+	"      --length SIZE      cat: how much at most\n"
+	"      --progress         get, put: show progress even without a terminal\n"
+	"  -q, --quiet            show no progress\n"
+	"      --json             print results as JSON\n"
+	"      --key-file FILE    the secret of a protected export ($FLASHNET_KEY_FILE)\n"
+	"      --transport NAME   tcp, or verbs for an RDMA device ($FLASHNET_TRANSPORT)\n"
+	"      --connections N    connections for each file (1)\n"
+	"      --timeout SECS     of silence before a connection counts as lost (30)\n"
+	"      --reconnect SECS   of trying to get a lost connection back (60)\n"
+	"  -h, --help             show this text\n"
+	"  -V, --version          show the version\n"
+	"\n"
+	"Examples:\n"
+	"  flashnet ls 10.0.0.1\n"
+	"  flashnet get 10.0.0.1/model.bin model.bin\n"
+	"  flashnet cat 10.0.0.1/model.bin --offset 1G --length 4k\n"
+	"  flashnet put step-900.pt 10.0.0.1/ckpt/step-900.pt\n"
+	"  tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'\n";
+
+#define usage_error(...)	(report(__VA_ARGS__), exit(EXIT_USAGE))
+
+static void show_help(void)
+{
+	puts("Usage: flashnet [OPTION...] COMMAND OPERAND...\n\nCommands:");
+	for (const struct command *command = commands; command->name; command++)
+		printf("  %-5s %-24s %s\n", command->name, command->usage, command->summary);
+	printf("%s", help_text);
+}
+
+static const char *option_name(int letter)
+{
+	const struct option *option = long_options;
+
+	while (option->val != letter)
+		option++;
+	return option->name;
+}
+
+/* K, M, G, T, P and E, alone or with "iB", are powers of 1024. With "B" they are of 1000. */
+static uint64_t parse_size(int letter, const char *text)
+{
+	static const char prefixes[] = "KMGTPE";
+	const char *prefix;
+	uint64_t size;
+	char *unit;
+
+	errno = 0;
+	size = strtoull(text, &unit, strncasecmp(text, "0x", 2) ? 10 : 16);
+	prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+	if (prefix) {
+		unsigned int base = strcasecmp(++unit, "B") ? 1024 : 1000;
+
+		for (const char *step = prefixes; step <= prefix; step++)
+			if (__builtin_mul_overflow(size, base, &size))
+				errno = ERANGE;
+		if (!strcasecmp(unit, "iB"))
+			unit++;
+	}
+	if (!isdigit((unsigned char)*text) || (*unit && strcasecmp(unit, "B") != 0))
+		usage_error("bad --%s '%s': expected a size such as 512, 4k or 1GiB",
+			    option_name(letter), text);
+	if (errno || size > INT64_MAX)
+		usage_error("bad --%s '%s': too large", option_name(letter), text);
+	return size;
+}
+
+static unsigned int parse_count(int letter, const char *text, unsigned int most)
+{
+	char *end;
+	unsigned long count = strtoul(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || count < 1 || count > most)
+		usage_error("bad --%s '%s': expected 1 to %u", option_name(letter), text, most);
+	return count;
+}
+
+static uint32_t parse_milliseconds(int letter, const char *text)
+{
+	char *end;
+	double milliseconds = 1000 * strtod(text, &end);
+
+	if (!isdigit((unsigned char)*text) || *end || milliseconds > UINT32_MAX)
+		usage_error("bad --%s '%s': expected seconds", option_name(letter), text);
+	return MAX((uint32_t)milliseconds, 1);
+}
+
+static void apply_option(int letter, const char *value)
+{
+	switch (letter) {
+	case 'C':
+		settings.options.connections = parse_count(letter, value, FLASHNET_MAX_CONNECTIONS);
+		break;
+	case 'E':
+		settings.options.reconnect_ms = parse_milliseconds(letter, value);
+		break;
+	case 'J':
+		settings.json = true;
+		break;
+	case 'K':
+		settings.options.key_file = value;
+		break;
+	case 'L':
+		settings.length = parse_size(letter, value);
+		break;
+	case 'O':
+		settings.offset = parse_size(letter, value);
+		break;
+	case 'P':
+	case 'q':
+		settings.progress = letter == 'P';
+		break;
+	case 'T':
+		settings.options.transport = value;
+		break;
+	case 'W':
+		settings.options.timeout_ms = parse_milliseconds(letter, value);
+		break;
+	case 'j':
+		settings.jobs = parse_count(letter, value, MAX_JOBS);
+		break;
+	case 'l':
+		settings.long_listing = true;
+		break;
+	case 'n':
+		settings.no_clobber = true;
+		break;
+	case 'p':
+		settings.parents = true;
+		break;
+	case 'r':
+		settings.recursive = true;
+		break;
+	case 'h':
+		show_help();
+		exit(EXIT_SUCCESS);
+	default:
+		printf("flashnet %s\n", flashnet_version());
+		exit(EXIT_SUCCESS);
+	}
+}
+
+/* Sets @given[letter] for each option that it meets. */
+static void parse_options(int argc, char **argv, bool *given)
+{
+	int letter;
+
+	while ((letter = getopt_long(argc, argv, SHORT_OPTIONS, long_options, NULL)) != -1) {
+		if (letter == ':')
+			usage_error("option '%s' needs a value", argv[optind - 1]);
+		if (letter == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+			usage_error("unknown option '-%c'; see 'flashnet --help'", optopt);
+		if (letter == '?')
+			usage_error("unknown option '%s'; see 'flashnet --help'", argv[optind - 1]);
+		if (letter == 'R')
+			letter = 'r';
+		given[letter] = true;
+		apply_option(letter, optarg);
+	}
+}
+
+static const struct command *find_command(const char *name, const bool *given)
+{
+	const struct command *command = commands;
+
+	if (!name)
+		usage_error("no command given; see 'flashnet --help'");
+	while (command->name && strcmp(command->name, name) != 0)
+		command++;
+	if (!command->name)
+		usage_error("unknown command '%s'; see 'flashnet --help'", name);
+	for (const struct option *option = long_options; option->name; option++)
+		if (given[option->val] && !strchr(COMMON_OPTIONS, option->val) &&
+		    !strchr(command->options, option->val))
+			usage_error("%s does not take --%s", name, option->name);
+	return command;
+}
+
+static const char *from_environment(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+int main(int argc, char **argv)
+{
+	bool given[UCHAR_MAX + 1] = {};
+	const struct command *command;
+	int count, err;
+
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	settings.umask = umask(0);
+	umask(settings.umask);
+	settings.progress = isatty(STDERR_FILENO);
+	settings.options.key_file = from_environment("FLASHNET_KEY_FILE");
+	settings.options.transport = from_environment("FLASHNET_TRANSPORT");
+
+	parse_options(argc, argv, given);
+	command = find_command(argv[optind], given);
+	count = argc - optind - 1;
+	if (count < command->fewest || count > command->most)
+		usage_error("usage: flashnet %s %s", command->name, command->usage);
+
+	err = command->run(count, argv + optind + 1);
+	if (fflush(stdout) || ferror(stdout)) {
+		report("standard output: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Messages, names and JSON. A name may hold any bytes, and comes from a node we do not trust. */
+#include <json-c/json.h>
+#include <stdarg.h>
+
+#include "client.h"
+
+void *must(void *allocated)
+{
+	if (!allocated) {
+		report("out of memory");
+		exit(EXIT_FAILURE);
+	}
+	return allocated;
+}
+
+/* Returns the length of the UTF-8 character at @text, with its @code; 0 if there is none. */
+static size_t decode_utf8(const char *text, uint32_t *code)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t length = 0;
+
+	while (bytes[0] & 0x80 >> length)
+		length++;
+	*code = bytes[0] & 0x7f >> length;
+	if (!length)
+		return 1;
+	if (length == 1 || length > 4)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (bytes[i] & 0x3f);
+	}
+	if (*code < smallest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+/* Escapes whatever could break a line or command a terminal. */
+void print_name(FILE *stream, const char *name)
+{
+	while (*name) {
+		uint32_t code;
+		size_t length = decode_utf8(name, &code);
+
+		if (!length || code < ' ' || (code >= 0x7f && code < 0xa0)) {
+			fprintf(stream, "\\x%02x", (unsigned char)*name++);
+		} else {
+			fwrite(name, 1, length, stream);
+			name += length;
+		}
+	}
+}
+
+void report(const char *format, ...)
+{
+	char text[2 * MESSAGE_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	flockfile(stderr);
+	progress_erase();
+	fputs("flashnet: ", stderr);
+	print_name(stderr, text);
+	fputc('\n', stderr);
+	funlockfile(stderr);
+}
+
+/* JSON is UTF-8, so any other byte becomes U+FFFD. */
+struct json_object *json_name(const char *name)
+{
+	static const char replacement[] = "\xef\xbf\xbd";
+	char *text = must(calloc(strlen(name) + 1, sizeof(replacement))), *end = text;
+	struct json_object *string;
+
+	while (*name) {
+		uint32_t code;
+		size_t length = decode_utf8(name, &code);
+
+		end = length ? mempcpy(end, name, length) : stpcpy(end, replacement);
+		name += length ?: 1;
+	}
+	string = must(json_object_new_string(text));
+	free(text);
+	return string;
+}
+
+/* Frees @object too. */
+void print_json(struct json_object *object)
+{
+	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY |
+						    JSON_C_TO_STRING_SPACED |
+						    JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(object);
+}
