@@ -34,3 +34,7 @@ stock_release() {
 	done
 	die "no Linux 6.12 with headers is installed; run scripts/setup"
 }
+
+# Debian's own Python, whatever else is first on the path.
+PYTHON=/usr/bin/python3
+export PYTHONPATH=$ROOT/scripts/lib

@@ -18,7 +18,8 @@
 
 CFLAGS ?= -O2 -g
 base_cflags := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Wall -Wextra \
-	-Wno-unused-parameter -Wno-sign-compare -Wmissing-prototypes -Wstrict-prototypes \
+	-Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers \
+	-Wmissing-prototypes -Wstrict-prototypes \
 	-Ikernel/include -Iuser/platform
 flavours := plain sanitized
 plain_flags := -fPIC -fno-semantic-interposition

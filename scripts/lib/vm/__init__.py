@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""QEMU guests for the tests, the demo and the benchmarks."""
