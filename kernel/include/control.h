@@ -147,6 +147,22 @@ int control_encode_extent(void *buf, size_t room, const struct control_extent *e
 bool control_next_entry(struct control_string *tail, struct control_entry *entry);
 bool control_next_extent(struct control_string *tail, struct control_extent *extent);
 
+/* A request's path, taken apart. The strings end in a NUL. */
+struct control_path {
+	const char *export;	/* empty if the path names no export */
+	const char *parent;	/* from the export down to @name's directory; may be empty */
+	const char *name;	/* the last component; empty for the export itself */
+};
+
+/* The size of the buffer that control_split_path() needs. */
+#define CONTROL_PATH_ROOM(len)	((len) + 1)
+
+/*
+ * Drops empty components and ".". The results lie in @buf. Returns 0, -EXDEV for "..", or
+ * -ENAMETOOLONG.
+ */
+int control_split_path(struct control_string path, char *buf, struct control_path *parts);
+
 /* The bytes of which a proof is the HMAC. @label is FLASHNET_LABEL_CLIENT or _SERVER. */
 void control_challenge(u8 challenge[CONTROL_CHALLENGE_SIZE], const char *label,
 		       const u8 *server_nonce, const u8 *client_nonce);

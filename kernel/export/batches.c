@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The operations whose answers come a batch at a time: LIST and EXTENTS. */
+#include <linux/cred.h>
+#include <linux/file.h>
+
+#include "internal.h"
+
+struct listing {
+	struct dir_context context;
+	struct export_call *call;
+	bool full;
+};
+
+static void start_batch(struct export_call *call)
+{
+	call->reply.tail = (struct control_string){ .data = call->batch };
+	call->reply.count = 0;
+}
+
+static bool add_encoded(struct control_reply *reply, int len)
+{
+	if (len < 0)
+		return false;
+	reply->tail.len += len;
+	reply->count++;
+	return true;
+}
+
+/* False if the batch is full. */
+static bool add_entry(struct export_call *call, const struct control_entry *entry)
+{
+	size_t used = call->reply.tail.len;
+
+	return add_encoded(&call->reply, control_encode_entry(call->batch + used,
+							      CONTROL_BATCH_ROOM - used, entry));
+}
+
+static bool add_extent(struct export_call *call, const struct control_extent *extent)
+{
+	size_t used = call->reply.tail.len;
+
+	return add_encoded(&call->reply, control_encode_extent(call->batch + used,
+							       CONTROL_BATCH_ROOM - used, extent));
+}
+
+static int stat_export(struct export *export, struct control_attr *attr)
+{
+	const struct cred *saved;
+	struct export_place place;
+	int err;
+
+	if (!export_enter(export))
+		return -ENOENT;
+	place = (struct export_place){ .dir = export->root, .name = export->file ?: "" };
+	saved = override_creds(export->access.cred);
+	err = export_stat(export, &place, attr);
+	revert_creds(saved);
+	export_leave(export);
+	return err;
+}
+
+/* A file export whose file is missing is left out. One in trouble must not hide the others. */
+static int list_exports(struct export_call *call)
+{
+	unsigned long id = call->request.cursor;
+	struct export *export;
+
+	for_each_export(export, id) {
+		struct control_entry entry = {
+			.attr.type = FLASHNET_TYPE_OTHER,
+			.name = { export->name, strlen(export->name) },
+		};
+
+		if (!export_admits(export, call->session) ||
+		    stat_export(export, &entry.attr) == -ENOENT)
+			continue;
+		if (!add_entry(call, &entry)) {
+			export_put(export);
+			call->reply.cursor = id;
+			return 0;
+		}
+	}
+	call->reply.flags = FLASHNET_BATCH_END;
+	return 0;
+}
+
+static bool collect_name(struct dir_context *context, const char *name, int len, loff_t pos,
+			 u64 ino, unsigned int type)
+{
+	struct listing *listing = container_of(context, struct listing, context);
+	const struct control_entry entry = { .name = { name, len } };
+
+	if (len <= 2 && !memcmp(name, "..", len))
+		return true;
+	listing->full = !add_entry(listing->call, &entry);
+	return !listing->full;
+}
+
+static int collect_names(struct export_call *call, struct file *dir)
+{
+	struct listing listing = { .context.actor = collect_name, .call = call };
+	loff_t before = vfs_llseek(dir, call->request.cursor, SEEK_SET);
+
+	if (before < 0)
+		return before;
+	do {
+		int err;
+
+		before = dir->f_pos;
+		err = iterate_dir(dir, &listing.context);
+		if (err)
+			return err;
+	} while (!listing.full && dir->f_pos != before);
+
+	call->reply.cursor = dir->f_pos;
+	call->reply.flags = listing.full ? 0 : FLASHNET_BATCH_END;
+	return 0;
+}
+
+/* A second pass, since the first holds the directory's lock. It rewrites the batch in place. */
+static int add_attributes(struct export_call *call, const struct path *dir)
+{
+	struct control_string names = call->reply.tail;
+	char name[FLASHNET_MAX_NAME + 1];
+	const struct export_place place = { .dir = *dir, .name = name };
+	struct control_entry entry;
+
+	start_batch(call);
+	while (control_next_entry(&names, &entry)) {
+		int err;
+
+		memcpy(name, entry.name.data, entry.name.len);
+		name[entry.name.len] = '\0';
+		err = export_stat(call->export, &place, &entry.attr);
+		if (err == -ENOENT)
+			continue;
+		if (err == -EXDEV)
+			entry.attr.type = FLASHNET_TYPE_OTHER;
+		else if (err)
+			return err;
+		add_entry(call, &entry);
+	}
+	return names.len ? -EUCLEAN : 0;
+}
+
+static int list_directory(struct export_call *call, const struct path *path)
+{
+	struct file *dir;
+	int err;
+
+	if (d_is_symlink(path->dentry))
+		return -ELOOP;
+	if (!d_is_dir(path->dentry) || call->export->file)
+		return -ENOTDIR;
+	err = path_permission(path, MAY_READ);
+	if (err)
+		return err;
+	/* O_NOATIME, since a client that may only read must not cause writes. */
+	dir = dentry_open(path, O_RDONLY | O_DIRECTORY | O_LARGEFILE | O_NOATIME, current_cred());
+	if (IS_ERR(dir))
+		return PTR_ERR(dir);
+	err = collect_names(call, dir);
+	__fput_sync(dir);
+	return err ?: add_attributes(call, path);
+}
+
+int export_op_list(struct export_call *call)
+{
+	struct path path;
+	int err;
+
+	start_batch(call);
+	if (!call->export)
+		return list_exports(call);
+	err = export_lookup(call->export, &call->path, &path);
+	if (err)
+		return err;
+	err = list_directory(call, &path);
+	path_put(&path);
+	return err;
+}
+
+int export_op_extents(struct export_call *call)
+{
+	loff_t pos = min_t(u64, call->request.cursor, S64_MAX);
+	struct file *file = call->handle->file;
+
+	start_batch(call);
+	for (;;) {
+		loff_t start = vfs_llseek(file, pos, SEEK_DATA);
+		loff_t end = start < 0 ? start : vfs_llseek(file, start, SEEK_HOLE);
+		const struct control_extent extent = { .offset = start, .length = end - start };
+
+		call->reply.cursor = pos;
+		if (end == -ENXIO) {
+			call->reply.flags = FLASHNET_BATCH_END;
+			return 0;
+		}
+		if (end < 0)
+			return end;
+		/* An empty extent has just become a hole; the client asks again from there. */
+		if (end <= start || !add_extent(call, &extent))
+			return 0;
+		pos = end;
+		cond_resched();
+	}
+}

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A handle is closed by its session, or released when its export goes. The session may touch the
+ * file and the key only from inside the export, so exactly one of the two frees them.
+ */
+#include <linux/file.h>
+#include <linux/moduleparam.h>
+
+#include "contigfs.h"
+#include "internal.h"
+#include "region.h"
+
+/* A connection may hold this many even when others have used up the node's total. */
+#define ASSURED_HANDLES		4
+#define RAM_PAGES_PER_HANDLE	8
+
+static unsigned int max_open_files = 4096;
+module_param(max_open_files, uint, 0644);
+MODULE_PARM_DESC(max_open_files, "Files that one connection may hold open");
+
+static atomic_long_t nr_node_handles;
+
+unsigned int export_handle_limit(void)
+{
+	return READ_ONCE(max_open_files);
+}
+
+static unsigned long node_handle_limit(void)
+{
+	return totalram_pages() / RAM_PAGES_PER_HANDLE;
+}
+
+bool export_handle_available(const struct session *session)
+{
+	if (session->nr_handles >= export_handle_limit())
+		return false;
+	return session->nr_handles < ASSURED_HANDLES ||
+	       atomic_long_read(&nr_node_handles) < node_handle_limit();
+}
+
+void export_handles_report(struct flashnet_node_info *info)
+{
+	info->handles = atomic_long_read(&nr_node_handles);
+	info->max_handles = node_handle_limit();
+	info->max_connection_handles = export_handle_limit();
+}
+
+static void handle_free(struct kref *kref)
+{
+	struct export_handle *handle = container_of(kref, struct export_handle, kref);
+
+	export_put(handle->export);
+	kfree(handle);
+	atomic_long_dec(&nr_node_handles);
+}
+
+/* Drops the export's reference. The handle is off the export's list. */
+static void handle_release(struct export_handle *handle)
+{
+	if (handle->key)
+		iwarp_key_destroy(handle->key);
+	if (handle->region)
+		handle->region->ops->destroy(handle->region);
+	/* Not deferred, so that a closed file can be run and a temporary one's space is back. */
+	__fput_sync(handle->file);
+	kref_put(&handle->kref, handle_free);
+}
+
+static int issue_key(struct export_handle *handle, const struct session *session)
+{
+	struct export *export = handle->export;
+	struct iwarp_key_attr attr = {
+		.domain = session,
+		.length = S64_MAX,
+		.access = IWARP_REMOTE_READ | (handle->writable ? IWARP_REMOTE_WRITE : 0),
+		.stats = &export->counters->keys,
+	};
+	struct iwarp_key *key;
+
+	attr.region = contigfs_region_create(handle->file, export->memcg);
+	if (IS_ERR(attr.region))
+		return PTR_ERR(attr.region);
+	handle->region = attr.region;
+
+	key = iwarp_key_create(&attr);
+	if (IS_ERR(key))
+		return PTR_ERR(key);
+	handle->key = key;
+	return 0;
+}
+
+static int join_export(struct export_handle *handle)
+{
+	struct export *export = handle->export;
+
+	guard(spinlock)(&export->lock);
+	if (export->revoked)
+		return -ESTALE;
+	list_add(&handle->link, &export->handles);
+	export->nr_handles++;
+	return 0;
+}
+
+static void quit_export(struct export_handle *handle)
+{
+	guard(spinlock)(&handle->export->lock);
+	list_del(&handle->link);
+	handle->export->nr_handles--;
+}
+
+static int join_session(struct export_handle *handle, struct session *session)
+{
+	int err = xa_alloc_cyclic(&session->handles, &handle->id, handle, xa_limit_31b,
+				  &session->next_handle, GFP_KERNEL_ACCOUNT);
+
+	if (err < 0)
+		return err;
+	kref_get(&handle->kref);
+	WRITE_ONCE(session->nr_handles, session->nr_handles + 1);
+	return 0;
+}
+
+/* Fills in all but the attributes. */
+void export_handle_describe(const struct export_handle *handle, struct control_file *file)
+{
+	file->handle = handle->id;
+	file->rkey = iwarp_key_stag(handle->key);
+	file->verifier = contigfs_write_verifier(file_inode(handle->file));
+}
+
+/* Takes over the reference to @file, whatever happens, and describes it in the reply. */
+int export_handle_open(struct export_call *call, struct file *file, bool writable)
+{
+	struct export_handle *handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!handle) {
+		__fput_sync(file);
+		return -ENOMEM;
+	}
+	atomic_long_inc(&nr_node_handles);
+	kref_init(&handle->kref);
+	kref_get(&call->export->kref);
+	handle->export = call->export;
+	handle->file = file;
+	handle->writable = writable;
+
+	err = export_getattr(call->export, &file->f_path, &call->reply.file.attr) ?:
+	      issue_key(handle, call->session) ?: join_export(handle);
+	if (err)
+		goto release;
+	err = join_session(handle, call->session);
+	if (err)
+		goto quit;
+	export_handle_describe(handle, &call->reply.file);
+	return 0;
+
+quit:
+	quit_export(handle);
+release:
+	handle_release(handle);
+	return err;
+}
+
+/* For the session's work item. */
+void export_handle_close(struct session *session, u32 id)
+{
+	struct export_handle *handle = xa_erase(&session->handles, id);
+
+	if (!handle)
+		return;
+	WRITE_ONCE(session->nr_handles, session->nr_handles - 1);
+	/* Otherwise the key is revoked already, and export_handles_release() does the rest. */
+	if (export_enter(handle->export)) {
+		quit_export(handle);
+		handle_release(handle);
+		export_leave(handle->export);
+	}
+	kref_put(&handle->kref, handle_free);
+}
+
+void export_handles_close_all(struct session *session)
+{
+	struct export_handle *handle;
+	unsigned long id;
+
+	xa_for_each(&session->handles, id, handle) {
+		export_handle_close(session, id);
+		cond_resched();
+	}
+}
+
+void export_handles_revoke(struct export *export)
+{
+	struct export_handle *handle;
+
+	lockdep_assert_held(&export->lock);
+	list_for_each_entry(handle, &export->handles, link)
+		iwarp_key_revoke(handle->key);
+}
+
+/* The export is revoked and vacated, so its list changes no more. */
+void export_handles_release(struct export *export)
+{
+	struct export_handle *handle, *next;
+
+	list_for_each_entry_safe(handle, next, &export->handles, link) {
+		quit_export(handle);
+		handle_release(handle);
+		cond_resched();
+	}
+}
+
+/*
+ * Returns a reference to a file that @session has open in @export, or NULL. The caller has
+ * entered @export, and a session unlists a handle before it closes the file.
+ */
+struct file *export_handles_find_file(struct session *session, const struct export *export,
+				      const struct control_id *id, bool writable)
+{
+	struct export_handle *handle;
+	struct file *file = NULL;
+	unsigned long index;
+
+	xa_lock(&session->handles);
+	xa_for_each(&session->handles, index, handle) {
+		if (handle->export == export && (handle->writable || !writable) &&
+		    export_is_file(file_inode(handle->file), id)) {
+			file = get_file(handle->file);
+			break;
+		}
+	}
+	xa_unlock(&session->handles);
+	return file;
+}

@@ -1,0 +1,320 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An export is a file or a directory in the registry, a session is a client's connection, and a
+ * handle is a file that one session has open in one export.
+ *
+ * Each session has one work item, which carries out its requests and tears it down. Anything
+ * that works on an export's files enters the export first. Unregistering bars the way in, waits
+ * until all have left, and then has the export's handles to itself.
+ *
+ * No lock here is held while waiting for storage, and none nests in another but an xarray's.
+ */
+#ifndef FLASHNET_EXPORT_INTERNAL_H
+#define FLASHNET_EXPORT_INTERNAL_H
+
+#include <linux/fs.h>
+#include <linux/in6.h>
+#include <linux/kref.h>
+#include <linux/path.h>
+#include <linux/timer.h>
+
+#include "control.h"
+#include "iwarp.h"
+#include "uapi/flashnet_ioctl.h"
+
+/* How many secrets one connection may prove, and how often it may fail to. */
+#define SESSION_MAX_SECRETS	8
+#define SESSION_MAX_FAILURES	8
+
+#define SECRET_ID_SIZE		FLASHNET_PROOF_SIZE
+
+/* No client sets the setuid, setgid or sticky bit. */
+#define EXPORT_MODE_BITS	0777
+
+/* With O_NONBLOCK, a lease on the file fails the request and holds up no work item. */
+#define EXPORT_OPEN_FLAGS	(O_LARGEFILE | O_NOFOLLOW | O_NONBLOCK)
+
+#define is_terminated(array)	(strnlen(array, sizeof(array)) < sizeof(array))
+
+struct export_counters {
+	struct iwarp_key_stats keys;
+	u64 control_requests;
+	u64 control_errors;
+};
+
+/* Who may use an export, and as whom. Never changes. */
+struct export_access {
+	struct flashnet_network *allow;
+	unsigned int nr_allow;
+	struct crypto_shash *hmac;		/* keyed with the secret, or NULL */
+	u8 secret_id[SECRET_ID_SIZE];		/* equal for equal secrets */
+	const struct cred *cred;
+};
+
+struct export {
+	struct kref kref;			/* keeps the structure, not the mount */
+	u32 id;
+	u32 flags;				/* FLASHNET_EXPORT_* */
+	char *name;
+	char *user;
+	char *key_file;
+	struct hlist_node by_name;		/* guarded by registry_lock */
+	struct export_access access;
+	struct export_counters __percpu *counters;
+
+	/* For those who have entered. */
+	struct path root;			/* the directory, or the file's directory */
+	char *file;				/* the file's name, or NULL */
+	struct mem_cgroup *memcg;
+
+	spinlock_t lock;			/* guards the rest */
+	bool revoked;
+	unsigned int nr_entered;
+	struct completion vacated;		/* revoked, and all have left */
+	struct list_head handles;
+	unsigned int nr_handles;
+};
+
+struct export_handle {
+	struct kref kref;			/* the session's and the export's */
+	struct export *export;
+	u32 id;
+	bool writable;
+
+	/* For those who have entered @export. */
+	struct list_head link;			/* guarded by export->lock */
+	struct file *file;
+	struct region *region;
+	struct iwarp_key *key;
+};
+
+/* One request, and then its reply. */
+struct channel_slot {
+	void *buffer;				/* FLASHNET_MAX_REPLY bytes */
+	u32 len;
+	struct file *unsynced;			/* to fsync before the reply leaves, or NULL */
+	struct export *export;			/* entered for as long as that */
+};
+
+/* Request n is in slot n % FLASHNET_MAX_CREDITS. No counter passes the one above it. */
+struct channel {
+	spinlock_t lock;			/* guards all but the pending slots */
+	u32 admitted;				/* have a buffer */
+	u32 received;
+	u32 answered;
+	u32 offered;				/* the engine has the reply */
+	u32 retired;				/* the buffer is freed */
+	bool broken;				/* a request was lost */
+	bool starved;				/* the work item must find a buffer */
+	bool throttled;				/* receiving waits for a slot to retire */
+	void *spare;
+	struct channel_slot slots[FLASHNET_MAX_CREDITS];
+};
+
+enum session_state {
+	SESSION_NEW,		/* the hello awaits its answer */
+	SESSION_OPEN,
+	SESSION_ENDED,		/* nothing more takes effect; kept for REOPEN and RECOVER */
+	SESSION_GONE,
+};
+
+struct session {
+	struct kref kref;
+	u32 id;
+	unsigned long started;			/* jiffies */
+	struct flashnet_address local;
+	struct flashnet_address remote;
+	u8 token[FLASHNET_SESSION_SIZE];	/* the hello's session */
+	u32 serial;
+	u8 nonce[FLASHNET_NONCE_SIZE];
+	struct work_struct work;
+	struct timer_list timer;		/* only queues @work */
+	struct list_head lingering;		/* guarded by lingering_lock */
+	struct channel channel;
+	struct xarray handles;			/* only @work changes it */
+
+	/* Only @work changes these. */
+	struct session_hello *hello;		/* in SESSION_NEW */
+	unsigned long deadline;			/* to authenticate, or to be forgotten */
+	bool vetted;				/* the deadline to authenticate is past */
+	u32 next_handle;
+	unsigned int nr_handles;
+	unsigned int nr_failures;
+	unsigned int nr_secrets;
+	u8 secret_ids[SESSION_MAX_SECRETS][SECRET_ID_SIZE];
+	struct control_outcome outcome;		/* final in SESSION_ENDED */
+
+	spinlock_t lock;			/* guards the rest */
+	enum session_state state;		/* only @work changes it */
+	struct iwarp_conn *conn;		/* likewise; NULL from SESSION_ENDED on */
+	bool aborted;
+	bool closed;				/* the engine is done with the connection */
+	bool recovered;				/* nobody will reopen its files */
+	bool forgotten;				/* must not linger */
+};
+
+/* Where a path leads. @dir is beneath the export's root. */
+struct export_place {
+	struct path dir;
+	const char *name;			/* empty for @dir itself, the root */
+};
+
+/* A request that is being carried out, with its export's credentials. */
+struct export_call {
+	struct session *session;
+	struct control_request request;
+	struct control_reply reply;
+	char *batch;				/* CONTROL_BATCH_ROOM bytes; overlays the request */
+	struct export *export;			/* entered, or NULL */
+	struct export_handle *handle;		/* the request's, or NULL */
+	struct control_path path;
+	struct file *unsynced;			/* to fsync before the reply leaves */
+};
+
+/*
+ * An operation returns 0, a negative errno, an enum flashnet_status that no errno stands for, or
+ * CALL_LATER if it has done nothing and wants to be tried again shortly.
+ */
+#define CALL_LATER	(-EINPROGRESS)
+
+struct node_counters {
+	u64 accepted;
+	u64 refused;
+	u64 auth_failures;
+	u64 terminated;
+};
+
+/* access.c */
+bool export_network_valid(const struct flashnet_network *network);
+bool export_network_holds(const struct flashnet_network *network,
+			  const struct flashnet_address *address);
+int export_access_init(struct export_access *access, const struct flashnet_register *args);
+void export_access_destroy(struct export_access *access);
+bool export_admits(const struct export *export, const struct session *session);
+int export_op_auth(struct export_call *call);
+
+/* registry.c */
+int export_register(const struct flashnet_register *args);
+int export_unregister(const char *name);
+struct export *export_find(const char *name);
+struct export *export_next(unsigned long *id);
+void export_put(struct export *export);
+bool export_enter(struct export *export);
+void export_leave(struct export *export);
+unsigned int export_count(void);
+
+/* Holds a reference during each turn: whoever breaks out must put it. */
+#define for_each_export(export, id) \
+	for (; ((export) = export_next(&(id))); export_put(export), (id)++)
+
+static inline bool export_writable(const struct export *export)
+{
+	return export->flags & FLASHNET_EXPORT_WRITE;
+}
+
+/* handle.c */
+bool export_handle_available(const struct session *session);
+int export_handle_open(struct export_call *call, struct file *file, bool writable);
+void export_handle_describe(const struct export_handle *handle, struct control_file *file);
+void export_handle_close(struct session *session, u32 id);
+void export_handles_close_all(struct session *session);
+void export_handles_revoke(struct export *export);
+void export_handles_release(struct export *export);
+struct file *export_handles_find_file(struct session *session, const struct export *export,
+				      const struct control_id *id, bool writable);
+unsigned int export_handle_limit(void);
+void export_handles_report(struct flashnet_node_info *info);
+
+/* listener.c */
+void export_address_from_socket(struct flashnet_address *address,
+				const struct sockaddr_storage *socket);
+void export_address_to_socket(const struct flashnet_address *address,
+			      struct sockaddr_storage *socket);
+int export_listen(struct flashnet_address *address);
+int export_unlisten(const struct flashnet_address *address);
+int export_listener_report(struct flashnet_listener_info *info);
+int export_listeners_init(void);
+void export_listeners_exit(void);
+
+/* session.c */
+int session_request(void *context, struct iwarp_conn *conn, const struct iwarp_hello *greeting);
+int session_encode_refusal(void *buf, size_t room, enum flashnet_status status);
+struct session *session_next(unsigned long *id);
+void session_put(struct session *session);
+void session_wake(struct session *session);
+bool session_stopping(struct session *session);
+void session_notice(const struct session *session, const char *what);
+bool session_same_client(const struct session *a, const struct session *b);
+int session_disconnect(struct flashnet_disconnect *args);
+int export_op_recover(struct export_call *call);
+void sessions_report(struct flashnet_node_info *info);
+int sessions_init(void);
+void sessions_exit(void);
+
+DECLARE_PER_CPU(struct node_counters, export_node_counters);
+
+/* Holds a reference during each turn: whoever breaks out must put it. */
+#define for_each_session(session, id) \
+	for (; ((session) = session_next(&(id))); session_put(session), (id)++)
+
+/* channel.c */
+bool channel_next_send(void *context, struct iwarp_work *work);
+void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
+int channel_next_recv(void *context, struct iwarp_work *work);
+void channel_recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
+u32 channel_pending(struct channel *channel, u32 *first);
+void channel_answer(struct session *session);
+bool channel_feed(struct session *session);
+void channel_drain(struct channel *channel);
+void channels_report(struct flashnet_node_info *info);
+
+static inline struct channel_slot *channel_slot(struct channel *channel, u32 number)
+{
+	return &channel->slots[number % FLASHNET_MAX_CREDITS];
+}
+
+/* request.c */
+bool export_serve(struct session *session);
+enum flashnet_status export_open_short(struct session *session, const struct control_hello *hello,
+				       struct control_file *file);
+
+/* lookup.c */
+int export_lookup_place(const struct export *export, const struct control_path *path,
+			struct export_place *place);
+int export_lookup_name(const struct export *export, const struct export_place *place,
+		       struct path *found);
+int export_lookup(const struct export *export, const struct control_path *path, struct path *found);
+bool export_contains(const struct export *export, struct dentry *dentry);
+struct file *export_open_regular(const struct path *path, bool writable);
+bool export_is_file(const struct inode *inode, const struct control_id *id);
+int export_getattr(const struct export *export, const struct path *path, struct control_attr *attr);
+int export_stat(const struct export *export, const struct export_place *place,
+		struct control_attr *attr);
+
+/* files.c */
+int export_undo_umask(const struct path *dir, struct dentry *child, umode_t mode);
+int export_op_stat(struct export_call *call);
+int export_op_open(struct export_call *call);
+int export_op_reopen(struct export_call *call);
+int export_op_create(struct export_call *call);
+int export_op_resize(struct export_call *call);
+int export_op_sync(struct export_call *call);
+int export_op_close(struct export_call *call);
+
+/* names.c */
+int export_op_mkdir(struct export_call *call);
+int export_op_remove(struct export_call *call);
+int export_op_rename(struct export_call *call);
+int export_op_publish(struct export_call *call);
+
+/* batches.c */
+int export_op_list(struct export_call *call);
+int export_op_extents(struct export_call *call);
+
+/* report.c */
+void export_report_node(struct flashnet_node_info *info);
+int export_report_export(struct flashnet_export_info *info);
+int export_report_connection(struct flashnet_connection_info *info);
+int export_report_pool(struct flashnet_pool_info *info);
+
+#endif /* FLASHNET_EXPORT_INTERNAL_H */

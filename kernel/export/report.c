@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What the administrator gets to see. Each structure comes zeroed but for its id. */
+#include <linux/cred.h>
+#include <linux/mount.h>
+
+#include "contigfs.h"
+#include "internal.h"
+
+static_assert(FLASHNET_LATENCY_BUCKETS == IWARP_LATENCY_BUCKETS);
+
+void export_report_node(struct flashnet_node_info *info)
+{
+	int cpu;
+
+	info->ioctl_version = FLASHNET_IOCTL_VERSION;
+	info->wire_version = FLASHNET_WIRE_VERSION;
+	info->exports = export_count();
+	sessions_report(info);
+	export_handles_report(info);
+	channels_report(info);
+	for_each_possible_cpu(cpu) {
+		const struct node_counters *counters = per_cpu_ptr(&export_node_counters, cpu);
+
+		info->accepted += READ_ONCE(counters->accepted);
+		info->refused += READ_ONCE(counters->refused);
+		info->auth_failures += READ_ONCE(counters->auth_failures);
+		info->terminated += READ_ONCE(counters->terminated);
+	}
+}
+
+static void add_traffic(struct flashnet_traffic *sum, const struct iwarp_traffic *part)
+{
+	sum->requests += READ_ONCE(part->requests);
+	sum->bytes += READ_ONCE(part->bytes);
+	sum->errors += READ_ONCE(part->errors);
+	sum->latency_ns += READ_ONCE(part->latency_ns);
+	for (int i = 0; i < FLASHNET_LATENCY_BUCKETS; i++)
+		sum->latency[i] += READ_ONCE(part->latency[i]);
+}
+
+static void report_counters(const struct export *export, struct flashnet_export_info *info)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct export_counters *counters = per_cpu_ptr(export->counters, cpu);
+
+		add_traffic(&info->read, &counters->keys.read);
+		add_traffic(&info->write, &counters->keys.write);
+		info->syncs += READ_ONCE(counters->keys.syncs);
+		info->control_requests += READ_ONCE(counters->control_requests);
+		info->control_errors += READ_ONCE(counters->control_errors);
+	}
+}
+
+static void report_config(const struct export *export, struct flashnet_export_config *config)
+{
+	const struct export_access *access = &export->access;
+
+	config->flags = export->flags;
+	config->uid = from_kuid_munged(current_user_ns(), access->cred->fsuid);
+	config->gid = from_kgid_munged(current_user_ns(), access->cred->fsgid);
+	config->nr_allow = access->nr_allow;
+	for (unsigned int i = 0; i < access->nr_allow; i++)
+		config->allow[i] = access->allow[i];
+	strscpy(config->name, export->name);
+	strscpy(config->user, export->user);
+	strscpy(config->key_file, export->key_file);
+}
+
+/* Leaves @buf zeros after the path, or all zeros if that does not fit. Returns its length. */
+static size_t print_path(const struct path *path, char *buf, size_t size)
+{
+	const char *text = d_path(path, buf, size);
+	size_t len = IS_ERR(text) ? 0 : strlen(text);
+
+	if (len)
+		memmove(buf, text, len);
+	memset(buf + len, 0, size - len);
+	return len;
+}
+
+static void report_path(const struct export *export, struct flashnet_export_info *info)
+{
+	const struct path mount = { .mnt = export->root.mnt, .dentry = export->root.mnt->mnt_root };
+	size_t mount_len = print_path(&mount, info->path, sizeof(info->path));
+	size_t len = print_path(&export->root, info->path, sizeof(info->path));
+
+	if (len && export->file) {
+		size_t room = sizeof(info->path) - len;
+
+		if (snprintf(info->path + len, room, "%s%s", len > 1 ? "/" : "",
+			     export->file) >= room) {
+			memset(info->path, 0, sizeof(info->path));
+			len = 0;
+		}
+	}
+	info->mount_len = min(mount_len, len);
+}
+
+int export_report_export(struct flashnet_export_info *info)
+{
+	unsigned long id = info->id;
+	struct export *export;
+
+	for_each_export(export, id) {
+		if (!export_enter(export))
+			continue;
+		info->id = id;
+		info->state = (export->file ? 0 : FLASHNET_STATE_DIRECTORY) |
+			      (export->access.hmac ? FLASHNET_STATE_SECRET : 0);
+		scoped_guard(spinlock, &export->lock)
+			info->handles = export->nr_handles;
+		report_counters(export, info);
+		report_config(export, &info->config);
+		report_path(export, info);
+		export_leave(export);
+		export_put(export);
+		return 0;
+	}
+	return -ENOENT;
+}
+
+static bool query_connection(struct session *session, struct iwarp_conn_info *conn)
+{
+	guard(spinlock)(&session->lock);
+	if (session->state != SESSION_OPEN || session->closed)
+		return false;
+	iwarp_conn_query(session->conn, conn);
+	return true;
+}
+
+static void report_last_export(struct session *session, struct flashnet_connection_info *info)
+{
+	const struct export_handle *handle, *newest = NULL;
+	unsigned long id;
+
+	xa_lock(&session->handles);
+	xa_for_each(&session->handles, id, handle)
+		newest = handle;
+	if (newest)
+		strscpy(info->last_export, newest->export->name);
+	xa_unlock(&session->handles);
+}
+
+int export_report_connection(struct flashnet_connection_info *info)
+{
+	unsigned long id = info->id;
+	struct iwarp_conn_info conn;
+	struct session *session;
+
+	for_each_session(session, id) {
+		if (!query_connection(session, &conn))
+			continue;
+		info->id = id;
+		info->local = session->local;
+		info->remote = session->remote;
+		if (READ_ONCE(session->nr_secrets))
+			info->flags |= FLASHNET_CONNECTION_AUTHENTICATED;
+		if (conn.crc)
+			info->flags |= FLASHNET_CONNECTION_CRC;
+		info->handles = READ_ONCE(session->nr_handles);
+		info->cpu = conn.cpu;
+		info->read_depth = conn.ird;
+		info->age_ms = jiffies64_to_msecs(jiffies - session->started);
+		info->reads = conn.reads;
+		info->read_bytes = conn.read_bytes;
+		info->writes = conn.writes;
+		info->write_bytes = conn.write_bytes;
+		info->control_requests = READ_ONCE(session->outcome.executed);
+		report_last_export(session, info);
+		session_put(session);
+		return 0;
+	}
+	return -ENOENT;
+}
+
+static u64 bytes(u64 blocks)
+{
+	return blocks * FLASH_BLOCK_SIZE;
+}
+
+static void report_member(const struct flash_member_stats *stats, struct flashnet_member_info *info)
+{
+	strscpy(info->name, stats->name);
+	info->size = bytes(stats->raw_blocks);
+	info->written = bytes(stats->written);
+	info->checksum_errors = stats->checksum_errors;
+	info->io_errors = stats->io_errors;
+	info->segments = stats->segments;
+	info->free_segments = stats->free_segments;
+}
+
+static void report_pool(const struct contigfs_pool_info *pool, struct flashnet_pool_info *info)
+{
+	const struct flash_stats *stats = pool->stats;
+
+	info->major = MAJOR(pool->dev);
+	info->minor = MINOR(pool->dev);
+	memcpy(info->uuid, stats->identity.uuid, sizeof(info->uuid));
+	strscpy(info->label, stats->identity.label);
+	info->flags = stats->readonly ? FLASHNET_POOL_READ_ONLY : 0;
+	info->error = -stats->error;
+	info->raw_size = bytes(stats->raw_blocks);
+	info->size = bytes(stats->capacity);
+	info->used = bytes(stats->used);
+	info->available = bytes(stats->available);
+	info->inodes = pool->inodes;
+	info->segment_size = bytes(stats->segment_blocks);
+	info->segments = stats->segments;
+	info->free_segments = stats->free_segments;
+	info->collected_segments = stats->collected_segments;
+	info->user_written = bytes(stats->user_written);
+	info->gc_written = bytes(stats->gc_written);
+	info->metadata_written = bytes(stats->meta_written + stats->map_written);
+	info->commits = stats->commits;
+	info->checkpoints = stats->checkpoints;
+	info->checksum_errors = stats->checksum_errors;
+	info->io_errors = stats->io_errors;
+	info->pinned_memory = stats->pinned_bytes;
+	info->nr_members = min(pool->nr_members, FLASHNET_MAX_MEMBERS);
+	for (unsigned int i = 0; i < info->nr_members; i++)
+		report_member(&pool->members[i], &info->members[i]);
+}
+
+struct pool_search {
+	u64 position;
+	struct flashnet_pool_info *info;
+};
+
+static int visit_pool(void *context, const struct contigfs_pool_info *pool)
+{
+	struct pool_search *search = context;
+
+	if (search->position++ < search->info->id)
+		return 0;
+	report_pool(pool, search->info);
+	return 1;
+}
+
+/* A pool's id is its position among the mounted ones. */
+int export_report_pool(struct flashnet_pool_info *info)
+{
+	struct pool_search search = { .info = info };
+	int found = contigfs_for_each_pool(visit_pool, &search);
+
+	return found > 0 ? 0 : found ?: -ENOENT;
+}

@@ -1,0 +1,239 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The administrator's interface: ioctls on /dev/flashnet, for CAP_SYS_ADMIN.
+ *
+ * Structures grow at the end. The kernel goes by a command's number, and takes the size in the
+ * command as the caller's: what is missing counts as zeros, and what the kernel does not know
+ * must be zeros (E2BIG). Reserved fields and unknown flags must be zero too (EINVAL). Strings end
+ * in a NUL. The layout is the same for 32-bit and 64-bit callers.
+ *
+ * To list things, start with @id 0. Each call returns the first item whose id is @id or larger,
+ * and sets @id to it; add one and call again, until ENOENT. All other fields are output.
+ */
+#ifndef FLASHNET_IOCTL_H
+#define FLASHNET_IOCTL_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#include "flashnet_wire.h"
+
+#define FLASHNET_DEVICE		"/dev/flashnet"
+
+/* Grows with each addition. Nothing is ever taken away. */
+#define FLASHNET_IOCTL_VERSION	1
+
+#define FLASHNET_MAX_EXPORTS	65536
+#define FLASHNET_MAX_LISTENERS	256
+#define FLASHNET_MAX_ALLOW	128
+#define FLASHNET_MAX_MEMBERS	32
+#define FLASHNET_LATENCY_BUCKETS 24
+
+/* IPv4 addresses are mapped, as ::ffff:10.0.0.1. */
+struct flashnet_address {
+	__u8 ip[16];
+	__u32 scope;		/* the interface of a link-local address */
+	__u16 port;		/* in host byte order */
+	__u16 reserved;
+};
+
+/* An IPv4 network is mapped too, so 96 is added to its length. No other one holds IPv4 peers. */
+struct flashnet_network {
+	__u8 ip[16];
+	__u32 prefix_len;
+};
+
+struct flashnet_node_info {
+	__u32 ioctl_version;
+	__u32 wire_version;
+	__u32 exports;
+	__u32 connections;
+	__u64 handles;
+	__u64 buffer_bytes;		/* held by control requests and replies */
+	/* Since the module was loaded. */
+	__u64 accepted;
+	__u64 refused;
+	__u64 auth_failures;
+	__u64 terminated;		/* connections that the node ended with Terminate */
+	/* Limits. */
+	__u64 max_handles;
+	__u64 max_buffer_bytes;
+	__u32 max_connection_handles;
+	__u32 auth_timeout;		/* seconds */
+};
+
+/* A listener lives in the caller's network namespace. IPv6 ones take no IPv4 peers. */
+struct flashnet_listen {
+	struct flashnet_address address;	/* port 0 picks one, which is returned */
+	__u32 flags;
+	__u32 reserved;
+};
+
+#define FLASHNET_LISTENER_FOREIGN	(1U << 0)	/* in another network namespace */
+
+struct flashnet_listener_info {
+	__u64 id;
+	struct flashnet_address address;
+	__u32 flags;
+	__u32 reserved;
+};
+
+#define FLASHNET_EXPORT_WRITE		(1U << 0)
+#define FLASHNET_EXPORT_PUBLIC		(1U << 1)	/* needed to take writes from anyone */
+
+struct flashnet_export_config {
+	__u32 flags;				/* FLASHNET_EXPORT_* */
+	__u32 uid;				/* whom clients act as */
+	__u32 gid;
+	__u32 nr_allow;				/* 0 admits every address */
+	struct flashnet_network allow[FLASHNET_MAX_ALLOW];
+	char name[FLASHNET_MAX_NAME + 1];
+	/* Where the identity and the secret came from. The kernel only hands these back. */
+	char user[256];
+	char key_file[FLASHNET_MAX_PATH + 1];
+	__u64 reserved[8];
+};
+
+/*
+ * Exports the directory @dir_fd, or the file that has the name @file in it. Fails with
+ * EMEDIUMTYPE (not on contigfs), EEXIST (the name is taken), ENXIO (not a regular file), EXDEV (a
+ * mount point), EACCES (for that identity), EROFS, or ENOKEY (writable by anyone, but not public).
+ */
+struct flashnet_register {
+	struct flashnet_export_config config;
+	__aligned_u64 groups;			/* points to @nr_groups of __u32 */
+	__u32 nr_groups;
+	__s32 dir_fd;
+	__u32 secret_len;			/* 0 for none */
+	__u32 reserved;
+	__u8 secret[FLASHNET_MAX_SECRET];
+	char file[FLASHNET_MAX_NAME + 1];
+};
+
+/* Returns once nothing more is read or placed under the export's keys, and its mount is free. */
+struct flashnet_unregister {
+	char name[FLASHNET_MAX_NAME + 1];
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* Bucket n counts times below 1024 << n nanoseconds that fit no earlier one; the last, the rest. */
+struct flashnet_traffic {
+	__u64 requests;
+	__u64 bytes;
+	__u64 errors;
+	__u64 latency_ns;
+	__u64 latency[FLASHNET_LATENCY_BUCKETS];
+};
+
+#define FLASHNET_STATE_DIRECTORY	(1U << 0)
+#define FLASHNET_STATE_SECRET		(1U << 1)
+
+struct flashnet_export_info {
+	__u64 id;
+	__u32 state;				/* FLASHNET_STATE_* */
+	__u32 handles;				/* files open now */
+	__u64 syncs;
+	__u64 control_requests;
+	__u64 control_errors;
+	struct flashnet_traffic read;
+	struct flashnet_traffic write;
+	struct flashnet_export_config config;
+	char path[FLASHNET_MAX_PATH + 1];	/* empty if too long to tell */
+	__u32 mount_len;			/* that much of @path is the mount point */
+	__u32 reserved;
+};
+
+#define FLASHNET_CONNECTION_AUTHENTICATED	(1U << 0)
+#define FLASHNET_CONNECTION_CRC			(1U << 1)
+
+struct flashnet_connection_info {
+	__u64 id;
+	struct flashnet_address local;
+	struct flashnet_address remote;
+	__u32 flags;				/* FLASHNET_CONNECTION_* */
+	__u32 handles;
+	__u32 cpu;
+	__u32 read_depth;
+	__u64 age_ms;
+	__u64 reads;
+	__u64 read_bytes;
+	__u64 writes;
+	__u64 write_bytes;
+	__u64 control_requests;
+	char last_export[FLASHNET_MAX_NAME + 1];	/* of its newest open file */
+};
+
+enum flashnet_disconnect_by {
+	FLASHNET_DISCONNECT_ID		= 1,
+	FLASHNET_DISCONNECT_NETWORK	= 2,
+	FLASHNET_DISCONNECT_ALL		= 3,
+};
+
+/* Returns once nothing more is read or placed for those connections. */
+struct flashnet_disconnect {
+	__u64 id;
+	struct flashnet_network network;
+	__u32 by;				/* enum flashnet_disconnect_by */
+	__u32 count;				/* returned: how many there were */
+	__u32 reserved;
+};
+
+struct flashnet_member_info {
+	char name[32];
+	__u64 size;
+	__u64 written;
+	__u64 checksum_errors;
+	__u64 io_errors;
+	__u32 segments;
+	__u32 free_segments;
+	__u64 reserved[4];
+};
+
+#define FLASHNET_POOL_READ_ONLY		(1U << 0)
+
+/* Sizes are in bytes. Counters start from zero at mount. */
+struct flashnet_pool_info {
+	__u64 id;
+	__u32 major;				/* as in /proc/self/mountinfo */
+	__u32 minor;
+	__u8 uuid[16];
+	char label[64];
+	__u32 flags;				/* FLASHNET_POOL_* */
+	__u32 error;				/* the errno that stopped the pool, or 0 */
+	__u64 raw_size;
+	__u64 size;
+	__u64 used;
+	__u64 available;
+	__u64 inodes;
+	__u64 segment_size;
+	__u64 segments;
+	__u64 free_segments;
+	__u64 collected_segments;
+	__u64 user_written;
+	__u64 gc_written;
+	__u64 metadata_written;
+	__u64 commits;
+	__u64 checkpoints;
+	__u64 checksum_errors;
+	__u64 io_errors;
+	__u64 pinned_memory;
+	__u32 nr_members;
+	__u32 reserved;
+	struct flashnet_member_info members[FLASHNET_MAX_MEMBERS];
+};
+
+#define FLASHNET_IOC_TYPE	0xfb
+
+#define FLASHNET_IOC_NODE	_IOR(FLASHNET_IOC_TYPE, 0x00, struct flashnet_node_info)
+#define FLASHNET_IOC_LISTEN	_IOWR(FLASHNET_IOC_TYPE, 0x01, struct flashnet_listen)
+#define FLASHNET_IOC_UNLISTEN	_IOW(FLASHNET_IOC_TYPE, 0x02, struct flashnet_listen)
+#define FLASHNET_IOC_REGISTER	_IOW(FLASHNET_IOC_TYPE, 0x03, struct flashnet_register)
+#define FLASHNET_IOC_UNREGISTER	_IOW(FLASHNET_IOC_TYPE, 0x04, struct flashnet_unregister)
+#define FLASHNET_IOC_DISCONNECT	_IOWR(FLASHNET_IOC_TYPE, 0x05, struct flashnet_disconnect)
+#define FLASHNET_IOC_LISTENER	_IOWR(FLASHNET_IOC_TYPE, 0x06, struct flashnet_listener_info)
+#define FLASHNET_IOC_EXPORT	_IOWR(FLASHNET_IOC_TYPE, 0x07, struct flashnet_export_info)
+#define FLASHNET_IOC_CONNECTION	_IOWR(FLASHNET_IOC_TYPE, 0x08, struct flashnet_connection_info)
+#define FLASHNET_IOC_POOL	_IOWR(FLASHNET_IOC_TYPE, 0x09, struct flashnet_pool_info)
+
+#endif /* FLASHNET_IOCTL_H */
