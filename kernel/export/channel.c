@@ -88,24 +88,26 @@ void channel_recv_done(void *context, const struct iwarp_work *work, enum iwarp_
 	struct session *session = context;
 	struct channel *channel = &session->channel;
 
-	scoped_guard(spinlock, &channel->lock) {
-		/* Nothing may overtake a request that was lost. */
-		channel->broken |= status != IWARP_SUCCESS;
-		if (!channel->broken)
-			channel_slot(channel, channel->received++)->len = work->length;
-	}
+	spin_lock(&channel->lock);
+	/* Nothing may overtake a request that was lost. */
+	channel->broken |= status != IWARP_SUCCESS;
+	if (!channel->broken)
+		channel_slot(channel, channel->received++)->len = work->length;
+	spin_unlock(&channel->lock);
 	session_wake(session);
 }
 
 bool channel_next_send(void *context, struct iwarp_work *work)
 {
 	struct channel *channel = &((struct session *)context)->channel;
-	const struct channel_slot *slot;
+	const struct channel_slot *slot = NULL;
 
-	guard(spinlock)(&channel->lock);
-	if (channel->offered == channel->answered)
+	spin_lock(&channel->lock);
+	if (channel->offered != channel->answered)
+		slot = channel_slot(channel, channel->offered++);
+	spin_unlock(&channel->lock);
+	if (!slot)
 		return false;
-	slot = channel_slot(channel, channel->offered++);
 	work->opcode = IWARP_OP_SEND;
 	work->flags = IWARP_WORK_BUFFER;
 	work->buffer = slot->buffer;
@@ -136,16 +138,21 @@ void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_
 /* How many requests await their replies, and the number of the first. */
 u32 channel_pending(struct channel *channel, u32 *first)
 {
-	guard(spinlock)(&channel->lock);
+	u32 count;
+
+	spin_lock(&channel->lock);
 	*first = channel->answered;
-	return channel->received - channel->answered;
+	count = channel->received - channel->answered;
+	spin_unlock(&channel->lock);
+	return count;
 }
 
 /* The first pending slot now holds its reply. */
 void channel_answer(struct session *session)
 {
-	scoped_guard(spinlock, &session->channel.lock)
-		session->channel.answered++;
+	spin_lock(&session->channel.lock);
+	session->channel.answered++;
+	spin_unlock(&session->channel.lock);
 	iwarp_conn_kick(session->conn);
 }
 
@@ -154,18 +161,21 @@ bool channel_feed(struct session *session)
 {
 	struct channel *channel = &session->channel;
 	void *buffer;
+	bool starved;
 
-	scoped_guard(spinlock, &channel->lock)
-		if (!channel->starved)
-			return true;
+	spin_lock(&channel->lock);
+	starved = channel->starved;
+	spin_unlock(&channel->lock);
+	if (!starved)
+		return true;
 
 	buffer = buffer_alloc(GFP_KERNEL);
 	if (!buffer)
 		return false;
-	scoped_guard(spinlock, &channel->lock) {
-		swap(channel->spare, buffer);
-		channel->starved = false;
-	}
+	spin_lock(&channel->lock);
+	swap(channel->spare, buffer);
+	channel->starved = false;
+	spin_unlock(&channel->lock);
 	buffer_free(buffer);
 	iwarp_conn_kick(session->conn);
 	return true;

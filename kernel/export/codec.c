@@ -83,6 +83,7 @@ LAYOUT(resize, resize, FIELD(resize, request, size));
 LAYOUT(publish, publish, FIELD(publish, request, verifier), FIELD(publish, request, mtime_sec),
        FIELD(publish, request, mtime_nsec));
 LAYOUT(recover, recover, FIELD(recover, request, serial));
+LAYOUT(punch, extent, FIELD(extent, request, offset), FIELD(extent, request, length));
 static const struct layout rename_layout = { .wire_size = sizeof(struct flashnet_wire_rename) };
 static const struct layout empty_layout;
 
@@ -120,6 +121,7 @@ static const struct operation {
 	[FLASHNET_OP_PUBLISH]	= { &publish_layout, &attr_reply_layout, true,
 				    FLASHNET_PUBLISH_NOREPLACE | FLASHNET_PUBLISH_MTIME },
 	[FLASHNET_OP_RECOVER]	= { &recover_layout, &outcome_reply_layout, false, 0 },
+	[FLASHNET_OP_PUNCH]	= { &punch_layout, &file_reply_layout, false, 0 },
 };
 
 #define HEADER_SIZE		sizeof(struct flashnet_wire_header)

@@ -3,6 +3,7 @@
 #include <linux/cred.h>
 #include <linux/falloc.h>
 #include <linux/file.h>
+#include <linux/fs.h>
 #include <linux/fs_struct.h>
 #include <linux/mount.h>
 #include <linux/posix_acl.h>
@@ -288,6 +289,16 @@ int export_op_resize(struct export_call *call)
 
 	return resize(call->handle->file, request->size, request->flags & FLASHNET_RESIZE_GROW,
 		      request->flags & FLASHNET_RESIZE_RESERVE) ?: describe(call);
+}
+
+int export_op_punch(struct export_call *call)
+{
+	const struct control_request *request = &call->request;
+
+	if (request->offset > S64_MAX || request->length > S64_MAX)
+		return -EFBIG;
+	return vfs_fallocate(call->handle->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+			     request->offset, request->length) ?: describe(call);
 }
 
 int export_op_sync(struct export_call *call)

@@ -92,20 +92,24 @@ static int issue_key(struct export_handle *handle, const struct session *session
 static int join_export(struct export_handle *handle)
 {
 	struct export *export = handle->export;
+	int err = -ESTALE;
 
-	guard(spinlock)(&export->lock);
-	if (export->revoked)
-		return -ESTALE;
-	list_add(&handle->link, &export->handles);
-	export->nr_handles++;
-	return 0;
+	spin_lock(&export->lock);
+	if (!export->revoked) {
+		list_add(&handle->link, &export->handles);
+		export->nr_handles++;
+		err = 0;
+	}
+	spin_unlock(&export->lock);
+	return err;
 }
 
 static void quit_export(struct export_handle *handle)
 {
-	guard(spinlock)(&handle->export->lock);
+	spin_lock(&handle->export->lock);
 	list_del(&handle->link);
 	handle->export->nr_handles--;
+	spin_unlock(&handle->export->lock);
 }
 
 static int join_session(struct export_handle *handle, struct session *session)

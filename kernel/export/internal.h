@@ -298,6 +298,7 @@ int export_op_open(struct export_call *call);
 int export_op_reopen(struct export_call *call);
 int export_op_create(struct export_call *call);
 int export_op_resize(struct export_call *call);
+int export_op_punch(struct export_call *call);
 int export_op_sync(struct export_call *call);
 int export_op_close(struct export_call *call);
 

@@ -85,12 +85,16 @@ void export_put(struct export *export)
 /* Needs a reference, and takes another until export_leave(). False if it is revoked. */
 bool export_enter(struct export *export)
 {
-	guard(spinlock)(&export->lock);
-	if (export->revoked)
-		return false;
-	export->nr_entered++;
-	kref_get(&export->kref);
-	return true;
+	bool entered;
+
+	spin_lock(&export->lock);
+	entered = !export->revoked;
+	if (entered) {
+		export->nr_entered++;
+		kref_get(&export->kref);
+	}
+	spin_unlock(&export->lock);
+	return entered;
 }
 
 void export_leave(struct export *export)
@@ -259,12 +263,12 @@ int export_unregister(const char *name)
 	if (!export)
 		return -ENOENT;
 
-	scoped_guard(spinlock, &export->lock) {
-		export->revoked = true;
-		export_handles_revoke(export);
-		if (!export->nr_entered)
-			complete(&export->vacated);
-	}
+	spin_lock(&export->lock);
+	export->revoked = true;
+	export_handles_revoke(export);
+	if (!export->nr_entered)
+		complete(&export->vacated);
+	spin_unlock(&export->lock);
 	wait_for_completion(&export->vacated);
 	export_handles_release(export);
 

@@ -109,8 +109,9 @@ int export_report_export(struct flashnet_export_info *info)
 		info->id = id;
 		info->state = (export->file ? 0 : FLASHNET_STATE_DIRECTORY) |
 			      (export->access.hmac ? FLASHNET_STATE_SECRET : 0);
-		scoped_guard(spinlock, &export->lock)
-			info->handles = export->nr_handles;
+		spin_lock(&export->lock);
+		info->handles = export->nr_handles;
+		spin_unlock(&export->lock);
 		report_counters(export, info);
 		report_config(export, &info->config);
 		report_path(export, info);
@@ -123,11 +124,14 @@ int export_report_export(struct flashnet_export_info *info)
 
 static bool query_connection(struct session *session, struct iwarp_conn_info *conn)
 {
-	guard(spinlock)(&session->lock);
-	if (session->state != SESSION_OPEN || session->closed)
-		return false;
-	iwarp_conn_query(session->conn, conn);
-	return true;
+	bool open;
+
+	spin_lock(&session->lock);
+	open = session->state == SESSION_OPEN && !session->closed;
+	if (open)
+		iwarp_conn_query(session->conn, conn);
+	spin_unlock(&session->lock);
+	return open;
 }
 
 static void report_last_export(struct session *session, struct flashnet_connection_info *info)

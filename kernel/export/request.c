@@ -34,6 +34,7 @@ static const struct {
 	[FLASHNET_OP_EXTENTS]	= { export_op_extents, TAKES_HANDLE },
 	[FLASHNET_OP_PUBLISH]	= { export_op_publish, TAKES_HANDLE | TAKES_PATH | CHANGES },
 	[FLASHNET_OP_RECOVER]	= { export_op_recover, 0 },
+	[FLASHNET_OP_PUNCH]	= { export_op_punch, TAKES_HANDLE | CHANGES },
 };
 
 static enum flashnet_status status_of(int result)

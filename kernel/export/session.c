@@ -80,33 +80,46 @@ static void session_timer(struct timer_list *timer)
 /* Sets a flag that the session's lock guards, and lets the work item act on it. */
 static void raise_flag(struct session *session, bool *flag)
 {
-	guard(spinlock)(&session->lock);
+	spin_lock(&session->lock);
 	*flag = true;
 	if (session->state != SESSION_GONE)
 		session_wake(session);
+	spin_unlock(&session->lock);
 }
 
 /* False if the connection had ended before. */
 static bool session_abort(struct session *session)
 {
-	guard(spinlock)(&session->lock);
-	if (!session->conn)
-		return false;
-	session->aborted = true;
-	iwarp_conn_close(session->conn, true);
-	return true;
+	bool connected;
+
+	spin_lock(&session->lock);
+	connected = session->conn;
+	if (connected) {
+		session->aborted = true;
+		iwarp_conn_close(session->conn, true);
+	}
+	spin_unlock(&session->lock);
+	return connected;
 }
 
 bool session_stopping(struct session *session)
 {
-	guard(spinlock)(&session->lock);
-	return session->aborted || session->closed;
+	bool result;
+
+	spin_lock(&session->lock);
+	result = session->aborted || session->closed;
+	spin_unlock(&session->lock);
+	return result;
 }
 
 static bool session_has_ended(struct session *session)
 {
-	guard(spinlock)(&session->lock);
-	return session->state >= SESSION_ENDED;
+	bool result;
+
+	spin_lock(&session->lock);
+	result = session->state >= SESSION_ENDED;
+	spin_unlock(&session->lock);
+	return result;
 }
 
 static bool has_token(const struct session *session)
@@ -230,10 +243,11 @@ static void greet(struct session *session)
 	kfree(session->hello);
 	session->deadline = jiffies + (unsigned long)READ_ONCE(auth_timeout) * HZ;
 
-	guard(spinlock)(&session->lock);
+	spin_lock(&session->lock);
 	session->state = SESSION_OPEN;
 	session->closed |= !accepted;
 	session->forgotten |= !accepted;
+	spin_unlock(&session->lock);
 }
 
 static bool has_business(const struct session *session)
@@ -294,11 +308,12 @@ static void start_lingering(struct session *session)
 
 static void stop_lingering(struct session *session)
 {
-	guard(spinlock)(&lingering_lock);
+	spin_lock(&lingering_lock);
 	if (!list_empty(&session->lingering)) {
 		list_del(&session->lingering);
 		nr_lingering--;
 	}
+	spin_unlock(&lingering_lock);
 }
 
 static void end(struct session *session)
@@ -349,8 +364,12 @@ static void linger(struct session *session)
 
 static bool is_closed(struct session *session)
 {
-	guard(spinlock)(&session->lock);
-	return session->closed;
+	bool result;
+
+	spin_lock(&session->lock);
+	result = session->closed;
+	spin_unlock(&session->lock);
+	return result;
 }
 
 static void session_work(struct work_struct *work)

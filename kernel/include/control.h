@@ -89,6 +89,8 @@ struct control_request {
 	struct control_string new_path;		/* RENAME */
 	u64 cursor;				/* LIST, EXTENTS */
 	u64 size;				/* CREATE, RESIZE */
+	u64 offset;				/* PUNCH */
+	u64 length;				/* PUNCH */
 	u32 mode;				/* CREATE, MKDIR */
 	u32 serial;				/* RECOVER */
 	struct control_id id;			/* REOPEN */

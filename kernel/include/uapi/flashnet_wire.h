@@ -222,6 +222,8 @@ enum flashnet_op {
 	 * the node knows nothing of it: it rebooted, or the connection ended over 10 s ago.
 	 */
 	FLASHNET_OP_RECOVER	= 15,
+	/* handle, body extent -> body file. Makes a hole; keeps the size. Needs a sync. */
+	FLASHNET_OP_PUNCH	= 16,
 };
 
 /* OPEN, REOPEN */
