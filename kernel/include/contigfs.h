@@ -5,9 +5,9 @@
 
 #include <linux/types.h>
 
+#include "flash.h"
+
 struct file;
-struct flash_member_stats;
-struct flash_stats;
 struct inode;
 struct mem_cgroup;
 struct region;
