@@ -43,6 +43,9 @@ struct contigfs_sb {
 	struct flash_pool *pool;
 	struct contigfs_options options;
 	atomic64_t write_verifier;
+	struct super_block *vfs;
+	struct list_head node;		/* in the list of mounted pools */
+	bool orphans_recovered;		/* guarded by s_umount */
 	unsigned int nr_members;
 	struct {
 		struct file *file;	/* NULL for the first, which the VFS opens */
@@ -58,14 +61,14 @@ enum contigfs_inode_state {
 struct contigfs_inode {
 	struct inode vfs;
 	unsigned long state;		/* bits of enum contigfs_inode_state */
-	atomic64_t blocks;		/* mapped, reserved or claimed */
+	atomic64_t claims;		/* blocks claimed for its folios and writes */
 	atomic64_t change;
 	atomic64_t flash_version;	/* rises after each change to the data range */
 	struct timespec64 btime;
 	u32 flags;			/* FS_*_FL; guarded by i_rwsem */
 	bool has_xattrs;		/* false only if it has none; guarded by xattr_lock */
 	struct rw_semaphore xattr_lock;	/* guards the xattrs on flash */
-	struct mutex record_lock;	/* keeps sampling the times and storing them together */
+	struct mutex record_lock;	/* guards i_blocks; joins sampling times to storing them */
 };
 
 static inline struct contigfs_sb *contigfs_sb(const struct super_block *sb)
@@ -125,6 +128,13 @@ int contigfs_folio_fill(struct folio *folio, unsigned int flags);
  */
 int contigfs_folio_prepare_dirty(struct folio *folio, unsigned int flags);
 
+/*
+ * Adds a new folio to the cache, locked and prepared as above. After an error, -EEXIST included,
+ * the folio is still the caller's alone. Needs the shared invalidate_lock.
+ */
+int contigfs_folio_adopt(struct address_space *mapping, struct folio *folio, pgoff_t index,
+			 gfp_t gfp, unsigned int flags);
+
 /* change.c */
 
 /*
@@ -134,5 +144,16 @@ int contigfs_folio_prepare_dirty(struct folio *folio, unsigned int flags);
  */
 int contigfs_remote_write_begin(struct file *file, unsigned int flags);
 void contigfs_remote_write_end(struct file *file);
+
+/* Call both before and after changing a file's bytes or size. Never sleeps. */
+void contigfs_note_change(struct inode *inode);
+
+/* Whether the file may be changed now, whatever held when it was opened. */
+static inline int contigfs_may_modify(const struct inode *inode)
+{
+	if (unlikely(IS_IMMUTABLE(inode)))
+		return -EPERM;
+	return unlikely(flash_error(contigfs_pool(inode))) ? -EROFS : 0;
+}
 
 #endif /* CONTIGFS_INTERNAL_H */

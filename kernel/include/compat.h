@@ -21,4 +21,10 @@
 #error "FlashNet needs a kernel with CONFIG_INFINIBAND_USER_ACCESS"
 #endif
 
+/* Per-CPU used to be what a workqueue was unless told otherwise. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#include <linux/workqueue.h>
+#define WQ_PERCPU 0
+#endif
+
 #endif /* FLASHNET_COMPAT_H */

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * O_DIRECT writes of whole blocks. The data is copied first: a caller that changed its buffer
+ * during the write would otherwise leave a block that fails its checksum.
+ */
+#include <linux/uio.h>
+
+#include "vfs.h"
+
+struct direct_write {
+	struct kiocb *iocb;
+	size_t earlier;			/* bytes that the request's earlier steps have written */
+	int error;
+	struct completion *waiter;	/* NULL if the write is asynchronous */
+	struct work_struct work;
+	struct contigfs_write write;
+	struct flash_write_block blocks[];
+};
+
+static size_t write_bytes(const struct direct_write *dw)
+{
+	return (size_t)dw->write.flash.count << PAGE_SHIFT;
+}
+
+static void free_write(struct direct_write *dw)
+{
+	for (u32 i = 0; i < dw->write.flash.count; i++)
+		__free_page(dw->blocks[i].page);
+	kvfree(dw);
+}
+
+/* Drops what readers have cached while the write was in flight. */
+static void drop_stale_folios(struct direct_write *dw)
+{
+	struct address_space *mapping = dw->write.inode->i_mapping;
+	pgoff_t first = dw->blocks[0].block;
+
+	/* This fails only for a folio that a racing writer has dirtied, whose bytes then win. */
+	if (READ_ONCE(mapping->nrpages) &&
+	    invalidate_inode_pages2_range(mapping, first, first + dw->write.flash.count - 1))
+		errseq_set(&mapping->wb_err, -EIO);
+}
+
+static ssize_t finish_write(struct direct_write *dw)
+{
+	ssize_t result = dw->error ?: (ssize_t)write_bytes(dw);
+
+	contigfs_note_change(dw->write.inode);
+	if (result > 0)
+		dw->iocb->ki_pos += result;
+	free_write(dw);
+	return result;
+}
+
+static void complete_async(struct direct_write *dw)
+{
+	struct kiocb *iocb = dw->iocb;
+	size_t earlier = dw->earlier;
+	ssize_t result = finish_write(dw);
+
+	inode_dio_end(file_inode(iocb->ki_filp));
+	if (result > 0)
+		result = generic_write_sync(iocb, earlier + result);
+	iocb->ki_complete(iocb, result);
+}
+
+static void complete_async_work(struct work_struct *work)
+{
+	struct direct_write *dw = container_of(work, struct direct_write, work);
+
+	drop_stale_folios(dw);
+	complete_async(dw);
+}
+
+static void write_done(struct flash_write *flash, int error)
+{
+	struct direct_write *dw = container_of(flash, struct direct_write, write.flash);
+
+	contigfs_write_ended(&dw->write);
+	dw->error = error;
+	if (dw->waiter) {
+		complete(dw->waiter);
+	} else if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || iocb_is_dsync(dw->iocb)) {
+		/* Both may wait for other writes, which must not be done here. */
+		INIT_WORK(&dw->work, complete_async_work);
+		queue_work(contigfs_direct_queue, &dw->work);
+	} else {
+		complete_async(dw);
+	}
+}
+
+static int add_block(struct direct_write *dw, struct iov_iter *from)
+{
+	struct flash_write *flash = &dw->write.flash;
+	u64 block = (dw->iocb->ki_pos >> PAGE_SHIFT) + flash->count;
+	struct page *page = alloc_page(GFP_KERNEL);
+	int claimed = -EFAULT;
+	size_t copied;
+
+	if (!page)
+		return -ENOMEM;
+	copied = copy_page_from_iter(page, 0, PAGE_SIZE, from);
+	if (copied == PAGE_SIZE)
+		claimed = contigfs_claim_block(dw->write.inode, block,
+					       dw->iocb->ki_flags & IOCB_NOWAIT ? FLASH_NOWAIT : 0);
+	if (claimed < 0) {
+		iov_iter_revert(from, copied);
+		__free_page(page);
+		return claimed;
+	}
+	flash->claimed += claimed;
+	dw->blocks[flash->count].block = block;
+	dw->blocks[flash->count++].page = page;
+	return 0;
+}
+
+/* Takes as many blocks as it can, up to a step. */
+static struct direct_write *build_write(struct kiocb *iocb, struct iov_iter *from)
+{
+	u32 count = min(iov_iter_count(from), CONTIGFS_DIRECT_STEP) >> PAGE_SHIFT;
+	struct inode *inode = file_inode(iocb->ki_filp);
+	struct direct_write *dw = kvmalloc(struct_size(dw, blocks, count), GFP_KERNEL);
+	int err = 0;
+
+	if (!dw)
+		return ERR_PTR(-ENOMEM);
+	dw->iocb = iocb;
+	contigfs_write_init(&dw->write, inode, dw->blocks, write_done);
+	while (!err && dw->write.flash.count < count)
+		err = add_block(dw, from);
+	dw->write.size = iocb->ki_pos + write_bytes(dw);
+	if (!err || (dw->write.flash.count && !(iocb->ki_flags & IOCB_NOWAIT)))
+		return dw;
+
+	contigfs_unclaim(inode, dw->write.flash.claimed);
+	iov_iter_revert(from, write_bytes(dw));
+	free_write(dw);
+	return ERR_PTR(err);
+}
+
+static void extend_file(struct direct_write *dw)
+{
+	struct inode *inode = dw->write.inode;
+
+	if (dw->error) {
+		/* Some of the blocks may be on flash, past the end. */
+		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);
+		contigfs_settle_trim(inode);
+		return;
+	}
+	i_size_write(inode, dw->write.size);
+	/* The block at the old end may have been cached meanwhile, cut off at that end. */
+	contigfs_flash_changed(inode);
+	drop_stale_folios(dw);
+}
+
+static ssize_t write_and_wait(struct direct_write *dw)
+{
+	DECLARE_COMPLETION_ONSTACK(done);
+
+	dw->waiter = &done;
+	contigfs_write_submit(&dw->write);
+	wait_for_completion_io(&done);
+	drop_stale_folios(dw);
+	if (dw->write.size > i_size_read(dw->write.inode))
+		extend_file(dw);
+	return finish_write(dw);
+}
+
+ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct inode *inode = file_inode(iocb->ki_filp);
+	size_t done = 0;
+	ssize_t result;
+
+	if (iov_iter_count(from) > CONTIGFS_DIRECT_STEP && (iocb->ki_flags & IOCB_NOWAIT))
+		return -EAGAIN;
+	result = kiocb_invalidate_pages(iocb, iov_iter_count(from));
+	if (result)
+		return result == -EBUSY ? -ENOTBLK : result;
+
+	while (result >= 0 && iov_iter_count(from)) {
+		struct direct_write *dw = build_write(iocb, from);
+
+		if (IS_ERR(dw)) {
+			result = PTR_ERR(dw);
+			break;
+		}
+		/* i_size may only rise under i_rwsem. */
+		if (!is_sync_kiocb(iocb) && !iov_iter_count(from) &&
+		    dw->write.size <= i_size_read(inode)) {
+			dw->earlier = done;
+			dw->waiter = NULL;
+			inode_dio_begin(inode);
+			contigfs_write_submit(&dw->write);
+			return -EIOCBQUEUED;
+		}
+		result = write_and_wait(dw);
+		if (result > 0)
+			done += result;
+	}
+	return done ? (ssize_t)done : result;
+}

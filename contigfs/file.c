@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The entry points for regular files, and their locking. */
+#include <linux/filelock.h>
+#include <linux/uio.h>
+
+#include "vfs.h"
+
+static bool lock_shared(struct kiocb *iocb)
+{
+	struct inode *inode = file_inode(iocb->ki_filp);
+
+	if (iocb->ki_flags & IOCB_NOWAIT)
+		return inode_trylock_shared(inode);
+	inode_lock_shared(inode);
+	return true;
+}
+
+static ssize_t contigfs_read_iter(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct file *file = iocb->ki_filp;
+	ssize_t result;
+
+	if (!iov_iter_count(to))
+		return 0;
+	if (!(iocb->ki_flags & IOCB_DIRECT))
+		return filemap_read(iocb, to, 0);
+
+	file_accessed(file);
+	if (!lock_shared(iocb))
+		return -EAGAIN;
+	result = contigfs_direct_read(iocb, to);
+	inode_unlock_shared(file_inode(file));
+	return result;
+}
+
+static bool is_direct(const struct kiocb *iocb, const struct iov_iter *from)
+{
+	return (iocb->ki_flags & IOCB_DIRECT) &&
+	       PAGE_ALIGNED(iocb->ki_pos | iov_iter_count(from));
+}
+
+/* Such a write changes neither the size nor the mode, and can share i_rwsem. */
+static bool is_direct_overwrite(const struct kiocb *iocb, const struct iov_iter *from)
+{
+	struct inode *inode = file_inode(iocb->ki_filp);
+
+	return is_direct(iocb, from) && !(iocb->ki_flags & IOCB_APPEND) && IS_NOSEC(inode) &&
+	       iocb->ki_pos + iov_iter_count(from) <= i_size_read(inode);
+}
+
+/* Returns the number of bytes to write. */
+static ssize_t prepare_write(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct inode *inode = file_inode(iocb->ki_filp);
+	ssize_t count = contigfs_may_modify(inode) ?: generic_write_checks(iocb, from);
+	int err;
+
+	if (count <= 0)
+		return count;
+	err = file_modified(iocb->ki_filp);
+	if (err)
+		return err;
+	contigfs_note_change(inode);
+	return count;
+}
+
+/* Returns -ENOTBLK if the write needs the exclusive lock after all. */
+static ssize_t write_shared(struct kiocb *iocb, struct iov_iter *from)
+{
+	ssize_t result = -ENOTBLK;
+
+	if (!lock_shared(iocb))
+		return -EAGAIN;
+	if (is_direct_overwrite(iocb, from))
+		result = prepare_write(iocb, from);
+	/* A limit on the file's size may have shortened it. */
+	if (result > 0)
+		result = is_direct(iocb, from) ? contigfs_direct_write(iocb, from) : -ENOTBLK;
+	inode_unlock_shared(file_inode(iocb->ki_filp));
+	return result;
+}
+
+/* O_DIRECT for parts of blocks: the data passes through the page cache, but does not stay. */
+static ssize_t write_through_cache(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct address_space *mapping = iocb->ki_filp->f_mapping;
+	loff_t start = iocb->ki_pos;
+	ssize_t written = contigfs_buffered_write(iocb, from);
+	int err;
+
+	if (written <= 0)
+		return written;
+	err = filemap_write_and_wait_range(mapping, start, iocb->ki_pos - 1);
+	if (err) {
+		iocb->ki_pos = start;
+		return err;
+	}
+	invalidate_mapping_pages(mapping, start >> PAGE_SHIFT, (iocb->ki_pos - 1) >> PAGE_SHIFT);
+	return written;
+}
+
+static ssize_t write_locked(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct inode *inode = file_inode(iocb->ki_filp);
+	ssize_t result = prepare_write(iocb, from);
+
+	if (result <= 0)
+		return result;
+	result = contigfs_settle_trim(inode);
+	if (result)
+		return result;
+	if (iocb->ki_pos > inode->i_size)
+		contigfs_clear_past_end(inode);
+
+	if (is_direct(iocb, from)) {
+		result = contigfs_direct_write(iocb, from);
+		if (result != -ENOTBLK)
+			return result;
+	}
+	/* A folio filled while a direct write is in flight would bring the old bytes back. */
+	inode_dio_wait(inode);
+	if (iocb->ki_flags & IOCB_DIRECT)
+		return write_through_cache(iocb, from);
+	return contigfs_buffered_write(iocb, from);
+}
+
+static ssize_t write_exclusive(struct kiocb *iocb, struct iov_iter *from)
+{
+	struct inode *inode = file_inode(iocb->ki_filp);
+	ssize_t result;
+
+	if (iocb->ki_flags & IOCB_NOWAIT)
+		return iocb->ki_flags & IOCB_DIRECT ? -EAGAIN : -EOPNOTSUPP;
+	inode_lock(inode);
+	result = write_locked(iocb, from);
+	inode_unlock(inode);
+	return result;
+}
+
+static ssize_t contigfs_write_iter(struct kiocb *iocb, struct iov_iter *from)
+{
+	ssize_t result = -ENOTBLK;
+
+	if (is_direct_overwrite(iocb, from))
+		result = write_shared(iocb, from);
+	if (result == -ENOTBLK)
+		result = write_exclusive(iocb, from);
+	return result > 0 ? generic_write_sync(iocb, result) : result;
+}
+
+int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync)
+{
+	struct inode *inode = file_inode(file);
+	int err = file_write_and_wait_range(file, start, end);
+
+	/* The size is stored with the data, so all that fdatasync leaves out is times. */
+	if (!err && !datasync)
+		err = sync_inode_metadata(inode, 1);
+	return err ?: contigfs_commit(inode->i_sb);
+}
+
+static int contigfs_file_open(struct inode *inode, struct file *file)
+{
+	file->f_mode |= FMODE_NOWAIT | FMODE_CAN_ODIRECT;
+	return generic_file_open(inode, file);
+}
+
+const struct file_operations contigfs_file_ops = {
+	.open		= contigfs_file_open,
+	.llseek		= contigfs_file_llseek,
+	.read_iter	= contigfs_read_iter,
+	.write_iter	= contigfs_write_iter,
+	.splice_read	= filemap_splice_read,
+	.splice_write	= iter_file_splice_write,
+	.mmap		= contigfs_file_mmap,
+	.fsync		= contigfs_fsync,
+	.fallocate	= contigfs_fallocate,
+	.setlease	= generic_setlease,
+	.unlocked_ioctl	= contigfs_ioctl,
+	.compat_ioctl	= contigfs_compat_ioctl,
+	.fop_flags	= FOP_BUFFER_RASYNC | FOP_DIO_PARALLEL_WRITE,
+};

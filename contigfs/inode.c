@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Inodes on their way between flash and memory.
+ *
+ * Only the times and the change counter are ever newer in memory, and the size while data is dirty.
+ * Whoever stores a time through the core also marks the inode dirty afterwards, since a
+ * contigfs_inode_update() that ran meanwhile may have put an older one back.
+ */
+#include <linux/fs.h>
+#include <linux/posix_acl.h>
+#include <linux/writeback.h>
+
+#include "vfs.h"
+
+static const struct inode_operations plain_inode_ops = {
+	.getattr	= contigfs_getattr,
+	.setattr	= contigfs_setattr,
+	.listxattr	= contigfs_listxattr,
+	.get_inode_acl	= contigfs_get_acl,
+	.set_acl	= contigfs_set_acl,
+	.fileattr_get	= contigfs_fileattr_get,
+	.fileattr_set	= contigfs_fileattr_set,
+};
+
+static const struct inode_operations symlink_inode_ops = {
+	.get_link	= simple_get_link,
+	.getattr	= contigfs_getattr,
+	.setattr	= contigfs_setattr,
+	.listxattr	= contigfs_listxattr,
+};
+
+static void set_operations(struct inode *inode, dev_t rdev)
+{
+	switch (inode->i_mode & S_IFMT) {
+	case S_IFREG:
+		inode->i_op = &plain_inode_ops;
+		inode->i_fop = &contigfs_file_ops;
+		inode->i_mapping->a_ops = &contigfs_address_space_ops;
+		mapping_set_stable_writes(inode->i_mapping);
+		break;
+	case S_IFDIR:
+		inode->i_op = &contigfs_dir_inode_ops;
+		inode->i_fop = &contigfs_dir_ops;
+		break;
+	case S_IFLNK:
+		inode->i_op = &symlink_inode_ops;
+		break;
+	default:
+		inode->i_op = &plain_inode_ops;
+		init_special_inode(inode, inode->i_mode, rdev);
+	}
+}
+
+void contigfs_inode_from_attr(struct inode *inode, const struct contigfs_attr *attr)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	inode->i_ino = attr->ino;
+	inode->i_mode = attr->mode;
+	inode->i_generation = attr->generation;
+	inode->i_size = attr->size;
+	inode->i_blocks = attr->blocks << (CONTIGFS_BLOCK_SHIFT - SECTOR_SHIFT);
+	set_nlink(inode, attr->nlink);
+	i_uid_write(inode, attr->uid);
+	i_gid_write(inode, attr->gid);
+	inode_set_atime_to_ts(inode, attr->atime);
+	inode_set_mtime_to_ts(inode, attr->mtime);
+	inode_set_ctime_to_ts(inode, attr->ctime);
+	ci->btime = attr->btime;
+	atomic64_set(&ci->change, attr->change);
+	if (attr->truncating)
+		set_bit(CONTIGFS_TRIM_OWED, &ci->state);
+
+	contigfs_apply_flags(inode, attr->flags);
+	set_operations(inode, new_decode_dev(attr->rdev));
+	ci->has_xattrs = attr->xattr_bytes;
+	if (!ci->has_xattrs) {
+		cache_no_acl(inode);
+		inode_has_no_xattr(inode);
+	}
+}
+
+/* Fills in the fields that CONTIGFS_SET_* can name. */
+void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	*attr = (struct contigfs_attr){
+		.ino = inode->i_ino,
+		.mode = inode->i_mode,
+		.uid = i_uid_read(inode),
+		.gid = i_gid_read(inode),
+		.flags = ci->flags,
+		.size = i_size_read(inode),
+		.change = atomic64_read(&ci->change),
+		.atime = inode_get_atime(inode),
+		.mtime = inode_get_mtime(inode),
+		.ctime = inode_get_ctime(inode),
+	};
+}
+
+static char *read_target(struct contigfs_core *core, const struct contigfs_attr *attr)
+{
+	char *target;
+	int len;
+
+	if (attr->size > CONTIGFS_SYMLINK_MAX)
+		return ERR_PTR(-EUCLEAN);
+	target = kmalloc(attr->size + 1, GFP_KERNEL_ACCOUNT);
+	if (!target)
+		return ERR_PTR(-ENOMEM);
+	len = contigfs_symlink_read(core, attr->ino, target, attr->size + 1);
+	if (len < 0) {
+		kfree(target);
+		return ERR_PTR(len);
+	}
+	return target;
+}
+
+static int read_inode(struct inode *inode)
+{
+	struct contigfs_attr attr;
+	int err;
+
+	err = contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr);
+	if (err)
+		return err;
+	/* An orphan that is still in use is in memory already. */
+	if (!attr.nlink)
+		return -ESTALE;
+
+	if (S_ISLNK(attr.mode)) {
+		char *target = read_target(contigfs_core(inode), &attr);
+
+		if (IS_ERR(target))
+			return PTR_ERR(target);
+		contigfs_inode_from_attr(inode, &attr);
+		inode->i_link = target;
+	} else {
+		contigfs_inode_from_attr(inode, &attr);
+	}
+	return 0;
+}
+
+/* -ESTALE if no name leads to the inode. */
+struct inode *contigfs_iget(struct super_block *sb, u64 ino)
+{
+	struct inode *inode = iget_locked(sb, ino);
+	int err;
+
+	if (!inode)
+		return ERR_PTR(-ENOMEM);
+	if (!(inode->i_state & I_NEW))
+		return inode;
+
+	err = read_inode(inode);
+	if (err) {
+		iget_failed(inode);
+		return ERR_PTR(err);
+	}
+	unlock_new_inode(inode);
+	return inode;
+}
+
+int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, loff_t size, s64 blocks)
+{
+	unsigned int mask = CONTIGFS_SET_TIMES | CONTIGFS_SET_CHANGE;
+	struct contigfs_attr attr;
+	int err;
+
+	guard(mutex)(&contigfs_inode(inode)->record_lock);
+	contigfs_inode_to_attr(inode, &attr);
+	attr.size = size;
+	if (size)
+		mask |= CONTIGFS_SET_GROW;
+
+	err = contigfs_inode_account(contigfs_core(inode), txn, &attr, mask, blocks);
+	if (!err)
+		inode->i_blocks += blocks * (CONTIGFS_BLOCK_SIZE >> SECTOR_SHIFT);
+	return err;
+}
+
+int contigfs_inode_flush(struct inode *inode, loff_t size)
+{
+	struct flash_txn txn;
+	int err;
+
+	err = flash_txn_begin(contigfs_pool(inode), &txn, 0, 0);
+	if (err)
+		return err;
+	err = contigfs_inode_update(inode, &txn, size, 0);
+	flash_txn_end(&txn);
+	return err;
+}
+
+int contigfs_write_inode(struct inode *inode, struct writeback_control *wbc)
+{
+	int err = contigfs_inode_flush(inode, 0);
+
+	/* sync() and syncfs() commit once, after all inodes. */
+	if (err || wbc->sync_mode != WB_SYNC_ALL || wbc->for_sync)
+		return err;
+	return contigfs_commit(inode->i_sb);
+}
+
+void contigfs_evict_inode(struct inode *inode)
+{
+	truncate_inode_pages_final(inode->i_mapping);
+	if (!inode->i_nlink && !is_bad_inode(inode)) {
+		int err;
+
+		sb_start_intwrite(inode->i_sb);
+		err = contigfs_inode_delete(contigfs_core(inode), inode->i_ino);
+		sb_end_intwrite(inode->i_sb);
+		if (err && !flash_error(contigfs_pool(inode)))
+			pr_warn_ratelimited("%s: inode %llu keeps its space until the next mount: %pe\n",
+					    inode->i_sb->s_id, (u64)inode->i_ino, ERR_PTR(err));
+	}
+	clear_inode(inode);
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Changing a file's size. */
+#include "vfs.h"
+
+static int reload_block_count(struct inode *inode)
+{
+	struct contigfs_attr attr;
+	unsigned int nofs;
+	int err;
+
+	/* Writes wait for this lock inside their transactions. */
+	guard(mutex)(&contigfs_inode(inode)->record_lock);
+	nofs = memalloc_nofs_save();
+	err = contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr);
+	memalloc_nofs_restore(nofs);
+	if (!err)
+		inode->i_blocks = attr.blocks << (CONTIGFS_BLOCK_SHIFT - SECTOR_SHIFT);
+	return err;
+}
+
+static int trim_past_end(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)
+{
+	struct contigfs_core *core = contigfs_core(inode);
+	int err;
+
+	err = contigfs_truncate_begin(core, attr, mask);
+	if (!err)
+		err = contigfs_truncate_finish(core, inode->i_ino);
+	contigfs_flash_changed(inode);
+	if (!err)
+		err = reload_block_count(inode);
+	if (!err)
+		clear_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);
+	return err;
+}
+
+static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)
+{
+	struct address_space *mapping = inode->i_mapping;
+	int err = 0;
+
+	inode_dio_wait(inode);
+	filemap_invalidate_lock(mapping);
+	/*
+	 * The core zeroes the rest of the last block on flash, atomically with the new size. Its
+	 * folio must stay clean meanwhile, or writeback could get those zeros there first.
+	 */
+	if (offset_in_page(attr->size))
+		err = filemap_write_and_wait_range(mapping, attr->size, attr->size);
+	if (!err) {
+		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);
+		truncate_setsize(inode, attr->size);
+		err = trim_past_end(inode, attr, mask);
+	}
+	filemap_invalidate_unlock(mapping);
+	return err;
+}
+
+int contigfs_settle_trim(struct inode *inode)
+{
+	struct contigfs_attr attr;
+
+	lockdep_assert_held_write(&inode->i_rwsem);
+	if (likely(!test_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state)))
+		return 0;
+	contigfs_inode_to_attr(inode, &attr);
+	return shrink(inode, &attr, 0);
+}
+
+void contigfs_clear_past_end(struct inode *inode)
+{
+	size_t offset = offset_in_page(inode->i_size);
+	struct folio *folio;
+
+	lockdep_assert_held_write(&inode->i_rwsem);
+	if (!offset)
+		return;
+	folio = filemap_lock_folio(inode->i_mapping, inode->i_size >> PAGE_SHIFT);
+	if (IS_ERR(folio))
+		return;
+	/* In a clean folio, writeback has done this already. */
+	if (folio_test_dirty(folio)) {
+		folio_wait_writeback(folio);
+		folio_zero_segment(folio, offset, PAGE_SIZE);
+	}
+	folio_unlock(folio);
+	folio_put(folio);
+}
+
+static int grow(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)
+{
+	int err = contigfs_settle_trim(inode);
+
+	if (err)
+		return err;
+	contigfs_clear_past_end(inode);
+	err = contigfs_inode_store(contigfs_core(inode), attr, mask | CONTIGFS_SET_GROW);
+	if (!err)
+		i_size_write(inode, attr->size);
+	return err;
+}
+
+int contigfs_resize(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)
+{
+	struct contigfs_attr record = *attr;
+	int err;
+
+	lockdep_assert_held_write(&inode->i_rwsem);
+	contigfs_note_change(inode);
+	record.change = atomic64_read(&contigfs_inode(inode)->change);
+	mask |= CONTIGFS_SET_CHANGE;
+
+	/* Keeping the size still frees what was reserved past it. */
+	if (record.size > inode->i_size)
+		err = grow(inode, &record, mask);
+	else
+		err = shrink(inode, &record, mask);
+	contigfs_note_change(inode);
+	return err;
+}

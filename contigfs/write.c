@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What writeback and direct writes share: claiming space, and keeping the inode in step. */
+#include "vfs.h"
+
+int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags)
+{
+	int claimed = flash_claim_block(contigfs_pool(inode), contigfs_data_range(inode), block,
+					flags);
+
+	if (claimed > 0)
+		atomic64_inc(&contigfs_inode(inode)->claims);
+	return claimed;
+}
+
+void contigfs_unclaim(struct inode *inode, unsigned int blocks)
+{
+	flash_unclaim(contigfs_pool(inode), blocks);
+	atomic64_sub(blocks, &contigfs_inode(inode)->claims);
+}
+
+/* The size on flash follows the data, so a crash leaves no zeros where an append was to go. */
+static void write_mapped(struct flash_write *flash, struct flash_txn *txn, u32 first, u32 count,
+			 u32 added)
+{
+	struct contigfs_write *write = container_of(flash, struct contigfs_write, flash);
+	loff_t end = (flash->blocks[first + count - 1].block + 1) << CONTIGFS_BLOCK_SHIFT;
+	int err;
+
+	err = contigfs_inode_update(write->inode, txn, min(write->size, end), added);
+	if (err)
+		flash_fail(txn->pool, err, "cannot update the inode of written data");
+}
+
+/* The caller adds blocks in ascending order, and sets the size. */
+void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
+			 struct flash_write_block *blocks,
+			 void (*done)(struct flash_write *write, int error))
+{
+	write->inode = inode;
+	write->flash.range = contigfs_data_range(inode);
+	write->flash.count = 0;
+	write->flash.claimed = 0;
+	write->flash.blocks = blocks;
+	write->flash.mapped = write_mapped;
+	write->flash.done = done;
+}
+
+void contigfs_write_submit(struct contigfs_write *write)
+{
+	write->claimed = write->flash.claimed;
+	flash_write_submit(contigfs_pool(write->inode), &write->flash);
+}
+
+void contigfs_write_ended(struct contigfs_write *write)
+{
+	atomic64_sub(write->claimed, &contigfs_inode(write->inode)->claims);
+	contigfs_flash_changed(write->inode);
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Writeback. Flash appends, so a file's dirty blocks make large writes however scattered they are. */
+#include <linux/writeback.h>
+
+#include "vfs.h"
+
+#define BATCH_BLOCKS	256
+#define SPARE_BATCHES	4
+#define SPARE_COPIES	32
+
+struct batch {
+	struct contigfs_write write;
+	struct flash_write_block blocks[BATCH_BLOCKS];
+};
+
+static struct kmem_cache *batch_cache;
+static mempool_t batch_pool;
+/* Copies of folios. A copy has no mapping, and its private field leads to the original. */
+static mempool_t copy_pool;
+
+static struct folio *end_copy(struct folio *copy)
+{
+	struct folio *folio = copy->private;
+
+	copy->private = NULL;
+	mempool_free(&copy->page, &copy_pool);
+	return folio;
+}
+
+static void batch_done(struct flash_write *flash, int error)
+{
+	struct batch *batch = container_of(flash, struct batch, write.flash);
+	struct inode *inode = batch->write.inode;
+
+	contigfs_write_ended(&batch->write);
+	if (unlikely(error)) {
+		atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
+		mapping_set_error(inode->i_mapping, error);
+	}
+
+	/* The inode may be gone once its last folio is let go. */
+	for (u32 i = 0; i < flash->count; i++) {
+		struct folio *folio = page_folio(batch->blocks[i].page);
+
+		folio_end_writeback(folio->mapping ? folio : end_copy(folio));
+	}
+	mempool_free(batch, &batch_pool);
+}
+
+static void submit_batch(struct batch **batch)
+{
+	if (*batch)
+		contigfs_write_submit(&(*batch)->write);
+	*batch = NULL;
+}
+
+/*
+ * Whoever has pinned a folio, or got it through a mapping, can store into it without waiting for
+ * writeback, and that would leave a block that fails its checksum.
+ */
+static struct page *stable_page(struct folio *folio, struct batch **batch)
+{
+	struct page *copy;
+
+	if (likely(!folio_mapped(folio) && !folio_maybe_dma_pinned(folio)))
+		return &folio->page;
+
+	copy = mempool_alloc(&copy_pool, GFP_NOWAIT | __GFP_NOWARN);
+	if (!copy) {
+		/* The spare pages may all be in this batch. */
+		submit_batch(batch);
+		copy = mempool_alloc(&copy_pool, GFP_NOFS);
+	}
+	copy_highpage(copy, &folio->page);
+	page_folio(copy)->private = folio;
+	return copy;
+}
+
+static void add_folio(struct batch **batch, struct inode *inode, struct folio *folio)
+{
+	loff_t size = i_size_read(inode);
+	struct flash_write_block *block;
+	struct contigfs_write *write;
+	struct page *page;
+
+	if (unlikely(folio_pos(folio) + PAGE_SIZE > size)) {
+		/* Truncation is about to drop it. */
+		if (folio_pos(folio) >= size)
+			return;
+		folio_zero_segment(folio, offset_in_page(size), PAGE_SIZE);
+	}
+
+	page = stable_page(folio, batch);
+	if (!*batch) {
+		*batch = mempool_alloc(&batch_pool, GFP_NOFS);
+		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
+	}
+	write = &(*batch)->write;
+	write->size = size;
+	write->flash.claimed += contigfs_folio_take_claim(folio);
+	block = &write->flash.blocks[write->flash.count++];
+	block->block = folio->index;
+	block->page = page;
+	folio_start_writeback(folio);
+}
+
+int contigfs_writepages(struct address_space *mapping, struct writeback_control *wbc)
+{
+	unsigned int nofs = memalloc_nofs_save();
+	struct folio *folio = NULL;
+	struct batch *batch = NULL;
+	struct blk_plug plug;
+	int err = 0;
+
+	blk_start_plug(&plug);
+	while ((folio = writeback_iter(mapping, wbc, folio, &err))) {
+		add_folio(&batch, mapping->host, folio);
+		folio_unlock(folio);
+		if (batch && batch->write.flash.count == BATCH_BLOCKS)
+			submit_batch(&batch);
+	}
+	submit_batch(&batch);
+	blk_finish_plug(&plug);
+	memalloc_nofs_restore(nofs);
+	return err;
+}
+
+int __init contigfs_writeback_init(void)
+{
+	int err;
+
+	batch_cache = kmem_cache_create("contigfs_batch", sizeof(struct batch), 0, 0, NULL);
+	if (!batch_cache)
+		return -ENOMEM;
+	err = mempool_init_slab_pool(&batch_pool, SPARE_BATCHES, batch_cache);
+	if (!err)
+		err = mempool_init_page_pool(&copy_pool, SPARE_COPIES, 0);
+	if (err)
+		contigfs_writeback_exit();
+	return err;
+}
+
+void contigfs_writeback_exit(void)
+{
+	mempool_exit(&copy_pool);
+	mempool_exit(&batch_pool);
+	kmem_cache_destroy(batch_cache);
+}
