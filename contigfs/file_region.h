@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A file as an RDMA region. internal.h has the rules that keep it coherent with local access. */
+#ifndef CONTIGFS_FILE_REGION_H
+#define CONTIGFS_FILE_REGION_H
+
+#include <linux/errseq.h>
+#include <linux/workqueue.h>
+
+#include "internal.h"
+#include "region.h"
+
+/* Hints, with no lock: connections that share a region may race on them at no harm. */
+struct read_stream {
+	u64 next;			/* where the last get ended */
+	u64 finished;			/* where the last finished get ended */
+	u64 prefetch_start;
+	u64 prefetch_end;
+	unsigned int run;		/* gets in a row, each starting where the last ended */
+	bool deep;			/* the reader keeps flash busy by itself */
+};
+
+struct file_region {
+	struct region region;
+	struct file *file;
+	struct inode *inode;
+	struct flash_pool *pool;
+	u64 range;
+	u64 miss_salt;			/* tells this file's blocks from others' among the misses */
+	struct mem_cgroup *memcg;
+	errseq_t errors_since;
+
+	struct read_stream stream ____cacheline_aligned_in_smp;
+	struct work_struct prefetch;
+};
+
+static inline struct file_region *to_file_region(struct region *region)
+{
+	return container_of(region, struct file_region, region);
+}
+
+/* region_read.c */
+int contigfs_region_get(struct region *region, struct region_get *get);
+int contigfs_region_get_finish(struct region *region, struct region_get *get);
+void contigfs_region_get_abort(struct region *region, struct region_get *get);
+
+/* region_write.c */
+int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
+			unsigned int flags);
+
+/* region_cache.c */
+int contigfs_region_cache_init(void);
+void contigfs_region_cache_exit(void);
+void contigfs_region_cache_attach(struct file_region *region);
+unsigned long contigfs_note_misses(const struct file_region *region, pgoff_t first,
+				   unsigned long missed);
+void contigfs_promote(struct file_region *region, pgoff_t index, struct page *page, u64 version,
+		      loff_t size);
+void contigfs_follow_stream(struct file_region *region, const struct region_get *get, bool missed);
+
+#endif /* CONTIGFS_FILE_REGION_H */

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The life of a file region. */
+#include <linux/file.h>
+#include <linux/memcontrol.h>
+#include <linux/slab.h>
+
+#include "file_region.h"
+
+static int file_region_sync(struct region *region)
+{
+	struct file_region *self = to_file_region(region);
+	int err = vfs_fsync(self->file, 1);
+
+	/*
+	 * fsync reports a writeback error once for each file, but many connections may share this
+	 * one, and any of them may have lost data. So the error stays with the region.
+	 */
+	return err ?: filemap_check_wb_err(self->inode->i_mapping, self->errors_since);
+}
+
+static void file_region_destroy(struct region *region)
+{
+	struct file_region *self = to_file_region(region);
+
+	cancel_work_sync(&self->prefetch);
+	mem_cgroup_put(self->memcg);
+	fput(self->file);
+	kfree(self);
+}
+
+static const struct region_ops file_region_ops = {
+	.get		= contigfs_region_get,
+	.get_finish	= contigfs_region_get_finish,
+	.get_abort	= contigfs_region_get_abort,
+	.put		= contigfs_region_put,
+	.sync		= file_region_sync,
+	.destroy	= file_region_destroy,
+};
+
+struct region *contigfs_region_create(struct file *file, struct mem_cgroup *memcg)
+{
+	struct inode *inode = file_inode(file);
+	struct file_region *self;
+
+	if (!contigfs_owns_inode(inode) || !S_ISREG(inode->i_mode))
+		return ERR_PTR(-EINVAL);
+	self = kzalloc(sizeof(*self), GFP_KERNEL_ACCOUNT);
+	if (!self)
+		return ERR_PTR(-ENOMEM);
+
+	self->region.ops = &file_region_ops;
+	self->file = get_file(file);
+	self->inode = inode;
+	self->pool = contigfs_pool(inode);
+	self->range = contigfs_data_range(inode);
+	self->memcg = mem_cgroup_tryget(memcg) ? memcg : NULL;
+	self->errors_since = filemap_sample_wb_err(inode->i_mapping);
+	contigfs_region_cache_attach(self);
+	return &self->region;
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Remote reads go past the page cache. This decides what should enter it all the same: blocks that
+ * are missed twice, and what a reader that waits for each answer is about to ask for.
+ */
+#include <linux/fadvise.h>
+#include <linux/hash.h>
+#include <linux/sched/mm.h>
+#include <linux/sizes.h>
+
+#include "file_region.h"
+
+#define TAG_BITS		16
+#define TAGS_PER_BUCKET		4
+#define TAG_LOW_BITS		0x0001000100010001ULL
+#define TAG_HIGH_BITS		(TAG_LOW_BITS << (TAG_BITS - 1))
+#define MAX_BUCKETS		SZ_1M
+
+#define STREAM_MIN_RUN		8
+#define STREAM_DEEP_BYTES	SZ_128K
+#define PREFETCH_BYTES		SZ_512K
+
+/*
+ * Tags of recently missed blocks, about as many as would fit in memory. Updates race without a
+ * lock: a lost or mistaken tag only changes what gets cached.
+ */
+static u64 *recent_misses;
+static unsigned int bucket_bits;
+static struct workqueue_struct *prefetch_queue;
+
+/* Returns whether the block was missed recently, and otherwise remembers it. */
+static bool note_miss(u64 salt, pgoff_t index)
+{
+	u64 hash = (salt + index) * GOLDEN_RATIO_64;
+	u64 *bucket = &recent_misses[hash >> (64 - bucket_bits)];
+	u64 tags = READ_ONCE(*bucket);
+	u64 tag = (u16)(hash >> 24) ?: 1;
+	u64 differences = tags ^ tag * TAG_LOW_BITS;
+
+	if ((differences - TAG_LOW_BITS) & ~differences & TAG_HIGH_BITS)
+		return true;
+	/* Hot blocks that crowd one bucket must not push each other out in turn for ever. */
+	if (tags >> (64 - TAG_BITS) && hash_64(tags + jiffies, 1))
+		tags >>= TAG_BITS;
+	WRITE_ONCE(*bucket, tags << TAG_BITS | tag);
+	return false;
+}
+
+/* @missed has a bit for each block from @first on. Returns those that are worth caching. */
+unsigned long contigfs_note_misses(const struct file_region *region, pgoff_t first,
+				   unsigned long missed)
+{
+	unsigned long hot = 0;
+
+	for (; missed; missed &= missed - 1)
+		if (note_miss(region->miss_salt, first + __ffs(missed)))
+			hot |= missed & -missed;
+	return hot;
+}
+
+/* Caches a copy of a block that was read at @version and @size, if that needs no waiting. */
+void contigfs_promote(struct file_region *region, pgoff_t index, struct page *page, u64 version,
+		      loff_t size)
+{
+	struct address_space *mapping = region->inode->i_mapping;
+	struct mem_cgroup *old_memcg;
+	struct folio *folio;
+
+	if (contigfs_flash_version(region->inode) != version ||
+	    !filemap_invalidate_trylock_shared(mapping))
+		return;
+	if (i_size_read(region->inode) != size)
+		goto unlock;
+
+	old_memcg = set_active_memcg(region->memcg);
+	folio = __filemap_get_folio(mapping, index, FGP_LOCK | FGP_CREAT | FGP_NOWAIT | FGP_ACCESSED,
+				    mapping_gfp_mask(mapping));
+	set_active_memcg(old_memcg);
+	if (IS_ERR(folio))
+		goto unlock;
+
+	if (!folio_test_uptodate(folio) && contigfs_flash_version(region->inode) == version) {
+		copy_page(folio_address(folio), page_address(page));
+		flush_dcache_folio(folio);
+		folio_mark_uptodate(folio);
+	}
+	folio_unlock(folio);
+	folio_put(folio);
+unlock:
+	filemap_invalidate_unlock_shared(mapping);
+}
+
+static void prefetch_work(struct work_struct *work)
+{
+	struct file_region *region = container_of(work, struct file_region, prefetch);
+	struct mem_cgroup *old_memcg = set_active_memcg(region->memcg);
+
+	vfs_fadvise(region->file, READ_ONCE(region->stream.prefetch_start), PREFETCH_BYTES,
+		    POSIX_FADV_WILLNEED);
+	set_active_memcg(old_memcg);
+}
+
+/*
+ * @get starts where the last one ended. Prefetching costs a copy, so it is only for readers that
+ * ask for too little at a time to keep flash busy.
+ */
+void contigfs_follow_stream(struct file_region *region, const struct region_get *get, bool missed)
+{
+	struct read_stream *stream = &region->stream;
+	unsigned int run = READ_ONCE(stream->run);
+	u64 end = get->pos + get->len, ahead;
+
+	if (!run) {
+		WRITE_ONCE(stream->finished, get->pos);
+		WRITE_ONCE(stream->deep, false);
+		WRITE_ONCE(stream->prefetch_end, 0);
+	}
+	if (end > READ_ONCE(stream->finished) + STREAM_DEEP_BYTES)
+		WRITE_ONCE(stream->deep, true);
+	if (run < STREAM_MIN_RUN) {
+		WRITE_ONCE(stream->run, run + 1);
+		return;
+	}
+
+	ahead = READ_ONCE(stream->prefetch_end);
+	if (READ_ONCE(stream->deep) || ahead > end + PREFETCH_BYTES / 2 || (ahead < end && !missed))
+		return;
+	ahead = max(ahead, end);
+	if (ahead >= i_size_read(region->inode) || work_pending(&region->prefetch))
+		return;
+	WRITE_ONCE(stream->prefetch_start, ahead);
+	WRITE_ONCE(stream->prefetch_end, ahead + PREFETCH_BYTES);
+	queue_work(prefetch_queue, &region->prefetch);
+}
+
+void contigfs_region_cache_attach(struct file_region *region)
+{
+	const struct inode *inode = region->inode;
+
+	region->miss_salt = (inode->i_ino * GOLDEN_RATIO_64 + inode->i_generation) * GOLDEN_RATIO_64 +
+			    hash_ptr(inode->i_sb, 32);
+	INIT_WORK(&region->prefetch, prefetch_work);
+}
+
+int __init contigfs_region_cache_init(void)
+{
+	bucket_bits = ilog2(min_t(unsigned long, totalram_pages() / TAGS_PER_BUCKET, MAX_BUCKETS));
+	recent_misses = kvcalloc(BIT(bucket_bits), sizeof(*recent_misses), GFP_KERNEL);
+	if (!recent_misses)
+		return -ENOMEM;
+	prefetch_queue = alloc_workqueue("contigfs-prefetch", WQ_UNBOUND, 0);
+	if (!prefetch_queue) {
+		kvfree(recent_misses);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void contigfs_region_cache_exit(void)
+{
+	destroy_workqueue(prefetch_queue);
+	kvfree(recent_misses);
+}

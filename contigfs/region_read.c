@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Remote reads: cached blocks are copied, and the rest go from flash into the caller's pages. */
+#include <linux/highmem.h>
+#include <linux/swap.h>
+
+#include "file_region.h"
+
+/* Each mask has one bit for each block of the request. */
+struct file_get {
+	struct flash_read read;		/* from the first missed block to the last */
+	struct flash_read_block blocks[REGION_GET_MAX_BLOCKS];
+	struct folio *folios[REGION_GET_MAX_BLOCKS];
+	unsigned long cached;		/* has a reference in @folios */
+	unsigned long missed;
+	unsigned long hot;		/* missed, and not for the first time */
+	loff_t size;
+	u64 version;			/* if any block is hot */
+};
+
+static_assert(sizeof(struct file_get) <= REGION_GET_PRIVATE_SIZE);
+
+static struct file_get *to_file_get(struct region_get *get)
+{
+	return (struct file_get *)get->private;
+}
+
+static void file_get_read_done(struct flash_read *read)
+{
+	void *private = container_of(read, struct file_get, read);
+	struct region_get *get = private - offsetof(struct region_get, private);
+
+	get->done(get);
+}
+
+static unsigned long find_cached(struct address_space *mapping, pgoff_t first, unsigned int nr,
+				 struct folio **folios)
+{
+	unsigned long cached = 0;
+	pgoff_t index = first;
+
+	/* One walk settles the common case, a range with nothing in it. */
+	if (!xa_find(&mapping->i_pages, &index, first + nr - 1, XA_PRESENT))
+		return 0;
+
+	for (unsigned int i = index - first; i < nr; i++) {
+		struct folio *folio = filemap_get_folio(mapping, first + i);
+
+		if (IS_ERR(folio))
+			continue;
+		if (folio_test_uptodate(folio)) {
+			folios[i] = folio;
+			cached |= BIT(i);
+		} else {
+			folio_put(folio);
+		}
+	}
+	return cached;
+}
+
+/* The blocks from @first on that begin below @size. */
+static unsigned long blocks_below(loff_t size, pgoff_t first, unsigned int nr)
+{
+	u64 end = DIV_ROUND_UP_ULL(size, REGION_BLOCK_SIZE);
+
+	return end > first ? BIT(min_t(u64, end - first, nr)) - 1 : 0;
+}
+
+int contigfs_region_get(struct region *region, struct region_get *get)
+{
+	struct file_region *self = to_file_region(region);
+	struct address_space *mapping = self->inode->i_mapping;
+	unsigned int nr = region_get_nr_blocks(get), low, high;
+	pgoff_t first = get->pos >> REGION_BLOCK_SHIFT;
+	struct file_get *state = to_file_get(get);
+
+	state->cached = 0;
+	if (!xa_empty(&mapping->i_pages))
+		state->cached = find_cached(mapping, first, nr, state->folios);
+	state->size = contigfs_size_after_miss(self->inode);
+	state->missed = blocks_below(state->size, first, nr) & ~state->cached;
+	state->hot = 0;
+
+	if (get->pos == READ_ONCE(self->stream.next))
+		contigfs_follow_stream(self, get, state->missed);
+	else
+		WRITE_ONCE(self->stream.run, 0);
+	WRITE_ONCE(self->stream.next, get->pos + get->len);
+	if (!state->missed)
+		return 0;
+
+	state->hot = contigfs_note_misses(self, first, state->missed);
+	if (state->hot)
+		state->version = contigfs_flash_version(self->inode);
+
+	low = __ffs(state->missed);
+	high = __fls(state->missed);
+	for (unsigned int i = low; i <= high; i++)
+		state->blocks[i].page = get->pages[i];
+	state->read.range = self->range;
+	state->read.block = first + low;
+	state->read.count = high - low + 1;
+	state->read.blocks = &state->blocks[low];
+	state->read.done = file_get_read_done;
+	flash_read_submit(self->pool, &state->read, FLASH_NOWAIT);
+	return -EINPROGRESS;
+}
+
+/* A folio can change at any time, so what is sent and summed must be a copy. */
+static void copy_cached(const struct region_get *get, struct folio *folio, struct page *page,
+			bool sequential)
+{
+	u64 start = max_t(u64, get->pos, folio_pos(folio)) - folio_pos(folio);
+	u64 end = min_t(u64, get->pos + get->len - folio_pos(folio), REGION_BLOCK_SIZE);
+
+	flush_dcache_folio(folio);
+	if (end - start == REGION_BLOCK_SIZE)
+		copy_page(page_address(page), folio_address(folio));
+	else
+		memcpy(page_address(page) + start, folio_address(folio) + start, end - start);
+
+	/* Reading through a block in small steps is one use of it. */
+	if (!start || !sequential)
+		folio_mark_accessed(folio);
+}
+
+/* Everything but the plain case of a missed block that lies below the end of the file. */
+static int finish_block(struct file_region *self, struct region_get *get, unsigned int i)
+{
+	struct file_get *state = to_file_get(get);
+	pgoff_t index = (get->pos >> REGION_BLOCK_SHIFT) + i;
+	u64 start = (u64)index << REGION_BLOCK_SHIFT;
+	void *data = page_address(get->pages[i]);
+	size_t valid = 0;
+
+	if (state->size > start)
+		valid = min_t(u64, state->size - start, REGION_BLOCK_SIZE);
+	if (state->cached & BIT(i))
+		copy_cached(get, state->folios[i], get->pages[i], READ_ONCE(self->stream.run));
+	else if (state->missed & BIT(i) && state->blocks[i].error)
+		return state->blocks[i].error;
+	memset(data + valid, 0, REGION_BLOCK_SIZE - valid);
+
+	if (state->hot & BIT(i) && state->blocks[i].state == FLASH_MAPPED)
+		contigfs_promote(self, index, get->pages[i], state->version, state->size);
+	if (!(get->flags & REGION_GET_NO_CRC) && start >= get->pos &&
+	    start + REGION_BLOCK_SIZE <= get->pos + get->len)
+		get->crcs[i] = crc32c(~0, data, REGION_BLOCK_SIZE);
+	return 0;
+}
+
+int contigfs_region_get_finish(struct region *region, struct region_get *get)
+{
+	struct file_region *self = to_file_region(region);
+	struct file_get *state = to_file_get(get);
+	unsigned int nr = region_get_nr_blocks(get);
+	unsigned long plain = state->missed & ~state->hot;
+	int err = 0;
+
+	/* A damaged block matters only if it was missed, so each is looked at in turn. */
+	if (state->missed && flash_read_verify(&state->read))
+		plain = 0;
+	plain &= blocks_below(round_down(state->size, REGION_BLOCK_SIZE),
+			      get->pos >> REGION_BLOCK_SHIFT, nr);
+
+	for (unsigned int i = 0; i < nr && !err; i++) {
+		if (plain & BIT(i))
+			get->crcs[i] = state->blocks[i].crc;
+		else
+			err = finish_block(self, get, i);
+	}
+	WRITE_ONCE(self->stream.finished, get->pos + get->len);
+	contigfs_region_get_abort(region, get);
+	return err;
+}
+
+void contigfs_region_get_abort(struct region *region, struct region_get *get)
+{
+	struct file_get *state = to_file_get(get);
+
+	for (unsigned long left = state->cached; left; left &= left - 1)
+		folio_put(state->folios[__ffs(left)]);
+}
