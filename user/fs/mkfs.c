@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* mkfs.contigfs: make a pool, and an empty file system on it. */
+#include <blkid/blkid.h>
+#include <err.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uuid/uuid.h>
+
+#include "core.h"
+#include "members.h"
+#include "version.h"
+
+#define EXIT_USAGE	2
+
+struct options {
+	struct flash_format_options format;
+	struct contigfs_attr root;
+	bool force;
+	bool keep_blocks;
+	bool quiet;
+};
+
+static const char usage[] =
+	"Usage: mkfs.contigfs [OPTION]... DEVICE...\n"
+	"Make a contigfs pool on 1 to 32 block devices or image files.\n"
+	"\n"
+	"  -L, --label LABEL         name the pool, in up to 63 bytes\n"
+	"  -f, --force               overwrite what the devices hold\n"
+	"  -s, --spare PERCENT       space to withhold for garbage collection, 1 to 90\n"
+	"  -S, --segment-size KIB    a power of two, 32 to 32768\n"
+	"  -o, --owner UID:GID       owner of the root directory (default 0:0)\n"
+	"  -K, --no-discard          do not discard the devices first\n"
+	"  -q, --quiet               print errors only\n"
+	"  -h, --help                show this text\n"
+	"  -V, --version             show the version\n"
+	"\n"
+	"A pool has no redundancy: losing one member loses the pool.\n"
+	"\n"
+	"Example: mkfs.contigfs -L pool /dev/nvme0n1 /dev/nvme1n1\n";
+
+/* Returns the text after the number, or NULL if there is no number in range. */
+static const char *scan_number(const char *text, u32 low, u32 high, u32 *number)
+{
+	unsigned long long value;
+	char *end;
+
+	if (*text < '0' || *text > '9')
+		return NULL;
+	value = strtoull(text, &end, 10);
+	*number = value;
+	return value < low || value > high ? NULL : end;
+}
+
+static u32 parse_spare(const char *text)
+{
+	u32 percent;
+	const char *rest = scan_number(text, 1, 90, &percent);
+
+	if (!rest || (*rest && strcmp(rest, "%")))
+		errx(EXIT_USAGE, "the spare '%s' is not a percentage from 1 to 90", text);
+	return percent;
+}
+
+static u32 parse_segment_size(const char *text)
+{
+	u32 kib;
+	const char *rest = scan_number(text, 32, 32768, &kib);
+
+	if (!rest || *rest || !is_power_of_2(kib))
+		errx(EXIT_USAGE, "the segment size '%s' is not a power of two from 32 to 32768 (KiB)",
+		     text);
+	return kib / (FLASH_BLOCK_SIZE / SZ_1K);
+}
+
+static void parse_owner(const char *text, struct contigfs_attr *root)
+{
+	const char *rest = scan_number(text, 0, U32_MAX - 1, &root->uid);
+
+	rest = rest && *rest == ':' ? scan_number(rest + 1, 0, U32_MAX - 1, &root->gid) : NULL;
+	if (!rest || *rest)
+		errx(EXIT_USAGE, "the owner '%s' is not UID:GID in numbers", text);
+}
+
+static const char *parse_label(const char *text)
+{
+	if (strlen(text) >= FLASH_LABEL_SIZE)
+		errx(EXIT_USAGE, "the label '%s' is longer than %d bytes", text, FLASH_LABEL_SIZE - 1);
+	for (const char *at = text; *at; at++)
+		if ((u8)*at < ' ')
+			errx(EXIT_USAGE, "the label holds a control character");
+	return text;
+}
+
+static void parse_options(int argc, char **argv, struct options *options)
+{
+	static const struct option known[] = {
+		{ "label", required_argument, NULL, 'L' },
+		{ "force", no_argument, NULL, 'f' },
+		{ "spare", required_argument, NULL, 's' },
+		{ "segment-size", required_argument, NULL, 'S' },
+		{ "owner", required_argument, NULL, 'o' },
+		{ "no-discard", no_argument, NULL, 'K' },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{}
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "L:fs:S:o:KqhV", known, NULL)) != -1) {
+		switch (option) {
+		case 'L':
+			options->format.label = parse_label(optarg);
+			break;
+		case 'f':
+			options->force = true;
+			break;
+		case 's':
+			options->format.spare_percent = parse_spare(optarg);
+			break;
+		case 'S':
+			options->format.segment_blocks = parse_segment_size(optarg);
+			break;
+		case 'o':
+			parse_owner(optarg, &options->root);
+			break;
+		case 'K':
+			options->keep_blocks = true;
+			break;
+		case 'q':
+			options->quiet = true;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			exit(EXIT_SUCCESS);
+		case 'V':
+			puts("mkfs.contigfs " FLASHNET_VERSION);
+			exit(EXIT_SUCCESS);
+		default:
+			exit(EXIT_USAGE);
+		}
+	}
+	if (optind == argc)
+		errx(EXIT_USAGE, "no device given; see mkfs.contigfs --help");
+}
+
+static blkid_probe start_probe(int fd, const char *name)
+{
+	blkid_probe probe = blkid_new_probe();
+
+	if (!probe || blkid_probe_set_device(probe, fd, 0, 0))
+		errx(EXIT_FAILURE, "%s: cannot search for signatures", name);
+	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_MAGIC |
+						 BLKID_SUBLKS_BADCSUM);
+	blkid_probe_enable_partitions(probe, true);
+	blkid_probe_set_partitions_flags(probe, BLKID_PARTS_MAGIC | BLKID_PARTS_FORCE_GPT);
+	return probe;
+}
+
+static void refuse_signatures(int fd, const struct flash_device *device)
+{
+	struct flash_identity identity;
+	struct flash_message why;
+	const char *type = "unknown";
+	blkid_probe probe;
+	int result;
+
+	result = flash_probe(device, &identity, &why);
+	if (!result || result == -EUCLEAN || result == -EOPNOTSUPP)
+		errx(EXIT_FAILURE, "%s holds a contigfs pool; -f overwrites it", device->name);
+	if (result != -EINVAL)
+		errx(EXIT_FAILURE, "%s", why.text);
+
+	probe = start_probe(fd, device->name);
+	result = blkid_do_probe(probe);
+	if (result < 0)
+		errx(EXIT_FAILURE, "%s: cannot search for signatures", device->name);
+	if (!result && !blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL))
+		errx(EXIT_FAILURE, "%s holds a partition table (%s); -f overwrites it", device->name,
+		     type);
+	if (!result) {
+		blkid_probe_lookup_value(probe, "TYPE", &type, NULL);
+		errx(EXIT_FAILURE, "%s holds a signature (%s); -f overwrites it", device->name, type);
+	}
+	blkid_free_probe(probe);
+}
+
+/* Otherwise blkid, and so udev and mdadm, would go on seeing what used to be there. */
+static void wipe_signatures(int fd, const char *name)
+{
+	blkid_probe probe = start_probe(fd, name);
+
+	while (!blkid_do_probe(probe))
+		if (blkid_do_wipe(probe, false))
+			err(EXIT_FAILURE, "%s: cannot erase an old signature", name);
+	blkid_free_probe(probe);
+}
+
+static void submit_to_nowhere(struct bio *bio)
+{
+	for (int i = 0; bio_op(bio) == REQ_OP_READ && i < bio->bi_vcnt; i++)
+		memset(page_address(bio->bi_io_vec[i].bv_page) + bio->bi_io_vec[i].bv_offset, 0,
+		       bio->bi_io_vec[i].bv_len);
+	bio_endio(bio);
+}
+
+/* Formats stand-ins of the same sizes, so that a refusal comes before anything is erased. */
+static void rehearse(const struct members *members, const struct flash_format_options *format)
+{
+	struct block_device stand_ins[FLASH_MAX_MEMBERS];
+	struct flash_device devices[FLASH_MAX_MEMBERS];
+	struct flash_message why;
+
+	for (unsigned int i = 0; i < members->count; i++) {
+		stand_ins[i] = *members->devices[i].bdev;
+		stand_ins[i].submit = submit_to_nowhere;
+		devices[i] = (struct flash_device){ &stand_ins[i], members->devices[i].name };
+	}
+	if (flash_format(devices, members->count, format, &why))
+		errx(EXIT_FAILURE, "%s", why.text);
+}
+
+/* Only a hint: a device that cannot discard works as well. */
+static void discard(struct block_device *bdev)
+{
+	u64 end = round_down(bdev->bytes, FLASH_BLOCK_SIZE);
+
+	for (u64 at = 0; at < end; at += SZ_1G)
+		if (blkdev_issue_discard(bdev, at >> SECTOR_SHIFT,
+					 min_t(u64, end - at, SZ_1G) >> SECTOR_SHIFT, GFP_KERNEL))
+			return;
+}
+
+static void make_pool(const struct members *members, struct options *options,
+		      struct flash_stats *stats)
+{
+	struct flash_open_options open_options = {};
+	struct flash_message why;
+	struct flash_pool *pool;
+	struct timespec now;
+	int error, close_error;
+
+	if (flash_format(members->devices, members->count, &options->format, &why) ||
+	    flash_open(members->devices, members->count, &open_options, &pool, &why))
+		errx(EXIT_FAILURE, "%s", why.text);
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	options->root.btime = (struct timespec64){ now.tv_sec, now.tv_nsec };
+	error = contigfs_core_format(pool, &options->root);
+	flash_get_stats(pool, stats);
+	close_error = flash_close(pool);
+	if (error || close_error)
+		errx(EXIT_FAILURE, "cannot write the file system: %s",
+		     strerror(-(error ?: close_error)));
+}
+
+static const char *size_text(u64 blocks)
+{
+	static const char * const units[] = { "KiB", "MiB", "GiB", "TiB", "PiB" };
+	static char text[32];
+	double size = (double)blocks * FLASH_BLOCK_SIZE / SZ_1K;
+	size_t unit = 0;
+
+	for (; size >= 1024 && unit < ARRAY_SIZE(units) - 1; unit++)
+		size /= 1024;
+	snprintf(text, sizeof(text), "%.1f %s", size, units[unit]);
+	return text;
+}
+
+static void print_summary(const struct members *members, const struct flash_stats *stats)
+{
+	char uuid[UUID_STR_LEN];
+
+	uuid_unparse(stats->identity.uuid, uuid);
+	if (stats->identity.label[0])
+		printf("Label:     %s\n", stats->identity.label);
+	printf("UUID:      %s\n", uuid);
+	for (unsigned int i = 0; i < members->count; i++)
+		printf("Member %-2u  %s, %s\n", i, members->devices[i].name,
+		       size_text(members->devices[i].bdev->bytes >> FLASH_BLOCK_SHIFT));
+	printf("Segments:  %u of %s\n", stats->segments, size_text(stats->segment_blocks));
+	printf("Capacity:  %s, %llu%% of the raw space\n", size_text(stats->capacity),
+	       stats->capacity * 100 / stats->raw_blocks);
+	puts("The pool has no redundancy: losing one member loses the pool.");
+}
+
+int main(int argc, char **argv)
+{
+	struct members members = { .open_flags = O_RDWR | O_EXCL };
+	struct options options = { .root.mode = 0755 };
+	struct flash_message why;
+	struct flash_stats stats;
+
+	parse_options(argc, argv, &options);
+	uuid_generate_random(options.format.uuid);
+	if (flash_init())
+		errx(EXIT_FAILURE, "out of memory");
+
+	for (int i = optind; i < argc; i++)
+		if (members_add(&members, argv[i], &why))
+			errx(EXIT_FAILURE, "%s", why.text);
+	rehearse(&members, &options.format);
+	for (unsigned int i = 0; i < members.count && !options.force; i++)
+		refuse_signatures(members.files[i].fd, &members.devices[i]);
+
+	for (unsigned int i = 0; i < members.count; i++) {
+		wipe_signatures(members.files[i].fd, members.devices[i].name);
+		if (!options.keep_blocks)
+			discard(members.devices[i].bdev);
+	}
+	make_pool(&members, &options, &stats);
+	if (!options.quiet)
+		print_summary(&members, &stats);
+
+	members_close(&members);
+	flash_exit();
+	return EXIT_SUCCESS;
+}

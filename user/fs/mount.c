@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * mount.contigfs, which mount(8) runs. It finds the members that were not
+ * named, and shows the kernel's reason when a mount is refused.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "members.h"
+#include "version.h"
+
+/* As mount(8) has them. */
+#define EXIT_USAGE	1
+#define EXIT_FAILED	32
+
+#define MAX_OPTIONS	128
+
+struct request {
+	const char *source;
+	const char *target;
+	bool fake;
+	bool remount;
+	unsigned int attributes;	/* of the mount point: MOUNT_ATTR_* */
+	unsigned int option_count;	/* for the file system, as "key" or "key=value" */
+	char *options[MAX_OPTIONS];
+};
+
+static const char usage[] =
+	"Usage: mount.contigfs DEVICE|UUID=UUID|LABEL=LABEL DIRECTORY [-f] [-o OPTIONS]\n"
+	"Mount a contigfs pool. Members that no device= option names are searched for.\n"
+	"\n"
+	"Example: mount -t contigfs -o noatime /dev/nvme0n1 /srv/pool\n";
+
+static const struct {
+	const char *name;
+	unsigned int clear, set;
+} mount_options[] = {
+	{ "nosuid", 0, MOUNT_ATTR_NOSUID },
+	{ "suid", MOUNT_ATTR_NOSUID, 0 },
+	{ "nodev", 0, MOUNT_ATTR_NODEV },
+	{ "dev", MOUNT_ATTR_NODEV, 0 },
+	{ "noexec", 0, MOUNT_ATTR_NOEXEC },
+	{ "exec", MOUNT_ATTR_NOEXEC, 0 },
+	{ "nodiratime", 0, MOUNT_ATTR_NODIRATIME },
+	{ "diratime", MOUNT_ATTR_NODIRATIME, 0 },
+	{ "nosymfollow", 0, MOUNT_ATTR_NOSYMFOLLOW },
+	{ "symfollow", MOUNT_ATTR_NOSYMFOLLOW, 0 },
+	{ "noatime", MOUNT_ATTR__ATIME, MOUNT_ATTR_NOATIME },
+	{ "atime", MOUNT_ATTR_NOATIME, 0 },
+	{ "strictatime", MOUNT_ATTR__ATIME, MOUNT_ATTR_STRICTATIME },
+	{ "nostrictatime", MOUNT_ATTR_STRICTATIME, 0 },
+	{ "relatime", MOUNT_ATTR__ATIME, MOUNT_ATTR_RELATIME },
+};
+
+/* These mean something to mount(8) alone, or nothing here. */
+static const char * const ignored_options[] = {
+	"", "norelatime", "defaults", "auto", "noauto", "nofail", "_netdev", "user", "nouser",
+	"users", "owner", "group", "silent", "loud", "iversion", "noiversion",
+};
+
+static void add_option(struct request *request, char *option)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mount_options); i++) {
+		if (!strcmp(option, mount_options[i].name)) {
+			request->attributes &= ~mount_options[i].clear;
+			request->attributes |= mount_options[i].set;
+			return;
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ignored_options); i++)
+		if (!strcmp(option, ignored_options[i]))
+			return;
+	if (!strncasecmp(option, "x-", 2) || !strncmp(option, "user=", 5))
+		return;
+	if (!strcmp(option, "remount")) {
+		request->remount = true;
+		return;
+	}
+	if (!strcmp(option, "ro"))
+		request->attributes |= MOUNT_ATTR_RDONLY;
+	if (!strcmp(option, "rw"))
+		request->attributes &= ~MOUNT_ATTR_RDONLY;
+	if (request->option_count == MAX_OPTIONS)
+		errx(EXIT_USAGE, "more than %d options", MAX_OPTIONS);
+	request->options[request->option_count++] = option;
+}
+
+/* Splits in place. Double quotes protect commas, as in an SELinux context. */
+static void add_options(struct request *request, char *text)
+{
+	char *option = text, *end = text;
+	bool quoted = false;
+
+	for (; *text; text++) {
+		if (*text == '"') {
+			quoted = !quoted;
+		} else if (*text != ',' || quoted) {
+			*end++ = *text;
+		} else {
+			*end++ = '\0';
+			add_option(request, option);
+			option = end;
+		}
+	}
+	*end = '\0';
+	add_option(request, option);
+}
+
+static void parse_arguments(int argc, char **argv, struct request *request)
+{
+	static const struct option known[] = {
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{}
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "fnsvt:o:hV", known, NULL)) != -1) {
+		switch (option) {
+		case 'f':
+			request->fake = true;
+			break;
+		case 'o':
+			add_options(request, optarg);
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			exit(EXIT_SUCCESS);
+		case 'V':
+			puts("mount.contigfs " FLASHNET_VERSION);
+			exit(EXIT_SUCCESS);
+		case '?':
+			exit(EXIT_USAGE);
+		default:
+			break;
+		}
+	}
+	if (argc - optind != 2)
+		errx(EXIT_USAGE, "expected a device and a directory; see mount.contigfs --help");
+	request->source = argv[optind];
+	request->target = argv[optind + 1];
+}
+
+static const char *device_of(const char *option)
+{
+	return strncmp(option, "device=", 7) ? NULL : option + 7;
+}
+
+static void find_members(const struct request *request, struct members *members)
+{
+	struct flash_message why;
+	int error;
+
+	if (members_is_tag(request->source)) {
+		error = members_add_tagged(members, request->source, &why);
+	} else {
+		error = members_add(members, request->source, &why);
+		for (unsigned int i = 0; !error && i < request->option_count; i++)
+			if (device_of(request->options[i]))
+				error = members_add_once(members, device_of(request->options[i]), &why);
+		if (!error)
+			error = members_complete(members, &why);
+	}
+	if (error)
+		errx(EXIT_FAILED, "%s", why.text);
+}
+
+/* Prefers the kernel's last error message to errno. */
+static void __noreturn refused(int context, const char *subject)
+{
+	char line[1024], reason[sizeof(line)] = "";
+	int error = errno;
+	ssize_t len;
+
+	while ((len = read(context, line, sizeof(line) - 1)) > 2) {
+		line[len] = '\0';
+		if (line[0] == 'e')
+			snprintf(reason, sizeof(reason), "%.*s", (int)strcspn(line + 2, "\n"), line + 2);
+	}
+	if (reason[0])
+		errx(EXIT_FAILED, "%s", reason + (strncmp(reason, "contigfs: ", 10) ? 0 : 10));
+	errx(EXIT_FAILED, "%s: %s", subject, strerror(error));
+}
+
+static void configure(int context, const char *key, const char *value)
+{
+	if (fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0))
+		refused(context, key);
+}
+
+static void pass_options(int context, const struct request *request)
+{
+	for (unsigned int i = 0; i < request->option_count; i++) {
+		char *value = request->options[i];
+		const char *key;
+
+		if (device_of(value))
+			continue;
+		key = strsep(&value, "=");
+		configure(context, key, value);
+	}
+}
+
+static void remount(const struct request *request)
+{
+	struct mount_attr attr = { .attr_set = request->attributes };
+	int context = fspick(AT_FDCWD, request->target, FSPICK_CLOEXEC);
+
+	if (context < 0 && errno == EINVAL)
+		errx(EXIT_FAILED, "%s is not a mount point", request->target);
+	if (context < 0)
+		err(EXIT_FAILED, "%s", request->target);
+	pass_options(context, request);
+	if (fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0))
+		refused(context, request->target);
+
+	attr.attr_clr = MOUNT_ATTR_RDONLY;
+	for (size_t i = 0; i < ARRAY_SIZE(mount_options); i++)
+		attr.attr_clr |= mount_options[i].clear;
+	if (mount_setattr(AT_FDCWD, request->target, 0, &attr, sizeof(attr)))
+		err(EXIT_FAILED, "%s", request->target);
+}
+
+static bool is_write_protected(const struct members *members)
+{
+	int protected;
+
+	for (unsigned int i = 0; i < members->count; i++)
+		if (!ioctl(members->files[i].fd, BLKROGET, &protected) && protected)
+			return true;
+	return false;
+}
+
+static void mount_pool(struct request *request, const struct members *members)
+{
+	int context = fsopen("contigfs", FSOPEN_CLOEXEC);
+	int mount;
+
+	if (context < 0 && errno == ENODEV)
+		errx(EXIT_FAILED, "the flashnet module is not loaded");
+	if (context < 0)
+		err(EXIT_FAILED, "cannot mount");
+
+	for (unsigned int i = 0; i < members->count; i++)
+		configure(context, i ? "device" : "source", members->devices[i].name);
+	pass_options(context, request);
+	if (!(request->attributes & MOUNT_ATTR_RDONLY) && is_write_protected(members)) {
+		warnx("%s is write-protected; mounting it read-only", request->source);
+		request->attributes |= MOUNT_ATTR_RDONLY;
+		configure(context, "ro", NULL);
+	}
+	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		refused(context, request->source);
+
+	mount = fsmount(context, FSMOUNT_CLOEXEC, request->attributes);
+	if (mount < 0)
+		refused(context, request->source);
+	if (move_mount(mount, "", AT_FDCWD, request->target,
+		       MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS))
+		err(EXIT_FAILED, "%s", request->target);
+}
+
+/* mount(2) refuses this too; move_mount(2) would stack the pool on itself. */
+static void refuse_second_mount(const struct request *request, const struct members *members)
+{
+	struct statx target;
+	struct stat member;
+
+	if (statx(AT_FDCWD, request->target, 0, STATX_TYPE, &target))
+		err(EXIT_FAILED, "%s", request->target);
+	if (!S_ISDIR(target.stx_mode))
+		errx(EXIT_FAILED, "%s is not a directory", request->target);
+	if (!(target.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return;
+	for (unsigned int i = 0; i < members->count; i++)
+		if (!fstat(members->files[i].fd, &member) &&
+		    member.st_rdev == makedev(target.stx_dev_major, target.stx_dev_minor))
+			errx(EXIT_FAILED, "%s is already mounted on %s", request->source,
+			     request->target);
+}
+
+int main(int argc, char **argv)
+{
+	struct members members = { .open_flags = O_RDONLY };
+	struct request request = {};
+
+	parse_arguments(argc, argv, &request);
+	if (request.remount) {
+		if (!request.fake)
+			remount(&request);
+		return EXIT_SUCCESS;
+	}
+
+	if (flash_init())
+		errx(EXIT_FAILED, "out of memory");
+	find_members(&request, &members);
+	refuse_second_mount(&request, &members);
+	if (!request.fake)
+		mount_pool(&request, &members);
+	members_close(&members);
+	flash_exit();
+	return EXIT_SUCCESS;
+}
