@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A connection as other threads see it: they make one, and then signal its worker. */
+#include "engine.h"
+
+static void timer_fired(struct timer_list *timer)
+{
+	iwarp_signal(container_of(timer, struct iwarp_conn, timer), IWARP_EVENT_TIMER);
+}
+
+static void run_place_job(struct work_struct *work)
+{
+	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, place_job);
+
+	iwarp_job_run(conn->stream, IWARP_JOB_PLACE);
+	iwarp_signal(conn, IWARP_EVENT_PLACED);
+}
+
+static void run_sync_job(struct work_struct *work)
+{
+	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, sync_job);
+
+	iwarp_job_run(conn->stream, IWARP_JOB_SYNC);
+	iwarp_signal(conn, IWARP_EVENT_SYNCED);
+}
+
+void iwarp_host_defer(struct iwarp_stream *stream, enum iwarp_job job)
+{
+	struct iwarp_conn *conn = stream->conn;
+
+	queue_work(iwarp_job_queue, job == IWARP_JOB_PLACE ? &conn->place_job : &conn->sync_job);
+}
+
+void iwarp_host_wake(struct iwarp_stream *stream)
+{
+	iwarp_signal(stream->conn, 0);
+}
+
+/* Takes over @socket if it succeeds. Only an incoming connection has a @listener. */
+static struct iwarp_conn *conn_create(struct socket *socket, const struct sockaddr_storage *remote,
+				      struct iwarp_listener *listener)
+{
+	struct iwarp_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	int err;
+
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+	refcount_set(&conn->users, 1);
+	timer_setup(&conn->timer, timer_fired, 0);
+	INIT_WORK(&conn->place_job, run_place_job);
+	INIT_WORK(&conn->sync_job, run_sync_job);
+	conn->socket = socket;
+	conn->net = sock_net(socket->sk);
+	conn->remote = *remote;
+	kernel_getsockname(socket, (struct sockaddr *)&conn->local);
+	conn->listener = listener;
+	conn->phase = listener ? IWARP_PHASE_AWAITING_REQUEST : IWARP_PHASE_UNCONNECTED;
+
+	/* Events gather, but bring no turn, until the connection is whole. */
+	atomic_set(&conn->events, IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE);
+	conn->worker = iwarp_worker_join();
+	err = iwarp_census_add(conn, listener);
+	if (err) {
+		iwarp_worker_leave(conn->worker);
+		kfree(conn);
+		return ERR_PTR(err);
+	}
+	if (listener)
+		iwarp_listener_get(listener);
+	iwarp_socket_attach(conn);
+	iwarp_worker_enqueue(conn);
+	return conn;
+}
+
+struct iwarp_conn *iwarp_conn_create(struct net *net, const struct sockaddr_storage *local,
+				     const struct sockaddr_storage *remote)
+{
+	struct iwarp_conn *conn;
+	struct socket *socket;
+	int err;
+
+	/* A namespace that has begun to die would not wait for this socket. */
+	if (!maybe_get_net(net))
+		return ERR_PTR(-ENETDOWN);
+	err = iwarp_socket_create(net, remote->ss_family, &socket);
+	if (err) {
+		put_net(net);
+		return ERR_PTR(err);
+	}
+
+	err = local ? iwarp_socket_bind(socket, local) : 0;
+	conn = err ? ERR_PTR(err) : conn_create(socket, remote, NULL);
+	if (IS_ERR(conn))
+		iwarp_socket_discard(socket);
+	put_net(net);
+	return conn;
+}
+
+/* The connection's one reference goes with @conn->listener, until a user takes it. */
+void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener)
+{
+	struct sockaddr_storage remote = {};
+
+	if (kernel_getpeername(socket, (struct sockaddr *)&remote) < 0 ||
+	    IS_ERR(conn_create(socket, &remote, listener)))
+		iwarp_socket_discard(socket);
+}
+
+static void conn_free_rcu(struct rcu_head *rcu)
+{
+	struct iwarp_conn *conn = container_of(rcu, struct iwarp_conn, rcu);
+
+	iwarp_stream_free(conn->stream);
+	kfree(conn);
+}
+
+void iwarp_conn_free(struct iwarp_conn *conn)
+{
+	iwarp_worker_leave(conn->worker);
+	call_rcu(&conn->rcu, conn_free_rcu);
+}
+
+static int hand_over(struct iwarp_conn *conn, const struct iwarp_conn_attr *attr,
+		     enum iwarp_event event)
+{
+	if (attr->private_len > IWARP_MAX_PRIVATE_DATA)
+		return -EMSGSIZE;
+	if (attr->ird > IWARP_MAX_READ_DEPTH || attr->ord > IWARP_MAX_READ_DEPTH)
+		return -EINVAL;
+
+	conn->attr = *attr;
+	conn->attr.private_data = conn->private_data;
+	if (attr->private_len)
+		memcpy(conn->private_data, attr->private_data, attr->private_len);
+	iwarp_signal(conn, event);
+	return 0;
+}
+
+int iwarp_connect(struct iwarp_conn *conn, const struct iwarp_conn_attr *attr)
+{
+	return hand_over(conn, attr, IWARP_EVENT_START);
+}
+
+int iwarp_accept(struct iwarp_conn *conn, const struct iwarp_conn_attr *attr)
+{
+	return hand_over(conn, attr, IWARP_EVENT_START);
+}
+
+int iwarp_reject(struct iwarp_conn *conn, const void *private_data, u16 private_len)
+{
+	struct iwarp_conn_attr attr = { .private_data = private_data, .private_len = private_len };
+
+	return hand_over(conn, &attr, IWARP_EVENT_REJECT);
+}
+
+void iwarp_conn_kick(struct iwarp_conn *conn)
+{
+	iwarp_signal(conn, IWARP_EVENT_KICK);
+}
+
+void iwarp_conn_close(struct iwarp_conn *conn, bool abort)
+{
+	iwarp_signal(conn, abort ? IWARP_EVENT_ABORT : IWARP_EVENT_CLOSE);
+}
+
+void iwarp_conn_get(struct iwarp_conn *conn)
+{
+	refcount_inc(&conn->users);
+}
+
+void iwarp_conn_put(struct iwarp_conn *conn)
+{
+	if (refcount_dec_and_test(&conn->users))
+		iwarp_signal(conn, IWARP_EVENT_RELEASED);
+}
+
+const struct sockaddr_storage *iwarp_conn_local(const struct iwarp_conn *conn)
+{
+	return &conn->local;
+}
+
+const struct sockaddr_storage *iwarp_conn_remote(const struct iwarp_conn *conn)
+{
+	return &conn->remote;
+}
+
+void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *info)
+{
+	/* Pairs with the store that ends the handshake. */
+	const struct iwarp_stream *stream = smp_load_acquire(&conn->stream);
+
+	*info = (struct iwarp_conn_info) { .cpu = conn->worker->cpu };
+	if (!stream)
+		return;
+	info->mpa_revision = stream->terms.revision;
+	info->crc = stream->terms.crc;
+	info->large_fpdus = stream->terms.large_fpdus;
+	info->ird = stream->terms.ird;
+	info->ord = stream->terms.ord;
+	info->reads = data_race(stream->reads);
+	info->read_bytes = data_race(stream->read_bytes);
+	info->writes = data_race(stream->writes);
+	info->write_bytes = data_race(stream->write_bytes);
+}

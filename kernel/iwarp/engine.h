@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The engine's kernel half: the sockets and threads that host streams.
+ *
+ * A connection belongs to one worker, which alone touches its socket and its
+ * stream, and in the end frees it. Everybody else only signals events to it.
+ */
+#ifndef FLASHNET_IWARP_ENGINE_H
+#define FLASHNET_IWARP_ENGINE_H
+
+#include <linux/timer.h>
+#include <net/sock.h>
+
+#include "pool.h"
+#include "stream.h"
+
+enum iwarp_event {
+	IWARP_EVENT_QUEUED	= BIT(0),	/* alone: the stream wants another turn */
+	IWARP_EVENT_READABLE	= BIT(1),
+	IWARP_EVENT_WRITABLE	= BIT(2),
+	IWARP_EVENT_KICK	= BIT(3),
+	IWARP_EVENT_PLACED	= BIT(4),
+	IWARP_EVENT_SYNCED	= BIT(5),
+	IWARP_EVENT_START	= BIT(6),	/* by connect or accept */
+	IWARP_EVENT_REJECT	= BIT(7),
+	IWARP_EVENT_CLOSE	= BIT(8),
+	IWARP_EVENT_ABORT	= BIT(9),
+	IWARP_EVENT_TIMER	= BIT(10),
+	IWARP_EVENT_EVICT	= BIT(11),	/* its namespace is going */
+	IWARP_EVENT_RELEASED	= BIT(12),	/* the user's last reference is gone */
+};
+
+/* What the socket is doing. The stream can outlast it, while storage finishes. */
+enum iwarp_phase {
+	IWARP_PHASE_UNCONNECTED,
+	IWARP_PHASE_CONNECTING,
+	IWARP_PHASE_AWAITING_REPLY,
+	IWARP_PHASE_AWAITING_REQUEST,
+	IWARP_PHASE_AWAITING_USER,
+	IWARP_PHASE_STREAMING,
+	IWARP_PHASE_LINGERING,		/* our FIN is queued */
+	IWARP_PHASE_GONE,
+};
+
+/**
+ * struct iwarp_worker - a thread that runs connections
+ * @runnable: connections with events, newest first
+ * @task: the thread
+ * @cpu: where it runs
+ * @nr_conns: how many belong to it
+ * @idle_timer: has the thread drain @pool once it is no longer used
+ * @idle_check_due: set by that timer
+ * @busy: there was a turn since the last check; the thread's own, like the rest
+ * @napi_id: the receive queue to poll: the one that was read from last
+ * @pool: its buffers
+ */
+struct iwarp_worker {
+	struct llist_head runnable;
+	struct task_struct *task;
+	int cpu;
+	atomic_t nr_conns;
+	struct timer_list idle_timer;
+	bool idle_check_due;
+
+	bool busy ____cacheline_aligned;
+	unsigned int napi_id;
+	struct iwarp_pool pool;
+};
+
+struct iwarp_socket_callbacks {
+	void (*data_ready)(struct sock *sk);
+	void (*write_space)(struct sock *sk);
+	void (*state_change)(struct sock *sk);
+	void (*error_report)(struct sock *sk);
+};
+
+/**
+ * struct iwarp_conn - a connection. From @phase on, all is the worker's own.
+ * @events: &enum iwarp_event
+ * @run_link: in the worker's list while IWARP_EVENT_QUEUED is set
+ * @worker: never changes
+ * @users: references; the last one signals IWARP_EVENT_RELEASED
+ * @attr: the user's, who hands it over with IWARP_EVENT_START or _REJECT
+ * @private_data: what @attr points to
+ * @net: not a reference: a dying namespace waits until @socket is gone
+ * @census_link: guarded by the census lock
+ * @origin: what an incoming connection is counted against, if it was admitted
+ * @surplus: an incoming connection past the limits, kept only to be refused
+ * @local: final once the handshake is over
+ * @remote: never changes
+ * @phase: see &enum iwarp_phase
+ * @readable: the socket may have data, or news of its state
+ * @streaming: @stream has not finished
+ * @has_deadline: @deadline is set
+ * @owes_closed: the user waits for the closed() callback
+ * @released: IWARP_EVENT_RELEASED was seen
+ * @send_error: why sending failed, kept until all that arrived has been read
+ * @socket: NULL in IWARP_PHASE_GONE
+ * @stream: from the end of the handshake. Others may read it, for statistics.
+ * @listener: a reference, until the request has been passed on
+ * @deadline: in jiffies; for the handshake, and later for the ending
+ * @timer: fires then
+ * @place_job: runs IWARP_JOB_PLACE
+ * @sync_job: runs IWARP_JOB_SYNC
+ * @saved: the socket's own callbacks
+ * @end: why it ended, if it never had a stream
+ * @peer: the peer's MPA frame, decoded
+ * @frame_len: bytes of @frame so far
+ * @frame: that frame as it came
+ * @rcu: sockets and storage signal under the RCU read lock
+ */
+struct iwarp_conn {
+	atomic_t events;
+	struct llist_node run_link;
+	struct iwarp_worker *worker;
+	refcount_t users;
+	struct iwarp_conn_attr attr;
+	u8 private_data[IWARP_MAX_PRIVATE_DATA];
+
+	struct net *net;
+	struct list_head census_link;
+	struct iwarp_origin *origin;
+	bool surplus;
+	struct sockaddr_storage local;
+	struct sockaddr_storage remote;
+
+	enum iwarp_phase phase;
+	bool readable;
+	bool streaming;
+	bool has_deadline;
+	bool owes_closed;
+	bool released;
+	int send_error;
+	struct socket *socket;
+	struct iwarp_stream *stream;
+	struct iwarp_listener *listener;
+	unsigned long deadline;
+	struct timer_list timer;
+	struct work_struct place_job;
+	struct work_struct sync_job;
+	struct iwarp_socket_callbacks saved;
+	struct iwarp_end end;
+	struct iwarp_mpa peer;
+	u16 frame_len;
+	u8 frame[IWARP_MPA_MAX_FRAME];
+	struct rcu_head rcu;
+};
+
+/* How long an ending connection may take over what it owes, and over both FINs. */
+#define IWARP_ENDING_TIME	(5 * HZ)
+
+/* engine.c */
+extern struct workqueue_struct *iwarp_job_queue;
+extern struct workqueue_struct *iwarp_accept_queue;
+
+/* key.c */
+int iwarp_keys_init(void);
+void iwarp_keys_exit(void);
+
+/* worker.c */
+int iwarp_workers_init(void);
+void iwarp_workers_exit(void);
+struct iwarp_worker *iwarp_worker_join(void);
+void iwarp_worker_leave(struct iwarp_worker *worker);
+void iwarp_worker_enqueue(struct iwarp_conn *conn);
+void iwarp_signal(struct iwarp_conn *conn, unsigned int events);
+
+/* census.c */
+int iwarp_census_init(void);
+void iwarp_census_exit(void);
+int iwarp_census_add(struct iwarp_conn *conn, bool incoming);
+void iwarp_census_remove(struct iwarp_conn *conn);
+
+/* conn.c */
+void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener);
+void iwarp_conn_free(struct iwarp_conn *conn);
+
+/* turn.c */
+void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns);
+void iwarp_turn_end(struct iwarp_conn *conn, u64 now_ns);
+void iwarp_conn_set_deadline(struct iwarp_conn *conn, unsigned long timeout);
+void iwarp_conn_linger(struct iwarp_conn *conn);
+void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int error);
+
+/* handshake.c */
+void iwarp_handshake_start(struct iwarp_conn *conn);
+void iwarp_handshake_reject(struct iwarp_conn *conn, const void *private_data, u16 private_len);
+void iwarp_handshake_advance(struct iwarp_conn *conn);
+
+/* socket.c */
+int iwarp_socket_create(struct net *net, sa_family_t family, struct socket **socket);
+int iwarp_socket_bind(struct socket *socket, const struct sockaddr_storage *address);
+void iwarp_socket_set_tos(struct socket *socket, u8 tos);
+void iwarp_socket_discard(struct socket *socket);
+void iwarp_socket_attach(struct iwarp_conn *conn);
+void iwarp_socket_release(struct iwarp_conn *conn);
+int iwarp_socket_connect(struct iwarp_conn *conn);
+int iwarp_socket_error(struct iwarp_conn *conn);
+int iwarp_socket_receive(struct iwarp_conn *conn);
+
+/* listener.c */
+void iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *conn);
+void iwarp_listener_get(struct iwarp_listener *listener);
+void iwarp_listener_put(struct iwarp_listener *listener);
+
+#endif /* FLASHNET_IWARP_ENGINE_H */

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From a new socket to a stream: TCP's handshake, and the MPA request and reply. */
+#include <linux/moduleparam.h>
+#include <net/tcp_states.h>
+
+#include "engine.h"
+#include "trace.h"
+
+#define MAX_HANDSHAKE_SECONDS	50
+
+static unsigned int handshake_timeout = 20;
+module_param(handshake_timeout, uint, 0644);
+MODULE_PARM_DESC(handshake_timeout, "Seconds to set up a connection, 1 to 50 (default: 20)");
+
+static bool large_fpdus = true;
+module_param(large_fpdus, bool, 0644);
+MODULE_PARM_DESC(large_fpdus, "When connecting, offer FPDUs larger than a segment (default: Y)");
+
+static void start_clock(struct iwarp_conn *conn)
+{
+	unsigned int seconds = clamp(READ_ONCE(handshake_timeout), 1, MAX_HANDSHAKE_SECONDS);
+
+	iwarp_conn_set_deadline(conn, conn->surplus ? IWARP_ENDING_TIME : seconds * HZ);
+}
+
+/* Returns whether there was an error, which then ends the connection. */
+static bool failed(struct iwarp_conn *conn, int err)
+{
+	if (err < 0)
+		iwarp_conn_reset(conn, IWARP_END_LOST, err);
+	return err < 0;
+}
+
+/* A new socket has room for a frame, unless TCP is out of memory. */
+static int send_frame(struct iwarp_conn *conn, const struct iwarp_mpa *mpa)
+{
+	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL | MSG_EOR };
+	u8 frame[IWARP_MPA_MAX_FRAME];
+	int size = iwarp_mpa_encode(frame, mpa);
+	struct kvec vec = { .iov_base = frame, .iov_len = size };
+	int sent;
+
+	if (size < 0)
+		return size;
+	sent = kernel_sendmsg(conn->socket, &msg, &vec, 1, size);
+	if (sent == size)
+		return 0;
+	return sent < 0 && sent != -EAGAIN ? sent : -ENOBUFS;
+}
+
+/* Reads nothing beyond the frame. Returns 0 once @conn->peer is whole, or -EAGAIN. */
+static int receive_frame(struct iwarp_conn *conn, bool reply)
+{
+	int missing;
+
+	while ((missing = iwarp_mpa_decode(conn->frame, conn->frame_len, reply, &conn->peer)) > 0) {
+		struct kvec vec = { .iov_base = conn->frame + conn->frame_len, .iov_len = missing };
+		struct msghdr msg = {};
+		int len = kernel_recvmsg(conn->socket, &msg, &vec, 1, missing, MSG_DONTWAIT);
+
+		if (len <= 0)
+			return len ?: -ECONNRESET;
+		conn->frame_len += len;
+	}
+	return missing;
+}
+
+/* A responder sends @reply last, when nothing else can fail. */
+static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
+		      const struct iwarp_mpa *reply)
+{
+	struct iwarp_stream *stream;
+	struct iwarp_hello hello;
+
+	stream = iwarp_stream_create(conn, &conn->worker->pool, &conn->attr, terms);
+	if (failed(conn, stream ? 0 : -ENOMEM))
+		return;
+	if (reply && failed(conn, send_frame(conn, reply))) {
+		iwarp_stream_free(stream);
+		return;
+	}
+
+	stream->now_ns = ktime_get_ns();
+	/* Pairs with iwarp_conn_query(). */
+	smp_store_release(&conn->stream, stream);
+	conn->phase = IWARP_PHASE_STREAMING;
+	conn->streaming = true;
+	conn->readable = true;
+	conn->has_deadline = false;
+	timer_delete(&conn->timer);
+
+	trace_iwarp_established(conn, &conn->remote, terms);
+	iwarp_terms_hello(&conn->peer, &hello);
+	if (conn->attr.ops->established)
+		conn->attr.ops->established(conn->attr.context, &hello);
+}
+
+/* The user has called iwarp_connect() or iwarp_accept(), perhaps too late. */
+void iwarp_handshake_start(struct iwarp_conn *conn)
+{
+	struct iwarp_terms terms;
+	struct iwarp_mpa reply;
+
+	if (conn->phase == IWARP_PHASE_GONE)
+		return;
+	if (conn->attr.tos)
+		iwarp_socket_set_tos(conn->socket, conn->attr.tos);
+
+	if (conn->phase == IWARP_PHASE_UNCONNECTED) {
+		conn->phase = IWARP_PHASE_CONNECTING;
+		conn->readable = true;
+		start_clock(conn);
+		failed(conn, iwarp_socket_connect(conn));
+	} else {
+		iwarp_terms_reply(&conn->attr, &conn->peer, &reply, &terms);
+		establish(conn, &terms, &reply);
+	}
+}
+
+void iwarp_handshake_reject(struct iwarp_conn *conn, const void *private_data, u16 private_len)
+{
+	struct iwarp_mpa reply;
+
+	iwarp_terms_reject(&conn->peer, &reply);
+	reply.private_data = private_data;
+	reply.private_len = private_len;
+	if (failed(conn, send_frame(conn, &reply)))
+		return;
+	conn->has_deadline = false;
+	iwarp_conn_linger(conn);
+}
+
+static void send_request(struct iwarp_conn *conn)
+{
+	struct iwarp_mpa request;
+
+	if (READ_ONCE(conn->socket->sk->sk_state) == TCP_SYN_SENT)
+		return;
+	kernel_getsockname(conn->socket, (struct sockaddr *)&conn->local);
+	iwarp_terms_request(&conn->attr, READ_ONCE(large_fpdus), &request);
+	conn->phase = IWARP_PHASE_AWAITING_REPLY;
+	if (!failed(conn, send_frame(conn, &request)))
+		iwarp_signal(conn, IWARP_EVENT_READABLE);
+}
+
+static void take_reply(struct iwarp_conn *conn)
+{
+	int err = receive_frame(conn, true);
+	struct iwarp_terms terms;
+
+	if (err == -EAGAIN || failed(conn, err))
+		return;
+	if (conn->peer.reject) {
+		iwarp_terms_hello(&conn->peer, &conn->end.hello);
+		iwarp_conn_reset(conn, IWARP_END_REJECTED, -ECONNREFUSED);
+	} else if (!failed(conn, conn->peer.markers ? -EPROTONOSUPPORT : 0)) {
+		iwarp_terms_conclude(&conn->attr, &conn->peer, &terms);
+		establish(conn, &terms, NULL);
+	}
+}
+
+static void take_request(struct iwarp_conn *conn)
+{
+	struct iwarp_listener *listener = conn->listener;
+	int err;
+
+	start_clock(conn);
+	err = receive_frame(conn, false);
+	if (err == -EAGAIN || failed(conn, err))
+		return;
+
+	conn->phase = IWARP_PHASE_AWAITING_USER;
+	conn->listener = NULL;
+	if (conn->peer.markers) {
+		pr_info_ratelimited("refusing %pISpc: it asks for MPA markers\n", &conn->remote);
+		iwarp_handshake_reject(conn, NULL, 0);
+		iwarp_conn_put(conn);
+	} else {
+		iwarp_listener_offer(listener, conn);
+	}
+	iwarp_listener_put(listener);
+}
+
+/* The socket has news. */
+void iwarp_handshake_advance(struct iwarp_conn *conn)
+{
+	conn->readable = false;
+	if (conn->phase == IWARP_PHASE_AWAITING_REQUEST)
+		take_request(conn);
+	else if (conn->phase == IWARP_PHASE_AWAITING_REPLY)
+		take_reply(conn);
+	else if (conn->phase != IWARP_PHASE_UNCONNECTED)
+		failed(conn, iwarp_socket_error(conn));
+
+	if (conn->phase == IWARP_PHASE_CONNECTING)
+		send_request(conn);
+}

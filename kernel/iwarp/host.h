@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that a stream needs from its host: the kernel's engine, or a test. */
+#ifndef FLASHNET_IWARP_HOST_H
+#define FLASHNET_IWARP_HOST_H
+
+#include "iwarp.h"
+#include "region.h"
+
+struct iwarp_chunk;
+struct iwarp_pool;
+struct iwarp_stream;
+
+/* The part of a key that streams read. Only @revoked ever changes. */
+struct iwarp_key {
+	struct iwarp_key_attr attr;
+	u64 serial;		/* unlike an STag, never used twice */
+	u32 stag;
+	bool revoked;
+};
+
+/* A held key keeps iwarp_key_destroy() waiting, so never hold one while waiting for a peer. */
+struct iwarp_key *iwarp_key_find(u32 stag);
+void iwarp_key_hold(struct iwarp_key *key);
+void iwarp_key_release(struct iwarp_key *key);
+
+void iwarp_key_count(struct iwarp_key *key, bool write, u32 bytes, bool last, u64 latency_ns);
+void iwarp_key_count_error(struct iwarp_key *key, bool write);
+void iwarp_key_count_sync(struct iwarp_key *key);
+
+/* Pages to send from. One that was put back is reused only once TCP has let go of it. */
+struct page *iwarp_pool_get_page(struct iwarp_pool *pool);
+void iwarp_pool_put_page(struct iwarp_pool *pool, struct page *page);
+
+/* Pages to receive into, which a region may keep. */
+struct page *iwarp_pool_get_staging(struct iwarp_pool *pool);
+void iwarp_pool_put_staging(struct iwarp_pool *pool, struct page *page);
+
+/* Chunks come uninitialized. Too many of them make the pool tight. */
+struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool, unsigned int weight);
+void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk, unsigned int weight);
+bool iwarp_pool_is_tight(const struct iwarp_pool *pool);
+
+/* Asks for another turn. From any context; see chunk_done() for what keeps @stream alive. */
+void iwarp_host_wake(struct iwarp_stream *stream);
+
+enum iwarp_job { IWARP_JOB_PLACE, IWARP_JOB_SYNC };
+
+/* Calls iwarp_job_run() where it may wait, and then iwarp_job_done() in a turn. */
+void iwarp_host_defer(struct iwarp_stream *stream, enum iwarp_job job);
+
+/* Returns how many bytes it took. After a short count, it clears tx.blocked once it has room. */
+size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
+		       unsigned int nr_vecs, size_t bytes, bool more);
+u32 iwarp_host_mss(const struct iwarp_stream *stream);
+
+#endif /* FLASHNET_IWARP_HOST_H */

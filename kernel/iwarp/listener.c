@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Listening sockets. Each connection goes to a worker, and comes back with its MPA request. */
+#include <net/ipv6.h>
+
+#include "engine.h"
+
+#define ACCEPT_RETRY_TIME	(HZ / 10)
+
+/**
+ * struct iwarp_listener - a listening socket
+ * @refs: one for the user, and one for each connection that has yet to make its request
+ * @attr: the user's, with pointers to the copies here
+ * @address: where it listens
+ * @busy_data: see &struct iwarp_listen_attr
+ * @socket: gone once the listener is closed
+ * @data_ready: the socket's own callback
+ * @accept_work: empties the socket's queue
+ * @lock: guards @closed, and is held for reading during request()
+ * @closed: the user hears no more
+ */
+struct iwarp_listener {
+	refcount_t refs;
+	struct iwarp_listen_attr attr;
+	struct sockaddr_storage address;
+	u8 busy_data[IWARP_MAX_PRIVATE_DATA];
+	struct socket *socket;
+	void (*data_ready)(struct sock *sk);
+	struct delayed_work accept_work;
+	struct rw_semaphore lock;
+	bool closed;
+};
+
+void iwarp_listener_get(struct iwarp_listener *listener)
+{
+	refcount_inc(&listener->refs);
+}
+
+void iwarp_listener_put(struct iwarp_listener *listener)
+{
+	if (refcount_dec_and_test(&listener->refs))
+		kfree(listener);
+}
+
+/* Gives the user the reference to @conn, or else refuses the peer and drops it. */
+void iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *conn)
+{
+	const struct iwarp_listen_attr *attr = &listener->attr;
+	struct iwarp_hello hello;
+	bool taken;
+
+	iwarp_terms_hello(&conn->peer, &hello);
+	down_read(&listener->lock);
+	taken = !listener->closed && !conn->surplus && !attr->request(attr->context, conn, &hello);
+	up_read(&listener->lock);
+	if (taken)
+		return;
+	iwarp_handshake_reject(conn, attr->busy_data, attr->busy_len);
+	iwarp_conn_put(conn);
+}
+
+static void accept_all(struct work_struct *work)
+{
+	struct iwarp_listener *listener =
+		container_of(work, struct iwarp_listener, accept_work.work);
+	struct socket *socket;
+	int err;
+
+	while (!(err = kernel_accept(listener->socket, &socket, O_NONBLOCK))) {
+		/* It has inherited our callback, and must not keep it past the module's life. */
+		WRITE_ONCE(socket->sk->sk_data_ready, listener->data_ready);
+		iwarp_conn_adopt(socket, listener);
+		cond_resched();
+		if (data_race(listener->closed))
+			return;
+	}
+	if (err != -EAGAIN)
+		queue_delayed_work(iwarp_accept_queue, &listener->accept_work, ACCEPT_RETRY_TIME);
+}
+
+/* Sockets that wait to be accepted come here too, but inherit no user data. */
+static void connection_arrived(struct sock *sk)
+{
+	struct iwarp_listener *listener;
+
+	guard(rcu)();
+	listener = rcu_dereference_sk_user_data(sk);
+	if (listener)
+		queue_delayed_work(iwarp_accept_queue, &listener->accept_work, 0);
+}
+
+static int start_listening(struct iwarp_listener *listener)
+{
+	const struct iwarp_listen_attr *attr = &listener->attr;
+	struct socket *socket = listener->socket;
+	struct sock *sk = socket->sk;
+	int err;
+
+	sock_set_reuseaddr(sk);
+	sk->sk_bound_dev_if = attr->ifindex;
+	sk->sk_ipv6only = attr->v6only && sk->sk_family == AF_INET6;
+	if (attr->tos)
+		iwarp_socket_set_tos(socket, attr->tos);
+	err = iwarp_socket_bind(socket, &listener->address);
+	if (err)
+		return err;
+	kernel_getsockname(socket, (struct sockaddr *)&listener->address);
+
+	listener->data_ready = sk->sk_data_ready;
+	sk->sk_data_ready = connection_arrived;
+	__rcu_assign_sk_user_data_with_flags(sk, listener, SK_USER_DATA_NOCOPY);
+	return kernel_listen(socket, attr->backlog ?: SOMAXCONN);
+}
+
+struct iwarp_listener *iwarp_listen(const struct iwarp_listen_attr *attr)
+{
+	struct iwarp_listener *listener;
+	int err;
+
+	if (attr->busy_len > IWARP_MAX_PRIVATE_DATA)
+		return ERR_PTR(-EMSGSIZE);
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+
+	refcount_set(&listener->refs, 1);
+	INIT_DELAYED_WORK(&listener->accept_work, accept_all);
+	init_rwsem(&listener->lock);
+	listener->attr = *attr;
+	listener->address = *attr->addr;
+	listener->attr.addr = &listener->address;
+	if (attr->busy_len)
+		memcpy(listener->busy_data, attr->busy_data, attr->busy_len);
+	listener->attr.busy_data = listener->busy_data;
+
+	err = iwarp_socket_create(attr->net, attr->addr->ss_family, &listener->socket);
+	if (!err) {
+		err = start_listening(listener);
+		if (!err)
+			return listener;
+		sock_release(listener->socket);
+	}
+	kfree(listener);
+	return ERR_PTR(err);
+}
+
+const struct sockaddr_storage *iwarp_listener_addr(const struct iwarp_listener *listener)
+{
+	return &listener->address;
+}
+
+void iwarp_listener_close(struct iwarp_listener *listener)
+{
+	struct sock *sk = listener->socket->sk;
+
+	down_write(&listener->lock);
+	listener->closed = true;
+	up_write(&listener->lock);
+
+	/* After the grace period no softirq has the listener, or is copying our callback. */
+	rcu_assign_sk_user_data(sk, NULL);
+	WRITE_ONCE(sk->sk_data_ready, listener->data_ready);
+	synchronize_rcu();
+	disable_delayed_work_sync(&listener->accept_work);
+	sock_release(listener->socket);
+	iwarp_listener_put(listener);
+}

@@ -1,0 +1,375 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A stream is the protocol half of an established connection: bytes in, bytes
+ * out, and regions in between. It knows nothing of sockets or threads, which
+ * its host supplies (host.h), so it runs in user space too.
+ *
+ *	bytes -> receive -+-> place -> sync		WRITEs, SENDs, Read Responses
+ *			  +-> ring of READs -+
+ *	next_send() ----------> request -----+-> fetch -> transmit -> bytes
+ *
+ * A stream has no locks: one thread makes all calls, except where noted.
+ */
+#ifndef FLASHNET_IWARP_STREAM_H
+#define FLASHNET_IWARP_STREAM_H
+
+#include "host.h"
+#include "wire.h"
+
+/* What the handshake settled. */
+struct iwarp_terms {
+	bool initiator;
+	bool crc;
+	bool large_fpdus;
+	u8 revision;
+	u8 rtr;			/* the one IWARP_RTR_* that we must send first, or 0 */
+	u16 ird;
+	u16 ord;
+	u16 terminate;		/* not 0 if the peer's reply is unacceptable */
+};
+
+/* Work further down the pipeline is older, so its failure takes over the blame. */
+enum iwarp_blame {
+	IWARP_BLAME_NONE,
+	IWARP_BLAME_RECEIVE,
+	IWARP_BLAME_PLACE,
+	IWARP_BLAME_SYNC,
+	IWARP_BLAME_FETCH,
+	IWARP_BLAME_FINAL,
+};
+
+/* A reason to send Terminate. See &struct iwarp_end for the fields. */
+struct iwarp_fault {
+	int error;
+	u16 code;
+	u8 opcode;
+	u32 sequence;
+	u32 stag;
+	u64 addr;
+};
+
+/* A READ of the peer's, from its arrival until its last FPDU is framed. */
+struct iwarp_read {
+	struct iwarp_read_request wire;
+	u64 arrival_ns;
+	u32 msn;
+	u32 sync_round;		/* which must be over before it is fetched */
+};
+
+/* A work request of ours, from next_send() until send_done(). */
+struct iwarp_request {
+	struct iwarp_request *next;
+	struct iwarp_request *next_read;
+	u32 msn;
+	u32 received;		/* bytes of its Read Response */
+	u8 status;		/* an &enum iwarp_status */
+	bool done;
+	bool internal;		/* the ready-to-receive message: not the user's */
+	struct iwarp_work work;
+};
+
+/* Up to 64 KiB of an outgoing message, from its fetch until TCP has it. */
+struct iwarp_chunk {
+	struct iwarp_chunk *next;
+	struct iwarp_stream *stream;
+	struct iwarp_key *key;		/* held while the region has @get */
+	struct iwarp_read *read;	/* the message is this one's response, */
+	struct iwarp_request *request;	/* or else this */
+	atomic_t state;			/* shared with the region's completion */
+	int error;
+	u16 code;			/* the Terminate code for @error */
+	u8 nr_pages;
+	bool last;
+	u32 offset;			/* in the message */
+	u32 framed;			/* bytes */
+	struct region_get get;
+};
+
+enum iwarp_rx_state {
+	IWARP_RX_HEADER,
+	IWARP_RX_BEGIN,		/* may park */
+	IWARP_RX_PAYLOAD,
+	IWARP_RX_TRAILER,
+	IWARP_RX_DELIVER,	/* may park */
+};
+
+struct iwarp_rx {
+	enum iwarp_rx_state state;
+	bool parked;
+	bool awaits_kick;
+	bool in_write;
+	bool in_send;		/* @recv is taken */
+	u8 header_size;
+	u8 recv_status;
+	u32 have;		/* bytes of the header, span or trailer */
+	u32 payload_done;	/* bytes before the span */
+	u32 span_len;
+	u8 *span;		/* where the next payload bytes go; NULL drops them */
+	u32 crc;
+	struct iwarp_segment segment;
+	u8 header[IWARP_MAX_HEADER];
+	u8 trailer[IWARP_MAX_TRAILER];
+
+	/* What is wrong with this segment, to be believed once its CRC is good. */
+	struct iwarp_fault fault;
+	u8 fault_status;	/* for the receive or READ that it was meant for */
+
+	u32 nr_reads;		/* the peer's messages of each kind so far */
+	u32 nr_writes;
+	u32 nr_sends;
+	u64 write_arrival_ns;
+	u32 recv_filled;
+	struct iwarp_work recv;
+	u8 terminate[IWARP_MAX_TERMINATE_PAYLOAD];
+};
+
+/* Whose bytes a staged block holds. */
+struct iwarp_staged {
+	u64 addr;
+	u64 key_serial;
+	u64 arrival_ns;
+	u32 stag;
+	u32 sequence;
+	u8 opcode;		/* IWARP_OP_WRITE, IWARP_OP_READ (its response) or IWARP_OP_RECV */
+	bool last;		/* of its message */
+};
+
+#define IWARP_MAX_STAGED	80
+
+/*
+ * Received blocks, oldest first: [0, nr_deferred) belong to the host's job,
+ * [0, nr_ready) are verified and whole, and the rest are still filling.
+ */
+struct iwarp_place {
+	unsigned int nr_deferred;
+	unsigned int nr_ready;
+	unsigned int nr_staged;
+	struct iwarp_key *job_key;	/* held */
+	unsigned int job_placed;
+	int job_error;
+	struct region_put puts[IWARP_MAX_STAGED];
+	struct iwarp_staged staged[IWARP_MAX_STAGED];
+};
+
+#define IWARP_SYNC_KEYS		8
+
+struct iwarp_key_set {
+	unsigned int nr;
+	struct iwarp_key *keys[IWARP_SYNC_KEYS];	/* held */
+};
+
+/* Syncs run in rounds, so that all that arrives during one shares the next. */
+struct iwarp_sync {
+	u32 started;
+	u32 finished;			/* never reaches a round that failed */
+	int error;
+	struct iwarp_fault last_write;	/* to blame if nothing waits */
+	struct iwarp_key_set wanted;
+	struct iwarp_key_set running;	/* belongs to the host's job */
+	int job_error;
+};
+
+/* The peer's READs: [answered, fetched) have chunks, [fetched, received) wait. */
+struct iwarp_ring {
+	u32 answered;
+	u32 fetched;
+	u32 received;
+	u32 size;			/* 0 or a power of two */
+	struct iwarp_read *reads;
+};
+
+struct iwarp_queue {
+	struct iwarp_request *oldest;
+	struct iwarp_request *newest;
+	struct iwarp_request *waiting;		/* taken, and not yet started */
+	struct iwarp_request *oldest_read;	/* framed, and not yet answered */
+	struct iwarp_request *newest_read;
+	struct iwarp_request *spare;
+	unsigned int nr_taken;
+	unsigned int nr_reading;		/* READs started, and not yet answered */
+	u32 send_msn;
+	u32 read_msn;
+	bool kicked;				/* next_send() may have something */
+};
+
+/* Chunks, oldest first: framed up to @to_frame, fetched up to @to_finish. */
+struct iwarp_fetch {
+	struct iwarp_chunk *oldest;
+	struct iwarp_chunk *to_frame;
+	struct iwarp_chunk *to_finish;
+	struct iwarp_chunk *newest;
+	struct iwarp_read *read;	/* the message being cut into chunks, */
+	struct iwarp_request *request;	/* or else this */
+	u32 offset;			/* in that message */
+	unsigned int held;		/* pages; an empty chunk counts as one */
+	bool requests_turn;
+	bool starved;			/* wake the stream once chunks are released */
+	bool stopped;			/* a chunk has failed, so none may follow */
+	bool reported;			/* all chunks before that one are fetched */
+};
+
+#define IWARP_TX_VECS		192
+#define IWARP_TX_SCRAPS		16
+
+/* One batch of FPDUs. The next is framed once TCP has all of this one. */
+struct iwarp_tx {
+	bool allowed;			/* a responder waits for the first FPDU */
+	bool blocked;			/* until the host has room again */
+	u32 max_payload;
+	u32 bytes;			/* unsent */
+	unsigned int first_vec;
+	unsigned int nr_vecs;
+	struct page *scrap;		/* takes headers, trailers and short payloads */
+	unsigned int scrap_used;
+	unsigned int nr_full_scraps;
+	struct page *full_scraps[IWARP_TX_SCRAPS];
+	struct bio_vec vecs[IWARP_TX_VECS];
+};
+
+struct iwarp_stream {
+	struct iwarp_conn *conn;	/* the host's */
+	struct iwarp_pool *pool;	/* likewise */
+	const struct iwarp_conn_ops *ops;
+	void *context;
+	const void *domain;
+	struct iwarp_terms terms;
+	u64 now_ns;			/* the host sets it before each step */
+	struct iwarp_key *recent_key;	/* held until the end of the step */
+
+	bool receiving;
+	bool taking;			/* requests from next_send() */
+	bool ending;			/* @end is set */
+	bool announced;			/* ending() was called */
+	bool halted;			/* nothing more is sent */
+	enum iwarp_blame blame;
+	struct iwarp_end end;
+	u8 terminate_size;		/* of an FPDU that is yet to be framed */
+	u8 terminate[IWARP_MAX_TERMINATE_FPDU];
+
+	u64 reads;
+	u64 read_bytes;
+	u64 writes;
+	u64 write_bytes;
+
+	struct iwarp_ring ring;
+	struct iwarp_queue queue;
+	struct iwarp_fetch fetch;
+	struct iwarp_rx rx;
+	struct iwarp_sync sync;
+	struct iwarp_tx tx;
+	struct iwarp_place place;
+};
+
+/* stream_terms.c: the handshake's decisions */
+
+void iwarp_terms_request(const struct iwarp_conn_attr *attr, bool offer_large_fpdus,
+			 struct iwarp_mpa *request);
+void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mpa *request,
+		       struct iwarp_mpa *reply, struct iwarp_terms *terms);
+void iwarp_terms_reject(const struct iwarp_mpa *request, struct iwarp_mpa *reply);
+void iwarp_terms_conclude(const struct iwarp_conn_attr *attr, const struct iwarp_mpa *reply,
+			  struct iwarp_terms *terms);
+void iwarp_terms_hello(const struct iwarp_mpa *mpa, struct iwarp_hello *hello);
+
+/*
+ * For the host. Each turn it reports events, feeds iwarp_receive(), and then
+ * takes both steps: iwarp_stream_start_io() and iwarp_stream_transmit().
+ */
+
+struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct iwarp_pool *pool,
+					 const struct iwarp_conn_attr *attr,
+					 const struct iwarp_terms *terms);
+void iwarp_stream_free(struct iwarp_stream *stream);
+
+/* Takes all the bytes, unless it parks. A parked stream resumes here, even with none. */
+size_t iwarp_receive(struct iwarp_stream *stream, const void *data, size_t len);
+void iwarp_receive_eof(struct iwarp_stream *stream);
+void iwarp_stream_start_io(struct iwarp_stream *stream);
+void iwarp_stream_transmit(struct iwarp_stream *stream);
+
+void iwarp_stream_kick(struct iwarp_stream *stream);
+void iwarp_stream_close(struct iwarp_stream *stream);
+void iwarp_stream_abort(struct iwarp_stream *stream, enum iwarp_end_cause cause, int error);
+
+/* The halves of iwarp_host_defer(). Only the first runs on another thread. */
+void iwarp_job_run(struct iwarp_stream *stream, enum iwarp_job job);
+void iwarp_job_done(struct iwarp_stream *stream, enum iwarp_job job);
+
+/* Halted, with no storage in use. After a transmit step, all work has completed too. */
+bool iwarp_stream_finished(const struct iwarp_stream *stream);
+
+/* The rest is for the stream's own files. */
+
+/* stream.c */
+void iwarp_stream_fail(struct iwarp_stream *stream, enum iwarp_blame blame,
+		       const struct iwarp_fault *fault, const void *header);
+void iwarp_stream_peer_closed(struct iwarp_stream *stream);
+
+/* stream_access.c */
+struct iwarp_key *iwarp_access(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
+			       unsigned int right, struct iwarp_fault *fault);
+void iwarp_access_end(struct iwarp_stream *stream);
+enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_work *work,
+				   unsigned int right);
+struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset);
+
+static inline u64 iwarp_key_pos(const struct iwarp_key *key, u64 addr)
+{
+	return key->attr.start + (addr - key->attr.base);
+}
+
+/* stream_deliver.c. The two that return bool give false to park. */
+bool iwarp_segment_begin(struct iwarp_stream *stream);
+void iwarp_segment_next_span(struct iwarp_stream *stream);
+bool iwarp_segment_deliver(struct iwarp_stream *stream);
+void iwarp_recv_flush(struct iwarp_stream *stream);
+
+/* stream_place.c */
+bool iwarp_place_make_room(struct iwarp_stream *stream, u32 len);
+u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *target, u32 *len,
+		      struct iwarp_fault *fault);
+void iwarp_place_commit(struct iwarp_stream *stream, bool last);
+bool iwarp_place_flush(struct iwarp_stream *stream);
+void iwarp_place_drop_unready(struct iwarp_stream *stream);
+void iwarp_place_run(struct iwarp_stream *stream);
+void iwarp_place_done(struct iwarp_stream *stream);
+
+/* stream_sync.c */
+bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct iwarp_key *key);
+void iwarp_sync_want(struct iwarp_stream *stream, struct iwarp_key *key);
+void iwarp_sync_start(struct iwarp_stream *stream);
+void iwarp_sync_run(struct iwarp_stream *stream);
+void iwarp_sync_done(struct iwarp_stream *stream);
+
+/* The round that covers all that is wanted so far. */
+static inline u32 iwarp_sync_round(const struct iwarp_sync *sync)
+{
+	return sync->started + !!sync->wanted.nr;
+}
+
+static inline bool iwarp_sync_reached(const struct iwarp_sync *sync, u32 round)
+{
+	return (s32)(sync->finished - round) >= 0;
+}
+
+/* stream_request.c */
+int iwarp_request_rtr(struct iwarp_stream *stream);
+struct iwarp_request *iwarp_request_next(struct iwarp_stream *stream);
+void iwarp_request_read_framed(struct iwarp_stream *stream, struct iwarp_request *request);
+void iwarp_request_read_answered(struct iwarp_stream *stream);
+void iwarp_request_blame(struct iwarp_stream *stream, const struct iwarp_terminate *terminate);
+void iwarp_requests_complete(struct iwarp_stream *stream);
+void iwarp_requests_flush(struct iwarp_stream *stream);
+
+/* stream_fetch.c */
+void iwarp_fetch_start(struct iwarp_stream *stream);
+void iwarp_fetch_finish(struct iwarp_stream *stream);
+void iwarp_fetch_release(struct iwarp_stream *stream, bool sent);
+
+/* stream_transmit.c */
+void iwarp_transmit_size_fpdus(struct iwarp_stream *stream);
+void iwarp_transmit(struct iwarp_stream *stream);
+void iwarp_transmit_terminate(struct iwarp_stream *stream);
+void iwarp_transmit_release(struct iwarp_stream *stream);
+
+#endif /* FLASHNET_IWARP_STREAM_H */

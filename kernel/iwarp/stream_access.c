@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The one place where keys, bounds and rights are checked. Requests remember
+ * STags, not keys, and come here again each time that they touch a region.
+ */
+#include "stream.h"
+
+#define REMOTE_RIGHTS	(IWARP_REMOTE_READ | IWARP_REMOTE_WRITE)
+
+static struct iwarp_key *find_key(struct iwarp_stream *stream, u32 stag)
+{
+	struct iwarp_key *key = stream->recent_key;
+
+	if (unlikely(!key || key->stag != stag)) {
+		iwarp_access_end(stream);
+		key = iwarp_key_find(stag);
+		stream->recent_key = key;
+	}
+	return key && !READ_ONCE(key->revoked) ? key : NULL;
+}
+
+void iwarp_access_end(struct iwarp_stream *stream)
+{
+	if (stream->recent_key)
+		iwarp_key_release(stream->recent_key);
+	stream->recent_key = NULL;
+}
+
+/* DDP checks a WRITE and RDMAP a READ, and each has its own codes. */
+static struct iwarp_key *deny(struct iwarp_fault *fault, unsigned int right, int error,
+			      u16 read_code, u16 write_code)
+{
+	fault->error = error;
+	if (right & REMOTE_RIGHTS)
+		fault->code = right == IWARP_REMOTE_READ ? read_code : write_code;
+	else
+		fault->code = IWARP_TERM_LOCAL;
+	return NULL;
+}
+
+/*
+ * Returns the key, which is good until the next call or the end of the step, or
+ * else NULL with the error and the code in @fault.
+ */
+struct iwarp_key *iwarp_access(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
+			       unsigned int right, struct iwarp_fault *fault)
+{
+	bool sync = (right & REMOTE_RIGHTS) && (stag & IWARP_SYNC_BIT);
+	struct iwarp_key *key = find_key(stream, sync ? stag & ~IWARP_SYNC_BIT : stag);
+	u64 end;
+
+	if (unlikely(!key))
+		return deny(fault, right, -ENOKEY, IWARP_TERM_RDMAP_STAG, IWARP_TERM_TAGGED_STAG);
+	if (unlikely(key->attr.domain != stream->domain))
+		return deny(fault, right, -ENOKEY, IWARP_TERM_RDMAP_FOREIGN_STAG,
+			    IWARP_TERM_TAGGED_FOREIGN_STAG);
+	if (unlikely(!(key->attr.access & right)))
+		return deny(fault, right, -EACCES, IWARP_TERM_RDMAP_ACCESS,
+			    IWARP_TERM_RDMAP_ACCESS);
+	if (unlikely(check_add_overflow(addr, (u64)len, &end)))
+		return deny(fault, right, -ERANGE, IWARP_TERM_RDMAP_WRAP, IWARP_TERM_TAGGED_WRAP);
+	if (unlikely(addr < key->attr.base || end - key->attr.base > key->attr.length))
+		return deny(fault, right, -ERANGE, IWARP_TERM_RDMAP_BOUNDS,
+			    IWARP_TERM_TAGGED_BOUNDS);
+	if (unlikely(sync && !key->attr.region->ops->sync))
+		return deny(fault, right, -EOPNOTSUPP, IWARP_TERM_RDMAP_ACCESS,
+			    IWARP_TERM_RDMAP_ACCESS);
+	return key;
+}
+
+/* Checks where a work request's payload lies, and sets its length. */
+enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_work *work,
+				   unsigned int right)
+{
+	struct iwarp_fault fault;
+	u64 length = 0;
+
+	if (work->flags & IWARP_WORK_INLINE) {
+		if (right != IWARP_LOCAL_READ || (work->flags & IWARP_WORK_BUFFER))
+			return IWARP_LOCAL_OPERATION;
+		return work->length > IWARP_MAX_INLINE ? IWARP_LOCAL_LENGTH : IWARP_SUCCESS;
+	}
+	if (work->flags & IWARP_WORK_BUFFER)
+		return work->opcode == IWARP_OP_READ ? IWARP_LOCAL_OPERATION : IWARP_SUCCESS;
+	if (work->nr_sge > IWARP_MAX_SGE)
+		return IWARP_LOCAL_OPERATION;
+
+	for (unsigned int i = 0; i < work->nr_sge; i++) {
+		const struct iwarp_sge *sge = &work->sge[i];
+
+		if (sge->length &&
+		    !iwarp_access(stream, sge->stag, sge->addr, sge->length, right, &fault))
+			return IWARP_LOCAL_PROTECTION;
+		length += sge->length;
+	}
+	if (length > U32_MAX)
+		return IWARP_LOCAL_LENGTH;
+	work->length = length;
+	return IWARP_SUCCESS;
+}
+
+/* What remains of the SGE that holds byte @offset, which is below the checked length. */
+struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset)
+{
+	const struct iwarp_sge *sge = work->sge;
+
+	while (offset >= sge->length) {
+		offset -= sge->length;
+		sge++;
+	}
+	return (struct iwarp_sge) {
+		.addr = sge->addr + offset,
+		.length = sge->length - offset,
+		.stag = sge->stag,
+	};
+}

@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Cuts outgoing messages into chunks, and fills those from their regions.
+ * Chunks become ready in any order, but are finished, and fail, in order.
+ * Finishing never waits for the socket, so a stalled peer holds no key.
+ */
+#include "stream.h"
+#include "trace.h"
+
+#define CHUNK_SIZE	(REGION_GET_MAX_BLOCKS * REGION_BLOCK_SIZE)
+#define WINDOW_PAGES	512
+#define TURN_PAGES	128
+
+enum { CHUNK_READY, CHUNK_PENDING, CHUNK_WATCHED };
+
+static void chunk_done(struct region_get *get)
+{
+	struct iwarp_chunk *chunk = container_of(get, struct iwarp_chunk, get);
+	struct iwarp_stream *stream = chunk->stream;
+
+	/* A ready chunk may be freed at once, but its stream lasts another grace period. */
+	rcu_read_lock();
+	if (atomic_xchg(&chunk->state, CHUNK_READY) == CHUNK_WATCHED)
+		iwarp_host_wake(stream);
+	rcu_read_unlock();
+}
+
+static unsigned int blocks_spanned(u64 pos, u32 len)
+{
+	return len ? DIV_ROUND_UP(pos % REGION_BLOCK_SIZE + len, REGION_BLOCK_SIZE) : 0;
+}
+
+static void fail_chunk(struct iwarp_stream *stream, struct iwarp_chunk *chunk, int error, u16 code)
+{
+	chunk->error = error;
+	chunk->code = code;
+	stream->fetch.stopped = true;
+}
+
+/* Appends a chunk for up to @len bytes at @pos. Returns NULL if the stream has failed. */
+static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 len, u32 total)
+{
+	struct iwarp_fetch *fetch = &stream->fetch;
+	struct iwarp_chunk *chunk;
+	unsigned int nr_pages;
+
+	if (len > CHUNK_SIZE - pos % REGION_BLOCK_SIZE)
+		len = CHUNK_SIZE - pos % CHUNK_SIZE;
+	nr_pages = blocks_spanned(pos, len);
+	chunk = iwarp_pool_get_chunk(stream->pool, nr_pages ?: 1);
+	if (unlikely(!chunk)) {
+		iwarp_stream_abort(stream, IWARP_END_LOST, -ENOMEM);
+		fetch->stopped = true;
+		return NULL;
+	}
+	fetch->held += nr_pages ?: 1;
+
+	chunk->next = NULL;
+	chunk->stream = stream;
+	chunk->key = NULL;
+	chunk->read = fetch->read;
+	chunk->request = fetch->request;
+	atomic_set(&chunk->state, CHUNK_READY);
+	chunk->error = 0;
+	chunk->nr_pages = nr_pages;
+	chunk->offset = fetch->offset;
+	chunk->framed = 0;
+	chunk->get.pos = pos;
+	chunk->get.len = len;
+	chunk->get.flags = REGION_GET_NO_CRC;
+	for (unsigned int i = 0; i < nr_pages; i++) {
+		chunk->get.pages[i] = iwarp_pool_get_page(stream->pool);
+		if (unlikely(!chunk->get.pages[i]))
+			fail_chunk(stream, chunk, -ENOMEM, IWARP_TERM_RDMAP_STREAM);
+	}
+
+	if (fetch->oldest)
+		fetch->newest->next = chunk;
+	else
+		fetch->oldest = chunk;
+	fetch->newest = chunk;
+	fetch->to_frame = fetch->to_frame ?: chunk;
+	fetch->to_finish = fetch->to_finish ?: chunk;
+
+	fetch->offset += len;
+	chunk->last = fetch->offset == total;
+	if (chunk->last) {
+		fetch->read = NULL;
+		fetch->request = NULL;
+		fetch->offset = 0;
+	}
+	return chunk->error ? NULL : chunk;
+}
+
+/* A failure waits its turn as an empty chunk. */
+static void add_failure(struct iwarp_stream *stream, int error, u16 code)
+{
+	struct iwarp_chunk *chunk = add_chunk(stream, 0, 0, 0);
+
+	if (chunk)
+		fail_chunk(stream, chunk, error, code);
+}
+
+static void region_failed(struct iwarp_stream *stream, struct iwarp_chunk *chunk,
+			  struct iwarp_key *key, int error)
+{
+	if (chunk->read)
+		iwarp_key_count_error(key, false);
+	fail_chunk(stream, chunk, error,
+		   error == -ERANGE ? IWARP_TERM_RDMAP_BOUNDS : IWARP_TERM_RDMAP_STREAM);
+}
+
+static void fetch_from_key(struct iwarp_stream *stream, const struct iwarp_sge *source,
+			   unsigned int right, u32 total)
+{
+	struct iwarp_chunk *chunk;
+	struct iwarp_fault fault;
+	struct iwarp_key *key;
+	int err;
+
+	key = iwarp_access(stream, source->stag, source->addr, source->length, right, &fault);
+	if (unlikely(!key)) {
+		add_failure(stream, fault.error, fault.code);
+		return;
+	}
+	chunk = add_chunk(stream, iwarp_key_pos(key, source->addr), source->length, total);
+	if (unlikely(!chunk))
+		return;
+
+	if (stream->terms.crc && stream->tx.max_payload >= REGION_BLOCK_SIZE)
+		chunk->get.flags = 0;
+	chunk->get.done = chunk_done;
+	atomic_set(&chunk->state, CHUNK_PENDING);
+	err = key->attr.region->ops->get(key->attr.region, &chunk->get);
+	trace_iwarp_fetch(stream->conn, chunk->get.pos, chunk->get.len, err);
+	if (err != -EINPROGRESS)
+		atomic_set(&chunk->state, CHUNK_READY);
+	if (unlikely(err && err != -EINPROGRESS)) {
+		region_failed(stream, chunk, key, err);
+		return;
+	}
+	iwarp_key_hold(key);
+	chunk->key = key;
+}
+
+static void fetch_response(struct iwarp_stream *stream)
+{
+	const struct iwarp_read *read = stream->fetch.read;
+	struct iwarp_sge source = {
+		.addr = read->wire.source_offset + stream->fetch.offset,
+		.length = read->wire.length - stream->fetch.offset,
+		.stag = read->wire.source_stag,
+	};
+
+	if (unlikely(!iwarp_sync_reached(&stream->sync, read->sync_round)))
+		add_failure(stream, stream->sync.error, IWARP_TERM_RDMAP_STREAM);
+	else if (source.length)
+		fetch_from_key(stream, &source, IWARP_REMOTE_READ, read->wire.length);
+	else
+		add_chunk(stream, 0, 0, 0);
+}
+
+static void fetch_from_memory(struct iwarp_stream *stream, const u8 *payload, u32 total)
+{
+	u32 offset = stream->fetch.offset;
+	struct iwarp_chunk *chunk = add_chunk(stream, 0, total - offset, total);
+
+	for (u32 done = 0; chunk && done < chunk->get.len; done += REGION_BLOCK_SIZE)
+		memcpy(page_address(chunk->get.pages[done / REGION_BLOCK_SIZE]),
+		       payload + offset + done, min(chunk->get.len - done, REGION_BLOCK_SIZE));
+}
+
+static void fetch_request(struct iwarp_stream *stream)
+{
+	const struct iwarp_work *work = &stream->fetch.request->work;
+
+	if (work->opcode == IWARP_OP_READ || !work->length) {
+		add_chunk(stream, 0, 0, 0);
+	} else if (work->flags & IWARP_WORK_INLINE) {
+		fetch_from_memory(stream, work->data, work->length);
+	} else if (work->flags & IWARP_WORK_BUFFER) {
+		fetch_from_memory(stream, work->buffer, work->length);
+	} else {
+		struct iwarp_sge source = iwarp_work_locate(work, stream->fetch.offset);
+
+		fetch_from_key(stream, &source, IWARP_LOCAL_READ, work->length);
+	}
+}
+
+static struct iwarp_read *next_read(struct iwarp_stream *stream)
+{
+	struct iwarp_ring *ring = &stream->ring;
+	struct iwarp_read *read;
+
+	if (ring->fetched == ring->received)
+		return NULL;
+	read = &ring->reads[ring->fetched & (ring->size - 1)];
+	if (!iwarp_sync_reached(&stream->sync, read->sync_round) && !stream->sync.error)
+		return NULL;
+	ring->fetched++;
+	return read;
+}
+
+/* Responses and our own requests take turns, a whole message at a time. */
+static bool choose_message(struct iwarp_stream *stream)
+{
+	const struct iwarp_queue *queue = &stream->queue;
+	struct iwarp_fetch *fetch = &stream->fetch;
+	bool ask = queue->kicked || queue->waiting || stream->ending;
+
+	if (!ask || !fetch->requests_turn)
+		fetch->read = next_read(stream);
+	if (ask && !fetch->read) {
+		fetch->request = iwarp_request_next(stream);
+		if (!fetch->request)
+			fetch->read = next_read(stream);
+	}
+	fetch->requests_turn = fetch->read;
+	return fetch->read || fetch->request;
+}
+
+/* A stream that holds nothing always gets one chunk, so none can stall another. */
+static bool has_room(const struct iwarp_stream *stream)
+{
+	unsigned int held = stream->fetch.held;
+
+	return !held ||
+	       (held < WINDOW_PAGES && !stream->tx.blocked && !iwarp_pool_is_tight(stream->pool));
+}
+
+void iwarp_fetch_start(struct iwarp_stream *stream)
+{
+	struct iwarp_fetch *fetch = &stream->fetch;
+	unsigned int limit = fetch->held + TURN_PAGES;
+
+	/* Terminate may cut our own message short, but a response may not. */
+	if (unlikely(stream->terminate_size) && fetch->request &&
+	    stream->ring.fetched == stream->ring.received)
+		fetch->request = NULL;
+
+	while (!fetch->stopped && (fetch->read || fetch->request || choose_message(stream))) {
+		if (!has_room(stream)) {
+			fetch->starved = true;
+			return;
+		}
+		if (fetch->held >= limit) {
+			iwarp_host_wake(stream);
+			return;
+		}
+		if (fetch->read)
+			fetch_response(stream);
+		else
+			fetch_request(stream);
+	}
+}
+
+/* Terminate quotes the READ as it now stands, less the part that was answered. */
+static void report_read(struct iwarp_stream *stream, const struct iwarp_chunk *chunk)
+{
+	struct iwarp_segment segment = {
+		.opcode = IWARP_RDMAP_READ_REQUEST,
+		.last = true,
+		.msn = chunk->read->msn,
+		.read = chunk->read->wire,
+	};
+	struct iwarp_fault fault = {
+		.error = chunk->error,
+		.code = chunk->code,
+		.opcode = IWARP_OP_READ,
+		.sequence = segment.msn,
+		.stag = segment.read.source_stag,
+		.addr = segment.read.source_offset + chunk->offset,
+	};
+	u8 header[IWARP_MAX_HEADER];
+
+	segment.read.sink_offset += chunk->offset;
+	segment.read.source_offset += chunk->offset;
+	segment.read.length -= chunk->offset;
+	iwarp_header_encode(header, &segment);
+	iwarp_stream_fail(stream, IWARP_BLAME_FETCH, &fault, header);
+}
+
+static void report(struct iwarp_stream *stream, const struct iwarp_chunk *chunk)
+{
+	struct iwarp_fault fault = { .error = chunk->error, .code = IWARP_TERM_LOCAL };
+
+	stream->fetch.reported = true;
+	if (chunk->read) {
+		report_read(stream, chunk);
+		return;
+	}
+	chunk->request->status = chunk->code == IWARP_TERM_LOCAL ? IWARP_LOCAL_PROTECTION :
+								   IWARP_LOCAL_STORAGE;
+	iwarp_stream_fail(stream, IWARP_BLAME_FETCH, &fault, NULL);
+}
+
+static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool wanted)
+{
+	struct iwarp_key *key = chunk->key;
+	struct region *region = key->attr.region;
+	int err;
+
+	if (likely(wanted)) {
+		err = region->ops->get_finish(region, &chunk->get);
+		trace_iwarp_fetched(stream->conn, chunk->get.pos, chunk->get.len, err);
+		if (unlikely(err))
+			region_failed(stream, chunk, key, err);
+		else if (chunk->read)
+			iwarp_key_count(key, false, chunk->get.len, chunk->last,
+					stream->now_ns - chunk->read->arrival_ns);
+	} else {
+		region->ops->get_abort(region, &chunk->get);
+	}
+	iwarp_key_release(key);
+}
+
+/* If @chunk is not ready, its completion will wake the stream. No other does. */
+static bool ready_or_watch(struct iwarp_chunk *chunk)
+{
+	return atomic_read_acquire(&chunk->state) == CHUNK_READY ||
+	       atomic_xchg(&chunk->state, CHUNK_WATCHED) == CHUNK_READY;
+}
+
+void iwarp_fetch_finish(struct iwarp_stream *stream)
+{
+	struct iwarp_fetch *fetch = &stream->fetch;
+
+	while (fetch->to_finish && ready_or_watch(fetch->to_finish)) {
+		struct iwarp_chunk *chunk = fetch->to_finish;
+		bool wanted = !fetch->reported && !stream->halted;
+
+		if (chunk->key)
+			end_get(stream, chunk, wanted);
+		if (unlikely(chunk->error) && wanted)
+			report(stream, chunk);
+		fetch->to_finish = chunk->next;
+	}
+}
+
+/* Frees the framed chunks, which TCP has; or, unless @sent, all of them. */
+void iwarp_fetch_release(struct iwarp_stream *stream, bool sent)
+{
+	struct iwarp_fetch *fetch = &stream->fetch;
+
+	if (!sent)
+		fetch->to_frame = NULL;
+	while (fetch->oldest != fetch->to_frame) {
+		struct iwarp_chunk *chunk = fetch->oldest;
+		unsigned int weight = chunk->nr_pages ?: 1;
+
+		if (chunk->request && chunk->last && sent)
+			chunk->request->done = true;
+		for (unsigned int i = 0; i < chunk->nr_pages; i++)
+			if (likely(chunk->get.pages[i]))
+				iwarp_pool_put_page(stream->pool, chunk->get.pages[i]);
+		fetch->oldest = chunk->next;
+		fetch->held -= weight;
+		iwarp_pool_put_chunk(stream->pool, chunk, weight);
+	}
+	if (fetch->starved && sent) {
+		fetch->starved = false;
+		iwarp_host_wake(stream);
+	}
+}

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Incoming payload is staged in private pages, one for each block that it
+ * touches. A block goes to its region once its CRC is good and it is whole, or
+ * its message has ended. Blocks go in order, and none goes after one has failed.
+ */
+#include "stream.h"
+#include "trace.h"
+
+static unsigned int right_for(const struct iwarp_staged *staged)
+{
+	return staged->opcode == IWARP_OP_WRITE ? IWARP_REMOTE_WRITE : IWARP_LOCAL_WRITE;
+}
+
+static bool same_key(const struct iwarp_staged *a, const struct iwarp_staged *b)
+{
+	return a->stag == b->stag && a->key_serial == b->key_serial && a->opcode == b->opcode;
+}
+
+/* Returns false if a segment of @len bytes has to wait, or must not be received at all. */
+bool iwarp_place_make_room(struct iwarp_stream *stream, u32 len)
+{
+	/* Each SGE can begin and end with part of a block. */
+	unsigned int most = len / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE;
+
+	return stream->place.nr_staged + most <= IWARP_MAX_STAGED || iwarp_place_flush(stream);
+}
+
+/* The block that is still filling, if @target carries on where it stops. */
+static struct region_put *open_block(struct iwarp_place *place, const struct iwarp_staged *target)
+{
+	unsigned int last = place->nr_staged - 1;
+
+	if (place->nr_staged == place->nr_ready || !same_key(&place->staged[last], target) ||
+	    place->staged[last].addr + place->puts[last].len != target->addr)
+		return NULL;
+	return &place->puts[last];
+}
+
+/* Returns where to store bytes for @target, and cuts @len to one block; or NULL with @fault. */
+u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *target, u32 *len,
+		      struct iwarp_fault *fault)
+{
+	struct iwarp_place *place = &stream->place;
+	struct iwarp_staged staged = *target;
+	struct region_put *put;
+	struct iwarp_key *key;
+	u32 offset;
+	u64 pos;
+
+	key = iwarp_access(stream, staged.stag, staged.addr, *len, right_for(&staged), fault);
+	if (unlikely(!key))
+		return NULL;
+	staged.key_serial = key->serial;
+	pos = iwarp_key_pos(key, staged.addr);
+	offset = pos % REGION_BLOCK_SIZE;
+	*len = min(*len, REGION_BLOCK_SIZE - offset);
+
+	put = offset ? open_block(place, &staged) : NULL;
+	if (!put) {
+		put = &place->puts[place->nr_staged];
+		put->page = iwarp_pool_get_staging(stream->pool);
+		if (unlikely(!put->page)) {
+			fault->error = -ENOMEM;
+			fault->code = IWARP_TERM_RDMAP_STREAM;
+			return NULL;
+		}
+		put->pos = pos;
+		put->len = 0;
+		place->staged[place->nr_staged++] = staged;
+	}
+	put->len += *len;
+	return (u8 *)page_address(put->page) + offset;
+}
+
+/* All that is staged has passed its CRC. */
+void iwarp_place_commit(struct iwarp_stream *stream, bool last)
+{
+	struct iwarp_place *place = &stream->place;
+	const struct region_put *put;
+
+	if (place->nr_staged == place->nr_ready)
+		return;
+	put = &place->puts[place->nr_staged - 1];
+	place->staged[place->nr_staged - 1].last = last;
+	place->nr_ready = place->nr_staged - (!last && (put->pos + put->len) % REGION_BLOCK_SIZE);
+}
+
+void iwarp_place_drop_unready(struct iwarp_stream *stream)
+{
+	struct iwarp_place *place = &stream->place;
+
+	while (place->nr_staged > place->nr_ready)
+		iwarp_pool_put_staging(stream->pool, place->puts[--place->nr_staged].page);
+}
+
+/* The oldest block has failed with @fault's error and code. */
+static void fail_oldest(struct iwarp_stream *stream, struct iwarp_fault *fault,
+			enum iwarp_status status)
+{
+	struct iwarp_place *place = &stream->place;
+	const struct iwarp_staged *staged = &place->staged[0];
+	struct iwarp_segment segment = {
+		.opcode = IWARP_RDMAP_WRITE,
+		.last = staged->last,
+		.payload_len = place->puts[0].len,
+		.stag = staged->stag,
+		.offset = staged->addr,
+	};
+	u8 header[IWARP_MAX_HEADER];
+
+	if (staged->opcode == IWARP_OP_WRITE) {
+		fault->opcode = IWARP_OP_WRITE;
+		fault->sequence = staged->sequence;
+		fault->stag = staged->stag;
+		fault->addr = staged->addr;
+	} else {
+		fault->code = IWARP_TERM_LOCAL;
+		if (staged->opcode == IWARP_OP_RECV)
+			stream->rx.recv_status = status;
+		else if (stream->queue.oldest_read)
+			stream->queue.oldest_read->status = status;
+	}
+	iwarp_header_encode(header, &segment);
+	place->nr_ready = 0;
+	iwarp_place_drop_unready(stream);
+	iwarp_stream_fail(stream, IWARP_BLAME_PLACE, fault, header);
+}
+
+static void region_failed(struct iwarp_stream *stream, struct iwarp_key *key, int error)
+{
+	struct iwarp_fault fault = {
+		.error = error,
+		.code = error == -ERANGE ? IWARP_TERM_TAGGED_BOUNDS : IWARP_TERM_RDMAP_STREAM,
+	};
+
+	if (stream->place.staged[0].opcode == IWARP_OP_WRITE)
+		iwarp_key_count_error(key, true);
+	fail_oldest(stream, &fault, IWARP_LOCAL_STORAGE);
+}
+
+/* The oldest @nr blocks are in @key's region. */
+static void retire(struct iwarp_stream *stream, struct iwarp_key *key, unsigned int nr)
+{
+	struct iwarp_place *place = &stream->place;
+	const struct iwarp_staged *newest = &place->staged[nr - 1];
+
+	trace_iwarp_placed(stream->conn, place->puts[0].pos, nr);
+	for (unsigned int i = 0; i < nr; i++) {
+		const struct iwarp_staged *staged = &place->staged[i];
+
+		if (staged->opcode == IWARP_OP_WRITE)
+			iwarp_key_count(key, true, place->puts[i].len, staged->last,
+					stream->now_ns - staged->arrival_ns);
+		if (place->puts[i].page)
+			iwarp_pool_put_staging(stream->pool, place->puts[i].page);
+	}
+	if (newest->stag & IWARP_SYNC_BIT) {
+		iwarp_sync_want(stream, key);
+		stream->sync.last_write = (struct iwarp_fault) {
+			.opcode = IWARP_OP_WRITE,
+			.sequence = newest->sequence,
+			.stag = newest->stag,
+			.addr = newest->addr,
+		};
+	}
+
+	place->nr_ready -= nr;
+	place->nr_staged -= nr;
+	if (place->nr_staged) {
+		memmove(place->puts, place->puts + nr, place->nr_staged * sizeof(*place->puts));
+		memmove(place->staged, place->staged + nr,
+			place->nr_staged * sizeof(*place->staged));
+	}
+}
+
+/* Places the oldest blocks that share a key. Returns whether it got anywhere. */
+static bool place_oldest(struct iwarp_stream *stream)
+{
+	struct iwarp_place *place = &stream->place;
+	const struct iwarp_staged *staged = place->staged;
+	struct iwarp_fault fault = { .error = -ENOKEY, .code = IWARP_TERM_TAGGED_STAG };
+	struct iwarp_key *key;
+	struct region *region;
+	unsigned int nr = 1;
+	int placed;
+
+	key = iwarp_access(stream, staged->stag, staged->addr, place->puts[0].len,
+			   right_for(staged), &fault);
+	if (unlikely(!key || key->serial != staged->key_serial)) {
+		fail_oldest(stream, &fault, IWARP_LOCAL_PROTECTION);
+		return false;
+	}
+	if ((staged->stag & IWARP_SYNC_BIT) && !iwarp_sync_has_room(stream, key))
+		return false;
+	while (nr < place->nr_ready && same_key(staged, &staged[nr]))
+		nr++;
+
+	region = key->attr.region;
+	placed = region->ops->put(region, place->puts, nr, REGION_PUT_NOWAIT);
+	if (placed > 0) {
+		retire(stream, key, placed);
+		return true;
+	}
+	if (placed == -EAGAIN) {
+		iwarp_key_hold(key);
+		place->job_key = key;
+		place->nr_deferred = nr;
+		iwarp_host_defer(stream, IWARP_JOB_PLACE);
+	} else {
+		region_failed(stream, key, placed ?: -EIO);
+	}
+	return false;
+}
+
+/* Returns true once all ready blocks are placed; false if they must wait, or have failed. */
+bool iwarp_place_flush(struct iwarp_stream *stream)
+{
+	while (stream->place.nr_ready)
+		if (stream->place.nr_deferred || !place_oldest(stream))
+			return false;
+	return true;
+}
+
+void iwarp_place_run(struct iwarp_stream *stream)
+{
+	struct iwarp_place *place = &stream->place;
+	struct region *region = place->job_key->attr.region;
+
+	place->job_placed = 0;
+	place->job_error = 0;
+	while (place->job_placed < place->nr_deferred) {
+		int placed = region->ops->put(region, place->puts + place->job_placed,
+					      place->nr_deferred - place->job_placed, 0);
+
+		if (placed <= 0) {
+			place->job_error = placed ?: -EIO;
+			return;
+		}
+		place->job_placed += placed;
+	}
+}
+
+void iwarp_place_done(struct iwarp_stream *stream)
+{
+	struct iwarp_place *place = &stream->place;
+
+	place->nr_deferred = 0;
+	if (place->job_placed)
+		retire(stream, place->job_key, place->job_placed);
+	if (place->job_error)
+		region_failed(stream, place->job_key, place->job_error);
+	iwarp_key_release(place->job_key);
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The sync key. A round starts as soon as the last is over, whether or not a
+ * READ or SEND waits for it yet, so no key is held while waiting for the peer.
+ */
+#include "stream.h"
+#include "trace.h"
+
+static bool set_has(const struct iwarp_key_set *set, const struct iwarp_key *key)
+{
+	for (unsigned int i = 0; i < set->nr; i++)
+		if (set->keys[i] == key)
+			return true;
+	return false;
+}
+
+static void set_release(struct iwarp_key_set *set)
+{
+	while (set->nr)
+		iwarp_key_release(set->keys[--set->nr]);
+}
+
+bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct iwarp_key *key)
+{
+	return stream->sync.wanted.nr < IWARP_SYNC_KEYS || set_has(&stream->sync.wanted, key);
+}
+
+/* Adds @key to the next round. After a failure there is none, and nothing is answered. */
+void iwarp_sync_want(struct iwarp_stream *stream, struct iwarp_key *key)
+{
+	struct iwarp_key_set *wanted = &stream->sync.wanted;
+
+	if (stream->sync.error || set_has(wanted, key))
+		return;
+	iwarp_key_hold(key);
+	wanted->keys[wanted->nr++] = key;
+}
+
+void iwarp_sync_start(struct iwarp_stream *stream)
+{
+	struct iwarp_sync *sync = &stream->sync;
+
+	if (sync->running.nr)
+		return;
+	sync->running = sync->wanted;
+	sync->wanted.nr = 0;
+	sync->started++;
+	iwarp_host_defer(stream, IWARP_JOB_SYNC);
+}
+
+void iwarp_sync_run(struct iwarp_stream *stream)
+{
+	struct iwarp_sync *sync = &stream->sync;
+
+	sync->job_error = 0;
+	for (unsigned int i = 0; i < sync->running.nr && !sync->job_error; i++) {
+		struct iwarp_key *key = sync->running.keys[i];
+
+		sync->job_error = key->attr.region->ops->sync(key->attr.region);
+		if (sync->job_error)
+			iwarp_key_count_error(key, true);
+		else
+			iwarp_key_count_sync(key);
+	}
+}
+
+/* If a READ waits for the round, it takes over the blame when its turn comes. */
+static void round_failed(struct iwarp_stream *stream)
+{
+	const struct iwarp_rx *rx = &stream->rx;
+	struct iwarp_fault fault = stream->sync.last_write;
+	bool send_waits = rx->in_send && rx->state == IWARP_RX_DELIVER;
+
+	if (send_waits)
+		fault = (struct iwarp_fault) {
+			.opcode = IWARP_OP_SEND,
+			.sequence = rx->nr_sends + 1,
+		};
+	fault.error = stream->sync.error;
+	fault.code = IWARP_TERM_RDMAP_STREAM;
+	iwarp_stream_fail(stream, IWARP_BLAME_SYNC, &fault, send_waits ? rx->header : NULL);
+}
+
+void iwarp_sync_done(struct iwarp_stream *stream)
+{
+	struct iwarp_sync *sync = &stream->sync;
+
+	trace_iwarp_synced(stream->conn, sync->started, sync->job_error);
+	set_release(&sync->running);
+	if (!sync->job_error) {
+		sync->finished++;
+		return;
+	}
+	sync->error = sync->job_error;
+	set_release(&sync->wanted);
+	round_failed(stream);
+}

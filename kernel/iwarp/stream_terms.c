@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What to say in the MPA handshake, and what follows from it (RFC 5044, RFC 6581). */
+#include "stream.h"
+
+/* Peer-to-peer mode lets the responder's user send first, as verbs programs may. */
+void iwarp_terms_request(const struct iwarp_conn_attr *attr, bool offer_large_fpdus,
+			 struct iwarp_mpa *request)
+{
+	*request = (struct iwarp_mpa) {
+		.revision = 2,
+		.crc = attr->crc,
+		.large_fpdus = offer_large_fpdus,
+		.enhanced = true,
+		.peer_to_peer = true,
+		.rtr = IWARP_RTR_WRITE | (attr->ord ? IWARP_RTR_READ : 0),
+		.ird = attr->ird,
+		.ord = attr->ord,
+		.private_len = attr->private_len,
+		.private_data = attr->private_data,
+	};
+}
+
+static void answer_in_kind(const struct iwarp_mpa *request, struct iwarp_mpa *reply)
+{
+	*reply = (struct iwarp_mpa) {
+		.reply = true,
+		.revision = request->revision,
+		.crc = request->crc,
+		.enhanced = request->enhanced,
+		.peer_to_peer = request->peer_to_peer,
+	};
+	if (request->peer_to_peer)
+		reply->rtr = (request->rtr & (IWARP_RTR_WRITE | IWARP_RTR_READ)) == IWARP_RTR_READ ?
+			     IWARP_RTR_READ : IWARP_RTR_WRITE;
+}
+
+void iwarp_terms_reject(const struct iwarp_mpa *request, struct iwarp_mpa *reply)
+{
+	answer_in_kind(request, reply);
+	reply->reject = true;
+}
+
+void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mpa *request,
+		       struct iwarp_mpa *reply, struct iwarp_terms *terms)
+{
+	answer_in_kind(request, reply);
+
+	/* siw takes our IRD for its ORD, so grant no more than was asked for. */
+	*terms = (struct iwarp_terms) {
+		.crc = attr->crc || request->crc,
+		.large_fpdus = attr->large_fpdus || request->large_fpdus,
+		.revision = request->revision,
+		.ird = min(attr->ird, request->ord),
+		.ord = min(attr->ord, request->ird),
+	};
+	if (reply->rtr == IWARP_RTR_READ && !terms->ird)
+		terms->ird = 1;
+
+	reply->crc = terms->crc;
+	reply->large_fpdus = request->large_fpdus;
+	reply->ird = request->ord == IWARP_MPA_ANY_DEPTH ? IWARP_MPA_ANY_DEPTH : terms->ird;
+	reply->ord = request->ird == IWARP_MPA_ANY_DEPTH ? IWARP_MPA_ANY_DEPTH : terms->ord;
+	reply->private_len = attr->private_len;
+	reply->private_data = attr->private_data;
+}
+
+void iwarp_terms_conclude(const struct iwarp_conn_attr *attr, const struct iwarp_mpa *reply,
+			  struct iwarp_terms *terms)
+{
+	*terms = (struct iwarp_terms) {
+		.initiator = true,
+		.crc = attr->crc || reply->crc,
+		.large_fpdus = attr->large_fpdus || reply->large_fpdus,
+		.revision = reply->revision,
+		.ird = attr->ird,
+		.ord = min(attr->ord, reply->ird),
+	};
+
+	if (reply->ord <= IWARP_MAX_READ_DEPTH)
+		terms->ird = max(attr->ird, reply->ord);
+	else if (reply->ord != IWARP_MPA_ANY_DEPTH)
+		terms->terminate = IWARP_TERM_MPA_IRD;
+
+	if (!reply->peer_to_peer)
+		return;
+	if (reply->rtr & IWARP_RTR_WRITE)
+		terms->rtr = IWARP_RTR_WRITE;
+	else if ((reply->rtr & IWARP_RTR_READ) && terms->ord)
+		terms->rtr = IWARP_RTR_READ;
+	else
+		terms->terminate = IWARP_TERM_MPA_RTR;
+}
+
+void iwarp_terms_hello(const struct iwarp_mpa *mpa, struct iwarp_hello *hello)
+{
+	*hello = (struct iwarp_hello) {
+		.private_data = mpa->private_data,
+		.private_len = mpa->private_len,
+		.ird = min_t(u16, mpa->ird, IWARP_MAX_READ_DEPTH),
+		.ord = min_t(u16, mpa->ord, IWARP_MAX_READ_DEPTH),
+	};
+}

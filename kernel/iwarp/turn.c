@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A connection's turn on its worker. The first half takes events and input, and
+ * starts storage; the second sends, and sees an ending connection out.
+ */
+#include "engine.h"
+#include "trace.h"
+
+#define STREAM_EVENTS \
+	(IWARP_EVENT_WRITABLE | IWARP_EVENT_KICK | IWARP_EVENT_PLACED | IWARP_EVENT_SYNCED)
+#define LIFE_EVENTS	(~(IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE | STREAM_EVENTS))
+
+/* An earlier deadline stands. */
+void iwarp_conn_set_deadline(struct iwarp_conn *conn, unsigned long timeout)
+{
+	if (conn->has_deadline)
+		return;
+	conn->has_deadline = true;
+	conn->deadline = jiffies + timeout;
+	mod_timer(&conn->timer, conn->deadline);
+}
+
+/* Gives up the socket, with a reset unless TCP is done. An earlier cause stands. */
+void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int error)
+{
+	if (conn->phase == IWARP_PHASE_GONE)
+		return;
+	if (conn->stream)
+		iwarp_stream_abort(conn->stream, cause, error);
+	conn->end.cause = cause;
+	conn->end.error = error;
+	conn->phase = IWARP_PHASE_GONE;
+
+	timer_shutdown_sync(&conn->timer);
+	iwarp_socket_release(conn);
+	iwarp_census_remove(conn);
+	if (conn->listener) {
+		iwarp_listener_put(conn->listener);
+		conn->listener = NULL;
+		iwarp_conn_put(conn);
+	}
+}
+
+/*
+ * Sends FIN, and drops what still arrives until TCP is done. Closing at once
+ * would answer that with a reset, which can overtake our last words.
+ */
+void iwarp_conn_linger(struct iwarp_conn *conn)
+{
+	conn->phase = IWARP_PHASE_LINGERING;
+	iwarp_conn_set_deadline(conn, IWARP_ENDING_TIME);
+	kernel_sock_shutdown(conn->socket, SHUT_WR);
+	iwarp_signal(conn, IWARP_EVENT_READABLE);
+}
+
+static bool is_ending(const struct iwarp_conn *conn)
+{
+	return conn->phase >= IWARP_PHASE_LINGERING || (conn->stream && conn->stream->ending);
+}
+
+static void take_life_events(struct iwarp_conn *conn, unsigned int events)
+{
+	if (events & IWARP_EVENT_START) {
+		conn->owes_closed = true;
+		iwarp_handshake_start(conn);
+	}
+	if ((events & IWARP_EVENT_REJECT) && conn->phase == IWARP_PHASE_AWAITING_USER)
+		iwarp_handshake_reject(conn, conn->attr.private_data, conn->attr.private_len);
+
+	if ((events & IWARP_EVENT_CLOSE) && conn->stream)
+		iwarp_stream_close(conn->stream);
+	if ((events & IWARP_EVENT_ABORT) ||
+	    ((events & (IWARP_EVENT_CLOSE | IWARP_EVENT_RELEASED)) && !is_ending(conn)))
+		iwarp_conn_reset(conn, IWARP_END_CLOSED, 0);
+	if (events & IWARP_EVENT_RELEASED)
+		conn->released = true;
+
+	if (events & IWARP_EVENT_EVICT)
+		iwarp_conn_reset(conn, IWARP_END_LOST, -ENETDOWN);
+	if ((events & IWARP_EVENT_TIMER) && conn->has_deadline &&
+	    time_after_eq(jiffies, conn->deadline))
+		iwarp_conn_reset(conn, IWARP_END_LOST, -ETIMEDOUT);
+}
+
+static void take_stream_events(struct iwarp_stream *stream, unsigned int events)
+{
+	if (events & IWARP_EVENT_WRITABLE)
+		stream->tx.blocked = false;
+	if (events & IWARP_EVENT_KICK)
+		iwarp_stream_kick(stream);
+	if (events & IWARP_EVENT_PLACED)
+		iwarp_job_done(stream, IWARP_JOB_PLACE);
+	if (events & IWARP_EVENT_SYNCED)
+		iwarp_job_done(stream, IWARP_JOB_SYNC);
+}
+
+static void take_input(struct iwarp_conn *conn)
+{
+	int err;
+
+	if (conn->phase < IWARP_PHASE_STREAMING)
+		iwarp_handshake_advance(conn);
+	if (conn->phase != IWARP_PHASE_STREAMING && conn->phase != IWARP_PHASE_LINGERING)
+		return;
+	err = iwarp_socket_receive(conn);
+	if (unlikely(err))
+		iwarp_conn_reset(conn, IWARP_END_LOST, err);
+}
+
+void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns)
+{
+	unsigned int events = atomic_xchg(&conn->events, 0);
+
+	if (unlikely(events & LIFE_EVENTS))
+		take_life_events(conn, events);
+	if (likely(conn->streaming)) {
+		conn->stream->now_ns = now_ns;
+		if (events & STREAM_EVENTS)
+			take_stream_events(conn->stream, events);
+		if (unlikely(conn->stream->rx.parked))
+			iwarp_receive(conn->stream, NULL, 0);
+	}
+	if (events & IWARP_EVENT_READABLE)
+		conn->readable = true;
+	if (conn->readable)
+		take_input(conn);
+	if (likely(conn->streaming))
+		iwarp_stream_start_io(conn->stream);
+}
+
+static void follow_ending_stream(struct iwarp_conn *conn)
+{
+	struct iwarp_stream *stream = conn->stream;
+
+	conn->streaming = !iwarp_stream_finished(stream);
+	if (conn->phase != IWARP_PHASE_STREAMING)
+		return;
+	if (!stream->halted)
+		iwarp_conn_set_deadline(conn, IWARP_ENDING_TIME);
+	else if (stream->end.cause == IWARP_END_LOST)
+		iwarp_conn_reset(conn, IWARP_END_LOST, stream->end.error);
+	else
+		iwarp_conn_linger(conn);
+}
+
+static void report_closed(struct iwarp_conn *conn)
+{
+	const struct iwarp_end *end = conn->stream ? &conn->stream->end : &conn->end;
+
+	if (end->cause == IWARP_END_TERMINATE_SENT)
+		pr_info_ratelimited("sent Terminate %#06x to %pISpc: %s (%pe)\n", end->terminate,
+				    &conn->remote, iwarp_term_name(end->terminate),
+				    ERR_PTR(end->error));
+	trace_iwarp_closed(conn, end);
+	conn->owes_closed = false;
+	conn->attr.ops->closed(conn->attr.context, end);
+}
+
+void iwarp_turn_end(struct iwarp_conn *conn, u64 now_ns)
+{
+	if (likely(conn->streaming)) {
+		conn->stream->now_ns = now_ns;
+		iwarp_stream_transmit(conn->stream);
+		if (likely(!conn->stream->ending))
+			return;
+		follow_ending_stream(conn);
+	}
+	if (conn->streaming || conn->phase != IWARP_PHASE_GONE)
+		return;
+	if (conn->owes_closed)
+		report_closed(conn);
+
+	/* If it is queued again, its next turn frees it. If not, nothing can queue it now. */
+	if (conn->released &&
+	    !(atomic_fetch_or(IWARP_EVENT_QUEUED, &conn->events) & IWARP_EVENT_QUEUED))
+		iwarp_conn_free(conn);
+}
