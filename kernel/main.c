@@ -7,6 +7,7 @@
 #include "flash.h"
 #include "iwarp.h"
 #include "verbs.h"
+#include "version.h"
 
 static const struct {
 	int (*init)(void);
@@ -46,4 +47,5 @@ static void __exit flashnet_exit(void)
 module_exit(flashnet_exit);
 
 MODULE_DESCRIPTION("Files on NVMe flash, served by one-sided RDMA");
+MODULE_VERSION(FLASHNET_VERSION);
 MODULE_LICENSE("GPL");

@@ -85,13 +85,8 @@ check_for_leaks() {
 
 # Takes the guest back to how it booted: nothing exported or mounted, no module, blank disks.
 reset_guest() {
-	local name image
+	local image
 
-	if guest busybox test -e /dev/flashnet; then
-		while read -r name; do
-			guest flashnet-ctl unregister -- "$name" || return
-		done < <(guest flashnet-ctl list --json | jq -r '.. | .name? // empty')
-	fi
 	guest "$ROOT/tests/vm/harness/reset" || return
 	for image in "$GUESTS"/1/*.img; do
 		[[ ! -e $image ]] || fallocate --punch-hole --length "$(stat -c %s "$image")" "$image"

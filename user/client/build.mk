@@ -2,6 +2,5 @@
 
 programs += flashnet
 flashnet.sources := $(wildcard user/client/*.c)
-flashnet.uses := libflashnet.so
+flashnet.uses := libflashnet.so command
 flashnet.cflags := -Iuser/lib/include
-flashnet.libs := -ljson-c

@@ -15,11 +15,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "output.h"
+
 #define MAX_JOBS	64
 #define MAX_ATTEMPTS	4	/* at a file that changes, or that the node loses, on the way */
-#define MESSAGE_SIZE	(PATH_MAX + 256)
-
-#define __printf(format_at, first)	__attribute__((__format__(printf, format_at, first)))
 
 struct settings {
 	struct flashnet_options options;
@@ -134,15 +133,6 @@ void progress_advance(int64_t bytes);
 void progress_count_file(uint64_t size);
 void progress_erase(void);
 void progress_finish(void);
-
-/* output.c */
-struct json_object;
-
-void *must(void *allocated);
-__printf(1, 2) void report(const char *format, ...);
-void print_name(FILE *stream, const char *name);
-struct json_object *json_name(const char *name);
-void print_json(struct json_object *object);
 
 /* The commands, given their operands. */
 int command_ls(int count, char **operands);

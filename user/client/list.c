@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* flashnet ls and stat. */
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <time.h>
 
 #include "client.h"

@@ -1,25 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command line. */
 #include <ctype.h>
-#include <getopt.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "client.h"
+#include "command.h"
 
-#define EXIT_USAGE	2
 #define DEFAULT_JOBS	4
-#define ANY		INT_MAX
 
 struct settings settings = {
 	.options.size = sizeof(settings.options),
 	.length = UINT64_MAX,
 	.jobs = DEFAULT_JOBS,
 };
-
-/* An option's letter is its short form only if SHORT_OPTIONS has it. */
-#define SHORT_OPTIONS	":hj:lnpqRrV"
-#define COMMON_OPTIONS	"CEJKqTW"
 
 static const struct option long_options[] = {
 	{ "connections", required_argument, NULL, 'C' },
@@ -42,14 +36,7 @@ static const struct option long_options[] = {
 	{}
 };
 
-static const struct command {
-	const char *name;
-	int (*run)(int count, char **operands);
-	int fewest, most;
-	const char *options;
-	const char *usage;
-	const char *summary;
-} commands[] = {
+static const struct command commands[] = {
 	{ "ls", command_ls, 1, 1, "lr", "[-l] [-r] REMOTE", "list exports, or a directory" },
 	{ "stat", command_stat, 1, 1, "", "REMOTE", "describe a file" },
 	{ "get", command_get, 1, ANY, "jnPr", "[-r] REMOTE... [LOCAL]", "copy from the node" },
@@ -93,27 +80,8 @@ static const char help_text[] =
 	"  flashnet put step-900.pt 10.0.0.1/ckpt/step-900.pt\n"
 	"  tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'\n";
 
-#define usage_error(...)	(report(__VA_ARGS__), exit(EXIT_USAGE))
-
-static void show_help(void)
-{
-	puts("Usage: flashnet [OPTION...] COMMAND OPERAND...\n\nCommands:");
-	for (const struct command *command = commands; command->name; command++)
-		printf("  %-5s %-24s %s\n", command->name, command->usage, command->summary);
-	printf("%s", help_text);
-}
-
-static const char *option_name(int letter)
-{
-	const struct option *option = long_options;
-
-	while (option->val != letter)
-		option++;
-	return option->name;
-}
-
 /* K, M, G, T, P and E, alone or with "iB", are powers of 1024. With "B" they are of 1000. */
-static uint64_t parse_size(int letter, const char *text)
+static uint64_t parse_size(const char *option, const char *text)
 {
 	static const char prefixes[] = "KMGTPE";
 	const char *prefix;
@@ -134,40 +102,20 @@ static uint64_t parse_size(int letter, const char *text)
 	}
 	if (!isdigit((unsigned char)*text) || (*unit && strcasecmp(unit, "B") != 0))
 		usage_error("bad --%s '%s': expected a size such as 512, 4k or 1GiB",
-			    option_name(letter), text);
+			    option, text);
 	if (errno || size > INT64_MAX)
-		usage_error("bad --%s '%s': too large", option_name(letter), text);
+		usage_error("bad --%s '%s': too large", option, text);
 	return size;
 }
 
-static unsigned int parse_count(int letter, const char *text, unsigned int most)
-{
-	char *end;
-	unsigned long count = strtoul(text, &end, 10);
-
-	if (!isdigit((unsigned char)*text) || *end || count < 1 || count > most)
-		usage_error("bad --%s '%s': expected 1 to %u", option_name(letter), text, most);
-	return count;
-}
-
-static uint32_t parse_milliseconds(int letter, const char *text)
-{
-	char *end;
-	double milliseconds = 1000 * strtod(text, &end);
-
-	if (!isdigit((unsigned char)*text) || *end || milliseconds > UINT32_MAX)
-		usage_error("bad --%s '%s': expected seconds", option_name(letter), text);
-	return MAX((uint32_t)milliseconds, 1);
-}
-
-static void apply_option(int letter, const char *value)
+static void apply_option(int letter, const char *name, const char *value)
 {
 	switch (letter) {
 	case 'C':
-		settings.options.connections = parse_count(letter, value, FLASHNET_MAX_CONNECTIONS);
+		settings.options.connections = parse_count(name, value, FLASHNET_MAX_CONNECTIONS);
 		break;
 	case 'E':
-		settings.options.reconnect_ms = parse_milliseconds(letter, value);
+		settings.options.reconnect_ms = parse_milliseconds(name, value);
 		break;
 	case 'J':
 		settings.json = true;
@@ -176,10 +124,10 @@ static void apply_option(int letter, const char *value)
 		settings.options.key_file = value;
 		break;
 	case 'L':
-		settings.length = parse_size(letter, value);
+		settings.length = parse_size(name, value);
 		break;
 	case 'O':
-		settings.offset = parse_size(letter, value);
+		settings.offset = parse_size(name, value);
 		break;
 	case 'P':
 	case 'q':
@@ -189,10 +137,10 @@ static void apply_option(int letter, const char *value)
 		settings.options.transport = value;
 		break;
 	case 'W':
-		settings.options.timeout_ms = parse_milliseconds(letter, value);
+		settings.options.timeout_ms = parse_milliseconds(name, value);
 		break;
 	case 'j':
-		settings.jobs = parse_count(letter, value, MAX_JOBS);
+		settings.jobs = parse_count(name, value, MAX_JOBS);
 		break;
 	case 'l':
 		settings.long_listing = true;
@@ -203,52 +151,9 @@ static void apply_option(int letter, const char *value)
 	case 'p':
 		settings.parents = true;
 		break;
-	case 'r':
-		settings.recursive = true;
-		break;
-	case 'h':
-		show_help();
-		exit(EXIT_SUCCESS);
 	default:
-		printf("flashnet %s\n", flashnet_version());
-		exit(EXIT_SUCCESS);
+		settings.recursive = true;
 	}
-}
-
-/* Sets @given[letter] for each option that it meets. */
-static void parse_options(int argc, char **argv, bool *given)
-{
-	int letter;
-
-	while ((letter = getopt_long(argc, argv, SHORT_OPTIONS, long_options, NULL)) != -1) {
-		if (letter == ':')
-			usage_error("option '%s' needs a value", argv[optind - 1]);
-		if (letter == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-			usage_error("unknown option '-%c'; see 'flashnet --help'", optopt);
-		if (letter == '?')
-			usage_error("unknown option '%s'; see 'flashnet --help'", argv[optind - 1]);
-		if (letter == 'R')
-			letter = 'r';
-		given[letter] = true;
-		apply_option(letter, optarg);
-	}
-}
-
-static const struct command *find_command(const char *name, const bool *given)
-{
-	const struct command *command = commands;
-
-	if (!name)
-		usage_error("no command given; see 'flashnet --help'");
-	while (command->name && strcmp(command->name, name) != 0)
-		command++;
-	if (!command->name)
-		usage_error("unknown command '%s'; see 'flashnet --help'", name);
-	for (const struct option *option = long_options; option->name; option++)
-		if (given[option->val] && !strchr(COMMON_OPTIONS, option->val) &&
-		    !strchr(command->options, option->val))
-			usage_error("%s does not take --%s", name, option->name);
-	return command;
 }
 
 static const char *from_environment(const char *name)
@@ -260,27 +165,20 @@ static const char *from_environment(const char *name)
 
 int main(int argc, char **argv)
 {
-	bool given[UCHAR_MAX + 1] = {};
-	const struct command *command;
-	int count, err;
+	static const struct program program = {
+		.commands = commands,
+		.options = long_options,
+		.short_options = ":hj:lnpqrV",
+		.common_options = "CEJKqTW",
+		.apply_option = apply_option,
+		.help = help_text,
+	};
 
-	setvbuf(stderr, NULL, _IOLBF, 0);
+	before_report = progress_erase;
 	settings.umask = umask(0);
 	umask(settings.umask);
 	settings.progress = isatty(STDERR_FILENO);
 	settings.options.key_file = from_environment("FLASHNET_KEY_FILE");
 	settings.options.transport = from_environment("FLASHNET_TRANSPORT");
-
-	parse_options(argc, argv, given);
-	command = find_command(argv[optind], given);
-	count = argc - optind - 1;
-	if (count < command->fewest || count > command->most)
-		usage_error("usage: flashnet %s %s", command->name, command->usage);
-
-	err = command->run(count, argv + optind + 1);
-	if (fflush(stdout) || ferror(stdout)) {
-		report("standard output: %s", strerror(errno));
-		return EXIT_FAILURE;
-	}
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+	return program_run(&program, argc, argv);
 }

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The progress bar and the summary of a copy. */
-#include <json-c/json.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "client.h"
 
 #define REDRAW_SECONDS	0.2
-#define TEXT_SIZE	32
 #define TEXT_COLUMNS	58	/* of a line, beside the bar */
 #define WIDEST_BAR	40
 
@@ -20,37 +17,6 @@ static struct {
 	uint64_t files, bytes;	/* that are complete */
 	int columns;		/* of the line on the screen */
 } progress;
-
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static const char *format_bytes(char *text, double bytes)
-{
-	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-	unsigned int unit = 0;
-
-	for (; bytes >= 1000 && unit < 6; unit++)
-		bytes /= 1024;
-	snprintf(text, TEXT_SIZE, "%.*f %s", !!unit, bytes, units[unit]);
-	return text;
-}
-
-static const char *format_duration(char *text, double duration)
-{
-	unsigned int seconds = (unsigned int)MIN(duration + 0.5, 999 * 3600);
-
-	if (seconds < 3600)
-		snprintf(text, TEXT_SIZE, "%u:%02u", seconds / 60, seconds % 60);
-	else
-		snprintf(text, TEXT_SIZE, "%u:%02u:%02u", seconds / 3600, seconds / 60 % 60,
-			 seconds % 60);
-	return text;
-}
 
 static int draw_bar(double fraction)
 {
@@ -77,7 +43,7 @@ void progress_erase(void)
 
 static void draw(bool finished)
 {
-	double elapsed = MAX(now() - progress.started_at, 1e-6);
+	double elapsed = MAX(clock_seconds() - progress.started_at, 1e-6);
 	double done = (double)progress.done, expected = (double)progress.expected;
 	bool bounded = progress.done && progress.done <= progress.expected;
 	char amount[TEXT_SIZE], rate[TEXT_SIZE], time[TEXT_SIZE];
@@ -95,14 +61,14 @@ static void draw(bool finished)
 		progress.columns += fprintf(stderr, "  %s left",
 					    format_duration(time, (expected / done - 1) * elapsed));
 	fflush(stderr);
-	progress.drawn_at = now();
+	progress.drawn_at = clock_seconds();
 }
 
 /* Call this before any thread works on @tree. */
 void progress_expect(const struct tree *tree)
 {
 	if (!progress.started_at) {
-		progress.started_at = now();
+		progress.started_at = clock_seconds();
 		progress.drawn_at = progress.started_at;
 	}
 	for (size_t i = 0; i < tree->count; i++)
@@ -115,7 +81,7 @@ void progress_advance(int64_t bytes)
 {
 	flockfile(stderr);
 	progress.done += bytes;
-	if (settings.progress && now() - progress.drawn_at >= REDRAW_SECONDS)
+	if (settings.progress && clock_seconds() - progress.drawn_at >= REDRAW_SECONDS)
 		draw(false);
 	funlockfile(stderr);
 }
@@ -131,6 +97,7 @@ void progress_count_file(uint64_t size)
 void progress_finish(void)
 {
 	struct json_object *summary;
+	double elapsed;
 
 	if (settings.progress && progress.files)
 		draw(true);
@@ -139,10 +106,11 @@ void progress_finish(void)
 	if (!settings.json || !progress.started_at)
 		return;
 
+	elapsed = clock_seconds() - progress.started_at;
 	summary = must(json_object_new_object());
 	json_object_object_add(summary, "files", json_object_new_uint64(progress.files));
 	json_object_object_add(summary, "bytes", json_object_new_uint64(progress.bytes));
 	json_object_object_add(summary, "milliseconds",
-			       json_object_new_int64((int64_t)(1000 * (now() - progress.started_at))));
+			       json_object_new_int64((int64_t)(1000 * elapsed)));
 	print_json(summary);
 }

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Messages, names and JSON. A name may hold any bytes, and comes from a node we do not trust. */
-#include <json-c/json.h>
+/* Messages, names and JSON. A name may hold any bytes, and may come from a stranger. */
+#include <errno.h>
 #include <stdarg.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
 
-#include "client.h"
+#include "output.h"
+
+void (*before_report)(void);
 
 void *must(void *allocated)
 {
@@ -64,8 +71,9 @@ void report(const char *format, ...)
 	va_end(arguments);
 
 	flockfile(stderr);
-	progress_erase();
-	fputs("flashnet: ", stderr);
+	if (before_report)
+		before_report();
+	fprintf(stderr, "%s: ", program_invocation_short_name);
 	print_name(stderr, text);
 	fputc('\n', stderr);
 	funlockfile(stderr);
@@ -97,4 +105,35 @@ void print_json(struct json_object *object)
 						    JSON_C_TO_STRING_SPACED |
 						    JSON_C_TO_STRING_NOSLASHESCAPE));
 	json_object_put(object);
+}
+
+const char *format_bytes(char *text, double bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	unsigned int unit = 0;
+
+	for (; bytes >= 1000 && unit < 6; unit++)
+		bytes /= 1024;
+	snprintf(text, TEXT_SIZE, "%.*f %s", !!unit, bytes, units[unit]);
+	return text;
+}
+
+const char *format_duration(char *text, double duration)
+{
+	unsigned int seconds = (unsigned int)MIN(duration + 0.5, 999 * 3600);
+
+	if (seconds < 3600)
+		snprintf(text, TEXT_SIZE, "%u:%02u", seconds / 60, seconds % 60);
+	else
+		snprintf(text, TEXT_SIZE, "%u:%02u:%02u", seconds / 3600, seconds / 60 % 60,
+			 seconds % 60);
+	return text;
+}
+
+double clock_seconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }

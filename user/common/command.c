@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <ctype.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "command.h"
+#include "version.h"
+
+#define PROGRAM	program_invocation_short_name
+
+unsigned int parse_count(const char *option, const char *text, unsigned int most)
+{
+	char *end;
+	unsigned long count = strtoul(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || count < 1 || count > most)
+		usage_error("bad --%s '%s': expected 1 to %u", option, text, most);
+	return count;
+}
+
+uint32_t parse_milliseconds(const char *option, const char *text)
+{
+	char *end;
+	double milliseconds = 1000 * strtod(text, &end);
+
+	if (!isdigit((unsigned char)*text) || *end || milliseconds > UINT32_MAX)
+		usage_error("bad --%s '%s': expected seconds", option, text);
+	return MAX((uint32_t)milliseconds, 1);
+}
+
+static void show_help(const struct program *program)
+{
+	const struct command *command;
+	int name_width = 0, usage_width = 0;
+
+	for (command = program->commands; command->name; command++) {
+		name_width = MAX(name_width, (int)strlen(command->name));
+		usage_width = MAX(usage_width, (int)strlen(command->usage));
+	}
+	printf("Usage: %s [OPTION...] COMMAND [OPERAND...]\n\nCommands:\n", PROGRAM);
+	for (command = program->commands; command->name; command++)
+		printf("  %-*s %-*s  %s\n", name_width, command->name, usage_width, command->usage,
+		       command->summary);
+	printf("%s", program->help);
+}
+
+static const char *option_name(const struct program *program, int letter)
+{
+	const struct option *option = program->options;
+
+	while (option->val != letter)
+		option++;
+	return option->name;
+}
+
+/* Sets @given[letter] for each option that it meets. */
+static void parse_options(const struct program *program, int argc, char **argv, bool *given)
+{
+	for (;;) {
+		int letter = getopt_long(argc, argv, program->short_options, program->options, NULL);
+
+		switch (letter) {
+		case -1:
+			return;
+		case ':':
+			usage_error("option '%s' needs a value", argv[optind - 1]);
+		case '?':
+			if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+				usage_error("unknown option '-%c'; see '%s --help'", optopt, PROGRAM);
+			usage_error("unknown option '%s'; see '%s --help'", argv[optind - 1], PROGRAM);
+		case 'h':
+			show_help(program);
+			exit(EXIT_SUCCESS);
+		case 'V':
+			printf("%s %s\n", PROGRAM, FLASHNET_VERSION);
+			exit(EXIT_SUCCESS);
+		default:
+			given[letter] = true;
+			program->apply_option(letter, option_name(program, letter), optarg);
+		}
+	}
+}
+
+static const struct command *find_command(const struct program *program, const char *name,
+					  const bool *given)
+{
+	const struct command *command = program->commands;
+
+	if (!name)
+		usage_error("no command given; see '%s --help'", PROGRAM);
+	while (command->name && strcmp(command->name, name) != 0)
+		command++;
+	if (!command->name)
+		usage_error("unknown command '%s'; see '%s --help'", name, PROGRAM);
+	for (const struct option *option = program->options; option->name; option++)
+		if (given[option->val] && !strchr(program->common_options, option->val) &&
+		    !strchr(command->options, option->val))
+			usage_error("%s does not take --%s", name, option->name);
+	return command;
+}
+
+int program_run(const struct program *program, int argc, char **argv)
+{
+	bool given[UCHAR_MAX + 1] = {};
+	const struct command *command;
+	int count, result;
+
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	parse_options(program, argc, argv, given);
+	command = find_command(program, argv[optind], given);
+	count = argc - optind - 1;
+	if (count < command->fewest || count > command->most)
+		usage_error("usage: %s %s %s", PROGRAM, command->name, command->usage);
+
+	result = command->run(count, argv + optind + 1);
+	if (fflush(stdout) || ferror(stdout)) {
+		report("standard output: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	return result < 0 ? EXIT_FAILURE : result;
+}

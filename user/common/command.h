@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A command line of the form PROGRAM [OPTION...] COMMAND OPERAND... */
+#ifndef COMMON_COMMAND_H
+#define COMMON_COMMAND_H
+
+#include <getopt.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "output.h"
+
+#define EXIT_USAGE	2
+#define ANY		INT_MAX
+
+#define usage_error(...)	(report(__VA_ARGS__), exit(EXIT_USAGE))
+
+struct command {
+	const char *name;
+	/* Returns a negative number for a failure that it has reported, or else the exit status. */
+	int (*run)(int count, char **operands);
+	int fewest, most;		/* operands */
+	const char *options;		/* the letters of those that it takes */
+	const char *usage;
+	const char *summary;
+};
+
+struct program {
+	const struct command *commands;	/* ends in an empty one, as @options does */
+	const struct option *options;	/* each has a letter; 'h' and 'V' are help and version */
+	const char *short_options;	/* for getopt(), starting with ':' */
+	const char *common_options;	/* that every command takes */
+	void (*apply_option)(int letter, const char *name, const char *value);
+	const char *help;		/* follows the list of commands */
+};
+
+/* Returns the exit status. */
+int program_run(const struct program *program, int argc, char **argv);
+
+/* These exit if the value of --@option is bad. */
+unsigned int parse_count(const char *option, const char *text, unsigned int most);
+uint32_t parse_milliseconds(const char *option, const char *text);
+
+#endif /* COMMON_COMMAND_H */

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the commands print. */
+#ifndef COMMON_OUTPUT_H
+#define COMMON_OUTPUT_H
+
+#include <json-c/json.h>
+#include <limits.h>
+#include <stdio.h>
+
+#define MESSAGE_SIZE	(PATH_MAX + 256)
+#define TEXT_SIZE	32	/* of the buffer that a format_*() function fills and returns */
+
+#define __printf(format_at, first)	__attribute__((__format__(printf, format_at, first)))
+
+/* Runs with stderr locked, to take a progress bar off the screen. */
+extern void (*before_report)(void);
+
+/* Exits if an allocation has failed. */
+void *must(void *allocated) __attribute__((__returns_nonnull__));
+__printf(1, 2) void report(const char *format, ...);
+void print_name(FILE *stream, const char *name);
+struct json_object *json_name(const char *name);
+void print_json(struct json_object *object);
+const char *format_bytes(char *text, double bytes);
+const char *format_duration(char *text, double duration);
+double clock_seconds(void);
+
+#endif /* COMMON_OUTPUT_H */

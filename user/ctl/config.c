@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a configuration may hold. An unknown key is an error: it may be a misspelt restriction. */
+#include "ctl.h"
+
+struct key {
+	const char *name;
+	enum json_type type;
+	bool required;
+};
+
+static const struct key config_keys[] = {
+	{ "version", json_type_int, true },
+	{ "listeners", json_type_array },
+	{ "exports", json_type_array },
+	{}
+};
+
+static const struct key listener_keys[] = {
+	{ "address", json_type_string, true },
+	{}
+};
+
+static const struct key export_keys[] = {
+	{ "name", json_type_string, true },
+	{ "path", json_type_string, true },
+	{ "mount", json_type_string },
+	{ "write", json_type_boolean },
+	{ "public", json_type_boolean },
+	{ "allow", json_type_array },
+	{ "key_file", json_type_string },
+	{ "user", json_type_string },
+	{}
+};
+
+static int check_type(struct json_object *value, enum json_type type)
+{
+	static const char *const names[] = {
+		[json_type_boolean] = "true or false", [json_type_int] = "a whole number",
+		[json_type_object] = "an object, in braces", [json_type_array] = "a list, in brackets",
+		[json_type_string] = "a string, in quotes",
+	};
+
+	if (!json_object_is_type(value, type))
+		return fail(-EINVAL, "expected %s", names[type]);
+	if (type == json_type_string &&
+	    strlen(json_object_get_string(value)) != json_object_get_string_len(value))
+		return fail(-EINVAL, "a string cannot hold a NUL");
+	return 0;
+}
+
+static int check_keys(struct json_object *object, const struct key *keys)
+{
+	int err = check_type(object, json_type_object);
+	struct json_object_iter member;
+	const struct key *key;
+
+	if (err)
+		return err;
+	json_object_object_foreachC(object, member) {
+		for (key = keys; key->name && strcmp(key->name, member.key) != 0; key++)
+			;
+		if (!key->name)
+			return fail(-EINVAL, "unknown key '%s'", member.key);
+		err = check_type(member.val, key->type);
+		if (err)
+			return fail_within(err, "'%s'", member.key);
+	}
+	for (key = keys; key->name; key++)
+		if (key->required && !get_value(object, key->name))
+			return fail(-EINVAL, "'%s' is missing", key->name);
+	return 0;
+}
+
+static int check_list(struct json_object *parent, const char *key,
+		      int (*check)(struct json_object *item))
+{
+	struct json_object *list = get_value(parent, key);
+
+	for (size_t i = 0; i < length_of(list); i++) {
+		int err = check(item_at(list, i));
+
+		if (err)
+			return fail_within(err, "%s[%zu]", key, i);
+	}
+	return 0;
+}
+
+/* Rewrites the address as the node prints it, so that the two compare as text. */
+static int check_listener(struct json_object *listener)
+{
+	struct flashnet_address address;
+	char text[ADDRESS_SIZE];
+	int err = check_keys(listener, listener_keys) ?:
+		  address_parse(get_text(listener, "address"), &address);
+
+	if (!err)
+		set_text(listener, "address", address_format(text, &address));
+	/* An interface may come up late, like an address. */
+	return err == -ENODEV ? 0 : err;
+}
+
+/* Rewrites it likewise. */
+static int check_network(struct json_object *item)
+{
+	struct flashnet_network network;
+	char text[ADDRESS_SIZE];
+	int err = check_type(item, json_type_string) ?:
+		  network_parse(json_object_get_string(item), &network);
+
+	if (!err)
+		must(json_object_set_string(item, network_format(text, &network)) ? item : NULL);
+	return err;
+}
+
+static int check_name(const char *name)
+{
+	if (!*name || strchr(name, '/') || !strcmp(name, ".") || !strcmp(name, "..") ||
+	    strlen(name) > FLASHNET_MAX_NAME)
+		return fail(-EINVAL, "bad name '%s': expected one that a file could have", name);
+	return 0;
+}
+
+static int check_path(struct json_object *export, const char *key)
+{
+	const char *path = get_text(export, key);
+
+	if (path && (*path != '/' || strlen(path) > FLASHNET_MAX_PATH))
+		return fail(-EINVAL, "'%s': expected an absolute path, not '%s'", key, path);
+	return 0;
+}
+
+static int check_access(struct json_object *export)
+{
+	struct json_object *allow = get_value(export, "allow");
+	bool restricted = allow || get_value(export, "key_file");
+
+	if (allow && (!length_of(allow) || length_of(allow) > FLASHNET_MAX_ALLOW))
+		return fail(-EINVAL, "'allow' takes 1 to %u networks", FLASHNET_MAX_ALLOW);
+	if (get_flag(export, "public") && restricted)
+		return fail(-EINVAL, "a public export takes neither --allow nor --key-file");
+	if (get_flag(export, "write") && !get_flag(export, "public") && !restricted)
+		return fail(-ENOKEY, "anyone could write to it: add --allow, --key-file or --public");
+	return check_list(export, "allow", check_network);
+}
+
+int config_check_export(struct json_object *export)
+{
+	return check_keys(export, export_keys) ?: check_name(get_text(export, "name")) ?:
+	       check_path(export, "path") ?: check_path(export, "mount") ?:
+	       check_path(export, "key_file") ?: check_access(export);
+}
+
+static int check_unique(struct json_object *config, const char *list, const char *key)
+{
+	struct json_object *seen = new_object(), *item;
+	int err = 0;
+
+	for_each_item(item, get_value(config, list)) {
+		const char *text = get_text(item, key);
+
+		if (!err && json_object_object_get_ex(seen, text, NULL))
+			err = fail(-EEXIST, "%s[%zu]: the %s '%s' is given twice", list, item_index,
+				   key, text);
+		set_value(seen, text, NULL);
+	}
+	json_object_put(seen);
+	return err;
+}
+
+/* The version comes first, since a later one may well have keys that this one does not know. */
+static int check_config(struct json_object *config)
+{
+	struct json_object *version = get_value(config, "version");
+
+	if (json_object_is_type(version, json_type_int) &&
+	    json_object_get_int64(version) != CONFIG_VERSION)
+		return fail(-EINVAL, "'version' is %s, but this flashnet-ctl reads version %u",
+			    json_object_get_string(version), CONFIG_VERSION);
+	return check_keys(config, config_keys) ?:
+	       check_list(config, "listeners", check_listener) ?:
+	       check_list(config, "exports", config_check_export) ?:
+	       check_unique(config, "listeners", "address") ?:
+	       check_unique(config, "exports", "name");
+}
+
+struct json_object *config_parse(const char *text, size_t length)
+{
+	struct json_object *config = config_parse_text(text, length);
+
+	if (!config || !check_config(config))
+		return config;
+	json_object_put(config);
+	return NULL;
+}
+
+struct json_object *config_new(void)
+{
+	struct json_object *config = new_object();
+
+	set_number(config, "version", CONFIG_VERSION);
+	set_value(config, "listeners", new_array());
+	set_value(config, "exports", new_array());
+	return config;
+}
+
+/* The keys of @export that a configuration keeps, without those that have their defaults. */
+struct json_object *config_of_export(struct json_object *export)
+{
+	struct json_object *kept = new_object();
+
+	for (const struct key *key = export_keys; key->name; key++) {
+		struct json_object *value = get_value(export, key->name);
+
+		if (key->type == json_type_array ? length_of(value) : json_object_get_boolean(value))
+			set_value(kept, key->name, json_object_get(value));
+	}
+	return kept;
+}

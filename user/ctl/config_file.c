@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads configuration files, and replaces them atomically. "-" is standard input or output. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ctl.h"
+
+#define MAX_FILE_SIZE	((size_t)64 << 20)
+#define STYLE		(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | \
+			 JSON_C_TO_STRING_NOSLASHESCAPE)
+
+struct json_object *config_read(const char *path)
+{
+	FILE *file = strcmp(path, "-") != 0 ? fopen(path, "re") : stdin;
+	struct json_object *config = NULL;
+	size_t length;
+	char *text;
+
+	if (!file) {
+		fail_errno(path);
+		return NULL;
+	}
+	text = must(malloc(MAX_FILE_SIZE));
+	length = fread(text, 1, MAX_FILE_SIZE, file);
+	if (ferror(file))
+		fail(-errno, "%s", strerror(errno));
+	else if (length == MAX_FILE_SIZE)
+		fail(-EFBIG, "too large to be a configuration");
+	else
+		config = config_parse(text, length);
+	if (!config)
+		fail_within(-EINVAL, "%s", path);
+	free(text);
+	fclose(file);
+	return config;
+}
+
+static int sync_directory(const char *directory)
+{
+	int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int err = fd < 0 || fsync(fd) ? fail_errno(directory) : 0;
+
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
+static int replace(const char *path, const char *text, mode_t mode)
+{
+	char temporary[PATH_MAX + sizeof(".XXXXXX")];
+	int fd, err = 0;
+
+	snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
+	fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd < 0)
+		return fail_errno(path);
+	if (dprintf(fd, "%s\n", text) < 0 || fchmod(fd, mode) || fsync(fd) ||
+	    rename(temporary, path)) {
+		err = fail_errno(path);
+		unlink(temporary);
+	}
+	close(fd);
+	return err ?: sync_directory(dirname(temporary));
+}
+
+/* A link is followed, and stays. */
+int config_write(const char *path, struct json_object *config)
+{
+	const char *text = json_object_to_json_string_ext(config, STYLE);
+	struct stat old = { .st_mode = S_IFREG | 0644 };
+	char target[PATH_MAX];
+
+	if (!strcmp(path, "-"))
+		return puts(text) < 0 ? fail_errno("standard output") : 0;
+	if (!stat(path, &old) && !S_ISREG(old.st_mode))
+		return fail(-EINVAL, "%s: not a regular file", path);
+	return replace(realpath(path, target) ?: path, text, old.st_mode & 0777);
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * flashnet-ctl. The node's state and its configuration are both held as JSON: tables, metrics and
+ * saved files are views of it.
+ *
+ * A function that fails returns a negative errno, or NULL, and leaves the reason with fail().
+ */
+#ifndef CTL_H
+#define CTL_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "command.h"
+#include "uapi/flashnet_ioctl.h"
+
+#define CONFIG_VERSION		1
+#define DEFAULT_CONFIG		"/etc/flashnet/config.json"
+#define ADDRESS_SIZE		80
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+
+struct settings {
+	struct json_object *export;	/* what the options say of the export to register */
+	uint32_t interval_ms;
+	uint32_t timeout_ms;		/* 0 for none */
+	unsigned int count;		/* 0 for no end */
+	bool json, prometheus, all, keep_going, check;
+};
+
+extern struct settings settings;
+
+/* fail.c */
+__printf(2, 3) int fail(int err, const char *format, ...);
+__printf(2, 3) int fail_within(int err, const char *format, ...);
+int fail_errno(const char *subject);
+const char *failure(void);
+int reported(int err);
+
+/* json.c. A path is keys with dots between them. What is missing reads as NULL, 0 or false. */
+struct json_object *new_object(void);
+struct json_object *new_array(void);
+void set_value(struct json_object *object, const char *key, struct json_object *value);
+void set_number(struct json_object *object, const char *key, uint64_t number);
+void set_real(struct json_object *object, const char *key, double number);
+void set_flag(struct json_object *object, const char *key, bool flag);
+void set_text(struct json_object *object, const char *key, const char *text);
+void append(struct json_object *array, struct json_object *value);
+struct json_object *get_value(struct json_object *object, const char *path);
+uint64_t get_number(struct json_object *object, const char *path);
+bool get_flag(struct json_object *object, const char *path);
+const char *get_text(struct json_object *object, const char *path);
+size_t length_of(struct json_object *array);
+struct json_object *item_at(struct json_object *array, size_t index);
+struct json_object *find_item(struct json_object *array, const char *key, const char *text);
+
+#define for_each_item(item, array) \
+	for (size_t item##_index = 0; ((item) = item_at(array, item##_index)); item##_index++)
+
+/* address.c */
+int address_parse(const char *text, struct flashnet_address *address);
+const char *address_format(char *text, const struct flashnet_address *address);
+int network_parse(const char *text, struct flashnet_network *network);
+const char *network_format(char *text, const struct flashnet_network *network);
+
+/* config_text.c */
+struct json_object *config_parse_text(const char *text, size_t length);
+
+/* config.c */
+struct json_object *config_new(void);
+struct json_object *config_parse(const char *text, size_t length);
+int config_check_export(struct json_object *export);
+struct json_object *config_of_export(struct json_object *export);
+
+/* config_file.c */
+struct json_object *config_read(const char *path);
+int config_write(const char *path, struct json_object *config);
+
+/* device.c */
+void device_open(void);
+int device_call(unsigned long command, void *argument);
+
+/* snapshot.c */
+struct json_object *snapshot_node(void);
+struct json_object *snapshot_listeners(void);
+struct json_object *snapshot_exports(bool with_counters);
+struct json_object *snapshot_connections(void);
+struct json_object *snapshot_pools(void);
+bool is_pool_device(dev_t device);
+
+/* listen.c */
+int listener_add(const char *text);
+int listener_remove(const char *text);
+
+/* identity.c */
+int identity_resolve(const char *user, struct flashnet_register *args, gid_t **groups);
+
+/* export.c */
+int export_add(struct json_object *export);
+int export_remove(const char *name);
+
+/* waiting.c */
+int waiting_claim(void);
+void waiting_lock(void);
+void waiting_unlock(void);
+struct json_object *waiting_read(void);
+int waiting_write(struct json_object *config);
+bool waiting_cancel(const char *list, const char *key, const char *text);
+struct json_object *waiting_join(const char *list, const char *key, struct json_object *active);
+
+/* table.c */
+enum cell { CELL_TEXT, CELL_NUMBER, CELL_BYTES, CELL_NANOSECONDS, CELL_MILLISECONDS };
+
+struct column {
+	const char *title;
+	const char *path;
+	enum cell cell;
+};
+
+const char *format_nanoseconds(char *text, double nanoseconds);
+void table_print(const struct column *columns, struct json_object *rows);
+struct json_object *printable(struct json_object *value);
+int show_rows(const struct column *columns, struct json_object *rows);
+
+/* latency.c */
+uint64_t latency_bound_ns(unsigned int bucket);
+uint64_t latency_count(struct json_object *traffic, unsigned int bucket);
+void latency_summarize(struct json_object *traffic);
+void latency_print(const char *title, struct json_object *traffic);
+
+/* prometheus.c */
+void prometheus_print(struct json_object *exports);
+
+/* The commands, given their operands. */
+int command_listen(int count, char **operands);
+int command_unlisten(int count, char **operands);
+int command_disconnect(int count, char **operands);
+int command_register(int count, char **operands);
+int command_unregister(int count, char **operands);
+int command_list(int count, char **operands);
+int command_status(int count, char **operands);
+int command_connections(int count, char **operands);
+int command_stats(int count, char **operands);
+int command_top(int count, char **operands);
+int command_genkey(int count, char **operands);
+int command_save(int count, char **operands);
+int command_restore(int count, char **operands);
+int command_clear(int count, char **operands);
+
+#endif /* CTL_H */

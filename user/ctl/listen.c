@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* flashnet-ctl listen, unlisten and disconnect. */
+#include "ctl.h"
+
+/* EEXIST: it is there already. EADDRNOTAVAIL and ENODEV may pass. */
+int listener_add(const char *text)
+{
+	struct flashnet_listen args = {};
+	int err = address_parse(text, &args.address);
+
+	if (err)
+		return err;
+	err = device_call(FLASHNET_IOC_LISTEN, &args);
+	if (err == -EADDRNOTAVAIL)
+		fail(err, "this machine has no such address");
+	else if (err == -ENOSPC)
+		fail(err, "the limit is %u listeners", FLASHNET_MAX_LISTENERS);
+	return fail_within(err, "cannot listen on %s", text);
+}
+
+int listener_remove(const char *text)
+{
+	struct flashnet_listen args = {};
+	int err = address_parse(text, &args.address) ?: device_call(FLASHNET_IOC_UNLISTEN, &args);
+
+	return err == -ENOENT ? fail(err, "not listening on %s", text) : err;
+}
+
+int command_listen(int count, char **operands)
+{
+	int result = 0;
+
+	for (int i = 0; i < count; i++) {
+		int err = listener_add(operands[i]);
+
+		result = reported(err == -EEXIST ? 0 : err) ?: result;
+	}
+	return result;
+}
+
+static bool cancel_listener(const char *given)
+{
+	struct flashnet_address address;
+	char text[ADDRESS_SIZE];
+
+	return waiting_cancel("listeners", "address", address_parse(given, &address) ? given :
+			      address_format(text, &address));
+}
+
+int command_unlisten(int count, char **operands)
+{
+	int result = 0;
+
+	for (int i = 0; i < count; i++)
+		if (!cancel_listener(operands[i]))
+			result = reported(listener_remove(operands[i])) ?: result;
+	return result;
+}
+
+static int choose_connections(const char *text, struct flashnet_disconnect *args)
+{
+	if (!text) {
+		args->by = FLASHNET_DISCONNECT_ALL;
+		return 0;
+	}
+	if (*text && !text[strspn(text, "0123456789")]) {
+		args->by = FLASHNET_DISCONNECT_ID;
+		args->id = strtoull(text, NULL, 10);
+		return 0;
+	}
+	args->by = FLASHNET_DISCONNECT_NETWORK;
+	return network_parse(text, &args->network);
+}
+
+int command_disconnect(int count, char **operands)
+{
+	struct flashnet_disconnect args = {};
+	int err;
+
+	if (settings.all == !!count)
+		usage_error("disconnect takes an id, an address or a network, or else --all");
+	err = choose_connections(operands[0], &args) ?: device_call(FLASHNET_IOC_DISCONNECT, &args);
+	if (!err && count && !args.count)
+		err = fail(-ENOENT, "no connection matches '%s'", operands[0]);
+	return reported(err);
+}

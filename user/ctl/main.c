@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The command line. */
+#include <locale.h>
+
+#include "ctl.h"
+
+struct settings settings = { .interval_ms = 1000 };
+
+static const struct option options[] = {
+	{ "all", no_argument, NULL, 'a' },
+	{ "allow", required_argument, NULL, 'A' },
+	{ "check", no_argument, NULL, 'C' },
+	{ "count", required_argument, NULL, 'c' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "interval", required_argument, NULL, 'i' },
+	{ "json", no_argument, NULL, 'J' },
+	{ "keep-going", no_argument, NULL, 'k' },
+	{ "key-file", required_argument, NULL, 'K' },
+	{ "name", required_argument, NULL, 'n' },
+	{ "prometheus", no_argument, NULL, 'M' },
+	{ "public", no_argument, NULL, 'p' },
+	{ "timeout", required_argument, NULL, 't' },
+	{ "user", required_argument, NULL, 'u' },
+	{ "version", no_argument, NULL, 'V' },
+	{ "write", no_argument, NULL, 'w' },
+	{}
+};
+
+static const struct command commands[] = {
+	{ "listen", command_listen, 1, ANY, "", "ADDR[:PORT]...", "accept clients (port 20050)" },
+	{ "unlisten", command_unlisten, 1, ANY, "", "ADDR[:PORT]...", "stop accepting clients" },
+	{ "register", command_register, 1, 1, "AKnpuw", "PATH", "export a file or a directory" },
+	{ "unregister", command_unregister, 1, ANY, "", "NAME...", "revoke exports" },
+	{ "disconnect", command_disconnect, 0, 1, "a", "ID|NETWORK|--all", "end connections" },
+	{ "genkey", command_genkey, 0, 1, "", "[FILE]", "make a secret for --key-file" },
+	{ "list", command_list, 0, 0, "", "", "show the exports, by mount" },
+	{ "status", command_status, 0, 0, "", "", "show the node and its pools" },
+	{ "connections", command_connections, 0, 0, "", "", "show the clients" },
+	{ "stats", command_stats, 0, 1, "M", "[NAME]", "show traffic, and one export's latencies" },
+	{ "top", command_top, 0, 0, "ci", "", "watch the traffic" },
+	{ "save", command_save, 0, 1, "", "[FILE]", "write listeners and exports to a file" },
+	{ "restore", command_restore, 0, 1, "Ckt", "[FILE]", "bring them back" },
+	{ "clear", command_clear, 0, 0, "", "", "drop all listeners, clients and exports" },
+	{}
+};
+
+static const char help_text[] =
+	"\n"
+	"Options:\n"
+	"  --name NAME          register: what clients call it (the file's name)\n"
+	"  --write              register: take writes; needs one of the next three\n"
+	"  --allow NETWORK      register: admit only these addresses; repeatable\n"
+	"  --key-file FILE      register: admit only clients that have this secret\n"
+	"  --public             register: take writes from anyone\n"
+	"  --user USER[:GROUP]  register: whom clients act as (root)\n"
+	"  --all                disconnect: every client\n"
+	"  --prometheus         stats: print metrics for Prometheus\n"
+	"  --interval SECS      top: between updates (1)\n"
+	"  --count N            top: stop after N updates\n"
+	"  --check              restore: only check the file, and print it as understood\n"
+	"  --keep-going         restore: skip what fails, instead of undoing everything\n"
+	"  --timeout SECS       restore: stop waiting for mounts and addresses\n"
+	"  --json               print results as JSON\n"
+	"  -h, --help           show this text\n"
+	"  -V, --version        show the version\n"
+	"\n"
+	"save and restore use " DEFAULT_CONFIG " unless given a FILE.\n"
+	"\n"
+	"Examples:\n"
+	"  flashnet-ctl listen 10.0.0.1\n"
+	"  flashnet-ctl register /srv/pool/model.bin\n"
+	"  flashnet-ctl register /srv/pool/ckpt --write --allow 10.0.0.0/24\n"
+	"  flashnet-ctl stats model.bin\n"
+	"  flashnet-ctl save\n";
+
+static void apply_option(int letter, const char *name, const char *value)
+{
+	switch (letter) {
+	case 'A':
+		if (!get_value(settings.export, name))
+			set_value(settings.export, name, new_array());
+		append(get_value(settings.export, name), json_object_new_string(value));
+		break;
+	case 'K':
+		set_text(settings.export, "key_file", value);
+		break;
+	case 'n':
+	case 'u':
+		set_text(settings.export, name, value);
+		break;
+	case 'p':
+	case 'w':
+		set_flag(settings.export, name, true);
+		break;
+	case 'a':
+		settings.all = true;
+		break;
+	case 'C':
+		settings.check = true;
+		break;
+	case 'c':
+		settings.count = parse_count(name, value, INT_MAX);
+		break;
+	case 'i':
+		settings.interval_ms = parse_milliseconds(name, value);
+		break;
+	case 'k':
+		settings.keep_going = true;
+		break;
+	case 'M':
+		settings.prometheus = true;
+		break;
+	case 't':
+		settings.timeout_ms = parse_milliseconds(name, value);
+		break;
+	default:
+		settings.json = true;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct program program = {
+		.commands = commands,
+		.options = options,
+		.short_options = ":hV",
+		.common_options = "J",
+		.apply_option = apply_option,
+		.help = help_text,
+	};
+
+	/* For the width of names in tables. Numbers stay as JSON and Prometheus want them. */
+	setlocale(LC_CTYPE, "");
+	settings.export = new_object();
+	return program_run(&program, argc, argv);
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * flashnet-ctl restore. Each round adds what it can, exports before listeners, and leaves the rest
+ * waiting. If the first round fails, it is undone.
+ */
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "ctl.h"
+
+#define ROUND_MICROSECONDS	250000
+#define EXIT_PARTIAL		3
+
+enum outcome { ADDED, PRESENT, WAITING };
+
+struct restore {
+	const char *path;
+	struct json_object *present;	/* the exports at the start of the round */
+	struct json_object *added;	/* a configuration */
+	bool first_round;
+	bool partial;			/* something failed, and was skipped */
+};
+
+/* Without "mount", the nearest directory that exists tells. */
+static bool is_mounted(struct json_object *export)
+{
+	const char *mount = get_text(export, "mount");
+	char *copy = must(strdup(mount ?: get_text(export, "path"))), *path = copy;
+	struct statx status = {};
+
+	while (statx(AT_FDCWD, path, AT_NO_AUTOMOUNT, 0, &status) && !mount && path[1])
+		path = dirname(path);
+	free(copy);
+	if (mount && !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return false;
+	return is_pool_device(makedev(status.stx_dev_major, status.stx_dev_minor));
+}
+
+static bool is_same_export(struct json_object *wanted, struct json_object *present)
+{
+	struct json_object *a = config_of_export(wanted), *b = config_of_export(present);
+	char path[PATH_MAX];
+	bool same;
+
+	if (realpath(get_text(a, "path"), path))
+		set_text(a, "path", path);
+	json_object_object_del(a, "mount");
+	json_object_object_del(b, "mount");
+	same = json_object_equal(a, b);
+	json_object_put(a);
+	json_object_put(b);
+	return same;
+}
+
+static int restore_export(struct restore *restore, struct json_object *export)
+{
+	struct json_object *present = find_item(restore->present, "name", get_text(export, "name"));
+
+	if (present)
+		return is_same_export(export, present) ? PRESENT :
+		       fail(-EEXIST, "it is registered with other settings; unregister it first");
+	if (is_mounted(export))
+		return export_add(export) ?: ADDED;
+	if (restore->first_round)
+		report("waiting for a contigfs mount at %s",
+		       get_text(export, "mount") ?: get_text(export, "path"));
+	return WAITING;
+}
+
+static int restore_listener(struct restore *restore, struct json_object *listener)
+{
+	int err = listener_add(get_text(listener, "address"));
+
+	if (err != -EADDRNOTAVAIL && err != -ENODEV)
+		return err == -EEXIST ? PRESENT : err ?: ADDED;
+	if (restore->first_round)
+		report("waiting for the address %s", get_text(listener, "address"));
+	return WAITING;
+}
+
+static const struct kind {
+	const char *list;
+	const char *key;
+	int (*add)(struct restore *restore, struct json_object *item);
+	int (*remove)(const char *text);
+} kinds[] = {
+	{ "exports", "name", restore_export, export_remove },
+	{ "listeners", "address", restore_listener, listener_remove },
+};
+
+static int restore_list(struct restore *restore, const struct kind *kind,
+			struct json_object *config, struct json_object *waiting)
+{
+	struct json_object *item;
+
+	for_each_item(item, get_value(config, kind->list)) {
+		int outcome = kind->add(restore, item);
+
+		if (outcome == ADDED || outcome == WAITING)
+			append(get_value(outcome == ADDED ? restore->added : waiting, kind->list),
+			       json_object_get(item));
+		if (outcome >= 0)
+			continue;
+		fail_within(outcome, "%s: %s '%s'", restore->path, kind->key,
+			    get_text(item, kind->key));
+		if (restore->first_round && !settings.keep_going)
+			return outcome;
+		reported(outcome);
+		restore->partial = true;
+	}
+	return 0;
+}
+
+/* Takes over @config. Returns how many items wait. The list of those is locked. */
+static int run_round(struct restore *restore, struct json_object *config)
+{
+	struct json_object *waiting = config_new();
+	int count = 0, err = 0;
+
+	restore->present = snapshot_exports(false);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++) {
+		err = restore_list(restore, &kinds[i], config, waiting);
+		count += (int)length_of(get_value(waiting, kinds[i].list));
+	}
+	err = err ?: waiting_write(waiting);
+	json_object_put(restore->present);
+	json_object_put(waiting);
+	json_object_put(config);
+	return reported(err) ?: count;
+}
+
+static void undo(struct restore *restore)
+{
+	struct json_object *item;
+
+	for (size_t i = ARRAY_SIZE(kinds); i--;)
+		for_each_item(item, get_value(restore->added, kinds[i].list))
+			reported(kinds[i].remove(get_text(item, kinds[i].key)));
+}
+
+static int run_rounds(struct restore *restore, struct json_object *config)
+{
+	double deadline = clock_seconds() + settings.timeout_ms / 1000.0;
+	int waiting = run_round(restore, config);
+
+	if (waiting < 0)
+		undo(restore);
+	restore->first_round = false;
+	while (waiting > 0) {
+		if (settings.timeout_ms && clock_seconds() >= deadline) {
+			report("%s: gave up waiting for %d of its entries", restore->path, waiting);
+			return EXIT_PARTIAL;
+		}
+		waiting_unlock();
+		usleep(ROUND_MICROSECONDS);
+		waiting_lock();
+		waiting = run_round(restore, waiting_read());
+	}
+	return waiting ?: restore->partial ? EXIT_PARTIAL : 0;
+}
+
+int command_restore(int count, char **operands)
+{
+	struct restore restore = { .path = count ? operands[0] : DEFAULT_CONFIG, .first_round = true };
+	struct json_object *config = config_read(restore.path);
+	int result;
+
+	if (!config)
+		return reported(-EINVAL);
+	if (settings.check) {
+		result = config_write("-", config);
+	} else {
+		device_open();
+		result = waiting_claim();
+	}
+	if (result || settings.check) {
+		json_object_put(config);
+		return reported(result);
+	}
+	restore.added = config_new();
+	result = run_rounds(&restore, config);
+	json_object_put(restore.added);
+	return result;
+}

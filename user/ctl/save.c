@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* flashnet-ctl save and clear. */
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "ctl.h"
+
+static bool is_foreign(struct json_object *listener)
+{
+	return !strcmp(get_text(listener, "state"), "other-namespace");
+}
+
+/* What still waits is saved too, or saving during a slow boot would lose it. */
+static int describe_node(struct json_object *config)
+{
+	struct json_object *listeners = waiting_join("listeners", "address", snapshot_listeners());
+	struct json_object *exports = waiting_join("exports", "name", snapshot_exports(false));
+	struct json_object *item;
+	int err = 0;
+
+	for_each_item(item, listeners) {
+		if (is_foreign(item))
+			continue;
+		json_object_object_del(item, "state");
+		append(get_value(config, "listeners"), json_object_get(item));
+	}
+	for_each_item(item, exports) {
+		struct json_object *export = config_of_export(item);
+
+		append(get_value(config, "exports"), export);
+		err = err ?: fail_within(config_check_export(export), "cannot save export '%s'",
+					 get_text(item, "name"));
+	}
+	json_object_put(listeners);
+	json_object_put(exports);
+	return err;
+}
+
+int command_save(int count, char **operands)
+{
+	struct json_object *config = config_new();
+	char directory[] = DEFAULT_CONFIG;
+	int err;
+
+	waiting_lock();
+	err = describe_node(config);
+	waiting_unlock();
+	if (!count)
+		mkdir(dirname(directory), 0755);
+	err = err ?: config_write(count ? operands[0] : DEFAULT_CONFIG, config);
+	json_object_put(config);
+	return reported(err);
+}
+
+/* What somebody else has just removed is gone all the same. */
+static int unless_gone(int err)
+{
+	return err == -ENOENT ? 0 : reported(err);
+}
+
+int command_clear(int count, char **operands)
+{
+	struct flashnet_disconnect everyone = { .by = FLASHNET_DISCONNECT_ALL };
+	struct json_object *listeners, *exports, *item;
+	int result = 0;
+
+	waiting_cancel("listeners", NULL, NULL);
+	waiting_cancel("exports", NULL, NULL);
+
+	/* Clients must find the node gone, and try again, before they can find their exports gone. */
+	listeners = snapshot_listeners();
+	for_each_item(item, listeners)
+		if (!is_foreign(item))
+			result = unless_gone(listener_remove(get_text(item, "address"))) ?: result;
+	result = reported(device_call(FLASHNET_IOC_DISCONNECT, &everyone)) ?: result;
+	exports = snapshot_exports(false);
+	for_each_item(item, exports)
+		result = unless_gone(export_remove(get_text(item, "name"))) ?: result;
+	json_object_put(listeners);
+	json_object_put(exports);
+	return result;
+}

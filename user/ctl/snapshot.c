@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The node's state, as the JSON that --json prints. These functions exit if they cannot have it. */
+#include <mntent.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <uuid/uuid.h>
+
+#include "ctl.h"
+
+#define COPY_NUMBER(object, info, field)	set_number(object, #field, (info)->field)
+
+/* False at the end of a list. */
+static bool query(unsigned long command, void *info)
+{
+	int err = device_call(command, info);
+
+	if (err && err != -ENOENT) {
+		reported(fail_within(err, "cannot query the module"));
+		exit(EXIT_FAILURE);
+	}
+	return !err;
+}
+
+struct json_object *snapshot_node(void)
+{
+	struct json_object *node = new_object();
+	struct flashnet_node_info info = {};
+
+	query(FLASHNET_IOC_NODE, &info);
+	COPY_NUMBER(node, &info, wire_version);
+	COPY_NUMBER(node, &info, exports);
+	COPY_NUMBER(node, &info, connections);
+	set_number(node, "open_files", info.handles);
+	set_number(node, "max_open_files", info.max_handles);
+	COPY_NUMBER(node, &info, buffer_bytes);
+	COPY_NUMBER(node, &info, max_buffer_bytes);
+	COPY_NUMBER(node, &info, accepted);
+	COPY_NUMBER(node, &info, refused);
+	COPY_NUMBER(node, &info, auth_failures);
+	COPY_NUMBER(node, &info, terminated);
+	return node;
+}
+
+struct json_object *snapshot_listeners(void)
+{
+	struct json_object *listeners = new_array();
+	struct flashnet_listener_info info = {};
+	char text[ADDRESS_SIZE];
+
+	for (; query(FLASHNET_IOC_LISTENER, &info); info.id++) {
+		struct json_object *listener = new_object();
+
+		set_text(listener, "address", address_format(text, &info.address));
+		set_text(listener, "state",
+			 info.flags & FLASHNET_LISTENER_FOREIGN ? "other-namespace" : "active");
+		append(listeners, listener);
+	}
+	return listeners;
+}
+
+static struct json_object *describe_traffic(const struct flashnet_traffic *info)
+{
+	struct json_object *traffic = new_object(), *histogram = new_array();
+
+	COPY_NUMBER(traffic, info, requests);
+	COPY_NUMBER(traffic, info, bytes);
+	COPY_NUMBER(traffic, info, errors);
+	COPY_NUMBER(traffic, info, latency_ns);
+	for (unsigned int i = 0; i < FLASHNET_LATENCY_BUCKETS; i++)
+		append(histogram, json_object_new_uint64(info->latency[i]));
+	set_value(traffic, "histogram", histogram);
+	latency_summarize(traffic);
+	return traffic;
+}
+
+static void describe_counters(struct json_object *export, const struct flashnet_export_info *info)
+{
+	set_value(export, "read", describe_traffic(&info->read));
+	set_value(export, "write", describe_traffic(&info->write));
+	COPY_NUMBER(export, info, syncs);
+	COPY_NUMBER(export, info, control_requests);
+	COPY_NUMBER(export, info, control_errors);
+}
+
+static void describe_config(struct json_object *export, const struct flashnet_export_info *info)
+{
+	const struct flashnet_export_config *config = &info->config;
+	struct json_object *allow = new_array();
+	char text[ADDRESS_SIZE];
+
+	set_text(export, "state", "active");
+	set_text(export, "type", info->state & FLASHNET_STATE_DIRECTORY ? "directory" : "file");
+	set_text(export, "path", info->path);
+	set_value(export, "mount", must(json_object_new_string_len(info->path, (int)info->mount_len)));
+	set_flag(export, "write", config->flags & FLASHNET_EXPORT_WRITE);
+	set_flag(export, "public", config->flags & FLASHNET_EXPORT_PUBLIC);
+	for (unsigned int i = 0; i < config->nr_allow; i++)
+		append(allow, json_object_new_string(network_format(text, &config->allow[i])));
+	set_value(export, "allow", allow);
+	if (info->state & FLASHNET_STATE_SECRET)
+		set_text(export, "key_file", config->key_file);
+	if (*config->user)
+		set_text(export, "user", config->user);
+	COPY_NUMBER(export, config, uid);
+	COPY_NUMBER(export, config, gid);
+}
+
+/* Each export has either its counters or its configuration. */
+struct json_object *snapshot_exports(bool with_counters)
+{
+	struct json_object *exports = new_array();
+	struct flashnet_export_info info = {};
+
+	for (; query(FLASHNET_IOC_EXPORT, &info); info.id++) {
+		struct json_object *export = new_object();
+
+		set_text(export, "name", info.config.name);
+		if (with_counters)
+			describe_counters(export, &info);
+		else
+			describe_config(export, &info);
+		set_number(export, "open_files", info.handles);
+		append(exports, export);
+	}
+	return exports;
+}
+
+struct json_object *snapshot_connections(void)
+{
+	struct json_object *connections = new_array();
+	struct flashnet_connection_info info = {};
+	char text[ADDRESS_SIZE];
+
+	for (; query(FLASHNET_IOC_CONNECTION, &info); info.id++) {
+		struct json_object *connection = new_object();
+
+		COPY_NUMBER(connection, &info, id);
+		set_text(connection, "client", address_format(text, &info.remote));
+		set_text(connection, "listener", address_format(text, &info.local));
+		set_flag(connection, "authenticated", info.flags & FLASHNET_CONNECTION_AUTHENTICATED);
+		set_flag(connection, "crc", info.flags & FLASHNET_CONNECTION_CRC);
+		set_text(connection, "export", info.last_export);
+		set_number(connection, "open_files", info.handles);
+		COPY_NUMBER(connection, &info, cpu);
+		COPY_NUMBER(connection, &info, read_depth);
+		COPY_NUMBER(connection, &info, age_ms);
+		COPY_NUMBER(connection, &info, reads);
+		COPY_NUMBER(connection, &info, read_bytes);
+		COPY_NUMBER(connection, &info, writes);
+		COPY_NUMBER(connection, &info, write_bytes);
+		COPY_NUMBER(connection, &info, control_requests);
+		append(connections, connection);
+	}
+	return connections;
+}
+
+/* A pool that is mounted only in another mount namespace has none. */
+static void describe_mount(struct json_object *pool, dev_t device)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *entry;
+	struct stat root;
+
+	if (!mounts)
+		return;
+	while (!get_value(pool, "mount") && (entry = getmntent(mounts)))
+		if (!strcmp(entry->mnt_type, "contigfs") && !stat(entry->mnt_dir, &root) &&
+		    root.st_dev == device)
+			set_text(pool, "mount", entry->mnt_dir);
+	endmntent(mounts);
+}
+
+static struct json_object *describe_member(const struct flashnet_member_info *info)
+{
+	struct json_object *member = new_object();
+
+	set_text(member, "device", info->name);
+	COPY_NUMBER(member, info, size);
+	COPY_NUMBER(member, info, written);
+	COPY_NUMBER(member, info, segments);
+	COPY_NUMBER(member, info, free_segments);
+	COPY_NUMBER(member, info, checksum_errors);
+	COPY_NUMBER(member, info, io_errors);
+	return member;
+}
+
+static struct json_object *describe_pool(const struct flashnet_pool_info *info)
+{
+	uint64_t written = info->user_written + info->gc_written + info->metadata_written;
+	struct json_object *pool = new_object(), *members = new_array();
+	char uuid[UUID_STR_LEN];
+
+	uuid_unparse(info->uuid, uuid);
+	set_text(pool, "uuid", uuid);
+	set_text(pool, "label", info->label);
+	describe_mount(pool, makedev(info->major, info->minor));
+	set_flag(pool, "read_only", info->flags & FLASHNET_POOL_READ_ONLY);
+	set_flag(pool, "failed", info->error);
+	if (info->error)
+		set_text(pool, "error", strerror((int)info->error));
+	COPY_NUMBER(pool, info, raw_size);
+	COPY_NUMBER(pool, info, size);
+	COPY_NUMBER(pool, info, used);
+	COPY_NUMBER(pool, info, available);
+	COPY_NUMBER(pool, info, inodes);
+	COPY_NUMBER(pool, info, segment_size);
+	COPY_NUMBER(pool, info, segments);
+	COPY_NUMBER(pool, info, free_segments);
+	COPY_NUMBER(pool, info, collected_segments);
+	COPY_NUMBER(pool, info, user_written);
+	COPY_NUMBER(pool, info, gc_written);
+	COPY_NUMBER(pool, info, metadata_written);
+	if (info->user_written)
+		set_real(pool, "write_amplification", (double)written / (double)info->user_written);
+	COPY_NUMBER(pool, info, commits);
+	COPY_NUMBER(pool, info, checkpoints);
+	COPY_NUMBER(pool, info, checksum_errors);
+	COPY_NUMBER(pool, info, io_errors);
+	COPY_NUMBER(pool, info, pinned_memory);
+	for (unsigned int i = 0; i < info->nr_members; i++)
+		append(members, describe_member(&info->members[i]));
+	set_value(pool, "devices", members);
+	return pool;
+}
+
+struct json_object *snapshot_pools(void)
+{
+	struct json_object *pools = new_array();
+	struct flashnet_pool_info info = {};
+
+	for (; query(FLASHNET_IOC_POOL, &info); info.id++)
+		append(pools, describe_pool(&info));
+	return pools;
+}
+
+bool is_pool_device(dev_t device)
+{
+	struct flashnet_pool_info info = {};
+
+	for (; query(FLASHNET_IOC_POOL, &info); info.id++)
+		if (makedev(info.major, info.minor) == device)
+			return true;
+	return false;
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* flashnet-ctl status. */
+#include "ctl.h"
+
+/* The text lasts until the end of the enclosing block. */
+#define bytes_of(object, path)	format_bytes((char [TEXT_SIZE]){}, (double)get_number(object, path))
+
+static void print_node(struct json_object *status)
+{
+	struct json_object *node = get_value(status, "node"), *item;
+	struct json_object *listeners = get_value(status, "listeners");
+
+	printf("Listeners    %s", length_of(listeners) ? "" : "none");
+	for_each_item(item, listeners) {
+		printf("%s%s", item_index ? ", " : "", get_text(item, "address"));
+		if (strcmp(get_text(item, "state"), "active") != 0)
+			printf(" (%s)", get_text(item, "state"));
+	}
+	printf("\nExports      %s, with %s files open", get_text(node, "exports"),
+	       get_text(node, "open_files"));
+	for_each_item(item, get_value(status, "waiting_exports")) {
+		printf("%s", item_index ? ", " : "; waiting for a mount: ");
+		print_name(stdout, get_text(item, "name"));
+	}
+	printf("\nConnections  %s now; %s accepted, %s refused, %s terminated, %s wrong keys\n",
+	       get_text(node, "connections"), get_text(node, "accepted"), get_text(node, "refused"),
+	       get_text(node, "terminated"), get_text(node, "auth_failures"));
+}
+
+static void print_pool(struct json_object *pool)
+{
+	static const struct column columns[] = {
+		{ "DEVICE", "device" }, { "SIZE", "size", CELL_BYTES },
+		{ "WRITTEN", "written", CELL_BYTES }, { "SEGMENTS", "segments", CELL_NUMBER },
+		{ "FREE", "free_segments", CELL_NUMBER },
+		{ "BAD CHECKSUMS", "checksum_errors", CELL_NUMBER },
+		{ "IO ERRORS", "io_errors", CELL_NUMBER }, {}
+	};
+
+	printf("\nPool         ");
+	print_name(stdout, get_text(pool, "label"));
+	printf("%s%s on ", *get_text(pool, "label") ? " " : "", get_text(pool, "uuid"));
+	print_name(stdout, get_text(pool, "mount") ?: "a mount elsewhere");
+	if (get_flag(pool, "failed"))
+		printf("\nState        FAILED: %s\n", get_text(pool, "error"));
+	else
+		printf("\nState        %s\n", get_flag(pool, "read_only") ? "read-only" : "writable");
+	printf("Space        %s of %s used, %s available; %s inodes\n", bytes_of(pool, "used"),
+	       bytes_of(pool, "size"), bytes_of(pool, "available"), get_text(pool, "inodes"));
+	printf("Written      %s of data, %s by GC, %s of metadata; amplification %s\n",
+	       bytes_of(pool, "user_written"), bytes_of(pool, "gc_written"),
+	       bytes_of(pool, "metadata_written"), get_text(pool, "write_amplification") ?: "-");
+	printf("GC           %s of %s segments of %s free; %s collected\n",
+	       get_text(pool, "free_segments"), get_text(pool, "segments"),
+	       bytes_of(pool, "segment_size"), get_text(pool, "collected_segments"));
+	printf("Errors       %s bad checksums, %s IO errors\n\n", get_text(pool, "checksum_errors"),
+	       get_text(pool, "io_errors"));
+	table_print(columns, get_value(pool, "devices"));
+}
+
+int command_status(int count, char **operands)
+{
+	struct json_object *status = new_object(), *waiting = waiting_read(), *pool;
+
+	set_value(status, "node", snapshot_node());
+	set_value(status, "listeners", waiting_join("listeners", "address", snapshot_listeners()));
+	set_value(status, "waiting_exports", json_object_get(get_value(waiting, "exports")));
+	set_value(status, "pools", snapshot_pools());
+	json_object_put(waiting);
+	if (settings.json) {
+		print_json(printable(status));
+		return 0;
+	}
+	print_node(status);
+	for_each_item(pool, get_value(status, "pools"))
+		print_pool(pool);
+	json_object_put(status);
+	return 0;
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What a running "restore" still waits for. It lies in a configuration file, so that other
+ * commands can show it, save it and cancel it.
+ *
+ * One byte of the lock file stays locked while the restore lives: without that, the list is a
+ * leftover. Another guards changes to the list.
+ */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "ctl.h"
+
+#define DIRECTORY	"/run/flashnet"
+#define LIST		DIRECTORY "/waiting.json"
+#define LOCK_FILE	DIRECTORY "/waiting.lock"
+
+enum { BYTE_ALIVE, BYTE_CHANGING };
+
+static int lock_fd = -1;
+static bool claimed;
+
+static int lock_byte(int command, short type, off_t byte, struct flock *lock)
+{
+	*lock = (struct flock){ .l_type = type, .l_start = byte, .l_len = 1 };
+	if (lock_fd < 0)
+		lock_fd = open(LOCK_FILE, O_RDWR | O_CLOEXEC | (claimed ? O_CREAT : 0), 0600);
+	return lock_fd < 0 ? -1 : fcntl(lock_fd, command, lock);
+}
+
+void waiting_lock(void)
+{
+	struct flock lock;
+
+	lock_byte(F_SETLKW, F_WRLCK, BYTE_CHANGING, &lock);
+}
+
+void waiting_unlock(void)
+{
+	struct flock lock;
+
+	lock_byte(F_SETLK, F_UNLCK, BYTE_CHANGING, &lock);
+}
+
+/* Makes this process the one restore, and leaves the list locked for its first write. */
+int waiting_claim(void)
+{
+	struct flock lock;
+
+	claimed = true;
+	mkdir(DIRECTORY, 0755);
+	waiting_lock();
+	if (!lock_byte(F_SETLK, F_WRLCK, BYTE_ALIVE, &lock))
+		return 0;
+	if (errno == EAGAIN || errno == EACCES)
+		return fail(-EBUSY, "another restore is still waiting; see 'flashnet-ctl status'");
+	return fail_errno(LOCK_FILE);
+}
+
+/* Returns an empty configuration if nothing waits. */
+struct json_object *waiting_read(void)
+{
+	struct flock lock;
+	bool alive = claimed ||
+		     (!lock_byte(F_GETLK, F_WRLCK, BYTE_ALIVE, &lock) && lock.l_type != F_UNLCK);
+
+	return (alive ? config_read(LIST) : NULL) ?: config_new();
+}
+
+int waiting_write(struct json_object *config)
+{
+	return config_write(LIST, config);
+}
+
+/* Drops the item of @list that has @text under @key, or with NULL all. False if none waited. */
+bool waiting_cancel(const char *list, const char *key, const char *text)
+{
+	struct json_object *config, *kept = new_array(), *item;
+	bool cancelled = false;
+
+	waiting_lock();
+	config = waiting_read();
+	for_each_item(item, get_value(config, list)) {
+		if (!text || !strcmp(get_text(item, key), text))
+			cancelled = true;
+		else
+			append(kept, json_object_get(item));
+	}
+	set_value(config, list, kept);
+	if (cancelled && reported(waiting_write(config)))
+		exit(EXIT_FAILURE);
+	waiting_unlock();
+	json_object_put(config);
+	return cancelled;
+}
+
+/* Adds the items of @list that wait to @active, a snapshot of those that do not, and returns it. */
+struct json_object *waiting_join(const char *list, const char *key, struct json_object *active)
+{
+	struct json_object *config = waiting_read(), *item;
+
+	for_each_item(item, get_value(config, list)) {
+		if (find_item(active, key, get_text(item, key)))
+			continue;
+		set_text(item, "state", "waiting");
+		append(active, json_object_get(item));
+	}
+	json_object_put(config);
+	return active;
+}
