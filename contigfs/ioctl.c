@@ -3,6 +3,7 @@
 #include <linux/compat.h>
 #include <linux/uaccess.h>
 
+#include "uapi/contigfs_ioctl.h"
 #include "vfs.h"
 
 /* The number and flags that XFS, ext4 and f2fs share, and that their tools send. */
@@ -59,6 +60,10 @@ long contigfs_ioctl(struct file *file, unsigned int command, unsigned long argum
 		return get_label(inode->i_sb, user);
 	case CONTIGFS_IOC_SHUTDOWN:
 		return shut_down(inode->i_sb, user);
+	case CONTIGFS_IOC_SCRUB_POOL:
+		return contigfs_ioctl_scrub_pool(inode->i_sb, user);
+	case CONTIGFS_IOC_SCRUB_STEP:
+		return contigfs_ioctl_scrub_step(inode->i_sb, user);
 	default:
 		return -ENOTTY;
 	}

@@ -140,6 +140,11 @@ void contigfs_dir_changed(struct inode *dir, struct timespec64 now);
 void contigfs_pools_add(struct contigfs_sb *fs);
 void contigfs_pools_remove(struct contigfs_sb *fs);
 
+/* scrub.c */
+
+int contigfs_ioctl_scrub_pool(struct super_block *sb, void __user *argument);
+int contigfs_ioctl_scrub_step(struct super_block *sb, void __user *argument);
+
 /* truncate.c. All need i_rwsem exclusively. */
 
 /* Sets the size to @attr->size, and stores the fields in @mask with it. */

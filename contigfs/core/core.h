@@ -124,6 +124,21 @@ int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
 /* Finishes what a crash interrupted. Call it before the first change, with no orphan in use. */
 int contigfs_orphans_recover(struct contigfs_core *fs);
 
+/* scrub.c */
+
+/* Start from all zeros, but for @skip_data. */
+struct contigfs_scrub {
+	u64 range;
+	u64 block;
+	u64 checked;
+	u32 damaged;		/* this many blocks just before @block cannot be read */
+	bool done;
+	bool skip_data;		/* read metadata only */
+};
+
+/* Verifies a bounded number of blocks on flash, and stops early after damaged ones. */
+int contigfs_scrub_step(struct flash_pool *pool, struct contigfs_scrub *scrub);
+
 /* dir.c */
 
 /* Loads the inode that @name leads to. -ENOENT if there is none. */

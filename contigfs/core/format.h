@@ -3,7 +3,7 @@
  * The on-flash format of contigfs. All of it lives in the flash controller's
  * virtual space, which checksums every block and makes updates atomic.
  * Integers are little-endian; reserved fields are written as zero and ignored.
- * Documentation/format.md explains the structures.
+ * Documentation/contigfs.md explains the structures.
  */
 #ifndef CONTIGFS_FORMAT_H
 #define CONTIGFS_FORMAT_H

@@ -89,7 +89,7 @@ static bool is_unborn_inode_block(struct contigfs_core *fs, const struct flash_m
 {
 	bool blank;
 
-	if (meta->range != contigfs_range(CONTIGFS_KIND_INODES, 0))
+	if (meta->range != TABLE_RANGE)
 		return false;
 	spin_lock(&fs->record_lock);
 	blank = !memchr_inv(meta->data, 0, sizeof(struct contigfs_block_header));

@@ -52,6 +52,8 @@ int contigfs_block_free(struct contigfs_op *op, u64 range, u64 block, u64 end);
 
 /* super.c */
 
+#define SUPER_RANGE	contigfs_range(CONTIGFS_KIND_SUPER, 0)
+
 static inline struct contigfs_disk_super *contigfs_super(struct contigfs_core *fs)
 {
 	lockdep_assert_held(&fs->table_lock);
@@ -113,6 +115,10 @@ void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_rec
 
 /* table.c */
 
+#define TABLE_RANGE	contigfs_range(CONTIGFS_KIND_INODES, 0)
+#define BITMAP_RANGE	contigfs_range(CONTIGFS_KIND_BITMAP, 0)
+#define TABLE_BLOCKS	(CONTIGFS_MAX_INO / CONTIGFS_INODES_PER_BLOCK)
+
 /* A place in the inode table that is about to be taken or freed. */
 struct contigfs_slot {
 	u64 ino;
@@ -170,8 +176,6 @@ static inline bool contigfs_record_is_truncating(const struct contigfs_record *r
 
 /* Frees the data from @block on, in as many transactions as it takes. */
 int contigfs_free_data(struct contigfs_core *fs, u64 ino, u64 block);
-/* Overwrites a block that is no hole, and waits. */
-int contigfs_data_write(struct contigfs_core *fs, u64 ino, u64 block, struct page *page);
 
 /* dir.c */
 

@@ -23,7 +23,7 @@ static int write_super(struct contigfs_op *op)
 	err = contigfs_op_begin(op);
 	if (err)
 		return err;
-	err = contigfs_block_create(op, contigfs_range(CONTIGFS_KIND_SUPER, 0), 0, &meta);
+	err = contigfs_block_create(op, SUPER_RANGE, 0, &meta);
 	if (err)
 		return err;
 
@@ -76,7 +76,7 @@ int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const
 	int err;
 
 	core_init(fs, pool);
-	err = flash_meta_get(pool, contigfs_range(CONTIGFS_KIND_SUPER, 0), 0, 0, &super);
+	err = flash_meta_get(pool, SUPER_RANGE, 0, 0, &super);
 	if (err == -ENOENT) {
 		*why = "the pool has no contigfs superblock; run fsck.contigfs";
 		err = -EUCLEAN;

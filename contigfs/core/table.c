@@ -2,10 +2,6 @@
 /* The inode table and its bitmap: handing out inode numbers, and taking them back. */
 #include "private.h"
 
-#define TABLE_RANGE	contigfs_range(CONTIGFS_KIND_INODES, 0)
-#define BITMAP_RANGE	contigfs_range(CONTIGFS_KIND_BITMAP, 0)
-#define TABLE_BLOCKS	(CONTIGFS_MAX_INO / CONTIGFS_INODES_PER_BLOCK)
-
 /* How many damaged blocks of the table one allocation steps over. */
 #define MAX_SKIPPED	8
 

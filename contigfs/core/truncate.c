@@ -91,7 +91,8 @@ static void end_waited_write(struct flash_write *write, int error)
 	complete(&waited->done);
 }
 
-int contigfs_data_write(struct contigfs_core *fs, u64 ino, u64 block, struct page *page)
+/* Overwrites a block that is no hole, and waits. */
+static int overwrite_block(struct contigfs_core *fs, u64 ino, u64 block, struct page *page)
 {
 	struct flash_write_block one = { .block = block, .page = page };
 	/* Not on the stack, because it holds a work item. */
@@ -135,7 +136,7 @@ static int zero_tail(struct contigfs_core *fs, u64 ino, u64 size)
 
 		if (memchr_inv(tail, 0, CONTIGFS_BLOCK_SIZE - kept)) {
 			memset(tail, 0, CONTIGFS_BLOCK_SIZE - kept);
-			err = contigfs_data_write(fs, ino, block, read.page);
+			err = overwrite_block(fs, ino, block, read.page);
 		}
 	}
 	__free_page(read.page);

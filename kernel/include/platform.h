@@ -59,6 +59,8 @@
 
 /* The codecs need no more than the above, so programs opt in to the runtime. */
 #ifdef PLATFORM_RUNTIME
+#include <sys/stat.h>
+
 #include "platform_block.h"
 #include "platform_containers.h"
 #include "platform_memory.h"
