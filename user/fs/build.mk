@@ -6,13 +6,21 @@ members.uses := core
 members.cflags := -Icontigfs/core -Iuser/fs
 members.libs := -luuid
 
+archives += check
+check.sources := $(wildcard user/fs/check/*.c)
+check.uses := core
+check.cflags := -Icontigfs/core -Iuser/fs/check
+
 ifneq ($(wildcard kernel/flash/*.c),)
-programs += mkfs.contigfs mount.contigfs contigfs-probe
+programs += mkfs.contigfs fsck.contigfs mount.contigfs contigfs-probe
 endif
 
 mkfs.contigfs.sources := user/fs/mkfs.c
 mkfs.contigfs.uses := members
 mkfs.contigfs.libs := -lblkid
+
+fsck.contigfs.sources := user/fs/fsck.c
+fsck.contigfs.uses := check members
 
 mount.contigfs.sources := user/fs/mount.c
 mount.contigfs.uses := members

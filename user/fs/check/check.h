@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Checking and repairing a pool: all of fsck.contigfs but its command line. */
+#ifndef CONTIGFS_CHECK_H
+#define CONTIGFS_CHECK_H
+
+#include "flash.h"
+
+struct check_options {
+	bool repair;		/* otherwise the repairs are made in memory, and dropped */
+	bool skip_data;		/* do not verify the checksums of file data */
+	FILE *report;		/* gets a line for each problem and each loss; may be NULL */
+};
+
+struct check_result {
+	u64 problems;
+	u64 losses;
+	u64 inodes;
+	u64 used_blocks;
+	u64 capacity;
+};
+
+/* An error means that the check, and so any repair, did not reach its end. */
+int check_pool(const struct flash_device *devices, unsigned int count,
+	       const struct check_options *options, struct check_result *result,
+	       struct flash_message *why);
+
+#endif /* CONTIGFS_CHECK_H */

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* fsck.contigfs: check a pool that is not mounted, and repair it. */
+#include <err.h>
+#include <fcntl.h>
+#include <getopt.h>
+
+#include "check.h"
+#include "members.h"
+#include "version.h"
+
+/* As fsck(8) has them. */
+#define EXIT_CORRECTED		1
+#define EXIT_UNCORRECTED	4
+#define EXIT_FAILED		8
+#define EXIT_USAGE		16
+
+static const char usage[] =
+	"Usage: fsck.contigfs [-n|-y|-p] [OPTION]... DEVICE...|UUID=UUID|LABEL=LABEL\n"
+	"Check a contigfs pool that is not mounted. Members that are not named are searched for.\n"
+	"\n"
+	"  -n, --dry-run        change nothing, and say what -y would do (the default)\n"
+	"  -y, --repair         repair, giving up what cannot be saved\n"
+	"  -p, -a, --preen      do nothing, as a crash calls for no check; for use at boot\n"
+	"  -f, --force          with -p, check as with -n\n"
+	"  -m, --metadata-only  do not read the files' data\n"
+	"  -h, --help           show this text\n"
+	"  -V, --version        show the version\n"
+	"\n"
+	"Exit status: 0 clean, 1 repaired, 4 problems left, 8 could not check, 16 wrong usage.\n"
+	"\n"
+	"Example: fsck.contigfs -y /dev/nvme0n1\n";
+
+/* Returns whether to check at all. */
+static bool parse_options(int argc, char **argv, struct check_options *options)
+{
+	static const struct option known[] = {
+		{ "dry-run", no_argument, NULL, 'n' },
+		{ "repair", no_argument, NULL, 'y' },
+		{ "preen", no_argument, NULL, 'p' },
+		{ "force", no_argument, NULL, 'f' },
+		{ "metadata-only", no_argument, NULL, 'm' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{}
+	};
+	bool dry_run = false, preen = false, force = false;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "nypafmhV", known, NULL)) != -1) {
+		switch (option) {
+		case 'n':
+			dry_run = true;
+			break;
+		case 'y':
+			options->repair = true;
+			break;
+		case 'p':
+		case 'a':
+			preen = true;
+			break;
+		case 'f':
+			force = true;
+			break;
+		case 'm':
+			options->skip_data = true;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			exit(EXIT_SUCCESS);
+		case 'V':
+			puts("fsck.contigfs " FLASHNET_VERSION);
+			exit(EXIT_SUCCESS);
+		default:
+			exit(EXIT_USAGE);
+		}
+	}
+	if (dry_run + options->repair + preen > 1)
+		errx(EXIT_USAGE, "give only one of -n, -y and -p");
+	if (optind == argc)
+		errx(EXIT_USAGE, "no device given; see fsck.contigfs --help");
+	return !preen || force;
+}
+
+static void open_members(struct members *members, char **names)
+{
+	struct flash_message why;
+
+	for (; *names; names++)
+		if ((members_is_tag(*names) ? members_add_tagged : members_add)(members, *names, &why))
+			errx(EXIT_FAILED, "%s", why.text);
+	if (members_complete(members, &why))
+		errx(EXIT_FAILED, "%s", why.text);
+}
+
+static int summarize(const char *name, const struct check_result *result, bool repaired)
+{
+	printf("%s: ", name);
+	if (!result->problems)
+		printf("clean");
+	else
+		printf("%llu problem%s %s", result->problems, result->problems == 1 ? "" : "s",
+		       repaired ? "repaired" : "found");
+	printf(", %llu inodes, %llu of %llu blocks in use\n", result->inodes, result->used_blocks,
+	       result->capacity);
+	if (!result->problems)
+		return EXIT_SUCCESS;
+	if (repaired)
+		return EXIT_CORRECTED;
+	puts("Nothing was changed. With -y, fsck.contigfs does what is listed above.");
+	return EXIT_UNCORRECTED;
+}
+
+int main(int argc, char **argv)
+{
+	struct check_options options = { .report = stdout };
+	struct members members = {};
+	struct check_result result;
+	struct flash_message why;
+	int status, error;
+
+	if (!parse_options(argc, argv, &options))
+		return EXIT_SUCCESS;
+	if (flash_init())
+		errx(EXIT_FAILED, "out of memory");
+	members.open_flags = O_EXCL | (options.repair ? O_RDWR : O_RDONLY);
+	open_members(&members, argv + optind);
+
+	error = check_pool(members.devices, members.count, &options, &result, &why);
+	if (error) {
+		fflush(stdout);
+		warnx("%s", why.text);
+		status = EXIT_FAILED | (result.problems || error == -EUCLEAN ? EXIT_UNCORRECTED : 0);
+	} else {
+		status = summarize(members.devices[0].name, &result, options.repair);
+	}
+	members_close(&members);
+	flash_exit();
+	return status;
+}
