@@ -53,27 +53,27 @@ struct layout {
 
 LAYOUT(id, id, FIELD(id, id, volume), FIELD(id, id, inode), FIELD(id, id, generation));
 LAYOUT(attr, attr, FIELD(attr, attr, size), FIELD(attr, attr, allocated),
-       FIELD(attr, attr, change), FIELD(attr, attr, mtime_sec), FIELD(attr, attr, mtime_nsec),
-       NESTED(attr, attr, id), FIELD(attr, attr, mode), FIELD(attr, attr, type),
-       FIELD(attr, attr, flags));
+	FIELD(attr, attr, change), FIELD(attr, attr, mtime_sec), FIELD(attr, attr, mtime_nsec),
+	NESTED(attr, attr, id), FIELD(attr, attr, mode), FIELD(attr, attr, type),
+	FIELD(attr, attr, flags));
 LAYOUT(file, file, FIELD(file, file, handle), FIELD(file, file, rkey),
-       FIELD(file, file, verifier), NESTED(file, file, attr));
+	FIELD(file, file, verifier), NESTED(file, file, attr));
 LAYOUT(outcome, outcome, FIELD(outcome, outcome, failed), FIELD(outcome, outcome, status),
-       FIELD(outcome, outcome, rkey), FIELD(outcome, outcome, offset),
-       FIELD(outcome, outcome, read_msn), FIELD(outcome, outcome, executed),
-       FIELD(outcome, outcome, results));
+	FIELD(outcome, outcome, rkey), FIELD(outcome, outcome, offset),
+	FIELD(outcome, outcome, read_msn), FIELD(outcome, outcome, executed),
+	FIELD(outcome, outcome, results));
 LAYOUT(entry, entry, NESTED(entry, entry, attr));
 LAYOUT(extent, extent, FIELD(extent, extent, offset), FIELD(extent, extent, length));
 
 LAYOUT(hello, hello, FIELD(hello, hello, version), FIELD(hello, hello, flags),
-       FIELD(hello, hello, features), FIELD(hello, hello, serial), FIELD(hello, hello, session));
+	FIELD(hello, hello, features), FIELD(hello, hello, serial), FIELD(hello, hello, session));
 LAYOUT(welcome, welcome, FIELD(welcome, welcome, version), FIELD(welcome, welcome, credits),
-       FIELD(welcome, welcome, status), FIELD(welcome, welcome, features),
-       FIELD(welcome, welcome, max_handles), FIELD(welcome, welcome, nonce),
-       NESTED(welcome, welcome, file));
+	FIELD(welcome, welcome, status), FIELD(welcome, welcome, features),
+	FIELD(welcome, welcome, max_handles), FIELD(welcome, welcome, nonce),
+	NESTED(welcome, welcome, file));
 
 LAYOUT(request, header, FIELD(header, request, op), FIELD(header, request, flags),
-       FIELD(header, request, tag), FIELD(header, request, handle));
+	FIELD(header, request, tag), FIELD(header, request, handle));
 LAYOUT(auth, auth, FIELD(auth, request, nonce), FIELD(auth, request, proof));
 LAYOUT(cursor, cursor, FIELD(cursor, request, cursor));
 LAYOUT(create, create, FIELD(create, request, size), FIELD(create, request, mode));
@@ -81,14 +81,14 @@ LAYOUT(reopen, id, WHOLE(id, request, id));
 LAYOUT(mkdir, mkdir, FIELD(mkdir, request, mode));
 LAYOUT(resize, resize, FIELD(resize, request, size));
 LAYOUT(publish, publish, FIELD(publish, request, verifier), FIELD(publish, request, mtime_sec),
-       FIELD(publish, request, mtime_nsec));
+	FIELD(publish, request, mtime_nsec));
 LAYOUT(recover, recover, FIELD(recover, request, serial));
 LAYOUT(punch, extent, FIELD(extent, request, offset), FIELD(extent, request, length));
 static const struct layout rename_layout = { .wire_size = sizeof(struct flashnet_wire_rename) };
 static const struct layout empty_layout;
 
 LAYOUT(reply, header, FIELD(header, reply, op), FIELD(header, reply, flags),
-       FIELD(header, reply, tag), FIELD(header, reply, status));
+	FIELD(header, reply, tag), FIELD(header, reply, status));
 LAYOUT(proof, proof, FIELD(proof, reply, proof));
 LAYOUT(batch, batch, FIELD(batch, reply, cursor), FIELD(batch, reply, count));
 LAYOUT(attr_reply, attr, WHOLE(attr, reply, file.attr));

@@ -23,7 +23,7 @@ module: module-objects
 	$(Q)cp $(module_dir)/flashnet.ko flashnet.ko
 
 module-objects: module-links
-	$(Q)+$(call kbuild,modules)
+	$(Q)+$(call kbuild,$(or $(objects),modules))
 
 $(layers): module-links
 	$(Q)+$(call kbuild,$(patsubst %.c,%.o,$(wildcard $@*.c)))

@@ -5,7 +5,8 @@ load guest
 
 @test "a command's input, output and status cross unchanged" {
 	head -c 300000 /dev/urandom >"$BATS_TEST_TMPDIR/data"
-	guest_input busybox cat <"$BATS_TEST_TMPDIR/data" | cmp - "$BATS_TEST_TMPDIR/data"
+	guest_input busybox cat <"$BATS_TEST_TMPDIR/data" >"$BATS_TEST_TMPDIR/copy"
+	cmp "$BATS_TEST_TMPDIR"/{data,copy}
 
 	run guest_sh 'echo "$1" >&2; exit 42' 'two words'
 	[[ $status == 42 && $output == 'two words' ]]

@@ -20,7 +20,7 @@ struct download {
 	uint64_t position;		/* up to which the progress bar has counted */
 };
 
-static int changed(struct download *download)
+static int fail_stale(struct download *download)
 {
 	return worker_fail(download->worker, -ESTALE, "%s/%s: the file changed while it was read",
 			   download->worker->address, download->path);
@@ -33,7 +33,7 @@ static int check_version(struct download *download)
 	int err = worker_check(download->worker, flashnet_fstat(download->file, &now));
 
 	if (!err && (now.change != download->stat.change || now.size != download->stat.size))
-		return changed(download);
+		return fail_stale(download);
 	return err;
 }
 

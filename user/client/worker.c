@@ -64,11 +64,9 @@ int worker_report(struct worker *worker, int err)
 	return err;
 }
 
-/* The list of exports counts as a directory. */
 int worker_stat(struct worker *worker, const char *path, struct flashnet_stat *stat)
 {
-	*stat = (struct flashnet_stat){ .kind = FLASHNET_DIRECTORY, .mode = 0555 };
-	return *path ? worker_check(worker, flashnet_stat(worker->session, path, stat)) : 0;
+	return worker_check(worker, flashnet_stat(worker->session, path, stat));
 }
 
 /* Goes on after a failure, and returns the last. @act reports its own. */

@@ -15,7 +15,7 @@ static bool query(unsigned long command, void *info)
 	int err = device_call(command, info);
 
 	if (err && err != -ENOENT) {
-		reported(fail_within(err, "cannot query the module"));
+		reported(fail_within(err, "cannot read the node's state"));
 		exit(EXIT_FAILURE);
 	}
 	return !err;

@@ -3,7 +3,7 @@
 #include "ctl.h"
 
 /* The text lasts until the end of the enclosing block. */
-#define bytes_of(object, path)	format_bytes((char [TEXT_SIZE]){}, (double)get_number(object, path))
+#define bytes_of(object, path)	format_bytes((char [TEXT_SIZE]) {}, (double)get_number(object, path))
 
 static void print_node(struct json_object *status)
 {

@@ -143,6 +143,10 @@ struct registered_buffer {
 	size_t length;
 };
 
+LIST_HEAD(file_list, flashnet_file);
+LIST_HEAD(buffer_list, registered_buffer);
+STAILQ_HEAD(operation_queue, operation);
+
 struct flashnet_session {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;		/* a work has finished, or nobody is polling */
@@ -168,9 +172,9 @@ struct flashnet_session {
 	u8 id[FLASHNET_SESSION_SIZE];
 	u32 last_serial;
 
-	LIST_HEAD(, flashnet_file) files;
-	LIST_HEAD(, registered_buffer) buffers;
-	STAILQ_HEAD(, operation) completions;
+	struct file_list files;
+	struct buffer_list buffers;
+	struct operation_queue completions;
 	size_t completion_count;
 	size_t unfinished;		/* operations */
 	size_t unfinished_asynchronous;
