@@ -6,6 +6,7 @@
 #   libraries       build/lib/NAME, a shared object
 #   test_programs   build/tests/NAME; each tests/vm/programs/NAME.c is one already
 #   unit_tests      build/tests/unit/NAME; each tests/unit/NAME.c is one already
+#   fuzzers         build/tests/NAME, for libFuzzer; each tests/fuzz/X.c is one already, fuzz-X
 #   archives        code that others use, compiled in the flavour of each user
 #
 # and describe each name:
@@ -21,10 +22,12 @@ base_cflags := -std=gnu11 -D_GNU_SOURCE -pthread -fno-strict-aliasing -Wall -Wex
 	-Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers \
 	-Wmissing-prototypes -Wstrict-prototypes \
 	-Ikernel/include -Iuser/platform
-flavours := plain sanitized
+flavours := plain sanitized fuzzed
 plain_flags := -fPIC -fno-semantic-interposition
 sanitized_flags := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
+fuzzed_flags := $(sanitized_flags) -fsanitize=fuzzer-no-link -w
+compiler = $(if $(filter fuzzed,$1),clang,$(CC))
 
 # fio has no development package: the engine needs a configured source tree of the same version.
 FIO_SOURCE ?= $(CACHE)/fio
@@ -40,11 +43,15 @@ unit_tests := $(basename $(notdir $(wildcard tests/unit/*.c)))
 $(foreach name,$(unit_tests),$(eval $(name).sources := tests/unit/$(name).c))
 test_programs := $(basename $(notdir $(wildcard tests/vm/programs/*.c)))
 $(foreach name,$(test_programs),$(eval $(name).sources := tests/vm/programs/$(name).c))
+fuzzers := $(addprefix fuzz-,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
+$(foreach name,$(fuzzers),$(eval $(name).sources := tests/fuzz/$(name:fuzz-%=%).c))
 
 include $(wildcard user/*/*.mk tests/*/*.mk)
 
 $(foreach name,$(unit_tests),$(eval $(name).uses ?= core) \
 	$(eval $(name).flavour ?= sanitized) $(eval $(name).libs += -lcmocka -lisal))
+$(foreach name,$(fuzzers),$(eval $(name).flavour := fuzzed) \
+	$(eval $(name).ldflags += -fsanitize=fuzzer))
 
 ifeq ($(wildcard $(FIO_SOURCE)/config-host.h),)
 left_out := $(filter fio-flashnet.so,$(libraries))
@@ -62,7 +69,7 @@ whole = -Wl,--whole-archive $1 -Wl,--no-whole-archive
 # $(call object_rules,NAME,FLAVOUR). The recipe file changes when the flags or the sources do.
 define object_rules
 build/obj/$2/$1/recipe: FORCE | build/obj/$2/$1/
-	$$(call update_file,$$@,$$(CC) $$(call cflags_of,$1) $$($2_flags))
+	$$(call update_file,$$@,$(call compiler,$2) $$(call cflags_of,$1) $$($2_flags))
 build/obj/$2/$1/inputs: FORCE | build/obj/$2/$1/
 	$$(call update_file,$$@,$$($1.sources) $$($1.uses) $$($1.ldflags) $$($1.libs) $$(LDFLAGS))
 build/obj/$2/$1/:
@@ -70,7 +77,7 @@ build/obj/$2/$1/:
 $(call objects_of,$1,$2): build/obj/$2/$1/%.o: %.c build/obj/$2/$1/recipe
 	$$(call announce,CC)
 	$$(Q)mkdir -p $$(@D)
-	$$(Q)$$(CC) $$(call cflags_of,$1) $$($2_flags) -MMD -MP -c -o $$@ $$<
+	$$(Q)$(call compiler,$2) $$(call cflags_of,$1) $$($2_flags) -MMD -MP -c -o $$@ $$<
 -include $(wildcard $(patsubst %.o,%.d,$(call objects_of,$1,$2)))
 endef
 differ = $(subst x$1,,x$2)$(subst x$2,,x$1)
@@ -92,7 +99,7 @@ $3: $(call objects_of,$1,$2) build/obj/$2/$1/inputs \
     $(addprefix build/lib/,$(filter-out $(archives),$(call used_by,$1)))
 	$$(call announce,LD)
 	$$(Q)mkdir -p $$(@D)
-	$$(Q)$$(CC) -pthread $$(CFLAGS) $$($2_flags) $4 $$(LDFLAGS) $$($1.ldflags) -o $$@ \
+	$$(Q)$(call compiler,$2) -pthread $$(CFLAGS) $$($2_flags) $4 $$(LDFLAGS) $$($1.ldflags) -o $$@ \
 		$$(filter %.o,$$^) -Wl,--start-group \
 		$$(if $$($1.sources),$$(filter %.a,$$^),$$(call whole,$$(filter %.a,$$^))) \
 		-Wl,--end-group $$(if $$(filter %.so,$$^),$$(rpath) -Lbuild/lib) \
@@ -110,20 +117,20 @@ $(call link,$(programs),build/bin)
 $(call link,$(libraries),build/lib,shared)
 $(call link,$(test_programs),build/tests)
 $(call link,$(unit_tests),build/tests/unit)
+$(call link,$(fuzzers),build/tests)
 
-.PHONY: user tests test-programs unit-tests list-unit-tests list-flags
+.PHONY: user tests test-programs unit-tests fuzzers list-flags
 
 user: $(programs:%=build/bin/%) $(libraries:%=build/lib/%)
 	$(if $(left_out),@echo "Left out $(left_out): run 'scripts/prepare fio' or set FIO_SOURCE.")
 
-tests: test-programs unit-tests
+tests: test-programs unit-tests fuzzers
 test-programs: $(test_programs:%=build/tests/%)
 unit-tests: $(unit_tests:%=build/tests/unit/%)
-
-list-unit-tests:
-	@echo $(unit_tests)
+fuzzers: $(fuzzers:%=build/tests/%)
 
 # One line for each source: its path, then its flags.
 list-flags:
-	@: $(foreach name,$(archives) $(programs) $(libraries) $(test_programs) $(unit_tests), \
+	@: $(foreach name,$(archives) $(programs) $(libraries) $(test_programs) $(unit_tests) \
+		$(fuzzers), \
 		$(foreach source,$($(name).sources),$(info $(source) $(call cflags_of,$(name)))))
