@@ -144,6 +144,7 @@ int command_status(int count, char **operands);
 int command_connections(int count, char **operands);
 int command_stats(int count, char **operands);
 int command_top(int count, char **operands);
+int command_scrub(int count, char **operands);
 int command_genkey(int count, char **operands);
 int command_save(int count, char **operands);
 int command_restore(int count, char **operands);

@@ -38,6 +38,7 @@ static const struct command commands[] = {
 	{ "connections", command_connections, 0, 0, "", "", "show the clients" },
 	{ "stats", command_stats, 0, 1, "M", "[NAME]", "show traffic, and one export's latencies" },
 	{ "top", command_top, 0, 0, "ci", "", "watch the traffic" },
+	{ "scrub", command_scrub, 1, 1, "", "MOUNT", "verify a pool, and list damaged files" },
 	{ "save", command_save, 0, 1, "", "[FILE]", "write listeners and exports to a file" },
 	{ "restore", command_restore, 0, 1, "Ckt", "[FILE]", "bring them back" },
 	{ "clear", command_clear, 0, 0, "", "", "drop all listeners, clients and exports" },

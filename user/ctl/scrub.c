@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* flashnet-ctl scrub. The kernel names damage by inode; paths take a walk of the mount. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ctl.h"
+#include "uapi/contigfs_ioctl.h"
+
+#define BLOCK_BYTES		4096
+#define TERMINAL_SECONDS	0.2
+#define LOG_SECONDS		10
+
+struct damage {
+	uint64_t first_ino, end_ino;
+	struct contigfs_scrub_step step;
+	bool named;
+};
+
+struct findings {
+	struct damage *list;
+	size_t count;
+	struct json_object *rows;
+};
+
+static void show_progress(const struct contigfs_scrub_step *step, double *due)
+{
+	char checked[TEXT_SIZE], total[TEXT_SIZE];
+	bool terminal = isatty(STDERR_FILENO);
+
+	if (step->done && terminal)
+		fputs("\r\033[K", stderr);
+	if (step->done || clock_seconds() < *due)
+		return;
+	*due = clock_seconds() + (terminal ? TERMINAL_SECONDS : LOG_SECONDS);
+	fprintf(stderr, terminal ? "\r\033[KChecked %s of %s" : "Checked %s of %s\n",
+		format_bytes(checked, (double)step->checked * BLOCK_BYTES),
+		format_bytes(total, (double)MAX(step->total, step->checked) * BLOCK_BYTES));
+}
+
+static void add_damage(struct findings *findings, const struct contigfs_scrub_step *step)
+{
+	struct damage *last = findings->count ? &findings->list[findings->count - 1] : NULL;
+
+	if (last && step->damage == CONTIGFS_DAMAGE_DATA && last->step.damage == step->damage &&
+	    last->step.ino == step->ino && last->step.block + last->step.count == step->block) {
+		last->step.count += step->count;
+		return;
+	}
+	findings->list = must(reallocarray(findings->list, findings->count + 1, sizeof(*last)));
+	findings->list[findings->count++] = (struct damage){
+		.first_ino = step->ino,
+		.end_ino = step->ino + (step->damage == CONTIGFS_DAMAGE_INODES ? step->count : 1),
+		.step = *step,
+	};
+}
+
+static void add_row(struct findings *findings, struct damage *damage, uint64_t ino, const char *path)
+{
+	static const char * const parts[] = {
+		[CONTIGFS_DAMAGE_DATA] = "data",
+		[CONTIGFS_DAMAGE_DIRECTORY] = "directory",
+		[CONTIGFS_DAMAGE_SYMLINK] = "symlink",
+		[CONTIGFS_DAMAGE_XATTRS] = "xattrs",
+		[CONTIGFS_DAMAGE_INODES] = "inode",
+	};
+	const struct contigfs_scrub_step *step = &damage->step;
+	struct json_object *row = new_object();
+
+	set_value(row, "path", path ? json_name(path) : NULL);
+	set_number(row, "inode", ino);
+	set_text(row, "part", step->damage < ARRAY_SIZE(parts) ? parts[step->damage] : "metadata");
+	if (step->damage == CONTIGFS_DAMAGE_DATA) {
+		set_number(row, "offset", step->block * BLOCK_BYTES);
+		set_number(row, "length", step->count * BLOCK_BYTES);
+	}
+	append(findings->rows, row);
+	damage->named = true;
+}
+
+static void name_inode(struct findings *findings, uint64_t ino, const char *path)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->list[i].first_ino <= ino && ino < findings->list[i].end_ino)
+			add_row(findings, &findings->list[i], ino, path);
+}
+
+/* A file whose inode is damaged cannot be looked at, but its directory still has its number. */
+static void name_entries(struct findings *findings, const char *directory)
+{
+	DIR *stream = opendir(directory);
+	const struct dirent *entry;
+
+	while (stream && (entry = readdir(stream))) {
+		char *path;
+
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+			continue;
+		must(asprintf(&path, "%s/%s", directory, entry->d_name) < 0 ? NULL : path);
+		name_inode(findings, entry->d_ino, path);
+		free(path);
+	}
+	if (stream)
+		closedir(stream);
+}
+
+static void find_paths(struct findings *findings, char *top, const struct stat *status)
+{
+	FTS *walk = must(fts_open((char *[]){ top, NULL },
+				  FTS_PHYSICAL | FTS_XDEV | FTS_NOSTAT | FTS_NOCHDIR, NULL));
+	const FTSENT *entry;
+
+	name_inode(findings, status->st_ino, top);
+	while ((entry = fts_read(walk)))
+		if (entry->fts_info == FTS_D && entry->fts_dev == status->st_dev)
+			name_entries(findings, entry->fts_path);
+	fts_close(walk);
+
+	for (size_t i = 0; i < findings->count; i++)
+		if (!findings->list[i].named)
+			add_row(findings, &findings->list[i], findings->list[i].first_ino, NULL);
+}
+
+static void print_result(struct json_object *result)
+{
+	static const struct column columns[] = {
+		{ "DAMAGED", "part", CELL_TEXT },
+		{ "INODE", "inode", CELL_NUMBER },
+		{ "OFFSET", "offset", CELL_NUMBER },
+		{ "LENGTH", "length", CELL_NUMBER },
+		{ "PATH", "path", CELL_TEXT },
+		{}
+	};
+	bool damaged = length_of(get_value(result, "damage"));
+	char text[TEXT_SIZE];
+
+	if (damaged)
+		table_print(columns, get_value(result, "damage"));
+	if (get_number(result, "pool_problems"))
+		printf("Problems in the pool's own records: %s. The first: %s\n",
+		       get_text(result, "pool_problems"), get_text(result, "first_pool_problem"));
+	printf("Checked %s: %s\n", format_bytes(text, (double)get_number(result, "checked_bytes")),
+	       get_flag(result, "clean") ? "no damage" :
+	       "damage found; restore these files, or unmount and run fsck.contigfs");
+	json_object_put(result);
+}
+
+static int scrub(int fd, char *path)
+{
+	struct contigfs_scrub_pool pool = {};
+	struct contigfs_scrub_step step = {};
+	double due = clock_seconds() + 1;
+	struct findings findings = {};
+	struct json_object *result;
+	struct stat status;
+	bool clean;
+	int err = 0;
+
+	if (fstat(fd, &status) || ioctl(fd, CONTIGFS_IOC_SCRUB_POOL, &pool))
+		return errno == ENOTTY ? fail(-ENOTTY, "%s is not on contigfs", path) :
+					 fail_errno(path);
+	while (!step.done && !err) {
+		if (ioctl(fd, CONTIGFS_IOC_SCRUB_STEP, &step))
+			err = fail_within(fail_errno("the rest cannot be checked"), "%s", path);
+		else if (step.damage)
+			add_damage(&findings, &step);
+		step.done |= !!err;
+		show_progress(&step, &due);
+	}
+
+	findings.rows = new_array();
+	if (findings.count)
+		find_paths(&findings, path, &status);
+	free(findings.list);
+	clean = !err && !findings.count && !pool.problems;
+
+	result = new_object();
+	set_flag(result, "clean", clean);
+	set_number(result, "checked_bytes", step.checked * BLOCK_BYTES);
+	set_number(result, "pool_problems", pool.problems);
+	set_text(result, "first_pool_problem", pool.first);
+	set_value(result, "damage", findings.rows);
+	if (settings.json)
+		print_json(result);
+	else
+		print_result(result);
+	return err ?: !clean;
+}
+
+int command_scrub(int count, char **operands)
+{
+	int fd = open(operands[0], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	size_t len = strlen(operands[0]);
+	int result;
+
+	if (fd < 0)
+		return reported(fail_errno(operands[0]));
+	while (len > 1 && operands[0][len - 1] == '/')
+		operands[0][--len] = '\0';
+	result = scrub(fd, operands[0]);
+	close(fd);
+	return reported(result);
+}
