@@ -99,7 +99,7 @@ struct iwarp_socket_callbacks {
  * @stream: from the end of the handshake. Others may read it, for statistics.
  * @listener: a reference, until the request has been passed on
  * @deadline: in jiffies; for the handshake, and later for the ending
- * @timer: fires then
+ * @timer: fires then, and when a responder has waited long enough for the first FPDU
  * @place_job: runs IWARP_JOB_PLACE
  * @sync_job: runs IWARP_JOB_SYNC
  * @saved: the socket's own callbacks

@@ -8,6 +8,13 @@
 
 #define MAX_HANDSHAKE_SECONDS	50
 
+/*
+ * A responder may not send before the first FPDU has come. But siw sends none
+ * of its own accord, and a program that expects its server to speak first would
+ * wait for ever. By this time, the initiator is surely done with our reply.
+ */
+#define FIRST_FPDU_PATIENCE	HZ
+
 static unsigned int handshake_timeout = 20;
 module_param(handshake_timeout, uint, 0644);
 MODULE_PARM_DESC(handshake_timeout, "Seconds to set up a connection, 1 to 50 (default: 20)");
@@ -87,7 +94,10 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 	conn->streaming = true;
 	conn->readable = true;
 	conn->has_deadline = false;
-	timer_delete(&conn->timer);
+	if (reply && !reply->peer_to_peer)
+		mod_timer(&conn->timer, jiffies + FIRST_FPDU_PATIENCE);
+	else
+		timer_delete(&conn->timer);
 
 	trace_iwarp_established(conn, &conn->remote, terms);
 	iwarp_terms_hello(&conn->peer, &hello);

@@ -58,6 +58,14 @@ static bool is_ending(const struct iwarp_conn *conn)
 	return conn->phase >= IWARP_PHASE_LINGERING || (conn->stream && conn->stream->ending);
 }
 
+static void take_timer(struct iwarp_conn *conn)
+{
+	if (conn->has_deadline && time_after_eq(jiffies, conn->deadline))
+		iwarp_conn_reset(conn, IWARP_END_LOST, -ETIMEDOUT);
+	else if (conn->streaming && !conn->peer.peer_to_peer)
+		conn->stream->tx.allowed = true;
+}
+
 static void take_life_events(struct iwarp_conn *conn, unsigned int events)
 {
 	if (events & IWARP_EVENT_START) {
@@ -77,9 +85,8 @@ static void take_life_events(struct iwarp_conn *conn, unsigned int events)
 
 	if (events & IWARP_EVENT_EVICT)
 		iwarp_conn_reset(conn, IWARP_END_LOST, -ENETDOWN);
-	if ((events & IWARP_EVENT_TIMER) && conn->has_deadline &&
-	    time_after_eq(jiffies, conn->deadline))
-		iwarp_conn_reset(conn, IWARP_END_LOST, -ETIMEDOUT);
+	if (events & IWARP_EVENT_TIMER)
+		take_timer(conn);
 }
 
 static void take_stream_events(struct iwarp_stream *stream, unsigned int events)
