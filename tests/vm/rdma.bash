@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# For tests of the RDMA device. In one guest, a veth pair joins two sides: "near" in the first
+# network namespace, and "far" in one of its own. Only the near side can be siw.
+
+NEAR=10.1.0.1 FAR=10.1.0.2 NEAR6=fd01::1 FAR6=fd01::2
+export NEAR FAR NEAR6 FAR6
+
+# make_link DRIVER: makes both sides, with flashnet on the far one and DRIVER on the near one.
+make_link() {
+	guest_input dash -e <<-EOF
+		[ $1 = flashnet ] || modprobe $1
+		/usr/bin/ip -batch - <<END
+		netns add far
+		link add near type veth peer name far netns far
+		address add $NEAR/24 dev near
+		address add $NEAR6/64 dev near nodad
+		link set near up
+		END
+		/usr/bin/ip -netns far -batch - <<END
+		address add $FAR/24 dev far
+		address add $FAR6/64 dev far nodad
+		link set far up
+		link set lo up
+		END
+		rdma link add near type $1 netdev near
+		nsenter --net=/run/netns/far rdma link add far type flashnet netdev far
+	EOF
+}
+
+remove_link() {
+	# shellcheck disable=SC2016 # for the guest's shell
+	guest_sh 'for side in near far; do
+			[ ! -e /sys/class/infiniband/$side ] || rdma link delete $side
+		done
+		[ ! -e /sys/class/net/near ] || /usr/bin/ip link delete near
+		[ ! -e /run/netns/far ] || /usr/bin/ip netns delete far'
+}
+
+set_parameter() {
+	guest busybox sh -c "echo $2 >/sys/module/flashnet/parameters/$1"
+}
+
+# on SIDE: the words that run a command there.
+on() {
+	[[ $1 == near ]] || echo nsenter --net=/run/netns/far
+}
+
+address_of() {
+	[[ $1 == near ]] && echo "$NEAR" || echo "$FAR"
+}
+
+other_side() {
+	[[ $1 == near ]] && echo far || echo near
+}
+
+# is_listening SIDE PORT
+is_listening() {
+	# shellcheck disable=SC2046 # several words, or none
+	guest $(on "$1") busybox grep -q ":$(printf %04X "$2") [0:]* 0A " /proc/net/tcp /proc/net/tcp6
+}
+
+# run_pair SERVER_SIDE PORT SERVER_COMMAND CLIENT_COMMAND: both must succeed. Prints the client's
+# output, and on failure the server's too.
+run_pair() {
+	local server log=$BATS_TEST_TMPDIR/server
+
+	# shellcheck disable=SC2046,SC2086 # commands come as words
+	guest_start $(on "$1") $3 >"$log" 2>&1
+	server=$!
+	# shellcheck disable=SC2046,SC2086
+	eventually is_listening "$1" "$2" && guest $(on "$(other_side "$1")") $4 && wait "$server" &&
+		return
+	cat "$log"
+	return 1
+}
+
+# A port that no earlier pair has left in TIME_WAIT.
+fresh_port() {
+	echo >>"$BATS_FILE_TMPDIR/ports"
+	echo $((7000 + $(wc -l <"$BATS_FILE_TMPDIR/ports")))
+}
+
+# run_cm_programs SERVER_SIDE: the programs that come with librdmacm.
+run_cm_programs() {
+	local address port
+
+	address=$(address_of "$1")
+	port=$(fresh_port)
+	run_pair "$1" "$port" "rping -s -p $port -a $address -C 20 -S 9001 -V" \
+		"rping -c -p $port -a $address -C 20 -S 9001 -V" || return
+	port=$(fresh_port)
+	run_pair "$1" "$port" "ucmatose -p $port -b $address -c 4 -C 10" \
+		"ucmatose -p $port -s $address -c 4 -C 10" || return
+	port=$(fresh_port)
+	run_pair "$1" "$port" "rdma_server -p $port -s $address" "rdma_client -p $port -s $address"
+}
+
+# run_perftest SERVER_SIDE PROGRAM OPTIONS [SERVER_OPTIONS [CLIENT_OPTIONS]]: prints one line for
+# each size that was measured.
+run_perftest() {
+	local port report
+
+	port=$(fresh_port)
+	report=$(run_pair "$1" "$port" "$2 -R -F -p $port -d $1 $3 ${4-}" \
+		"$2 -R -F -p $port -d $(other_side "$1") $3 ${5-} $(address_of "$1")") &&
+		grep -E '^ *[0-9]+ +[0-9]+ +[0-9]' <<<"$report" && return
+	echo "$2 $3: $report" >&2
+	return 1
+}
+
+add_device() {
+	guest rdma link add fn0 type flashnet netdev eth0
+}
+
+# start_target PORT [FILE]: starts verbs-target on the node's address.
+start_target() {
+	guest_start verbs-target "$NODE" "$@"
+	TARGET=$!
+	eventually is_listening near "$1"
+}
+
+stop_target() {
+	kill "$TARGET"
+	wait "$TARGET" || :
+}
+
+# peer PORT[/EXPORT] ROLE [ARGUMENT...]: plays a peer of the node, from the host.
+peer() {
+	"$PYTHON" -BS "$ROOT/tests/vm/peer" "$NODE" "$@"
+}

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+test_programs += verbs-test
+verbs-test.sources := $(wildcard tests/vm/verbs/*.c)
+verbs-test.libs := -lcmocka -lrdmacm -libverbs
+
+verbs-target.libs := -lrdmacm -libverbs
+verbs-register.libs := -libverbs
