@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* mkfs.contigfs: make a pool, and an empty file system on it. */
 #include <blkid/blkid.h>
+#include <ctype.h>
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
@@ -17,6 +18,7 @@
 struct options {
 	struct flash_format_options format;
 	struct contigfs_attr root;
+	u64 max_bytes;		/* of each device; 0 for all */
 	bool force;
 	bool keep_blocks;
 	bool quiet;
@@ -30,6 +32,7 @@ static const char usage[] =
 	"  -f, --force               overwrite what the devices hold\n"
 	"  -s, --spare PERCENT       space to withhold for garbage collection, 1 to 90\n"
 	"  -S, --segment-size KIB    a power of two, 32 to 32768\n"
+	"  -z, --size SIZE           use only this much of each device, as in 800G\n"
 	"  -o, --owner UID:GID       owner of the root directory (default 0:0)\n"
 	"  -K, --no-discard          do not discard the devices first\n"
 	"  -q, --quiet               print errors only\n"
@@ -74,6 +77,19 @@ static u32 parse_segment_size(const char *text)
 	return kib / (FLASH_BLOCK_SIZE / SZ_1K);
 }
 
+static u64 parse_size(const char *text)
+{
+	static const char units[] = "KMGTP";
+	char *end;
+	u64 size = *text >= '0' && *text <= '9' ? strtoull(text, &end, 10) : 0;
+	const char *unit = size && *end ? strchr(units, toupper((u8)*end)) : NULL;
+
+	if (!size || (*end && (!unit || end[1])) ||
+	    (unit && check_mul_overflow(size, BIT_ULL(10 * (unit - units + 1)), &size)))
+		errx(EXIT_USAGE, "the size '%s' is not a number of bytes, K, M, G, T or P", text);
+	return size;
+}
+
 static void parse_owner(const char *text, struct contigfs_attr *root)
 {
 	const char *rest = scan_number(text, 0, U32_MAX - 1, &root->uid);
@@ -100,6 +116,7 @@ static void parse_options(int argc, char **argv, struct options *options)
 		{ "force", no_argument, NULL, 'f' },
 		{ "spare", required_argument, NULL, 's' },
 		{ "segment-size", required_argument, NULL, 'S' },
+		{ "size", required_argument, NULL, 'z' },
 		{ "owner", required_argument, NULL, 'o' },
 		{ "no-discard", no_argument, NULL, 'K' },
 		{ "quiet", no_argument, NULL, 'q' },
@@ -109,7 +126,7 @@ static void parse_options(int argc, char **argv, struct options *options)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "L:fs:S:o:KqhV", known, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "L:fs:S:z:o:KqhV", known, NULL)) != -1) {
 		switch (option) {
 		case 'L':
 			options->format.label = parse_label(optarg);
@@ -122,6 +139,9 @@ static void parse_options(int argc, char **argv, struct options *options)
 			break;
 		case 'S':
 			options->format.segment_blocks = parse_segment_size(optarg);
+			break;
+		case 'z':
+			options->max_bytes = parse_size(optarg);
 			break;
 		case 'o':
 			parse_owner(optarg, &options->root);
@@ -286,11 +306,23 @@ static void print_summary(const struct members *members, const struct flash_stat
 	puts("The pool has no redundancy: losing one member loses the pool.");
 }
 
+static void open_member(struct members *members, const char *path, u64 max_bytes)
+{
+	struct block_device *bdev;
+	struct flash_message why;
+
+	if (members_add(members, path, &why))
+		errx(EXIT_FAILURE, "%s", why.text);
+	bdev = members->devices[members->count - 1].bdev;
+	if (max_bytes > bdev->bytes)
+		errx(EXIT_FAILURE, "%s has only %llu bytes", path, bdev->bytes);
+	bdev->bytes = max_bytes ?: bdev->bytes;
+}
+
 int main(int argc, char **argv)
 {
 	struct members members = { .open_flags = O_RDWR | O_EXCL };
 	struct options options = { .root.mode = 0755 };
-	struct flash_message why;
 	struct flash_stats stats;
 
 	parse_options(argc, argv, &options);
@@ -299,8 +331,7 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "out of memory");
 
 	for (int i = optind; i < argc; i++)
-		if (members_add(&members, argv[i], &why))
-			errx(EXIT_FAILURE, "%s", why.text);
+		open_member(&members, argv[i], options.max_bytes);
 	rehearse(&members, &options.format);
 	for (unsigned int i = 0; i < members.count && !options.force; i++)
 		refuse_signatures(members.files[i].fd, &members.devices[i]);

@@ -1,0 +1,68 @@
+mkfs.contigfs(8)
+
+# NAME
+
+mkfs.contigfs - make a contigfs pool
+
+# SYNOPSIS
+
+*mkfs.contigfs* [_option_]... _device_...
+
+# DESCRIPTION
+
+Makes a pool of 1 to 32 block devices or image files, with an empty file system
+on it. The devices may differ in size, and have sectors of 512 or 4096 bytes.
+
+A pool has no redundancy of its own: *losing one member loses the pool*. To
+survive that, make the pool on md RAID1.
+
+A device that is mounted or otherwise in use is always refused. One that holds a
+pool, a partition table or any signature that *blkid*(8) knows is refused unless
+*-f* is given. Nothing is written until all devices have been accepted.
+
+# OPTIONS
+
+*-L*, *--label* _label_
+	Name the pool, in up to 63 bytes.
+
+*-f*, *--force*
+	Overwrite what the devices hold.
+
+*-s*, *--spare* _percent_
+	Withhold this share of the raw space, 1 to 90, for garbage collection. With
+	more, random writes to a full pool are faster and wear the devices less.
+
+*-S*, *--segment-size* _kib_
+	The unit of garbage collection: a power of two from 32 to 32768 KiB. The
+	default grows with the pool.
+
+*-z*, *--size* _size_
+	Use only the first _size_ bytes of each device. K, M, G, T and P are powers
+	of 1024.
+
+*-o*, *--owner* _uid_:_gid_
+	The owner of the root directory, by default 0:0.
+
+*-K*, *--no-discard*
+	Do not discard the devices first.
+
+*-q*, *--quiet*
+	Print errors only.
+
+*-h*, *--help*; *-V*, *--version*
+	Show a summary, or the version.
+
+# EXIT STATUS
+
+0 on success, 1 on failure, 2 for wrong usage.
+
+# EXAMPLE
+
+```
+mkfs.contigfs -L pool /dev/nvme0n1 /dev/nvme1n1
+mount -t contigfs /dev/nvme0n1 /srv/pool
+```
+
+# SEE ALSO
+
+*mount.contigfs*(8), *fsck.contigfs*(8), *flashnet-ctl*(8)

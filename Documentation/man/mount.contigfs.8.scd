@@ -1,0 +1,56 @@
+mount.contigfs(8)
+
+# NAME
+
+mount.contigfs, contigfs-probe - mount a contigfs pool
+
+# SYNOPSIS
+
+*mount -t contigfs* [*-o* _options_] _device_|*UUID=*_uuid_|*LABEL=*_label_ _directory_
+
+*contigfs-probe* _device_
+
+# DESCRIPTION
+
+*mount*(8) runs *mount.contigfs*, which finds the members that were not named
+among the machine's block devices, and shows the kernel's reason if the mount is
+refused. A member that is missing, stale, shrunken or from another pool is refused
+by name. So are two copies of one member: name the right one with *device=*.
+
+*blkid*(8) does not know contigfs. A udev rule runs *contigfs-probe*, which prints
+a device's UUID, label and member number, and makes the links in
+_/dev/disk/by-uuid_ and _/dev/disk/by-label_ that *fstab*(5) needs.
+
+# OPTIONS
+
+Beside those that all file systems take:
+
+*device=*_path_
+	A further member. Repeat it for each, in any order. The kernel itself does
+	not search, so *mount*(2) needs them all.
+
+*commit=*_seconds_
+	How long a change to names and attributes may wait before it is made durable,
+	up to 3600. The default is 5. File data first waits for the kernel's
+	writeback.
+
+*discard*, *nodiscard*
+	Whether freed segments are discarded. The default is *discard*.
+
+*acl*, *user_xattr*
+	Accepted, and always on.
+
+An unknown option is refused. A remount changes only *ro* and *rw*. A read-only
+mount writes nothing, even after a crash.
+
+# EXAMPLE
+
+In _/etc/fstab_:
+
+```
+LABEL=pool  /srv/pool  contigfs  noatime  0  0
+```
+
+# SEE ALSO
+
+*mount*(8), *mkfs.contigfs*(8), *fsck.contigfs*(8)
