@@ -9,9 +9,7 @@
 #ifndef FLASHNET_REGION_H
 #define FLASHNET_REGION_H
 
-#include <linux/bits.h>
-#include <linux/gfp.h>
-#include <linux/types.h>
+#include "platform.h"
 
 #define REGION_BLOCK_SHIFT	12
 #define REGION_BLOCK_SIZE	(1U << REGION_BLOCK_SHIFT)

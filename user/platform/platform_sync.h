@@ -50,7 +50,9 @@ PLATFORM_ATOMIC(atomic, int)
 PLATFORM_ATOMIC(atomic_long, long)
 PLATFORM_ATOMIC(atomic64, s64)
 
-#define ATOMIC_INIT(n)	{ n }
+#define ATOMIC_INIT(n)		{ n }
+#define atomic_read_acquire	atomic_read
+#define atomic_xchg(v, n)	xchg(&(v)->counter, n)
 
 /* Every kind of lock has this member, for lockdep_assert_held(). */
 struct lock_state {

@@ -23,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     start.add_argument("--number", type=int, default=1)
     start.add_argument("--forward", type=int)
     start.add_argument("--kvm", action="store_true")
+    start.add_argument("--count-instructions", action="store_true")
     start.add_argument("--kernel-options", type=str.split, default=[])
     actions.add_parser("stop")
     actions.add_parser("dump")

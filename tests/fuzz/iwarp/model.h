@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A world for one stream, in which storage, socket and user check all that the stream does. */
+#ifndef FUZZ_IWARP_MODEL_H
+#define FUZZ_IWARP_MODEL_H
+
+#include "fuzz.h"
+#include "stream.h"
+
+#define NR_KEYS		12
+#define KEY_BASE	0x10000
+#define KEY_LENGTH	200000
+#define MAX_GETS	1024
+#define MAX_ASKED	1024
+#define MAX_POSTED	64
+
+/* A key with a region of its own. Every byte there is content(), and all that peers send is INK. */
+struct model_key {
+	struct iwarp_key key;
+	struct region region;
+	unsigned int holds;
+};
+
+#define INK	0xa5
+
+struct model {
+	struct iwarp_stream *stream;
+	bool woken;
+	bool deferred[2];
+
+	/* How the world behaves at present. */
+	bool gets_wait;
+	bool puts_wait;
+	bool tight;
+	int get_error;
+	int finish_error;
+	int put_error;
+	int sync_error;
+	int recv_error;
+	unsigned int allocations_left;	/* until one fails; 0 for never */
+	size_t socket_room;
+	u32 mss;
+
+	struct model_key keys[NR_KEYS];
+	struct region_get *pending[MAX_GETS];
+	unsigned int nr_pending;
+	unsigned int nr_open_gets;
+	unsigned int nr_buffers;
+
+	/* Raw bytes may be any message, after which the model cannot know what is right. */
+	bool tainted;
+	struct iwarp_read_request asked[MAX_ASKED];
+	unsigned int syncs_when_asked[MAX_ASKED];
+	unsigned int nr_asked;
+	unsigned int nr_answered;
+	u32 answered_bytes;
+	unsigned int nr_syncs;
+	bool terminated;
+
+	struct iwarp_work posted[MAX_POSTED];
+	struct iwarp_work receive;
+	unsigned int nr_posted;
+	unsigned int nr_taken;
+	unsigned int nr_completed;
+	bool receive_taken;
+};
+
+extern struct model model;
+extern const struct iwarp_conn_ops model_ops;
+
+static inline u32 stag_of(unsigned int index)
+{
+	return 2 * (index + 1);
+}
+
+static inline u8 content(const struct model_key *key, u64 pos)
+{
+	return key->key.stag + pos / 1021;
+}
+
+/* storage.c */
+void storage_reset(void);
+void storage_complete_get(unsigned int index);
+
+/* socket.c */
+void socket_reset(void);
+
+#endif /* FUZZ_IWARP_MODEL_H */

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The model's socket, which reads what the stream sends, and the stream's user. */
+#include "model.h"
+
+static u8 fpdu[IWARP_MAX_HEADER + IWARP_MAX_PAYLOAD + IWARP_MAX_TRAILER];
+static size_t fpdu_len;
+
+void socket_reset(void)
+{
+	fpdu_len = 0;
+}
+
+/* READs are answered in order, from their own key, and those under a sync key after a sync. */
+static void check_response(const struct iwarp_segment *segment, const u8 *payload)
+{
+	const struct iwarp_read_request *read = &model.asked[model.nr_answered];
+	u32 len = segment->payload_len, done = model.answered_bytes;
+
+	require(model.nr_answered < model.nr_asked);
+	require(segment->stag == read->sink_stag && segment->offset == read->sink_offset + done);
+	require(segment->last == (done + len == read->length));
+	if (len) {
+		const struct model_key *key = &model.keys[read->source_stag / 2 - 1];
+		u64 pos = iwarp_key_pos(&key->key, read->source_offset + done);
+
+		for (u32 at = 0; at < len; at += 499)
+			require(payload[at] == content(key, pos + at));
+		require(payload[len - 1] == content(key, pos + len - 1));
+		require(!(read->source_stag & IWARP_SYNC_BIT) ||
+			model.nr_syncs > model.syncs_when_asked[model.nr_answered]);
+	}
+	model.answered_bytes = segment->last ? 0 : done + len;
+	model.nr_answered += segment->last;
+}
+
+static void check_fpdu(void)
+{
+	const struct iwarp_terms *terms = &model.stream->terms;
+	size_t header = iwarp_header_size(fpdu);
+	struct iwarp_segment segment;
+	size_t summed;
+
+	require(header && !iwarp_header_decode(fpdu, &segment) && !model.terminated);
+	summed = header + segment.payload_len;
+	require(!terms->crc || iwarp_trailer_check(fpdu + summed, segment.payload_len,
+						   crc32c(IWARP_CRC_SEED, fpdu, summed)));
+	require(terms->large_fpdus || fpdu_len <= model.mss);
+	model.terminated = segment.opcode == IWARP_RDMAP_TERMINATE;
+	if (segment.opcode == IWARP_RDMAP_READ_RESPONSE && !model.tainted)
+		check_response(&segment, fpdu + header);
+}
+
+static void take_bytes(const u8 *bytes, size_t len)
+{
+	while (len) {
+		size_t size = fpdu_len < 2 ? 2 : ALIGN(2 + get_unaligned_be16(fpdu), 4) + 4;
+		size_t piece = min(len, size - fpdu_len);
+
+		require(size <= sizeof(fpdu));
+		memcpy(fpdu + fpdu_len, bytes, piece);
+		fpdu_len += piece;
+		bytes += piece;
+		len -= piece;
+		if (fpdu_len == size && size > 2) {
+			check_fpdu();
+			fpdu_len = 0;
+		}
+	}
+}
+
+size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
+		       unsigned int nr_vecs, size_t bytes, bool more)
+{
+	size_t offered = 0, sent = 0;
+
+	for (const struct bio_vec *vec = vecs; vec < vecs + nr_vecs; vec++) {
+		size_t len = min_t(size_t, vec->bv_len, model.socket_room);
+
+		require(vec->bv_len && vec->bv_offset + vec->bv_len <= PAGE_SIZE);
+		take_bytes(vec->bv_page->bytes + vec->bv_offset, len);
+		model.socket_room -= len;
+		offered += vec->bv_len;
+		sent += len;
+	}
+	require(offered == bytes);
+	return sent;
+}
+
+u32 iwarp_host_mss(const struct iwarp_stream *stream)
+{
+	return model.mss;
+}
+
+void iwarp_host_wake(struct iwarp_stream *stream)
+{
+	model.woken = true;
+}
+
+void iwarp_host_defer(struct iwarp_stream *stream, enum iwarp_job job)
+{
+	require(!model.deferred[job]);
+	model.deferred[job] = true;
+}
+
+static bool next_send(void *context, struct iwarp_work *work)
+{
+	if (model.nr_taken == model.nr_posted)
+		return false;
+	*work = model.posted[model.nr_taken];
+	work->id = model.nr_taken++;
+	return true;
+}
+
+static void send_done(void *context, const struct iwarp_work *work, enum iwarp_status status)
+{
+	require(work->id == model.nr_completed++ && work->id < model.nr_taken);
+	require(!status || model.stream->ending);
+}
+
+static int next_recv(void *context, struct iwarp_work *work)
+{
+	require(!model.receive_taken);
+	if (model.recv_error)
+		return model.recv_error;
+	*work = model.receive;
+	work->opcode = IWARP_OP_RECV;
+	model.receive_taken = true;
+	return 0;
+}
+
+static void recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status)
+{
+	require(model.receive_taken && (!status || model.stream->ending));
+	model.receive_taken = false;
+}
+
+const struct iwarp_conn_ops model_ops = {
+	.next_send = next_send,
+	.send_done = send_done,
+	.next_recv = next_recv,
+	.recv_done = recv_done,
+};

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The model's keys, regions and buffers. */
+#include "model.h"
+
+#define ALL_RIGHTS	(IWARP_LOCAL_READ | IWARP_LOCAL_WRITE | IWARP_REMOTE_READ | IWARP_REMOTE_WRITE)
+
+static struct model_key *reach(struct region *region, u64 pos, u32 len)
+{
+	struct model_key *key = container_of(region, struct model_key, region);
+	const struct iwarp_key_attr *attr = &key->key.attr;
+
+	require(key->holds && attr->domain == &model && len);
+	require(pos >= attr->start && pos + len <= attr->start + attr->length);
+	return key;
+}
+
+static int region_get(struct region *region, struct region_get *get)
+{
+	struct model_key *key = reach(region, get->pos, get->len);
+
+	require(!key->key.revoked && region_get_nr_blocks(get) <= REGION_GET_MAX_BLOCKS);
+	if (model.get_error)
+		return model.get_error;
+	model.nr_open_gets++;
+	get->private[0] = model.gets_wait;
+	if (!model.gets_wait)
+		return 0;
+	require(model.nr_pending < MAX_GETS);
+	model.pending[model.nr_pending++] = get;
+	return -EINPROGRESS;
+}
+
+void storage_complete_get(unsigned int index)
+{
+	struct region_get *get = model.pending[index];
+
+	model.pending[index] = model.pending[--model.nr_pending];
+	get->private[0] = false;
+	get->done(get);
+}
+
+static void region_get_abort(struct region *region, struct region_get *get)
+{
+	reach(region, get->pos, get->len);
+	require(!get->private[0] && model.nr_open_gets--);
+}
+
+static int region_get_finish(struct region *region, struct region_get *get)
+{
+	struct model_key *key = reach(region, get->pos, get->len);
+	u64 first = ALIGN_DOWN(get->pos, REGION_BLOCK_SIZE);
+
+	region_get_abort(region, get);
+	if (model.finish_error)
+		return model.finish_error;
+	for (unsigned int i = 0; i < region_get_nr_blocks(get); i++) {
+		u8 *bytes = page_address(get->pages[i]);
+
+		for (u32 at = 0, run; at < REGION_BLOCK_SIZE; at += run) {
+			u64 pos = first + (u64)i * REGION_BLOCK_SIZE + at;
+
+			run = min_t(u32, 1021 - pos % 1021, REGION_BLOCK_SIZE - at);
+			memset(bytes + at, content(key, pos), run);
+		}
+		get->crcs[i] = get->flags & REGION_GET_NO_CRC ? 0 : crc32c(~0U, bytes, PAGE_SIZE);
+	}
+	return 0;
+}
+
+/* Takes three blocks at most, and keeps whole ones. */
+static int region_put(struct region *region, struct region_put *puts, unsigned int nr,
+		      unsigned int flags)
+{
+	if (model.puts_wait && (flags & REGION_PUT_NOWAIT))
+		return -EAGAIN;
+	if (model.put_error)
+		return model.put_error;
+	nr = min(nr, 3U);
+	for (struct region_put *put = puts; put < puts + nr; put++) {
+		struct model_key *key = reach(region, put->pos, put->len);
+		const u8 *bytes = put->page->bytes + put->pos % REGION_BLOCK_SIZE;
+
+		require(key->key.attr.access & (IWARP_LOCAL_WRITE | IWARP_REMOTE_WRITE));
+		require(put->pos % REGION_BLOCK_SIZE + put->len <= REGION_BLOCK_SIZE);
+		require(model.tainted || (*bytes == INK && !memcmp(bytes, bytes + 1, put->len - 1)));
+		if (put->len == REGION_BLOCK_SIZE) {
+			iwarp_pool_put_staging(NULL, put->page);
+			put->page = NULL;
+		}
+	}
+	return (int)nr;
+}
+
+static int region_sync(struct region *region)
+{
+	require(container_of(region, struct model_key, region)->holds);
+	model.nr_syncs += !model.sync_error;
+	return model.sync_error;
+}
+
+static const struct region_ops memory_ops = {
+	region_get, region_get_finish, region_get_abort, region_put,
+};
+
+static const struct region_ops file_ops = {
+	region_get, region_get_finish, region_get_abort, region_put, region_sync,
+};
+
+/* The last three keys are: read-only, without sync, and of another domain. */
+void storage_reset(void)
+{
+	for (unsigned int i = 0; i < NR_KEYS; i++) {
+		struct model_key *key = &model.keys[i];
+
+		key->region.ops = i == NR_KEYS - 2 ? &memory_ops : &file_ops;
+		key->key.stag = stag_of(i);
+		key->key.serial = i;
+		key->key.attr = (struct iwarp_key_attr) {
+			.domain = i == NR_KEYS - 1 ? NULL : &model,
+			.region = &key->region,
+			.base = KEY_BASE,
+			.length = KEY_LENGTH,
+			.start = i % 2 * 5000ULL,
+			.access = i == NR_KEYS - 3 ? IWARP_LOCAL_READ | IWARP_REMOTE_READ : ALL_RIGHTS,
+		};
+	}
+}
+
+void iwarp_key_hold(struct iwarp_key *key)
+{
+	container_of(key, struct model_key, key)->holds++;
+}
+
+void iwarp_key_release(struct iwarp_key *key)
+{
+	require(container_of(key, struct model_key, key)->holds--);
+}
+
+struct iwarp_key *iwarp_key_find(u32 stag)
+{
+	for (unsigned int i = 0; i < NR_KEYS; i++) {
+		if (stag == stag_of(i)) {
+			iwarp_key_hold(&model.keys[i].key);
+			return &model.keys[i].key;
+		}
+	}
+	return NULL;
+}
+
+void iwarp_key_count(struct iwarp_key *key, bool write, u32 bytes, bool last, u64 latency_ns)
+{
+	iwarp_key_count_sync(key);
+}
+
+void iwarp_key_count_error(struct iwarp_key *key, bool write)
+{
+	iwarp_key_count_sync(key);
+}
+
+/* The counters go with the key, so it has to be held. */
+void iwarp_key_count_sync(struct iwarp_key *key)
+{
+	require(container_of(key, struct model_key, key)->holds);
+}
+
+static void *allocate(size_t size)
+{
+	if (model.allocations_left && !--model.allocations_left)
+		return NULL;
+	model.nr_buffers++;
+	return malloc(size);
+}
+
+static void release(void *buffer)
+{
+	require(buffer && model.nr_buffers--);
+	free(buffer);
+}
+
+struct page *iwarp_pool_get_page(struct iwarp_pool *pool)
+{
+	return allocate(sizeof(struct page));
+}
+
+void iwarp_pool_put_page(struct iwarp_pool *pool, struct page *page)
+{
+	release(page);
+}
+
+struct page *iwarp_pool_get_staging(struct iwarp_pool *pool)
+{
+	return allocate(sizeof(struct page));
+}
+
+void iwarp_pool_put_staging(struct iwarp_pool *pool, struct page *page)
+{
+	release(page);
+}
+
+struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool, unsigned int weight)
+{
+	return allocate(sizeof(struct iwarp_chunk));
+}
+
+void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk, unsigned int weight)
+{
+	release(chunk);
+}
+
+bool iwarp_pool_is_tight(const struct iwarp_pool *pool)
+{
+	return model.tight;
+}
