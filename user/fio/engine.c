@@ -49,6 +49,19 @@ static int engine_post_init(struct thread_data *td)
 	return 0;
 }
 
+/* A hole is made by a blocking call, which must not overtake the requests before it. */
+static enum fio_q_status trim(struct thread_data *td, struct io_u *io_u)
+{
+	if (td->cur_depth > 1)
+		return FIO_Q_BUSY;
+	io_u->error = -flashnet_punch(FILE_ENG_DATA(io_u->file), io_u->offset, io_u->xfer_buflen);
+	if (io_u->error)
+		engine_fail(td, -(int)io_u->error, "trim");
+	io_u_mark_submit(td, 1);
+	io_u_mark_complete(td, 1);
+	return FIO_Q_COMPLETED;
+}
+
 static enum fio_q_status engine_queue(struct thread_data *td, struct io_u *io_u)
 {
 	struct engine *engine = td->io_ops_data;
@@ -65,8 +78,7 @@ static enum fio_q_status engine_queue(struct thread_data *td, struct io_u *io_u)
 		if (io_u->ddir == DDIR_WRITE && td->o.sync_io)
 			request.flags = FLASHNET_DURABLE;
 	} else {
-		io_u->error = EOPNOTSUPP;
-		return FIO_Q_COMPLETED;
+		return trim(td, io_u);
 	}
 	engine->unsent[engine->unsent_count++] = request;
 	engine->uncommitted++;

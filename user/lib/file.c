@@ -188,7 +188,7 @@ int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat)
 	return err;
 }
 
-static int resized(struct link *link, struct flashnet_file *file, struct call *call)
+static int changed(struct link *link, struct flashnet_file *file, struct call *call)
 {
 	if (call->reply.status != FLASHNET_OK)
 		return 0;
@@ -197,16 +197,28 @@ static int resized(struct link *link, struct flashnet_file *file, struct call *c
 	return 0;
 }
 
-int flashnet_truncate(struct flashnet_file *file, uint64_t size)
+static int change_file(struct flashnet_file *file, struct call *call)
 {
-	struct call call = {
-		.request = { .op = FLASHNET_OP_RESIZE, .size = size },
-		.replied = resized,
-	};
-
 	if (!file->writable)
 		return fail(-EBADF, "%s/%s: not open for writing", file->session->name, file->path);
-	return session_call(file->session, file, &call);
+	call->replied = changed;
+	return session_call(file->session, file, call);
+}
+
+int flashnet_truncate(struct flashnet_file *file, uint64_t size)
+{
+	struct call call = { .request = { .op = FLASHNET_OP_RESIZE, .size = size } };
+
+	return change_file(file, &call);
+}
+
+int flashnet_punch(struct flashnet_file *file, uint64_t offset, uint64_t length)
+{
+	struct call call = {
+		.request = { .op = FLASHNET_OP_PUNCH, .offset = offset, .length = length },
+	};
+
+	return change_file(file, &call);
 }
 
 int flashnet_publish(struct flashnet_file *file, const struct timespec *mtime, unsigned int flags)

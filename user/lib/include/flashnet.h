@@ -115,6 +115,8 @@ int flashnet_open(struct flashnet_session *session, const char *path, unsigned i
 int flashnet_close(struct flashnet_file *file);
 int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat);
 int flashnet_truncate(struct flashnet_file *file, uint64_t size);
+/* Makes a range read as zeros, and frees its whole blocks. Durable after a sync, as a write is. */
+int flashnet_punch(struct flashnet_file *file, uint64_t offset, uint64_t length);
 /* Syncs a temporary file and gives it its path, in one durable step. @mtime may be NULL. */
 int flashnet_publish(struct flashnet_file *file, const struct timespec *mtime, unsigned int flags);
 
