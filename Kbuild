@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
+ifeq ($(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 6012),1)
+$(error FlashNet needs Linux 6.12 or later, and this is $(VERSION).$(PATCHLEVEL))
+endif
+
 obj-m := flashnet.o
 
 layers := kernel kernel/flash kernel/iwarp kernel/export kernel/verbs contigfs contigfs/core

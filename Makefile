@@ -5,6 +5,9 @@
 #   make module          flashnet.ko only; KDIR= picks the kernel
 #   make kernel/flash/   compile one layer of the module
 #   make tests           the test programs, in build/tests
+#   make install         with PREFIX= and DESTDIR=; install-user leaves out the module
+#   make uninstall
+#   make deb             Debian packages, in build/deb
 #   make clean
 #
 # V=1 shows the commands. Documentation/testing.md says how to declare a program.
@@ -21,7 +24,7 @@ announce = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s 
 .PHONY: all clean FORCE
 all: module user
 
-include scripts/lib/module.mk scripts/lib/user.mk
+include scripts/lib/module.mk scripts/lib/user.mk scripts/lib/install.mk
 
 clean:
 	rm -rf build flashnet.ko

@@ -5,10 +5,6 @@
 
 #include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-#error "FlashNet needs Linux 6.12 or later"
-#endif
-
 #ifndef CONFIG_PAGE_SIZE_4KB
 #error "FlashNet needs a kernel with 4 KiB pages"
 #endif

@@ -165,9 +165,14 @@ static int run_rounds(struct restore *restore, struct json_object *config)
 int command_restore(int count, char **operands)
 {
 	struct restore restore = { .path = count ? operands[0] : DEFAULT_CONFIG, .first_round = true };
-	struct json_object *config = config_read(restore.path);
+	struct json_object *config;
 	int result;
 
+	if (!count && access(DEFAULT_CONFIG, F_OK) && errno == ENOENT) {
+		report("nothing to restore: there is no " DEFAULT_CONFIG " yet");
+		return 0;
+	}
+	config = config_read(restore.path);
 	if (!config)
 		return reported(-EINVAL);
 	if (settings.check) {
