@@ -28,6 +28,12 @@ build_for_guests() {
 	make -s -C "$ROOT" -j"$(nproc)" KDIR="$kernel_dir/build" module-objects harness "${@:2}"
 }
 
+# Prints the test programs that standard input, or a helper of the tests, names.
+test_programs_named() {
+	cat - "$ROOT"/tests/*/*.bash | grep -oFf <(make -s -C "$ROOT" list-test-programs) | sort -u |
+		sed 's|^|build/tests/|' || :
+}
+
 # Starts the calling script again in a network namespace of its own, with a bridge for guests.
 # Pass it the script's arguments.
 enter_private_network() {

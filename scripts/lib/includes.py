@@ -12,7 +12,7 @@ EVERYONE = {"platform.h", "version.h"}
 ALLOWED = {
     "kernel/flash": {"flash.h"},
     "kernel/iwarp": {"iwarp.h", "region.h"},
-    "contigfs": {"contigfs.h", "flash.h", "region.h", "uapi/contigfs.h"},
+    "contigfs": {"contigfs.h", "flash.h", "region.h", "uapi/contigfs_ioctl.h"},
     "kernel/export": {"export.h", "control.h", "iwarp.h", "contigfs.h", "region.h",
                       "uapi/flashnet_ioctl.h", "uapi/flashnet_wire.h"},
     "kernel/verbs": {"verbs.h", "iwarp.h", "contigfs.h", "region.h"},

@@ -119,7 +119,7 @@ $(call link,$(test_programs),build/tests)
 $(call link,$(unit_tests),build/tests/unit)
 $(call link,$(fuzzers),build/tests)
 
-.PHONY: user tests test-programs unit-tests fuzzers list-flags
+.PHONY: user tests test-programs unit-tests fuzzers list-test-programs list-flags
 
 user: $(programs:%=build/bin/%) $(libraries:%=build/lib/%)
 	$(if $(left_out),@echo "Left out $(left_out): run 'scripts/prepare fio' or set FIO_SOURCE.")
@@ -128,6 +128,9 @@ tests: test-programs unit-tests fuzzers
 test-programs: $(test_programs:%=build/tests/%)
 unit-tests: $(unit_tests:%=build/tests/unit/%)
 fuzzers: $(fuzzers:%=build/tests/%)
+
+list-test-programs:
+	@printf '%s\n' $(test_programs)
 
 # One line for each source: its path, then its flags.
 list-flags:

@@ -20,8 +20,10 @@ CACHE = Path(os.environ["CACHE"])
 BOOT_SECONDS = 180
 SERVICE_PORT = 20050
 
+# QEMU emulates SSE 4.2's CRC instruction more slowly than the tables that replace it.
+EMULATED_CPU = "qemu64,+ssse3,+sse4.1,+popcnt,+cx16"
 # No ERMS: with it, a copy counts as one instruction a byte.
-EMULATED_CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+pclmulqdq,+aes,+cx16"
+COUNTED_CPU = EMULATED_CPU + ",+sse4.2,+pclmulqdq,+aes"
 
 KERNEL_OPTIONS = [
     "console=ttyS0", "quiet", "panic=-1", "oops=panic", "sysrq_always_enabled", "printk.devkmsg=on",
@@ -169,7 +171,7 @@ class Guest:
         if hardware.kvm:
             return argv + ["-accel", "kvm", "-cpu", "host"]
         if hardware.count_instructions:
-            return argv + ["-accel", "tcg", "-icount", "shift=0", "-cpu", EMULATED_CPU]
+            return argv + ["-accel", "tcg", "-icount", "shift=0", "-cpu", COUNTED_CPU]
         return argv + ["-accel", "tcg,thread=multi", "-cpu", EMULATED_CPU]
 
     def _boot(self, hardware: Hardware) -> list[str]:
