@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# What the commands do without a node.
+
+load ../vm/guest
+
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+teardown() { :; }
+teardown_file() { :; }
+
+FIXTURE=$ROOT/tests/fixtures/config-1.json
+
+check_edited() {
+	sed "$1" "$FIXTURE" >edited
+	flashnet-ctl restore --check edited
+}
+
+@test "a configuration reads the same however an editor saves it" {
+	flashnet-ctl restore --check "$FIXTURE" | cmp - "$FIXTURE"
+	for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/^ */\t/' '$s/$/\n\n/' s/1:20050/1/ s/0.0.24/0.9\\/24/; do
+		check_edited "$edit" | cmp - "$FIXTURE"
+	done
+	iconv -f UTF-8 -t UTF-16 "$FIXTURE" | flashnet-ctl restore --check - | cmp - "$FIXTURE"
+}
+
+@test "a mistake in a configuration is named by its line or key" {
+	expect_error 'line 14: not valid JSON' check_edited '13s/,//'
+	expect_error "line 22: 'write' is given twice" check_edited '21p'
+	expect_error "exports\[1\]: unknown key 'alow'" check_edited s/allow/alow/
+	expect_error "exports\[1\]: 'write': expected true or false" check_edited 's/true/"no"/'
+	expect_error "allow\[1\]: bad network 'fd00::/129'" check_edited s,/64,/129,
+	expect_error "listeners\[1\]: bad port '70000'" check_edited s/7000/70000/
+	expect_error "exports\[0\]: 'path' is missing" check_edited 14d
+	expect_error 'expected an absolute path' check_edited s,/run/,,
+	expect_error "the name 'model.bin' is given twice" check_edited 's/ckpt é/model.bin/'
+	expect_error "'allow' takes 1 to" check_edited 23,24d
+	expect_error "'version' is 2" check_edited '2s/1/2/'
+	expect_error 'line 1' check_edited d
+}
+
+@test "genkey makes a new private key, and never replaces one" {
+	flashnet-ctl genkey key
+	[[ $(stat -c %a key) == 600 && $(<key) =~ ^[0-9a-f]{64}$ && $(flashnet-ctl genkey) != "$(<key)" ]]
+	expect_error 'File exists' flashnet-ctl genkey key
+}
+
+# Nothing listens in this network namespace, so a refusal shows that the key was accepted.
+@test "a key file may come from any editor, and a bad one is named" {
+	printf '\xef\xbb\xbf# ours\r\n 0123456789abcdef \r\n\r\n' >key
+	expect_error refused flashnet --key-file key ls 127.0.0.1
+	printf '\nshort\n' >key
+	expect_error 'key, line 2: a secret has 16 to' flashnet --key-file key ls 127.0.0.1
+}
+
+@test "a mistake in a command line is named" {
+	expect_error "unknown command 'fetch'" flashnet fetch
+	expect_error "unknown option '--nope'" flashnet-ctl list --nope
+	expect_error 'list does not take --write' flashnet-ctl list --write
+	expect_error "bad --offset '4x'" flashnet cat 127.0.0.1/a --offset 4x
+	expect_error "bad --length '8E': too large" flashnet cat 127.0.0.1/a --length 8E
+	expect_error "bad port '0'" flashnet ls 127.0.0.1:0
+	expect_error "unknown transport 'udp'" flashnet --transport udp ls 127.0.0.1
+	expect_error 'usage: flashnet put' flashnet put only-one
+}
+
+@test "the manual has every option, command and function" {
+	for page in flashnet.1 flashnet-ctl.8; do
+		for word in $("${page%.*}" --help | grep -oP '(?<= )--[a-z-]+|^  \K[a-z]+(?= )' | sort -u); do
+			[[ $word == flashnet || $word == tar ]] ||
+				grep -qF -- "*$word*" "$ROOT/Documentation/man/$page.scd"
+		done
+	done
+	for name in $(nm -D --defined-only "$ROOT/build/lib/libflashnet.so" | grep -o 'flashnet_\w*'); do
+		grep -qF "*$name*(" "$ROOT/Documentation/man/libflashnet.3.scd"
+	done
+}
+
+# completions WORD...
+completions() {
+	COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+	"_${1//-/_}" "$1" "${*: -1}" "${*: -2:1}"
+	echo "${COMPREPLY[*]}"
+}
+
+@test "bash completes commands and options" {
+	for script in "$ROOT"/user/*/flashnet*.bash-completion; do
+		# shellcheck source=/dev/null
+		. "$script"
+	done
+	[[ $(completions flashnet m) == 'mkdir mv' ]]
+	[[ $(completions flashnet get --tr) == --transport ]]
+	[[ $(completions flashnet-ctl un) == 'unlisten unregister' ]]
+	[[ $(completions flashnet-ctl register --p) == --public ]]
+}
