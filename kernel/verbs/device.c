@@ -64,6 +64,18 @@ void verbs_device_remove(struct ib_device *ibdev)
 		queue_work(verbs_workqueue, &dev->removal_work);
 }
 
+static void removal_begins(struct ib_device *ibdev, void *unused)
+{
+	if (ibdev->ops.owner == THIS_MODULE)
+		verbs_qps_abandon(to_verbs_device(ibdev), NULL);
+}
+
+/* The core tells a driver last that its device is going, but its newest client first. */
+static struct ib_client removal_watcher = {
+	.name = "flashnet",
+	.remove = removal_begins,
+};
+
 static void device_report_port(struct verbs_device *dev)
 {
 	bool active = verbs_port_is_active(dev);
@@ -219,14 +231,21 @@ int verbs_init(void)
 	if (!verbs_workqueue)
 		return -ENOMEM;
 
+	err = ib_register_client(&removal_watcher);
+	if (err)
+		goto destroy_queue;
 	err = register_netdevice_notifier(&netdev_notifier);
-	if (err) {
-		destroy_workqueue(verbs_workqueue);
-		return err;
-	}
+	if (err)
+		goto unregister_client;
 
 	rdma_link_register(&link_ops);
 	return 0;
+
+unregister_client:
+	ib_unregister_client(&removal_watcher);
+destroy_queue:
+	destroy_workqueue(verbs_workqueue);
+	return err;
 }
 
 void verbs_exit(void)
@@ -244,4 +263,5 @@ void verbs_exit(void)
 	/* Removals have other threads queue work, which a draining workqueue would refuse. */
 	flush_workqueue(verbs_workqueue);
 	destroy_workqueue(verbs_workqueue);
+	ib_unregister_client(&removal_watcher);
 }

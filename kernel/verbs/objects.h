@@ -197,6 +197,7 @@ struct verbs_qp *verbs_qp_get(struct verbs_device *dev, u32 number);
 void verbs_qp_put(struct verbs_qp *qp);
 void verbs_qp_report(struct verbs_qp *qp, enum ib_event_type type);
 void verbs_qp_fail(struct verbs_qp *qp);
+void verbs_qps_abandon(struct verbs_device *dev, const struct verbs_context *context);
 
 /* work.c */
 int verbs_work_doorbell(struct ib_qp *ibqp, const struct ib_send_wr *wr,

@@ -141,23 +141,23 @@ void verbs_qp_fail(struct verbs_qp *qp)
 }
 
 /*
- * The core destroys the queue pairs of a program that has exited one at a time.
- * End all their connections first, so that the waits for silent peers overlap.
+ * The core destroys queue pairs one at a time, and each may wait for a silent
+ * peer. So end the connections first: those of a program that has exited, all
+ * at once; or with no @context, those of a device that is going, by reset.
  */
-static void context_abandon(struct verbs_device *dev, struct verbs_context *context)
+void verbs_qps_abandon(struct verbs_device *dev, const struct verbs_context *context)
 {
 	struct verbs_qp *qp;
 	unsigned long number;
-
-	if (atomic_xchg(&context->abandoned, 1))
-		return;
 
 	xa_for_each(&dev->qps, number, qp) {
 		qp = verbs_qp_get(dev, number);
 		if (!qp)
 			continue;
 		spin_lock(&qp->lock);
-		if (qp->context == context)
+		if (!context && qp->conn)
+			iwarp_conn_close(qp->conn, true);
+		else if (qp->context == context)
 			verbs_qp_fail(qp);
 		spin_unlock(&qp->lock);
 		verbs_qp_put(qp);
@@ -170,8 +170,8 @@ int verbs_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct verbs_device *dev = to_verbs_device(ibqp->device);
 	struct verbs_qp *qp = to_verbs_qp(ibqp);
 
-	if (current->flags & PF_EXITING)
-		context_abandon(dev, qp->context);
+	if ((current->flags & PF_EXITING) && !atomic_xchg(&qp->context->abandoned, 1))
+		verbs_qps_abandon(dev, qp->context);
 
 	xa_erase_irq(&dev->qps, ibqp->qp_num);
 	spin_lock(&qp->lock);
@@ -181,7 +181,7 @@ int verbs_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	/* The engine lets go when it has closed, and the connection manager when it hears so. */
 	verbs_qp_put(qp);
-	wait_for_completion(&qp->released);
+	wait_for_completion_state(&qp->released, TASK_IDLE);
 	cancel_delayed_work_sync(&qp->recv_retry);
 
 	verbs_ring_destroy(&qp->rq);
