@@ -270,8 +270,6 @@ struct iwarp_conn_ops {
  * @ird: READs that the peer may have outstanding; may be 0
  * @ord: READs that we may, if the peer allows as many; may be 0
  * @crc: ask for MPA CRCs. They are used if either side asks.
- * @large_fpdus: the peer is known to take FPDUs larger than a TCP segment.
- *	Without this, the engine judges by the peer's MPA frame.
  * @tos: the IP type of service, or 0
  */
 struct iwarp_conn_attr {
@@ -283,7 +281,6 @@ struct iwarp_conn_attr {
 	u16 ird;
 	u16 ord;
 	bool crc;
-	bool large_fpdus;
 	u8 tos;
 };
 
@@ -353,7 +350,6 @@ void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *inf
  * @ifindex: the only interface to accept from, or 0
  * @v6only: an IPv6 wildcard takes no IPv4 connections. Otherwise these have
  *	IPv4-mapped addresses.
- * @backlog: TCP's, or 0 for the largest
  * @tos: the IP type of service, or 0
  * @request: a callback: a peer has sent a valid MPA request. Return 0 to take a
  *	reference to @conn, and answer later with iwarp_accept() or iwarp_reject();
@@ -369,7 +365,6 @@ struct iwarp_listen_attr {
 	const struct sockaddr_storage *addr;
 	int ifindex;
 	bool v6only;
-	int backlog;
 	u8 tos;
 	int (*request)(void *context, struct iwarp_conn *conn, const struct iwarp_hello *hello);
 	void *context;

@@ -108,7 +108,7 @@ static int start_listening(struct iwarp_listener *listener)
 	listener->data_ready = sk->sk_data_ready;
 	sk->sk_data_ready = connection_arrived;
 	__rcu_assign_sk_user_data_with_flags(sk, listener, SK_USER_DATA_NOCOPY);
-	return kernel_listen(socket, attr->backlog ?: SOMAXCONN);
+	return kernel_listen(socket, SOMAXCONN);
 }
 
 struct iwarp_listener *iwarp_listen(const struct iwarp_listen_attr *attr)

@@ -219,13 +219,15 @@ static bool choose_message(struct iwarp_stream *stream)
 	return fetch->read || fetch->request;
 }
 
-/* A stream that holds nothing always gets one chunk, so none can stall another. */
+/* However tight the pool, a stream gets a chunk's worth of pages, so none can stall another. */
 static bool has_room(const struct iwarp_stream *stream)
 {
 	unsigned int held = stream->fetch.held;
 
-	return !held ||
-	       (held < WINDOW_PAGES && !stream->tx.blocked && !iwarp_pool_is_tight(stream->pool));
+	if (stream->tx.blocked)
+		return !held;
+	return held < REGION_GET_MAX_BLOCKS ||
+	       (held < WINDOW_PAGES && !iwarp_pool_is_tight(stream->pool));
 }
 
 void iwarp_fetch_start(struct iwarp_stream *stream)

@@ -48,7 +48,7 @@ void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mp
 	/* siw takes our IRD for its ORD, so grant no more than was asked for. */
 	*terms = (struct iwarp_terms) {
 		.crc = attr->crc || request->crc,
-		.large_fpdus = attr->large_fpdus || request->large_fpdus,
+		.large_fpdus = request->large_fpdus,
 		.revision = request->revision,
 		.ird = min(attr->ird, request->ord),
 		.ord = min(attr->ord, request->ird),
@@ -70,7 +70,7 @@ void iwarp_terms_conclude(const struct iwarp_conn_attr *attr, const struct iwarp
 	*terms = (struct iwarp_terms) {
 		.initiator = true,
 		.crc = attr->crc || reply->crc,
-		.large_fpdus = attr->large_fpdus || reply->large_fpdus,
+		.large_fpdus = reply->large_fpdus,
 		.revision = reply->revision,
 		.ird = attr->ird,
 		.ord = min(attr->ord, reply->ird),

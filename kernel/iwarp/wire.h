@@ -72,10 +72,6 @@ int iwarp_mpa_decode(const void *frame, size_t len, bool reply, struct iwarp_mpa
 /* Terminate codes: layer << 12 | error type << 8 | error code. None is 0. */
 
 #define IWARP_TERM_TYPE_MASK		0xff00
-#define IWARP_TERM_TYPE_PROTECTION	0x0100
-#define IWARP_TERM_TYPE_OPERATION	0x0200
-#define IWARP_TERM_TYPE_TAGGED		0x1100
-#define IWARP_TERM_TYPE_UNTAGGED	0x1200
 #define IWARP_TERM_TYPE_MPA		0x2000
 
 enum iwarp_term {
@@ -108,7 +104,6 @@ enum iwarp_term {
 
 	IWARP_TERM_MPA_CRC		= 0x2002,
 	IWARP_TERM_MPA_LENGTH		= 0x2003,
-	IWARP_TERM_MPA_LOCAL		= 0x2005,
 	IWARP_TERM_MPA_IRD		= 0x2006,
 	IWARP_TERM_MPA_RTR		= 0x2007,
 };

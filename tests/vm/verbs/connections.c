@@ -121,6 +121,7 @@ static void what_is_missing_is_not_advertised(void **state)
 		.recv_cq = client->cq,
 	};
 	struct ibv_send_wr request = { .opcode = IBV_WR_RDMA_WRITE_WITH_IMM }, *bad;
+	struct ibv_qp_attr path = { .ah_attr.port_num = 1 };
 	struct ibv_device_attr device;
 
 	assert_int_equal(ibv_query_device(client->id->verbs, &device), 0);
@@ -133,6 +134,11 @@ static void what_is_missing_is_not_advertised(void **state)
 	assert_int_equal(errno, EOPNOTSUPP);
 	assert_null(ibv_reg_mr(client->pd, client->memory, BLOCK, IBV_ACCESS_ON_DEMAND));
 	assert_int_equal(errno, EOPNOTSUPP);
+	assert_null(ibv_create_cq_ex(client->id->verbs, &(struct ibv_cq_init_attr_ex){ .cqe = 1 }));
+	assert_int_equal(errno, EOPNOTSUPP);
+	assert_int_not_equal(ibv_rereg_mr(client->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0), 0);
+	assert_int_equal(errno, EOPNOTSUPP);
+	assert_int_equal(ibv_modify_qp(client->qp, &path, IBV_QP_AV), EOPNOTSUPP);
 	assert_int_equal(ibv_resize_cq(client->cq, 1024), EOPNOTSUPP);
 	assert_int_equal(abs(ibv_post_send(client->qp, &request, &bad)), EINVAL);
 	request.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
