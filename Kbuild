@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-ifeq ($(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \< 6012),1)
-$(error FlashNet needs Linux 6.12 or later, and this is $(VERSION).$(PATCHLEVEL))
+linux := $(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL))
+ifneq ($(shell expr $(linux) = 6012 \| $(linux) \>= 7003),1)
+$(error FlashNet needs Linux 6.12, or 7.3 or later, and this is $(VERSION).$(PATCHLEVEL))
 endif
 
 obj-m := flashnet.o

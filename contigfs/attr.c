@@ -141,13 +141,13 @@ u32 contigfs_inherited_flags(const struct inode *dir, umode_t mode)
 	return S_ISREG(mode) ? flags & ~DIRECTORY_FLAGS : 0;
 }
 
-int contigfs_fileattr_get(struct dentry *dentry, struct fileattr *fa)
+int contigfs_fileattr_get(struct dentry *dentry, struct file_kattr *fa)
 {
 	fileattr_fill_flags(fa, READ_ONCE(contigfs_inode(d_inode(dentry))->flags));
 	return 0;
 }
 
-int contigfs_fileattr_set(struct mnt_idmap *idmap, struct dentry *dentry, struct fileattr *fa)
+int contigfs_fileattr_set(struct mnt_idmap *idmap, struct dentry *dentry, struct file_kattr *fa)
 {
 	struct inode *inode = d_inode(dentry);
 	struct contigfs_attr attr;

@@ -150,7 +150,7 @@ struct inode *contigfs_iget(struct super_block *sb, u64 ino)
 
 	if (!inode)
 		return ERR_PTR(-ENOMEM);
-	if (!(inode->i_state & I_NEW))
+	if (!(inode_state_read_once(inode) & I_NEW))
 		return inode;
 
 	err = read_inode(inode);

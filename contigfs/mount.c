@@ -101,7 +101,7 @@ static int open_member(struct contigfs_sb *fs, struct fs_context *fc, char **pat
 	if (fs->nr_members == FLASH_MAX_MEMBERS)
 		return invalfc(fc, "a pool has at most %u devices", FLASH_MAX_MEMBERS);
 
-	file = bdev_file_open_by_path(*path, sb_open_mode(fc->sb_flags), fs->vfs, &fs_holder_ops);
+	file = fs_bdev_file_open_by_path(*path, sb_open_mode(fc->sb_flags), fs->vfs, fs->vfs);
 	if (IS_ERR(file))
 		return refuse_device(fc, *path, PTR_ERR(file));
 	fs->members[fs->nr_members].file = file;
@@ -380,7 +380,7 @@ static void kill_sb(struct super_block *sb)
 
 	for (unsigned int i = 0; i < fs->nr_members; i++) {
 		if (fs->members[i].file)
-			bdev_fput(fs->members[i].file);
+			fs_bdev_file_release(fs->members[i].file, fs->vfs);
 		kfree(fs->members[i].path);
 	}
 	kfree(fs);

@@ -51,7 +51,7 @@ static struct dentry *contigfs_lookup(struct inode *dir, struct dentry *dentry, 
 }
 
 static int contigfs_create(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry,
-			   umode_t mode, bool exclusive)
+			   COMPAT_CREATE_PARAMETERS(umode_t mode))
 {
 	return contigfs_create_entry(idmap, dir, dentry, S_IFREG | mode, 0, NULL);
 }
@@ -62,10 +62,12 @@ static int contigfs_mknod(struct mnt_idmap *idmap, struct inode *dir, struct den
 	return contigfs_create_entry(idmap, dir, dentry, mode, rdev, NULL);
 }
 
-static int contigfs_mkdir(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry,
-			  umode_t mode)
+static compat_mkdir_t contigfs_mkdir(struct mnt_idmap *idmap, struct inode *dir,
+				     struct dentry *dentry, umode_t mode)
 {
-	return contigfs_create_entry(idmap, dir, dentry, S_IFDIR | mode, 0, NULL);
+	int err = contigfs_create_entry(idmap, dir, dentry, S_IFDIR | mode, 0, NULL);
+
+	return compat_mkdir_result(err);
 }
 
 static int contigfs_symlink(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry,
@@ -152,7 +154,7 @@ static int rename_tmpfile(struct inode *inode, struct inode *dir, struct dentry 
 	struct timespec64 now = current_time(dir);
 	int err;
 
-	if (!(inode->i_state & I_LINKABLE))
+	if (!(inode_state_read_once(inode) & I_LINKABLE))
 		return -ENOENT;
 	if (flags & ~RENAME_NOREPLACE)
 		return -EINVAL;
@@ -166,7 +168,7 @@ static int rename_tmpfile(struct inode *inode, struct inode *dir, struct dentry 
 
 	inc_nlink(inode);
 	scoped_guard(spinlock, &inode->i_lock)
-		inode->i_state &= ~I_LINKABLE;
+		inode_state_clear(inode, I_LINKABLE);
 	inode_changed(inode, now);
 	if (d_really_is_positive(new))
 		name_removed(d_inode(new), now);

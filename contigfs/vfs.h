@@ -44,8 +44,8 @@ int contigfs_acl_chmod(struct inode *inode, const struct contigfs_attr *attr, un
 int contigfs_getattr(struct mnt_idmap *idmap, const struct path *path, struct kstat *stat,
 		     u32 request_mask, unsigned int query_flags);
 int contigfs_setattr(struct mnt_idmap *idmap, struct dentry *dentry, struct iattr *iattr);
-int contigfs_fileattr_get(struct dentry *dentry, struct fileattr *fa);
-int contigfs_fileattr_set(struct mnt_idmap *idmap, struct dentry *dentry, struct fileattr *fa);
+int contigfs_fileattr_get(struct dentry *dentry, struct file_kattr *fa);
+int contigfs_fileattr_set(struct mnt_idmap *idmap, struct dentry *dentry, struct file_kattr *fa);
 void contigfs_apply_flags(struct inode *inode, u32 flags);
 u32 contigfs_inherited_flags(const struct inode *dir, umode_t mode);
 

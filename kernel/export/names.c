@@ -39,47 +39,42 @@ put:
 	return err;
 }
 
-/* The directory is locked. The result may be negative. */
-static struct dentry *lookup_locked(const struct export *export, const struct export_place *place)
+static struct qstr name_of(const struct export_place *place)
 {
-	struct dentry *dir = place->dir.dentry, *child;
-
-	if (!export_contains(export, dir))
-		return ERR_PTR(-EXDEV);
-	child = lookup_one(mnt_idmap(place->dir.mnt), place->name, dir, strlen(place->name));
-	if (IS_ERR(child) || !d_mountpoint(child))
-		return child;
-	/* The VFS would detach a mount that only another namespace has here. */
-	dput(child);
-	return ERR_PTR(-EXDEV);
+	return (struct qstr)QSTR_INIT(place->name, strlen(place->name));
 }
 
+/* The child's directory is locked. The VFS would detach a mount of another namespace here. */
+static bool is_outside(const struct export *export, struct dentry *child)
+{
+	return !export_contains(export, child->d_parent) || d_mountpoint(child);
+}
+
+/* Locks the directory, until end_creating(). The result may be negative. */
 static struct dentry *lock_and_lookup(const struct export *export, const struct export_place *place)
 {
-	struct inode *dir = d_inode(place->dir.dentry);
-	struct dentry *child;
+	struct qstr name = name_of(place);
+	struct dentry *child = start_creating(mnt_idmap(place->dir.mnt), place->dir.dentry, &name);
 
-	inode_lock_nested(dir, I_MUTEX_PARENT);
-	child = lookup_locked(export, place);
-	if (IS_ERR(child))
-		inode_unlock(dir);
-	return child;
+	if (IS_ERR(child) || !is_outside(export, child))
+		return child;
+	end_creating(child);
+	return ERR_PTR(-EXDEV);
 }
 
 static int make_directory(struct export_call *call, const struct export_place *place)
 {
 	umode_t mode = call->request.mode & EXPORT_MODE_BITS;
-	struct inode *dir = d_inode(place->dir.dentry);
 	struct dentry *child = lock_and_lookup(call->export, place);
 	int err;
 
+	if (!IS_ERR(child))
+		child = vfs_mkdir(mnt_idmap(place->dir.mnt), d_inode(place->dir.dentry), child, mode,
+				  NULL);
 	if (IS_ERR(child))
 		return PTR_ERR(child);
-	err = vfs_mkdir(mnt_idmap(place->dir.mnt), dir, child, mode);
-	inode_unlock(dir);
-	if (!err)
-		err = export_undo_umask(&place->dir, child, mode);
-	dput(child);
+	err = export_undo_umask(&place->dir, child, mode);
+	end_creating(child);
 	return err;
 }
 
@@ -102,11 +97,10 @@ static int remove_name(struct export_call *call, const struct export_place *plac
 	if (inode)
 		ihold(inode);
 	if (call->request.flags & FLASHNET_REMOVE_DIRECTORY)
-		err = vfs_rmdir(idmap, dir, child);
+		err = vfs_rmdir(idmap, dir, child, NULL);
 	else
 		err = vfs_unlink(idmap, dir, child, NULL);
-	inode_unlock(dir);
-	dput(child);
+	end_creating(child);
 	iput(inode);
 	return err;
 }
@@ -117,51 +111,31 @@ int export_op_remove(struct export_call *call)
 	return *call->path.name ? change_place(call, remove_name) : -EPERM;
 }
 
-/* Both parents are locked, and neither dentry is an ancestor of the other. */
-static int rename_locked(const struct path *mount, struct dentry *source, struct dentry *target,
-			 bool noreplace)
+static int rename_locked(struct renamedata *data)
 {
-	struct renamedata data = {
-		.old_mnt_idmap = mnt_idmap(mount->mnt),
-		.old_dir = d_inode(source->d_parent),
-		.old_dentry = source,
-		.new_mnt_idmap = mnt_idmap(mount->mnt),
-		.new_dir = d_inode(target->d_parent),
-		.new_dentry = target,
-		.flags = noreplace ? RENAME_NOREPLACE : 0,
-	};
-
-	return noreplace && d_is_positive(target) ? -EEXIST : vfs_rename(&data);
+	return data->flags && d_is_positive(data->new_dentry) ? -EEXIST : vfs_rename(data);
 }
 
 static int rename_between(struct export_call *call, const struct export_place *from,
 			  const struct export_place *to)
 {
-	struct dentry *trap = lock_rename(to->dir.dentry, from->dir.dentry);
-	struct dentry *source, *target;
+	struct qstr old_name = name_of(from), new_name = name_of(to);
+	struct renamedata data = {
+		.mnt_idmap = mnt_idmap(from->dir.mnt),
+		.old_parent = from->dir.dentry,
+		.new_parent = to->dir.dentry,
+		.flags = call->request.flags & FLASHNET_RENAME_NOREPLACE ? RENAME_NOREPLACE : 0,
+	};
 	int err;
 
-	if (IS_ERR(trap))
-		return PTR_ERR(trap);
-	source = lookup_locked(call->export, from);
-	target = lookup_locked(call->export, to);
-	if (IS_ERR(source) || IS_ERR(target))
-		err = PTR_ERR(IS_ERR(source) ? source : target);
-	else if (d_is_negative(source))
-		err = -ENOENT;
-	else if (source == trap)
-		err = -EINVAL;
-	else if (target == trap)
-		err = -ENOTEMPTY;
+	err = start_renaming(&data, 0, &old_name, &new_name);
+	if (err)
+		return err;
+	if (is_outside(call->export, data.old_dentry) || is_outside(call->export, data.new_dentry))
+		err = -EXDEV;
 	else
-		err = rename_locked(&from->dir, source, target,
-				    call->request.flags & FLASHNET_RENAME_NOREPLACE);
-	unlock_rename(to->dir.dentry, from->dir.dentry);
-
-	if (!IS_ERR(source))
-		dput(source);
-	if (!IS_ERR(target))
-		dput(target);
+		err = rename_locked(&data);
+	end_renaming(&data);
 	return err;
 }
 
@@ -208,6 +182,13 @@ int export_op_rename(struct export_call *call)
 static int give_name(struct export_call *call, const struct export_place *place)
 {
 	struct dentry *source = file_dentry(call->handle->file), *target;
+	struct renamedata data = {
+		.mnt_idmap = mnt_idmap(place->dir.mnt),
+		.old_parent = place->dir.dentry,
+		.old_dentry = source,
+		.new_parent = place->dir.dentry,
+		.flags = call->request.flags & FLASHNET_PUBLISH_NOREPLACE ? RENAME_NOREPLACE : 0,
+	};
 	int err;
 
 	if (!*place->name)
@@ -215,16 +196,15 @@ static int give_name(struct export_call *call, const struct export_place *place)
 	target = lock_and_lookup(call->export, place);
 	if (IS_ERR(target))
 		return PTR_ERR(target);
+	data.new_dentry = target;
 	if (d_inode(target) == d_inode(source))
 		err = 0;	/* a client that lost the reply asks again */
 	else if (READ_ONCE(source->d_parent) != place->dir.dentry || !d_unhashed(source) ||
 		 d_inode(source)->i_nlink)
 		err = -EINVAL;
 	else
-		err = rename_locked(&place->dir, source, target,
-				    call->request.flags & FLASHNET_PUBLISH_NOREPLACE);
-	inode_unlock(d_inode(place->dir.dentry));
-	dput(target);
+		err = rename_locked(&data);
+	end_creating(target);
 	return err;
 }
 

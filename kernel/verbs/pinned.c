@@ -102,7 +102,7 @@ static const struct region_ops pinned_ops = {
 /* Pins part of the caller's memory, within its memlock limit. Returns an ERR_PTR on failure. */
 struct region *verbs_pinned_create(struct ib_device *ibdev, u64 start, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(ibdev, start, length, access);
+	struct ib_umem *umem = ib_umem_get_va(ibdev, start, length, access);
 	struct pinned_region *pinned;
 	struct sg_page_iter iter;
 	size_t nr_pages, i = 0;
