@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Guests for shell scripts. The settings are variables, read when a guest boots:
 #
-#   KERNEL           stock or debug
+#   KERNEL           stock, debug or newest
 #   DISKS            the NVMe disks, each SIZE[:SECTOR_SIZE]
 #   MEMORY, CPUS     by default 1G, and one CPU on the stock kernel or two on the debug kernel
 #   KERNEL_OPTIONS   more for the kernel's command line
