@@ -44,13 +44,13 @@ struct flash_device {
 	const char *name;
 };
 
-/* Zero picks the default for every number. The smallest pool is about 4 MiB. */
+/* Zero picks the default for every number. The smallest pool is about 8 MiB. */
 struct flash_format_options {
 	u8 uuid[FLASH_UUID_SIZE];	/* random, and new for every format */
 	const char *label;		/* or NULL */
 	u32 spare_percent;		/* of the raw space, withheld from statfs */
 	u32 segment_blocks;		/* a power of two, 8 to 8192 */
-	u32 journal_blocks;		/* at least 32 */
+	u32 journal_blocks;		/* at least 64 */
 	u32 dirty_nodes;		/* map nodes changed between checkpoints, at least 32 */
 };
 
@@ -150,6 +150,7 @@ struct flash_stats {
 	u64 flushes;
 	u64 collected_segments;
 	u64 discarded_segments;
+	u64 rebuilt_summaries;		/* each took a walk over the whole map */
 	u64 checksum_errors;
 	u64 io_errors;
 	u64 pinned_bytes;		/* memory that no shrinker can take */
@@ -199,8 +200,9 @@ int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned in
 /*
  * Transactions
  *
- * All that is done between begin and end survives a power cut together or not at all. There is no
- * rollback and no isolation: take your own locks, and do what can fail (claims, flash_meta_get())
+ * All that is done between begin and end survives a power cut together or not at all. One is open
+ * at a time, so keep them short. There is no rollback, and readers are not isolated from
+ * them: take your own locks, and do what can fail (claims, flash_meta_get())
  * before the first change. A caller that cannot finish what it began calls flash_fail().
  *
  * Transactions do not nest, and end in the task that began them. Inside one, memory allocation is
@@ -322,7 +324,8 @@ struct flash_read {
 	struct flash_pool *pool;
 	atomic_t pending;
 	int pin;
-	bool retry;
+	u8 attempt;
+	bool failed;
 	struct work_struct work;
 	struct bio_vec vec;
 	struct bio bio;
@@ -347,18 +350,20 @@ int flash_read_sync(struct flash_pool *pool, u64 range, u64 block,
 
 /* Writes */
 
+#define FLASH_WRITE_BLOCKS	256
+
 struct flash_write_block {
 	u64 block;		/* in */
 	struct page *page;	/* in: the whole block; must not change until done() */
 	u64 address;		/* private, as is the rest */
 	u32 crc;
-	u32 heat;
+	u32 stream;
 };
 
 struct flash_write {
 	/* Set by the caller. Nothing else needs initializing. */
 	u64 range;
-	u32 count;				/* at least 1; a few hundred is a good size */
+	u32 count;				/* 1 to FLASH_WRITE_BLOCKS */
 	u32 claimed;				/* claims to give back, whatever the outcome */
 	struct flash_write_block *blocks;	/* distinct; cheapest in ascending order */
 	/*

@@ -23,7 +23,6 @@
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/list_sort.h>
-#include <linux/llist.h>
 #include <linux/log2.h>
 #include <linux/math64.h>
 #include <linux/mempool.h>
@@ -33,7 +32,6 @@
 #include <linux/percpu.h>
 #include <linux/random.h>
 #include <linux/rculist.h>
-#include <linux/refcount.h>
 #include <linux/rwsem.h>
 #include <linux/sched/mm.h>
 #include <linux/seqlock.h>
@@ -43,6 +41,7 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 #include <linux/spinlock.h>
+#include <linux/srcu.h>
 #include <linux/stat.h>
 #include <linux/string.h>
 #include <linux/types.h>
@@ -51,7 +50,6 @@
 #include <linux/wait.h>
 #include <linux/wait_bit.h>
 #include <linux/workqueue.h>
-#include <linux/xarray.h>
 
 #else
 

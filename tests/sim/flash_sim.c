@@ -170,7 +170,7 @@ static void format_pool(struct life *life)
 	struct sim_machine *machine = &life->machine;
 	struct flash_format_options options = {
 		.segment_blocks = 8 << between(0, 1),
-		.journal_blocks = between(32, 96),
+		.journal_blocks = between(64, 128),
 		.dirty_nodes = between(32, 64),
 	};
 	u32 disks = platform_one_in(2) ? 1 : between(2, 4);
@@ -179,7 +179,7 @@ static void format_pool(struct life *life)
 	struct flash_pool *pool;
 
 	for (u32 i = 0; i < disks; i++) {
-		u32 blocks = between(1280, 1792) / disks + (disks > 1 ? between(256, 512) : 0);
+		u32 blocks = between(2000, 2600) / disks + between(0, 200);
 
 		sim_add_disk(machine, blocks, platform_one_in(3) ? PAGE_SIZE : SECTOR_SIZE);
 	}

@@ -9,6 +9,7 @@
 #include <isa-l/crc.h>
 #include <limits.h>
 #include <linux/types.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -48,6 +48,8 @@ struct block_device {
 #define bdev_read_only(bdev)		((bdev)->read_only)
 #define bdev_max_discard_sectors(bdev)	((bdev)->can_discard ? U32_MAX >> SECTOR_SHIFT : 0)
 #define bdev_nowait(bdev)		true
+#define bdev_get_queue(bdev)		(bdev)
+#define queue_is_mq(queue)		true
 #define bdev_is_zoned(bdev)		false
 
 struct bio_vec {

@@ -132,6 +132,12 @@ static inline void hlist_del(struct hlist_node *node)
 	node->pprev = NULL;
 }
 
+static inline void hlist_del_init(struct hlist_node *node)
+{
+	if (!hlist_unhashed(node))
+		hlist_del(node);
+}
+
 #define entry_or_null(link, at, member) ((link) ? container_of(link, typeof(*(at)), member) : NULL)
 #define chain_for_each_entry(at, first, member)				\
 	for ((at) = entry_or_null(first, at, member); (at);		\
@@ -182,6 +188,13 @@ static inline bool test_and_clear_bit(unsigned long bit, unsigned long *map)
 #define __test_and_clear_bit	test_and_clear_bit
 
 unsigned long find_next_bit(const unsigned long *map, unsigned long bits, unsigned long from);
+
+static inline bool bitmap_full(const unsigned long *map, unsigned long bits)
+{
+	while (bits && test_bit(bits - 1, map))
+		bits--;
+	return !bits;
+}
 
 #define find_first_bit(map, bits)	find_next_bit(map, bits, 0)
 #define for_each_set_bit(bit, map, bits) \

@@ -90,6 +90,19 @@ static inline void spin_unlock(spinlock_t *lock)
 #define spin_lock_irqsave(lock, flags)		((flags) = 0, spin_lock(lock))
 #define spin_unlock_irqrestore(lock, flags)	((void)(flags), spin_unlock(lock))
 
+/* A reader is never preempted, so it never has to retry. */
+typedef struct {
+	spinlock_t lock;
+} seqlock_t;
+
+#define seqlock_init(seq)		spin_lock_init(&(seq)->lock)
+#define write_seqlock(seq)		spin_lock(&(seq)->lock)
+#define write_sequnlock(seq)		spin_unlock(&(seq)->lock)
+#define read_seqlock_excl		write_seqlock
+#define read_sequnlock_excl		write_sequnlock
+#define read_seqbegin(seq)		(platform_assert(platform_atomic_depth), 0U)
+#define read_seqretry(seq, sequence)	((void)(seq), (sequence) != 0)
+
 struct rw_semaphore {
 	struct lock_state state;
 	unsigned int waiting_writers;	/* they hold back new readers, as in the kernel */
@@ -141,5 +154,18 @@ struct rcu_head {
 
 void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
 void rcu_barrier(void);
+
+struct srcu_struct {
+	unsigned int readers[2];
+	int epoch;
+};
+
+#define init_srcu_struct(srcu)		(*(srcu) = (struct srcu_struct){}, 0)
+#define cleanup_srcu_struct(srcu)	platform_assert(!(srcu)->readers[0] && !(srcu)->readers[1])
+#define srcu_down_read(srcu)		((srcu)->readers[(srcu)->epoch]++, (srcu)->epoch)
+
+void srcu_up_read(struct srcu_struct *srcu, int epoch);
+/* For one caller at a time. */
+void synchronize_srcu_expedited(struct srcu_struct *srcu);
 
 #endif /* FLASHNET_PLATFORM_SYNC_H */

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Checking the controller's own structures against flash, and its counts against the map. */
+#include "pool.h"
+
+struct node_check {
+	struct flash_walk walk;
+	struct flash_disk_node *buffer;
+	flash_report_fn *report;
+	void *context;
+	bool drop;
+	int damaged;
+};
+
+struct census_walk {
+	struct flash_walk walk;
+	struct flash_census *census;
+};
+
+void flash_report(flash_report_fn *report, void *context, struct flash_problem *problem,
+		  const char *format, ...)
+{
+	struct flash_message message;
+	va_list args;
+
+	if (!report)
+		return;
+	va_start(args, format);
+	vsnprintf(message.text, sizeof(message.text), format, args);
+	va_end(args);
+	problem->text = message.text;
+	report(context, problem);
+	problem->text = NULL;
+}
+
+static int check_node(struct flash_walk *walk, const struct flash_place *place)
+{
+	struct node_check *check = container_of(walk, struct node_check, walk);
+	struct flash_problem problem = {
+		.repaired = check->drop,
+		.lost = true,
+		.first_range = place->low.range,
+		.first_block = place->low.block,
+		.end_range = place->high.range,
+		.end_block = place->high.block,
+	};
+	struct flash_pool *pool = walk->pool;
+	struct flash_place now;
+
+	if (!place->address || !flash_node_read(pool, place, check->buffer))
+		return 0;
+	if (flash_map_locate(pool, place->low, place->level, &now) || now.address != place->address ||
+	    now.crc != place->crc)
+		return 0;
+	/* One that was cached before it went bad is written again. */
+	if (check->drop && now.node)
+		return flash_map_dirty(pool, place->low, place->level, &now);
+
+	check->damaged++;
+	flash_report(check->report, check->context, &problem,
+		     "%s: the map node in block %llu is damaged",
+		     flash_member_at(pool, place->address)->name, flash_address_block(place->address));
+	return check->drop ? flash_map_drop(pool, place->low, place->level) : 0;
+}
+
+/* Returns how many nodes are damaged. With @drop, under txn_lock, it gives them up. */
+int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *context, bool drop)
+{
+	struct page *page = alloc_page(FLASH_GFP_TXN);
+	struct node_check check = { { pool, check_node }, page_address(page), report, context, drop };
+	int err = flash_walk(&check.walk);
+
+	__free_page(page);
+	return err ?: check.damaged;
+}
+
+static u32 *census_count(struct flash_walk *walk, u64 address)
+{
+	const struct flash_segment *segment = flash_segment_at(walk->pool, address);
+	struct flash_census *census = container_of(walk, struct census_walk, walk)->census;
+
+	return &census->live[segment->member][segment - walk->pool->members[segment->member].segments];
+}
+
+static int count_node(struct flash_walk *walk, const struct flash_place *place)
+{
+	container_of(walk, struct census_walk, walk)->census->nodes++;
+	if (place->address) {
+		u32 *count = census_count(walk, place->address);
+
+		*count = (*count + 1) | FLASH_CENSUS_NODES;
+	}
+	return 0;
+}
+
+static int count_entry(struct flash_walk *walk, struct flash_key key, struct flash_entry entry)
+{
+	container_of(walk, struct census_walk, walk)->census->used++;
+	if (flash_entry_address(entry))
+		++*census_count(walk, flash_entry_address(entry));
+	return 0;
+}
+
+/* The pool must be at rest. The caller frees @census, also after an error. */
+int flash_census_take(struct flash_pool *pool, struct flash_census *census)
+{
+	struct census_walk counter = { { pool, count_node, count_entry }, census };
+
+	*census = (struct flash_census){};
+	for (u32 i = 0; i < pool->member_count; i++) {
+		census->live[i] = kvcalloc(pool->members[i].layout.segments, sizeof(u32), GFP_NOFS);
+		if (!census->live[i])
+			return -ENOMEM;
+	}
+	return flash_walk(&counter.walk);
+}
+
+void flash_census_free(struct flash_census *census)
+{
+	for (u32 i = 0; i < FLASH_MAX_MEMBERS; i++)
+		kvfree(census->live[i]);
+}
+
+/* The segments and totals whose counts are wrong. */
+u64 flash_census_differences(const struct flash_pool *pool, const struct flash_census *census)
+{
+	u64 wrong = (census->used != pool->used) + (census->nodes != pool->map.nodes);
+
+	for (u32 i = 0; i < pool->member_count; i++) {
+		for (u32 index = 0; index < pool->members[i].layout.segments; index++) {
+			const struct flash_segment *segment = &pool->members[i].segments[index];
+			u32 kind = segment->live && segment->nodes ? FLASH_CENSUS_NODES : 0;
+
+			wrong += census->live[i][index] != (segment->live | kind);
+		}
+	}
+	return wrong;
+}
+
+static int check_counts(struct flash_pool *pool, flash_report_fn *report, void *context)
+{
+	struct flash_census census;
+	int err = flash_census_take(pool, &census);
+	u64 wrong = err ? 0 : flash_census_differences(pool, &census);
+
+	flash_census_free(&census);
+	if (wrong)
+		flash_report(report, context, &(struct flash_problem){},
+			     "%s: %llu counts of blocks disagree with the map", pool->members[0].name,
+			     wrong);
+	return err ?: !!wrong;
+}
+
+/* A power cut can tear the slot that was being written, so the other counts only in a clean pool. */
+static int check_supers(struct flash_pool *pool, flash_report_fn *report, void *context)
+{
+	bool settled = pool->started || le32_to_cpu(pool->super->flags) & FLASH_SUPER_CLEAN;
+	int problems = 0;
+
+	for (u32 i = 0; i < pool->member_count && settled && !flash_error(pool); i++) {
+		struct flash_device device = { pool->members[i].bdev, pool->members[i].name };
+		struct flash_disk_super *super = page_address(pool->scratch[0]);
+		u32 slot = pool->generation % FLASH_SUPER_SLOTS;
+
+		if (pool->members[i].generation < pool->generation && !pool->started)
+			continue;
+		if (!flash_super_read(&device, slot, super) &&
+		    (!pool->started || !flash_super_read(&device, !slot, super)))
+			continue;
+		flash_report(report, context, &(struct flash_problem){}, "%s: a superblock is damaged",
+			     device.name);
+		problems++;
+	}
+	return problems;
+}
+
+struct fixed_check {
+	struct work_struct work;
+	struct flash_pool *pool;
+	flash_report_fn *report;
+	void *context;
+	int problems;
+};
+
+/* Runs as the commit worker, so that no checkpoint rewrites these meanwhile. */
+static void check_fixed_blocks(struct work_struct *work)
+{
+	struct fixed_check *check = container_of(work, struct fixed_check, work);
+	struct flash_pool *pool = check->pool;
+	struct flash_message why;
+
+	check->problems = check_supers(pool, check->report, check->context);
+	if (pool->options.flags & FLASH_OPEN_REPAIR && !pool->started)
+		return;
+	if (flash_table_verify(pool, &why)) {
+		flash_report(check->report, check->context, &(struct flash_problem){}, "%s", why.text);
+		check->problems++;
+	}
+}
+
+int flash_check(struct flash_pool *pool, flash_report_fn *report, void *context)
+{
+	struct fixed_check *fixed = kmalloc(sizeof(*fixed), FLASH_GFP_TXN);
+	int problems, nodes, counts = 0;
+
+	*fixed = (struct fixed_check){ .pool = pool, .report = report, .context = context };
+	INIT_WORK(&fixed->work, check_fixed_blocks);
+	queue_work(pool->queues[FLASH_QUEUE_COMMIT], &fixed->work);
+	flush_work(&fixed->work);
+	problems = fixed->problems;
+	kfree(fixed);
+
+	nodes = flash_check_nodes(pool, report, context, false);
+	if (!nodes && READ_ONCE(pool->readonly))
+		counts = check_counts(pool, report, context);
+	return min(nodes, counts) < 0 ? min(nodes, counts) : problems + nodes + counts;
+}

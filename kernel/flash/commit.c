@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Group commit. One worker does it for all, while the next commit gathers transactions. */
+#include "pool.h"
+
+#define DEFAULT_INTERVAL_MS	5000
+
+struct commit {
+	u64 sequence;
+	unsigned long members;		/* that hold blocks which it maps */
+	struct list_head blocks;	/* of the journal */
+	u32 count;
+	struct list_head emptied;	/* segments */
+};
+
+/* Ends the running commit. Its metadata blocks are written first, since their addresses go into it. */
+static int close_commit(struct flash_pool *pool, struct commit *commit)
+{
+	int err = flash_error(pool) ?: flash_meta_write(pool);
+
+	INIT_LIST_HEAD(&commit->blocks);
+	INIT_LIST_HEAD(&commit->emptied);
+	if (err) {
+		flash_fail(pool, err, "cannot write metadata");
+		return err;
+	}
+	commit->sequence = pool->running;
+	commit->members = pool->unflushed;
+	commit->count = flash_journal_take(pool, &commit->blocks);
+	flash_segments_take_emptied(pool, &commit->emptied);
+	pool->unflushed = 0;
+	WRITE_ONCE(pool->running, pool->running + 1);
+	return 0;
+}
+
+static int write_commit(struct flash_pool *pool, struct commit *commit)
+{
+	int err = 0;
+
+	if (commit->count) {
+		err = flash_flush(pool, commit->members);
+		err = err ?: flash_error(pool) ?: flash_journal_write(pool, &commit->blocks, commit->count);
+		flash_journal_free(&commit->blocks);
+		flash_count(pool, FLASH_COUNT_COMMITS, 1);
+	}
+	if (err) {
+		flash_fail(pool, err, "cannot write the journal");
+		/* They are never reused now, but must not stay linked to this stack. */
+		list_del_init(&commit->emptied);
+		return err;
+	}
+	flash_segments_committed(pool, &commit->emptied);
+	/* Pairs with flash_is_durable(). */
+	smp_store_release(&pool->durable, commit->sequence);
+	wake_up_all(&pool->commit_wait);
+	return 0;
+}
+
+/* Transactions wait meanwhile, so the nodes need not be copied. Reads go on. */
+int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
+{
+	struct commit commit;
+	int err;
+
+	flash_gc_compact_nodes(pool);
+	mutex_lock(&pool->txn_lock);
+	err = close_commit(pool, &commit) ?: write_commit(pool, &commit);
+	err = err ?: flash_checkpoint(pool, super_flags);
+	mutex_unlock(&pool->txn_lock);
+	return err;
+}
+
+static void commit_work(struct work_struct *work)
+{
+	struct flash_pool *pool = container_of(work, struct flash_pool, commit_work);
+	unsigned int nofs = memalloc_nofs_save();
+	struct commit commit;
+	int err;
+
+	if (atomic64_read(&pool->requested) > pool->durable && !READ_ONCE(pool->readonly)) {
+		mutex_lock(&pool->txn_lock);
+		err = close_commit(pool, &commit);
+		mutex_unlock(&pool->txn_lock);
+		err = err ?: write_commit(pool, &commit);
+		if (!err && (xchg(&pool->checkpoint_wanted, 0) || flash_checkpoint_is_due(pool)))
+			flash_commit_and_checkpoint(pool, 0);
+		else if (!err && pool->journal.unsealed)
+			flash_commit_soon(pool);
+	}
+	memalloc_nofs_restore(nofs);
+}
+
+static void request(struct flash_pool *pool, u64 sequence)
+{
+	s64 old = atomic64_read(&pool->requested);
+
+	do {
+		if (old >= sequence)
+			return;
+	} while (!atomic64_try_cmpxchg(&pool->requested, &old, (s64)sequence));
+	queue_work(pool->queues[FLASH_QUEUE_COMMIT], &pool->commit_work);
+}
+
+/* Asks for the running commit, and returns its sequence. */
+u64 flash_commit_request(struct flash_pool *pool)
+{
+	u64 sequence = READ_ONCE(pool->running);
+
+	request(pool, sequence);
+	return sequence;
+}
+
+/*
+ * Damage to the journal's last commit would pass for a torn tail, and be rolled back in silence.
+ * So once the pool has come to rest, an empty commit follows it.
+ */
+static void commit_timer(struct work_struct *work)
+{
+	struct flash_pool *pool = container_of(to_delayed_work(work), struct flash_pool, commit_timer);
+	LIST_HEAD(blocks);
+	int err;
+
+	if (READ_ONCE(pool->frozen) || READ_ONCE(pool->readonly) || flash_error(pool))
+		return;
+	if (READ_ONCE(pool->latest) > pool->durable || READ_ONCE(pool->log.emptied_count)) {
+		flash_commit_request(pool);
+	} else if (pool->journal.unsealed) {
+		err = flash_journal_write(pool, &blocks, 0);
+		flash_journal_free(&blocks);
+		if (err)
+			flash_fail(pool, err, "cannot write the journal");
+	}
+}
+
+void flash_commit_soon(struct flash_pool *pool)
+{
+	u32 interval = pool->options.commit_interval_ms ?: DEFAULT_INTERVAL_MS;
+
+	queue_delayed_work(pool->queues[FLASH_QUEUE_COMMIT], &pool->commit_timer,
+			   msecs_to_jiffies(interval));
+}
+
+bool flash_is_durable(struct flash_pool *pool, u64 sequence)
+{
+	/* Pairs with write_commit(). */
+	u64 durable = smp_load_acquire(&pool->durable);
+
+	return !flash_error(pool) &&
+	       durable >= (sequence == FLASH_COMMIT_ALL ? READ_ONCE(pool->latest) : sequence);
+}
+
+int flash_commit(struct flash_pool *pool, u64 sequence)
+{
+	if (sequence == FLASH_COMMIT_ALL)
+		sequence = READ_ONCE(pool->latest);
+	if (!flash_is_durable(pool, sequence)) {
+		request(pool, sequence);
+		wait_event(pool->commit_wait, flash_is_durable(pool, sequence) || flash_error(pool));
+	}
+	return flash_error(pool) ? -EIO : 0;
+}
+
+/* Returns once the workers have nothing left to write. No transaction may begin meanwhile. */
+void flash_commit_quiesce(struct flash_pool *pool)
+{
+	/* Each of the two can queue the other, but only a commit with records arms the timer again. */
+	do {
+		flush_work(&pool->commit_work);
+	} while (cancel_delayed_work_sync(&pool->commit_timer) || flush_work(&pool->commit_work));
+	flush_work(&pool->release_work);
+}
+
+void flash_commit_init(struct flash_pool *pool)
+{
+	pool->running = 1;
+	INIT_LIST_HEAD(&pool->journal.blocks);
+	init_waitqueue_head(&pool->commit_wait);
+	INIT_WORK(&pool->commit_work, commit_work);
+	INIT_DELAYED_WORK(&pool->commit_timer, commit_timer);
+}

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The map as users see it: finding, trimming and reserving runs of blocks. */
+#include "pool.h"
+
+#define RUN_BLOCKS	32
+#define MAX_RUNS	1024	/* in one extent */
+
+static int count_alike(const struct flash_entry *entries, int count, enum flash_state state)
+{
+	int alike = 0;
+
+	while (alike < count && flash_entry_state(entries[alike]) == state)
+		alike++;
+	return alike;
+}
+
+int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
+		      struct flash_extent *extent)
+{
+	struct flash_key key = { range, block }, limit = { range, end };
+	struct flash_entry entries[RUN_BLOCKS];
+	int count;
+
+	count = flash_map_next(pool, &key, limit, entries, RUN_BLOCKS);
+	if (count <= 0)
+		return count ?: -ENOENT;
+
+	*extent = (struct flash_extent){ .block = key.block, .state = flash_entry_state(entries[0]) };
+	for (int runs = 0; count > 0 && runs < MAX_RUNS; runs++) {
+		int alike = count_alike(entries, count, extent->state);
+
+		extent->count += alike;
+		key.block += alike;
+		if (alike < count || key.block >= end)
+			break;
+		count = flash_map_peek(pool, key, entries, min_t(u64, end - key.block, RUN_BLOCKS));
+	}
+	return 0;
+}
+
+int flash_next_range(struct flash_pool *pool, u64 *range)
+{
+	struct flash_key key = { *range, 0 };
+	struct flash_entry entry;
+	int count = flash_map_next(pool, &key, FLASH_KEY_END, &entry, 1);
+
+	if (count <= 0)
+		return count ?: -ENOENT;
+	*range = key.range;
+	return 0;
+}
+
+int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
+{
+	int err = flash_change_trim(txn->pool, range, block, min(end, FLASH_RANGE_BLOCKS), count);
+
+	if (err)
+		flash_fail(txn->pool, err, "cannot take blocks out of the map");
+	else if (*block >= FLASH_RANGE_BLOCKS)
+		*block = end;
+	return err;
+}
+
+int flash_reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
+{
+	int err = -EINVAL;
+
+	if (range < FLASH_RANGE_LIMIT && end <= FLASH_RANGE_BLOCKS)
+		err = flash_change_reserve(txn->pool, range, block, end, count);
+	if (err && err != -ENOSPC)
+		flash_fail(txn->pool, err, "cannot reserve blocks in the map");
+	return err;
+}

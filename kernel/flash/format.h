@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The flash controller's structures on flash. Documentation/format.md explains them. */
+#ifndef FLASHNET_FLASH_FORMAT_H
+#define FLASHNET_FLASH_FORMAT_H
+
+#include "flash.h"
+
+#define FLASH_MAGIC		0x744e6c46U	/* "FlNt" */
+#define FLASH_VERSION		1
+#define FLASH_CRC_OF_ZEROS	0x6706be76U	/* of a whole block */
+#define FLASH_RO_COMPAT_KNOWN	0ULL
+#define FLASH_INCOMPAT_KNOWN	0ULL
+
+/* An address is a member and a block of it. 0, being a superblock's, also stands for none. */
+#define FLASH_ADDRESS_BLOCK	GENMASK_ULL(35, 0)
+#define FLASH_ADDRESS_MEMBER	GENMASK_ULL(41, 36)
+
+enum flash_block_type {
+	FLASH_TYPE_SUPER = 1,
+	FLASH_TYPE_TABLE,
+	FLASH_TYPE_JOURNAL,
+	FLASH_TYPE_SUMMARY,
+	FLASH_TYPE_NODE,
+};
+
+/* Starts each of the controller's own blocks. */
+struct flash_disk_header {
+	__le32 magic;
+	__le32 crc;		/* of the rest of the block */
+	u8 uuid[FLASH_UUID_SIZE];
+	__le64 address;
+	__le64 generation;	/* of the checkpoint that wrote it, or that it follows */
+	__le32 type;
+	__le32 reserved;
+};
+
+/* The map */
+
+#define FLASH_ENTRY_ADDRESS	GENMASK_ULL(41, 0)
+#define FLASH_ENTRY_STATE	GENMASK_ULL(43, 42)	/* enum flash_state */
+#define FLASH_ENTRY_HEAT	GENMASK_ULL(63, 44)	/* a hint; any value is valid */
+
+struct flash_disk_entry {
+	__le64 word;
+	__le32 crc;
+} __packed;
+
+#define FLASH_RUN_BLOCK		GENMASK_ULL(43, 0)
+#define FLASH_RUN_SLOT		GENMASK_ULL(63, 44)
+
+/* Adjacent blocks of one range. Their entries reach up to the next run's slot. */
+struct flash_disk_run {
+	__le64 range;
+	__le64 word;
+};
+
+/* A child, and the least key below it. A node's first branch takes all lesser keys too. */
+struct flash_disk_branch {
+	__le64 range;
+	__le64 block;
+	__le64 address;
+	__le32 crc;
+	__le32 generation;
+};
+
+#define FLASH_NODE_BODY		4032
+#define FLASH_NODE_BRANCHES	126
+#define FLASH_LEAF_RUNS		252
+#define FLASH_LEAF_ENTRIES	336
+#define FLASH_MAX_HEIGHT	10
+
+struct flash_disk_node {
+	struct flash_disk_header header;
+	__le16 level;		/* 0 for a leaf */
+	__le16 count;		/* of branches or entries */
+	__le16 run_count;
+	__le16 reserved[5];
+	/* In a leaf, runs grow from the front and entries, in reverse order, from the back. */
+	union {
+		struct flash_disk_branch branches[FLASH_NODE_BRANCHES];
+		struct flash_disk_run runs[FLASH_LEAF_RUNS];
+		struct flash_disk_entry entries[FLASH_LEAF_ENTRIES];
+	};
+};
+
+/* The journal */
+
+enum flash_record_type {
+	FLASH_RECORD_SET = 1,	/* @entry is the block's new one */
+	FLASH_RECORD_TRIM,	/* up to the block number in @entry.word */
+	FLASH_RECORD_RESERVE,	/* likewise */
+};
+
+struct flash_disk_record {
+	__le64 range;
+	__le64 block;
+	struct flash_disk_entry entry;
+	__le32 type;
+};
+
+#define FLASH_JOURNAL_RECORDS	125
+#define FLASH_STEP_BLOCKS	4096	/* the most that a RESERVE record spans */
+
+struct flash_disk_journal {
+	struct flash_disk_header header;
+	__le64 position;	/* never repeats; modulo the ring's size, it is the block's place */
+	__le64 commit_start;	/* the positions that its commit takes */
+	__le64 commit_end;
+	__le64 clock;
+	__le32 count;
+	__le32 reserved[3];
+	struct flash_disk_record records[FLASH_JOURNAL_RECORDS];
+};
+
+/* The segment table */
+
+#define FLASH_SEGMENT_NODES	BIT(0)	/* else it holds users' blocks, or nothing */
+
+struct flash_disk_segment {
+	__le16 live;
+	__le16 flags;
+	__le32 wear;
+	__le64 stamp;		/* the clock when it was last written */
+};
+
+#define FLASH_TABLE_SEGMENTS	253
+
+struct flash_disk_table {
+	struct flash_disk_header header;
+	struct flash_disk_segment segments[FLASH_TABLE_SEGMENTS];
+};
+
+/* Summaries: who last wrote each block. They are hints, which the map confirms or refutes. */
+
+#define FLASH_SUMMARY_BLOCKS	256
+#define FLASH_OWNER_BLOCK	GENMASK(11, 0)		/* bits 32 to 43 of the block number */
+#define FLASH_OWNER_HEIGHT	GENMASK(15, 12)		/* a node's level plus 1, or 0 */
+
+struct flash_disk_summary {
+	struct flash_disk_header header;
+	__le64 range[FLASH_SUMMARY_BLOCKS];
+	__le32 block[FLASH_SUMMARY_BLOCKS];
+	__le16 high[FLASH_SUMMARY_BLOCKS];
+	u8 reserved[464];
+};
+
+/* Superblocks */
+
+#define FLASH_SUPER_SLOTS	2
+#define FLASH_SUPER_STRIDE	8	/* generation g goes to block g % 2 * 8 */
+#define FLASH_HEAD_BLOCKS	16
+
+#define FLASH_MIN_SEGMENT_SHIFT	3
+#define FLASH_MAX_SEGMENT_SHIFT	13
+#define FLASH_MIN_JOURNAL	64
+#define FLASH_MAX_JOURNAL	16384
+#define FLASH_MIN_DIRTY_NODES	32
+#define FLASH_MAX_DIRTY_NODES	16384
+
+#define FLASH_SUPER_CLEAN	BIT(0)	/* no commit follows this checkpoint */
+
+struct flash_disk_member {
+	__le64 blocks;
+	__le64 reserved[7];
+};
+
+struct flash_disk_super {
+	struct flash_disk_header header;
+	__le32 version;
+	__le32 flags;
+	__le64 compat;		/* unknown bits are ignored */
+	__le64 ro_compat;	/* unknown bits forbid writing */
+	__le64 incompat;	/* unknown bits forbid opening */
+	char label[FLASH_LABEL_SIZE];
+	__le32 member_count;
+	__le32 segment_shift;
+	__le32 journal_share;	/* blocks of the ring on each member */
+	__le32 dirty_nodes;
+	__le64 capacity;
+
+	__le64 journal_start;
+	__le64 clock;		/* blocks that users have written */
+	__le64 used;
+	__le64 nodes;
+	__le64 live;		/* the sum of the segment table's counts */
+	struct flash_disk_branch root;
+	__le32 height;
+	u8 reserved[1804];
+	struct flash_disk_member members[FLASH_MAX_MEMBERS];
+};
+
+static_assert(sizeof(struct flash_disk_header) == 48);
+static_assert(sizeof(struct flash_disk_entry) * FLASH_LEAF_ENTRIES == FLASH_NODE_BODY);
+static_assert(sizeof(struct flash_disk_run) * FLASH_LEAF_RUNS == FLASH_NODE_BODY);
+static_assert(sizeof(struct flash_disk_node) == FLASH_BLOCK_SIZE);
+static_assert(sizeof(struct flash_disk_journal) == FLASH_BLOCK_SIZE);
+static_assert(sizeof(struct flash_disk_table) == FLASH_BLOCK_SIZE);
+static_assert(sizeof(struct flash_disk_summary) == FLASH_BLOCK_SIZE);
+static_assert(sizeof(struct flash_disk_super) == FLASH_BLOCK_SIZE);
+
+#endif /* FLASHNET_FLASH_FORMAT_H */

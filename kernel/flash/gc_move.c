@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Moving a segment's live blocks elsewhere. They keep their checksums, right or wrong. */
+#include "pool.h"
+
+#define MAX_CREDIT	(2 * FLASH_WRITE_BLOCKS)
+
+struct flash_move {
+	struct page *page;
+	struct flash_key key;
+	struct flash_entry entry;	/* as it was found */
+	u64 target;			/* 0 if the block is lost */
+	unsigned int stream;
+};
+
+static u32 batch_blocks(const struct flash_pool *pool)
+{
+	return min_t(u32, pool->limits.segment_blocks, FLASH_SUMMARY_BLOCKS);
+}
+
+static u32 find_live(struct flash_pool *pool, u64 first)
+{
+	struct flash_gc *gc = &pool->gc;
+	u32 count = 0;
+
+	flash_summary_get(pool, first, gc->summary);
+	for (u64 address = first; address < first + batch_blocks(pool); address++) {
+		struct flash_owner owner = flash_summary_owner(gc->summary, address);
+		struct flash_move *move = &gc->moves[count];
+
+		if (owner.height || flash_map_get(pool, owner.key, &move->entry, 1) < 0 ||
+		    flash_entry_address(move->entry) != address)
+			continue;
+		move->key = owner.key;
+		move->stream = flash_stream_for_move(pool, &move->entry);
+		count++;
+	}
+	return count;
+}
+
+/* Damage may be passing, so the first time it makes GC leave the segment as it is. */
+static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool insist, bool unread)
+{
+	u64 address = flash_entry_address(move->entry);
+	struct flash_member *member = flash_member_at(pool, address);
+
+	if (!unread)
+		atomic64_inc(&member->checksum_errors);
+	flash_note_damage(pool, address, move->key,
+			  unread ? "the device cannot read it" : "wrong checksum");
+	if (!insist)
+		return -EIO;
+	if (!unread)
+		return 0;
+	/* A block is given up only if it is the block that is bad, and not the whole device. */
+	if (flash_device_read(member->bdev, 0, move->page)) {
+		flash_fail(pool, -EIO, "a member no longer answers");
+		return -EIO;
+	}
+	move->stream = FLASH_STREAMS;
+	return 0;
+}
+
+static int read_live(struct flash_pool *pool, u32 count, bool insist)
+{
+	struct flash_move *moves = pool->gc.moves;
+	struct flash_io io;
+	bool again;
+	int err = 0;
+
+	flash_io_init(&io, pool, REQ_OP_READ);
+	for (u32 i = 0; i < count; i++)
+		flash_io_add(&io, flash_entry_address(moves[i].entry), page_address(moves[i].page));
+	again = flash_io_wait(&io);
+
+	for (struct flash_move *move = moves; move < moves + count && !err; move++) {
+		move->target = 0;
+		if (again && flash_block_read(pool, flash_entry_address(move->entry), move->page))
+			err = judge_damage(pool, move, insist, true);
+		else if (flash_page_crc(move->page) != move->entry.crc)
+			err = judge_damage(pool, move, insist, false);
+	}
+	return err;
+}
+
+static int take_address(struct flash_pool *pool, struct flash_io *io, struct flash_move *move)
+{
+	if (flash_log_allocate(pool, move->stream, FLASH_RANK_GC, 1, &move->target))
+		return 0;
+
+	flash_bios_submit(&io->bios);
+	if (flash_commit(pool, flash_commit_request(pool)))
+		return -EROFS;
+	flush_work(&pool->release_work);
+	/* Crashes in a row can leave less than GC's reserve. It then borrows, and repays at once. */
+	if (flash_log_allocate(pool, move->stream, FLASH_RANK_GC, 1, &move->target) ||
+	    flash_log_allocate(pool, move->stream, FLASH_RANK_COMMIT, 1, &move->target))
+		return 0;
+	return -ENOSPC;
+}
+
+static int write_live(struct flash_pool *pool, u32 count)
+{
+	struct flash_move *moves = pool->gc.moves;
+	struct flash_io io;
+	int err = 0;
+
+	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_SYNC | REQ_IDLE);
+	for (unsigned int stream = 0; stream < FLASH_STREAM_NODES; stream++) {
+		for (struct flash_move *move = moves; move < moves + count && !err; move++) {
+			if (move->stream != stream)
+				continue;
+			err = take_address(pool, &io, move);
+			if (!err)
+				flash_io_add(&io, move->target, page_address(move->page));
+		}
+	}
+	return flash_io_wait(&io) ? -EAGAIN : err;
+}
+
+/* A block that was rewritten or trimmed meanwhile stays so. */
+static int remap_one(struct flash_pool *pool, const struct flash_move *move)
+{
+	u32 heat = FIELD_GET(FLASH_ENTRY_HEAT, move->entry.word);
+	struct flash_entry old;
+	int err = flash_map_prepare(pool, move->key, &old);
+
+	if (!err && flash_entry_address(old) == flash_entry_address(move->entry))
+		flash_change_replace(pool, move->key, old,
+				     flash_entry_make(move->target ? FLASH_MAPPED : FLASH_LOST,
+						      move->target, heat, old.crc));
+	return err;
+}
+
+static int remap(struct flash_pool *pool, u32 count)
+{
+	u32 done = 0;
+	int err = 0;
+
+	while (done < count && !err) {
+		struct flash_txn txn;
+
+		err = flash_txn_enter(pool, &txn, 0);
+		if (err)
+			break;
+		do {
+			err = remap_one(pool, &pool->gc.moves[done++]);
+		} while (done < count && !err && !flash_txn_is_full(pool));
+		flash_txn_end(&txn);
+	}
+	return err;
+}
+
+static int move_batch(struct flash_pool *pool, u64 first, bool insist)
+{
+	u32 count = find_live(pool, first);
+	int err = read_live(pool, count, insist);
+
+	if (err)
+		return err;
+	err = write_live(pool, count) ?: remap(pool, count);
+	for (u32 i = 0; i < count; i++)
+		if (pool->gc.moves[i].target)
+			flash_log_release(pool, pool->gc.moves[i].target);
+	if (err)
+		return err;
+
+	flash_count(pool, FLASH_COUNT_GC_WRITTEN, count);
+	/* Writers get most of what this will free; the rest brings the pool back from the floor. */
+	if (atomic_read(&pool->gc.credit) < MAX_CREDIT)
+		atomic_add((int)(batch_blocks(pool) - count) * 7 / 8, &pool->gc.credit);
+	wake_up_all(&pool->space_wait);
+	return 0;
+}
+
+static int move_all(struct flash_pool *pool, struct flash_segment *victim)
+{
+	u64 first = flash_segment_address(pool, victim), end = first + pool->limits.segment_blocks;
+	int err = 0;
+
+	for (; first < end && READ_ONCE(victim->live) && !err; first += batch_blocks(pool))
+		err = move_batch(pool, first, victim->failures);
+	return err;
+}
+
+/* A trim lowers the count a moment after it changes the map. */
+static bool still_has_live(struct flash_pool *pool, const struct flash_segment *victim)
+{
+	bool live;
+
+	mutex_lock(&pool->txn_lock);
+	live = victim->live;
+	mutex_unlock(&pool->txn_lock);
+	return live;
+}
+
+/* -EAGAIN means that a write failed, and that other addresses may do better. */
+int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim)
+{
+	int err = move_all(pool, victim);
+
+	if (err || !still_has_live(pool, victim))
+		return err;
+	flash_summary_rebuild(pool, victim);
+	err = move_all(pool, victim);
+	return err ?: still_has_live(pool, victim) ? -EUCLEAN : 0;
+}
+
+/* All that GC needs is set aside now, since it must work when memory is gone. */
+int flash_gc_alloc(struct flash_pool *pool)
+{
+	struct flash_gc *gc = &pool->gc;
+	struct page *page = alloc_page(GFP_KERNEL);
+
+	if (!page)
+		return -ENOMEM;
+	gc->summary = page_address(page);
+	gc->moves = kvcalloc(batch_blocks(pool), sizeof(*gc->moves), GFP_KERNEL);
+	if (!gc->moves)
+		return -ENOMEM;
+	for (u32 i = 0; i < batch_blocks(pool); i++) {
+		gc->moves[i].page = alloc_page(GFP_KERNEL);
+		if (!gc->moves[i].page)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void flash_gc_free(struct flash_pool *pool)
+{
+	struct flash_gc *gc = &pool->gc;
+
+	for (u32 i = 0; gc->moves && i < batch_blocks(pool) && gc->moves[i].page; i++)
+		__free_page(gc->moves[i].page);
+	kvfree(gc->moves);
+	if (gc->summary)
+		__free_page(virt_to_page(gc->summary));
+}

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Compacting the segments of map nodes. To move a node is to dirty it before a checkpoint. */
+#include "pool.h"
+
+static bool is_wasteful(const struct flash_pool *pool)
+{
+	return (u64)READ_ONCE(pool->log.nodes_used) << pool->limits.segment_shift >
+	       2 * (READ_ONCE(pool->map.nodes) + pool->limits.segment_blocks);
+}
+
+static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 address)
+{
+	struct flash_place place;
+	u32 touched;
+
+	if (!owner.height || flash_map_locate(pool, owner.key, owner.height - 1, &place) ||
+	    place.address != address)
+		return;
+	/* Read it before transactions are made to wait. */
+	if (flash_map_lock_node(pool, owner.key, place.level, &place))
+		return;
+	read_sequnlock_excl(&pool->map.lock);
+
+	mutex_lock(&pool->txn_lock);
+	/* This is not in the journal, so it adds nothing to a replay. */
+	touched = pool->map.touched;
+	flash_map_dirty(pool, owner.key, place.level, &place);
+	WRITE_ONCE(pool->map.touched, touched);
+	mutex_unlock(&pool->txn_lock);
+}
+
+static bool relocate_all(struct flash_pool *pool, struct flash_segment *victim)
+{
+	struct flash_disk_summary *summary = page_address(pool->scratch[0]);
+	u64 first = flash_segment_address(pool, victim), end = first + pool->limits.segment_blocks;
+	bool empty;
+
+	for (u64 address = first; address < end && READ_ONCE(victim->live); address++) {
+		if (address == first || address % FLASH_SUMMARY_BLOCKS == 0)
+			flash_summary_get(pool, address, summary);
+		relocate(pool, flash_summary_owner(summary, address), address);
+		cond_resched();
+	}
+	mutex_lock(&pool->txn_lock);
+	empty = !victim->live;
+	mutex_unlock(&pool->txn_lock);
+	return empty;
+}
+
+/* Its victims are under half full, so it frees as much as the checkpoint after it can write. */
+void flash_gc_compact_nodes(struct flash_pool *pool)
+{
+	u32 moved = 0;
+
+	while (moved < pool->limits.dirty_nodes && is_wasteful(pool) && !flash_error(pool)) {
+		struct flash_segment *victim = flash_victim_of_nodes(pool);
+
+		if (!victim)
+			return;
+		moved += max(READ_ONCE(victim->live), 1U);
+		if (!relocate_all(pool, victim)) {
+			flash_summary_rebuild(pool, victim);
+			if (!relocate_all(pool, victim))
+				WRITE_ONCE(victim->failures, victim->failures + 1);
+		}
+		flash_segment_put(pool, victim);
+	}
+}

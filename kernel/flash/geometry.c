@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What follows from a pool's sizes: where things lie, and how much is held in reserve. */
+#include "pool.h"
+
+#define MAX_COMMIT_BLOCKS	256
+#define MAX_DIRTY_METAS		1024
+#define SEGMENTS_PER_LANE	512
+#define TICKS_SHIFT		8	/* heat's clock ticks 256 times per pool written */
+#define NODE_ALLOWANCE_SHIFT	7
+
+/* Nodes that one transaction can dirty, and can add, after the limits were last looked at. */
+#define DIRTY_OVERSHOOT		64
+#define GROWTH_OVERSHOOT	16
+
+void flash_layout_init(struct flash_layout *layout, u64 blocks, u32 segment_shift, u32 journal_share)
+{
+	layout->blocks = blocks;
+	layout->table_blocks = DIV_ROUND_UP_ULL(blocks >> segment_shift, FLASH_TABLE_SEGMENTS);
+	layout->journal = FLASH_HEAD_BLOCKS + (u64)FLASH_SUPER_SLOTS * layout->table_blocks;
+	layout->summaries = layout->journal + journal_share;
+	layout->first_segment =
+		round_up(layout->summaries + DIV_ROUND_UP_ULL(blocks, FLASH_SUMMARY_BLOCKS),
+			 BIT_ULL(segment_shift));
+	layout->segments = 0;
+	if (blocks > layout->first_segment)
+		layout->segments = min_t(u64, (blocks - layout->first_segment) >> segment_shift,
+					 U32_MAX / FLASH_MAX_MEMBERS);
+}
+
+/* From the superblock. */
+void flash_limits_init(struct flash_pool *pool)
+{
+	const struct flash_disk_super *super = pool->super;
+	struct flash_limits *limits = &pool->limits;
+
+	*limits = (struct flash_limits){
+		.segment_shift = le32_to_cpu(super->segment_shift),
+		.journal_share = le32_to_cpu(super->journal_share),
+		.dirty_nodes = le32_to_cpu(super->dirty_nodes),
+		.capacity = le64_to_cpu(super->capacity),
+	};
+	for (u32 i = 0; i < pool->member_count; i++) {
+		struct flash_layout *layout = &pool->members[i].layout;
+
+		flash_layout_init(layout, le64_to_cpu(super->members[i].blocks),
+				  limits->segment_shift, limits->journal_share);
+		limits->raw_blocks += layout->blocks;
+		limits->segments += layout->segments;
+	}
+
+	limits->segment_blocks = 1U << limits->segment_shift;
+	limits->lanes = clamp(limits->segments / SEGMENTS_PER_LANE, 1U, pool->member_count);
+	limits->tick_shift = max_t(int, fls64(limits->raw_blocks) - 1 - TICKS_SHIFT, 0);
+	limits->journal_blocks = limits->journal_share * pool->member_count;
+	limits->commit_blocks = min_t(u32, limits->journal_blocks / 16, MAX_COMMIT_BLOCKS);
+	limits->dirty_metas = min_t(u32, limits->dirty_nodes / 4, MAX_DIRTY_METAS);
+	limits->dirty_summaries = max(limits->dirty_nodes / 4, 32U);
+	limits->gc_band = clamp(limits->segments / 256, 4U, 64U);
+	limits->node_allowance = limits->raw_blocks >> NODE_ALLOWANCE_SHIFT;
+}
+
+/* The most nodes that one checkpoint writes: those changed, and as many again from compaction. */
+u64 flash_checkpoint_blocks(const struct flash_limits *limits, u64 nodes)
+{
+	return min_t(u64, 2 * limits->dirty_nodes + limits->segment_blocks + DIRTY_OVERSHOOT,
+		     nodes + GROWTH_OVERSHOOT);
+}
+
+/*
+ * The space to which nodes are entitled. Compaction starts once their segments are half empty.
+ * One checkpoint can exceed that, and what it leaves behind stays while two more are written.
+ */
+u64 flash_node_budget(const struct flash_limits *limits, u64 nodes)
+{
+	return 2 * nodes + 3 * flash_checkpoint_blocks(limits, nodes) + 4 * limits->segment_blocks;
+}
+
+/* With no more than this in use, GC always finds garbage outside the heads and the reserves. */
+u64 flash_max_capacity(const struct flash_pool *pool)
+{
+	const struct flash_limits *limits = &pool->limits;
+	u64 usable = (u64)limits->segments << limits->segment_shift;
+	u64 segments = FLASH_STREAM_NODES * limits->lanes + limits->gc_band + FLASH_GC_SEGMENTS + 4;
+	u64 reserved = (segments << limits->segment_shift) + limits->dirty_metas + FLASH_TXN_BLOCKS +
+		       flash_node_budget(limits, limits->node_allowance) + 2 * FLASH_WRITE_BLOCKS +
+		       usable / 50;
+
+	return usable > reserved ? usable - reserved : 0;
+}

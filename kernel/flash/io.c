@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Turning blocks into bios, and waiting for them. */
+#include "pool.h"
+
+#define READ_ATTEMPTS	3
+
+/* Up to this many vectors come from a small slab, which is what scattered blocks need. */
+#define FEW_VECS	16
+
+void flash_bios_submit(struct flash_bios *bios)
+{
+	struct bio *bio = bios->bio;
+
+	if (!bio)
+		return;
+	if (bio_op(bio) == REQ_OP_WRITE)
+		atomic64_add(bio->bi_iter.bi_size >> FLASH_BLOCK_SHIFT,
+			     &flash_member_at(bios->pool, bios->next - 1)->written);
+	bios->bio = NULL;
+	atomic_inc(bios->pending);
+	submit_bio(bio);
+}
+
+static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
+{
+	gfp_t gfp = bios->opf & REQ_NOWAIT ? GFP_NOWAIT | __GFP_NOWARN : GFP_NOIO;
+	struct flash_pool *pool = bios->pool;
+	bool reads = (bios->opf & REQ_OP_MASK) == REQ_OP_READ;
+	struct bio *bio;
+
+	bio = bio_alloc_bioset(flash_member_at(pool, address)->bdev, vecs, bios->opf, gfp,
+			       reads ? &pool->read_bios : &pool->write_bios);
+	if (bio) {
+		bio->bi_iter.bi_sector = flash_address_sector(address);
+		bio->bi_end_io = bios->end_io;
+		bio->bi_private = bios->private;
+	}
+	return bio;
+}
+
+/* @more is how many blocks may follow this one. Fails only with REQ_NOWAIT. */
+bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32 more)
+{
+	if (bios->bio && (address != bios->next || bios->bio->bi_vcnt == bios->bio->bi_max_vecs))
+		flash_bios_submit(bios);
+	if (!bios->bio) {
+		bios->bio = bios_open(bios, address, min(more + 1, BIO_MAX_VECS));
+		if (!bios->bio)
+			return false;
+	}
+	__bio_add_page(bios->bio, page, FLASH_BLOCK_SIZE, 0);
+	bios->next = address + 1;
+	return true;
+}
+
+void flash_note_io_error(struct flash_pool *pool, const struct bio *bio)
+{
+	for (u32 i = 0; i < pool->member_count; i++) {
+		struct flash_member *member = &pool->members[i];
+
+		/* A partition's bio keeps its bdev; a stacked device ends its own clone. */
+		if (member->bdev == bio->bi_bdev)
+			atomic64_inc(&member->io_errors);
+	}
+}
+
+static void io_end(struct bio *bio)
+{
+	struct flash_io *io = bio->bi_private;
+
+	if (bio->bi_status) {
+		flash_note_io_error(io->bios.pool, bio);
+		WRITE_ONCE(io->error, -EIO);
+	}
+	bio_put(bio);
+	if (atomic_dec_and_test(&io->pending))
+		complete(&io->done);
+}
+
+void flash_io_init(struct flash_io *io, struct flash_pool *pool, blk_opf_t opf)
+{
+	io->bios = (struct flash_bios){
+		.pool = pool,
+		.opf = opf,
+		.end_io = io_end,
+		.private = io,
+		.pending = &io->pending,
+	};
+	atomic_set(&io->pending, 1);
+	io->error = 0;
+	init_completion(&io->done);
+}
+
+void flash_io_add(struct flash_io *io, u64 address, void *data)
+{
+	bool continues = address == io->bios.next;
+
+	flash_bios_add(&io->bios, address, virt_to_page(data),
+		       continues ? BIO_MAX_VECS : FEW_VECS - 1);
+}
+
+int flash_io_wait(struct flash_io *io)
+{
+	int err;
+
+	flash_bios_submit(&io->bios);
+	if (!atomic_dec_and_test(&io->pending))
+		wait_for_completion_io(&io->done);
+	err = io->error;
+	io->error = 0;
+	atomic_set(&io->pending, 1);
+	return err;
+}
+
+/* Makes durable every write to @members that has completed. */
+int flash_flush(struct flash_pool *pool, unsigned long members)
+{
+	struct flash_io io;
+	unsigned long member;
+
+	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_PREFLUSH | REQ_SYNC);
+	for_each_set_bit(member, &members, pool->member_count) {
+		atomic_inc(&io.pending);
+		submit_bio(bios_open(&io.bios, flash_address(member, 0), 0));
+		flash_count(pool, FLASH_COUNT_FLUSHES, 1);
+	}
+	return flash_io_wait(&io);
+}
+
+int flash_device_read(struct block_device *bdev, u64 block, struct page *page)
+{
+	int err = -EIO;
+
+	for (int attempt = 0; attempt < READ_ATTEMPTS && err; attempt++) {
+		struct bio_vec vec;
+		struct bio bio;
+
+		bio_init(&bio, bdev, &vec, 1, REQ_OP_READ);
+		bio.bi_iter.bi_sector = flash_address_sector(block);
+		__bio_add_page(&bio, page, FLASH_BLOCK_SIZE, 0);
+		err = submit_bio_wait(&bio);
+		bio_uninit(&bio);
+	}
+	return err ? -EIO : 0;
+}
+
+int flash_block_read(struct flash_pool *pool, u64 address, struct page *page)
+{
+	struct flash_member *member = flash_member_at(pool, address);
+	int err = flash_device_read(member->bdev, flash_address_block(address), page);
+
+	if (err)
+		atomic64_inc(&member->io_errors);
+	return err;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Collecting the running commit's records, and writing them to the ring. */
+#include "pool.h"
+
+struct journal_block {
+	struct list_head link;
+	struct flash_disk_journal *disk;
+};
+
+u64 flash_journal_address(const struct flash_pool *pool, u64 position)
+{
+	u32 place, member;
+
+	div_u64_rem(position, pool->limits.journal_blocks, &place);
+	member = place / pool->limits.journal_share;
+	return flash_address(member, pool->members[member].layout.journal +
+				     place % pool->limits.journal_share);
+}
+
+static struct flash_disk_journal *add_block(struct list_head *blocks)
+{
+	struct journal_block *block = kmalloc(sizeof(*block), FLASH_GFP_TXN);
+
+	block->disk = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
+	list_add_tail(&block->link, blocks);
+	return block->disk;
+}
+
+void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, struct flash_key key,
+		       struct flash_entry entry)
+{
+	struct flash_journal *journal = &pool->journal;
+	struct flash_disk_journal *disk = NULL;
+	struct flash_disk_record *record;
+
+	lockdep_assert_held(&pool->txn_lock);
+	/* What recovery changes goes straight into a checkpoint. */
+	if (!pool->log.running)
+		return;
+	if (journal->count)
+		disk = list_last_entry(&journal->blocks, struct journal_block, link)->disk;
+	if (!disk || le32_to_cpu(disk->count) == FLASH_JOURNAL_RECORDS) {
+		disk = add_block(&journal->blocks);
+		journal->count++;
+	}
+
+	record = &disk->records[le32_to_cpu(disk->count)];
+	record->range = cpu_to_le64(key.range);
+	record->block = cpu_to_le64(key.block);
+	flash_entry_store(&record->entry, entry);
+	record->type = cpu_to_le32(type);
+	le32_add_cpu(&disk->count, 1);
+}
+
+/* Moves the running commit's blocks to @blocks, and returns how many there are. */
+u32 flash_journal_take(struct flash_pool *pool, struct list_head *blocks)
+{
+	u32 count = pool->journal.count;
+
+	lockdep_assert_held(&pool->txn_lock);
+	list_splice_init(&pool->journal.blocks, blocks);
+	pool->journal.count = 0;
+	return count;
+}
+
+/* Writes one commit durably. With no blocks it is an empty one, which vouches for the one before. */
+int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 count)
+{
+	struct flash_journal *journal = &pool->journal;
+	u64 position = journal->head, end = position + max(count, 1U);
+	struct journal_block *block;
+	struct flash_io io;
+	int err;
+
+	if (end - journal->older_start > pool->limits.journal_blocks)
+		return -EOVERFLOW;
+	if (!count)
+		add_block(blocks);
+
+	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC | REQ_FUA);
+	list_for_each_entry(block, blocks, link) {
+		u64 address = flash_journal_address(pool, position);
+
+		block->disk->position = cpu_to_le64(position++);
+		block->disk->commit_start = cpu_to_le64(journal->head);
+		block->disk->commit_end = cpu_to_le64(end);
+		block->disk->clock = cpu_to_le64(READ_ONCE(pool->clock));
+		flash_block_seal(pool, block->disk, FLASH_TYPE_JOURNAL, address, pool->generation);
+		flash_io_add(&io, address, block->disk);
+	}
+	err = flash_io_wait(&io);
+	WRITE_ONCE(journal->head, end);
+	journal->unsealed = count;
+	return err;
+}
+
+void flash_journal_free(struct list_head *blocks)
+{
+	struct journal_block *block, *next;
+
+	list_for_each_entry_safe(block, next, blocks, link) {
+		list_del(&block->link);
+		__free_page(virt_to_page(block->disk));
+		kfree(block);
+	}
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Handing out addresses. A stream appends to a few heads in turn, to keep several members busy. */
+#include "pool.h"
+
+#define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
+
+/* The one with the largest share of its segments free, so that unequal members fill evenly. */
+static struct flash_member *emptiest_member(struct flash_pool *pool)
+{
+	struct flash_member *best = &pool->members[0];
+
+	for (u32 i = 1; i < pool->member_count; i++) {
+		struct flash_member *member = &pool->members[i];
+
+		if ((u64)member->free_count * best->layout.segments >
+		    (u64)best->free_count * member->layout.segments)
+			best = member;
+	}
+	return best;
+}
+
+static void open_segment(struct flash_pool *pool, struct flash_head *head, bool nodes)
+{
+	struct flash_member *member = emptiest_member(pool);
+	struct flash_segment *segment = list_first_entry(&member->free, struct flash_segment, link);
+	struct flash_log *log = &pool->log;
+
+	lockdep_assert_held(&log->lock);
+	list_del_init(&segment->link);
+	member->free_count--;
+	WRITE_ONCE(log->free, log->free - 1);
+	if (nodes) {
+		list_add_tail(&segment->link, &log->of_nodes);
+		WRITE_ONCE(log->nodes_used, log->nodes_used + 1);
+		WRITE_ONCE(log->nodes_held, log->nodes_held + 1);
+	}
+
+	atomic_set(&segment->holds, 1);
+	WRITE_ONCE(segment->state, FLASH_SEGMENT_USED);
+	WRITE_ONCE(segment->nodes, nodes);
+	WRITE_ONCE(segment->failures, 0);
+	WRITE_ONCE(segment->wear, segment->wear + 1);
+	WRITE_ONCE(log->max_wear, max(log->max_wear, segment->wear));
+	WRITE_ONCE(log->total_wear, log->total_wear + 1);
+	*head = (struct flash_head){ segment, 0 };
+}
+
+/* When segments are this short, room anywhere is worth more than keeping streams apart. */
+static struct flash_head *any_open_head(struct flash_pool *pool)
+{
+	for (u32 stream = 0; stream < FLASH_STREAM_NODES; stream++)
+		for (u32 lane = 0; lane < pool->limits.lanes; lane++)
+			if (pool->log.heads[stream][lane].segment)
+				return &pool->log.heads[stream][lane];
+	return NULL;
+}
+
+static struct flash_head *find_head(struct flash_pool *pool, unsigned int stream,
+				    enum flash_rank rank)
+{
+	bool nodes = stream == FLASH_STREAM_NODES;
+	u32 lane = nodes ? 0 : pool->log.turn[stream] / STRIPE_BLOCKS % pool->limits.lanes;
+	struct flash_head *head = &pool->log.heads[stream][lane], *other;
+	u32 floor = flash_space_floor(pool, rank);
+
+	/* The room left in the heads is GC's too, once segments are short. */
+	if (rank == FLASH_RANK_USER && pool->log.free <= floor)
+		return NULL;
+	if (head->segment)
+		return head;
+	if (rank == FLASH_RANK_GC && pool->log.free <= floor + FLASH_GC_SEGMENTS / 2) {
+		other = any_open_head(pool);
+		if (other)
+			return other;
+	}
+	if (pool->log.free <= floor)
+		return NULL;
+	open_segment(pool, head, nodes);
+	return head;
+}
+
+/*
+ * Gives up to @wanted adjacent addresses, each of which is to be passed to flash_log_release()
+ * once it is mapped or given up. Returns how many, or 0 if @rank must wait for space.
+ */
+u32 flash_log_allocate(struct flash_pool *pool, unsigned int stream, enum flash_rank rank,
+		       u32 wanted, u64 *address)
+{
+	struct flash_log *log = &pool->log;
+	struct flash_head *head;
+	u32 count = 0;
+
+	spin_lock(&log->lock);
+	head = find_head(pool, stream, rank);
+	if (head) {
+		struct flash_segment *segment = head->segment;
+
+		count = min(wanted, pool->limits.segment_blocks - head->filled);
+		*address = flash_segment_address(pool, segment) + head->filled;
+		head->filled += count;
+		log->turn[stream] += count;
+		WRITE_ONCE(segment->stamp, READ_ONCE(pool->clock));
+		if (head->filled == pool->limits.segment_blocks)
+			head->segment = NULL;
+		/* A full head passes its own hold on to one of the blocks. */
+		atomic_add(head->segment ? (int)count : (int)count - 1, &segment->holds);
+	}
+	spin_unlock(&log->lock);
+	return count;
+}
+
+void flash_log_release(struct flash_pool *pool, u64 address)
+{
+	flash_segment_put(pool, flash_segment_at(pool, address));
+}

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finding things in the map, and reading the nodes that are not cached. */
+#include "pool.h"
+
+/* Stays inside the node even if that is being changed. */
+static u32 branch_for(const struct flash_disk_node *disk, struct flash_key key)
+{
+	u32 low = 0, high = min_t(u32, le16_to_cpu(READ_ONCE(disk->count)), FLASH_NODE_BRANCHES);
+
+	while (low + 1 < high) {
+		u32 middle = (low + high) / 2;
+
+		if (flash_key_before(key, flash_branch_key(&disk->branches[middle])))
+			high = middle;
+		else
+			low = middle;
+	}
+	return low;
+}
+
+static int copy_entries(struct flash_node *leaf, struct flash_leaf_pos pos,
+			struct flash_entry *entries, u32 max)
+{
+	u32 count = min(pos.left, max);
+
+	for (u32 i = 0; i < count; i++)
+		entries[i] = flash_entry_load(flash_leaf_entry(leaf->disk, pos.slot + i));
+	if (!READ_ONCE(leaf->referenced))
+		WRITE_ONCE(leaf->referenced, true);
+	return (int)count;
+}
+
+static int peek_once(struct flash_map *map, unsigned int sequence, struct flash_key key,
+		     struct flash_entry *entries, u32 max)
+{
+	struct flash_node *node = READ_ONCE(map->anchor->children[0]);
+	int count;
+
+	/* A pointer may be torn by a move, so none is followed until the sequence vouches for it. */
+	for (;;) {
+		if (!node || read_seqretry(&map->lock, sequence))
+			return -EAGAIN;
+		if (!node->children)
+			break;
+		node = READ_ONCE(node->children[branch_for(node->disk, key)]);
+	}
+	count = copy_entries(node, flash_leaf_seek(node->disk, key), entries, max);
+	if (count)
+		return count;
+	entries[0] = (struct flash_entry){};
+	return 1;
+}
+
+/*
+ * Gets the entries of @key and of up to @max - 1 blocks after it. Returns how many, which is at
+ * least 1, or -EAGAIN if the leaf is not cached. Takes no lock, and never sleeps.
+ */
+int flash_map_peek(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
+		   u32 max)
+{
+	struct flash_map *map = &pool->map;
+	unsigned int sequence;
+	int count;
+
+	rcu_read_lock();
+	do {
+		sequence = read_seqbegin(&map->lock);
+		count = peek_once(map, sequence, key, entries, max);
+	} while (read_seqretry(&map->lock, sequence));
+	rcu_read_unlock();
+	return count;
+}
+
+/* Goes down toward @level, and stops at a node that is not cached. */
+static void descend(struct flash_map *map, struct flash_key key, u32 level,
+		    struct flash_place *place)
+{
+	struct flash_node *node = map->anchor;
+	const struct flash_disk_branch *branch;
+
+	lockdep_assert_held(&map->lock.lock);
+	place->low = (struct flash_key){};
+	place->high = FLASH_KEY_END;
+	do {
+		u32 slot = branch_for(node->disk, key);
+
+		branch = &node->disk->branches[slot];
+		if (slot)
+			place->low = flash_branch_key(branch);
+		if (slot + 1 < flash_node_count(node))
+			place->high = flash_branch_key(branch + 1);
+		place->parent = node;
+		place->slot = slot;
+		place->level = flash_node_level(node) - 1;
+		node = node->children[slot];
+	} while (node && place->level > level);
+
+	place->node = node;
+	place->address = node && node->dirty ? 0 : le64_to_cpu(branch->address);
+	place->crc = le32_to_cpu(branch->crc);
+}
+
+static void install(struct flash_map *map, struct flash_node *node, const struct flash_place *place)
+{
+	node->parent = place->parent;
+	node->address = place->address;
+	node->referenced = true;
+	list_add_tail(&node->link, &map->clean);
+	WRITE_ONCE(map->clean_count, map->clean_count + 1);
+	place->parent->cached_children++;
+	/* Pairs with the dependent loads of peek_once(). */
+	smp_store_release(&place->parent->children[place->slot], node);
+}
+
+/* Reads the node at @wanted, on the way to @key. If the tree changed meanwhile, does nothing. */
+static int load(struct flash_pool *pool, struct flash_key key, const struct flash_place *wanted)
+{
+	u32 limit = pool->options.cached_blocks;
+	struct flash_map *map = &pool->map;
+	struct flash_place place;
+	struct flash_node *node;
+	bool current_place;
+	int err;
+
+	if (limit && READ_ONCE(map->clean_count) > limit)
+		flash_map_shrink(pool, READ_ONCE(map->clean_count) - limit);
+	node = flash_node_alloc(wanted->level);
+	err = flash_node_read(pool, wanted, node->disk);
+
+	read_seqlock_excl(&map->lock);
+	descend(map, key, wanted->level, &place);
+	current_place = !place.node && place.level == wanted->level &&
+			place.address == wanted->address && place.crc == wanted->crc;
+	if (current_place && !err)
+		install(map, node, &place);
+	read_sequnlock_excl(&map->lock);
+
+	if (!current_place || err)
+		flash_node_free(node);
+	if (!current_place || !err)
+		return 0;
+	if (err == -EUCLEAN)
+		atomic64_inc(&flash_member_at(pool, wanted->address)->checksum_errors);
+	pr_err_ratelimited("%s: the map node in block %llu %s; run fsck.contigfs\n",
+			   flash_member_at(pool, wanted->address)->name,
+			   flash_address_block(wanted->address),
+			   err == -EUCLEAN ? "is damaged" : "cannot be read");
+	return err;
+}
+
+static int lock_place(struct flash_pool *pool, struct flash_key key, u32 level, bool cached,
+		      struct flash_place *place)
+{
+	for (;;) {
+		int err;
+
+		read_seqlock_excl(&pool->map.lock);
+		descend(&pool->map, key, level, place);
+		if (place->node || (!cached && place->level <= level))
+			return 0;
+		read_sequnlock_excl(&pool->map.lock);
+		err = load(pool, key, place);
+		if (err)
+			return err;
+	}
+}
+
+/*
+ * Finds the node of @level that takes @key, or the root if that is lower. On success the node is
+ * cached and map.lock is held, as by read_seqlock_excl(). On failure, @place is the bad node's.
+ */
+int flash_map_lock_node(struct flash_pool *pool, struct flash_key key, u32 level,
+			struct flash_place *place)
+{
+	return lock_place(pool, key, level, true, place);
+}
+
+/* Likewise, but reads only the node's ancestors, and keeps no lock. */
+int flash_map_locate(struct flash_pool *pool, struct flash_key key, u32 level,
+		     struct flash_place *place)
+{
+	int err = lock_place(pool, key, level, false, place);
+
+	if (!err)
+		read_sequnlock_excl(&pool->map.lock);
+	return err;
+}
+
+u32 flash_map_height(struct flash_pool *pool)
+{
+	return le16_to_cpu(READ_ONCE(pool->map.anchor->disk->level));
+}
+
+/* As flash_map_peek(), but reads what is missing. */
+int flash_map_get(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries, u32 max)
+{
+	int count;
+
+	while ((count = flash_map_peek(pool, key, entries, max)) == -EAGAIN) {
+		struct flash_place place;
+		int err = flash_map_lock_node(pool, key, 0, &place);
+
+		if (err)
+			return err;
+		read_sequnlock_excl(&pool->map.lock);
+	}
+	return count;
+}
+
+static int next_in_leaf(struct flash_node *leaf, struct flash_key *key, struct flash_key end,
+			struct flash_entry *entries, u32 max)
+{
+	struct flash_leaf_pos pos = flash_leaf_seek(leaf->disk, *key);
+
+	if (!pos.left) {
+		if (pos.slot == flash_node_count(leaf))
+			return 0;
+		*key = flash_leaf_key(leaf->disk, pos.slot);
+		pos = flash_leaf_seek(leaf->disk, *key);
+	}
+	if (!flash_key_before(*key, end))
+		return 0;
+	if (key->range == end.range)
+		max = min_t(u64, max, end.block - key->block);
+	return copy_entries(leaf, pos, entries, max);
+}
+
+/*
+ * Advances *@key to the first block before @end that is no hole, and gets up to @max adjacent
+ * entries from there. Returns how many, or 0 if there is none. After an error, *@key lies past
+ * the node that could not be read.
+ */
+int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+		   struct flash_entry *entries, u32 max)
+{
+	while (flash_key_before(*key, end) && key->range < FLASH_RANGE_LIMIT) {
+		struct flash_place place;
+		int count = flash_map_lock_node(pool, *key, 0, &place);
+
+		if (!count) {
+			count = next_in_leaf(place.node, key, end, entries, max);
+			read_sequnlock_excl(&pool->map.lock);
+		}
+		if (count <= 0)
+			*key = place.high;
+		if (count)
+			return count;
+		cond_resched();
+	}
+	return 0;
+}

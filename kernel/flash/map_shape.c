@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Growing and pruning the tree. Nodes are freed when they are empty, and never merged. Dirty
+ * nodes cannot be evicted and txn_lock keeps other changes out, so map.lock is taken step by step.
+ */
+#include "pool.h"
+
+static void add_dirty(struct flash_map *map, struct flash_node *node)
+{
+	node->dirty = true;
+	list_move_tail(&node->link, &map->dirty[flash_node_level(node)]);
+	WRITE_ONCE(map->dirty_count, map->dirty_count + 1);
+	WRITE_ONCE(map->touched, map->touched + 1);
+}
+
+/* And its ancestors. */
+void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node)
+{
+	struct flash_map *map = &pool->map;
+
+	lockdep_assert_held(&pool->txn_lock);
+	lockdep_assert_held(&map->lock.lock);
+	for (; !node->dirty; node = node->parent) {
+		flash_segment_lose(pool, node->address);
+		WRITE_ONCE(map->clean_count, map->clean_count - 1);
+		add_dirty(map, node);
+	}
+}
+
+static void count_nodes(struct flash_pool *pool, int change)
+{
+	WRITE_ONCE(pool->map.nodes, pool->map.nodes + change);
+	pool->map.finger.node = NULL;
+	flash_space_charge_nodes(pool);
+}
+
+static void set_key(struct flash_disk_branch *branch, struct flash_key key)
+{
+	branch->range = cpu_to_le64(key.range);
+	branch->block = cpu_to_le64(key.block);
+}
+
+/* Moves the branches from @from on to @to of @target, and ends both nodes there. */
+static void move_branches(struct flash_node *source, u32 from, struct flash_node *target, u32 to)
+{
+	u32 count = flash_node_count(source) - from;
+
+	memmove(&target->disk->branches[to], &source->disk->branches[from],
+		count * sizeof(struct flash_disk_branch));
+	memmove(&target->children[to], &source->children[from], count * sizeof(struct flash_node *));
+	source->disk->count = cpu_to_le16(from);
+	target->disk->count = cpu_to_le16(to + count);
+}
+
+static void adopt(struct flash_pool *pool, struct flash_node *parent, u32 slot,
+		  struct flash_node *child)
+{
+	parent->children[slot] = child;
+	parent->cached_children++;
+	child->parent = parent;
+	add_dirty(&pool->map, child);
+	count_nodes(pool, 1);
+}
+
+static void add_sibling(struct flash_pool *pool, struct flash_node *left, struct flash_node *right,
+			struct flash_key separator)
+{
+	struct flash_node *parent = left->parent;
+	struct flash_disk_branch *branches = parent->disk->branches;
+	u32 slot = flash_node_slot(left) + 1;
+
+	move_branches(parent, slot, parent, slot + 1);
+	set_key(&branches[slot], separator);
+	/* The first key names the node in summaries, so it must stay among those that it takes. */
+	if (flash_key_before(separator, flash_branch_key(&branches[0])))
+		set_key(&branches[0], separator);
+	adopt(pool, parent, slot, right);
+}
+
+static void grow_root(struct flash_pool *pool)
+{
+	struct flash_node *anchor = pool->map.anchor, *old = anchor->children[0];
+	struct flash_node *root = flash_node_alloc(flash_node_level(anchor));
+
+	root->disk->count = cpu_to_le16(1);
+	root->children[0] = old;
+	root->cached_children = 1;
+
+	write_seqlock(&pool->map.lock);
+	old->parent = root;
+	anchor->cached_children = 0;
+	adopt(pool, anchor, 0, root);
+	WRITE_ONCE(anchor->disk->level, cpu_to_le16(flash_node_level(root) + 1));
+	write_sequnlock(&pool->map.lock);
+}
+
+static void split_branches(struct flash_pool *pool, struct flash_node *left)
+{
+	struct flash_node *right = flash_node_alloc(flash_node_level(left));
+
+	write_seqlock(&pool->map.lock);
+	move_branches(left, FLASH_NODE_BRANCHES / 2, right, 0);
+	for (u32 slot = 0; slot < flash_node_count(right); slot++) {
+		if (!right->children[slot])
+			continue;
+		right->children[slot]->parent = right;
+		right->cached_children++;
+		left->cached_children--;
+	}
+	add_sibling(pool, left, right, flash_branch_key(&right->disk->branches[0]));
+	write_sequnlock(&pool->map.lock);
+}
+
+/* Sees to it that the parent of @node can take one more child. */
+static void make_room_beside(struct flash_pool *pool, struct flash_node *node)
+{
+	for (;;) {
+		struct flash_node *top = node;
+
+		while (flash_node_count(top->parent) == FLASH_NODE_BRANCHES)
+			top = top->parent;
+		if (top->parent == pool->map.anchor)
+			grow_root(pool);
+		if (top == node)
+			return;
+		split_branches(pool, top);
+	}
+}
+
+/* Gives the entries from @slot on, and all keys from @separator on, to a new leaf. */
+void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
+		     struct flash_key separator)
+{
+	struct flash_node *right = flash_node_alloc(0);
+	u32 count = flash_node_count(leaf);
+
+	lockdep_assert_held(&pool->txn_lock);
+	make_room_beside(pool, leaf);
+	if (slot < count) {
+		memcpy(right->disk, leaf->disk, FLASH_BLOCK_SIZE);
+		flash_leaf_remove(right->disk, 0, slot);
+	}
+
+	write_seqlock(&pool->map.lock);
+	if (slot < count)
+		flash_leaf_remove(leaf->disk, slot, count);
+	add_sibling(pool, leaf, right, separator);
+	write_sequnlock(&pool->map.lock);
+}
+
+static void discard_child(struct flash_pool *pool, struct flash_node *parent, u32 slot)
+{
+	struct flash_node *child = parent->children[slot];
+
+	count_nodes(pool, -1);
+	if (!child)
+		return;
+	parent->children[slot] = NULL;
+	parent->cached_children--;
+	list_del(&child->link);
+	WRITE_ONCE(pool->map.dirty_count, pool->map.dirty_count - 1);
+	flash_node_free_rcu(child);
+}
+
+/*
+ * Removes a child of the dirty @parent, and the ancestors that this leaves empty. The child is a
+ * dirty leaf, or else not cached.
+ */
+void flash_map_prune(struct flash_pool *pool, struct flash_node *parent, u32 slot)
+{
+	struct flash_node *anchor = pool->map.anchor, *top = parent, *root = NULL;
+
+	lockdep_assert_held(&pool->txn_lock);
+	while (top != anchor && flash_node_count(top) == 1)
+		top = top->parent;
+	if (top == anchor)
+		root = flash_node_alloc(0);
+
+	write_seqlock(&pool->map.lock);
+	discard_child(pool, parent, slot);
+	while (parent != top) {
+		slot = flash_node_slot(parent);
+		parent = parent->parent;
+		discard_child(pool, parent, slot);
+	}
+	if (root) {
+		adopt(pool, anchor, 0, root);
+		WRITE_ONCE(anchor->disk->level, cpu_to_le16(1));
+	} else {
+		move_branches(top, slot + 1, top, slot);
+	}
+	write_sequnlock(&pool->map.lock);
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Changing entries. Nothing here counts or journals them; change.c does. */
+#include "pool.h"
+
+/* Dirties the node of @level that takes @key, which then stays cached until the next checkpoint. */
+int flash_map_dirty(struct flash_pool *pool, struct flash_key key, u32 level,
+		    struct flash_place *place)
+{
+	int err = flash_map_lock_node(pool, key, level, place);
+
+	if (err)
+		return err;
+	flash_map_mark_dirty(pool, place->node);
+	read_sequnlock_excl(&pool->map.lock);
+	return 0;
+}
+
+/* Points the finger at the leaf that takes @key. */
+static int point_at(struct flash_pool *pool, struct flash_key key)
+{
+	struct flash_place *finger = &pool->map.finger;
+	int err;
+
+	lockdep_assert_held(&pool->txn_lock);
+	if (finger->node && !flash_key_before(key, finger->low) &&
+	    flash_key_before(key, finger->high))
+		return 0;
+	/* Only an image made to that end is so high, and one more split would not fit. */
+	if (flash_map_height(pool) >= FLASH_MAX_HEIGHT)
+		return -EUCLEAN;
+	err = flash_map_dirty(pool, key, 0, finger);
+	if (err)
+		finger->node = NULL;
+	return err;
+}
+
+/* Gets the entry of @key, and does all that could fail in changing it. */
+int flash_map_prepare(struct flash_pool *pool, struct flash_key key, struct flash_entry *old)
+{
+	struct flash_disk_node *leaf;
+	struct flash_leaf_pos pos;
+	int err = point_at(pool, key);
+
+	if (err)
+		return err;
+	leaf = pool->map.finger.node->disk;
+	pos = flash_leaf_seek(leaf, key);
+	*old = pos.left ? flash_entry_load(flash_leaf_entry(leaf, pos.slot)) : (struct flash_entry){};
+	return 0;
+}
+
+/* Splits the finger's leaf, and points the finger at the half that takes @key. */
+static void split_for(struct flash_pool *pool, struct flash_key key)
+{
+	struct flash_node *leaf = pool->map.finger.node;
+	u32 slot = flash_leaf_split_point(leaf->disk, key);
+	bool appends = slot != flash_node_count(leaf) / 2;
+
+	flash_map_split(pool, leaf, slot, appends ? key : flash_leaf_key(leaf->disk, slot));
+	/* Both halves are dirty, so nothing is read and nothing fails. */
+	flash_map_dirty(pool, key, 0, &pool->map.finger);
+}
+
+/* Follows flash_map_prepare() for the same key. */
+void flash_map_store(struct flash_pool *pool, struct flash_key key, struct flash_entry entry)
+{
+	struct flash_map *map = &pool->map;
+
+	lockdep_assert_held(&pool->txn_lock);
+	for (;;) {
+		struct flash_disk_node *leaf = map->finger.node->disk;
+		struct flash_leaf_pos pos = flash_leaf_seek(leaf, key);
+		bool fits;
+
+		write_seqlock(&map->lock);
+		fits = pos.left || flash_leaf_insert(leaf, pos, key);
+		if (fits)
+			flash_entry_store(flash_leaf_entry(leaf, pos.slot), entry);
+		write_sequnlock(&map->lock);
+		if (fits)
+			return;
+		split_for(pool, key);
+	}
+}
+
+/*
+ * Makes holes of up to @count blocks from @key on, which flash_map_next() found. Returns how many,
+ * which is at least 1.
+ */
+int flash_map_remove(struct flash_pool *pool, struct flash_key key, u32 count)
+{
+	struct flash_map *map = &pool->map;
+	struct flash_node *leaf;
+	int err = point_at(pool, key);
+
+	if (err)
+		return err;
+	for (;;) {
+		struct flash_leaf_pos pos;
+		bool fits;
+
+		leaf = map->finger.node;
+		pos = flash_leaf_seek(leaf->disk, key);
+		count = min(count, pos.left);
+		write_seqlock(&map->lock);
+		fits = flash_leaf_remove(leaf->disk, pos.slot, pos.slot + count);
+		write_sequnlock(&map->lock);
+		if (fits)
+			break;
+		split_for(pool, key);
+	}
+	if (!flash_node_count(leaf) && leaf->parent != map->anchor)
+		flash_map_prune(pool, leaf->parent, flash_node_slot(leaf));
+	return (int)count;
+}
+
+/* Gives up a node that is not cached, and all below it. The caller recounts the segments. */
+int flash_map_drop(struct flash_pool *pool, struct flash_key key, u32 level)
+{
+	struct flash_place place;
+	int err = 0;
+
+	if (level + 1 < flash_map_height(pool))
+		err = flash_map_dirty(pool, key, level + 1, &place);
+	if (!err)
+		err = flash_map_locate(pool, key, level, &place);
+	if (!err)
+		flash_map_prune(pool, place.parent, place.slot);
+	return err;
+}

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The cache of users' metadata blocks. */
+#include "pool.h"
+
+static struct flash_cached_meta *to_cached(struct flash_meta *meta)
+{
+	return container_of(meta, struct flash_cached_meta, meta);
+}
+
+static struct hlist_head *bucket(struct flash_meta_cache *cache, u64 range, u64 block)
+{
+	return &cache->buckets[hash_64(range * GOLDEN_RATIO_64 + block, cache->bits)];
+}
+
+static struct flash_cached_meta *find(struct flash_meta_cache *cache, u64 range, u64 block)
+{
+	struct flash_cached_meta *cached;
+
+	lockdep_assert_held(&cache->lock);
+	hlist_for_each_entry(cached, bucket(cache, range, block), hash)
+		if (cached->meta.block == block && cached->meta.range == range)
+			return cached;
+	return NULL;
+}
+
+/* Callers may be in a transaction that cannot turn back. */
+static struct flash_cached_meta *meta_alloc(struct flash_pool *pool, u64 range, u64 block)
+{
+	struct flash_cached_meta *cached = kzalloc(sizeof(*cached), FLASH_GFP_TXN);
+
+	cached->meta.data = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
+	cached->meta.range = range;
+	cached->meta.block = block;
+	cached->pool = pool;
+	cached->holds = 1;
+	INIT_LIST_HEAD(&cached->link);
+	return cached;
+}
+
+static void meta_free(struct flash_cached_meta *cached)
+{
+	__free_page(virt_to_page(cached->meta.data));
+	kfree(cached);
+}
+
+static void unlist(struct flash_meta_cache *cache, struct flash_cached_meta *cached)
+{
+	if (list_empty(&cached->link))
+		return;
+	if (cached->dirty)
+		cache->dirty_count--;
+	else
+		WRITE_ONCE(cache->clean_count, cache->clean_count - 1);
+	cached->dirty = false;
+	list_del_init(&cached->link);
+}
+
+static void detach(struct flash_meta_cache *cache, struct flash_cached_meta *cached)
+{
+	lockdep_assert_held(&cache->lock);
+	unlist(cache, cached);
+	hlist_del_init(&cached->hash);
+	if (!cached->holds)
+		meta_free(cached);
+}
+
+/* Puts a block where it belongs once nothing holds it. */
+static void settle(struct flash_meta_cache *cache, struct flash_cached_meta *cached)
+{
+	lockdep_assert_held(&cache->lock);
+	if (cached->holds || cached->dirty)
+		return;
+	if (hlist_unhashed(&cached->hash)) {
+		meta_free(cached);
+	} else {
+		list_add_tail(&cached->link, &cache->clean);
+		WRITE_ONCE(cache->clean_count, cache->clean_count + 1);
+	}
+}
+
+static struct flash_cached_meta *find_and_hold(struct flash_meta_cache *cache, u64 range, u64 block)
+{
+	struct flash_cached_meta *cached = find(cache, range, block);
+
+	if (cached) {
+		cached->holds++;
+		if (!cached->dirty)
+			unlist(cache, cached);
+	}
+	return cached;
+}
+
+void flash_meta_put(struct flash_meta *meta)
+{
+	struct flash_cached_meta *cached = to_cached(meta);
+	struct flash_meta_cache *cache = &cached->pool->meta;
+
+	spin_lock(&cache->lock);
+	cached->holds--;
+	settle(cache, cached);
+	spin_unlock(&cache->lock);
+}
+
+static void load(struct flash_pool *pool, struct flash_cached_meta *cached)
+{
+	struct flash_read_block read = { .page = virt_to_page(cached->meta.data) };
+	int err = flash_read_sync(pool, cached->meta.range, cached->meta.block, &read, 1);
+
+	spin_lock(&pool->meta.lock);
+	cached->error = err ?: read.state == FLASH_HOLE ? -ENOENT : 0;
+	if (cached->error)
+		detach(&pool->meta, cached);
+	/* Pairs with is_loaded(). */
+	smp_store_release(&cached->loading, false);
+	spin_unlock(&pool->meta.lock);
+	wake_up_all(&pool->meta.loaded);
+}
+
+static bool is_loaded(struct flash_cached_meta *cached)
+{
+	/* Pairs with load(). */
+	return !smp_load_acquire(&cached->loading);
+}
+
+/* The block goes into the cache before it is read, so that a trim meanwhile can find it. */
+static struct flash_cached_meta *hold_or_load(struct flash_pool *pool, u64 range, u64 block)
+{
+	struct flash_cached_meta *fresh = meta_alloc(pool, range, block), *cached;
+	struct flash_meta_cache *cache = &pool->meta;
+	u32 limit = pool->options.cached_blocks;
+
+	if (limit && READ_ONCE(cache->clean_count) > limit)
+		flash_meta_shrink(pool, READ_ONCE(cache->clean_count) - limit);
+	fresh->loading = true;
+	spin_lock(&cache->lock);
+	cached = find_and_hold(cache, range, block);
+	if (!cached)
+		hlist_add_head(&fresh->hash, bucket(cache, range, block));
+	spin_unlock(&cache->lock);
+
+	if (cached) {
+		meta_free(fresh);
+		return cached;
+	}
+	load(pool, fresh);
+	return fresh;
+}
+
+int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, unsigned int flags,
+		   struct flash_meta **meta)
+{
+	struct flash_cached_meta *cached;
+	int err;
+
+	spin_lock(&pool->meta.lock);
+	cached = find_and_hold(&pool->meta, range, block);
+	spin_unlock(&pool->meta.lock);
+
+	if (!cached) {
+		struct flash_entry entry;
+
+		if (flags & FLASH_NOWAIT)
+			return -EAGAIN;
+		if (flash_map_peek(pool, (struct flash_key){ range, block }, &entry, 1) > 0 &&
+		    !entry.word)
+			return -ENOENT;
+		cached = hold_or_load(pool, range, block);
+	}
+	if (!is_loaded(cached) && !(flags & FLASH_NOWAIT))
+		wait_event(pool->meta.loaded, is_loaded(cached));
+
+	err = is_loaded(cached) ? cached->error : -EAGAIN;
+	if (err)
+		flash_meta_put(&cached->meta);
+	else
+		*meta = &cached->meta;
+	return err;
+}
+
+void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta)
+{
+	struct flash_cached_meta *cached = to_cached(meta);
+	struct flash_meta_cache *cache = &txn->pool->meta;
+
+	lockdep_assert_held(&txn->pool->txn_lock);
+	if (cached->dirty)
+		return;
+	spin_lock(&cache->lock);
+	if (!hlist_unhashed(&cached->hash)) {
+		cached->dirty = true;
+		list_add_tail(&cached->link, &cache->dirty);
+		cache->dirty_count++;
+	}
+	spin_unlock(&cache->lock);
+}
+
+/* The map says FLASH_RESERVED until the commit has written the block. */
+int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_meta **meta)
+{
+	struct flash_key key = { range, block };
+	struct flash_cached_meta *cached, *stale;
+	struct flash_pool *pool = txn->pool;
+	struct flash_entry old;
+	int err = -EINVAL;
+
+	if (range < FLASH_RANGE_LIMIT && block < FLASH_RANGE_BLOCKS)
+		err = flash_map_prepare(pool, key, &old);
+	if (err) {
+		flash_fail(pool, err, "cannot add a metadata block to the map");
+		return err;
+	}
+	if (old.word)
+		return -EEXIST;
+	if (txn->claimed)
+		txn->claimed--;
+	else if (flash_claim(pool, 1))
+		return -ENOSPC;
+
+	cached = meta_alloc(pool, range, block);
+	spin_lock(&pool->meta.lock);
+	stale = find(&pool->meta, range, block);
+	if (stale)
+		detach(&pool->meta, stale);
+	hlist_add_head(&cached->hash, bucket(&pool->meta, range, block));
+	spin_unlock(&pool->meta.lock);
+
+	flash_change_replace(pool, key, old, flash_entry_make(FLASH_RESERVED, 0, 0, 0));
+	flash_meta_dirty(txn, &cached->meta);
+	*meta = &cached->meta;
+	return 0;
+}
+
+/* These blocks have been trimmed. */
+void flash_meta_forget(struct flash_pool *pool, struct flash_key key, u32 count)
+{
+	lockdep_assert_held(&pool->txn_lock);
+	spin_lock(&pool->meta.lock);
+	for (u32 i = 0; i < count; i++) {
+		struct flash_cached_meta *cached = find(&pool->meta, key.range, key.block + i);
+
+		if (cached)
+			detach(&pool->meta, cached);
+	}
+	spin_unlock(&pool->meta.lock);
+}
+
+void flash_meta_clean_all(struct flash_pool *pool)
+{
+	struct flash_meta_cache *cache = &pool->meta;
+	struct flash_cached_meta *cached, *next;
+
+	spin_lock(&cache->lock);
+	list_for_each_entry_safe(cached, next, &cache->dirty, link) {
+		unlist(cache, cached);
+		settle(cache, cached);
+	}
+	spin_unlock(&cache->lock);
+}
+
+unsigned long flash_meta_shrink(struct flash_pool *pool, unsigned long count)
+{
+	struct flash_meta_cache *cache = &pool->meta;
+
+	spin_lock(&cache->lock);
+	count = min(count, cache->clean_count);
+	for (unsigned long i = 0; i < count; i++)
+		detach(cache, list_first_entry(&cache->clean, struct flash_cached_meta, link));
+	spin_unlock(&cache->lock);
+	return count;
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The cache of map nodes: making, reading and evicting them. */
+#include "pool.h"
+
+struct flash_node *flash_node_alloc(u32 level)
+{
+	struct flash_node *node = kzalloc(sizeof(*node), FLASH_GFP_TXN);
+
+	node->disk = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
+	node->disk->level = cpu_to_le16(level);
+	if (level)
+		node->children = kcalloc(FLASH_NODE_BRANCHES, sizeof(struct flash_node *),
+					 FLASH_GFP_TXN);
+	INIT_LIST_HEAD(&node->link);
+	return node;
+}
+
+void flash_node_free(struct flash_node *node)
+{
+	__free_page(virt_to_page(node->disk));
+	kfree(node->children);
+	kfree(node);
+}
+
+static void node_free_now(struct rcu_head *head)
+{
+	flash_node_free(container_of(head, struct flash_node, rcu));
+}
+
+void flash_node_free_rcu(struct flash_node *node)
+{
+	call_rcu(&node->rcu, node_free_now);
+}
+
+/* Its place among its parent's children. */
+u32 flash_node_slot(const struct flash_node *node)
+{
+	u32 slot = 0;
+
+	while (READ_ONCE(node->parent->children[slot]) != node)
+		slot++;
+	return slot;
+}
+
+static bool branches_are_valid(const struct flash_pool *pool, const struct flash_disk_node *disk,
+			       const struct flash_place *place)
+{
+	u32 count = le16_to_cpu(disk->count);
+	struct flash_key previous = place->low;
+
+	if (!count || count > FLASH_NODE_BRANCHES)
+		return false;
+	for (u32 i = 0; i < count; i++) {
+		struct flash_key key = flash_branch_key(&disk->branches[i]);
+
+		if (!flash_address_is_in_log(pool, le64_to_cpu(disk->branches[i].address)) ||
+		    key.block >= FLASH_RANGE_BLOCKS || !flash_key_before(key, place->high))
+			return false;
+		if (i > 1 ? !flash_key_before(previous, key) : flash_key_before(key, previous))
+			return false;
+		previous = key;
+	}
+	return true;
+}
+
+/* Gives -EIO or -EUCLEAN, either of which may just mean that the node has moved meanwhile. */
+int flash_node_read(struct flash_pool *pool, const struct flash_place *place,
+		    struct flash_disk_node *disk)
+{
+	int err = flash_block_read(pool, place->address, virt_to_page(disk));
+
+	if (err)
+		return err;
+	if (le32_to_cpu(disk->header.crc) != place->crc || le16_to_cpu(disk->level) != place->level ||
+	    !flash_block_is_valid(pool, disk, FLASH_TYPE_NODE, place->address))
+		return -EUCLEAN;
+	if (place->level)
+		return branches_are_valid(pool, disk, place) ? 0 : -EUCLEAN;
+	return flash_leaf_is_valid(pool, disk, place) ? 0 : -EUCLEAN;
+}
+
+/* Looks at the @count coldest clean nodes, and returns how many it evicted. */
+unsigned long flash_map_shrink(struct flash_pool *pool, unsigned long count)
+{
+	struct flash_map *map = &pool->map;
+	unsigned long freed = 0;
+
+	/* No lookup needs to retry: one that found an evicted node sees what is on flash. */
+	read_seqlock_excl(&map->lock);
+	for (count = min(count, map->clean_count); count; count--) {
+		struct flash_node *node = list_first_entry(&map->clean, struct flash_node, link);
+
+		if (node->cached_children || READ_ONCE(node->referenced)) {
+			WRITE_ONCE(node->referenced, false);
+			list_move_tail(&node->link, &map->clean);
+			continue;
+		}
+		WRITE_ONCE(node->parent->children[flash_node_slot(node)], NULL);
+		node->parent->cached_children--;
+		list_del(&node->link);
+		WRITE_ONCE(map->clean_count, map->clean_count - 1);
+		flash_node_free_rcu(node);
+		freed++;
+	}
+	read_sequnlock_excl(&map->lock);
+	return freed;
+}
+
+void flash_map_init(struct flash_pool *pool)
+{
+	struct flash_map *map = &pool->map;
+
+	seqlock_init(&map->lock);
+	INIT_LIST_HEAD(&map->clean);
+	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++)
+		INIT_LIST_HEAD(&map->dirty[level]);
+	map->anchor = flash_node_alloc(1);
+	map->anchor->disk->count = cpu_to_le16(1);
+	map->anchor->dirty = true;
+}
+
+static void free_list(struct list_head *list)
+{
+	struct flash_node *node, *next;
+
+	list_for_each_entry_safe(node, next, list, link) {
+		flash_node_free(node);
+		cond_resched();
+	}
+}
+
+void flash_map_destroy(struct flash_pool *pool)
+{
+	free_list(&pool->map.clean);
+	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++)
+		free_list(&pool->map.dirty[level]);
+	flash_node_free(pool->map.anchor);
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A pool's memory and workers. */
+#include "pool.h"
+
+#define SPARE_BIOS	16
+#define QUEUE_FLAGS	(WQ_UNBOUND | WQ_MEM_RECLAIM)
+
+static unsigned long count_cached(struct shrinker *shrinker, struct shrink_control *control)
+{
+	struct flash_pool *pool = shrinker->private_data;
+
+	return READ_ONCE(pool->map.clean_count) + READ_ONCE(pool->meta.clean_count) ?: SHRINK_EMPTY;
+}
+
+static unsigned long scan_cached(struct shrinker *shrinker, struct shrink_control *control)
+{
+	struct flash_pool *pool = shrinker->private_data;
+	unsigned long nodes = READ_ONCE(pool->map.clean_count);
+	unsigned long all = nodes + READ_ONCE(pool->meta.clean_count);
+	unsigned long share = DIV_ROUND_UP(control->nr_to_scan * nodes, max(all, 1UL));
+
+	return flash_map_shrink(pool, share) + flash_meta_shrink(pool, control->nr_to_scan - share);
+}
+
+/* Enough to read superblocks with. */
+struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
+{
+	struct flash_pool *pool = kvzalloc(sizeof(*pool), GFP_KERNEL);
+
+	if (!pool)
+		return NULL;
+	if (init_srcu_struct(&pool->readers)) {
+		kvfree(pool);
+		return NULL;
+	}
+	pool->options = *options;
+	pool->readonly = true;
+	mutex_init(&pool->txn_lock);
+	mutex_init(&pool->admission_lock);
+	init_waitqueue_head(&pool->space_wait);
+	INIT_LIST_HEAD(&pool->summaries.all);
+	spin_lock_init(&pool->meta.lock);
+	INIT_LIST_HEAD(&pool->meta.clean);
+	INIT_LIST_HEAD(&pool->meta.dirty);
+	init_waitqueue_head(&pool->meta.loaded);
+	flash_map_init(pool);
+	flash_log_init(pool);
+	flash_commit_init(pool);
+	flash_gc_init(pool);
+
+	pool->super = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
+	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
+		pool->scratch[i] = alloc_page(FLASH_GFP_TXN);
+	return pool;
+}
+
+static int equip_member(struct flash_member *member, u32 index)
+{
+	member->segments = kvcalloc(member->layout.segments, sizeof(*member->segments),
+				    GFP_KERNEL | __GFP_NOWARN);
+	if (!member->segments)
+		return -ENOMEM;
+	for (u32 i = 0; i < member->layout.segments; i++) {
+		INIT_LIST_HEAD(&member->segments[i].link);
+		member->segments[i].member = index;
+	}
+	INIT_LIST_HEAD(&member->free);
+
+	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++) {
+		member->stale_table[copy] = bitmap_zalloc(member->layout.table_blocks, GFP_KERNEL);
+		if (!member->stale_table[copy])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int start_queues(struct flash_pool *pool)
+{
+	struct workqueue_struct **queues = pool->queues;
+
+	queues[FLASH_QUEUE_READ] = alloc_workqueue("flash-read", QUEUE_FLAGS, 0);
+	/* Mapping takes txn_lock, so more workers would only queue for that. */
+	queues[FLASH_QUEUE_WRITE] = alloc_workqueue("flash-write", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 1);
+	/* The commit's work and its timer must not run at the same time. */
+	queues[FLASH_QUEUE_COMMIT] = alloc_ordered_workqueue("flash-commit", WQ_MEM_RECLAIM);
+	queues[FLASH_QUEUE_RELEASE] = alloc_workqueue("flash-release", QUEUE_FLAGS, 1);
+	for (u32 i = 0; i < FLASH_QUEUES; i++)
+		if (!queues[i])
+			return -ENOMEM;
+	return 0;
+}
+
+/* The rest, once the members and the superblock are known. */
+int flash_pool_equip(struct flash_pool *pool)
+{
+	struct flash_meta_cache *cache = &pool->meta;
+	int err = 0;
+
+	flash_limits_init(pool);
+	for (u32 i = 0; i < pool->member_count && !err; i++)
+		err = equip_member(&pool->members[i], i);
+	err = err ?: bioset_init(&pool->read_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS);
+	err = err ?: bioset_init(&pool->write_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS);
+	err = err ?: start_queues(pool);
+	err = err ?: flash_gc_alloc(pool);
+	if (err)
+		return err;
+
+	cache->bits = clamp(fls64(pool->limits.raw_blocks) - 7, 6, 17);
+	cache->buckets = kvcalloc(BIT(cache->bits), sizeof(*cache->buckets), GFP_KERNEL);
+	pool->shrinker = shrinker_alloc(0, "flashnet:%s", pool->members[0].name);
+	if (!cache->buckets || !pool->shrinker)
+		return -ENOMEM;
+	pool->shrinker->count_objects = count_cached;
+	pool->shrinker->scan_objects = scan_cached;
+	pool->shrinker->private_data = pool;
+	shrinker_register(pool->shrinker);
+	return 0;
+}
+
+static void free_member(struct flash_member *member)
+{
+	kfree(member->name);
+	kvfree(member->segments);
+	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
+		bitmap_free(member->stale_table[copy]);
+}
+
+/* Takes a pool at any stage, provided that GC and commits have been stopped. */
+void flash_pool_free(struct flash_pool *pool)
+{
+	for (u32 i = 0; i < FLASH_QUEUES; i++)
+		if (pool->queues[i])
+			destroy_workqueue(pool->queues[i]);
+	shrinker_free(pool->shrinker);
+
+	flash_meta_clean_all(pool);
+	while (flash_meta_shrink(pool, SZ_1K))
+		cond_resched();
+	kvfree(pool->meta.buckets);
+	flash_journal_free(&pool->journal.blocks);
+	flash_summaries_drop(pool);
+	flash_map_destroy(pool);
+	flash_gc_free(pool);
+	bioset_exit(&pool->read_bios);
+	bioset_exit(&pool->write_bios);
+	for (u32 i = 0; i < FLASH_MAX_MEMBERS; i++)
+		free_member(&pool->members[i]);
+	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
+		__free_page(pool->scratch[i]);
+	__free_page(virt_to_page(pool->super));
+	cleanup_srcu_struct(&pool->readers);
+	mutex_destroy(&pool->admission_lock);
+	mutex_destroy(&pool->txn_lock);
+	kvfree(pool);
+}
+
+int flash_init(void)
+{
+	return 0;
+}
+
+void flash_exit(void)
+{
+	/* Evicted nodes are freed by a callback in this module. */
+	rcu_barrier();
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Reads. An attempt that meets any obstacle is thrown away, and the next one takes more care: the
+ * first may not sleep, the second may, and the last reads block by block, so that an error costs
+ * only the block that has it.
+ */
+#include "pool.h"
+
+#define LOOKUP_BLOCKS	16
+
+enum attempt {
+	ATTEMPT_NOWAIT,
+	ATTEMPT_BLOCKING,
+	ATTEMPT_SINGLY,
+};
+
+static void read_again(struct work_struct *work);
+
+static void attempt_put(struct flash_read *read)
+{
+	if (!atomic_dec_and_test(&read->pending))
+		return;
+	srcu_up_read(&read->pool->readers, read->pin);
+	if (likely(!read->failed)) {
+		read->done(read);
+		return;
+	}
+	INIT_WORK(&read->work, read_again);
+	queue_work(read->pool->queues[FLASH_QUEUE_READ], &read->work);
+}
+
+static void read_end_io(struct bio *bio)
+{
+	struct flash_read *read = bio->bi_private;
+
+	if (unlikely(bio->bi_status))
+		WRITE_ONCE(read->failed, true);
+	if (bio == &read->bio)
+		bio_uninit(bio);
+	else
+		bio_put(bio);
+	attempt_put(read);
+}
+
+/* Returns the block's address, or 0 if there is nothing to read. */
+static u64 take_entry(struct flash_read_block *block, struct flash_entry entry)
+{
+	block->state = flash_entry_state(entry);
+	block->member = FIELD_GET(FLASH_ADDRESS_MEMBER, entry.word);
+	block->crc = entry.crc;
+	block->error = 0;
+	return flash_entry_address(entry);
+}
+
+static blk_opf_t attempt_opf(const struct flash_read *read)
+{
+	return read->attempt == ATTEMPT_NOWAIT ? REQ_OP_READ | REQ_NOWAIT : REQ_OP_READ;
+}
+
+static bool may_submit(struct flash_read *read, u64 address)
+{
+	return read->attempt != ATTEMPT_NOWAIT || flash_member_at(read->pool, address)->nowait;
+}
+
+/* The common case allocates nothing, and hands its one reference to the bio. */
+static bool submit_one(struct flash_read *read)
+{
+	struct flash_key key = { read->range, read->block };
+	struct bio *bio = &read->bio;
+	struct flash_entry entry;
+	u64 address;
+
+	if (flash_map_peek(read->pool, key, &entry, 1) < 0)
+		return false;
+	address = take_entry(read->blocks, entry);
+	if (!address || !may_submit(read, address))
+		return false;
+
+	bio_init(bio, flash_member_at(read->pool, address)->bdev, &read->vec, 1, attempt_opf(read));
+	bio->bi_iter.bi_sector = flash_address_sector(address);
+	bio->bi_end_io = read_end_io;
+	bio->bi_private = read;
+	__bio_add_page(bio, read->blocks->page, FLASH_BLOCK_SIZE, 0);
+	submit_bio(bio);
+	return true;
+}
+
+static bool submit_blocks(struct flash_read *read, struct flash_bios *bios)
+{
+	struct flash_entry entries[LOOKUP_BLOCKS];
+	int found;
+
+	for (u32 at = 0; at < read->count; at += found) {
+		struct flash_key key = { read->range, read->block + at };
+		u32 wanted = min_t(u32, read->count - at, LOOKUP_BLOCKS);
+
+		found = flash_map_peek(read->pool, key, entries, wanted);
+		if (found < 0 && read->attempt != ATTEMPT_NOWAIT) {
+			flash_bios_submit(bios);
+			found = flash_map_get(read->pool, key, entries, wanted);
+		}
+		if (found < 0)
+			return false;
+
+		for (int i = 0; i < found; i++) {
+			struct flash_read_block *block = &read->blocks[at + i];
+			u64 address = take_entry(block, entries[i]);
+
+			if (address && !(may_submit(read, address) &&
+					 flash_bios_add(bios, address, block->page,
+							read->count - at - i - 1)))
+				return false;
+		}
+	}
+	return true;
+}
+
+static void attempt(struct flash_read *read)
+{
+	read->failed = false;
+	atomic_set(&read->pending, 1);
+	read->pin = srcu_down_read(&read->pool->readers);
+	if (read->count > 1 || !submit_one(read)) {
+		struct flash_bios bios = {
+			.pool = read->pool,
+			.opf = attempt_opf(read),
+			.end_io = read_end_io,
+			.private = read,
+			.pending = &read->pending,
+		};
+
+		if (!submit_blocks(read, &bios))
+			WRITE_ONCE(read->failed, true);
+		flash_bios_submit(&bios);
+		attempt_put(read);
+	}
+}
+
+static void read_singly(struct flash_read *read, u32 index)
+{
+	struct flash_key key = { read->range, read->block + index };
+	struct flash_read_block *block = &read->blocks[index];
+	struct flash_pool *pool = read->pool;
+	int pin = srcu_down_read(&pool->readers);
+	struct flash_entry entry;
+	u64 address;
+
+	if (flash_map_get(pool, key, &entry, 1) < 0) {
+		take_entry(block, flash_entry_make(FLASH_LOST, 0, 0, 0));
+		block->error = -EIO;
+	} else {
+		address = take_entry(block, entry);
+		if (address && flash_block_read(pool, address, block->page)) {
+			flash_note_damage(pool, address, key, "the device cannot read it");
+			block->error = -EIO;
+		}
+	}
+	srcu_up_read(&pool->readers, pin);
+}
+
+static void read_again(struct work_struct *work)
+{
+	struct flash_read *read = container_of(work, struct flash_read, work);
+
+	if (++read->attempt != ATTEMPT_SINGLY) {
+		attempt(read);
+		return;
+	}
+	for (u32 i = 0; i < read->count; i++)
+		read_singly(read, i);
+	read->done(read);
+}
+
+void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigned int flags)
+{
+	read->pool = pool;
+	read->attempt = flags & FLASH_NOWAIT ? ATTEMPT_NOWAIT : ATTEMPT_BLOCKING;
+	attempt(read);
+}
+
+/* A block with nothing to read, or one whose contents are wrong. */
+static void zero_block(struct flash_read *read, u32 index)
+{
+	struct flash_key key = { read->range, read->block + index };
+	struct flash_read_block *block = &read->blocks[index];
+	u64 address = flash_address(block->member, 0);
+
+	if (!block->error && block->state == FLASH_MAPPED) {
+		atomic64_inc(&flash_member_at(read->pool, address)->checksum_errors);
+		flash_note_damage(read->pool, address, key, "wrong checksum");
+		block->error = -EIO;
+	} else if (!block->error && block->state == FLASH_LOST) {
+		flash_note_damage(read->pool, address, key, "lost to an earlier read error");
+		block->error = -EIO;
+	}
+	clear_page(page_address(block->page));
+	block->crc = FLASH_CRC_OF_ZEROS;
+}
+
+int flash_read_verify(struct flash_read *read)
+{
+	int err = 0;
+
+	for (u32 i = 0; i < read->count; i++) {
+		struct flash_read_block *block = &read->blocks[i];
+
+		if (likely(block->state == FLASH_MAPPED && !block->error &&
+			   flash_page_crc(block->page) == block->crc))
+			continue;
+		zero_block(read, i);
+		err = block->error ?: err;
+	}
+	return err;
+}
+
+struct awaited_read {
+	struct flash_read read;
+	struct completion done;
+};
+
+static void wake_reader(struct flash_read *read)
+{
+	complete(&container_of(read, struct awaited_read, read)->done);
+}
+
+int flash_read_sync(struct flash_pool *pool, u64 range, u64 block, struct flash_read_block *blocks,
+		    u32 count)
+{
+	struct awaited_read *awaited = kmalloc(sizeof(*awaited), FLASH_GFP_TXN);
+	struct flash_read *read = &awaited->read;
+	int err;
+
+	read->range = range;
+	read->block = block;
+	read->count = count;
+	read->blocks = blocks;
+	read->done = wake_reader;
+	init_completion(&awaited->done);
+	flash_read_submit(pool, read, 0);
+	wait_for_completion_io(&awaited->done);
+	err = flash_read_verify(read);
+	kfree(awaited);
+	return err;
+}

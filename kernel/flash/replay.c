@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Recovery: finding where the journal ends, and applying it to the checkpoint's map. */
+#include "pool.h"
+
+struct replay {
+	struct flash_pool *pool;
+	u64 end;		/* of the last whole commit before any gap */
+	u64 gap;		/* the first position that is missing */
+	u64 last;		/* past the last block of a commit that began after the gap, or 0 */
+};
+
+/* @block is NULL if nothing valid is at @position. */
+typedef int visit_fn(struct replay *replay, u64 position, const struct flash_disk_journal *block);
+
+static bool repairing(const struct flash_pool *pool)
+{
+	return pool->options.flags & FLASH_OPEN_REPAIR;
+}
+
+static bool is_valid(const struct flash_pool *pool, const struct flash_disk_journal *block,
+		     u64 position)
+{
+	return le64_to_cpu(block->position) == position &&
+	       le32_to_cpu(block->count) <= FLASH_JOURNAL_RECORDS &&
+	       flash_block_is_valid(pool, block, FLASH_TYPE_JOURNAL,
+				    flash_journal_address(pool, position));
+}
+
+static int scan(struct replay *replay, u64 end, visit_fn *visit)
+{
+	struct flash_pool *pool = replay->pool;
+	struct flash_io io;
+	int err = 0;
+
+	flash_io_init(&io, pool, REQ_OP_READ | REQ_META);
+	for (u64 first = pool->journal.start; first < end && !err; first += FLASH_SCRATCH_PAGES) {
+		u32 count = min_t(u64, end - first, FLASH_SCRATCH_PAGES);
+		bool again;
+
+		for (u32 i = 0; i < count; i++)
+			flash_io_add(&io, flash_journal_address(pool, first + i),
+				     page_address(pool->scratch[i]));
+		again = flash_io_wait(&io);
+		for (u32 i = 0; i < count && !err; i++) {
+			struct flash_disk_journal *block = page_address(pool->scratch[i]);
+			u64 position = first + i;
+
+			if (again && flash_block_read(pool, flash_journal_address(pool, position),
+						      pool->scratch[i])) {
+				if (!repairing(pool))
+					return -EIO;
+				memset(block, 0, sizeof(*block));
+			}
+			err = visit(replay, position, is_valid(pool, block, position) ? block : NULL);
+		}
+	}
+	return err;
+}
+
+/* A commit starts only once the one before it is durable, so a gap before a start is no torn tail. */
+static int survey(struct replay *replay, u64 position, const struct flash_disk_journal *block)
+{
+	if (!block)
+		replay->gap = min(replay->gap, position);
+	else if (le64_to_cpu(block->commit_start) > replay->gap)
+		replay->last = position + 1;
+	else if (position < replay->gap && le64_to_cpu(block->commit_end) == position + 1)
+		replay->end = position + 1;
+	return 0;
+}
+
+static int apply_record(struct flash_pool *pool, const struct flash_disk_record *record)
+{
+	struct flash_key key = { le64_to_cpu(record->range), le64_to_cpu(record->block) };
+	struct flash_entry entry = flash_entry_load(&record->entry);
+	u32 type = le32_to_cpu(record->type);
+	u64 end = entry.word, count = 0;
+	int err = 0;
+
+	if (key.range >= FLASH_RANGE_LIMIT || key.block >= FLASH_RANGE_BLOCKS)
+		return -EUCLEAN;
+	if (type == FLASH_RECORD_SET)
+		return flash_entry_is_valid(pool, entry) ? flash_change_set(pool, key, entry) : -EUCLEAN;
+	if (end > FLASH_RANGE_BLOCKS)
+		return -EUCLEAN;
+	if (type == FLASH_RECORD_TRIM) {
+		while (!err && key.block < end)
+			err = flash_change_trim(pool, key.range, &key.block, end, &count);
+		return err;
+	}
+	if (type != FLASH_RECORD_RESERVE || end - key.block > FLASH_STEP_BLOCKS)
+		return -EUCLEAN;
+	while (!err && key.block < end)
+		err = flash_change_reserve(pool, key.range, &key.block, end, &count);
+	return err;
+}
+
+static int apply(struct replay *replay, u64 position, const struct flash_disk_journal *block)
+{
+	struct flash_pool *pool = replay->pool;
+
+	if (!block)
+		return repairing(pool) ? 0 : -EIO;
+	pool->clock = le64_to_cpu(block->clock);
+	for (u32 i = 0; i < le32_to_cpu(block->count); i++) {
+		int err = apply_record(pool, &block->records[i]);
+
+		if (err && !repairing(pool))
+			return err;
+		/* No honest journal comes near this, even from the older checkpoint. */
+		if (pool->map.touched > 8 * pool->limits.dirty_nodes + SZ_1K)
+			return -EUCLEAN;
+		cond_resched();
+	}
+	return 0;
+}
+
+int flash_replay(struct flash_pool *pool, struct flash_message *why)
+{
+	struct replay replay = { .pool = pool, .end = pool->journal.start, .gap = U64_MAX };
+	const char *name = pool->members[0].name;
+	int err;
+
+	err = scan(&replay, pool->journal.start + pool->limits.journal_blocks, survey);
+	if (err)
+		return flash_say(why, err, "%s: the pool's journal cannot be read", name);
+
+	if (replay.last) {
+		u64 address = flash_journal_address(pool, replay.gap);
+
+		err = flash_say(why, -EUCLEAN, "%s: the journal is damaged in block %llu",
+				flash_member_at(pool, address)->name, flash_address_block(address));
+		if (!repairing(pool))
+			return err;
+		/* Records are absolute, so the later ones still say where their blocks are. */
+		flash_report(pool->options.report, pool->options.context,
+			     &(struct flash_problem){ .repaired = true },
+			     "%s; the changes that it held are lost", why->text);
+		replay.end = replay.last;
+	}
+
+	err = scan(&replay, replay.end, apply) ?: flash_error(pool);
+	if (err)
+		return flash_say(why, err, "%s: the pool's journal cannot be replayed", name);
+	pool->journal.head = replay.end;
+	return 0;
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A segment's life after it is opened: counting its live blocks, and making it free again. */
+#include "pool.h"
+
+static void make_free(struct flash_pool *pool, struct flash_segment *segment)
+{
+	struct flash_member *member = &pool->members[segment->member];
+
+	lockdep_assert_held(&pool->log.lock);
+	WRITE_ONCE(segment->state, FLASH_SEGMENT_FREE);
+	WRITE_ONCE(segment->nodes, false);
+	list_move_tail(&segment->link, &member->free);
+	member->free_count++;
+	WRITE_ONCE(pool->log.free, pool->log.free + 1);
+}
+
+static void retire_if_empty(struct flash_pool *pool, struct flash_segment *segment)
+{
+	struct flash_log *log = &pool->log;
+
+	lockdep_assert_held(&log->lock);
+	if (segment->state != FLASH_SEGMENT_USED || READ_ONCE(segment->live) ||
+	    atomic_read(&segment->holds))
+		return;
+	if (segment->nodes) {
+		WRITE_ONCE(segment->state, FLASH_SEGMENT_ABANDONED);
+		list_move_tail(&segment->link, &log->abandoned);
+		WRITE_ONCE(log->nodes_used, log->nodes_used - 1);
+	} else {
+		WRITE_ONCE(segment->state, FLASH_SEGMENT_EMPTIED);
+		list_move_tail(&segment->link, &log->emptied);
+		WRITE_ONCE(log->emptied_count, log->emptied_count + 1);
+		WRITE_ONCE(log->coming, log->coming + 1);
+	}
+}
+
+/* Whoever zeroes either count looks at both under the lock, so the later of two sees both zero. */
+static void check_empty(struct flash_pool *pool, struct flash_segment *segment)
+{
+	spin_lock(&pool->log.lock);
+	retire_if_empty(pool, segment);
+	spin_unlock(&pool->log.lock);
+}
+
+void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment)
+{
+	if (atomic_dec_and_test(&segment->holds))
+		check_empty(pool, segment);
+}
+
+/* The map has come to refer to @address. */
+void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner owner)
+{
+	struct flash_segment *segment = flash_segment_at(pool, address);
+
+	lockdep_assert_held(&pool->txn_lock);
+	if (unlikely(!pool->log.running) && !segment->live) {
+		/* The replay has come to a segment that was opened after the checkpoint. */
+		segment->nodes = false;
+		segment->wear++;
+		segment->stamp = pool->clock;
+	}
+	WRITE_ONCE(segment->live, segment->live + 1);
+	pool->unflushed |= BIT(segment->member);
+	flash_table_dirty(pool, segment);
+	flash_summary_note(pool, address, owner);
+}
+
+void flash_segment_lose(struct flash_pool *pool, u64 address)
+{
+	struct flash_segment *segment = flash_segment_at(pool, address);
+
+	lockdep_assert_held(&pool->txn_lock);
+	if (unlikely(!segment->live)) {
+		/* A repair counts everything again once it has done with the map. */
+		if (pool->log.running || !(pool->options.flags & FLASH_OPEN_REPAIR))
+			flash_fail(pool, -EUCLEAN, "the segment table disagrees with the map");
+		return;
+	}
+	WRITE_ONCE(segment->live, segment->live - 1);
+	flash_table_dirty(pool, segment);
+	if (!segment->live)
+		check_empty(pool, segment);
+}
+
+/* These may be reused once the running commit is durable. */
+void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list)
+{
+	lockdep_assert_held(&pool->txn_lock);
+	spin_lock(&pool->log.lock);
+	list_splice_tail_init(&pool->log.emptied, list);
+	WRITE_ONCE(pool->log.emptied_count, 0);
+	spin_unlock(&pool->log.lock);
+}
+
+void flash_segments_committed(struct flash_pool *pool, struct list_head *list)
+{
+	if (list_empty(list))
+		return;
+	spin_lock(&pool->log.lock);
+	list_splice_tail_init(list, &pool->log.committed);
+	spin_unlock(&pool->log.lock);
+	queue_work(pool->queues[FLASH_QUEUE_RELEASE], &pool->release_work);
+}
+
+static void discard(struct flash_pool *pool, const struct flash_segment *segment)
+{
+	struct block_device *bdev = pool->members[segment->member].bdev;
+
+	if (pool->options.flags & FLASH_OPEN_NODISCARD || !bdev_max_discard_sectors(bdev))
+		return;
+	/* It is only advice, so a failure does no harm. */
+	if (!blkdev_issue_discard(bdev, flash_address_sector(flash_segment_address(pool, segment)),
+				  flash_address_sector(pool->limits.segment_blocks), GFP_NOIO))
+		flash_count(pool, FLASH_COUNT_DISCARDED, 1);
+}
+
+static void release_committed(struct work_struct *work)
+{
+	struct flash_pool *pool = container_of(work, struct flash_pool, release_work);
+	struct flash_log *log = &pool->log;
+	struct flash_segment *segment, *next;
+	LIST_HEAD(list);
+
+	spin_lock(&log->lock);
+	list_splice_init(&log->committed, &list);
+	spin_unlock(&log->lock);
+	synchronize_srcu_expedited(&pool->readers);
+
+	list_for_each_entry_safe(segment, next, &list, link) {
+		discard(pool, segment);
+		spin_lock(&log->lock);
+		make_free(pool, segment);
+		WRITE_ONCE(log->coming, log->coming - 1);
+		spin_unlock(&log->lock);
+		wake_up_all(&pool->space_wait);
+		cond_resched();
+	}
+}
+
+/*
+ * A new checkpoint has replaced the oldest. Nodes need no wait for readers, because a node that
+ * is read too late fails its parent's checksum, and is then looked up again.
+ */
+void flash_segments_checkpointed(struct flash_pool *pool)
+{
+	struct flash_log *log = &pool->log;
+	struct flash_segment *segment, *next;
+
+	lockdep_assert_held(&pool->txn_lock);
+	spin_lock(&log->lock);
+	list_for_each_entry_safe(segment, next, &log->retained, link) {
+		make_free(pool, segment);
+		WRITE_ONCE(log->nodes_held, log->nodes_held - 1);
+	}
+	list_for_each_entry(segment, &log->abandoned, link) {
+		WRITE_ONCE(segment->state, FLASH_SEGMENT_RETAINED);
+		flash_table_dirty(pool, segment);
+	}
+	list_splice_init(&log->abandoned, &log->retained);
+	spin_unlock(&log->lock);
+	wake_up_all(&pool->space_wait);
+}
+
+static void sort_segment(struct flash_pool *pool, struct flash_segment *segment)
+{
+	struct flash_log *log = &pool->log;
+
+	log->total_wear += segment->wear;
+	log->max_wear = max(log->max_wear, segment->wear);
+	if (!segment->live && !segment->nodes) {
+		make_free(pool, segment);
+		return;
+	}
+	segment->state = FLASH_SEGMENT_USED;
+	if (segment->nodes) {
+		list_add_tail(&segment->link, &log->of_nodes);
+		log->nodes_used++;
+		log->nodes_held++;
+		retire_if_empty(pool, segment);
+	}
+}
+
+static int compare_wear(void *context, const struct list_head *a, const struct list_head *b)
+{
+	return list_entry(a, struct flash_segment, link)->wear >
+	       list_entry(b, struct flash_segment, link)->wear;
+}
+
+/* Once the counts are right. No head is opened again, so no segment is appended to after a crash. */
+void flash_segments_start(struct flash_pool *pool)
+{
+	for (u32 i = 0; i < pool->member_count; i++) {
+		struct flash_member *member = &pool->members[i];
+
+		for (u32 index = 0; index < member->layout.segments; index++) {
+			spin_lock(&pool->log.lock);
+			sort_segment(pool, &member->segments[index]);
+			spin_unlock(&pool->log.lock);
+			cond_resched();
+		}
+		list_sort(NULL, &member->free, compare_wear);
+	}
+	pool->log.running = true;
+}
+
+void flash_log_init(struct flash_pool *pool)
+{
+	struct flash_log *log = &pool->log;
+
+	spin_lock_init(&log->lock);
+	INIT_LIST_HEAD(&log->emptied);
+	INIT_LIST_HEAD(&log->committed);
+	INIT_LIST_HEAD(&log->of_nodes);
+	INIT_LIST_HEAD(&log->abandoned);
+	INIT_LIST_HEAD(&log->retained);
+	INIT_WORK(&pool->release_work, release_committed);
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* An open pool's states: read-only, writable, frozen, failed. */
+#include "pool.h"
+
+int flash_error(const struct flash_pool *pool)
+{
+	return READ_ONCE(pool->error);
+}
+
+void flash_fail(struct flash_pool *pool, int error, const char *reason)
+{
+	if (cmpxchg(&pool->error, 0, error ?: -EIO))
+		return;
+	pr_err("%s: %s (error %d); the pool is now read-only\n", pool->members[0].name, reason, error);
+	wake_up_all(&pool->commit_wait);
+	wake_up_all(&pool->space_wait);
+}
+
+static unsigned long lagging_members(const struct flash_pool *pool)
+{
+	unsigned long members = 0;
+
+	for (u32 i = 0; i < pool->member_count; i++)
+		if (pool->members[i].generation < pool->generation)
+			members |= BIT(i);
+	return members;
+}
+
+/*
+ * What was read at the open may have come from a device's cache, and some members may lack the
+ * newest superblock. Both are put right before anything is overwritten.
+ */
+static int secure_checkpoint(struct flash_pool *pool)
+{
+	int err = 0;
+
+	if (pool->fell_back)
+		err = flash_supers_erase(pool, flash_super_address(0, pool->generation + 1), 1);
+	err = err ?: flash_flush(pool, flash_all_members(pool));
+	return err ?: flash_supers_write(pool, lagging_members(pool));
+}
+
+/*
+ * Makes the pool writable. The journal skips a whole ring, so that no block that a crash left in
+ * it can ever pass for a new one. No replay can cross that gap, so both checkpoints are replaced.
+ */
+int flash_pool_start(struct flash_pool *pool)
+{
+	int err = 0;
+
+	if (!pool->started) {
+		err = secure_checkpoint(pool);
+		flash_table_dirty_all(pool, pool->generation + 1);
+		pool->started = true;
+	}
+	if (err) {
+		flash_fail(pool, err, "cannot write to the pool");
+		return err;
+	}
+
+	pool->journal.head += pool->limits.journal_blocks;
+	for (int slot = 0; slot < FLASH_SUPER_SLOTS && !err; slot++)
+		err = flash_commit_and_checkpoint(pool, 0);
+	if (err)
+		return err;
+	mutex_lock(&pool->txn_lock);
+	WRITE_ONCE(pool->readonly, false);
+	mutex_unlock(&pool->txn_lock);
+	WRITE_ONCE(pool->gc.stopped, false);
+	return 0;
+}
+
+static int stop(struct flash_pool *pool)
+{
+	int err;
+
+	flash_gc_stop(pool);
+	/* The worker looks at this, so the checkpoint below has the journal to itself. */
+	mutex_lock(&pool->txn_lock);
+	WRITE_ONCE(pool->readonly, true);
+	mutex_unlock(&pool->txn_lock);
+	flash_commit_quiesce(pool);
+
+	err = flash_error(pool) ?: flash_commit_and_checkpoint(pool, FLASH_SUPER_CLEAN);
+	flush_work(&pool->release_work);
+	return err;
+}
+
+int flash_writable_check(struct flash_pool *pool, struct flash_message *why)
+{
+	if (le64_to_cpu(pool->super->ro_compat) & ~FLASH_RO_COMPAT_KNOWN)
+		return flash_say(why, -EROFS, "%s: writing to the pool needs a newer version of FlashNet",
+				 pool->members[0].name);
+	for (u32 i = 0; i < pool->member_count; i++)
+		if (bdev_read_only(pool->members[i].bdev))
+			return flash_say(why, -EROFS, "%s: is write-protected", pool->members[i].name);
+	return 0;
+}
+
+int flash_set_readonly(struct flash_pool *pool, bool readonly)
+{
+	struct flash_message why;
+	int err;
+
+	if (readonly == pool->readonly)
+		return 0;
+	if (readonly)
+		return stop(pool);
+	if (flash_error(pool))
+		return -EROFS;
+	err = flash_writable_check(pool, &why);
+	if (err)
+		pr_err("%s\n", why.text);
+	return err ?: flash_pool_start(pool);
+}
+
+int flash_close(struct flash_pool *pool)
+{
+	int err = flash_set_readonly(pool, true);
+
+	flash_commit_quiesce(pool);
+	err = err ?: flash_error(pool);
+	flash_pool_free(pool);
+	return err;
+}
+
+int flash_freeze(struct flash_pool *pool)
+{
+	int err;
+
+	flash_gc_stop(pool);
+	WRITE_ONCE(pool->frozen, true);
+	err = flash_commit(pool, FLASH_COMMIT_ALL);
+	flash_commit_quiesce(pool);
+	if (err)
+		flash_thaw(pool);
+	return err;
+}
+
+void flash_thaw(struct flash_pool *pool)
+{
+	WRITE_ONCE(pool->frozen, false);
+	if (pool->readonly)
+		return;
+	WRITE_ONCE(pool->gc.stopped, false);
+	flash_commit_soon(pool);
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Summaries tell GC whose a block is. Checkpoints write them in place, and a replay notes again
+ * what was lost or torn. So a block that fails its checksum is still used: the map has the last word.
+ */
+#include "pool.h"
+
+struct cached_summary {
+	struct hlist_node hash;
+	struct list_head link;
+	u64 address;
+	struct flash_disk_summary *disk;
+	DECLARE_BITMAP(known, FLASH_SUMMARY_BLOCKS);	/* the rest is on flash only */
+};
+
+static u64 summary_address(struct flash_pool *pool, u64 address)
+{
+	return (address & FLASH_ADDRESS_MEMBER) + flash_member_at(pool, address)->layout.summaries +
+	       flash_address_block(address) / FLASH_SUMMARY_BLOCKS;
+}
+
+static struct hlist_head *bucket(struct flash_pool *pool, u64 address)
+{
+	return &pool->summaries.buckets[hash_64(address, FLASH_SUMMARY_HASH_BITS)];
+}
+
+static struct cached_summary *find(struct flash_pool *pool, u64 address)
+{
+	struct cached_summary *cached;
+
+	lockdep_assert_held(&pool->txn_lock);
+	hlist_for_each_entry(cached, bucket(pool, address), hash)
+		if (cached->address == address)
+			return cached;
+	return NULL;
+}
+
+static struct cached_summary *create(struct flash_pool *pool, u64 address)
+{
+	struct cached_summary *cached = kzalloc(sizeof(*cached), FLASH_GFP_TXN);
+
+	cached->address = address;
+	cached->disk = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
+	hlist_add_head(&cached->hash, bucket(pool, address));
+	list_add_tail(&cached->link, &pool->summaries.all);
+	WRITE_ONCE(pool->summaries.count, pool->summaries.count + 1);
+	return cached;
+}
+
+void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner)
+{
+	u64 at = summary_address(pool, address);
+	struct cached_summary *cached = find(pool, at) ?: create(pool, at);
+	u32 slot = address % FLASH_SUMMARY_BLOCKS;
+
+	cached->disk->range[slot] = cpu_to_le64(owner.key.range);
+	cached->disk->block[slot] = cpu_to_le32(lower_32_bits(owner.key.block));
+	cached->disk->high[slot] = cpu_to_le16(upper_32_bits(owner.key.block) |
+					       FIELD_PREP(FLASH_OWNER_HEIGHT, owner.height));
+	__set_bit(slot, cached->known);
+}
+
+struct flash_owner flash_summary_owner(const struct flash_disk_summary *summary, u64 address)
+{
+	u32 slot = address % FLASH_SUMMARY_BLOCKS;
+	u64 high = le16_to_cpu(summary->high[slot]);
+
+	return (struct flash_owner){
+		.key.range = le64_to_cpu(summary->range[slot]),
+		.key.block = (u64)FIELD_GET(FLASH_OWNER_BLOCK, high) << 32 |
+			     le32_to_cpu(summary->block[slot]),
+		.height = FIELD_GET(FLASH_OWNER_HEIGHT, high),
+	};
+}
+
+/* Copies the owners that are @known, or else those that are not. */
+static void copy_owners(struct flash_disk_summary *to, const struct flash_disk_summary *from,
+			const struct cached_summary *cached, bool known)
+{
+	for (u32 slot = 0; slot < FLASH_SUMMARY_BLOCKS; slot++) {
+		if (test_bit(slot, cached->known) != known)
+			continue;
+		to->range[slot] = from->range[slot];
+		to->block[slot] = from->block[slot];
+		to->high[slot] = from->high[slot];
+	}
+}
+
+static bool is_complete(const struct cached_summary *cached)
+{
+	return bitmap_full(cached->known, FLASH_SUMMARY_BLOCKS);
+}
+
+/* Gets the summary that covers @address, as far as it can be had. */
+void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_summary *summary)
+{
+	u64 at = summary_address(pool, address);
+	bool settled;
+
+	do {
+		u64 generation = READ_ONCE(pool->generation);
+		struct cached_summary *cached;
+
+		if (flash_block_read(pool, at, virt_to_page(summary)))
+			memset(summary, 0, sizeof(*summary));
+		mutex_lock(&pool->txn_lock);
+		cached = find(pool, at);
+		if (cached)
+			copy_owners(summary, cached->disk, cached, true);
+		/* A checkpoint in between would have moved owners from the cache to flash. */
+		settled = generation == pool->generation;
+		mutex_unlock(&pool->txn_lock);
+	} while (!settled);
+}
+
+static void complete_from_flash(struct flash_pool *pool, struct flash_io *io,
+				struct cached_summary **batch, u32 count)
+{
+	bool again = flash_io_wait(io);
+
+	for (u32 i = 0; i < count; i++)
+		if (!again || !flash_block_read(pool, batch[i]->address, pool->scratch[i]))
+			copy_owners(batch[i]->disk, page_address(pool->scratch[i]), batch[i], false);
+}
+
+static void fill_gaps(struct flash_pool *pool)
+{
+	struct cached_summary *cached, *batch[FLASH_SCRATCH_PAGES];
+	struct flash_io io;
+	u32 count = 0;
+
+	flash_io_init(&io, pool, REQ_OP_READ | REQ_META);
+	list_for_each_entry(cached, &pool->summaries.all, link) {
+		if (is_complete(cached))
+			continue;
+		flash_io_add(&io, cached->address, page_address(pool->scratch[count]));
+		batch[count++] = cached;
+		if (count == FLASH_SCRATCH_PAGES) {
+			complete_from_flash(pool, &io, batch, count);
+			count = 0;
+		}
+	}
+	complete_from_flash(pool, &io, batch, count);
+}
+
+static int compare_addresses(void *context, const struct list_head *a, const struct list_head *b)
+{
+	return list_entry(a, struct cached_summary, link)->address >
+	       list_entry(b, struct cached_summary, link)->address;
+}
+
+int flash_summaries_write(struct flash_pool *pool)
+{
+	struct cached_summary *cached;
+	struct flash_io io;
+	int err;
+
+	lockdep_assert_held(&pool->txn_lock);
+	list_sort(NULL, &pool->summaries.all, compare_addresses);
+	fill_gaps(pool);
+
+	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
+	list_for_each_entry(cached, &pool->summaries.all, link) {
+		flash_block_seal(pool, cached->disk, FLASH_TYPE_SUMMARY, cached->address,
+				 pool->generation + 1);
+		flash_io_add(&io, cached->address, cached->disk);
+	}
+	err = flash_io_wait(&io);
+	if (!err)
+		flash_summaries_drop(pool);
+	return err;
+}
+
+void flash_summaries_drop(struct flash_pool *pool)
+{
+	struct cached_summary *cached, *next;
+
+	list_for_each_entry_safe(cached, next, &pool->summaries.all, link) {
+		hlist_del(&cached->hash);
+		list_del(&cached->link);
+		__free_page(virt_to_page(cached->disk));
+		kfree(cached);
+	}
+	WRITE_ONCE(pool->summaries.count, 0);
+}

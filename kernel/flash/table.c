@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The segment table. Each member has a copy of its own part for each of the two checkpoints. */
+#include "pool.h"
+
+static u32 blocks_in_use(const struct flash_member *member)
+{
+	return DIV_ROUND_UP(member->layout.segments, FLASH_TABLE_SEGMENTS);
+}
+
+static u32 segments_in(const struct flash_member *member, u32 block)
+{
+	return min_t(u32, member->layout.segments - block * FLASH_TABLE_SEGMENTS,
+		     FLASH_TABLE_SEGMENTS);
+}
+
+static u64 table_address(const struct flash_pool *pool, u32 member, u64 generation, u32 block)
+{
+	u64 copy = generation % FLASH_SUPER_SLOTS;
+
+	return flash_address(member, FLASH_HEAD_BLOCKS +
+				     copy * pool->members[member].layout.table_blocks + block);
+}
+
+void flash_table_dirty(struct flash_pool *pool, const struct flash_segment *segment)
+{
+	struct flash_member *member = &pool->members[segment->member];
+	u32 block = (u32)(segment - member->segments) / FLASH_TABLE_SEGMENTS;
+
+	lockdep_assert_held(&pool->txn_lock);
+	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
+		__set_bit(block, member->stale_table[copy]);
+}
+
+/* Has the copy that goes with @generation written whole. */
+void flash_table_dirty_all(struct flash_pool *pool, u64 generation)
+{
+	for (u32 i = 0; i < pool->member_count; i++)
+		for (u32 block = 0; block < blocks_in_use(&pool->members[i]); block++)
+			__set_bit(block, pool->members[i].stale_table[generation % FLASH_SUPER_SLOTS]);
+}
+
+/* Adds the block's counts to *@live, and with @keep takes them over. False if it is damaged. */
+static bool take_block(struct flash_pool *pool, u32 member, u32 block,
+		       const struct flash_disk_table *table, bool keep, u64 *live)
+{
+	struct flash_segment *segments = &pool->members[member].segments[block * FLASH_TABLE_SEGMENTS];
+
+	if (!flash_block_is_valid(pool, table, FLASH_TYPE_TABLE,
+				  table_address(pool, member, pool->generation, block)) ||
+	    le64_to_cpu(table->header.generation) > pool->generation)
+		return false;
+
+	for (u32 i = 0; i < segments_in(&pool->members[member], block); i++) {
+		const struct flash_disk_segment *disk = &table->segments[i];
+
+		*live += le16_to_cpu(disk->live);
+		if (!keep)
+			continue;
+		segments[i].live = le16_to_cpu(disk->live);
+		segments[i].nodes = le16_to_cpu(disk->flags) & FLASH_SEGMENT_NODES;
+		segments[i].wear = le32_to_cpu(disk->wear);
+		segments[i].stamp = le64_to_cpu(disk->stamp);
+	}
+	return true;
+}
+
+static int read_member(struct flash_pool *pool, u32 member, bool keep, u64 *live)
+{
+	u32 total = blocks_in_use(&pool->members[member]);
+	struct flash_io io;
+
+	flash_io_init(&io, pool, REQ_OP_READ | REQ_META);
+	for (u32 first = 0; first < total; first += FLASH_SCRATCH_PAGES) {
+		u32 count = min_t(u32, total - first, FLASH_SCRATCH_PAGES);
+		u64 address = table_address(pool, member, pool->generation, first);
+		bool again;
+
+		for (u32 i = 0; i < count; i++)
+			flash_io_add(&io, address + i, page_address(pool->scratch[i]));
+		again = flash_io_wait(&io);
+		for (u32 i = 0; i < count; i++) {
+			if (again && flash_block_read(pool, address + i, pool->scratch[i]))
+				return -EIO;
+			if (!take_block(pool, member, first + i, page_address(pool->scratch[i]), keep,
+					live))
+				return -EUCLEAN;
+		}
+	}
+	return 0;
+}
+
+static int read_table(struct flash_pool *pool, bool keep, struct flash_message *why)
+{
+	u64 live = 0;
+
+	for (u32 i = 0; i < pool->member_count; i++) {
+		int err = read_member(pool, i, keep, &live);
+
+		if (err)
+			return flash_say(why, err, "%s: the segment table %s", pool->members[i].name,
+					 err == -EIO ? "cannot be read" : "is damaged");
+	}
+	if (live != le64_to_cpu(pool->super->live))
+		return flash_say(why, -EUCLEAN, "%s: the segment table disagrees with the superblock",
+				 pool->members[0].name);
+	return 0;
+}
+
+int flash_table_read(struct flash_pool *pool, struct flash_message *why)
+{
+	return read_table(pool, true, why);
+}
+
+int flash_table_verify(struct flash_pool *pool, struct flash_message *why)
+{
+	return read_table(pool, false, why);
+}
+
+static void fill_block(const struct flash_member *member, u32 block, struct flash_disk_table *table)
+{
+	memset(table, 0, sizeof(*table));
+	for (u32 i = 0; i < segments_in(member, block); i++) {
+		const struct flash_segment *segment = &member->segments[block * FLASH_TABLE_SEGMENTS + i];
+		/* This very checkpoint frees what is retained. */
+		bool nodes = READ_ONCE(segment->nodes) &&
+			     READ_ONCE(segment->state) != FLASH_SEGMENT_RETAINED;
+
+		table->segments[i] = (struct flash_disk_segment){
+			.live = cpu_to_le16(segment->live),
+			.flags = cpu_to_le16(nodes ? FLASH_SEGMENT_NODES : 0),
+			.wear = cpu_to_le32(READ_ONCE(segment->wear)),
+			.stamp = cpu_to_le64(READ_ONCE(segment->stamp)),
+		};
+	}
+}
+
+/* For the next checkpoint, whose superblock gets the sum of the counts. */
+int flash_table_write(struct flash_pool *pool)
+{
+	u64 generation = pool->generation + 1, live = 0;
+	struct flash_io io;
+	u32 pages = 0;
+	int err = 0;
+
+	lockdep_assert_held(&pool->txn_lock);
+	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
+	for (u32 i = 0; i < pool->member_count; i++) {
+		struct flash_member *member = &pool->members[i];
+		unsigned long *stale = member->stale_table[generation % FLASH_SUPER_SLOTS], block;
+
+		for_each_set_bit(block, stale, blocks_in_use(member)) {
+			u64 address = table_address(pool, i, generation, block);
+			void *table = page_address(pool->scratch[pages]);
+
+			__clear_bit(block, stale);
+			fill_block(member, block, table);
+			flash_block_seal(pool, table, FLASH_TYPE_TABLE, address, generation);
+			flash_io_add(&io, address, table);
+			pages = (pages + 1) % FLASH_SCRATCH_PAGES;
+			if (!pages)
+				err = flash_io_wait(&io) ?: err;
+		}
+		for (u32 index = 0; index < member->layout.segments; index++)
+			live += member->segments[index].live;
+	}
+	pool->super->live = cpu_to_le64(live);
+	return flash_io_wait(&io) ?: err;
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Choosing the segment to empty. The search takes no lock, so what it finds is checked again. */
+#include "pool.h"
+
+#define SEARCH_SEGMENTS	8192	/* looked at for one victim, if any of them will do */
+#define MAX_FAILURES	2	/* then its part of the map is damaged, and fsck must help */
+
+typedef u64 score_fn(const struct flash_pool *pool, const struct flash_segment *segment);
+
+static bool is_closed(const struct flash_segment *segment)
+{
+	return READ_ONCE(segment->state) == FLASH_SEGMENT_USED && !atomic_read(&segment->holds);
+}
+
+/* Garbage gained for each block moved, times the root of the age; all squared. */
+static u64 space_score(const struct flash_pool *pool, const struct flash_segment *segment)
+{
+	u32 live = READ_ONCE(segment->live), size = pool->limits.segment_blocks;
+	u64 gain, age;
+
+	if (!live || live >= size)
+		return 0;
+	/* Give a device time to recover before its blocks are given up, unless nothing else is left. */
+	if (READ_ONCE(segment->failures) && time_before(jiffies, pool->gc.retry_after))
+		return 1;
+	if (pool->options.flags & FLASH_OPEN_ONE_STREAM ||
+	    READ_ONCE(pool->log.free) <= flash_space_floor(pool, FLASH_RANK_GC) + 1)
+		return 1 + size - live;
+
+	gain = min(((size - live) << 14) / live, 1U << 20);
+	age = (READ_ONCE(pool->clock) - READ_ONCE(segment->stamp)) >> pool->limits.tick_shift;
+	return 2 + gain * gain * (min_t(u64, age, SZ_1M) + 1);
+}
+
+static u64 wear_score(const struct flash_pool *pool, const struct flash_segment *segment)
+{
+	return READ_ONCE(segment->failures) ? 0 : (u64)U32_MAX + 1 - READ_ONCE(segment->wear);
+}
+
+static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
+{
+	u32 index = pool->gc.cursor, member = 0, seen;
+	struct flash_segment *best = NULL;
+	u64 best_score = 0;
+
+	for (seen = 0; seen < pool->limits.segments; seen++, index++) {
+		struct flash_segment *segment;
+		u64 value;
+
+		if (seen && seen % SEARCH_SEGMENTS == 0) {
+			if (best_score > 1)
+				break;
+			cond_resched();
+		}
+		while (index >= pool->members[member].layout.segments) {
+			index -= pool->members[member].layout.segments;
+			member = (member + 1) % pool->member_count;
+		}
+		segment = &pool->members[member].segments[index];
+		if (!is_closed(segment) || READ_ONCE(segment->nodes) ||
+		    READ_ONCE(segment->failures) >= MAX_FAILURES)
+			continue;
+		value = score(pool, segment);
+		if (value > best_score) {
+			best = segment;
+			best_score = value;
+		}
+	}
+	pool->gc.cursor = ((u64)pool->gc.cursor + seen) % pool->limits.segments;
+	return best;
+}
+
+static struct flash_segment *find_and_hold(struct flash_pool *pool, score_fn *score)
+{
+	for (;;) {
+		struct flash_segment *segment = search(pool, score);
+		bool held;
+
+		if (!segment)
+			return NULL;
+		spin_lock(&pool->log.lock);
+		held = is_closed(segment) && !segment->nodes;
+		if (held)
+			atomic_inc(&segment->holds);
+		spin_unlock(&pool->log.lock);
+		if (held)
+			return segment;
+	}
+}
+
+struct flash_segment *flash_victim_for_space(struct flash_pool *pool)
+{
+	return find_and_hold(pool, space_score);
+}
+
+/*
+ * Data that never changes keeps its segments from taking their share of the writes. So if the
+ * segments in rotation are worn well beyond the mean, bring in the least worn one.
+ */
+struct flash_segment *flash_victim_for_wear(struct flash_pool *pool)
+{
+	u32 mean = div_u64(READ_ONCE(pool->log.total_wear), pool->limits.segments);
+	struct flash_segment *segment;
+
+	if (READ_ONCE(pool->log.max_wear) <= 2 * mean + 8)
+		return NULL;
+	segment = find_and_hold(pool, wear_score);
+	if (!segment || READ_ONCE(segment->wear) <= mean / 2 + 1)
+		return segment;
+	flash_segment_put(pool, segment);
+	return NULL;
+}
+
+struct flash_segment *flash_victim_of_nodes(struct flash_pool *pool)
+{
+	struct flash_segment *segment, *best = NULL;
+
+	spin_lock(&pool->log.lock);
+	list_for_each_entry(segment, &pool->log.of_nodes, link)
+		if (is_closed(segment) && READ_ONCE(segment->failures) < MAX_FAILURES &&
+		    (!best || READ_ONCE(segment->live) < READ_ONCE(best->live)))
+			best = segment;
+	if (best)
+		atomic_inc(&best->holds);
+	spin_unlock(&pool->log.lock);
+	return best;
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Writes: choose streams, take addresses, write, and only then map. */
+#include "pool.h"
+
+#define RUN_BLOCKS	64	/* adjacent blocks that share the stream of the first */
+
+/* Its inode's block, and the nodes for a sparse map at their full entitlement. */
+static int promise(const struct flash_write *write)
+{
+	return 2 + (int)write->count / 8;
+}
+
+/* Also brings the leaves into the cache, where mapping will find them. Returns a mask of streams. */
+static long choose_streams(struct flash_pool *pool, struct flash_write *write)
+{
+	unsigned int stream = 0, run = 0;
+	long streams = 0;
+
+	for (u32 i = 0; i < write->count; i++) {
+		struct flash_write_block *block = &write->blocks[i];
+
+		block->address = 0;
+		if (block->block >= FLASH_RANGE_BLOCKS)
+			return -EINVAL;
+		if (!i || block->block != block[-1].block + 1 || ++run == RUN_BLOCKS) {
+			struct flash_key key = { write->range, block->block };
+			struct flash_entry old;
+
+			if (flash_map_get(pool, key, &old, 1) < 0)
+				return -EIO;
+			stream = flash_stream_for_write(pool, old);
+			streams |= BIT(stream);
+			run = 0;
+		}
+		block->stream = stream;
+	}
+	return streams;
+}
+
+static int place_stream(struct flash_pool *pool, struct flash_write *write, unsigned int stream)
+{
+	u32 wanted = 0, granted = 0;
+	u64 address = 0;
+
+	for (u32 i = 0; i < write->count; i++)
+		wanted += write->blocks[i].stream == stream;
+
+	for (struct flash_write_block *block = write->blocks; wanted; block++) {
+		if (block->stream != stream)
+			continue;
+		while (!granted) {
+			int err = flash_space_wait(pool, 0);
+
+			if (err)
+				return err;
+			granted = flash_log_allocate(pool, stream, FLASH_RANK_USER, wanted, &address);
+		}
+		block->address = address++;
+		granted--;
+		wanted--;
+	}
+	return 0;
+}
+
+/* Addresses taken are of no use to GC, so only one write may hold some while it waits for more. */
+static int place(struct flash_pool *pool, struct flash_write *write, unsigned long streams)
+{
+	unsigned long stream;
+	int err = 0;
+
+	mutex_lock(&pool->admission_lock);
+	atomic_add(promise(write), &pool->promised);
+	flash_space_pace(pool, write->count);
+	for_each_set_bit(stream, &streams, FLASH_STREAMS)
+		err = err ?: place_stream(pool, write, stream);
+	mutex_unlock(&pool->admission_lock);
+	return err;
+}
+
+/* Maps from @first on while the running commit has room, and returns the next block to map. */
+static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
+{
+	struct flash_pool *pool = write->pool;
+	u32 at = first, added = 0, paid;
+
+	do {
+		struct flash_write_block *block = &write->blocks[at];
+		struct flash_key key = { write->range, block->block };
+		struct flash_entry old;
+
+		if (flash_map_prepare(pool, key, &old)) {
+			write->error = -EIO;
+			break;
+		}
+		flash_change_replace(pool, key, old,
+				     flash_entry_make(FLASH_MAPPED, block->address,
+						      flash_heat_after_write(pool, old), block->crc));
+		added += !old.word;
+	} while (++at < write->count && !flash_txn_is_full(pool));
+
+	paid = min(added, write->claimed);
+	write->claimed -= paid;
+	if (added > paid)
+		atomic64_add(added - paid, &pool->taken);
+	WRITE_ONCE(pool->clock, pool->clock + at - first);
+	write->sequence = txn->sequence;
+	if (write->mapped && at > first)
+		write->mapped(write, txn, first, at - first, added);
+	return at;
+}
+
+static void finish(struct work_struct *work)
+{
+	struct flash_write *write = container_of(work, struct flash_write, work);
+	struct flash_pool *pool = write->pool;
+	u32 mapped = 0;
+
+	while (mapped < write->count && !write->error) {
+		struct flash_txn txn;
+
+		write->error = flash_txn_enter(pool, &txn, 0);
+		if (write->error)
+			break;
+		mapped = map_some(write, &txn, mapped);
+		flash_txn_end(&txn);
+	}
+
+	for (u32 i = 0; i < write->count; i++)
+		if (write->blocks[i].address)
+			flash_log_release(pool, write->blocks[i].address);
+	flash_count(pool, FLASH_COUNT_USER_WRITTEN, mapped);
+	flash_unclaim(pool, write->claimed);
+	atomic_sub(promise(write), &pool->promised);
+	write->done(write, write->error);
+}
+
+static void write_put(struct flash_write *write)
+{
+	if (atomic_dec_and_test(&write->pending))
+		queue_work(write->pool->queues[FLASH_QUEUE_WRITE], &write->work);
+}
+
+static void write_end_io(struct bio *bio)
+{
+	struct flash_write *write = bio->bi_private;
+
+	if (unlikely(bio->bi_status)) {
+		flash_note_io_error(write->pool, bio);
+		WRITE_ONCE(write->error, -EIO);
+	}
+	bio_put(bio);
+	write_put(write);
+}
+
+static void submit(struct flash_write *write, unsigned long streams)
+{
+	struct flash_bios bios = {
+		.pool = write->pool,
+		.opf = REQ_OP_WRITE | REQ_SYNC | REQ_IDLE,
+		.end_io = write_end_io,
+		.private = write,
+		.pending = &write->pending,
+	};
+	u32 left = write->count;
+	unsigned long stream;
+
+	for_each_set_bit(stream, &streams, FLASH_STREAMS) {
+		for (u32 i = 0; i < write->count; i++) {
+			struct flash_write_block *block = &write->blocks[i];
+
+			if (block->stream != stream)
+				continue;
+			block->crc = flash_page_crc(block->page);
+			flash_bios_add(&bios, block->address, block->page, --left);
+		}
+	}
+	flash_bios_submit(&bios);
+}
+
+void flash_write_submit(struct flash_pool *pool, struct flash_write *write)
+{
+	unsigned int nofs = memalloc_nofs_save();
+	long streams = -EROFS;
+
+	write->pool = pool;
+	write->sequence = 0;
+	atomic_set(&write->pending, 1);
+	INIT_WORK(&write->work, finish);
+	if (write->range >= FLASH_RANGE_LIMIT || WARN_ON_ONCE(write->count > FLASH_WRITE_BLOCKS))
+		streams = -EINVAL;
+	else if (!READ_ONCE(pool->readonly))
+		streams = choose_streams(pool, write);
+
+	if (streams < 0) {
+		for (u32 i = 0; i < write->count; i++)
+			write->blocks[i].address = 0;
+		atomic_add(promise(write), &pool->promised);
+		write->error = (int)streams;
+	} else {
+		write->error = place(pool, write, streams);
+	}
+	if (!write->error)
+		submit(write, streams);
+	write_put(write);
+	memalloc_nofs_restore(nofs);
+}
