@@ -77,7 +77,7 @@ int contigfs_tmpfile(struct mnt_idmap *idmap, struct inode *dir, struct file *fi
 /* direct_read.c and direct_write.c. Both need i_rwsem, exclusively if a write extends the file. */
 
 /* A larger request goes in steps of this size, and only the last is asynchronous. */
-#define CONTIGFS_DIRECT_STEP	SZ_4M
+#define CONTIGFS_DIRECT_STEP	((size_t)FLASH_WRITE_BLOCKS << FLASH_BLOCK_SHIFT)
 
 ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to);
 /* Takes whole blocks only. -ENOTBLK: the page cache holds on to them, so write through it. */

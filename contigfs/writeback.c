@@ -4,7 +4,7 @@
 
 #include "vfs.h"
 
-#define BATCH_BLOCKS	256
+#define BATCH_BLOCKS	FLASH_WRITE_BLOCKS
 #define SPARE_BATCHES	4
 #define SPARE_COPIES	32
 
