@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+test_programs += namespace-sim namespace-sim-fast
+namespace-sim.sources := $(wildcard tests/sim/namespace_*.c)
+namespace-sim.uses := sim check
+namespace-sim.flavour := sanitized
+namespace-sim-fast.sources := $(namespace-sim.sources)
+namespace-sim-fast.uses := sim check
+
+archives += sample
+sample.sources := tests/sim/sample.c
+sample.uses := sim check
+
+fsck.uses := sample
+directory.uses := sample
+fuzz-image.uses := sample

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* fsck must find each kind of damage, say what it is, and repair it at the least loss. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "check.h"
+#include "sample.h"
+
+#define FIELD(type, field)	offsetof(type, field), sizeof_field(type, field)
+#define SUPER(field)		RANGE(SUPER, 0), 0, FIELD(struct contigfs_disk_super, field)
+#define INODE(ino, field) \
+	RANGE(INODES, 0), ((ino) - 1) / CONTIGFS_INODES_PER_BLOCK, \
+	FIELD(struct contigfs_disk_inode_block, inodes[((ino) - 1) % CONTIGFS_INODES_PER_BLOCK].field)
+#define ONLY_ENTRY(field) \
+	RANGE(DIR, SAMPLE_SUBDIR), 0, offsetof(struct contigfs_disk_dir_node, items) + \
+	FIELD(struct contigfs_disk_dirent, field)
+/* The block's copies on the device get a flipped bit. */
+#define ROT(kind, ino, block)	RANGE(kind, ino), block, 0, 0, 0
+
+static const struct damage {
+	const char *name;
+	u64 range, block;
+	size_t offset, len;
+	u64 value;
+	const char *expected;
+	bool lossless;
+} damages[] = {
+	{ "inode count", SUPER(inode_count), 3, "there are 48 inodes, not 3", true },
+	{ "hash key", SUPER(hash_key[0]), 3, "inode 2: the directory is not sound", true },
+	{ "empty orphan list", SUPER(first_orphan), 0, "orphan list is broken", true },
+	{ "circular orphan list", INODE(SAMPLE_ORPHAN, orphan_next), 7, "orphan list", true },
+	{ "bitmap", RANGE(BITMAP, 0), 0, 32, 1, 0xf0, "inode bitmap is wrong", true },
+	{ "link count", INODE(SAMPLE_FILE, nlink), 7, "it has 1 links, not 7", true },
+	{ "no links", INODE(SAMPLE_FILE, nlink), 0, "its state is impossible", true },
+	{ "parent", INODE(SAMPLE_SUBDIR, parent), 1, "its parent is 2, not 1", true },
+	{ "block count", INODE(SAMPLE_FILE, blocks), 9, "it has 3 blocks, not 9", true },
+	{ "size", INODE(SAMPLE_FILE, size), 1, "data past its size", true },
+	{ "time", INODE(SAMPLE_FILE, mtime.nanoseconds), ~0U, "times is impossible", true },
+	{ "next block", INODE(SAMPLE_DIR, next_dir_block), 1, "not sound", true },
+	{ "entry type", ONLY_ENTRY(type), 1, "has the wrong type", true },
+	{ "entry key", ONLY_ENTRY(key), 400, "not sound", true },
+	{ "stray block", RANGE(DIR, SAMPLE_LAST), 5, 0, 1, 1, "1 stray block", true },
+	{ "dangling entry", ONLY_ENTRY(ino), 999, "Lost: /lost+found/#4: its name", false },
+	{ "directory loop", ONLY_ENTRY(ino), SAMPLE_DIR, "second name for directory 2", false },
+	{ "file type", INODE(SAMPLE_FILE, mode), 0170000, "Lost: /dir/sub/file: its owner", false },
+	{ "rotten header", ROT(SUPER, 0, 0), "header is damaged", true },
+	{ "rotten bitmap", ROT(BITMAP, 0, 0), "inode bitmap is wrong", true },
+	{ "rotten index", ROT(DIR, SAMPLE_DIR, 0), "inode 2: the directory is not sound", false },
+	{ "rotten leaf", ROT(DIR, SAMPLE_SUBDIR, 0), "Lost: /dir/sub: a part of the dir", false },
+	{ "rotten root", ROT(DIR, CONTIGFS_ROOT_INO, 0), "Lost: /lost+found/#2: its name", false },
+	{ "rotten first inodes", ROT(INODES, 0, 0), "Lost: /symlink: the whole file", false },
+	{ "rotten last inodes", ROT(INODES, 0, 3), "Lost: /last: its owner", false },
+	{ "rotten xattrs", ROT(XATTR, SAMPLE_FILE, 0), "Lost: /dir/sub/file: its xattrs", false },
+	{ "rotten target", ROT(SYMLINK, SAMPLE_SYMLINK, 0), "Lost: /symlink: the whole", false },
+	{ "rotten data", ROT(DATA, SAMPLE_FILE, 1), "Lost: /dir/sub/file: bytes 4096 to 8191", false },
+};
+
+static struct sample sample;
+static struct page page, wanted;
+
+static int read_block(u64 range, u64 block, struct page *to)
+{
+	return flash_read_sync(sample.fs.pool, range, block, &(struct flash_read_block){ .page = to },
+			       1);
+}
+
+static void flip_bit(u64 block)
+{
+	sample_transfer(&sample, REQ_OP_READ, block, &page);
+	page.bytes[100] ^= 4;
+	sample_transfer(&sample, REQ_OP_WRITE, block, &page);
+}
+
+static void inflict(const struct damage *damage)
+{
+	__le64 value = cpu_to_le64(damage->value);
+
+	assert_int_equal(sample_mount(&sample), 0);
+	if (damage->len)
+		sample_edit(&sample, damage->range, damage->block, damage->offset, &value, damage->len);
+	else
+		assert_int_equal(read_block(damage->range, damage->block, &wanted), 0);
+	sample_unmount(&sample);
+
+	for (u64 block = 0; !damage->len && block < SAMPLE_BLOCKS; block++) {
+		sample_transfer(&sample, REQ_OP_READ, block, &page);
+		if (!memcmp(&page, &wanted, sizeof(page)))
+			flip_bit(block);
+	}
+}
+
+static char *run_fsck(bool repair, struct check_result *result)
+{
+	struct check_options options = { .repair = repair };
+	struct flash_message why;
+	char *report;
+	size_t len;
+	int err;
+
+	options.report = open_memstream(&report, &len);
+	err = check_pool(&sample.device, 1, &options, result, &why);
+	fclose(options.report);
+	if (err)
+		fail_msg("%s%s", report, why.text);
+	return report;
+}
+
+static void expect_clean(void)
+{
+	struct check_result result;
+	char *report = run_fsck(false, &result);
+
+	assert_string_equal(report, "");
+	assert_int_equal(result.problems, 0);
+	free(report);
+}
+
+static void expect_data(u64 ino, u64 block, char letter)
+{
+	assert_int_equal(read_block(contigfs_range(CONTIGFS_KIND_DATA, ino), block, &page), 0);
+	assert_null(memchr_inv(&page, letter, sizeof(page)));
+}
+
+static void damage_is_repaired(void **state)
+{
+	const struct damage *damage = *state;
+	struct check_result result;
+	char *foretold, *done;
+
+	sample_create(&sample);
+	inflict(damage);
+	foretold = run_fsck(false, &result);
+	done = run_fsck(true, &result);
+	if (!strstr(done, damage->expected))
+		fail_msg("'%s' is not in:\n%s", damage->expected, done);
+	assert_string_equal(foretold, done);
+	assert_int_equal(!result.losses, damage->lossless);
+	if (damage->lossless)
+		assert_int_equal(result.inodes, SAMPLE_LAST);
+	expect_clean();
+
+	assert_int_equal(sample_mount(&sample), 0);
+	assert_int_equal(contigfs_orphans_recover(&sample.fs), 0);
+	expect_data(SAMPLE_FILE, 0, 'A');
+	expect_data(SAMPLE_FILE, 2, 'C');
+	expect_data(SAMPLE_LAST, 0, 'D');
+	sample_unmount(&sample);
+	expect_clean();
+	sample_destroy(&sample);
+	free(foretold);
+	free(done);
+}
+
+/* This reaches the flash controller's superblocks, journal, segment table and map as well. */
+static void any_one_block_may_rot(void **state)
+{
+	unsigned int noticed = 0;
+	struct check_result result;
+
+	for (u64 block = 0; block < SAMPLE_BLOCKS; block++) {
+		sample_create(&sample);
+		sample_transfer(&sample, REQ_OP_READ, block, &page);
+		if (memchr_inv(&page, 0, sizeof(page))) {
+			flip_bit(block);
+			free(run_fsck(true, &result));
+			noticed += !!result.problems;
+			expect_clean();
+			assert_int_equal(sample_mount(&sample), 0);
+			if (!result.problems)
+				expect_data(SAMPLE_FILE, 1, 'B');
+			sample_unmount(&sample);
+		}
+		sample_destroy(&sample);
+	}
+	assert_true(noticed > 20);
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[ARRAY_SIZE(damages) + 1] = { cmocka_unit_test(any_one_block_may_rot) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(damages); i++)
+		tests[i + 1] = (struct CMUnitTest){
+			.name = damages[i].name,
+			.test_func = damage_is_repaired,
+			.initial_state = (void *)&damages[i],
+		};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
