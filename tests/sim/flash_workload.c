@@ -48,6 +48,9 @@ static void commit_perhaps(struct workload *work, u64 sequence)
 	u64 asked = platform_one_in(4) ? FLASH_COMMIT_ALL : sequence;
 	bool durable;
 
+	/* "All" covers the changes made so far, and not what joins an empty transaction later. */
+	if (asked == FLASH_COMMIT_ALL)
+		sequence = work->model->latest;
 	if (platform_one_in(work->commit_one_in))
 		durable = succeeded(work, "commit", flash_commit(work->pool, asked));
 	else
