@@ -201,7 +201,7 @@ static struct file *create_temporary(struct export_call *call, const struct expo
 	err = check_destination(call, place) ?: mnt_want_write(dir->mnt);
 	if (err)
 		return ERR_PTR(err);
-	file = kernel_tmpfile_open(mnt_idmap(dir->mnt), dir, mode,
+	file = kernel_tmpfile_open(mnt_idmap(dir->mnt), dir, S_IFREG | mode,
 				   __O_TMPFILE | O_RDWR | O_LARGEFILE, current_cred());
 	mnt_drop_write(dir->mnt);
 	return give_mode(dir, file, mode);
