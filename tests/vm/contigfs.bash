@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034
+# What the contigfs tests share. They ask for the same disks, so one guest serves them all.
+
+DISKS='256M 256M:4096 512M 32M'
+A=/dev/nvme0n1 B=/dev/nvme1n1 LARGE=/dev/nvme2n1 SMALL=/dev/nvme3n1
+
+remount() {
+	unmount_pool && mount_pool "$@"
+}
+
+unmount_and_fsck() {
+	unmount_pool && guest fsck.contigfs -n "${@:-$A}"
+}
+
+# map_device NAME TABLE: makes /dev/mapper/NAME, or gives it a new table under its users.
+map_device() {
+	guest_sh 'if [ -e "/dev/mapper/$1" ]; then
+			dmsetup load "$1" --table "$2"
+			dmsetup --noudevsync resume --nolockfs "$1"
+		else
+			dmsetup --noudevsync create "$1" --table "$2"
+		fi' "$@"
+}
+
+# rot DISK_NUMBER TEXT: changes a byte wherever the text is on that disk, behind the guest's back.
+rot() {
+	local image=$GUESTS/1/nvme$1.img offsets offset
+
+	offsets=$(grep -zboaF "$2" "$image" | tr '\0' '\n' | cut -d: -f1)
+	for offset in ${offsets:?the text is not on the disk}; do
+		printf '~' | dd of="$image" bs=1 seek="$offset" conv=notrunc status=none
+	done
+}
