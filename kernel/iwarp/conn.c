@@ -196,8 +196,8 @@ void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *inf
 	info->large_fpdus = stream->terms.large_fpdus;
 	info->ird = stream->terms.ird;
 	info->ord = stream->terms.ord;
-	info->reads = data_race(stream->reads);
-	info->read_bytes = data_race(stream->read_bytes);
-	info->writes = data_race(stream->writes);
-	info->write_bytes = data_race(stream->write_bytes);
+	info->reads = READ_ONCE(stream->reads);
+	info->read_bytes = READ_ONCE(stream->read_bytes);
+	info->writes = READ_ONCE(stream->writes);
+	info->write_bytes = READ_ONCE(stream->write_bytes);
 }

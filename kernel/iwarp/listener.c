@@ -70,7 +70,7 @@ static void accept_all(struct work_struct *work)
 		WRITE_ONCE(socket->sk->sk_data_ready, listener->data_ready);
 		iwarp_conn_adopt(socket, listener);
 		cond_resched();
-		if (data_race(listener->closed))
+		if (READ_ONCE(listener->closed))
 			return;
 	}
 	if (err != -EAGAIN)
@@ -153,7 +153,7 @@ void iwarp_listener_close(struct iwarp_listener *listener)
 	struct sock *sk = listener->socket->sk;
 
 	down_write(&listener->lock);
-	listener->closed = true;
+	WRITE_ONCE(listener->closed, true);
 	up_write(&listener->lock);
 
 	/* After the grace period no softirq has the listener, or is copying our callback. */

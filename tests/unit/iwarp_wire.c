@@ -133,7 +133,7 @@ static void terminate_quotes_the_offender(void **state)
 
 static void an_mpa_frame_asks_for_no_byte_beyond_itself(void **state)
 {
-	static const char frame[] = "MPA ID Req Frame\x50\x02\x00\x07\x80\x10\xc0\x20" "abc";
+	static const char frame[] = "MPA ID Req Frame\x50\x02\x00\x07\x80\x10\xc0\x20xyz";
 	const int size = sizeof(frame) - 1;
 	u8 again[IWARP_MPA_MAX_FRAME];
 	struct iwarp_mpa mpa;

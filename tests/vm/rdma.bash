@@ -96,14 +96,16 @@ run_cm_programs() {
 	run_pair "$1" "$port" "rdma_server -p $port -s $address" "rdma_client -p $port -s $address"
 }
 
-# run_perftest SERVER_SIDE PROGRAM OPTIONS [SERVER_OPTIONS [CLIENT_OPTIONS]]: prints one line for
+# run_perftest SERVER_SIDE PROGRAM OPTIONS [SERVER_OPTIONS]: prints one line for
 # each size that was measured.
 run_perftest() {
-	local port report
+	local command port report
 
+	# Both programs spin, on the CPU that has to move their data.
 	port=$(fresh_port)
-	report=$(run_pair "$1" "$port" "$2 -R -F -p $port -d $1 $3 ${4-}" \
-		"$2 -R -F -p $port -d $(other_side "$1") $3 ${5-} $(address_of "$1")") &&
+	command="nice -n 19 $2 -R -F -p $port $3"
+	report=$(run_pair "$1" "$port" "$command -d $1 ${4-}" \
+		"$command -d $(other_side "$1") $(address_of "$1")") &&
 		grep -E '^ *[0-9]+ +[0-9]+ +[0-9]' <<<"$report" && return
 	echo "$2 $3: $report" >&2
 	return 1

@@ -52,7 +52,7 @@ static struct remote_file connect_to(const char *host, const char *port)
 	return (struct remote_file){ id, be64toh(offer[0]), be64toh(offer[1]), be64toh(offer[2]) };
 }
 
-static void copy(const struct remote_file *file, FILE *output)
+static void fetch(const struct remote_file *file, FILE *output)
 {
 	struct ibv_mr *mr = rdma_reg_msgs(file->id, buffers, sizeof(buffers));
 	uint64_t asked = 0;
@@ -94,7 +94,7 @@ int main(int argc, char **argv)
 	if (!output)
 		err(1, "%s", argv[3]);
 
-	copy(&file, output);
+	fetch(&file, output);
 	if (fclose(output))
 		err(1, "%s", argv[3]);
 

@@ -75,3 +75,8 @@ def dawdle(target):
                 other.read(MIB // 2, MIB // 2)
             other.close()
         expect(peer.response(), pattern(1, 0, size))
+
+
+def idle(target):
+    with target.connect() as peer:
+        peer.input.read()

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "pair.h"
@@ -110,27 +111,29 @@ static void a_file_is_the_local_buffer_of_any_request(void **state)
 	release_file(mr, fd);
 }
 
+static bool can_register(struct ibv_pd *pd, void *bytes, size_t size)
+{
+	struct ibv_mr *mr = ibv_reg_mr(pd, bytes, size, ALL_RIGHTS);
+
+	return mr && !ibv_dereg_mr(mr);
+}
+
 static void a_file_is_neither_read_nor_charged(void **state)
 {
-	struct pair *pair = *state;
+	struct ibv_pd *pd = ((struct pair *)*state)->server.pd;
 	unsigned char resident[FILE_SIZE / BLOCK];
-	int fd = make_file(1);
+	int fd = make_file(1), status;
 	void *bytes = mmap(NULL, 1UL << 40, READ_WRITE, MAP_SHARED, fd, 0);
-	struct ibv_mr *file, *memory;
-	struct rlimit saved;
 
-	assert_int_equal(getrlimit(RLIMIT_MEMLOCK, &saved), 0);
-	assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 1, saved.rlim_max }), 0);
-	assert_int_equal(seteuid(NOBODY), 0);
-	file = ibv_reg_mr(pair->server.pd, bytes, 1UL << 40, ALL_RIGHTS);
-	memory = ibv_reg_mr(pair->server.pd, found, FILE_SIZE, ALL_RIGHTS);
-	assert_int_equal(seteuid(0) | setrlimit(RLIMIT_MEMLOCK, &saved), 0);
-	assert_non_null(file);
-	assert_null(memory);
+	/* A process whose credentials have changed cannot post work, so a child does this. */
+	if (!fork())
+		_exit(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ BLOCK, BLOCK }) || setuid(NOBODY) ||
+		      !can_register(pd, bytes, 1UL << 40) || can_register(pd, found, FILE_SIZE));
+	assert_true(wait(&status) > 0 && !status);
 
 	assert_int_equal(mincore(bytes, FILE_SIZE, resident), 0);
 	assert_true(is_zero(resident, sizeof(resident)));
-	release_file(file, fd);
+	assert_int_equal(munmap(bytes, 1UL << 40) | close(fd), 0);
 }
 
 static void rights_never_exceed_the_mapping(void **state)

@@ -185,7 +185,8 @@ int pair_setup(void **state)
 
 int pair_setup_connected(void **state)
 {
-	assert_int_equal(pair_setup(state), 0);
+	if (pair_setup(state))
+		return -1;
 	pair_connect(*state);
 	return 0;
 }
