@@ -1,0 +1,188 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# libflashnet and the flashnet command, when requests fail, files change and the node goes away.
+
+load client
+
+DISKS=256M
+
+# check NAME [COMMAND...]: runs a check of library-check, and the command where it pauses.
+check() {
+	local job
+
+	client library-check "$NODE" "$WORK" "$1" 3>&- &
+	job=$!
+	if (($# > 1)); then
+		eventually test -e "$WORK/paused"
+		"${@:2}"
+		rm "$WORK/paused"
+	fi
+	wait "$job"
+}
+
+damage_block() {
+	"$PYTHON" - "$GUESTS/1/nvme0.img" <<-'END'
+		import mmap, sys
+		with open(sys.argv[1], "r+b") as file, mmap.mmap(file.fileno(), 0) as disk:
+		    while (at := disk.find(b"e" * 4096)) >= 0:
+		        disk[at + 2000] ^= 1
+	END
+	drop_caches
+}
+
+fill_pool() {
+	guest_sh 'for size in 16777216 1048576 65536 4096; do
+		while fallocate -o $(stat -c %s $POOL/filler || echo 0) -l $size $POOL/filler; do :; done
+	done 2>/dev/null'
+}
+
+library_works() {
+	check blocking
+	check queue
+	check threads
+	check disconnect guest flashnet-ctl disconnect --all
+	[[ $(flashnet cat "$NODE/open/unnamed") == 'before after' ]]
+}
+
+requests_fail_alone() {
+	check damage damage_block
+	check full fill_pool
+	guest_sh 'rm $POOL/filler; mkdir -p $POOL/revoked
+		flashnet-ctl register $POOL/revoked --write --public'
+	check revoked guest flashnet-ctl unregister revoked
+	guest busybox cmp -n 65536 /dev/zero "$POOL/revoked/file"
+}
+
+# Slows the node's link in both directions, so that a transfer is sure to be caught under way.
+throttle() {
+	tc qdisc replace dev tap1 root tbf rate 8mbit burst 128k limit 256k
+	guest tc qdisc replace dev eth0 root netem rate 8mbit
+}
+
+unthrottle() {
+	tc qdisc del dev tap1 root
+	guest tc qdisc del dev eth0 root 2>/dev/null || :
+}
+
+# One reboot interrupts a get, a put that replaces a file, and a writer that has not synced.
+transfers_outlive_a_reboot() {
+	local get put
+
+	make_data "$WORK/old" 24M 1
+	make_data "$WORK/new" 24M 2
+	flashnet put "$WORK/old" "$NODE/open/source"
+	flashnet put "$WORK/old" "$NODE/open/target"
+	check reboot reboot_in_mid_transfer
+	wait "$get"
+	cmp "$WORK/old" "$WORK/got-$TRANSPORT"
+	wait "$put"
+	flashnet cat "$NODE/open/target" | cmp - "$WORK/new"
+}
+
+reboot_in_mid_transfer() {
+	local under_way
+
+	under_way=$(guest flashnet-ctl stats open --json |
+		jq -r '.[0] | ".read.bytes > \(.read.bytes + 1e6) and .write.bytes > \(.write.bytes + 1e6)"')
+	throttle
+	client flashnet --reconnect 240 get "$NODE/open/source" "$WORK/got-$TRANSPORT" 3>&- &
+	get=$!
+	client flashnet --reconnect 240 put "$WORK/new" "$NODE/open/target" 3>&- &
+	put=$!
+	eventually node_says ".[0] | $under_way" stats open
+	power_cut
+	unthrottle
+	[[ ! -e $WORK/got-$TRANSPORT ]]
+	mount_pool
+	guest busybox cmp "$WORK/old" "$POOL/open/target"
+	serve
+}
+
+@test "the library reads and writes, from threads and across a lost connection: tcp" {
+	library_works
+}
+
+@test "a failed request gets its own errno, and its neighbours complete: tcp" {
+	requests_fail_alone
+}
+
+@test "a get and a put outlive a reboot, and a sync admits its loss: tcp" {
+	transfers_outlive_a_reboot
+}
+
+@test "the library reads and writes, from threads and across a lost connection: verbs" {
+	use_verbs
+	library_works
+}
+
+@test "a failed request gets its own errno, and its neighbours complete: verbs" {
+	use_verbs
+	requests_fail_alone
+}
+
+@test "a get and a put outlive a reboot, and a sync admits its loss: verbs" {
+	use_verbs
+	transfers_outlive_a_reboot
+}
+
+# Starts a put from a pipe that stays open on descriptor 5, and waits until the node holds its data.
+start_endless_put() {
+	mkfifo "$BATS_TEST_TMPDIR/pipe"
+	flashnet put "$BATS_TEST_TMPDIR/pipe" "$NODE/open/endless" 3>&- &
+	PUT=$!
+	exec 5>"$BATS_TEST_TMPDIR/pipe"
+	head -c 9M /dev/zero >&5
+	eventually node_says ".pools[0].used >= $1 + 8e6" status
+	guest busybox sync
+}
+
+@test "an interrupted put leaves nothing, and its space returns, also after a crash" {
+	used=$(guest busybox sync && guest flashnet-ctl status --json | jq '.pools[0].used')
+	start_endless_put "$used"
+	kill -KILL "$PUT"
+	eventually node_says ".pools[0].used < $used + 1e6" status
+
+	rm "$BATS_TEST_TMPDIR/pipe"
+	start_endless_put "$used"
+	kill -STOP "$PUT"
+	reboot_node
+	kill -KILL "$PUT"
+	eventually node_says ".pools[0].used < $used + 1e6" status
+	expect_error 'no such file' flashnet stat "$NODE/open/endless"
+}
+
+# Starts a get, and stops its process once some of the file has come.
+start_stopped_get() {
+	local before
+
+	before=$(guest flashnet-ctl stats open --json | jq '.[0].read.bytes')
+	throttle
+	flashnet get "$NODE/open/changing" "$1" 3>&- &
+	GET=$!
+	eventually node_says ".[0].read.bytes > $before + 1e6" stats open
+	kill -STOP "$GET"
+	unthrottle
+}
+
+@test "a get never splices two versions, and leaves nothing when it is killed" {
+	mkdir "$WORK/gets"
+	make_data "$WORK/one" 24M 1
+	flashnet put "$WORK/one" "$NODE/open/changing"
+
+	start_stopped_get "$WORK/gets/killed"
+	kill -KILL "$GET"
+	[[ -z $(ls -A "$WORK/gets") ]]
+
+	start_stopped_get "$WORK/gets/rewritten"
+	guest_sh 'for at in 0 25000000; do
+		echo changed | dd of=$POOL/open/changing bs=1 seek=$at conv=notrunc status=none
+	done'
+	kill -CONT "$GET"
+	wait "$GET"
+	guest busybox cmp "$WORK/gets/rewritten" "$POOL/open/changing"
+}
+
+@test "a client gives up on a node that is silent" {
+	guest_control monitor stop
+	expect_error 'does not answer' flashnet --timeout 0.5 ls "$NODE"
+	guest_control monitor cont
+}
