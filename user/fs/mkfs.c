@@ -298,7 +298,7 @@ static void print_summary(const struct members *members, const struct flash_stat
 		printf("Label:     %s\n", stats->identity.label);
 	printf("UUID:      %s\n", uuid);
 	for (unsigned int i = 0; i < members->count; i++)
-		printf("Member %-2u  %s, %s\n", i, members->devices[i].name,
+		printf("Member %-2u  %s, %s\n", i + 1, members->devices[i].name,
 		       size_text(members->devices[i].bdev->bytes >> FLASH_BLOCK_SHIFT));
 	printf("Segments:  %u of %s\n", stats->segments, size_text(stats->segment_blocks));
 	printf("Capacity:  %s, %llu%% of the raw space\n", size_text(stats->capacity),

@@ -27,7 +27,8 @@ static void print_identity(const struct flash_identity *identity)
 		printf("ID_FS_LABEL=%s\n", text);
 	if (identity->label[0] && !blkid_encode_string(identity->label, text, sizeof(text)))
 		printf("ID_FS_LABEL_ENC=%s\n", text);
-	printf("CONTIGFS_MEMBER=%u\nCONTIGFS_MEMBERS=%u\n", identity->member, identity->member_count);
+	printf("CONTIGFS_MEMBER=%u\nCONTIGFS_MEMBERS=%u\n", identity->member + 1,
+	       identity->member_count);
 }
 
 int main(int argc, char **argv)
