@@ -213,7 +213,7 @@ void contigfs_evict_inode(struct inode *inode)
 		err = contigfs_inode_delete(contigfs_core(inode), inode->i_ino);
 		sb_end_intwrite(inode->i_sb);
 		if (err && !flash_error(contigfs_pool(inode)))
-			pr_warn_ratelimited("%s: inode %llu keeps its space until the next mount: %pe\n",
+			pr_warn_ratelimited("%s: inode %llu is left for the next mount: %pe\n",
 					    inode->i_sb->s_id, (u64)inode->i_ino, ERR_PTR(err));
 	}
 	clear_inode(inode);

@@ -14,7 +14,8 @@ int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth)
 			return -ENOENT;
 		if (new->target.len > CONTIGFS_SYMLINK_MAX)
 			return -ENAMETOOLONG;
-		op->new_blocks += contigfs_blob_blocks(CONTIGFS_KIND_SYMLINK, mode, new->target.len);
+		op->new_blocks +=
+			contigfs_blob_blocks(CONTIGFS_KIND_SYMLINK, mode, new->target.len);
 	}
 	if (new->xattr_count) {
 		int len = contigfs_xattrs_pack(new->xattrs, new->xattr_count, &birth->xattrs);

@@ -71,7 +71,8 @@ const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node)
 
 static int tree_damaged(struct contigfs_op *op, const struct contigfs_cursor *cursor)
 {
-	return contigfs_damaged(op->fs, cursor->dir.ino, "the directory's blocks do not form a tree");
+	return contigfs_damaged(op->fs, cursor->dir.ino,
+				"the directory's blocks do not form a tree");
 }
 
 /* Picks the child that leads to @key, and narrows [*@low, *@end) to that child's keys. */

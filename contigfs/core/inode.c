@@ -79,7 +79,8 @@ int contigfs_record_get(struct contigfs_op *op, u64 ino, struct contigfs_record 
 
 	if (!contigfs_ino_is_valid(ino))
 		return -ESTALE;
-	err = contigfs_block_get(op, TABLE_RANGE, div_u64_rem(ino - 1, CONTIGFS_INODES_PER_BLOCK, &index),
+	err = contigfs_block_get(op, TABLE_RANGE,
+				 div_u64_rem(ino - 1, CONTIGFS_INODES_PER_BLOCK, &index),
 				 &record->meta);
 	if (err)
 		return err == -ENOENT ? -ESTALE : err;

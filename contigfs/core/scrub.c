@@ -27,7 +27,8 @@ static int check_extent(struct flash_pool *pool, struct contigfs_scrub *scrub,
 
 	scrub->block = extent->block;
 	if (extent->state == FLASH_RESERVED ||
-	    (scrub->skip_data && FIELD_GET(CONTIGFS_RANGE_KIND, scrub->range) == CONTIGFS_KIND_DATA)) {
+	    (scrub->skip_data &&
+	     FIELD_GET(CONTIGFS_RANGE_KIND, scrub->range) == CONTIGFS_KIND_DATA)) {
 		scrub->block += extent->count;
 		scrub->checked += extent->count;
 		return 0;

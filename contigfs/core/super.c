@@ -66,7 +66,8 @@ static int read_super(struct contigfs_core *fs, const char **why)
 	fs->can_write = !(le64_to_cpu(super->ro_compat) & ~CONTIGFS_RO_COMPAT_KNOWN);
 	fs->hash_key.key[0] = le64_to_cpu(super->hash_key[0]);
 	fs->hash_key.key[1] = le64_to_cpu(super->hash_key[1]);
-	atomic64_set(&fs->inode_count, min_t(u64, le64_to_cpu(super->inode_count), CONTIGFS_MAX_INO));
+	atomic64_set(&fs->inode_count,
+		     min_t(u64, le64_to_cpu(super->inode_count), CONTIGFS_MAX_INO));
 	return 0;
 }
 

@@ -148,8 +148,8 @@ int contigfs_slot_take(struct contigfs_op *op, struct contigfs_slot *slot,
 	if (!slot->block)
 		err = contigfs_block_create(op, TABLE_RANGE, block, &slot->block);
 	else if (fills && !slot->bitmap)
-		err = contigfs_block_create(op, BITMAP_RANGE, div_u64(block, CONTIGFS_BITS_PER_BLOCK),
-					    &slot->bitmap);
+		err = contigfs_block_create(op, BITMAP_RANGE,
+					    div_u64(block, CONTIGFS_BITS_PER_BLOCK), &slot->bitmap);
 	if (err)
 		return err;
 	if (fills)

@@ -192,7 +192,8 @@ static int list_edit(struct xattr_list *list, const struct contigfs_xattr *xattr
 static int list_store(struct contigfs_op *op, const struct xattr_list *list,
 		      const struct contigfs_attr *attr, unsigned int mask)
 {
-	unsigned int blocks = contigfs_blob_blocks(CONTIGFS_KIND_XATTR, list->record.mode, list->len);
+	unsigned int blocks =
+		contigfs_blob_blocks(CONTIGFS_KIND_XATTR, list->record.mode, list->len);
 	int err;
 
 	if (blocks > list->blob.block_count)

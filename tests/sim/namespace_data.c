@@ -45,9 +45,13 @@ static void write_done(struct flash_write *flash, int error)
 int write_block(struct worker *worker, struct model *model, char *buffer)
 {
 	unsigned int index = get_random_u32_below(MODEL_BLOCKS);
-	struct flash_write_block block = { .block = model_block(index), .page = virt_to_page(buffer) };
+	struct flash_write_block block = { .block = model_block(index),
+					   .page = virt_to_page(buffer) };
 	struct block_write write = {
-		.write = { .count = 1, .blocks = &block, .mapped = write_mapped, .done = write_done },
+		.write = { .count = 1,
+			   .blocks = &block,
+			   .mapped = write_mapped,
+			   .done = write_done },
 		.fs = worker->fs,
 	};
 	struct model_inode *file = pick_file(model);
@@ -83,7 +87,8 @@ int reserve_blocks(struct worker *worker, struct model *model, char *buffer)
 	err = flash_txn_begin(worker->fs->pool, &txn, 0, 0);
 	if (err)
 		return err;
-	err = flash_reserve(&txn, contigfs_range(CONTIGFS_KIND_DATA, file->ino), &block, end, &added);
+	err = flash_reserve(&txn, contigfs_range(CONTIGFS_KIND_DATA, file->ino), &block, end,
+			    &added);
 	account(worker->fs, &txn, &(struct contigfs_attr){ .ino = file->ino }, added);
 	flash_txn_end(&txn);
 	return err;

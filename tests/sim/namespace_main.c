@@ -82,9 +82,11 @@ static void make_pool(void)
 		struct contigfs_new_inode new = { .attr.mode = S_IFDIR };
 		struct contigfs_name name = { "abc" + i, 1 };
 
-		expect(!contigfs_ns_create(&fs, CONTIGFS_ROOT_INO, &name, &new), "cannot make a tree");
+		expect(!contigfs_ns_create(&fs, CONTIGFS_ROOT_INO, &name, &new),
+		       "cannot make a tree");
 		workers[i].fs = &fs;
-		workers[i].now = (struct model){ .inodes[0] = { .ino = new.attr.ino, .mode = S_IFDIR } };
+		workers[i].now =
+			(struct model){ .inodes[0] = { .ino = new.attr.ino, .mode = S_IFDIR } };
 		settle(&workers[i]);
 	}
 	expect(!flash_commit(fs.pool, FLASH_COMMIT_ALL), "cannot commit");
@@ -206,7 +208,7 @@ int main(int argc, char **argv)
 	for (u64 done = 0; done < cuts; done += CUTS_PER_POOL, seed++)
 		run_pool(min_t(u64, cuts - done, CUTS_PER_POOL));
 	flash_exit();
-	printf("%llu power cuts, %llu operations, %llu refused for lack of space\n", cuts, operations,
-	       full_pools);
+	printf("%llu power cuts, %llu operations, %llu refused for lack of space\n", cuts,
+	       operations, full_pools);
 	return 0;
 }

@@ -68,9 +68,10 @@ static u64 hash_model_inode(const struct model *model, unsigned int index)
 	u32 nlink = S_ISDIR(inode->mode) ? 2 : model_names_of(model, index);
 	u64 sum = hash_pattern(U64_MAX, inode->target, inode->target.len);
 
-	for (const struct model_entry *entry = model->entries; entry < model->entries + MODEL_ENTRIES;
-	     entry++)
-		nlink += entry->name && entry->dir == index && S_ISDIR(model->inodes[entry->inode].mode);
+	for (const struct model_entry *entry = model->entries;
+	     entry < model->entries + MODEL_ENTRIES; entry++)
+		nlink += entry->name && entry->dir == index &&
+			 S_ISDIR(model->inodes[entry->inode].mode);
 	for (int i = 0; i < MODEL_XATTRS; i++)
 		sum += hash_pattern(U64_MAX - 1 - i, inode->xattrs[i], inode->xattrs[i].len);
 	for (int i = 0; i < MODEL_BLOCKS; i++)
@@ -125,7 +126,8 @@ static int hash_inode(struct contigfs_core *fs, const struct contigfs_attr *attr
 
 	*sum = hash_attr(attr->gid, attr->uid, attr->mode, attr->nlink, attr->size);
 	for (int i = 0; i < MODEL_XATTRS; i++) {
-		len = contigfs_xattr_get(fs, attr->ino, model_xattr_names[i], scratch, sizeof(scratch));
+		len = contigfs_xattr_get(fs, attr->ino, model_xattr_names[i], scratch,
+					 sizeof(scratch));
 		if (len >= 0)
 			*sum += hash_bytes(U64_MAX - 1 - i, scratch, len);
 		else if (len != -ENODATA)

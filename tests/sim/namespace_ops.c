@@ -11,7 +11,8 @@ static u32 below(u32 limit)
 
 struct pattern random_pattern(u32 max_len)
 {
-	return (struct pattern){ get_random_u32() | 1, 1 + below(below(3) ? min(max_len, 120U) : max_len) };
+	return (struct pattern){ get_random_u32() | 1,
+				 1 + below(below(3) ? min(max_len, 120U) : max_len) };
 }
 
 int pick_inode(const struct model *model, u16 type)
@@ -19,7 +20,8 @@ int pick_inode(const struct model *model, u16 type)
 	for (int tries = 0; tries < 20; tries++) {
 		int i = (int)below(MODEL_INODES);
 
-		if (model->inodes[i].ino && (type == ANY || (model->inodes[i].mode & S_IFMT) == type))
+		if (model->inodes[i].ino &&
+		    (type == ANY || (model->inodes[i].mode & S_IFMT) == type))
 			return i;
 	}
 	return NONE;
@@ -64,7 +66,8 @@ static bool lies_within(const struct model *model, u8 dir, u8 ancestor)
 	return dir == ancestor;
 }
 
-static struct model_inode *draft_inode(struct model *model, u16 type, struct contigfs_new_inode *new)
+static struct model_inode *draft_inode(struct model *model, u16 type,
+				       struct contigfs_new_inode *new)
 {
 	struct model_inode *inode = &model->inodes[below(MODEL_INODES)];
 
@@ -104,7 +107,8 @@ static int create(struct worker *worker, struct model *model, char *buffer)
 	if (S_ISREG(inode->mode) && !below(4)) {
 		err = contigfs_ns_tmpfile(worker->fs, &new);
 	} else {
-		*entry = (struct model_entry){ get_random_u32() ?: 1, pick_dir(model), inode - model->inodes };
+		*entry = (struct model_entry){ get_random_u32() ?: 1, pick_dir(model),
+					       inode - model->inodes };
 		name = model_name(entry->name, name_bytes);
 		err = contigfs_ns_create(worker->fs, model->inodes[entry->dir].ino, &name, &new);
 	}
@@ -118,7 +122,8 @@ static int add_link(struct worker *worker, struct model *model, char *buffer)
 	int inode = pick_inode(model, S_IFREG);
 	struct contigfs_name name;
 
-	if (!entry || inode == NONE || (entry->name && (is_dir(model, entry) || entry->inode == inode)))
+	if (!entry || inode == NONE ||
+	    (entry->name && (is_dir(model, entry) || entry->inode == inode)))
 		return 0;
 	if (!entry->name)
 		*entry = (struct model_entry){ get_random_u32() ?: 1, pick_dir(model), inode };
@@ -199,7 +204,8 @@ static int set_xattr(struct worker *worker, struct model *model, char *buffer)
 {
 	int index = pick_inode(model, ANY), which = (int)below(MODEL_XATTRS);
 	struct pattern value = below(3) ? random_pattern(SZ_16K) : (struct pattern){};
-	struct contigfs_xattr xattr = { model_xattr_names[which], value.seed ? buffer : NULL, value.len };
+	struct contigfs_xattr xattr = { model_xattr_names[which], value.seed ? buffer : NULL,
+					value.len };
 	struct model_inode *inode;
 	struct contigfs_attr attr;
 

@@ -7,6 +7,7 @@ static u64 create(struct contigfs_core *fs, u64 dir, const char *text, u16 type)
 {
 	static char filler[300] = { [0 ... 299] = 'x' };
 	struct contigfs_xattr xattr = { "user.sample", filler, sizeof(filler) };
+	struct contigfs_name name = { text, text ? strlen(text) : 0 };
 	struct contigfs_new_inode new = {
 		.attr.mode = type | 0644,
 		.target = { filler, sizeof(filler) },
@@ -15,8 +16,7 @@ static u64 create(struct contigfs_core *fs, u64 dir, const char *text, u16 type)
 	};
 
 	if (text)
-		platform_assert(!contigfs_ns_create(fs, dir, &(struct contigfs_name){ text, strlen(text) },
-						    &new));
+		platform_assert(!contigfs_ns_create(fs, dir, &name, &new));
 	else
 		platform_assert(!contigfs_ns_tmpfile(fs, &new));
 	return new.attr.ino;
@@ -56,13 +56,14 @@ static void write_data(struct contigfs_core *fs, u64 ino, u32 count, char letter
 /* Enough to give the map a second level. */
 static void reserve_blocks(struct contigfs_core *fs, u64 ino)
 {
+	struct contigfs_attr attr = { .ino = ino };
+
 	for (u64 block = 0, added = 0; block < 400; added = 0) {
 		struct flash_txn txn;
 
 		platform_assert(!flash_txn_begin(fs->pool, &txn, 0, 0));
 		platform_assert(!flash_reserve(&txn, RANGE(DATA, ino), &block, 400, &added));
-		platform_assert(!contigfs_inode_account(fs, &txn, &(struct contigfs_attr){ .ino = ino },
-							0, (s64)added));
+		platform_assert(!contigfs_inode_account(fs, &txn, &attr, 0, (s64)added));
 		flash_txn_end(&txn);
 	}
 }
@@ -88,6 +89,7 @@ static void populate(struct contigfs_core *fs)
 static void make_original(void)
 {
 	struct flash_format_options format = { .uuid = { 1 }, .segment_blocks = 8 };
+	struct flash_open_options options = {};
 	struct contigfs_core fs;
 	struct flash_message why;
 	struct flash_pool *pool;
@@ -97,7 +99,7 @@ static void make_original(void)
 	platform_quiet = true;
 	sim_add_disk(&original, SAMPLE_BLOCKS, SECTOR_SIZE);
 	platform_assert(!flash_init() && !flash_format(original.devices, 1, &format, &why));
-	platform_assert(!flash_open(original.devices, 1, &(struct flash_open_options){}, &pool, &why));
+	platform_assert(!flash_open(original.devices, 1, &options, &pool, &why));
 	platform_assert(!contigfs_core_format(pool, &(struct contigfs_attr){ .mode = 0755 }));
 	platform_assert(!contigfs_core_open(&fs, pool, &text));
 	populate(&fs);

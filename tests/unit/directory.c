@@ -53,7 +53,7 @@ static void a_tree_grows_three_levels_and_shrinks_back(void **state)
 	sample_create(&sample);
 	assert_int_equal(sample_mount(&sample), 0);
 	for (unsigned int i = 0; i < NAMES; i++)
-		assert_int_equal(contigfs_ns_link(fs, SAMPLE_SUBDIR, long_name(i), SAMPLE_FILE, now), 0);
+		assert_false(contigfs_ns_link(fs, SAMPLE_SUBDIR, long_name(i), SAMPLE_FILE, now));
 	expect_sound();
 
 	contigfs_op_init(&op, fs);

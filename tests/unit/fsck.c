@@ -11,9 +11,10 @@
 
 #define FIELD(type, field)	offsetof(type, field), sizeof_field(type, field)
 #define SUPER(field)		RANGE(SUPER, 0), 0, FIELD(struct contigfs_disk_super, field)
-#define INODE(ino, field) \
+#define INODE(ino, field)                                        \
 	RANGE(INODES, 0), ((ino) - 1) / CONTIGFS_INODES_PER_BLOCK, \
-	FIELD(struct contigfs_disk_inode_block, inodes[((ino) - 1) % CONTIGFS_INODES_PER_BLOCK].field)
+		FIELD(struct contigfs_disk_inode_block,          \
+		      inodes[((ino) - 1) % CONTIGFS_INODES_PER_BLOCK].field)
 #define ONLY_ENTRY(field) \
 	RANGE(DIR, SAMPLE_SUBDIR), 0, offsetof(struct contigfs_disk_dir_node, items) + \
 	FIELD(struct contigfs_disk_dirent, field)
@@ -55,7 +56,8 @@ static const struct damage {
 	{ "rotten last inodes", ROT(INODES, 0, 3), "Lost: /last: its owner", false },
 	{ "rotten xattrs", ROT(XATTR, SAMPLE_FILE, 0), "Lost: /dir/sub/file: its xattrs", false },
 	{ "rotten target", ROT(SYMLINK, SAMPLE_SYMLINK, 0), "Lost: /symlink: the whole", false },
-	{ "rotten data", ROT(DATA, SAMPLE_FILE, 1), "Lost: /dir/sub/file: bytes 4096 to 8191", false },
+	{ "rotten data", ROT(DATA, SAMPLE_FILE, 1), "Lost: /dir/sub/file: bytes 4096 to 8191",
+	  false },
 };
 
 static struct sample sample;
@@ -63,8 +65,8 @@ static struct page page, wanted;
 
 static int read_block(u64 range, u64 block, struct page *to)
 {
-	return flash_read_sync(sample.fs.pool, range, block, &(struct flash_read_block){ .page = to },
-			       1);
+	return flash_read_sync(sample.fs.pool, range, block,
+			       &(struct flash_read_block){ .page = to }, 1);
 }
 
 static void flip_bit(u64 block)
@@ -80,7 +82,8 @@ static void inflict(const struct damage *damage)
 
 	assert_int_equal(sample_mount(&sample), 0);
 	if (damage->len)
-		sample_edit(&sample, damage->range, damage->block, damage->offset, &value, damage->len);
+		sample_edit(&sample, damage->range, damage->block, damage->offset, &value,
+			    damage->len);
 	else
 		assert_int_equal(read_block(damage->range, damage->block, &wanted), 0);
 	sample_unmount(&sample);
@@ -180,7 +183,9 @@ static void any_one_block_may_rot(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[ARRAY_SIZE(damages) + 1] = { cmocka_unit_test(any_one_block_may_rot) };
+	struct CMUnitTest tests[ARRAY_SIZE(damages) + 1] = {
+		cmocka_unit_test(any_one_block_may_rot),
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(damages); i++)
 		tests[i + 1] = (struct CMUnitTest){

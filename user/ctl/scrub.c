@@ -58,7 +58,8 @@ static void add_damage(struct findings *findings, const struct contigfs_scrub_st
 	};
 }
 
-static void add_row(struct findings *findings, struct damage *damage, uint64_t ino, const char *path)
+static void add_row(struct findings *findings, struct damage *damage, uint64_t ino,
+		    const char *path)
 {
 	static const char * const parts[] = {
 		[CONTIGFS_DAMAGE_DATA] = "data",

@@ -86,7 +86,8 @@ static void open_members(struct members *members, char **names)
 	struct flash_message why;
 
 	for (; *names; names++)
-		if ((members_is_tag(*names) ? members_add_tagged : members_add)(members, *names, &why))
+		if (members_is_tag(*names) ? members_add_tagged(members, *names, &why) :
+					     members_add(members, *names, &why))
 			errx(EXIT_FAILED, "%s", why.text);
 	if (members_complete(members, &why))
 		errx(EXIT_FAILED, "%s", why.text);
@@ -129,7 +130,8 @@ int main(int argc, char **argv)
 	if (error) {
 		fflush(stdout);
 		warnx("%s", why.text);
-		status = EXIT_FAILED | (result.problems || error == -EUCLEAN ? EXIT_UNCORRECTED : 0);
+		status = EXIT_FAILED |
+			 (result.problems || error == -EUCLEAN ? EXIT_UNCORRECTED : 0);
 	} else {
 		status = summarize(members.devices[0].name, &result, options.repair);
 	}

@@ -143,10 +143,12 @@ static int consider(struct search *search, const char *path, struct flash_messag
 		return 0;
 
 	if (search->label && members->count && memcmp(identity.uuid, search->pool, FLASH_UUID_SIZE))
-		return explain(why, -ENOTUNIQ, "%s and %s are in different pools with the label \"%s\"",
+		return explain(why, -ENOTUNIQ,
+			       "%s and %s are in different pools with the label \"%s\"",
 			       members->devices[0].name, path, search->label);
 	if (search->found[identity.member])
-		return explain(why, -ENOTUNIQ, "%s and %s are copies of one member; name each member",
+		return explain(why, -ENOTUNIQ,
+			       "%s and %s are copies of one member; name each member",
 			       search->found[identity.member], path);
 
 	err = members_add(members, path, why);

@@ -72,8 +72,8 @@ static u32 parse_segment_size(const char *text)
 	const char *rest = scan_number(text, 32, 32768, &kib);
 
 	if (!rest || *rest || !is_power_of_2(kib))
-		errx(EXIT_USAGE, "the segment size '%s' is not a power of two from 32 to 32768 (KiB)",
-		     text);
+		errx(EXIT_USAGE,
+		     "the segment size '%s' is not a power of two from 32 to 32768 (KiB)", text);
 	return kib / (FLASH_BLOCK_SIZE / SZ_1K);
 }
 
@@ -102,7 +102,8 @@ static void parse_owner(const char *text, struct contigfs_attr *root)
 static const char *parse_label(const char *text)
 {
 	if (strlen(text) >= FLASH_LABEL_SIZE)
-		errx(EXIT_USAGE, "the label '%s' is longer than %d bytes", text, FLASH_LABEL_SIZE - 1);
+		errx(EXIT_USAGE, "the label '%s' is longer than %d bytes", text,
+		     FLASH_LABEL_SIZE - 1);
 	for (const char *at = text; *at; at++)
 		if ((u8)*at < ' ')
 			errx(EXIT_USAGE, "the label holds a control character");
@@ -198,11 +199,12 @@ static void refuse_signatures(int fd, const struct flash_device *device)
 	if (result < 0)
 		errx(EXIT_FAILURE, "%s: cannot search for signatures", device->name);
 	if (!result && !blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL))
-		errx(EXIT_FAILURE, "%s holds a partition table (%s); -f overwrites it", device->name,
-		     type);
+		errx(EXIT_FAILURE, "%s holds a partition table (%s); -f overwrites it",
+		     device->name, type);
 	if (!result) {
 		blkid_probe_lookup_value(probe, "TYPE", &type, NULL);
-		errx(EXIT_FAILURE, "%s holds a signature (%s); -f overwrites it", device->name, type);
+		errx(EXIT_FAILURE, "%s holds a signature (%s); -f overwrites it", device->name,
+		     type);
 	}
 	blkid_free_probe(probe);
 }

@@ -163,7 +163,8 @@ static void find_members(const struct request *request, struct members *members)
 		error = members_add(members, request->source, &why);
 		for (unsigned int i = 0; !error && i < request->option_count; i++)
 			if (device_of(request->options[i]))
-				error = members_add_once(members, device_of(request->options[i]), &why);
+				error = members_add_once(members, device_of(request->options[i]),
+							 &why);
 		if (!error)
 			error = members_complete(members, &why);
 	}
@@ -181,7 +182,8 @@ static void __noreturn refused(int context, const char *subject)
 	while ((len = read(context, line, sizeof(line) - 1)) > 2) {
 		line[len] = '\0';
 		if (line[0] == 'e')
-			snprintf(reason, sizeof(reason), "%.*s", (int)strcspn(line + 2, "\n"), line + 2);
+			snprintf(reason, sizeof(reason), "%.*s", (int)strcspn(line + 2, "\n"),
+				 line + 2);
 	}
 	if (reason[0])
 		errx(EXIT_FAILED, "%s", reason + (strncmp(reason, "contigfs: ", 10) ? 0 : 10));

@@ -32,7 +32,8 @@ void test_permissions(void)
 	as_user(1000, try_others_files);
 	forget_caches();
 
-	check(stat_of("setgid/file").st_uid == 1000 && stat_of("setgid/file").st_gid == 4000000000U);
+	check(stat_of("setgid/file").st_uid == 1000 &&
+	      stat_of("setgid/file").st_gid == 4000000000U);
 	check(stat_of("setgid/dir").st_mode == (S_IFDIR | 02755));
 	check(stat_of("setuid").st_mode == (S_IFREG | 0777));
 	refused(unlink("immutable"), EPERM);
@@ -61,7 +62,8 @@ void test_times(void)
 	later = times_of("file");
 	check(later.stx_atime.tv_sec == set[0].tv_sec && later.stx_atime.tv_nsec == set[0].tv_nsec);
 	check(later.stx_mtime.tv_sec == set[1].tv_sec && later.stx_mtime.tv_nsec == set[1].tv_nsec);
-	check(born.stx_btime.tv_sec && !memcmp(&born.stx_btime, &later.stx_btime, sizeof(born.stx_btime)));
+	check(born.stx_btime.tv_sec &&
+	      !memcmp(&born.stx_btime, &later.stx_btime, sizeof(born.stx_btime)));
 	check(memcmp(&born.stx_ctime, &later.stx_ctime, sizeof(born.stx_ctime)) != 0);
 
 	put_text("file", "b");

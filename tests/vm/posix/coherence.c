@@ -28,7 +28,8 @@ static long through_libaio(bool writing, long offset, long len)
 	struct io_event event;
 
 	(writing ? io_prep_pwrite : io_prep_pread)(&request, file.direct, file.buffer, len, offset);
-	check(io_submit(file.aio, 1, &list) == 1 && io_getevents(file.aio, 1, 1, &event, NULL) == 1);
+	check(io_submit(file.aio, 1, &list) == 1 &&
+	      io_getevents(file.aio, 1, 1, &event, NULL) == 1);
 	return (long)event.res;
 }
 
@@ -67,7 +68,8 @@ static long through_map(bool writing, long offset, long len)
 
 static long transfer(enum way way, bool writing, long offset, long len)
 {
-	int fd = way == DIRECT ? file.direct : way == SYNCHRONOUS ? file.synchronous : file.buffered;
+	int fd = way == DIRECT ? file.direct :
+		 way == SYNCHRONOUS ? file.synchronous : file.buffered;
 
 	switch (way) {
 	case MAPPED:
@@ -116,8 +118,10 @@ static void take_step(int step)
 		memset(file.model + offset, 0, MAX_SIZE - offset);
 		break;
 	case 1:
-		must(fallocate(file.buffered, FALLOC_FL_KEEP_SIZE |
-			       (step % 2 ? FALLOC_FL_PUNCH_HOLE : FALLOC_FL_ZERO_RANGE), offset, len));
+		must(fallocate(file.buffered,
+			       FALLOC_FL_KEEP_SIZE |
+				       (step % 2 ? FALLOC_FL_PUNCH_HOLE : FALLOC_FL_ZERO_RANGE),
+			       offset, len));
 		memset(file.model + offset, 0, len);
 		break;
 	case 2:

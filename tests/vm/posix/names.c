@@ -20,9 +20,11 @@ void test_links(void)
 	forget_caches();
 
 	check(stat_of("a").st_nlink == 3 && stat_of("a/b/c").st_nlink == 2);
-	check(stat_of("hard").st_nlink == 2 && stat_of("hard").st_ino == stat_of("a/b/c/file").st_ino);
+	check(stat_of("hard").st_nlink == 2 &&
+	      stat_of("hard").st_ino == stat_of("a/b/c/file").st_ino);
 	check(holds_text("soft", "one"));
-	check(readlink("long", found, PATH_MAX) == PATH_MAX - 1 && !memcmp(found, target, PATH_MAX - 1));
+	check(readlink("long", found, PATH_MAX) == PATH_MAX - 1 &&
+	      !memcmp(found, target, PATH_MAX - 1));
 	check(!unlink("a/b/c/file") && !rmdir("a/b/c"));
 	forget_caches();
 	check(stat_of("hard").st_nlink == 1 && holds_text("hard", "one"));
@@ -38,7 +40,8 @@ void test_special_files(void)
 	forget_caches();
 
 	check(S_ISCHR(stat_of("null").st_mode) && holds_text("null", ""));
-	check(S_ISBLK(stat_of("block").st_mode) && stat_of("block").st_rdev == makedev(4095, 1048575));
+	check(S_ISBLK(stat_of("block").st_mode) &&
+	      stat_of("block").st_rdev == makedev(4095, 1048575));
 	check(S_ISSOCK(stat_of("socket").st_mode) && S_ISFIFO(stat_of("fifo").st_mode));
 }
 
@@ -53,7 +56,8 @@ void test_names(void)
 	put_text("case", "lower");
 	forget_caches();
 
-	check(holds_text(name, "odd") && holds_text("Case", "upper") && holds_text("case", "lower"));
+	check(holds_text(name, "odd") && holds_text("Case", "upper") &&
+	      holds_text("case", "lower"));
 	name[NAME_MAX] = 'x';
 	refused(open(name, O_CREAT, 0644), ENAMETOOLONG);
 }

@@ -22,8 +22,11 @@
 __attribute__((noreturn)) void check_failed(const char *file, int line, const char *text);
 
 #define check(test)		((test) ? (void)0 : check_failed(__FILE__, __LINE__, #test))
-#define must(call)		({ long result_ = (call); \
-				   result_ >= 0 ? result_ : (check_failed(__FILE__, __LINE__, #call), 0); })
+#define must(call)                                                                     \
+	({                                                                             \
+		long result_ = (call);                                                 \
+		result_ >= 0 ? result_ : (check_failed(__FILE__, __LINE__, #call), 0); \
+	})
 #define refused(call, error)	check((call) == -1 && errno == (error))
 
 /* Opens a new file for reading and writing. */

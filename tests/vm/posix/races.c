@@ -19,7 +19,8 @@ static void *scribble(void *bytes)
 /* Whatever lands in the blocks, they must match their checksums. */
 void test_unstable_buffers(void)
 {
-	int source = create("source"), target = must(open("target", O_RDWR | O_CREAT | O_DIRECT, 0644));
+	int source = create("source");
+	int target = must(open("target", O_RDWR | O_CREAT | O_DIRECT, 0644));
 	int direct = must(open("source", O_RDONLY | O_DIRECT));
 	char *map, *copy = aligned_buffer(SCRIBBLED);
 	pthread_t thread;
@@ -37,7 +38,8 @@ void test_unstable_buffers(void)
 
 	/* The buffer may be the very blocks that are read or written. */
 	direct = must(open("source", O_RDWR | O_DIRECT));
-	check(pwrite(direct, map, SCRIBBLED, 0) == SCRIBBLED && pread(direct, map, SCRIBBLED, 0) == SCRIBBLED);
+	check(pwrite(direct, map, SCRIBBLED, 0) == SCRIBBLED &&
+	      pread(direct, map, SCRIBBLED, 0) == SCRIBBLED);
 	free(copy);
 }
 

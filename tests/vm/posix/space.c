@@ -27,7 +27,8 @@ void test_sparse(void)
 	check(lseek(fd, 0, SEEK_HOLE) == 0 && lseek(fd, 17 * TIB, SEEK_HOLE) == 17 * TIB + BLOCK);
 	refused(lseek(fd, 18 * TIB, SEEK_DATA), ENXIO);
 	refused(ftruncate(fd, 4097 * TIB), EFBIG);
-	check(!ftruncate(fd, 17 * TIB) && !ftruncate(fd, 18 * TIB) && all_bytes(fd, 17 * TIB, 1, 0));
+	check(!ftruncate(fd, 17 * TIB) && !ftruncate(fd, 18 * TIB) &&
+	      all_bytes(fd, 17 * TIB, 1, 0));
 }
 
 void test_fallocate(void)
@@ -46,7 +47,8 @@ void test_fallocate(void)
 
 	check(blocks_of("file") == 18 && lseek(fd, 0, SEEK_HOLE) == BLOCK);
 	check(all_bytes(fd, 0, BLOCK - 1, 'x') && all_bytes(fd, BLOCK - 1, 2 * BLOCK + 2, 0));
-	check(all_bytes(fd, 3 * BLOCK + 1, 2 * BLOCK, 'x') && all_bytes(fd, 5 * BLOCK + 1, 2 * BLOCK, 0));
+	check(all_bytes(fd, 3 * BLOCK + 1, 2 * BLOCK, 'x') &&
+	      all_bytes(fd, 5 * BLOCK + 1, 2 * BLOCK, 0));
 	check(all_bytes(fd, 7 * BLOCK + 1, 3 * BLOCK - 1, 'x'));
 	check(!ftruncate(fd, BLOCK) && blocks_of("file") == 1);
 }

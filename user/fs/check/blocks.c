@@ -23,8 +23,9 @@ void check_checksums(struct checker *checker)
 
 		if (!scrub.damaged)
 			continue;
-		problem(checker, ino, "%u damaged %s block%s at block %llu; dropping", scrub.damaged,
-			is_data ? "data" : "metadata", scrub.damaged == 1 ? "" : "s", first);
+		problem(checker, ino, "%u damaged %s block%s at block %llu; dropping",
+			scrub.damaged, is_data ? "data" : "metadata", scrub.damaged == 1 ? "" : "s",
+			first);
 		drop_blocks(checker, scrub.range, first, scrub.block);
 		if (is_data)
 			data_lost(checker, ino, first, scrub.block);
@@ -53,7 +54,7 @@ static u16 owner_mode(struct checker *checker, enum contigfs_kind kind, u64 ino)
 		revive_inode(checker, ino, S_IFDIR | 0700, 0);
 	else if (!disk.mode && kind == CONTIGFS_KIND_DATA)
 		revive_inode(checker, ino, S_IFREG | 0600,
-			     written_end(checker, contigfs_range(kind, ino)) << CONTIGFS_BLOCK_SHIFT);
+			     written_end(checker, contigfs_range(kind, ino)) * CONTIGFS_BLOCK_SIZE);
 	else
 		return le16_to_cpu(disk.mode);
 	read_record(checker, ino, &disk);
@@ -90,8 +91,8 @@ static void drop_strays(struct checker *checker, u64 range, u64 limit)
 	u64 dropped = drop_blocks(checker, range, limit, FLASH_RANGE_BLOCKS);
 
 	if (dropped)
-		problem(checker, ino_of(range), "range %#llx has %llu stray block%s; dropping", range,
-			dropped, dropped == 1 ? "" : "s");
+		problem(checker, ino_of(range), "range %#llx has %llu stray block%s; dropping",
+			range, dropped, dropped == 1 ? "" : "s");
 }
 
 void check_ranges(struct checker *checker)
@@ -121,8 +122,9 @@ static void check_xattrs(struct checker *checker, u64 ino, struct contigfs_disk_
 		write_record(checker, ino, disk);
 		drop_blocks(checker, range, 0, FLASH_RANGE_BLOCKS);
 	}
-	drop_strays(checker, range, contigfs_blob_blocks(CONTIGFS_KIND_XATTR, le16_to_cpu(disk->mode),
-							 le32_to_cpu(disk->xattr_bytes)));
+	drop_strays(checker, range,
+		    contigfs_blob_blocks(CONTIGFS_KIND_XATTR, le16_to_cpu(disk->mode),
+					 le32_to_cpu(disk->xattr_bytes)));
 }
 
 static void check_symlink(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)

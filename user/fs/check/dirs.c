@@ -26,7 +26,8 @@ static void collect_entries(entry_array *entries, const struct contigfs_disk_dir
 			.key = le64_to_cpu(disk->key),
 			.ino = le64_to_cpu(disk->ino),
 			.type = disk->type,
-			.name = memcpy(platform_zalloc(disk->name_len + 1), disk->name, disk->name_len),
+			.name = memcpy(platform_zalloc(disk->name_len + 1), disk->name,
+				       disk->name_len),
 		};
 		offset += contigfs_dirent_size(disk->name_len);
 	}
@@ -51,7 +52,8 @@ static bool walk_leaf(struct tree_walk *walk, const struct contigfs_disk_dir_nod
 		struct contigfs_name name = name_of(entries[i].name);
 		u64 base = contigfs_key_base(entries[i].key);
 
-		if (base < low || base >= end || base != contigfs_name_key(&walk->checker->fs, &name))
+		if (base < low || base >= end ||
+		    base != contigfs_name_key(&walk->checker->fs, &name))
 			return false;
 		for (size_t same = i; same > first && entries[same - 1].key >= base; same--)
 			if (!strcmp(entries[same - 1].name, entries[i].name))
@@ -173,14 +175,14 @@ static void check_entry(struct checker *checker, struct known_inode *dir, const 
 		return;
 	}
 	if (S_ISDIR(target->mode) && (target->names || target->ino == CONTIGFS_ROOT_INO)) {
-		problem(checker, dir->ino, "an entry is a second name for directory %llu; removing it",
-			entry->ino);
+		problem(checker, dir->ino,
+			"an entry is a second name for directory %llu; removing it", entry->ino);
 		remove_entry(checker, dir->ino, entry->name);
 		return;
 	}
 	if (entry->type != contigfs_mode_to_type(target->mode)) {
-		problem(checker, dir->ino, "the entry for inode %llu has the wrong type; correcting it",
-			entry->ino);
+		problem(checker, dir->ino,
+			"the entry for inode %llu has the wrong type; correcting it", entry->ino);
 		change_entry(checker, dir->ino, entry->name, contigfs_mode_to_type(target->mode));
 	}
 	if (!target->names++)

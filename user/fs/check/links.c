@@ -90,15 +90,17 @@ static void check_links(struct checker *checker, const struct known_inode *inode
 
 	if (le32_to_cpu(disk.nlink) != nlink) {
 		if (tell)
-			problem(checker, inode->ino, "it has %u links, not %u; correcting the count",
-				nlink, le32_to_cpu(disk.nlink));
+			problem(checker, inode->ino,
+				"it has %u links, not %u; correcting the count", nlink,
+				le32_to_cpu(disk.nlink));
 		set_links(&disk, nlink);
 		write_record(checker, inode->ino, &disk);
 	}
 	if (S_ISDIR(inode->mode) && le64_to_cpu(disk.parent) != parent) {
 		if (tell)
-			problem(checker, inode->ino, "its parent is %llu, not %llu; correcting that",
-				parent, le64_to_cpu(disk.parent));
+			problem(checker, inode->ino,
+				"its parent is %llu, not %llu; correcting that", parent,
+				le64_to_cpu(disk.parent));
 		disk.parent = cpu_to_le64(parent);
 		write_record(checker, inode->ino, &disk);
 	}

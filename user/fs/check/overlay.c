@@ -34,8 +34,8 @@ static void base_read_done(struct bio *below)
 	struct bio *bio = below->bi_private;
 
 	for (int i = 0; i < bio->bi_vcnt; i++) {
-		struct written_block *block =
-			find_written(overlay_of(bio), bio->bi_iter.bi_sector + i * SECTORS_PER_PAGE);
+		sector_t sector = bio->bi_iter.bi_sector + i * SECTORS_PER_PAGE;
+		struct written_block *block = find_written(overlay_of(bio), sector);
 
 		if (block)
 			*bio->bi_io_vec[i].bv_page = block->contents;

@@ -144,11 +144,14 @@ void load_inodes(struct checker *checker)
 			if (disk->mode)
 				check_contents(checker, ino, disk);
 			if (disk->mode)
-				*array_append(&checker->inodes) =
-					(struct known_inode){ .ino = ino, .mode = le16_to_cpu(disk->mode) };
+				*array_append(&checker->inodes) = (struct known_inode){
+					.ino = ino,
+					.mode = le16_to_cpu(disk->mode),
+				};
 		}
 		if (checker->inodes.count == before) {
-			problem(checker, 0, "block %llu of the inode table is empty; dropping", block);
+			problem(checker, 0, "block %llu of the inode table is empty; dropping",
+				block);
 			drop_blocks(checker, TABLE_RANGE, block, block + 1);
 		}
 	}
@@ -192,8 +195,10 @@ static void check_bitmap(struct checker *checker)
 
 		expected_bits(checker, from, &next, wanted.bits);
 		any_full = memchr_inv(wanted.bits, 0, sizeof(wanted.bits));
-		if (from != mapped ? !any_full : read_block(checker, BITMAP_RANGE, from, &found) &&
-						 !memcmp(found.bits, wanted.bits, sizeof(found.bits)))
+		if (from != mapped && !any_full)
+			continue;
+		if (read_block(checker, BITMAP_RANGE, from, &found) &&
+		    !memcmp(found.bits, wanted.bits, sizeof(found.bits)))
 			continue;
 		problem(checker, 0, "block %llu of the inode bitmap is wrong; rebuilding it", from);
 		drop_blocks(checker, BITMAP_RANGE, from, from + 1);
