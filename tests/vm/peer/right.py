@@ -22,7 +22,7 @@ def ranges(peer, count):
     """All of the region in order, or so many pieces at random."""
     if count is None:
         return [(offset, min(MIB, peer.size - offset)) for offset in range(0, peer.size, MIB)]
-    chance = random.Random(1)
+    chance = random.Random(int(count))
     return [(chance.randrange(peer.size - 5 * BLOCK), chance.randint(1, 5 * BLOCK))
             for _ in range(int(count))]
 
