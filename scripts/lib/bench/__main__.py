@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The options of scripts/bench, which documents them."""
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from vm.guest import ROOT, GuestError
+
+from .compare import PEERS, client, compare
+from .local import local
+from .report import Report
+from .rig import MIB
+
+SUITES = {"compare": compare, "local": local, "client": client}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", add_help=False, usage="see --help")
+    parser.add_argument("suite", nargs="?", choices=SUITES, default="compare")
+    parser.add_argument("--only", default="")
+    parser.add_argument("--peers", type=lambda names: names.split(","), default=PEERS)
+    parser.add_argument("--file-size", type=int, default=1024)
+    parser.add_argument("--profile", action="store_true")
+    parser.add_argument("--json", type=Path)
+    parser.add_argument("--chart", type=Path, default=ROOT / "build/bench/compare.svg")
+    parser.add_argument("--no-build", action="store_true")
+    options = parser.parse_args()
+    for name in set(options.peers) - set(PEERS):
+        parser.error(f"unknown peer '{name}'")
+    if options.file_size < 128:
+        parser.error("the file must have at least 128 MiB")
+    options.size = options.file_size * MIB
+    return options
+
+
+def main() -> None:
+    options = parse_arguments()
+    report = Report(options.only)
+    SUITES[options.suite](options, report)
+    print(f"\n{report.unit[0].upper()}{report.unit[1:]}:\n\n{report.table()}")
+    report.write(options.json or ROOT / f"build/bench/{options.suite}.json")
+
+
+try:
+    main()
+except (GuestError, OSError, subprocess.CalledProcessError) as error:
+    sys.exit(f"bench: {error}")

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The same fio jobs against FlashNet and its peers, counted on the node or on the client."""
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from . import chart, peers
+from .jobs import COMPARED, run_fio, run_load
+from .report import Report
+from .rig import GIB, NODE, Rig
+
+PEERS = ["flashnet", "nvmet-tcp", "nvmet-siw", "nfs", "sendfile"]
+
+
+def disks_for(size: int) -> list[str]:
+    """For contigfs, nvmet and ext4."""
+    return [f"{max(4, 2 * size // GIB)}G"] * 3
+
+
+def start_peers(rig: Rig, names: list[str], size: int) -> Iterator[tuple[str, peers.Peer]]:
+    """One after the other, so that none is at work before its turn."""
+    node, client = rig.node, rig.client
+    if "flashnet" in names:
+        yield "flashnet", peers.FlashNet(node, client, NODE, "/dev/nvme0n1", size)
+    if "nvmet-tcp" in names:
+        yield "nvmet-tcp", peers.Nvmet(node, client, NODE, "/dev/nvme1n1", "tcp")
+    if "nvmet-siw" in names:
+        peers.add_siw(node)
+        peers.add_siw(client)
+        yield "nvmet-siw", peers.Nvmet(node, client, NODE, "/dev/nvme1n1", "rdma")
+    if {"nfs", "sendfile", "direct"} & set(names):
+        peers.make_ext4(node, "/dev/nvme2n1", size)
+    for mode in ("sendfile", "direct"):
+        if mode in names:
+            yield mode, peers.SocketServer(node, NODE, mode)
+    if "nfs" in names:
+        yield "nfs", peers.Nfs(node, client, NODE)
+
+
+def compare(options: Namespace, report: Report) -> None:
+    jobs = [job for job in COMPARED if report.wants(job.title)]
+    with closing(Rig(disks_for(options.size), options.profile)) as rig:
+        for name, peer in start_peers(rig, options.peers, options.size):
+            for job in jobs:
+                if peer.fio:
+                    report.add(job.title, name, run_fio(rig, peer, job, options.size))
+                elif job.reads and not job.extra:
+                    report.add(job.title, name, run_load(rig, peer, job, options.size))
+    for job in jobs:
+        report.add_ratio(job.title, "flashnet", "nvmet-tcp")
+    options.chart.parent.mkdir(parents=True, exist_ok=True)
+    options.chart.write_text(chart.draw(report))
+
+
+def client(options: Namespace, report: Report) -> None:
+    """fio's start-up is taken out by running each job at two lengths."""
+    report.unit = "the client's instructions per request, fio included, under emulation"
+    with closing(Rig(disks_for(options.size), False, counted="client")) as rig:
+        for name, peer in start_peers(rig, ["flashnet", "nvmet-tcp"], options.size):
+            rig.client.run(*replace(COMPARED[0], requests=64).fio(peer, options.size))
+            for job in filter(lambda job: report.wants(job.title), COMPARED):
+                short = replace(job, requests=job.requests // 8)
+                totals = [rig.measure(1, *run.fio(peer, options.size)).instructions
+                          for run in (job, short)]
+                report.add(job.title, name, (totals[0] - totals[1]) / (job.requests - short.requests))
+                report.add_ratio(job.title, "flashnet", "nvmet-tcp")

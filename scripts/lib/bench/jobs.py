@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The jobs, and how one is run cold."""
+import itertools
+from dataclasses import dataclass
+
+from vm.guest import GuestError
+
+from .peers import Peer
+from .rig import KIB, MIB, Cost, Rig
+
+BATCH = ("--iodepth_batch_submit=16", "--iodepth_batch_complete_min=16")
+
+# Every run draws other blocks, so that none looks hot.
+_seeds = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    operation: str          # as for fio's --rw
+    length: int
+    depth: int
+    requests: int
+    extra: tuple[str, ...] = ()
+
+    @property
+    def reads(self) -> bool:
+        return "read" in self.operation
+
+    def fio(self, peer: Peer, size: int) -> list[str]:
+        return ["fio", "--name=job", *peer.fio, f"--size={size}", f"--rw={self.operation}",
+                f"--bs={self.length}", f"--iodepth={self.depth}", *self.extra,
+                f"--io_size={self.requests * self.length}", f"--randseed={next(_seeds)}",
+                "--end_fsync=1"]
+
+    def load(self, target: str, size: int) -> list[str]:
+        first = next(_seeds) * 16411 if "rand" in self.operation else 0
+        numbers = (self.depth, self.length, self.requests, size, first)
+        return ["bench-load", target, self.operation, *map(str, numbers)]
+
+
+COMPARED = [
+    Job("4 KiB random read, depth 64, batch 16", "randread", 4 * KIB, 64, 8192, BATCH),
+    Job("4 KiB random read, depth 32", "randread", 4 * KIB, 32, 8192),
+    Job("4 KiB random read, depth 1", "randread", 4 * KIB, 1, 2048),
+    Job("4 KiB random write, depth 64, batch 16", "randwrite", 4 * KIB, 64, 8192, BATCH),
+    Job("1 MiB sequential read", "read", MIB, 4, 128),
+    Job("1 MiB sequential write", "write", MIB, 4, 128),
+]
+
+
+def check_cold(job: Job, cost: Cost) -> Cost:
+    if job.reads and cost.bytes_read < 0.95 * job.length:
+        raise GuestError(f"{job.title}: only {cost.bytes_read / job.length:.0%} came from the disk")
+    return cost
+
+
+def run_fio(rig: Rig, peer: Peer, job: Job, size: int) -> Cost:
+    rig.drop_caches()
+    peer.warm()
+    return check_cold(job, rig.measure(job.requests, *job.fio(peer, size)))
+
+
+def run_load(rig: Rig, peer: Peer, job: Job, size: int) -> Cost:
+    """The job's depth becomes as many connections."""
+    rig.drop_caches()
+    peer.warm()
+    return check_cold(job, rig.measure_window(job.requests, *job.load(peer.load, size)))

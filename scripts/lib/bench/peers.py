@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The storage services under test, each at its defaults. All can run side by side."""
+from typing import Protocol
+
+from vm.guest import ROOT
+
+from .rig import MIB
+
+POOL = "/mnt/pool"
+EXT4 = "/mnt/ext4"
+
+
+class Machine(Protocol):
+    def shell(self, script: str, seconds: float = ...) -> str: ...
+
+
+class Peer:
+    """@fio aims a fio job at the service, and @load bench-load; either may be empty."""
+    fio: list[str] = []
+    load = ""
+
+    def warm(self) -> None:
+        """After the node's caches were dropped: brings back what a running node would have."""
+
+
+def fill(path: str, size: int) -> str:
+    return f"dd if=/dev/zero of={path} bs=4M count={size // (4 * MIB)} oflag=direct status=none"
+
+
+class FlashNet(Peer):
+    def __init__(self, node: Machine, client: Machine, address: str, device: str, size: int,
+                 engine: str = f"{ROOT}/build/lib/fio-flashnet.so") -> None:
+        self._node, self._client, self._address, self._size = node, client, address, size
+        self.fio = [f"--ioengine=external:{engine}", f"--host={address}", "--filename=data"]
+        self.load = f"flashnet:{address}/data"
+        node.shell(f"""mkfs.contigfs -f {device} >/dev/null
+            mkdir -p {POOL}; mount -i -t contigfs {device} {POOL}
+            flashnet-ctl listen {address} >/dev/null""")
+        self.add_file("data", size)
+
+    def add_file(self, name: str, size: int) -> None:
+        self._node.shell(f"""{fill(f"{POOL}/{name}", size)}
+            flashnet-ctl register {POOL}/{name} --write --public >/dev/null""", 3600)
+
+    def warm(self, name: str = "data", size: int = 0) -> None:
+        """One read per MiB loads the map."""
+        size = size or self._size
+        self._client.shell(" ".join(
+            ["fio --name=warm", *self.fio[:2], f"--filename={name} --size={size}",
+             f"--rw=read:1020k --iodepth=32 --number_ios={size // MIB}"]))
+
+
+class Nvmet(Peer):
+    def __init__(self, node: Machine, client: Machine, address: str, device: str,
+                 transport: str) -> None:
+        port = {"tcp": 4420, "rdma": 4421}[transport]
+        name = f"bench-{transport}"
+        node.shell(f"""modprobe nvmet-{transport}
+            mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
+            cd /sys/kernel/config/nvmet; mkdir subsystems/{name} ports/{port}
+            cd subsystems/{name}; echo 1 >attr_allow_any_host; mkdir namespaces/1
+            printf {device} >namespaces/1/device_path; echo 1 >namespaces/1/enable
+            cd ../../ports/{port}; echo {transport} >addr_trtype; echo ipv4 >addr_adrfam
+            echo {address} >addr_traddr; echo {port} >addr_trsvcid
+            ln -s /sys/kernel/config/nvmet/subsystems/{name} subsystems/""")
+        # Keep-alives would be counted against whoever is measured later.
+        disk = client.shell(f"""modprobe nvme-{transport}
+            echo transport={transport},traddr={address},trsvcid={port},nqn={name},keep_alive_tmo=0 \\
+                >/dev/nvme-fabrics
+            for try in $(seq 100); do
+                for disk in /sys/block/nvme*n1; do
+                    grep -qsx {name} $disk/device/subsysnqn && [ -b /dev/${{disk##*/}} ] &&
+                        echo /dev/${{disk##*/}} && exit
+                done
+                sleep 0.2
+            done; exit 1""").strip()
+        self.fio = ["--ioengine=libaio", "--direct=1", f"--filename={disk}"]
+        self.load = f"direct:{disk}"
+
+
+def add_siw(machine: Machine) -> None:
+    machine.shell("modprobe siw; rdma link add siw0 type siw netdev eth0")
+
+
+def make_ext4(node: Machine, device: str, size: int) -> None:
+    node.shell(f"""mkfs.ext4 -qF -E lazy_itable_init=0,lazy_journal_init=0 {device}
+        mkdir -p {EXT4}; mount -t ext4 {device} {EXT4}; {fill(f"{EXT4}/data", size)}""", 3600)
+
+
+class Nfs(Peer):
+    """NFS 4.2 over TCP, of the ext4 that make_ext4() made."""
+
+    def __init__(self, node: Machine, client: Machine, address: str) -> None:
+        node.shell(f"""modprobe nfsd; mount -t nfsd nfsd /proc/fs/nfsd
+            mkdir -p /var/lib/nfs/v4recovery; touch /var/lib/nfs/etab
+            exportfs -i -o rw,no_root_squash,no_subtree_check,fsid=0 '*:{EXT4}'
+            rpc.mountd -N 3 >/dev/null 2>&1; rpc.nfsd -N 3 -G 10 8 2>/dev/null""")
+        client.shell(f"""modprobe nfsv4; mkdir -p /mnt/nfs
+            mount -t nfs -o vers=4.2 {address}:/ /mnt/nfs; head -c 1 /mnt/nfs/data >/dev/null""")
+        self.fio = ["--ioengine=libaio", "--direct=1", "--filename=/mnt/nfs/data"]
+        self.load = "direct:/mnt/nfs/data"
+
+
+class SocketServer(Peer):
+    """tests/bench/server.c, on that ext4 too."""
+
+    def __init__(self, node: Machine, address: str, mode: str) -> None:
+        port = {"direct": 7001, "sendfile": 7002}[mode]
+        node.shell(f"bench-server {port} {mode} {EXT4}/data")
+        self.load = f"socket:{address}:{port}"

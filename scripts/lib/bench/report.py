@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Collects a suite's figures, and prints them as they come, as a table, and as JSON."""
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .rig import Cost
+
+PROFILE_LINES = 25
+
+
+def show(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+@dataclass
+class Report:
+    only: str
+    unit: str = "guest instructions per request, under emulation"
+    rows: dict[str, dict[str, float]] = field(default_factory=dict)
+    profiles: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def wants(self, row: str) -> bool:
+        return bool(re.search(self.only, row))
+
+    def add(self, row: str, column: str, value: float | Cost) -> None:
+        number = value.instructions if isinstance(value, Cost) else value
+        self.rows.setdefault(row, {})[column] = number
+        print(f"{row}: {column}: {show(number)}", flush=True)
+        if isinstance(value, Cost) and value.profile:
+            self.profiles[f"{row}: {column}"] = value.profile
+            for name, count in list(value.profile.items())[:PROFILE_LINES]:
+                print(f"{count:12,.0f}  {name}")
+
+    def add_ratio(self, row: str, ours: str, theirs: str) -> None:
+        cells = self.rows.get(row, {})
+        if ours in cells and theirs in cells:
+            cells[f"{ours} / {theirs}"] = cells[ours] / cells[theirs]
+
+    def table(self) -> str:
+        """In Markdown."""
+        columns = list(dict.fromkeys(name for cells in self.rows.values() for name in cells))
+        lines = [["", *columns]]
+        lines += [[row, *(show(cells[name]) if name in cells else "" for name in columns)]
+                  for row, cells in self.rows.items()]
+        widths = [max(map(len, column)) for column in zip(*lines)]
+        lines.insert(1, ["-" * width for width in widths])
+        return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+
+    def write(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"version": 1, "unit": self.unit, "rows": self.rows,
+                                    "profiles": self.profiles}, indent=1) + "\n")
