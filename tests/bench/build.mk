@@ -9,3 +9,10 @@ bench-rdma-load.sources := tests/bench/rdma_load.c tests/bench/window.c
 bench-rdma-load.libs := -lrdmacm -libverbs
 bench-profile.so.sources := tests/bench/profile.c
 bench-profile.so.ldflags := -shared
+
+test_programs += bench-wa bench-scale
+bench-wa.sources := tests/bench/wa.c tests/bench/bare_pool.c
+bench-wa.uses := core
+bench-wa.libs := -lm
+bench-scale.sources := tests/bench/scale.c tests/bench/bare_pool.c
+bench-scale.uses := core

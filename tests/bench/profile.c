@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A QEMU plugin that counts the instructions run in each translated block. Its one argument is
- * file=PATH: a table there, which scripts/bench reads while the guest runs. Debian ships no header
+ * table=PATH: a table there, which scripts/bench reads while the guest runs. Debian ships no header
  * for plugins, so the few calls that this needs are declared here.
  */
 #include <fcntl.h>
@@ -50,7 +50,7 @@ static void translated(uint64_t id, struct qemu_plugin_tb *block)
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
-	int fd = argc == 1 ? open(argv[0] + strlen("file="), O_RDWR | O_CREAT | O_TRUNC, 0600) : -1;
+	int fd = argc == 1 ? open(argv[0] + strlen("table="), O_RDWR | O_CREAT | O_TRUNC, 0600) : -1;
 
 	if (fd < 0 || ftruncate(fd, TABLE_SIZE * sizeof(*table)))
 		return -1;

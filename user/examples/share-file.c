@@ -78,7 +78,7 @@ static int admit(struct rdma_cm_id *client, struct ibv_pd *pd)
 	struct rdma_conn_param terms = {
 		.private_data = offer,
 		.private_data_len = sizeof(offer),
-		.responder_resources = 16,
+		.responder_resources = 32,
 	};
 
 	return rdma_create_qp(client, pd, &queues) || rdma_accept(client, &terms);

@@ -8,11 +8,15 @@ from pathlib import Path
 from vm.guest import ROOT, GuestError
 
 from .compare import PEERS, client, compare
+from .limits import limits
 from .local import local
+from .remote import ssh
 from .report import Report
 from .rig import MIB
+from .simulated import scale, wa
+from .thesis import thesis
 
-SUITES = {"compare": compare, "local": local, "client": client}
+SUITES = {suite.__name__: suite for suite in (compare, limits, thesis, local, client, wa, scale, ssh)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,6 +29,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", type=Path)
     parser.add_argument("--chart", type=Path, default=ROOT / "build/bench/compare.svg")
     parser.add_argument("--no-build", action="store_true")
+    for name in ("--node", "--client", "--address"):
+        parser.add_argument(name)
+    parser.add_argument("--format", type=lambda devices: devices.split(","), default=[])
+    parser.add_argument("--engine", default="/usr/lib/x86_64-linux-gnu/flashnet/fio-flashnet.so")
+    parser.add_argument("--seconds", type=int, default=30)
     options = parser.parse_args()
     for name in set(options.peers) - set(PEERS):
         parser.error(f"unknown peer '{name}'")

@@ -22,7 +22,8 @@ def start_peers(rig: Rig, names: list[str], size: int) -> Iterator[tuple[str, pe
     """One after the other, so that none is at work before its turn."""
     node, client = rig.node, rig.client
     if "flashnet" in names:
-        yield "flashnet", peers.FlashNet(node, client, NODE, "/dev/nvme0n1", size)
+        peers.make_pool(node, NODE, "/dev/nvme0n1")
+        yield "flashnet", peers.FlashNet(node, client, NODE, size)
     if "nvmet-tcp" in names:
         yield "nvmet-tcp", peers.Nvmet(node, client, NODE, "/dev/nvme1n1", "tcp")
     if "nvmet-siw" in names:

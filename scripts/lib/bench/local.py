@@ -21,7 +21,8 @@ JOBS = [
 
 def local(options: Namespace, report: Report) -> None:
     with closing(Rig(disks_for(options.size), options.profile, with_client=False)) as rig:
-        peers.FlashNet(rig.node, rig.node, NODE, "/dev/nvme0n1", options.size)
+        peers.make_pool(rig.node, NODE, "/dev/nvme0n1")
+        rig.node.shell(peers.fill(f"{peers.POOL}/data", options.size), 3600)
         peers.make_ext4(rig.node, "/dev/nvme2n1", options.size)
         for mode, file, job in JOBS:
             if not report.wants(job.title):

@@ -2,12 +2,13 @@
 """The storage services under test, each at its defaults. All can run side by side."""
 from typing import Protocol
 
-from vm.guest import ROOT
+from vm.guest import CACHE, ROOT
 
 from .rig import MIB
 
 POOL = "/mnt/pool"
 EXT4 = "/mnt/ext4"
+NVMET_PORTS = {"tcp": 4420, "rdma": 4421}
 
 
 class Machine(Protocol):
@@ -28,33 +29,32 @@ def fill(path: str, size: int) -> str:
 
 
 class FlashNet(Peer):
-    def __init__(self, node: Machine, client: Machine, address: str, device: str, size: int,
-                 engine: str = f"{ROOT}/build/lib/fio-flashnet.so") -> None:
-        self._node, self._client, self._address, self._size = node, client, address, size
-        self.fio = [f"--ioengine=external:{engine}", f"--host={address}", "--filename=data"]
-        self.load = f"flashnet:{address}/data"
-        node.shell(f"""mkfs.contigfs -f {device} >/dev/null
-            mkdir -p {POOL}; mount -i -t contigfs {device} {POOL}
-            flashnet-ctl listen {address} >/dev/null""")
-        self.add_file("data", size)
+    """One exported file of a pool that make_pool() made."""
 
-    def add_file(self, name: str, size: int) -> None:
-        self._node.shell(f"""{fill(f"{POOL}/{name}", size)}
+    def __init__(self, node: Machine, client: Machine, address: str, size: int, name: str = "data",
+                 engine: str = f"{ROOT}/build/lib/fio-flashnet.so") -> None:
+        self._client, self._size = client, size
+        self.fio = [f"--ioengine=external:{engine}", f"--host={address}", f"--filename={name}"]
+        self.load = f"flashnet:{address}/{name}"
+        node.shell(f"""{fill(f"{POOL}/{name}", size)}
             flashnet-ctl register {POOL}/{name} --write --public >/dev/null""", 3600)
 
-    def warm(self, name: str = "data", size: int = 0) -> None:
+    def warm(self) -> None:
         """One read per MiB loads the map."""
-        size = size or self._size
-        self._client.shell(" ".join(
-            ["fio --name=warm", *self.fio[:2], f"--filename={name} --size={size}",
-             f"--rw=read:1020k --iodepth=32 --number_ios={size // MIB}"]))
+        self._client.shell(f"fio --name=warm {' '.join(self.fio)} --size={self._size} "
+                           f"--rw=read:1020k --iodepth=32 --number_ios={self._size // MIB}")
+
+
+def make_pool(node: Machine, address: str, device: str) -> None:
+    node.shell(f"""mkfs.contigfs -f {device} >/dev/null
+        mkdir -p {POOL}; mount -i -t contigfs {device} {POOL}
+        flashnet-ctl listen {address} >/dev/null""")
 
 
 class Nvmet(Peer):
     def __init__(self, node: Machine, client: Machine, address: str, device: str,
                  transport: str) -> None:
-        port = {"tcp": 4420, "rdma": 4421}[transport]
-        name = f"bench-{transport}"
+        name, port = f"bench-{transport}", NVMET_PORTS[transport]
         node.shell(f"""modprobe nvmet-{transport}
             mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
             cd /sys/kernel/config/nvmet; mkdir subsystems/{name} ports/{port}
@@ -78,6 +78,16 @@ class Nvmet(Peer):
         self.load = f"direct:{disk}"
 
 
+def remove_nvmet(node: Machine, client: Machine, transport: str) -> None:
+    name, port = f"bench-{transport}", NVMET_PORTS[transport]
+    client.shell(f"""for controller in /sys/class/nvme/*; do
+            ! grep -qsx {name} $controller/subsysnqn || echo 1 >$controller/delete_controller
+        done""")
+    node.shell(f"""cd /sys/kernel/config/nvmet && [ -d subsystems/{name} ] || exit 0
+        rm -f ports/{port}/subsystems/{name}
+        rmdir ports/{port} subsystems/{name}/namespaces/1 subsystems/{name}""")
+
+
 def add_siw(machine: Machine) -> None:
     machine.shell("modprobe siw; rdma link add siw0 type siw netdev eth0")
 
@@ -91,12 +101,14 @@ class Nfs(Peer):
     """NFS 4.2 over TCP, of the ext4 that make_ext4() made."""
 
     def __init__(self, node: Machine, client: Machine, address: str) -> None:
-        node.shell(f"""modprobe nfsd; mount -t nfsd nfsd /proc/fs/nfsd
+        node.shell(f"""PATH={CACHE}/nfs/usr/sbin:$PATH
+            modprobe nfsd; mount -t nfsd nfsd /proc/fs/nfsd
             mkdir -p /var/lib/nfs/v4recovery; touch /var/lib/nfs/etab
             exportfs -i -o rw,no_root_squash,no_subtree_check,fsid=0 '*:{EXT4}'
-            rpc.mountd -N 3 >/dev/null 2>&1; rpc.nfsd -N 3 -G 10 8 2>/dev/null""")
+            rpc.mountd -N 3 >/dev/null 2>&1; rpc.nfsd -N 3 -G 10 16 2>/dev/null""")
         client.shell(f"""modprobe nfsv4; mkdir -p /mnt/nfs
-            mount -t nfs -o vers=4.2 {address}:/ /mnt/nfs; head -c 1 /mnt/nfs/data >/dev/null""")
+            mount -i -t nfs4 -o vers=4.2,addr={address} {address}:/ /mnt/nfs
+            head -c 1 /mnt/nfs/data >/dev/null""")
         self.fio = ["--ioengine=libaio", "--direct=1", "--filename=/mnt/nfs/data"]
         self.load = "direct:/mnt/nfs/data"
 

@@ -34,7 +34,7 @@ class Rig:
         self._profiler = Profiler(directory / "profile") if profile else None
         self._kallsyms = ""
         self.output = ""
-        plugin = f"{ROOT}/build/tests/bench-profile.so,file={directory}/profile" if profile else None
+        plugin = f"{ROOT}/build/tests/bench-profile.so,table={directory}/profile" if profile else None
 
         for image in self.node.directory.glob("*.img"):
             image.unlink()

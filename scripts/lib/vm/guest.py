@@ -48,6 +48,7 @@ class Hardware:
     mtu: int = 1500
     forward: int | None = None      # instead of the bridge, forward this port of 127.0.0.1
     count_instructions: bool = False
+    plugin: str | None = None       # for QEMU, while counting
     kvm: bool = False
     kernel_options: Sequence[str] = ()
 
@@ -171,6 +172,7 @@ class Guest:
         if hardware.kvm:
             return argv + ["-accel", "kvm", "-cpu", "host"]
         if hardware.count_instructions:
+            argv += ["-plugin", hardware.plugin] if hardware.plugin else []
             return argv + ["-accel", "tcg", "-icount", "shift=0", "-cpu", COUNTED_CPU]
         return argv + ["-accel", "tcg,thread=multi", "-cpu", EMULATED_CPU]
 

@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""How the cost holds up: with commits, large files, many connections, and mixed readers."""
+import re
+from argparse import Namespace
+from contextlib import closing
+from dataclasses import replace
+
+from . import peers
+from .jobs import COMPARED, Job, run_fio, run_load
+from .report import Report
+from .rig import GIB, KIB, MIB, NODE, Rig
+
+DURABLE = Job("durable 4 KiB writes, 32 connections", "randsync", 4 * KIB, 32, 2048)
+
+
+def durable_writes(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    cost = run_load(rig, ours, DURABLE, size)
+    report.add(DURABLE.title, "flashnet", cost)
+    report.add("  writes per device flush", "flashnet", 1 / cost.flushes)
+    report.add("  bytes read per write", "flashnet", cost.bytes_read)
+
+    peers.make_ext4(rig.node, "/dev/nvme2n1", size)
+    cost = run_load(rig, peers.Nfs(rig.node, rig.client, NODE), DURABLE, size)
+    report.add(DURABLE.title, "peer", cost)
+    report.add("  writes per device flush", "peer", 1 / cost.flushes)
+    report.add_ratio(DURABLE.title, "flashnet", "peer")
+
+
+def verbs_region(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    row, job = "ibv_reg_mr region, siw client, depth 32", COMPARED[1]
+    peers.add_siw(rig.client)
+    rig.node.shell(f"""rdma link add fn0 type flashnet netdev eth0
+        share-file {NODE} 7471 {peers.POOL}/data >/run/sharing 2>&1 & echo $! >/run/sharer
+        until [ -s /run/sharing ]; do sleep 0.2; done""")
+    rig.drop_caches()
+    ours.warm()
+    report.add(row, "flashnet", rig.measure_window(job.requests, "bench-rdma-load", NODE, "7471",
+                                                   str(job.requests)))
+
+    rig.node.shell("kill $(cat /run/sharer); rdma link delete fn0")
+    peers.add_siw(rig.node)
+    nvmet = peers.Nvmet(rig.node, rig.client, NODE, "/dev/nvme1n1", "rdma")
+    report.add(row, "peer", run_fio(rig, nvmet, job, size))
+    report.add_ratio(row, "flashnet", "peer")
+
+
+def kernel_memory(rig: Rig) -> int:
+    """In use, and not cache."""
+    info = dict(re.findall(r"(\w+): +(\d+)", rig.node.run("busybox", "cat", "/proc/meminfo")))
+    return KIB * (int(info["MemTotal"]) - sum(int(info[name]) for name in (
+        "MemFree", "Cached", "Buffers", "AnonPages", "SReclaimable")))
+
+
+def many_connections(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    rig.node.shell("echo 2048 >/sys/module/flashnet/parameters/max_connections_per_address")
+    for count in (16, 1024):
+        job = Job(f"4 KiB read, {count:,} connections at depth 1", "randread", 4 * KIB, count, 8192)
+        rig.drop_caches()
+        ours.warm()
+        memory = [kernel_memory(rig)]
+        cost = rig.measure_window(job.requests, "prlimit", "--nofile=16384",
+                                  *job.load(ours.load, size),
+                                  at_start=lambda: memory.append(kernel_memory(rig)))
+        report.add(job.title, "flashnet", cost)
+    report.add("  KiB per idle connection, with its socket", "flashnet",
+               (memory[1] - memory[0]) / count / KIB)
+
+
+def caching(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    hot = Job("hot set of 8 MiB", "randread", 4 * KIB, 8, 2048)
+
+    def read_hot_set() -> float:
+        return rig.measure_window(hot.requests, *hot.load(ours.load, 8 * MIB)).reads
+
+    scanned = peers.FlashNet(rig.node, rig.client, NODE, 3 * GIB // 2, "scanned")
+    rig.drop_caches()
+    for _ in range(3):
+        read_hot_set()
+    report.add("flash reads per read of a hot set", "flashnet", read_hot_set())
+    scan = Job("scan", "read", MIB, 4, 1536)
+    rig.measure_window(1, *scan.load(scanned.load, 3 * GIB // 2))
+    report.add("  after a cold scan of 1.5 times the RAM", "flashnet", read_hot_set())
+
+    rig.drop_caches()
+    stream = Job("sequential", "read", 4 * KIB, 1, 4096)
+    report.add("flash reads per sequential 4 KiB read, depth 1", "flashnet",
+               rig.measure_window(stream.requests, *stream.load(ours.load, size)).reads)
+
+
+def fairness(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    small = replace(COMPARED[2], requests=256)
+    stream = Job("stream", "read", MIB, 16, 1 << 20, ("--time_based", "--runtime=600"))
+    rig.drop_caches()
+    streamer = rig.client.spawn(*stream.fio(ours, size))
+    try:
+        while rig.measure(1, "sleep", "1").bytes_read < MIB:
+            pass
+        cost = rig.measure_window(small.requests, *small.load(ours.load, size))
+    finally:
+        streamer.close()
+    report.add("KiB streamed at depth 16 per depth-1 read beside it", "flashnet",
+               cost.bytes_read / KIB)
+
+
+def large_file(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    job = COMPARED[0]
+    report.add(f"4 KiB read, batch 16, file of {size / GIB:g} GiB", "flashnet",
+               run_fio(rig, ours, job, size))
+    large = peers.FlashNet(rig.node, rig.client, NODE, 10 * size, "large")
+    report.add(f"4 KiB read, batch 16, file of {10 * size / GIB:g} GiB", "flashnet",
+               run_fio(rig, large, job, 10 * size))
+
+
+EXPERIMENTS = {"connections": many_connections, "caching": caching, "fairness": fairness,
+               "large": large_file, "durable": durable_writes, "verbs": verbs_region}
+
+
+def limits(options: Namespace, report: Report) -> None:
+    report.unit += ", unless the row says otherwise"
+    with closing(Rig([f"{16 * options.size // GIB + 4}G", "4G", "4G"], options.profile)) as rig:
+        peers.make_pool(rig.node, NODE, "/dev/nvme0n1")
+        ours = peers.FlashNet(rig.node, rig.client, NODE, options.size)
+        for name, experiment in EXPERIMENTS.items():
+            if report.wants(name):
+                experiment(rig, ours, options.size, report)
