@@ -11,3 +11,9 @@ flash-sim.uses := sim
 flash-sim.flavour := sanitized
 flash-sim-fast.sources := $(flash-sim.sources)
 flash-sim-fast.uses := sim
+
+archives += rig
+rig.sources := tests/sim/rig.c
+rig.uses := sim
+rig.cflags := -iquote kernel/flash
+$(foreach name,map members damage space,$(eval flash_$(name).uses := rig))

@@ -101,8 +101,6 @@ static void submit(struct bio *bio)
 		bio_endio(bio);
 		return;
 	}
-	if (machine->inspect)
-		machine->inspect(machine, bio);
 
 	request = platform_zalloc(sizeof(*request));
 	*request = (struct request){

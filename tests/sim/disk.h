@@ -31,8 +31,6 @@ struct sim_machine {
 	u64 ios_until_cut;		/* 0: never */
 	u32 fail_one_in;		/* requests that fail; 0: none */
 	u32 cache_survives_one_in;	/* cuts that stop the host alone; 0: none */
-	/* Optional: sees each request as it is submitted, and may change its flags. */
-	void (*inspect)(struct sim_machine *machine, struct bio *bio);
 
 	/*
 	 * After a cut, every request fails and changes nothing. So the software above runs into
