@@ -47,12 +47,14 @@ void contigfs_region_get_abort(struct region *region, struct region_get *get);
 int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
 			unsigned int flags);
 
+/* region_bulk.c */
+int contigfs_write_bulk(struct file_region *region, const struct region_put *puts, unsigned int nr);
+
 /* region_cache.c */
 int contigfs_region_cache_init(void);
 void contigfs_region_cache_exit(void);
 void contigfs_region_cache_attach(struct file_region *region);
-unsigned long contigfs_note_misses(const struct file_region *region, pgoff_t first,
-				   unsigned long missed);
+bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several);
 void contigfs_promote(struct file_region *region, pgoff_t index, struct page *page, u64 version,
 		      loff_t size);
 void contigfs_follow_stream(struct file_region *region, const struct region_get *get, bool missed);

@@ -28,10 +28,13 @@ static u64 *recent_misses;
 static unsigned int bucket_bits;
 static struct workqueue_struct *prefetch_queue;
 
-/* Returns whether the block was missed recently, and otherwise remembers it. */
-static bool note_miss(u64 salt, pgoff_t index)
+/*
+ * Returns whether a read like this one was missed recently, and otherwise remembers it. A read of
+ * @several blocks stands or falls with its first, so a scan takes few tags from the hot blocks.
+ */
+bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several)
 {
-	u64 hash = (salt + index) * GOLDEN_RATIO_64;
+	u64 hash = (region->miss_salt + 2 * first + several) * GOLDEN_RATIO_64;
 	u64 *bucket = &recent_misses[hash >> (64 - bucket_bits)];
 	u64 tags = READ_ONCE(*bucket);
 	u64 tag = (u16)(hash >> 24) ?: 1;
@@ -44,18 +47,6 @@ static bool note_miss(u64 salt, pgoff_t index)
 		tags >>= TAG_BITS;
 	WRITE_ONCE(*bucket, tags << TAG_BITS | tag);
 	return false;
-}
-
-/* @missed has a bit for each block from @first on. Returns those that are worth caching. */
-unsigned long contigfs_note_misses(const struct file_region *region, pgoff_t first,
-				   unsigned long missed)
-{
-	unsigned long hot = 0;
-
-	for (; missed; missed &= missed - 1)
-		if (note_miss(region->miss_salt, first + __ffs(missed)))
-			hot |= missed & -missed;
-	return hot;
 }
 
 /* Caches a copy of a block that was read at @version and @size, if that needs no waiting. */

@@ -39,7 +39,8 @@ static unsigned long find_cached(struct address_space *mapping, pgoff_t first, u
 	pgoff_t index = first;
 
 	/* One walk settles the common case, a range with nothing in it. */
-	if (!xa_find(&mapping->i_pages, &index, first + nr - 1, XA_PRESENT))
+	if (nr == 1 ? !xa_load(&mapping->i_pages, first) :
+		      !xa_find(&mapping->i_pages, &index, first + nr - 1, XA_PRESENT))
 		return 0;
 
 	for (unsigned int i = index - first; i < nr; i++) {
@@ -88,12 +89,13 @@ int contigfs_region_get(struct region *region, struct region_get *get)
 	if (!state->missed)
 		return 0;
 
-	state->hot = contigfs_note_misses(self, first, state->missed);
-	if (state->hot)
-		state->version = contigfs_flash_version(self->inode);
-
 	low = __ffs(state->missed);
 	high = __fls(state->missed);
+	if (contigfs_note_miss(self, first + low, high > low)) {
+		state->hot = state->missed;
+		state->version = contigfs_flash_version(self->inode);
+	}
+
 	for (unsigned int i = low; i <= high; i++)
 		state->blocks[i].page = get->pages[i];
 	state->read.range = self->range;
@@ -144,7 +146,7 @@ static int finish_block(struct file_region *self, struct region_get *get, unsign
 		contigfs_promote(self, index, get->pages[i], state->version, state->size);
 	if (!(get->flags & REGION_GET_NO_CRC) && start >= get->pos &&
 	    start + REGION_BLOCK_SIZE <= get->pos + get->len)
-		get->crcs[i] = crc32c(~0, data, REGION_BLOCK_SIZE);
+		get->crcs[i] = checksum_block(data);
 	return 0;
 }
 

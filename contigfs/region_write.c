@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Remote writes go into the page cache, and reach flash by writeback as local ones do. */
+/* Remote writes. All but long runs go into the page cache, and reach flash as local ones do. */
 #include <linux/sched/mm.h>
 #include <linux/writeback.h>
 
 #include "file_region.h"
+
+#define BULK_MIN_BLOCKS	32
 
 static gfp_t cache_gfp(struct address_space *mapping, unsigned int flags)
 {
@@ -91,13 +93,67 @@ static int put_block(struct inode *inode, struct region_put *put, unsigned int f
 	return err == -ENOMEM && flags & FLASH_NOWAIT ? -EAGAIN : err;
 }
 
+/* The whole, adjacent blocks that @puts starts with. */
+static unsigned int run_length(const struct region_put *puts, unsigned int nr)
+{
+	unsigned int run = 0;
+
+	nr = min(nr, FLASH_WRITE_BLOCKS);
+	while (run < nr && puts[run].len == REGION_BLOCK_SIZE &&
+	       puts[run].pos == puts->pos + (u64)run * REGION_BLOCK_SIZE)
+		run++;
+	return run;
+}
+
+static bool any_cached(struct inode *inode, const struct region_put *puts, unsigned int nr)
+{
+	return filemap_range_has_page(inode->i_mapping, puts->pos,
+				      puts[nr - 1].pos + REGION_BLOCK_SIZE - 1);
+}
+
+/* Returns 1 if the run is placed, and 0 if it is for the page cache. */
+static int put_bulk(struct file_region *self, struct region_put *puts, unsigned int nr,
+		    unsigned int flags)
+{
+	int err;
+
+	if (nr < BULK_MIN_BLOCKS || puts[nr - 1].pos + REGION_BLOCK_SIZE > i_size_read(self->inode) ||
+	    any_cached(self->inode, puts, nr))
+		return 0;
+	if (flags & FLASH_NOWAIT)
+		return -EAGAIN;
+	err = contigfs_write_bulk(self, puts, nr);
+	if (err)
+		return err == -ENOSPC || err == -ENOMEM ? 0 : err;
+	/* A reader may have cached the old bytes meanwhile. Writing them all again mends that. */
+	return !any_cached(self->inode, puts, nr);
+}
+
+/* Adds the blocks that it places to *@placed. */
+static int put_run(struct file_region *self, struct region_put *puts, unsigned int nr,
+		   unsigned int flags, unsigned int *placed)
+{
+	unsigned int run = max(run_length(puts, nr), 1U);
+	int result = put_bulk(self, puts, run, flags);
+
+	if (result > 0) {
+		*placed += run;
+		return 0;
+	}
+	for (unsigned int i = 0; i < run && !result; i++) {
+		result = put_block(self->inode, &puts[i], flags);
+		*placed += !result;
+	}
+	return result;
+}
+
 int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
 			unsigned int put_flags)
 {
 	unsigned int flags = put_flags & REGION_PUT_NOWAIT ? FLASH_NOWAIT : 0;
 	struct file_region *self = to_file_region(region);
 	struct mem_cgroup *old_memcg;
-	unsigned int placed;
+	unsigned int placed = 0;
 	int err;
 
 	if (!(self->file->f_mode & FMODE_WRITE))
@@ -111,11 +167,8 @@ int contigfs_region_put(struct region *region, struct region_put *puts, unsigned
 		return err;
 
 	old_memcg = set_active_memcg(self->memcg);
-	for (placed = 0; placed < nr; placed++) {
-		err = put_block(self->inode, &puts[placed], flags);
-		if (err)
-			break;
-	}
+	while (placed < nr && !err)
+		err = put_run(self, puts + placed, nr - placed, flags, &placed);
 	set_active_memcg(old_memcg);
 	contigfs_remote_write_end(self->file);
 	return placed ?: err;

@@ -172,6 +172,7 @@ void contigfs_write_submit(struct contigfs_write *write);
 void contigfs_write_ended(struct contigfs_write *write);
 /* Returns 1 if it claimed a block, 0 if none is needed, or an error. */
 int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags);
+int contigfs_claim(struct inode *inode, unsigned int blocks);
 void contigfs_unclaim(struct inode *inode, unsigned int blocks);
 
 /* writeback.c */

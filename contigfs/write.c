@@ -12,6 +12,15 @@ int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags)
 	return claimed;
 }
 
+int contigfs_claim(struct inode *inode, unsigned int blocks)
+{
+	int err = flash_claim(contigfs_pool(inode), blocks);
+
+	if (!err)
+		atomic64_add(blocks, &contigfs_inode(inode)->claims);
+	return err;
+}
+
 void contigfs_unclaim(struct inode *inode, unsigned int blocks)
 {
 	flash_unclaim(contigfs_pool(inode), blocks);
@@ -40,6 +49,7 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 	write->flash.range = contigfs_data_range(inode);
 	write->flash.count = 0;
 	write->flash.claimed = 0;
+	write->flash.summed = false;
 	write->flash.blocks = blocks;
 	write->flash.mapped = write_mapped;
 	write->flash.done = done;

@@ -28,6 +28,7 @@ static void stop_layers(unsigned int nr_started)
 
 static int __init flashnet_init(void)
 {
+	checksum_init();
 	for (unsigned int i = 0; i < ARRAY_SIZE(layers); i++) {
 		int err = layers[i].init();
 

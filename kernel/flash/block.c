@@ -6,7 +6,7 @@
 
 u32 flash_page_crc(struct page *page)
 {
-	return crc32c(~0U, page_address(page), FLASH_BLOCK_SIZE);
+	return checksum_block(page_address(page));
 }
 
 u32 flash_block_crc(const void *block)

@@ -14,7 +14,8 @@ struct flash_key {
 
 static inline bool flash_key_before(struct flash_key a, struct flash_key b)
 {
-	return a.range < b.range || (a.range == b.range && a.block < b.block);
+	/* As one number, this takes no branch. */
+	return ((u128)a.range << 64 | a.block) < ((u128)b.range << 64 | b.block);
 }
 
 static inline struct flash_key flash_branch_key(const struct flash_disk_branch *branch)

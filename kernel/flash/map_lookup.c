@@ -5,17 +5,16 @@
 /* Stays inside the node even if that is being changed. */
 static u32 branch_for(const struct flash_disk_node *disk, struct flash_key key)
 {
-	u32 low = 0, high = min_t(u32, le16_to_cpu(READ_ONCE(disk->count)), FLASH_NODE_BRANCHES);
+	size_t count = min_t(size_t, le16_to_cpu(READ_ONCE(disk->count)), FLASH_NODE_BRANCHES);
+	const struct flash_disk_branch *branch = disk->branches;
 
-	while (low + 1 < high) {
-		u32 middle = (low + high) / 2;
+	while (count > 1) {
+		const struct flash_disk_branch *middle = branch + count / 2;
 
-		if (flash_key_before(key, flash_branch_key(&disk->branches[middle])))
-			high = middle;
-		else
-			low = middle;
+		branch = flash_key_before(key, flash_branch_key(middle)) ? branch : middle;
+		count -= count / 2;
 	}
-	return low;
+	return branch - disk->branches;
 }
 
 static int copy_entries(struct flash_node *leaf, struct flash_leaf_pos pos,

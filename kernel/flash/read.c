@@ -77,6 +77,8 @@ static bool submit_one(struct flash_read *read)
 		return false;
 
 	bio_init(bio, flash_member_at(read->pool, address)->bdev, &read->vec, 1, attempt_opf(read));
+	/* Looking for a neighbour to merge with costs much, and whoever reads in order reads more. */
+	bio->bi_opf |= REQ_NOMERGE;
 	bio->bi_iter.bi_sector = flash_address_sector(address);
 	bio->bi_end_io = read_end_io;
 	bio->bi_private = read;

@@ -170,7 +170,8 @@ static void submit(struct flash_write *write, unsigned long streams)
 
 			if (block->stream != stream)
 				continue;
-			block->crc = flash_page_crc(block->page);
+			if (!write->summed)
+				block->crc = flash_page_crc(block->page);
 			flash_bios_add(&bios, block->address, block->page, --left);
 		}
 	}

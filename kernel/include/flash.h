@@ -355,9 +355,9 @@ int flash_read_sync(struct flash_pool *pool, u64 range, u64 block,
 struct flash_write_block {
 	u64 block;		/* in */
 	struct page *page;	/* in: the whole block; must not change until done() */
-	u64 address;		/* private, as is the rest */
-	u32 crc;
-	u32 stream;
+	u32 crc;		/* in, if the write is @summed: as in struct flash_read_block */
+	u32 stream;		/* private, as is the rest */
+	u64 address;
 };
 
 struct flash_write {
@@ -365,6 +365,7 @@ struct flash_write {
 	u64 range;
 	u32 count;				/* 1 to FLASH_WRITE_BLOCKS */
 	u32 claimed;				/* claims to give back, whatever the outcome */
+	bool summed;				/* the blocks come with their checksums */
 	struct flash_write_block *blocks;	/* distinct; cheapest in ascending order */
 	/*
 	 * Optional. Called inside the transaction that mapped blocks[@first .. @first + @count),

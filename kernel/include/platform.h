@@ -67,4 +67,7 @@
 #endif
 
 #endif /* __KERNEL__ */
+
+#include "checksum.h"
+
 #endif /* FLASHNET_PLATFORM_H */

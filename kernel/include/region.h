@@ -58,6 +58,8 @@ static inline unsigned int region_get_nr_blocks(const struct region_get *get)
  * struct region_put - bytes for one block, placed whole or not at all
  * @pos: where the first byte goes
  * @len: how many; not 0, and all within one block
+ * @summed: the block is whole, and @crc is crc32c(~0, page, 4096)
+ * @crc: see @summed
  * @page: holds the bytes at @pos modulo the block size. It comes from
  *	REGION_STAGING_GFP, and only the caller refers to it. A region that keeps
  *	the page takes over that reference, and sets this field to NULL.
@@ -65,6 +67,8 @@ static inline unsigned int region_get_nr_blocks(const struct region_get *get)
 struct region_put {
 	u64 pos;
 	u32 len;
+	bool summed;
+	u32 crc;
 	struct page *page;
 };
 

@@ -6,7 +6,7 @@
 #include "host.h"
 
 #define IWARP_POOL_PAGES	2048	/* a power of two */
-#define IWARP_POOL_STAGING	128
+#define IWARP_POOL_STAGING	256
 
 /**
  * struct iwarp_pool - see host.h for its use

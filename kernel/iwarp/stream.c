@@ -145,7 +145,8 @@ void iwarp_job_done(struct iwarp_stream *stream, enum iwarp_job job)
 /* The first step hands work to storage. The host holds a block plug around it. */
 void iwarp_stream_start_io(struct iwarp_stream *stream)
 {
-	if (stream->place.nr_ready)
+	/* Storage takes long runs much more cheaply, so a WRITE's blocks wait for those that follow. */
+	if (stream->place.nr_ready && !(stream->rx.in_write && stream->receiving && !stream->rx.parked))
 		iwarp_place_flush(stream);
 	if (stream->sync.wanted.nr)
 		iwarp_sync_start(stream);

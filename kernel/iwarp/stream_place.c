@@ -67,6 +67,7 @@ u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *ta
 		}
 		put->pos = pos;
 		put->len = 0;
+		put->summed = false;
 		place->staged[place->nr_staged++] = staged;
 	}
 	put->len += *len;

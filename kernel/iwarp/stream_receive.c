@@ -12,7 +12,10 @@ static bool gather(struct iwarp_rx *rx, struct input *in, u8 *buffer, u32 want)
 {
 	u32 len = min_t(size_t, want - rx->have, in->len);
 
-	memcpy(buffer + rx->have, in->data, len);
+	/* Given a bound, the compiler moves strings in line, which some CPUs' memcpy() does not. */
+	for (size_t done = 0; done < len; done += REGION_BLOCK_SIZE)
+		memcpy(buffer + rx->have + done, in->data + done,
+		       min_t(size_t, len - done, REGION_BLOCK_SIZE));
 	rx->have += len;
 	in->data += len;
 	in->len -= len;
@@ -51,7 +54,7 @@ static bool take_header(struct iwarp_stream *stream, struct input *in)
 	}
 
 	if (stream->terms.crc)
-		rx->crc = crc32c(IWARP_CRC_SEED, rx->header, rx->header_size);
+		rx->crc = checksum_short(IWARP_CRC_SEED, rx->header, rx->header_size);
 	rx->fault.code = iwarp_header_decode(rx->header, &rx->segment);
 	if (unlikely(rx->fault.code))
 		rx->fault.error = iwarp_term_errno(rx->fault.code);
@@ -73,6 +76,23 @@ static void drop_payload(struct iwarp_stream *stream, struct input *in)
 	in->len -= len;
 }
 
+/* A whole staged block is summed by itself, so that flash need not do it again. */
+static void sum_span(struct iwarp_stream *stream)
+{
+	struct iwarp_place *place = &stream->place;
+	struct iwarp_rx *rx = &stream->rx;
+	struct region_put *put = &place->puts[place->nr_staged];
+
+	if (rx->span_len != REGION_BLOCK_SIZE || place->nr_staged == place->nr_ready ||
+	    rx->span != page_address((--put)->page)) {
+		rx->crc = crc32c(rx->crc, rx->span, rx->span_len);
+		return;
+	}
+	put->crc = checksum_block(rx->span);
+	put->summed = true;
+	rx->crc = iwarp_crc_append_block(rx->crc, put->crc);
+}
+
 static bool take_payload(struct iwarp_stream *stream, struct input *in)
 {
 	struct iwarp_rx *rx = &stream->rx;
@@ -87,7 +107,7 @@ static bool take_payload(struct iwarp_stream *stream, struct input *in)
 		if (unlikely(!rx->span))
 			drop_payload(stream, in);
 		else if (gather(rx, in, rx->span, rx->span_len) && stream->terms.crc)
-			rx->crc = crc32c(rx->crc, rx->span, rx->span_len);
+			sum_span(stream);
 		if (rx->have < rx->span_len)
 			return false;
 

@@ -131,7 +131,7 @@ static u32 add_header(struct iwarp_stream *stream, const struct iwarp_chunk *chu
 	}
 	size = iwarp_header_encode(header, &segment);
 	add_scrap(&stream->tx, size);
-	return stream->terms.crc ? crc32c(IWARP_CRC_SEED, header, size) : 0;
+	return stream->terms.crc ? checksum_short(IWARP_CRC_SEED, header, size) : 0;
 }
 
 /* @at counts from the start of the chunk's first page. */

@@ -3,8 +3,12 @@
  * A connection's turn on its worker. The first half takes events and input, and
  * starts storage; the second sends, and sees an ending connection out.
  */
+#include <linux/blkdev.h>
+
 #include "engine.h"
 #include "trace.h"
+
+#define MAX_ANNOUNCED	32U
 
 #define STREAM_EVENTS \
 	(IWARP_EVENT_WRITABLE | IWARP_EVENT_KICK | IWARP_EVENT_PLACED | IWARP_EVENT_SYNCED)
@@ -114,6 +118,12 @@ static void take_input(struct iwarp_conn *conn)
 		iwarp_conn_reset(conn, IWARP_END_LOST, err);
 }
 
+/* The block layer then takes the requests for all of them at once. */
+static void announce_reads(const struct iwarp_ring *ring)
+{
+	current->plug->nr_ios = clamp(ring->received - ring->fetched, 1U, MAX_ANNOUNCED);
+}
+
 void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns)
 {
 	unsigned int events = atomic_xchg(&conn->events, 0);
@@ -131,8 +141,10 @@ void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns)
 		conn->readable = true;
 	if (conn->readable)
 		take_input(conn);
-	if (likely(conn->streaming))
+	if (likely(conn->streaming)) {
+		announce_reads(&conn->stream->ring);
 		iwarp_stream_start_io(conn->stream);
+	}
 }
 
 static void follow_ending_stream(struct iwarp_conn *conn)

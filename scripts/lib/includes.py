@@ -18,6 +18,7 @@ ALLOWED = {
     "kernel/verbs": {"verbs.h", "iwarp.h", "contigfs.h", "region.h"},
     "kernel/main.c": {"flash.h", "contigfs.h", "iwarp.h", "export.h", "verbs.h"},
     "kernel/include/contigfs.h": {"flash.h", "region.h"},
+    "kernel/include/platform.h": {"checksum.h"},
     "kernel/include/control.h": {"uapi/flashnet_wire.h"},
     "kernel/include/iwarp.h": {"region.h"},
     "kernel/include/uapi/flashnet_ioctl.h": {"uapi/flashnet_wire.h"},

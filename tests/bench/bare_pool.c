@@ -4,6 +4,14 @@
 
 #include "bare_pool.h"
 
+#define BLOCK_NS	2000ULL
+#define LATENCY_NS	20000
+
+struct request {
+	struct platform_timer timer;
+	struct bio *bio;
+};
+
 struct awaited_write {
 	struct flash_write write;
 	struct completion done;
@@ -33,10 +41,19 @@ static void transfer(struct bare_pool *bare, u64 block, struct page *page, bool 
 	bare->blocks_read += reads;
 }
 
+static void end_request(struct platform_timer *timer)
+{
+	struct request *request = container_of(timer, struct request, timer);
+
+	bio_endio(request->bio);
+	free(request);
+}
+
 static void submit(struct bio *bio)
 {
 	struct bare_pool *bare = container_of(bio->bi_bdev, struct bare_pool, bdev);
 	u64 first = bio->bi_iter.bi_sector / (PAGE_SIZE >> SECTOR_SHIFT);
+	struct request *request;
 
 	if (bare->off)
 		bio->bi_status = BLK_STS_IOERR;
@@ -44,7 +61,12 @@ static void submit(struct bio *bio)
 		bare->on_write();
 	for (u32 i = 0; i < bio->bi_vcnt && !bare->off; i++)
 		transfer(bare, first + i, bio->bi_io_vec[i].bv_page, bio_op(bio) == REQ_OP_READ);
-	bio_endio(bio);
+
+	/* One request after the other, so that GC and writers take turns as on a real device. */
+	bare->busy_until = max(bare->busy_until, ktime_get_ns()) + bio->bi_vcnt * BLOCK_NS;
+	request = platform_zalloc(sizeof(*request));
+	*request = (struct request){ { LIST_HEAD_INIT(request->timer.link), 0, end_request }, bio };
+	platform_timer_start(&request->timer, bare->busy_until - ktime_get_ns() + LATENCY_NS);
 }
 
 static void *map_sparse(u64 bytes)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The real controller on a disk that is as fast and as large as can be: users write only zeros, and
- * it keeps only the rest. It takes nothing from the heap, so all that is there is the controller's.
+ * The real controller on a disk of any size, at 2 GB/s of virtual time: users write only zeros, and
+ * it keeps only the rest. That lies outside the heap, so what is there is the controller's.
  */
 #ifndef FLASHNET_BENCH_BARE_POOL_H
 #define FLASHNET_BENCH_BARE_POOL_H
@@ -14,6 +14,7 @@ struct bare_pool {
 	struct page *blocks;
 	unsigned long *kept;	/* a bit for each block that is not zeros */
 	u64 blocks_read;
+	u64 busy_until;
 	bool off;
 	void (*on_write)(void);	/* optional */
 };

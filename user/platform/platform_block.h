@@ -29,6 +29,7 @@ typedef int blk_status_t;	/* an errno, positive */
 #define REQ_SYNC	0U
 #define REQ_META	0U
 #define REQ_PRIO	0U
+#define REQ_NOMERGE	0U
 #define REQ_IDLE	0U
 #define REQ_BACKGROUND	0U
 

@@ -31,7 +31,7 @@ class Job:
         return ["fio", "--name=job", *peer.fio, f"--size={size}", f"--rw={self.operation}",
                 f"--bs={self.length}", f"--iodepth={self.depth}", *self.extra,
                 f"--io_size={self.requests * self.length}", f"--randseed={next(_seeds)}",
-                "--end_fsync=1"]
+                "--randrepeat=0", "--end_fsync=1"]
 
     def load(self, target: str, size: int) -> list[str]:
         first = next(_seeds) * 16411 if "rand" in self.operation else 0
@@ -43,8 +43,8 @@ COMPARED = [
     Job("4 KiB random read, depth 64, batch 16", "randread", 4 * KIB, 64, 8192, BATCH),
     Job("4 KiB random read, depth 32", "randread", 4 * KIB, 32, 8192),
     Job("4 KiB random read, depth 1", "randread", 4 * KIB, 1, 2048),
-    Job("4 KiB random write, depth 64, batch 16", "randwrite", 4 * KIB, 64, 8192, BATCH),
     Job("1 MiB sequential read", "read", MIB, 4, 128),
+    Job("4 KiB random write, depth 64, batch 16", "randwrite", 4 * KIB, 64, 8192, BATCH),
     Job("1 MiB sequential write", "write", MIB, 4, 128),
 ]
 

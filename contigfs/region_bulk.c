@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Long runs of remote writes go straight from their staging pages to flash. Passing through the
+ * page cache would double their cost, and push out what readers want.
+ */
+#include "file_region.h"
+#include "vfs.h"
+
+struct bulk_write {
+	struct contigfs_write write;
+	struct completion done;
+	int error;
+	struct flash_write_block blocks[];
+};
+
+static void bulk_done(struct flash_write *flash, int error)
+{
+	struct bulk_write *bulk = container_of(flash, struct bulk_write, write.flash);
+
+	contigfs_write_ended(&bulk->write);
+	bulk->error = error;
+	complete(&bulk->done);
+}
+
+/*
+ * Writes @nr whole, adjacent blocks below i_size, and waits. The caller holds the shared
+ * invalidate_lock, and afterwards brings up to date any folio that has appeared meanwhile.
+ * -ENOSPC and -ENOMEM mean that nothing was written, and that the page cache may yet take it.
+ */
+int contigfs_write_bulk(struct file_region *region, const struct region_put *puts, unsigned int nr)
+{
+	struct bulk_write *bulk = kmalloc(struct_size(bulk, blocks, nr), GFP_KERNEL | __GFP_NOWARN);
+	struct flash_write *flash;
+	int err;
+
+	lockdep_assert_held(&region->inode->i_mapping->invalidate_lock);
+	if (!bulk)
+		return -ENOMEM;
+	/* Claiming for overwrites too saves a lookup each; the write gives back what it does not use. */
+	err = contigfs_claim(region->inode, nr);
+	if (err)
+		goto free;
+
+	flash = &bulk->write.flash;
+	contigfs_write_init(&bulk->write, region->inode, bulk->blocks, bulk_done);
+	flash->count = nr;
+	flash->claimed = nr;
+	flash->summed = true;
+	for (unsigned int i = 0; i < nr; i++) {
+		bulk->blocks[i].block = puts[i].pos >> REGION_BLOCK_SHIFT;
+		bulk->blocks[i].page = puts[i].page;
+		bulk->blocks[i].crc = puts[i].summed ? puts[i].crc :
+						       checksum_block(page_address(puts[i].page));
+	}
+	bulk->write.size = i_size_read(region->inode);
+	init_completion(&bulk->done);
+	contigfs_write_submit(&bulk->write);
+	wait_for_completion_io(&bulk->done);
+	err = bulk->error;
+free:
+	kfree(bulk);
+	return err;
+}
