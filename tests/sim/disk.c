@@ -67,7 +67,8 @@ static void step(struct platform_timer *timer)
 	struct sim_machine *machine = request->disk->machine;
 	struct bio *bio = request->bio;
 
-	if (machine->ios_until_cut && !--machine->ios_until_cut)
+	if (machine->ios_until_cut && (bio->bi_opf & machine->counted) == machine->counted &&
+	    !--machine->ios_until_cut)
 		sim_cut_power(machine);
 
 	if (request->interrupted) {

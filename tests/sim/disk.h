@@ -29,6 +29,7 @@ struct sim_machine {
 
 	/* Set these at will. */
 	u64 ios_until_cut;		/* 0: never */
+	blk_opf_t counted;		/* that counts only the requests with these flags */
 	u32 fail_one_in;		/* requests that fail; 0: none */
 	u32 cache_survives_one_in;	/* cuts that stop the host alone; 0: none */
 

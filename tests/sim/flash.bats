@@ -28,5 +28,8 @@ build_without() {
 		run "$BATS_TEST_TMPDIR/mutant" --seed 1 --cuts 20000
 		echo "$site: $output"
 		[[ $status != 0 && $output == *FAILED* ]]
+		# With the flush, the same life goes well.
+		[[ $output =~ 'repeat with --seed '([0-9]+) ]]
+		flash-sim-fast --seed "${BASH_REMATCH[1]}" --cuts 50
 	done
 }

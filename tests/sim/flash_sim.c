@@ -52,6 +52,7 @@ static u32 between(u32 low, u32 high)
 static void calm(struct life *life)
 {
 	life->machine.ios_until_cut = 0;
+	life->machine.counted = 0;
 	life->machine.fail_one_in = 0;
 	platform_chaos.fail_allocation_one_in = 0;
 }
@@ -114,9 +115,15 @@ static void check_offline(struct life *life)
 
 static void interrupt_recovery(struct life *life)
 {
+	static const struct {
+		blk_opf_t counted;
+		u32 most;
+	} moments[] = { { 0, 100 }, { REQ_OP_WRITE, 20 }, { REQ_PREFLUSH, 2 }, { REQ_FUA, 2 } };
+	u32 moment = get_random_u32_below(ARRAY_SIZE(moments));
 	struct flash_pool *pool;
 
-	life->machine.ios_until_cut = between(1, platform_one_in(2) ? 40 : 200);
+	life->machine.counted = moments[moment].counted;
+	life->machine.ios_until_cut = between(1, moments[moment].most);
 	inject_failures_perhaps(life);
 	pool = open_pool(life, 0);
 	totals.in_recovery += !pool && life->machine.off;
@@ -144,6 +151,11 @@ static void interrupt_work(struct life *life)
 	model_verify(&life->model, work.pool, true);
 	if (life->cuts) {
 		machine->ios_until_cut = between(1, platform_one_in(4) ? 30 : 700);
+		/* Commit records and superblocks are few, and the moments around them matter most. */
+		if (platform_one_in(4)) {
+			machine->counted = REQ_FUA;
+			machine->ios_until_cut = between(1, 40);
+		}
 		inject_failures_perhaps(life);
 	}
 	workload_run(&work);
@@ -158,7 +170,7 @@ static void interrupt_work(struct life *life)
 		sim_cut_power(machine);
 	was_on = !machine->off;
 	if (was_on)
-		machine->ios_until_cut = between(1, 60);
+		machine->ios_until_cut = between(1, machine->counted ? 3 : 60);
 	if (!flash_close(work.pool))
 		life->model.acknowledged = life->model.latest;
 	totals.in_close += was_on && machine->off;
@@ -209,11 +221,12 @@ static void live(u64 cuts_wanted)
 	life->watchdog.expire = stalled;
 	INIT_LIST_HEAD(&life->watchdog.link);
 	format_pool(life);
-	life->machine.cache_survives_one_in = 8;
+	life->machine.cache_survives_one_in = between(2, 8);
 
 	while (life->cuts < CUTS_PER_LIFE && totals.cuts < cuts_wanted) {
 		platform_timer_start(&life->watchdog, STALL_NS);
-		if (life->cuts && platform_one_in(4))
+		/* After a crash of the host alone, recovery reads what the next cut can still take. */
+		if (life->cuts && (platform_one_in(4) || !list_empty(&life->machine.disks->media.cache)))
 			interrupt_recovery(life);
 		else
 			interrupt_work(life);
