@@ -29,16 +29,34 @@ static void free_write(struct direct_write *dw)
 	kvfree(dw);
 }
 
+/* A racing writer has dirtied the folio, perhaps around older bytes. This write becomes the later. */
+static void overwrite_folio(struct address_space *mapping, const struct flash_write_block *block)
+{
+	struct folio *folio = filemap_lock_folio(mapping, block->block);
+
+	if (IS_ERR(folio))
+		return;
+	folio_wait_writeback(folio);
+	copy_highpage(&folio->page, block->page);
+	flush_dcache_folio(folio);
+	folio_mark_uptodate(folio);
+	folio_mark_dirty(folio);
+	folio_unlock(folio);
+	folio_put(folio);
+}
+
 /* Drops what readers have cached while the write was in flight. */
 static void drop_stale_folios(struct direct_write *dw)
 {
 	struct address_space *mapping = dw->write.inode->i_mapping;
 	pgoff_t first = dw->blocks[0].block;
 
-	/* This fails only for a folio that a racing writer has dirtied, whose bytes then win. */
-	if (READ_ONCE(mapping->nrpages) &&
-	    invalidate_inode_pages2_range(mapping, first, first + dw->write.flash.count - 1))
-		errseq_set(&mapping->wb_err, -EIO);
+	if (!READ_ONCE(mapping->nrpages) ||
+	    !invalidate_inode_pages2_range(mapping, first, first + dw->write.flash.count - 1) ||
+	    dw->error)
+		return;
+	for (u32 i = 0; i < dw->write.flash.count; i++)
+		overwrite_folio(mapping, &dw->blocks[i]);
 }
 
 static ssize_t finish_write(struct direct_write *dw)

@@ -24,7 +24,7 @@ static void bulk_done(struct flash_write *flash, int error)
 
 /*
  * Writes @nr whole, adjacent blocks below i_size, and waits. The caller holds the shared
- * invalidate_lock, and afterwards brings up to date any folio that has appeared meanwhile.
+ * invalidate_lock, and afterwards brings up to date any folio of theirs.
  * -ENOSPC and -ENOMEM mean that nothing was written, and that the page cache may yet take it.
  */
 int contigfs_write_bulk(struct file_region *region, const struct region_put *puts, unsigned int nr)

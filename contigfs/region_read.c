@@ -103,7 +103,8 @@ int contigfs_region_get(struct region *region, struct region_get *get)
 	state->read.count = high - low + 1;
 	state->read.blocks = &state->blocks[low];
 	state->read.done = file_get_read_done;
-	flash_read_submit(self->pool, &state->read, FLASH_NOWAIT);
+	flash_read_submit(self->pool, &state->read,
+			  FLASH_NOWAIT | (get->flags & REGION_GET_POLL ? FLASH_POLL : 0));
 	return -EINPROGRESS;
 }
 

@@ -6,12 +6,14 @@
 #include "file_region.h"
 
 #define BULK_MIN_BLOCKS	32
+#define MEMORY_ATTEMPTS	50
 
 static gfp_t cache_gfp(struct address_space *mapping, unsigned int flags)
 {
-	gfp_t gfp = mapping_gfp_mask(mapping) | __GFP_WRITE;
+	/* A peer must not be able to set the OOM killer on the cgroup that pays. */
+	gfp_t gfp = mapping_gfp_mask(mapping) | __GFP_WRITE | __GFP_NORETRY | __GFP_NOWARN;
 
-	return flags & FLASH_NOWAIT ? (gfp & ~__GFP_DIRECT_RECLAIM) | __GFP_NOWARN : gfp;
+	return flags & FLASH_NOWAIT ? gfp & ~__GFP_DIRECT_RECLAIM : gfp;
 }
 
 static void publish(struct folio *folio)
@@ -78,19 +80,32 @@ static int merge_bytes(struct address_space *mapping, const struct region_put *p
 	return err;
 }
 
+static int cache_block(struct address_space *mapping, struct region_put *put, unsigned int flags)
+{
+	int err = put->len == REGION_BLOCK_SIZE ? adopt_page(mapping, put, flags) : -EEXIST;
+
+	return err == -EEXIST ? merge_bytes(mapping, put, flags) : err;
+}
+
 static int put_block(struct inode *inode, struct region_put *put, unsigned int flags)
 {
 	u64 size = i_size_read(inode);
-	int err = -EEXIST;
+	int err;
 
 	if (put->pos > size || put->len > size - put->pos)
 		return -ERANGE;
-	if (put->len == REGION_BLOCK_SIZE)
-		err = adopt_page(inode->i_mapping, put, flags);
-	if (err == -EEXIST)
-		err = merge_bytes(inode->i_mapping, put, flags);
-	/* A caller that may wait can reclaim memory too. */
-	return err == -ENOMEM && flags & FLASH_NOWAIT ? -EAGAIN : err;
+	err = cache_block(inode->i_mapping, put, flags);
+	if (err == -ENOMEM && flags & FLASH_NOWAIT)
+		return -EAGAIN;
+
+	/* Dirty throttling sees only the worker's own cgroup, so the one that pays can fill up. */
+	for (int attempt = 0; err == -ENOMEM && attempt < MEMORY_ATTEMPTS; attempt++) {
+		filemap_fdatawrite(inode->i_mapping);
+		filemap_fdatawait_keep_errors(inode->i_mapping);
+		memalloc_retry_wait(GFP_NOFS);
+		err = cache_block(inode->i_mapping, put, flags);
+	}
+	return err;
 }
 
 /* The whole, adjacent blocks that @puts starts with. */
@@ -105,28 +120,44 @@ static unsigned int run_length(const struct region_put *puts, unsigned int nr)
 	return run;
 }
 
-static bool any_cached(struct inode *inode, const struct region_put *puts, unsigned int nr)
+static bool is_cached(struct inode *inode, const struct region_put *put)
 {
-	return filemap_range_has_page(inode->i_mapping, puts->pos,
-				      puts[nr - 1].pos + REGION_BLOCK_SIZE - 1);
+	return filemap_range_has_page(inode->i_mapping, put->pos, put->pos);
+}
+
+/* Where readers keep the file in the cache, it should stay there. */
+static bool suits_bulk(struct inode *inode, const struct region_put *puts, unsigned int nr)
+{
+	return nr >= BULK_MIN_BLOCKS && puts[nr - 1].pos + REGION_BLOCK_SIZE <= i_size_read(inode) &&
+	       !(is_cached(inode, puts) && is_cached(inode, puts + nr - 1));
+}
+
+static int update_cached(struct address_space *mapping, struct region_put *puts, unsigned int nr)
+{
+	pgoff_t first = puts->pos >> REGION_BLOCK_SHIFT, index;
+	void *entry;
+	int err = 0;
+
+	xa_for_each_range(&mapping->i_pages, index, entry, first, first + nr - 1)
+		if (!err && !xa_is_value(entry))
+			err = merge_bytes(mapping, &puts[index - first], 0);
+	return err;
 }
 
 /* Returns 1 if the run is placed, and 0 if it is for the page cache. */
-static int put_bulk(struct file_region *self, struct region_put *puts, unsigned int nr,
-		    unsigned int flags)
+static int put_bulk(struct file_region *self, struct region_put *puts, unsigned int nr)
 {
-	int err;
+	atomic_t *writebacks = &contigfs_inode(self->inode)->writebacks;
+	int before = atomic_read_acquire(writebacks);
+	int err = contigfs_write_bulk(self, puts, nr);
 
-	if (nr < BULK_MIN_BLOCKS || puts[nr - 1].pos + REGION_BLOCK_SIZE > i_size_read(self->inode) ||
-	    any_cached(self->inode, puts, nr))
-		return 0;
-	if (flags & FLASH_NOWAIT)
-		return -EAGAIN;
-	err = contigfs_write_bulk(self, puts, nr);
 	if (err)
 		return err == -ENOSPC || err == -ENOMEM ? 0 : err;
-	/* A reader may have cached the old bytes meanwhile. Writing them all again mends that. */
-	return !any_cached(self->inode, puts, nr);
+	err = update_cached(self->inode->i_mapping, puts, nr);
+
+	/* A folio with older bytes may have been written after these, and have left the cache. */
+	smp_rmb();
+	return !err && atomic_read(writebacks) == before;
 }
 
 /* Adds the blocks that it places to *@placed. */
@@ -134,8 +165,10 @@ static int put_run(struct file_region *self, struct region_put *puts, unsigned i
 		   unsigned int flags, unsigned int *placed)
 {
 	unsigned int run = max(run_length(puts, nr), 1U);
-	int result = put_bulk(self, puts, run, flags);
+	int result = 0;
 
+	if (suits_bulk(self->inode, puts, run))
+		result = flags & FLASH_NOWAIT ? -EAGAIN : put_bulk(self, puts, run);
 	if (result > 0) {
 		*placed += run;
 		return 0;

@@ -17,6 +17,7 @@ static struct inode *alloc_contigfs_inode(struct super_block *sb)
 	atomic64_set(&ci->claims, 0);
 	atomic64_set(&ci->change, 0);
 	atomic64_set(&ci->flash_version, 0);
+	atomic_set(&ci->writebacks, 0);
 	return &ci->vfs;
 }
 

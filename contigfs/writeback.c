@@ -32,6 +32,7 @@ static void batch_done(struct flash_write *flash, int error)
 	struct batch *batch = container_of(flash, struct batch, write.flash);
 	struct inode *inode = batch->write.inode;
 
+	atomic_inc(&contigfs_inode(inode)->writebacks);
 	contigfs_write_ended(&batch->write);
 	if (unlikely(error)) {
 		atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
@@ -58,16 +59,17 @@ static void submit_batch(struct batch **batch)
  * Whoever has pinned a folio, or got it through a mapping, can store into it without waiting for
  * writeback, and that would leave a block that fails its checksum.
  */
-static struct page *stable_page(struct folio *folio, struct batch **batch)
+static struct page *stable_page(struct folio *folio, struct batch **batch, bool *spare)
 {
 	struct page *copy;
 
 	if (likely(!folio_mapped(folio) && !folio_maybe_dma_pinned(folio)))
 		return &folio->page;
 
-	copy = mempool_alloc(&copy_pool, GFP_NOWAIT | __GFP_NOWARN);
+	copy = alloc_page(GFP_NOWAIT | __GFP_NOWARN);
 	if (!copy) {
-		/* The spare pages may all be in this batch. */
+		/* No spare page may sit in a batch while this task waits, here or for a folio. */
+		*spare = true;
 		submit_batch(batch);
 		copy = mempool_alloc(&copy_pool, GFP_NOFS);
 	}
@@ -81,6 +83,7 @@ static void add_folio(struct batch **batch, struct inode *inode, struct folio *f
 	loff_t size = i_size_read(inode);
 	struct flash_write_block *block;
 	struct contigfs_write *write;
+	bool spare = false;
 	struct page *page;
 
 	if (unlikely(folio_pos(folio) + PAGE_SIZE > size)) {
@@ -90,7 +93,7 @@ static void add_folio(struct batch **batch, struct inode *inode, struct folio *f
 		folio_zero_segment(folio, offset_in_page(size), PAGE_SIZE);
 	}
 
-	page = stable_page(folio, batch);
+	page = stable_page(folio, batch, &spare);
 	if (!*batch) {
 		*batch = mempool_alloc(&batch_pool, GFP_NOFS);
 		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
@@ -102,6 +105,8 @@ static void add_folio(struct batch **batch, struct inode *inode, struct folio *f
 	block->block = folio->index;
 	block->page = page;
 	folio_start_writeback(folio);
+	if (spare)
+		submit_batch(batch);
 }
 
 int contigfs_writepages(struct address_space *mapping, struct writeback_control *wbc)

@@ -204,13 +204,17 @@ int flash_check(struct flash_pool *pool, flash_report_fn *report, void *context)
 
 	*fixed = (struct fixed_check){ .pool = pool, .report = report, .context = context };
 	INIT_WORK(&fixed->work, check_fixed_blocks);
+	mutex_lock(&pool->state_lock);
 	queue_work(pool->queues[FLASH_QUEUE_COMMIT], &fixed->work);
 	flush_work(&fixed->work);
+	mutex_unlock(&pool->state_lock);
 	problems = fixed->problems;
 	kfree(fixed);
 
 	nodes = flash_check_nodes(pool, report, context, false);
-	if (!nodes && READ_ONCE(pool->readonly))
+	mutex_lock(&pool->state_lock);
+	if (!nodes && pool->readonly)
 		counts = check_counts(pool, report, context);
+	mutex_unlock(&pool->state_lock);
 	return min(nodes, counts) < 0 ? min(nodes, counts) : problems + nodes + counts;
 }

@@ -113,22 +113,29 @@ u64 flash_commit_request(struct flash_pool *pool)
  * Damage to the journal's last commit would pass for a torn tail, and be rolled back in silence.
  * So once the pool has come to rest, an empty commit follows it.
  */
-static void commit_timer(struct work_struct *work)
+void flash_commit_seal(struct flash_pool *pool)
 {
-	struct flash_pool *pool = container_of(to_delayed_work(work), struct flash_pool, commit_timer);
 	LIST_HEAD(blocks);
 	int err;
 
+	if (!pool->journal.unsealed || flash_error(pool))
+		return;
+	err = flash_journal_write(pool, &blocks, 0);
+	flash_journal_free(&blocks);
+	if (err)
+		flash_fail(pool, err, "cannot write the journal");
+}
+
+static void commit_timer(struct work_struct *work)
+{
+	struct flash_pool *pool = container_of(to_delayed_work(work), struct flash_pool, commit_timer);
+
 	if (READ_ONCE(pool->frozen) || READ_ONCE(pool->readonly) || flash_error(pool))
 		return;
-	if (READ_ONCE(pool->latest) > pool->durable || READ_ONCE(pool->log.emptied_count)) {
+	if (READ_ONCE(pool->latest) > pool->durable || READ_ONCE(pool->log.emptied_count))
 		flash_commit_request(pool);
-	} else if (pool->journal.unsealed) {
-		err = flash_journal_write(pool, &blocks, 0);
-		flash_journal_free(&blocks);
-		if (err)
-			flash_fail(pool, err, "cannot write the journal");
-	}
+	else
+		flash_commit_seal(pool);
 }
 
 void flash_commit_soon(struct flash_pool *pool)

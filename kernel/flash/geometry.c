@@ -3,7 +3,7 @@
 #include "pool.h"
 
 #define MAX_COMMIT_BLOCKS	256
-#define MAX_DIRTY_METAS		1024
+#define MAX_DIRTY_METAS		1024U
 #define SEGMENTS_PER_LANE	512
 #define TICKS_SHIFT		8	/* heat's clock ticks 256 times per pool written */
 #define NODE_ALLOWANCE_SHIFT	7
@@ -53,7 +53,7 @@ void flash_limits_init(struct flash_pool *pool)
 	limits->tick_shift = max_t(int, fls64(limits->raw_blocks) - 1 - TICKS_SHIFT, 0);
 	limits->journal_blocks = limits->journal_share * pool->member_count;
 	limits->commit_blocks = min_t(u32, limits->journal_blocks / 16, MAX_COMMIT_BLOCKS);
-	limits->dirty_metas = min_t(u32, limits->dirty_nodes / 4, MAX_DIRTY_METAS);
+	limits->dirty_metas = min3(limits->dirty_nodes / 4, limits->journal_blocks, MAX_DIRTY_METAS);
 	limits->dirty_summaries = max(limits->dirty_nodes / 4, 32U);
 	limits->gc_band = clamp(limits->segments / 256, 4U, 64U);
 	limits->node_allowance = limits->raw_blocks >> NODE_ALLOWANCE_SHIFT;

@@ -35,6 +35,7 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	}
 	pool->options = *options;
 	pool->readonly = true;
+	mutex_init(&pool->state_lock);
 	mutex_init(&pool->txn_lock);
 	mutex_init(&pool->admission_lock);
 	init_waitqueue_head(&pool->space_wait);
@@ -153,6 +154,7 @@ void flash_pool_free(struct flash_pool *pool)
 	cleanup_srcu_struct(&pool->readers);
 	mutex_destroy(&pool->admission_lock);
 	mutex_destroy(&pool->txn_lock);
+	mutex_destroy(&pool->state_lock);
 	kvfree(pool);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An open pool. Locks nest in this order: admission_lock, txn_lock, then the spinlocks meta.lock,
- * map.lock and log.lock.
+ * An open pool. Locks nest in this order: state_lock or admission_lock, txn_lock, then the
+ * spinlocks meta.lock, map.lock and log.lock.
  */
 #ifndef FLASHNET_FLASH_POOL_H
 #define FLASHNET_FLASH_POOL_H
@@ -32,6 +32,7 @@ struct flash_member {
 	unsigned long *stale_table[FLASH_SUPER_SLOTS];	/* a bit for each block of each copy */
 	u64 generation;			/* of its newest superblock, when the pool was opened */
 	bool nowait;			/* REQ_NOWAIT is safe */
+	bool refuses_polling;
 	struct list_head free;		/* guarded by log.lock, as is the count */
 	u32 free_count;
 	atomic64_t written;
@@ -145,6 +146,9 @@ struct flash_pool {
 	unsigned long unflushed;	/* members that got blocks which the running commit maps */
 	bool readonly;
 	bool frozen;
+
+	/* Held to change @readonly, and by checks, which must not see the checkpoints of that. */
+	struct mutex state_lock;
 
 	/* The commit worker's own, and before it runs, the opening task's. */
 	struct flash_disk_super *super;	/* as of the newer checkpoint */
@@ -343,6 +347,7 @@ bool flash_txn_is_full(const struct flash_pool *pool);
 void flash_commit_init(struct flash_pool *pool);
 u64 flash_commit_request(struct flash_pool *pool);
 void flash_commit_soon(struct flash_pool *pool);
+void flash_commit_seal(struct flash_pool *pool);
 void flash_commit_quiesce(struct flash_pool *pool);
 int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags);
 bool flash_checkpoint_is_due(const struct flash_pool *pool);

@@ -7,6 +7,7 @@
 #include "pool.h"
 
 #define LOOKUP_BLOCKS	16
+#define POLL_NS		(200 * NSEC_PER_USEC)	/* by the submitter; then a worker takes over */
 
 enum attempt {
 	ATTEMPT_NOWAIT,
@@ -62,6 +63,41 @@ static bool may_submit(struct flash_read *read, u64 address)
 	return read->attempt != ATTEMPT_NOWAIT || flash_member_at(read->pool, address)->nowait;
 }
 
+/* Returns whether the bio has ended. The poller's reference keeps it from being reused. */
+static bool poll_once(struct flash_read *read)
+{
+	if (atomic_read(&read->pending) > 1) {
+		bio_poll(&read->bio, NULL, BLK_POLL_ONESHOT);
+		return false;
+	}
+	/* Pairs with the bio's attempt_put(). */
+	smp_rmb();
+	if (read->bio.bi_status == BLK_STS_NOTSUPP)
+		WRITE_ONCE(read->pool->members[read->blocks->member].refuses_polling, true);
+	attempt_put(read);
+	return true;
+}
+
+static void poll_to_the_end(struct work_struct *work)
+{
+	while (!poll_once(container_of(work, struct flash_read, work)))
+		usleep_range(50, 100);
+}
+
+static void submit_polled(struct flash_read *read)
+{
+	u64 deadline = ktime_get_ns() + POLL_NS;
+
+	read->bio.bi_opf |= REQ_POLLED;
+	atomic_inc(&read->pending);
+	submit_bio(&read->bio);
+	while (ktime_get_ns() < deadline)
+		if (poll_once(read))
+			return;
+	INIT_WORK(&read->work, poll_to_the_end);
+	queue_work(read->pool->queues[FLASH_QUEUE_READ], &read->work);
+}
+
 /* The common case allocates nothing, and hands its one reference to the bio. */
 static bool submit_one(struct flash_read *read)
 {
@@ -83,7 +119,11 @@ static bool submit_one(struct flash_read *read)
 	bio->bi_end_io = read_end_io;
 	bio->bi_private = read;
 	__bio_add_page(bio, read->blocks->page, FLASH_BLOCK_SIZE, 0);
-	submit_bio(bio);
+	if (unlikely(read->polled) && read->attempt == ATTEMPT_NOWAIT &&
+	    !READ_ONCE(flash_member_at(read->pool, address)->refuses_polling))
+		submit_polled(read);
+	else
+		submit_bio(bio);
 	return true;
 }
 
@@ -176,6 +216,7 @@ static void read_again(struct work_struct *work)
 void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigned int flags)
 {
 	read->pool = pool;
+	read->polled = flags & FLASH_POLL;
 	read->attempt = flags & FLASH_NOWAIT ? ATTEMPT_NOWAIT : ATTEMPT_BLOCKING;
 	attempt(read);
 }

@@ -108,8 +108,11 @@ static int apply(struct replay *replay, u64 position, const struct flash_disk_jo
 		if (err && !repairing(pool))
 			return err;
 		/* No honest journal comes near this, even from the older checkpoint. */
-		if (pool->map.touched > 8 * pool->limits.dirty_nodes + SZ_1K)
+		if (pool->map.touched > 8 * pool->limits.dirty_nodes + SZ_1K ||
+		    pool->summaries.count > 8 * pool->limits.dirty_summaries + SZ_1K)
 			return -EUCLEAN;
+		if (fatal_signal_pending(current))
+			return -EINTR;
 		cond_resched();
 	}
 	return 0;

@@ -97,21 +97,28 @@ int flash_writable_check(struct flash_pool *pool, struct flash_message *why)
 	return 0;
 }
 
-int flash_set_readonly(struct flash_pool *pool, bool readonly)
+static int restart(struct flash_pool *pool)
 {
 	struct flash_message why;
 	int err;
 
-	if (readonly == pool->readonly)
-		return 0;
-	if (readonly)
-		return stop(pool);
 	if (flash_error(pool))
 		return -EROFS;
 	err = flash_writable_check(pool, &why);
 	if (err)
 		pr_err("%s\n", why.text);
 	return err ?: flash_pool_start(pool);
+}
+
+int flash_set_readonly(struct flash_pool *pool, bool readonly)
+{
+	int err = 0;
+
+	mutex_lock(&pool->state_lock);
+	if (readonly != pool->readonly)
+		err = readonly ? stop(pool) : restart(pool);
+	mutex_unlock(&pool->state_lock);
+	return err;
 }
 
 int flash_close(struct flash_pool *pool)
@@ -130,8 +137,10 @@ int flash_freeze(struct flash_pool *pool)
 
 	flash_gc_stop(pool);
 	WRITE_ONCE(pool->frozen, true);
-	err = flash_commit(pool, FLASH_COMMIT_ALL);
+	flash_commit(pool, FLASH_COMMIT_ALL);
 	flash_commit_quiesce(pool);
+	flash_commit_seal(pool);
+	err = flash_error(pool) ? -EIO : 0;
 	if (err)
 		flash_thaw(pool);
 	return err;

@@ -26,6 +26,9 @@
 /* Do not sleep. Each function that takes this flag says what it does instead. */
 #define FLASH_NOWAIT		BIT(0)
 
+/* With that, for a read of one block: poll the device for it, if that has poll queues. */
+#define FLASH_POLL		BIT(1)
+
 struct flash_pool;
 
 int flash_init(void);
@@ -326,6 +329,7 @@ struct flash_read {
 	int pin;
 	u8 attempt;
 	bool failed;
+	bool polled;
 	struct work_struct work;
 	struct bio_vec vec;
 	struct bio bio;

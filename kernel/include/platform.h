@@ -34,6 +34,7 @@
 #include <linux/rculist.h>
 #include <linux/rwsem.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/seqlock.h>
 #include <linux/shrinker.h>
 #include <linux/siphash.h>

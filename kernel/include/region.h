@@ -47,6 +47,8 @@ struct region_get {
 
 /* The caller has no use for @crcs. Data from flash is verified all the same. */
 #define REGION_GET_NO_CRC	BIT(0)
+/* The caller has nothing else to do, so get() may poll storage for a moment. */
+#define REGION_GET_POLL		BIT(1)
 
 static inline unsigned int region_get_nr_blocks(const struct region_get *get)
 {

@@ -51,6 +51,7 @@ enum iwarp_phase {
  * @idle_timer: has the thread drain @pool once it is no longer used
  * @idle_check_due: set by that timer
  * @busy: there was a turn since the last check; the thread's own, like the rest
+ * @polls: polling is on, and only one connection has events
  * @napi_id: the receive queue to poll: the one that was read from last
  * @pool: its buffers
  */
@@ -63,6 +64,7 @@ struct iwarp_worker {
 	bool idle_check_due;
 
 	bool busy ____cacheline_aligned;
+	bool polls;
 	unsigned int napi_id;
 	struct iwarp_pool pool;
 };

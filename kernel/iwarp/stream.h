@@ -236,6 +236,7 @@ struct iwarp_stream {
 	u64 now_ns;			/* the host sets it before each step */
 	struct iwarp_key *recent_key;	/* held until the end of the step */
 
+	bool polls;			/* likewise: the host has CPU time to spare */
 	bool receiving;
 	bool taking;			/* requests from next_send() */
 	bool ending;			/* @end is set */

@@ -129,6 +129,9 @@ static void fetch_from_key(struct iwarp_stream *stream, const struct iwarp_sge *
 
 	if (stream->terms.crc && stream->tx.max_payload >= REGION_BLOCK_SIZE)
 		chunk->get.flags = 0;
+	if (unlikely(stream->polls) && stream->fetch.oldest == chunk &&
+	    stream->ring.fetched == stream->ring.received)
+		chunk->get.flags |= REGION_GET_POLL;
 	chunk->get.done = chunk_done;
 	atomic_set(&chunk->state, CHUNK_PENDING);
 	err = key->attr.region->ops->get(key->attr.region, &chunk->get);

@@ -132,6 +132,7 @@ void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns)
 		take_life_events(conn, events);
 	if (likely(conn->streaming)) {
 		conn->stream->now_ns = now_ns;
+		conn->stream->polls = conn->worker->polls;
 		if (events & STREAM_EVENTS)
 			take_stream_events(conn->stream, events);
 		if (unlikely(conn->stream->rx.parked))

@@ -122,6 +122,7 @@ static int worker_run(void *data)
 			worker->busy = true;
 			timer_reduce(&worker->idle_timer, jiffies + IDLE_TIME);
 		}
+		worker->polls = READ_ONCE(poll_us) && node && !node->next;
 		while (node) {
 			node = run_group(node);
 			cond_resched();

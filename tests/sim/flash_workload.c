@@ -169,7 +169,7 @@ static void do_read(struct workload *work)
 	memcpy(before, slots, count * sizeof(*slots));
 	for (u32 i = 0; i < count; i++)
 		blocks[i].page = memset(platform_zalloc(PAGE_SIZE), 0xa5, PAGE_SIZE);
-	flash_read_submit(work->pool, &pending.read, platform_one_in(2) ? FLASH_NOWAIT : 0);
+	flash_read_submit(work->pool, &pending.read, get_random_u32() & (FLASH_NOWAIT | FLASH_POLL));
 	wait_for_completion(&pending.done);
 	succeeded(work, "read", flash_read_verify(&pending.read));
 

@@ -147,6 +147,54 @@ static void damage_to_the_last_commit_shows_once_the_pool_has_rested(void **stat
 	assert_int_equal(rig_open(0), -EUCLEAN);
 }
 
+static void damage_to_the_last_commit_shows_in_a_frozen_pool(void **state)
+{
+	u64 address;
+
+	make_pool();
+	address = flash_journal_address(rig.pool, rig.pool->journal.head);
+	write_durably(5, 2);
+	assert_int_equal(flash_freeze(rig.pool), 0);
+	rig_crash();
+	rig_damage(address);
+	assert_int_equal(rig_open(0), -EUCLEAN);
+}
+
+static void a_journal_cannot_pin_unbounded_memory(void **state)
+{
+	struct flash_txn txn;
+
+	rig_make((u64[]){ SZ_1M, 0 }, (struct flash_format_options){ .dirty_nodes = 32 });
+	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0, 0), 0);
+	for (u64 i = 100; i < 3000; i++)
+		flash_journal_add(rig.pool, FLASH_RECORD_SET, (struct flash_key){ RIG_RANGE },
+				  flash_entry_make(FLASH_MAPPED, i * FLASH_SUMMARY_BLOCKS, 0, 0));
+	flash_txn_end(&txn);
+	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
+	rig_crash();
+	assert_int_equal(rig_open(FLASH_OPEN_READONLY), -EUCLEAN);
+}
+
+static void check_repeatedly(void *done)
+{
+	for (int i = 0; i < 100; i++)
+		assert_int_equal(flash_check(rig.pool, NULL, NULL), 0);
+	complete(done);
+}
+
+static void a_check_beside_remounts_harms_nothing(void **state)
+{
+	DECLARE_COMPLETION_ONSTACK(done);
+
+	make_pool();
+	platform_spawn(check_repeatedly, &done);
+	for (bool readonly = true; !done.done || !readonly; readonly = !readonly) {
+		assert_int_equal(flash_set_readonly(rig.pool, readonly), 0);
+		fsleep(get_random_u32_below(1000));
+	}
+	rig_check();
+}
+
 static void a_damaged_superblock_loses_nothing(void **state)
 {
 	u64 generation;
@@ -244,6 +292,9 @@ int main(void)
 		rig_test(lost_summaries_are_rebuilt),
 		rig_test(damage_before_a_later_commit_is_no_torn_tail),
 		rig_test(damage_to_the_last_commit_shows_once_the_pool_has_rested),
+		rig_test(damage_to_the_last_commit_shows_in_a_frozen_pool),
+		rig_test(a_journal_cannot_pin_unbounded_memory),
+		rig_test(a_check_beside_remounts_harms_nothing),
 		rig_test(a_damaged_superblock_loses_nothing),
 		rig_test(a_damaged_table_is_counted_again),
 		rig_test(a_damaged_new_node_falls_back_to_the_older_checkpoint),

@@ -61,6 +61,18 @@ static void long_skewed_use_wears_no_segment_over_4_times_the_mean(void **state)
 	assert_true((u64)stats.max_wear * stats.segments <= 4 * stats.total_wear);
 }
 
+static void the_shortest_journal_never_overflows(void **state)
+{
+	rig_make((u64[]){ 200000, 0 }, (struct flash_format_options){
+		.journal_blocks = FLASH_MIN_JOURNAL,
+		.dirty_nodes = FLASH_MAX_DIRTY_NODES,
+	});
+	for (u32 i = 0; i < 200; i++) {
+		assert_int_equal(rig_write(RIG_RANGE, 0, 1 + i % 2 * 255, 1), 0);
+		assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
+	}
+}
+
 static void a_frozen_pool_writes_nothing(void **state)
 {
 	u64 ios;
@@ -83,6 +95,7 @@ int main(void)
 		rig_test(statfs_tells_the_truth),
 		rig_test(a_full_pool_with_a_sparse_map_can_be_overwritten),
 		rig_test(long_skewed_use_wears_no_segment_over_4_times_the_mean),
+		rig_test(the_shortest_journal_never_overflows),
 		rig_test(a_frozen_pool_writes_nothing),
 	};
 

@@ -30,6 +30,7 @@ typedef int blk_status_t;	/* an errno, positive */
 #define REQ_META	0U
 #define REQ_PRIO	0U
 #define REQ_NOMERGE	0U
+#define REQ_POLLED	0U
 #define REQ_IDLE	0U
 #define REQ_BACKGROUND	0U
 
@@ -90,6 +91,7 @@ struct blk_plug {
 #define blk_start_plug(plug)			((void)(plug))
 #define blk_finish_plug(plug)			((void)(plug))
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
+#define bio_poll(bio, batch, flags)		fsleep(10)
 #define bio_uninit(bio)				((void)(bio))
 #define bio_alloc(bdev, vecs, opf, gfp) \
 	bio_alloc_bioset(bdev, vecs, opf, gfp, &(struct bio_set){})

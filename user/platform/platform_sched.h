@@ -96,6 +96,7 @@ void platform_sleep(u64 ns);
 extern struct task_struct *current;
 extern unsigned int platform_atomic_depth;	/* spinlocks, RCU sections and interrupts */
 
+#define fatal_signal_pending(task)	false
 #define might_sleep()		platform_assert(!platform_atomic_depth)
 #define cond_resched()		(might_sleep(), platform_preempt())
 #define preempt_disable()	((void)platform_atomic_depth++)

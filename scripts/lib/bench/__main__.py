@@ -10,13 +10,15 @@ from vm.guest import ROOT, GuestError
 from .compare import PEERS, client, compare
 from .limits import limits
 from .local import local
+from .locks import locks
 from .remote import ssh
 from .report import Report
 from .rig import MIB
 from .simulated import scale, wa
 from .thesis import thesis
 
-SUITES = {suite.__name__: suite for suite in (compare, limits, thesis, local, client, wa, scale, ssh)}
+SUITES = {suite.__name__: suite
+          for suite in (compare, limits, thesis, local, client, locks, wa, scale, ssh)}
 
 
 def parse_arguments() -> argparse.Namespace:

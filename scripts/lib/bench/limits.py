@@ -52,7 +52,6 @@ def kernel_memory(rig: Rig) -> int:
 
 
 def many_connections(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
-    rig.node.shell("echo 2048 >/sys/module/flashnet/parameters/max_connections_per_address")
     for count in (16, 1024):
         job = Job(f"4 KiB read, {count:,} connections at depth 1", "randread", 4 * KIB, count, 8192)
         rig.drop_caches()
