@@ -150,25 +150,23 @@ static int check_counts(struct flash_pool *pool, flash_report_fn *report, void *
 	return err ?: !!wrong;
 }
 
-/* A power cut can tear the slot that was being written, so the other counts only in a clean pool. */
-static int check_supers(struct flash_pool *pool, flash_report_fn *report, void *context)
+/* All that changes in a superblock lies in its first sector, so a power cut cannot tear one. */
+int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *context,
+		       bool repaired)
 {
-	bool settled = pool->started || le32_to_cpu(pool->super->flags) & FLASH_SUPER_CLEAN;
 	int problems = 0;
 
-	for (u32 i = 0; i < pool->member_count && settled && !flash_error(pool); i++) {
+	for (u32 i = 0; i < pool->member_count; i++) {
 		struct flash_device device = { pool->members[i].bdev, pool->members[i].name };
-		struct flash_disk_super *super = page_address(pool->scratch[0]);
-		u32 slot = pool->generation % FLASH_SUPER_SLOTS;
 
-		if (pool->members[i].generation < pool->generation && !pool->started)
-			continue;
-		if (!flash_super_read(&device, slot, super) &&
-		    (!pool->started || !flash_super_read(&device, !slot, super)))
-			continue;
-		flash_report(report, context, &(struct flash_problem){}, "%s: a superblock is damaged",
-			     device.name);
-		problems++;
+		for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++) {
+			if (!flash_super_read(&device, slot, page_address(pool->scratch[0])))
+				continue;
+			flash_report(report, context, &(struct flash_problem){ .repaired = repaired },
+				     "%s: the superblock in block %llu is damaged", device.name,
+				     flash_super_address(0, slot));
+			problems++;
+		}
 	}
 	return problems;
 }
@@ -188,9 +186,10 @@ static void check_fixed_blocks(struct work_struct *work)
 	struct flash_pool *pool = check->pool;
 	struct flash_message why;
 
-	check->problems = check_supers(pool, check->report, check->context);
+	/* A repair has reported these, and mends them when it writes. */
 	if (pool->options.flags & FLASH_OPEN_REPAIR && !pool->started)
 		return;
+	check->problems = flash_check_supers(pool, check->report, check->context, false);
 	if (flash_table_verify(pool, &why)) {
 		flash_report(check->report, check->context, &(struct flash_problem){}, "%s", why.text);
 		check->problems++;

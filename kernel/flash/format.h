@@ -196,6 +196,7 @@ static_assert(sizeof(struct flash_disk_node) == FLASH_BLOCK_SIZE);
 static_assert(sizeof(struct flash_disk_journal) == FLASH_BLOCK_SIZE);
 static_assert(sizeof(struct flash_disk_table) == FLASH_BLOCK_SIZE);
 static_assert(sizeof(struct flash_disk_summary) == FLASH_BLOCK_SIZE);
+static_assert(offsetof(struct flash_disk_super, reserved) <= SECTOR_SIZE);
 static_assert(sizeof(struct flash_disk_super) == FLASH_BLOCK_SIZE);
 
 #endif /* FLASHNET_FLASH_FORMAT_H */

@@ -51,6 +51,8 @@ static int read_newest(const struct flash_device *device, struct flash_disk_supe
 		err = flash_super_read(device, slot, supers[slot]);
 		if (err == -EIO && !repair)
 			return flash_say(why, err, "%s: the superblock cannot be read", device->name);
+		if (err == -EUCLEAN && !repair)
+			pr_warn("%s: one of its two superblocks is damaged\n", device->name);
 		if (err || generation_of(supers[slot]) >= limit) {
 			if (newest < 0 && err != -EINVAL)
 				newest = -EUCLEAN;

@@ -416,6 +416,8 @@ void flash_report(flash_report_fn *report, void *context, struct flash_problem *
 int flash_census_take(struct flash_pool *pool, struct flash_census *census);
 void flash_census_free(struct flash_census *census);
 u64 flash_census_differences(const struct flash_pool *pool, const struct flash_census *census);
+int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *context,
+		       bool repaired);
 int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *context, bool drop);
 int flash_repair(struct flash_pool *pool, struct flash_message *why);
 

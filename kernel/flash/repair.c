@@ -42,6 +42,7 @@ int flash_repair(struct flash_pool *pool, struct flash_message *why)
 	bool explained = flash_table_read(pool, why);
 	int result;
 
+	flash_check_supers(pool, options->report, options->context, true);
 	if (explained) {
 		flash_report(options->report, options->context, &problem, "%s", why->text);
 		/* Find the segments that the checkpoint's nodes are in, lest the next overwrite them. */

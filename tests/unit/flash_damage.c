@@ -204,9 +204,12 @@ static void a_damaged_superblock_loses_nothing(void **state)
 	generation = rig.pool->generation + 1;
 	rig_close();
 	rig_damage(flash_super_address(0, generation));
-	assert_int_equal(rig_open(0), 0);
+	assert_int_equal(rig_open(FLASH_OPEN_READONLY), 0);
+	assert_int_equal(flash_check(rig.pool, NULL, NULL), 1);
 	assert_intact_but(5, 2);
-	rig_check();
+	rig_close();
+	repair("disk0: the superblock in block");
+	assert_intact_but(5, 2);
 
 	rig_close();
 	for (u64 slot = 0; slot < FLASH_SUPER_SLOTS; slot++)
