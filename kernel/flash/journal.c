@@ -32,24 +32,28 @@ void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, str
 	struct flash_journal *journal = &pool->journal;
 	struct flash_disk_journal *disk = NULL;
 	struct flash_disk_record *record;
+	u32 count = FLASH_JOURNAL_RECORDS;
 
 	lockdep_assert_held(&pool->txn_lock);
 	/* What recovery changes goes straight into a checkpoint. */
 	if (!pool->log.running)
 		return;
-	if (journal->count)
+	if (journal->count) {
 		disk = list_last_entry(&journal->blocks, struct journal_block, link)->disk;
-	if (!disk || le32_to_cpu(disk->count) == FLASH_JOURNAL_RECORDS) {
+		count = le32_to_cpu(disk->count);
+	}
+	if (count == FLASH_JOURNAL_RECORDS) {
 		disk = add_block(&journal->blocks);
+		count = 0;
 		journal->count++;
 	}
 
-	record = &disk->records[le32_to_cpu(disk->count)];
+	record = &disk->records[count];
 	record->range = cpu_to_le64(key.range);
 	record->block = cpu_to_le64(key.block);
 	flash_entry_store(&record->entry, entry);
 	record->type = cpu_to_le32(type);
-	le32_add_cpu(&disk->count, 1);
+	disk->count = cpu_to_le32(count + 1);
 }
 
 /* Moves the running commit's blocks to @blocks, and returns how many there are. */

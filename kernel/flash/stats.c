@@ -9,8 +9,8 @@ static u64 counter(struct flash_pool *pool, enum flash_counter which)
 
 static u64 pinned_bytes(struct flash_pool *pool)
 {
-	u64 pages = FLASH_SCRATCH_PAGES + FLASH_SUMMARY_BLOCKS + 3 + data_race(pool->journal.count) +
-		    data_race(pool->meta.dirty_count) + READ_ONCE(pool->summaries.count) +
+	u64 pages = FLASH_SCRATCH_PAGES + FLASH_SUMMARY_BLOCKS + 3 + READ_ONCE(pool->journal.count) +
+		    READ_ONCE(pool->meta.dirty_count) + READ_ONCE(pool->summaries.count) +
 		    READ_ONCE(pool->map.dirty_count);
 
 	return sizeof(*pool) + pages * (FLASH_BLOCK_SIZE + sizeof(struct flash_node)) +
@@ -69,7 +69,7 @@ int flash_get_member_stats(struct flash_pool *pool, unsigned int index,
 		.name = member->name,
 		.raw_blocks = member->layout.blocks,
 		.segments = member->layout.segments,
-		.free_segments = data_race(member->free_count),
+		.free_segments = READ_ONCE(member->free_count),
 		.written = atomic64_read(&member->written),
 		.checksum_errors = atomic64_read(&member->checksum_errors),
 		.io_errors = atomic64_read(&member->io_errors),

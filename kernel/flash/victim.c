@@ -66,7 +66,9 @@ static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
 			best_score = value;
 		}
 	}
-	pool->gc.cursor = ((u64)pool->gc.cursor + seen) % pool->limits.segments;
+	pool->gc.cursor += seen;
+	if (pool->gc.cursor >= pool->limits.segments)
+		pool->gc.cursor -= pool->limits.segments;
 	return best;
 }
 

@@ -1,30 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A QEMU plugin that counts the instructions run in each translated block. Its one argument is
- * table=PATH: a table there, which scripts/bench reads while the guest runs. Debian ships no header
- * for plugins, so the few calls that this needs are declared here.
+ * table=PATH: a table there, which scripts/bench reads while the guest runs.
  */
 #include <fcntl.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "qemu_plugin.h"
+
 #define TABLE_BITS	20
 #define TABLE_SIZE	(1U << TABLE_BITS)
-#define INLINE_ADD_U64	0
-
-struct qemu_plugin_tb;
-
-typedef void translated_fn(uint64_t id, struct qemu_plugin_tb *block);
-
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, translated_fn *callback);
-void qemu_plugin_register_vcpu_tb_exec_inline(struct qemu_plugin_tb *block, int operation,
-					      void *counter, uint64_t amount);
-size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *block);
-uint64_t qemu_plugin_tb_vaddr(const struct qemu_plugin_tb *block);
-int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
 
 int qemu_plugin_version = 1;
 

@@ -3,7 +3,8 @@
  * Usage: bench-scale GIB BLOCKS
  *
  * Scatters BLOCKS blocks over a sparse file, then overwrites them and cuts the power just before a
- * checkpoint is due. Prints, as JSON, the most that a mount read and that the controller's heap held.
+ * checkpoint is due. Prints, as JSON, the most that a mount read, and the most memory that the
+ * controller held and that its shrinker could not take.
  */
 #include <err.h>
 #include <malloc.h>
@@ -11,15 +12,22 @@
 #include "bare_pool.h"
 
 #define SPREAD		32	/* one block in so many is written */
-#define CACHED_BLOCKS	64	/* counted as if no shrinker could take them */
 #define SAMPLE_ONE_IN	16
 
-static const struct flash_open_options options = { .cached_blocks = CACHED_BLOCKS };
+static const struct flash_open_options options;
 static size_t most_heap;
 
 static u64 block_number(u64 index)
 {
 	return index * SPREAD + hash_64(index, ilog2(SPREAD) - 1);
+}
+
+/* A node goes on its second visit, and a parent only after its children. */
+static void reclaim(void)
+{
+	for (int pass = 0; pass < 8; pass++)
+		platform_shrink(SZ_1G);
+	rcu_barrier();
 }
 
 static void sample_heap(void)
@@ -28,6 +36,7 @@ static void sample_heap(void)
 
 	if (!platform_one_in(SAMPLE_ONE_IN))
 		return;
+	reclaim();
 	heap = mallinfo2();
 	most_heap = max(most_heap, heap.uordblks + heap.hblkhd);
 }
@@ -40,7 +49,10 @@ static void fill(struct bare_pool *bare, u64 count)
 		for (u32 i = 0; i < FLASH_WRITE_BLOCKS; i++)
 			numbers[i] = block_number(first + i);
 		bare_write(bare, numbers, FLASH_WRITE_BLOCKS);
+		if (first % SZ_1M == 0)
+			reclaim();
 	}
+	reclaim();
 }
 
 /* Overwrites blocks among the first @count until a checkpoint, or @most times. Returns how often. */

@@ -76,14 +76,14 @@ static void step(struct platform_timer *timer)
 	} else if (inject_failure(request->disk, bio->bi_iter.bi_sector)) {
 		transfer_perhaps(request);
 		bio->bi_status = BLK_STS_IOERR;
-	} else if (request->must_flush) {
+	} else if (!request->must_flush) {
+		transfer(request, bio->bi_opf & REQ_FUA);
+	} else {
 		sim_media_flush(&request->disk->media, request->flush_below);
 		machine->flushes++;
 		request->must_flush = false;
 		platform_timer_start(timer, latency());
 		return;
-	} else {
-		transfer(request, bio->bi_opf & REQ_FUA);
 	}
 	hlist_del(&request->link);
 	free(request);

@@ -11,7 +11,8 @@ struct awaited_write {
 
 int rig_seed(void **state)
 {
-	u64 seed = getenv("SEED") ? strtoull(getenv("SEED"), NULL, 0) : get_random_u32();
+	const char *given = getenv("SEED");
+	u64 seed = given ? strtoull(given, NULL, 0) : get_random_u32();
 
 	print_message("seed %llu\n", seed);
 	platform_seed(seed);

@@ -42,14 +42,6 @@ void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsign
 	bio->bi_iter.bi_size += len;
 }
 
-int bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset)
-{
-	if (bio->bi_vcnt == bio->bi_max_vecs)
-		return 0;
-	__bio_add_page(bio, page, len, offset);
-	return (int)len;
-}
-
 void bio_endio(struct bio *bio)
 {
 	preempt_disable();
@@ -91,14 +83,6 @@ int submit_bio_wait(struct bio *bio)
 	wait_for_completion(&ended);
 	bio->bi_private = NULL;
 	return blk_status_to_errno(bio->bi_status);
-}
-
-int blkdev_issue_flush(struct block_device *bdev)
-{
-	struct bio bio;
-
-	bio_init(&bio, bdev, NULL, 0, REQ_OP_WRITE | REQ_PREFLUSH);
-	return submit_bio_wait(&bio);
 }
 
 int blkdev_issue_discard(struct block_device *bdev, sector_t sector, sector_t count, gfp_t gfp)

@@ -36,50 +36,6 @@ void *kmemdup(const void *from, size_t size, gfp_t gfp)
 	return copy ? memcpy(copy, from, size) : NULL;
 }
 
-int mempool_init_kmalloc_pool(mempool_t *pool, int capacity, size_t size)
-{
-	*pool = (mempool_t){ .capacity = capacity, .size = size };
-	pool->reserve = kcalloc(capacity, sizeof(*pool->reserve), GFP_KERNEL);
-	if (!pool->reserve)
-		return -ENOMEM;
-	while (pool->count < capacity)
-		pool->reserve[pool->count++] = platform_zalloc(size);
-	return 0;
-}
-
-void mempool_exit(mempool_t *pool)
-{
-	while (pool->count)
-		kfree(pool->reserve[--pool->count]);
-	kfree(pool->reserve);
-	pool->reserve = NULL;
-}
-
-void *mempool_alloc(mempool_t *pool, gfp_t gfp)
-{
-	for (;;) {
-		void *element = kmalloc(pool->size, gfp);
-
-		if (element)
-			return element;
-		if (pool->count)
-			return pool->reserve[--pool->count];
-		if (!(gfp & __GFP_DIRECT_RECLAIM))
-			return NULL;
-		wait_event_timeout(pool->refilled, pool->count, 5 * HZ);
-	}
-}
-
-void mempool_free(void *element, mempool_t *pool)
-{
-	if (element && pool->count < pool->capacity) {
-		pool->reserve[pool->count++] = element;
-		wake_up_all(&pool->refilled);
-	} else {
-		kfree(element);
-	}
-}
-
 struct shrinker *shrinker_alloc(unsigned int flags, const char *name, ...)
 {
 	struct shrinker *shrinker = kzalloc(sizeof(*shrinker), GFP_KERNEL);

@@ -31,7 +31,6 @@ typedef __s64 s64;
 #define U16_MAX	((u16)~0U)
 #define U32_MAX	((u32)~0U)
 #define U64_MAX	((u64)~0ULL)
-#define S32_MAX	((s32)(U32_MAX >> 1))
 #define S64_MAX	((s64)(U64_MAX >> 1))
 
 #define SZ_1K	(1 << 10)
@@ -42,34 +41,17 @@ typedef __s64 s64;
 #define SZ_128K	(128 << 10)
 #define SZ_256K	(256 << 10)
 #define SZ_1M	(1 << 20)
-#define SZ_2M	(2 << 20)
-#define SZ_4M	(4 << 20)
 #define SZ_8M	(8 << 20)
-#define SZ_16M	(16 << 20)
-#define SZ_32M	(32 << 20)
-#define SZ_64M	(64 << 20)
-#define SZ_128M	(128 << 20)
 #define SZ_256M	(256 << 20)
 #define SZ_1G	(1 << 30)
-#define SZ_1T	(1ULL << 40)
 
-#define __force
-#define __user
-#define __rcu
 #define __percpu
-#define __init
-#define __exit
-#define __read_mostly
-#define __counted_by(member)
-#define __must_hold(lock)
 #define __acquires(lock)
 #define __releases(lock)
 #define ____cacheline_aligned_in_smp
 #define __packed		__attribute__((__packed__))
 #define __aligned(n)		__attribute__((__aligned__(n)))
 #define __printf(fmt, args)	__attribute__((__format__(printf, fmt, args)))
-#define __must_check		__attribute__((__warn_unused_result__))
-#define __maybe_unused		__attribute__((__unused__))
 #define __noreturn		__attribute__((__noreturn__))
 #define fallthrough		__attribute__((__fallthrough__))
 
@@ -78,7 +60,6 @@ typedef __s64 s64;
 
 #undef static_assert
 #define static_assert(test, ...)	_Static_assert(test, #test)
-#define BUILD_BUG_ON(test)		static_assert(!(test))
 
 #define ARRAY_SIZE(array)		(sizeof(array) / sizeof((array)[0]))
 #define sizeof_field(type, member)	sizeof(((type *)0)->member)
@@ -101,7 +82,6 @@ typedef __s64 s64;
 #define DIV_ROUND_UP_ULL(n, d)	DIV_ROUND_UP((u64)(n), d)
 #define ALIGN_DOWN(x, a)	((x) & ~((typeof(x))(a) - 1))
 #define ALIGN(x, a)		ALIGN_DOWN((x) + (typeof(x))(a) - 1, a)
-#define IS_ALIGNED(x, a)	(((x) & ((typeof(x))(a) - 1)) == 0)
 #define round_down(x, a)	ALIGN_DOWN(x, a)
 #define round_up(x, a)		ALIGN(x, a)
 
@@ -110,15 +90,14 @@ typedef __s64 s64;
 #define PLATFORM_UNIQUE(prefix)	PLATFORM_PASTE(prefix, __COUNTER__)
 
 /* Unique names keep nested calls from shadowing each other. */
-#define PLATFORM_PICK_(op, a, b, x, y) \
-	({ __auto_type x = (a); __auto_type y = (b); x op y ? x : y; })
-#define PLATFORM_PICK(op, a, b) \
-	PLATFORM_PICK_(op, a, b, PLATFORM_UNIQUE(left_), PLATFORM_UNIQUE(right_))
+#define PLATFORM_PICK_(lesser, a, b, x, y) \
+	({ __auto_type x = (a); __auto_type y = (b); (x < y) == (lesser) ? x : y; })
+#define PLATFORM_PICK(lesser, a, b) \
+	PLATFORM_PICK_(lesser, a, b, PLATFORM_UNIQUE(left_), PLATFORM_UNIQUE(right_))
 
-#define min(a, b)			PLATFORM_PICK(<, a, b)
-#define max(a, b)			PLATFORM_PICK(>, a, b)
+#define min(a, b)			PLATFORM_PICK(true, a, b)
+#define max(a, b)			PLATFORM_PICK(false, a, b)
 #define min3(a, b, c)			min(min(a, b), c)
-#define max3(a, b, c)			max(max(a, b), c)
 #define min_t(type, a, b)		((type)min((type)(a), (type)(b)))
 #define max_t(type, a, b)		((type)max((type)(a), (type)(b)))
 #define clamp(x, low, high)		min(max(x, low), high)
@@ -127,32 +106,22 @@ typedef __s64 s64;
 	do { typeof(a) swapped_ = (a); (a) = (b); (b) = swapped_; } while (0)
 
 #define check_add_overflow(a, b, sum)		__builtin_add_overflow(a, b, sum)
-#define check_sub_overflow(a, b, difference)	__builtin_sub_overflow(a, b, difference)
 #define check_mul_overflow(a, b, product)	__builtin_mul_overflow(a, b, product)
 #define struct_size(ptr, member, n)	(sizeof(*(ptr)) + (size_t)(n) * sizeof((ptr)->member[0]))
 
 #define lower_32_bits(n)	((u32)(n))
 #define upper_32_bits(n)	((u32)((u64)(n) >> 32))
-#define hweight16(x)		((unsigned int)__builtin_popcount((u16)(x)))
-#define hweight32(x)		((unsigned int)__builtin_popcount(x))
-#define hweight64(x)		((unsigned int)__builtin_popcountll(x))
 #define __ffs(x)		((unsigned long)__builtin_ctzl(x))
 #define __ffs64(x)		((unsigned int)__builtin_ctzll(x))
 #define ilog2(x)		(63 - __builtin_clzll(x))
 #define rounddown_pow_of_two(x)	(1UL << ilog2(x))
 #define roundup_pow_of_two(x)	(1UL << fls64((x) - 1))
-#define order_base_2(x)		((x) > 1 ? fls64((x) - 1) : 0)
 #define div_u64(n, d)		((u64)(n) / (u32)(d))
 #define div64_u64(n, d)		((u64)(n) / (u64)(d))
 
 static inline int fls64(u64 x)
 {
 	return x ? ilog2(x) + 1 : 0;
-}
-
-static inline int fls(u32 x)
-{
-	return fls64(x);
 }
 
 static inline u64 rol64(u64 word, unsigned int shift)
@@ -169,11 +138,6 @@ static inline u64 div_u64_rem(u64 dividend, u32 divisor, u32 *remainder)
 {
 	*remainder = dividend % divisor;
 	return dividend / divisor;
-}
-
-static inline u64 mul_u64_u64_div_u64(u64 a, u64 b, u64 divisor)
-{
-	return (unsigned __int128)a * b / divisor;
 }
 
 #if __BYTE_ORDER == __LITTLE_ENDIAN
@@ -193,9 +157,6 @@ static inline u64 mul_u64_u64_div_u64(u64 a, u64 b, u64 divisor)
 #define le16_to_cpu(x)	cpu_to_le16(x)
 #define le32_to_cpu(x)	cpu_to_le32(x)
 #define le64_to_cpu(x)	cpu_to_le64(x)
-#define be16_to_cpu(x)	cpu_to_be16(x)
-#define be32_to_cpu(x)	cpu_to_be32(x)
-#define be64_to_cpu(x)	cpu_to_be64(x)
 
 #define PLATFORM_ORDER_HELPERS(order, bits)						\
 static inline u##bits get_unaligned_##order##bits(const void *from)			\
@@ -239,9 +200,7 @@ static inline bool IS_ERR(const void *ptr)
 	return (unsigned long)ptr >= (unsigned long)-MAX_ERRNO;
 }
 
-#define IS_ERR_OR_NULL(ptr)	(!(ptr) || IS_ERR(ptr))
 #define PTR_ERR_OR_ZERO(ptr)	(IS_ERR(ptr) ? (int)PTR_ERR(ptr) : 0)
-#define ERR_CAST(ptr)		((void *)(ptr))
 
 static inline void *memchr_inv(const void *start, int byte, size_t len)
 {

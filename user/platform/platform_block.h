@@ -26,13 +26,11 @@ typedef int blk_status_t;	/* an errno, positive */
 #define REQ_PREFLUSH	0x100U
 #define REQ_FUA		0x200U
 #define REQ_NOWAIT	0x400U
-#define REQ_SYNC	0U
-#define REQ_META	0U
-#define REQ_PRIO	0U
-#define REQ_NOMERGE	0U
-#define REQ_POLLED	0U
-#define REQ_IDLE	0U
-#define REQ_BACKGROUND	0U
+#define REQ_SYNC	0x800U
+#define REQ_META	0x1000U
+#define REQ_NOMERGE	0x4000U
+#define REQ_POLLED	0x8000U
+#define REQ_IDLE	0x2000U
 
 struct bio;
 
@@ -93,20 +91,16 @@ struct blk_plug {
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
 #define bio_poll(bio, batch, flags)		fsleep(10)
 #define bio_uninit(bio)				((void)(bio))
-#define bio_alloc(bdev, vecs, opf, gfp) \
-	bio_alloc_bioset(bdev, vecs, opf, gfp, &(struct bio_set){})
 
 void bio_init(struct bio *bio, struct block_device *bdev, struct bio_vec *vecs,
 	      unsigned short max_vecs, blk_opf_t opf);
 struct bio *bio_alloc_bioset(struct block_device *bdev, unsigned short max_vecs, blk_opf_t opf,
 			     gfp_t gfp, struct bio_set *set);
 void bio_put(struct bio *bio);
-int bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset);
 void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset);
 void submit_bio(struct bio *bio);
 int submit_bio_wait(struct bio *bio);
 void bio_endio(struct bio *bio);
-int blkdev_issue_flush(struct block_device *bdev);
 int blkdev_issue_discard(struct block_device *bdev, sector_t sector, sector_t count, gfp_t gfp);
 
 /* A device on an open block device or regular file. The caller closes @fd afterwards. */

@@ -55,12 +55,6 @@ static inline void list_del_init(struct list_head *entry)
 	INIT_LIST_HEAD(entry);
 }
 
-static inline void list_move(struct list_head *entry, struct list_head *after)
-{
-	list_del(entry);
-	list_add(entry, after);
-}
-
 static inline void list_move_tail(struct list_head *entry, struct list_head *before)
 {
 	list_del(entry);
@@ -112,7 +106,6 @@ struct hlist_head {
 };
 
 #define INIT_HLIST_HEAD(head)	((head)->first = NULL)
-#define INIT_HLIST_NODE(node)	(*(node) = (struct hlist_node){})
 #define hlist_unhashed(node)	(!(node)->pprev)
 #define hlist_empty(head)	(!(head)->first)
 
@@ -143,13 +136,9 @@ static inline void hlist_del_init(struct hlist_node *node)
 	for ((at) = entry_or_null(first, at, member); (at);		\
 	     (at) = entry_or_null((at)->member.next, at, member))
 #define hlist_for_each_entry(at, head, member)	chain_for_each_entry(at, (head)->first, member)
-#define hlist_for_each_entry_rcu(at, head, member, ...)	hlist_for_each_entry(at, head, member)
-#define hlist_add_head_rcu	hlist_add_head
-#define hlist_del_rcu		hlist_del
 
 #define BITS_TO_LONGS(bits)		DIV_ROUND_UP(bits, BITS_PER_LONG)
 #define DECLARE_BITMAP(name, bits)	unsigned long name[BITS_TO_LONGS(bits)]
-#define bitmap_zero(map, bits)		memset(map, 0, BITS_TO_LONGS(bits) * sizeof(long))
 
 static inline bool test_bit(unsigned long bit, const unsigned long *map)
 {
@@ -166,26 +155,8 @@ static inline void clear_bit(unsigned long bit, unsigned long *map)
 	map[bit / BITS_PER_LONG] &= ~BIT(bit % BITS_PER_LONG);
 }
 
-static inline bool test_and_set_bit(unsigned long bit, unsigned long *map)
-{
-	bool old = test_bit(bit, map);
-
-	set_bit(bit, map);
-	return old;
-}
-
-static inline bool test_and_clear_bit(unsigned long bit, unsigned long *map)
-{
-	bool old = test_bit(bit, map);
-
-	clear_bit(bit, map);
-	return old;
-}
-
 #define __set_bit		set_bit
 #define __clear_bit		clear_bit
-#define __test_and_set_bit	test_and_set_bit
-#define __test_and_clear_bit	test_and_clear_bit
 
 unsigned long find_next_bit(const unsigned long *map, unsigned long bits, unsigned long from);
 
@@ -196,7 +167,6 @@ static inline bool bitmap_full(const unsigned long *map, unsigned long bits)
 	return !bits;
 }
 
-#define find_first_bit(map, bits)	find_next_bit(map, bits, 0)
 #define for_each_set_bit(bit, map, bits) \
 	for ((bit) = 0; (bit) = find_next_bit(map, bits, bit), (bit) < (bits); (bit)++)
 

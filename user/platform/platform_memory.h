@@ -11,8 +11,6 @@ typedef unsigned int gfp_t;
 #define __GFP_ZERO		2U
 #define __GFP_NOFAIL		4U
 #define __GFP_NOWARN		0U
-#define __GFP_NORETRY		0U
-#define __GFP_RECLAIMABLE	0U
 #define GFP_NOWAIT		0U
 #define GFP_KERNEL		__GFP_DIRECT_RECLAIM
 #define GFP_NOFS		GFP_KERNEL
@@ -34,21 +32,15 @@ void *kmemdup(const void *from, size_t size, gfp_t gfp);
 #define kfree(p)			free((void *)(p))
 #define kvmalloc			kmalloc
 #define kvzalloc			kzalloc
-#define kvmalloc_array			kmalloc_array
 #define kvcalloc			kcalloc
 #define kvfree				kfree
 #define bitmap_zalloc(bits, gfp)	kcalloc(BITS_TO_LONGS(bits), sizeof(long), gfp)
 #define bitmap_free			kfree
 
 /* There is one CPU. */
-#define alloc_percpu(type)		((type *)kzalloc(sizeof(type), GFP_KERNEL))
-#define free_percpu			kfree
-#define per_cpu_ptr(p, cpu)		((void)(cpu), (p))
-#define for_each_possible_cpu(cpu)	for ((cpu) = 0; (cpu) < 1; (cpu)++)
 #define this_cpu_add(x, n)		((void)((x) += (n)))
 #define this_cpu_inc(x)			this_cpu_add(x, 1)
 
-#define PAGE_SHIFT	12
 #define PAGE_SIZE	4096UL
 
 /* A page is its own contents. */
@@ -60,29 +52,8 @@ struct page {
 #define __free_page		kfree
 #define page_address(page)	((void *)(page))
 #define virt_to_page(address)	((struct page *)(address))
-#define kmap_local_page		page_address
-#define kunmap_local(address)	((void)(address))
 #define clear_page(address)	((void)memset(address, 0, PAGE_SIZE))
-#define clear_highpage		clear_page
 
-/* As in the kernel, a caller that finds both memory and the reserve empty waits. */
-typedef struct mempool {
-	void **reserve;
-	int count;
-	int capacity;
-	size_t size;
-	wait_queue_head_t refilled;
-} mempool_t;
-
-int mempool_init_kmalloc_pool(mempool_t *pool, int capacity, size_t size);
-void mempool_exit(mempool_t *pool);
-void *mempool_alloc(mempool_t *pool, gfp_t gfp);
-void mempool_free(void *element, mempool_t *pool);
-
-#define mempool_init_page_pool(pool, capacity, order) \
-	mempool_init_kmalloc_pool(pool, capacity, PAGE_SIZE << (order))
-
-#define SHRINK_STOP	(~0UL)
 #define SHRINK_EMPTY	(~0UL - 1)
 
 struct shrink_control {

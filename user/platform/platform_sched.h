@@ -45,7 +45,6 @@ void platform_log(const char *format, ...) __printf(1, 2);
 
 #define pr_err			platform_log
 #define pr_warn			platform_log
-#define pr_info			platform_log
 #define pr_err_ratelimited	platform_log
 #define pr_warn_ratelimited	platform_log
 
@@ -112,8 +111,6 @@ void wake_up_all(wait_queue_head_t *queue);
 
 #define init_waitqueue_head(queue)	INIT_HLIST_HEAD(&(queue)->tasks)
 #define waitqueue_active(queue)		(!hlist_empty(&(queue)->tasks))
-#define wq_has_sleeper			waitqueue_active
-#define wake_up				wake_up_all
 
 #define wait_event(queue, condition)				\
 	do {							\
@@ -141,7 +138,6 @@ extern wait_queue_head_t platform_variable_waiters;
 /* Work */
 
 #define WQ_UNBOUND	0
-#define WQ_HIGHPRI	0
 #define WQ_MEM_RECLAIM	0
 
 struct workqueue_struct;
@@ -171,8 +167,6 @@ void destroy_workqueue(struct workqueue_struct *queue);
 bool queue_work(struct workqueue_struct *queue, struct work_struct *work);
 bool queue_delayed_work(struct workqueue_struct *queue, struct delayed_work *delayed,
 			unsigned long delay);
-bool mod_delayed_work(struct workqueue_struct *queue, struct delayed_work *delayed,
-		      unsigned long delay);
 bool flush_work(struct work_struct *work);
 bool cancel_work_sync(struct work_struct *work);
 bool cancel_delayed_work_sync(struct delayed_work *delayed);

@@ -10,35 +10,27 @@
 
 #define READ_ONCE(x)			(x)
 #define WRITE_ONCE(x, value)		((void)((x) = (value)))
-#define data_race(x)			(x)
 #define smp_load_acquire(p)		(*(p))
 #define smp_store_release(p, value)	WRITE_ONCE(*(p), value)
-#define smp_mb()			((void)0)
 #define smp_rmb()			((void)0)
-#define smp_wmb()			((void)0)
-#define smp_mb__before_atomic()		((void)0)
-#define smp_mb__after_atomic()		((void)0)
 
 #define xchg(p, value)	({ typeof(*(p)) old_ = *(p); *(p) = (value); old_; })
 #define cmpxchg(p, expected, value) \
-	({ typeof(*(p)) old_ = *(p); if (old_ == (expected)) *(p) = (value); old_; })
+	({ typeof(*(p)) old_ = *(p); *(p) = old_ == (expected) ? (value) : old_; old_; })
 
-#define PLATFORM_ATOMIC(name, type)							\
+#define PLATFORM_ATOMIC(name, type_t, type)						\
 typedef struct {									\
 	type counter;									\
-} name##_t;										\
-static inline type name##_read(const name##_t *v) { return v->counter; }		\
-static inline void name##_set(name##_t *v, type n) { v->counter = n; }			\
-static inline type name##_add_return(type n, name##_t *v) { return v->counter += n; }	\
-static inline type name##_sub_return(type n, name##_t *v) { return v->counter -= n; }	\
-static inline type name##_inc_return(name##_t *v) { return ++v->counter; }		\
-static inline type name##_dec_return(name##_t *v) { return --v->counter; }		\
-static inline void name##_add(type n, name##_t *v) { v->counter += n; }			\
-static inline void name##_sub(type n, name##_t *v) { v->counter -= n; }			\
-static inline void name##_inc(name##_t *v) { v->counter++; }				\
-static inline void name##_dec(name##_t *v) { v->counter--; }				\
-static inline bool name##_dec_and_test(name##_t *v) { return !--v->counter; }		\
-static inline bool name##_try_cmpxchg(name##_t *v, type *expected, type n)		\
+} type_t;											\
+static inline type name##_read(const type_t *v) { return v->counter; }		\
+static inline void name##_set(type_t *v, type n) { v->counter = n; }			\
+static inline type name##_inc_return(type_t *v) { return ++v->counter; }		\
+static inline void name##_add(type n, type_t *v) { v->counter += n; }			\
+static inline void name##_sub(type n, type_t *v) { v->counter -= n; }			\
+static inline void name##_inc(type_t *v) { v->counter++; }				\
+static inline void name##_dec(type_t *v) { v->counter--; }				\
+static inline bool name##_dec_and_test(type_t *v) { return !--v->counter; }		\
+static inline bool name##_try_cmpxchg(type_t *v, type *expected, type n)		\
 {											\
 	type wanted = *expected;							\
 											\
@@ -46,11 +38,9 @@ static inline bool name##_try_cmpxchg(name##_t *v, type *expected, type n)		\
 	return *expected == wanted;							\
 }
 
-PLATFORM_ATOMIC(atomic, int)
-PLATFORM_ATOMIC(atomic_long, long)
-PLATFORM_ATOMIC(atomic64, s64)
+PLATFORM_ATOMIC(atomic, atomic_t, int)
+PLATFORM_ATOMIC(atomic64, atomic64_t, s64)
 
-#define ATOMIC_INIT(n)		{ n }
 #define atomic_read_acquire	atomic_read
 #define atomic_xchg(v, n)	xchg(&(v)->counter, n)
 
@@ -84,11 +74,6 @@ static inline void spin_unlock(spinlock_t *lock)
 	lock->state.owner = NULL;
 	preempt_enable();
 }
-
-#define spin_lock_irq				spin_lock
-#define spin_unlock_irq				spin_unlock
-#define spin_lock_irqsave(lock, flags)		((flags) = 0, spin_lock(lock))
-#define spin_unlock_irqrestore(lock, flags)	((void)(flags), spin_unlock(lock))
 
 /* A reader is never preempted, so it never has to retry. */
 typedef struct {
@@ -145,11 +130,6 @@ struct rcu_head {
 
 #define rcu_read_lock()				(platform_preempt(), preempt_disable())
 #define rcu_read_unlock()			preempt_enable()
-#define rcu_dereference(p)			(platform_assert(platform_atomic_depth), (p))
-#define rcu_dereference_protected(p, held)	(platform_assert(held), (p))
-#define rcu_access_pointer(p)			(p)
-#define rcu_assign_pointer			WRITE_ONCE
-#define RCU_INIT_POINTER			WRITE_ONCE
 #define synchronize_rcu()			platform_sleep(NSEC_PER_MSEC)
 
 void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));

@@ -145,16 +145,6 @@ bool queue_delayed_work(struct workqueue_struct *queue, struct delayed_work *del
 	return true;
 }
 
-bool mod_delayed_work(struct workqueue_struct *queue, struct delayed_work *delayed,
-		      unsigned long delay)
-{
-	bool was_pending = withdraw(&delayed->work);
-
-	list_del_init(&delayed->timer.link);
-	queue_delayed_work(queue, delayed, delay);
-	return was_pending;
-}
-
 bool flush_work(struct work_struct *work)
 {
 	bool busy = !list_empty(&work->link) || is_running(work);
