@@ -69,6 +69,10 @@ static void begin_ending(struct iwarp_stream *stream, enum iwarp_end_cause cause
 	stream->receiving = false;
 	stream->rx.parked = false;
 	iwarp_place_drop_unready(stream);
+
+	/* Blocks that were waiting for the rest of their WRITE need another turn. */
+	if (stream->place.nr_ready)
+		iwarp_host_wake(stream);
 }
 
 /* Ends the stream with Terminate, which quotes @header unless that is NULL. */

@@ -89,6 +89,7 @@ def await_reset(tcp):
     """Waits, without reading, until the node has dropped the connection."""
     # TCP gives up on a peer in silence, and only answers its next packet with a reset.
     tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 1)
+    tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 1)
     tcp.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     deadline = time.monotonic() + PATIENCE
     while tcp.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1)[0] != TCP_CLOSE:
