@@ -156,7 +156,9 @@ int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync)
 	/* The size is stored with the data, so all that fdatasync leaves out is times. */
 	if (!err && !datasync)
 		err = sync_inode_metadata(inode, 1);
-	return err ?: contigfs_commit(inode->i_sb);
+	err = err ?: contigfs_commit(inode->i_sb);
+	/* Some programs take EROFS to mean that there was nothing to write. */
+	return err == -EROFS ? -EIO : err;
 }
 
 static int contigfs_file_open(struct inode *inode, struct file *file)
