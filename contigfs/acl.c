@@ -22,13 +22,19 @@ static struct posix_acl *decode_acl(const void *value, size_t len)
 static struct posix_acl *read_acl(struct inode *inode, const char *name)
 {
 	int len = contigfs_read_xattr(inode, name, NULL, 0);
-	void *value __free(kvfree) = len > 0 ? kvmalloc(len, GFP_KERNEL) : NULL;
+	struct posix_acl *acl;
+	void *value = NULL;
 
-	if (len > 0)
+	if (len > 0) {
+		value = kvmalloc(len, GFP_KERNEL);
 		len = value ? contigfs_read_xattr(inode, name, value, len) : -ENOMEM;
+	}
 	if (len < 0)
-		return len == -ENODATA ? NULL : ERR_PTR(len);
-	return decode_acl(value, len);
+		acl = len == -ENODATA ? NULL : ERR_PTR(len);
+	else
+		acl = decode_acl(value, len);
+	kvfree(value);
+	return acl;
 }
 
 struct posix_acl *contigfs_get_acl(struct inode *inode, int type, bool rcu)

@@ -42,20 +42,22 @@ static int report_pool(struct contigfs_sb *fs, struct pool_report *report,
 	return actor(context, &info);
 }
 
-int contigfs_for_each_pool(contigfs_pool_actor *actor, void *context)
+int contigfs_visit_pools(contigfs_pool_actor *actor, void *context)
 {
-	struct pool_report *report __free(kfree) = kmalloc(sizeof(*report), GFP_KERNEL);
+	struct pool_report *report = kmalloc(sizeof(*report), GFP_KERNEL);
 	struct contigfs_sb *fs;
+	int err = 0;
 
 	if (!report)
 		return -ENOMEM;
 
-	guard(rwsem_read)(&pools_lock);
+	down_read(&pools_lock);
 	list_for_each_entry(fs, &pools, node) {
-		int err = report_pool(fs, report, actor, context);
-
+		err = report_pool(fs, report, actor, context);
 		if (err)
-			return err;
+			break;
 	}
-	return 0;
+	up_read(&pools_lock);
+	kfree(report);
+	return err;
 }

@@ -246,7 +246,7 @@ static int visit_pool(void *context, const struct contigfs_pool_info *pool)
 int export_report_pool(struct flashnet_pool_info *info)
 {
 	struct pool_search search = { .info = info };
-	int found = contigfs_for_each_pool(visit_pool, &search);
+	int found = contigfs_visit_pools(visit_pool, &search);
 
 	return found > 0 ? 0 : found ?: -ENOENT;
 }

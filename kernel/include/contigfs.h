@@ -36,7 +36,7 @@ struct contigfs_pool_info {
 typedef int contigfs_pool_actor(void *context, const struct contigfs_pool_info *info);
 
 /* Visits the mounted pools, oldest first. Returns 0, -ENOMEM or what ended the walk. */
-int contigfs_for_each_pool(contigfs_pool_actor *actor, void *context);
+int contigfs_visit_pools(contigfs_pool_actor *actor, void *context);
 
 /**
  * contigfs_region_create() - make a regular file reachable by RDMA

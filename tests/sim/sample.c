@@ -46,7 +46,7 @@ static void write_data(struct contigfs_core *fs, u64 ino, u32 count, char letter
 		memset(&page, letter + (int)i, sizeof(page));
 		flash_write_submit(fs->pool, &write);
 		while (write.count)
-			msleep(1);
+			fsleep(1000);
 	}
 	platform_assert(!flash_txn_begin(fs->pool, &txn, 0, 0));
 	platform_assert(!contigfs_inode_account(fs, &txn, &attr, CONTIGFS_SET_GROW, count));

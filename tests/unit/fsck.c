@@ -9,22 +9,24 @@
 #include "check.h"
 #include "sample.h"
 
-#define FIELD(type, field)	offsetof(type, field), sizeof_field(type, field)
-#define SUPER(field)		RANGE(SUPER, 0), 0, FIELD(struct contigfs_disk_super, field)
-#define INODE(ino, field)                                        \
-	RANGE(INODES, 0), ((ino) - 1) / CONTIGFS_INODES_PER_BLOCK, \
-		FIELD(struct contigfs_disk_inode_block,          \
-		      inodes[((ino) - 1) % CONTIGFS_INODES_PER_BLOCK].field)
+#define PLACE(range, block, base, type, field) \
+	{ range, block, (base) + offsetof(type, field), sizeof_field(type, field) }
+#define SUPER(field)	PLACE(RANGE(SUPER, 0), 0, 0, struct contigfs_disk_super, field)
+/* For those in the table's first block. */
+#define INODE(ino, field) \
+	PLACE(RANGE(INODES, 0), 0, 0, struct contigfs_disk_inode_block, inodes[(ino) - 1].field)
 #define ONLY_ENTRY(field) \
-	RANGE(DIR, SAMPLE_SUBDIR), 0, offsetof(struct contigfs_disk_dir_node, items) + \
-	FIELD(struct contigfs_disk_dirent, field)
+	PLACE(RANGE(DIR, SAMPLE_SUBDIR), 0, offsetof(struct contigfs_disk_dir_node, items), \
+	      struct contigfs_disk_dirent, field)
 /* The block's copies on the device get a flipped bit. */
-#define ROT(kind, ino, block)	RANGE(kind, ino), block, 0, 0, 0
+#define ROT(kind, ino, block)	{ RANGE(kind, ino), block, 0, 0 }
 
 static const struct damage {
 	const char *name;
-	u64 range, block;
-	size_t offset, len;
+	struct {
+		u64 range, block;
+		size_t offset, len;
+	};
 	u64 value;
 	const char *expected;
 	bool lossless;
@@ -33,7 +35,7 @@ static const struct damage {
 	{ "hash key", SUPER(hash_key[0]), 3, "inode 2: the directory is not sound", true },
 	{ "empty orphan list", SUPER(first_orphan), 0, "orphan list is broken", true },
 	{ "circular orphan list", INODE(SAMPLE_ORPHAN, orphan_next), 7, "orphan list", true },
-	{ "bitmap", RANGE(BITMAP, 0), 0, 32, 1, 0xf0, "inode bitmap is wrong", true },
+	{ "bitmap", { RANGE(BITMAP, 0), 0, 32, 1 }, 0xf0, "inode bitmap is wrong", true },
 	{ "link count", INODE(SAMPLE_FILE, nlink), 7, "it has 1 links, not 7", true },
 	{ "no links", INODE(SAMPLE_FILE, nlink), 0, "its state is impossible", true },
 	{ "parent", INODE(SAMPLE_SUBDIR, parent), 1, "its parent is 2, not 1", true },
@@ -43,20 +45,24 @@ static const struct damage {
 	{ "next block", INODE(SAMPLE_DIR, next_dir_block), 1, "not sound", true },
 	{ "entry type", ONLY_ENTRY(type), 1, "has the wrong type", true },
 	{ "entry key", ONLY_ENTRY(key), 400, "not sound", true },
-	{ "stray block", RANGE(DIR, SAMPLE_LAST), 5, 0, 1, 1, "1 stray block", true },
+	{ "stray block", { RANGE(DIR, SAMPLE_LAST), 5, 0, 1 }, 1, "1 stray block", true },
 	{ "dangling entry", ONLY_ENTRY(ino), 999, "Lost: /lost+found/#4: its name", false },
 	{ "directory loop", ONLY_ENTRY(ino), SAMPLE_DIR, "second name for directory 2", false },
 	{ "file type", INODE(SAMPLE_FILE, mode), 0170000, "Lost: /dir/sub/file: its owner", false },
-	{ "rotten header", ROT(SUPER, 0, 0), "header is damaged", true },
-	{ "rotten bitmap", ROT(BITMAP, 0, 0), "inode bitmap is wrong", true },
-	{ "rotten index", ROT(DIR, SAMPLE_DIR, 0), "inode 2: the directory is not sound", false },
-	{ "rotten leaf", ROT(DIR, SAMPLE_SUBDIR, 0), "Lost: /dir/sub: a part of the dir", false },
-	{ "rotten root", ROT(DIR, CONTIGFS_ROOT_INO, 0), "Lost: /lost+found/#2: its name", false },
-	{ "rotten first inodes", ROT(INODES, 0, 0), "Lost: /symlink: the whole file", false },
-	{ "rotten last inodes", ROT(INODES, 0, 3), "Lost: /last: its owner", false },
-	{ "rotten xattrs", ROT(XATTR, SAMPLE_FILE, 0), "Lost: /dir/sub/file: its xattrs", false },
-	{ "rotten target", ROT(SYMLINK, SAMPLE_SYMLINK, 0), "Lost: /symlink: the whole", false },
-	{ "rotten data", ROT(DATA, SAMPLE_FILE, 1), "Lost: /dir/sub/file: bytes 4096 to 8191",
+	{ "rotten header", ROT(SUPER, 0, 0), 0, "header is damaged", true },
+	{ "rotten bitmap", ROT(BITMAP, 0, 0), 0, "inode bitmap is wrong", true },
+	{ "rotten index", ROT(DIR, SAMPLE_DIR, 0), 0,
+	  "inode 2: the directory is not sound", false },
+	{ "rotten leaf", ROT(DIR, SAMPLE_SUBDIR, 0), 0,
+	  "Lost: /dir/sub: a part of the dir", false },
+	{ "rotten root", ROT(DIR, CONTIGFS_ROOT_INO, 0), 0,
+	  "Lost: /lost+found/#2: its name", false },
+	{ "rotten first inodes", ROT(INODES, 0, 0), 0, "Lost: /symlink: the whole file", false },
+	{ "rotten last inodes", ROT(INODES, 0, 3), 0, "Lost: /last: its owner", false },
+	{ "rotten xattrs", ROT(XATTR, SAMPLE_FILE, 0), 0,
+	  "Lost: /dir/sub/file: its xattrs", false },
+	{ "rotten target", ROT(SYMLINK, SAMPLE_SYMLINK, 0), 0, "Lost: /symlink: the whole", false },
+	{ "rotten data", ROT(DATA, SAMPLE_FILE, 1), 0, "Lost: /dir/sub/file: bytes 4096 to 8191",
 	  false },
 };
 

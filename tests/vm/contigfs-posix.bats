@@ -65,7 +65,7 @@ prepare_guest() {
 }
 
 @test "buffered, mapped, spliced, direct, libaio and io_uring IO see the same bytes" {
-	guest posix-test "$POOL" coherence
+	guest env STEPS="$(scaled 3000)" posix-test "$POOL" coherence
 }
 
 @test "a buffer that changes during a write leaves no bad checksum" {

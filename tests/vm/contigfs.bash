@@ -5,6 +5,11 @@
 DISKS='256M 256M:4096 512M 32M'
 A=/dev/nvme0n1 B=/dev/nvme1n1 LARGE=/dev/nvme2n1 SMALL=/dev/nvme3n1
 
+# scaled NUMBER: the debug kernel is ten times slower, and gets a tenth of the work.
+scaled() {
+	if on_debug_kernel; then echo $(($1 / 10)); else echo "$1"; fi
+}
+
 remount() {
 	unmount_pool && mount_pool "$@"
 }
@@ -15,19 +20,20 @@ unmount_and_fsck() {
 
 # map_device NAME TABLE: makes /dev/mapper/NAME, or gives it a new table under its users.
 map_device() {
-	guest_sh 'if [ -e "/dev/mapper/$1" ]; then
+	guest_sh 'if dmsetup info "$1" >/dev/null 2>&1; then
 			dmsetup load "$1" --table "$2"
 			dmsetup --noudevsync resume --nolockfs "$1"
 		else
 			dmsetup --noudevsync create "$1" --table "$2"
+			dmsetup mknodes
 		fi' "$@"
 }
 
-# rot DISK_NUMBER TEXT: changes a byte wherever the text is on that disk, behind the guest's back.
+# rot DISK_NUMBER TEXT: turns the text's first byte into "~", behind the guest's back.
 rot() {
 	local image=$GUESTS/1/nvme$1.img offsets offset
 
-	offsets=$(grep -zboaF "$2" "$image" | tr '\0' '\n' | cut -d: -f1)
+	offsets=$(tr '\0' '\n' <"$image" | grep -boaF "$2" | cut -d: -f1)
 	for offset in ${offsets:?the text is not on the disk}; do
 		printf '~' | dd of="$image" bs=1 seek="$offset" conv=notrunc status=none
 	done

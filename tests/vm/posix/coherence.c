@@ -9,7 +9,6 @@
 
 #define MAX_SIZE	(64 * BLOCK)
 #define MAX_LEN		(8 * BLOCK)
-#define STEPS		3000
 
 enum way { BUFFERED, SYNCHRONOUS, MAPPED, SPLICED, DIRECT, LIBAIO, URING, WAYS };
 
@@ -139,6 +138,8 @@ static void take_step(int step)
 
 void test_coherence(void)
 {
+	long steps = strtol(getenv("STEPS") ?: "3000", NULL, 10);
+
 	file.buffered = create("file");
 	file.synchronous = must(open("file", O_RDWR | O_SYNC));
 	file.direct = must(open("file", O_RDWR | O_DIRECT));
@@ -147,7 +148,7 @@ void test_coherence(void)
 	check(file.map != MAP_FAILED && !pipe(file.pipe) && !io_setup(1, &file.aio) &&
 	      !io_uring_queue_init(1, &file.ring, 0));
 
-	for (int step = 0; step < STEPS; step++)
+	for (int step = 0; step < steps; step++)
 		take_step(step);
 
 	munmap(file.map, MAX_SIZE);

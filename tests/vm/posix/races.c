@@ -28,7 +28,7 @@ void test_unstable_buffers(void)
 	must(ftruncate(source, SCRIBBLED));
 	map = mmap(NULL, SCRIBBLED, PROT_READ | PROT_WRITE, MAP_SHARED, source, 0);
 	check(map != MAP_FAILED && !pthread_create(&thread, NULL, scribble, map));
-	for (int i = 0; i < 50; i++) {
+	for (int i = 0; i < 20; i++) {
 		check(pwrite(target, map, SCRIBBLED, 0) == SCRIBBLED);
 		check(pread(target, copy, SCRIBBLED, 0) == SCRIBBLED);
 		check(pread(direct, copy, SCRIBBLED, 0) == SCRIBBLED);

@@ -33,7 +33,7 @@ struct gap {
 	u64 end_range, end_block;
 };
 
-#define ARRAY_OF(type)	struct { type *items; size_t count; }
+#define ARRAY_OF(type)	struct { typeof(type) *items; size_t count; }
 /* Evaluates to the new last item, for the caller to fill in. */
 #define array_append(array) \
 	(array_grow((void **)&(array)->items, (array)->count, sizeof(*(array)->items)), \
@@ -48,6 +48,7 @@ struct checker {
 	struct flash_pool *pool;
 	struct contigfs_core fs;
 	int error;
+
 	ARRAY_OF(struct known_inode) inodes;	/* by rising number */
 	ARRAY_OF(struct loss) losses;
 	ARRAY_OF(struct gap) gaps;
