@@ -115,7 +115,8 @@ void as_user(uid_t id, void (*action)(void))
 
 int main(int argc, char **argv)
 {
-	unsigned int seed = getenv("SEED") ? strtoul(getenv("SEED"), NULL, 0) : time(NULL);
+	const char *given = getenv("SEED");
+	unsigned int seed = given ? strtoul(given, NULL, 0) : time(NULL);
 
 	check(argc > 2);
 	printf("SEED=%u\n", seed);
