@@ -25,7 +25,8 @@ build_for_guests() {
 	local kernel_dir
 
 	kernel_dir=$("$ROOT/scripts/prepare" "$1") || return
-	make -s -C "$ROOT" -j"$(nproc)" KDIR="$kernel_dir/build" module-objects harness "${@:2}"
+	make -s -C "$ROOT" -j"$(nproc)" KDIR="$kernel_dir/build" ${COVERAGE:+GCOV_PROFILE=y} \
+		module-objects harness "${@:2}"
 }
 
 # Prints the test programs that standard input, or a helper of the tests, names.
@@ -89,7 +90,7 @@ load_module() {
 
 # guest COMMAND...: runs a program in the guest, in the source directory, with no input.
 guest() {
-	"$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" "${GUEST_TIMEOUT:-60}" "$@"
+	"$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" "${GUEST_TIMEOUT:-180}" "$@"
 }
 
 # The same, with this function's standard input.

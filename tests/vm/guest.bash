@@ -44,7 +44,7 @@ expect_error() {
 
 # Repeats the command until it succeeds.
 eventually() {
-	local deadline=$((SECONDS + ${GUEST_TIMEOUT:-60}))
+	local deadline=$((SECONDS + ${GUEST_TIMEOUT:-180}))
 
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "never succeeded: $*"; return 1; }
@@ -93,6 +93,16 @@ reset_guest() {
 	done
 }
 
+# The kernel keeps an unloaded module's counters. What ran before a power cut is not counted.
+collect_coverage() {
+	local counters
+
+	[[ ${COVERAGE-} ]] && on_debug_kernel || return 0
+	counters=$(mktemp -d "$SHARED/counters.XXXXXX")
+	guest busybox sh -ec 'cd /sys/kernel/debug/gcov; cp -R ./*/ "$0"; echo >reset' "$counters" &&
+		mv "$counters" "$COVERAGE"
+}
+
 # discard_guests [PATTERN]
 discard_guests() {
 	local directory
@@ -136,7 +146,7 @@ release_guest() {
 
 	[[ -e $GUESTS/1/in-use ]] || return 0
 	rm "$GUESTS/1/in-use"
-	guests_are_sound && reset_guest && guests_are_sound || status=1
+	guests_are_sound && reset_guest && collect_coverage && guests_are_sound || status=1
 	if ((status)); then
 		show_kernel_log
 		discard_guests
