@@ -118,6 +118,12 @@ enum session_state {
 	SESSION_GONE,
 };
 
+struct session_hello {
+	u16 ord;
+	u16 len;
+	u8 data[] __counted_by(len);
+};
+
 struct session {
 	struct kref kref;
 	u32 id;
@@ -238,15 +244,15 @@ void export_listeners_exit(void);
 
 /* session.c */
 int session_request(void *context, struct iwarp_conn *conn, const struct iwarp_hello *greeting);
-int session_encode_refusal(void *buf, size_t room, enum flashnet_status status);
 struct session *session_next(unsigned long *id);
 void session_put(struct session *session);
 void session_wake(struct session *session);
+void session_raise_flag(struct session *session, bool *flag);
+bool session_abort(struct session *session);
+int session_wait_for_end(struct session *session);
 bool session_stopping(struct session *session);
 void session_notice(const struct session *session, const char *what);
 bool session_same_client(const struct session *a, const struct session *b);
-int session_disconnect(struct flashnet_disconnect *args);
-int export_op_recover(struct export_call *call);
 void sessions_report(struct flashnet_node_info *info);
 int sessions_init(void);
 void sessions_exit(void);
@@ -256,6 +262,14 @@ DECLARE_PER_CPU(struct node_counters, export_node_counters);
 /* Holds a reference during each turn: whoever breaks out must put it. */
 #define for_each_session(session, id) \
 	for (; ((session) = session_next(&(id))); session_put(session), (id)++)
+
+/* greeting.c */
+int session_encode_refusal(void *buf, size_t room, enum flashnet_status status);
+void session_greet(struct session *session);
+
+/* disconnect.c */
+int session_disconnect(struct flashnet_disconnect *args);
+int export_op_recover(struct export_call *call);
 
 /* channel.c */
 bool channel_next_send(void *context, struct iwarp_work *work);

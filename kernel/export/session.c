@@ -16,12 +16,6 @@
 #define MAX_LINGERING	4096
 #define RETRY_TIME	msecs_to_jiffies(20)
 
-struct session_hello {
-	u16 ord;
-	u16 len;
-	u8 data[] __counted_by(len);
-};
-
 static unsigned int auth_timeout = 10;
 module_param(auth_timeout, uint, 0644);
 MODULE_PARM_DESC(auth_timeout, "Seconds for which a connection may stay with no export open to it");
@@ -78,7 +72,7 @@ static void session_timer(struct timer_list *timer)
 }
 
 /* Sets a flag that the session's lock guards, and lets the work item act on it. */
-static void raise_flag(struct session *session, bool *flag)
+void session_raise_flag(struct session *session, bool *flag)
 {
 	spin_lock(&session->lock);
 	*flag = true;
@@ -88,7 +82,7 @@ static void raise_flag(struct session *session, bool *flag)
 }
 
 /* False if the connection had ended before. */
-static bool session_abort(struct session *session)
+bool session_abort(struct session *session)
 {
 	bool connected;
 
@@ -122,6 +116,11 @@ static bool session_has_ended(struct session *session)
 	return result;
 }
 
+int session_wait_for_end(struct session *session)
+{
+	return wait_event_killable(session_ended, session_has_ended(session));
+}
+
 static bool has_token(const struct session *session)
 {
 	return memchr_inv(session->token, 0, sizeof(session->token));
@@ -138,116 +137,6 @@ void session_notice(const struct session *session, const char *what)
 
 	export_address_to_socket(&session->remote, &socket);
 	pr_notice_ratelimited("client %pISpc: %s\n", &socket, what);
-}
-
-static enum flashnet_status status_of_terminate(int error)
-{
-	return error == -ENOKEY ? FLASHNET_ERR_STALE : control_errno_to_status(error);
-}
-
-static void session_closed(void *context, const struct iwarp_end *end)
-{
-	struct session *session = context;
-	struct control_outcome *outcome = &session->outcome;
-
-	if (end->cause == IWARP_END_TERMINATE_SENT) {
-		this_cpu_inc(export_node_counters.terminated);
-		outcome->status = status_of_terminate(end->error);
-		if (end->opcode == IWARP_OP_READ || end->opcode == IWARP_OP_WRITE) {
-			outcome->failed = FLASHNET_FAILED_WRITE;
-			outcome->rkey = end->stag;
-			outcome->offset = end->addr;
-		}
-		if (end->opcode == IWARP_OP_READ) {
-			outcome->failed = FLASHNET_FAILED_READ;
-			outcome->read_msn = end->sequence;
-		}
-	}
-	raise_flag(session, &session->closed);
-	session_put(session);
-}
-
-static const struct iwarp_conn_ops session_ops = {
-	.next_send = channel_next_send,
-	.send_done = channel_send_done,
-	.next_recv = channel_next_recv,
-	.recv_done = channel_recv_done,
-	.closed = session_closed,
-};
-
-int session_encode_refusal(void *buf, size_t room, enum flashnet_status status)
-{
-	const struct control_welcome welcome = {
-		.version = FLASHNET_WIRE_VERSION,
-		.status = status,
-	};
-
-	return control_encode_welcome(buf, room, &welcome);
-}
-
-static int accept_connection(struct session *session, struct control_welcome *welcome)
-{
-	u8 data[sizeof(struct flashnet_wire_welcome)];
-	struct iwarp_conn_attr attr = {
-		.ops = &session_ops,
-		.context = session,
-		.domain = session,
-		.private_data = data,
-		.ird = roundup_pow_of_two(clamp_t(u16, session->hello->ord, 1,
-						  IWARP_MAX_READ_DEPTH)),
-		.crc = true,
-	};
-	int err;
-
-	welcome->version = FLASHNET_WIRE_VERSION;
-	welcome->credits = FLASHNET_MAX_CREDITS;
-	welcome->max_handles = export_handle_limit();
-	get_random_bytes(session->nonce, sizeof(session->nonce));
-	memcpy(welcome->nonce, session->nonce, sizeof(welcome->nonce));
-	attr.private_len = control_encode_welcome(data, sizeof(data), welcome);
-
-	kref_get(&session->kref);
-	err = iwarp_accept(session->conn, &attr);
-	if (err)
-		session_put(session);
-	return err;
-}
-
-static enum flashnet_status consider_hello(struct session *session, struct control_file *file)
-{
-	struct control_hello hello;
-
-	if (control_decode_hello(session->hello->data, session->hello->len, &hello))
-		return FLASHNET_ERR_MALFORMED;
-	if (hello.version < FLASHNET_WIRE_VERSION)
-		return FLASHNET_ERR_VERSION;
-	if (hello.flags & ~FLASHNET_HELLO_WRITE)
-		return FLASHNET_ERR_UNSUPPORTED;
-	return hello.path.len ? export_open_short(session, &hello, file) : FLASHNET_OK;
-}
-
-static void greet(struct session *session)
-{
-	u8 data[sizeof(struct flashnet_wire_welcome)];
-	struct control_welcome welcome = {};
-	enum flashnet_status status = consider_hello(session, &welcome.file);
-	bool accepted = !status && !accept_connection(session, &welcome);
-
-	if (status)
-		iwarp_reject(session->conn, data,
-			     session_encode_refusal(data, sizeof(data), status));
-	if (accepted)
-		this_cpu_inc(export_node_counters.accepted);
-	else
-		this_cpu_inc(export_node_counters.refused);
-	kfree(session->hello);
-	session->deadline = jiffies + (unsigned long)READ_ONCE(auth_timeout) * HZ;
-
-	spin_lock(&session->lock);
-	session->state = SESSION_OPEN;
-	session->closed |= !accepted;
-	session->forgotten |= !accepted;
-	spin_unlock(&session->lock);
 }
 
 static bool has_business(const struct session *session)
@@ -301,7 +190,7 @@ static void start_lingering(struct session *session)
 	spin_unlock(&lingering_lock);
 
 	if (oldest) {
-		raise_flag(oldest, &oldest->forgotten);
+		session_raise_flag(oldest, &oldest->forgotten);
 		session_put(oldest);
 	}
 }
@@ -376,8 +265,10 @@ static void session_work(struct work_struct *work)
 {
 	struct session *session = container_of(work, struct session, work);
 
-	if (session->state == SESSION_NEW)
-		greet(session);
+	if (session->state == SESSION_NEW) {
+		session_greet(session);
+		session->deadline = jiffies + (unsigned long)READ_ONCE(auth_timeout) * HZ;
+	}
 	if (session->state == SESSION_OPEN) {
 		if (is_closed(session))
 			end(session);
@@ -446,62 +337,6 @@ free:
 	return -ENOMEM;
 }
 
-/* This never waits for the other session, which may be recovering this one. */
-static int recover(struct session *other, struct control_outcome *outcome)
-{
-	if (session_abort(other))
-		return CALL_LATER;
-	*outcome = other->outcome;
-	raise_flag(other, &other->recovered);
-	return 0;
-}
-
-int export_op_recover(struct export_call *call)
-{
-	struct session *other;
-	unsigned long id = 0;
-
-	for_each_session(other, id) {
-		if (other != call->session && other->serial == call->request.serial &&
-		    session_same_client(other, call->session)) {
-			int err = recover(other, &call->reply.outcome);
-
-			session_put(other);
-			return err;
-		}
-	}
-	return -ENOTCONN;
-}
-
-static bool is_chosen(const struct session *session, const struct flashnet_disconnect *args)
-{
-	if (args->by == FLASHNET_DISCONNECT_ID)
-		return session->id == args->id;
-	return args->by == FLASHNET_DISCONNECT_ALL ||
-	       export_network_holds(&args->network, &session->remote);
-}
-
-int session_disconnect(struct flashnet_disconnect *args)
-{
-	unsigned long id = 0, last = 0;
-	struct session *session;
-	int err = 0;
-
-	args->count = 0;
-	for_each_session(session, id) {
-		if (is_chosen(session, args) && session_abort(session)) {
-			args->count++;
-			last = id;
-		}
-	}
-
-	id = 0;
-	for_each_session(session, id)
-		if (!err && id <= last && is_chosen(session, args) && session_stopping(session))
-			err = wait_event_killable(session_ended, session_has_ended(session));
-	return err;
-}
-
 void sessions_report(struct flashnet_node_info *info)
 {
 	info->connections = atomic_read(&nr_connected);
@@ -522,7 +357,7 @@ void sessions_exit(void)
 
 	for_each_session(session, id) {
 		session_abort(session);
-		raise_flag(session, &session->forgotten);
+		session_raise_flag(session, &session->forgotten);
 	}
 	wait_event(session_ended, xa_empty(&sessions));
 	destroy_workqueue(session_queue);
