@@ -126,6 +126,8 @@ struct json_object *config_parse_text(const char *text, size_t length)
 	if (error != json_tokener_success)
 		err = fail(-EINVAL, "line %u: not valid JSON: %s",
 			   line_at(utf8, MIN(json_tokener_get_parse_end(tokener), length)),
+			   error == json_tokener_error_parse_unexpected ?
+			   "unexpected character, such as a comment or a comma after the last item" :
 			   json_tokener_error_desc(error));
 	else if (!json_object_is_type(value, json_type_object))
 		err = fail(-EINVAL, "line 1: expected an object, in braces");
