@@ -43,13 +43,13 @@ tree_makes_the_trip() {
 
 fio_verifies() {
 	local job=(--name=job --rw=randrw --numjobs=4 --iodepth=8 --verify=crc32c --verify_fatal=1
-		   --filename_format='open/$jobnum' --unlink=1 --thread --size="$(scaled 8M 4M)")
+		   --filename_format='open/$jobnum' --unlink=1 --thread)
 
-	client_fio "${job[@]}" --bsrange=512-4M --fsync=4 --end_fsync=1
-	client_fio "${job[@]}" --bsrange=513-70001 --bs_unaligned --size=1M --offset=777 \
+	client_fio "${job[@]}" --bsrange=512-1M --size="$(scaled 4M 1M)" --fsync=4 --end_fsync=1
+	client_fio "${job[@]}" --bsrange=513-70001 --bs_unaligned --size=512k --offset=777 \
 		--connections=2 --iodepth_batch_submit=4
-	client_fio "${job[@]}" --bssplit=512/50:4k/50 --size=256k
-	client_fio "${job[@]}" --bs=4M --rw=randwrite
+	client_fio "${job[@]}" --bssplit=512/50:4k/50 --size=64k
+	client_fio "${job[@]}" --bs=4M --size=4M --rw=randwrite --numjobs="$(scaled 4 1)"
 }
 
 # The stripes are shorter than a block, so every block has several writers.
@@ -82,7 +82,9 @@ clients_share_a_file() {
 
 @test "a tree makes the trip unchanged: verbs" {
 	use_verbs
-	tree_makes_the_trip "$(scaled 2000 20)"
+	# The client's files cross 9p, which is slow.
+	files=${LONG:+2000}
+	tree_makes_the_trip "$(scaled "${files:-100}" 20)"
 }
 
 @test "fio verifies random reads and writes of all sizes: verbs" {

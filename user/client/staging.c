@@ -90,11 +90,15 @@ static int give_name(struct staged_file *file)
 }
 
 /* The data goes to disk first, or a crash could leave the name on a partial file. */
-int staging_commit(struct worker *worker, struct staged_file *file)
+int staging_commit(struct worker *worker, struct staged_file *file, struct timespec mtime)
 {
-	if (fdatasync(file->fd) || give_name(file))
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, mtime };
+
+	if (fdatasync(file->fd))
 		return worker_fail_local(worker, file->path);
-	return 0;
+	/* After the sync, which sets the time on some file systems. Others keep none: no matter. */
+	futimens(file->fd, times);
+	return give_name(file) ? worker_fail_local(worker, file->path) : 0;
 }
 
 void staging_close(struct staged_file *file)
