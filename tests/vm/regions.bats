@@ -55,7 +55,7 @@ remote_job() {
 	guest busybox dd if=/dev/zero "of=$POOL/open/race" bs=4k count=1 2>/dev/null
 	fio --name=job --ioengine="$ENGINE" --host="$NODE" --filename=open/race --rw=write --bs=16 \
 		--size=16 --thread --time_based --runtime=200 >/dev/null 3>&- &
-	eventually node_says '.connections | length > 0' connections
+	eventually node_says 'length > 0' connections
 	guest direct-race "$POOL/open/race" "$(scaled 500 100)"
 	kill $!
 	wait $! || :
@@ -83,8 +83,9 @@ remote_job() {
 	remote_job polled --rw=randread --bs=4k --size=1M --verify=crc32c
 
 	guest_sh 'flashnet-ctl clear; umount $POOL; echo 1 >/sys/module/nvme/parameters/poll_queues
-		echo 1 >/sys/class/nvme/nvme0/reset_controller
-		echo 0 >/sys/module/nvme/parameters/poll_queues'
+		slot=$(cat /sys/class/nvme/nvme0/address)
+		echo $slot >/sys/bus/pci/drivers/nvme/unbind; echo $slot >/sys/bus/pci/drivers/nvme/bind'
+	eventually guest busybox grep -sqx 1 /sys/block/nvme0n1/queue/io_poll
 	mount_pool
 	serve
 	before=$(io_interrupts)

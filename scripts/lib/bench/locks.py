@@ -25,7 +25,7 @@ def locks(options: Namespace, report: Report) -> None:
 
         def start() -> None:
             listed = json.loads(rig.node.run("flashnet-ctl", "connections", "--json"))
-            for cpu, count in Counter(entry["cpu"] for entry in listed["connections"]).items():
+            for cpu, count in Counter(entry["cpu"] for entry in listed).items():
                 report.add(f"connections on CPU {cpu}", "count", count)
             rig.node.shell("echo 0 >/proc/lock_stat; echo 1 >/proc/sys/kernel/lock_stat")
 
