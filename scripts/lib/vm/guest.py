@@ -174,6 +174,9 @@ class Guest:
         if hardware.count_instructions:
             argv += ["-plugin", hardware.plugin] if hardware.plugin else []
             return argv + ["-accel", "tcg", "-icount", "shift=0", "-cpu", COUNTED_CPU]
+        # With room for one CPU only, QEMU 7.2 drops the guest's memory barriers. The NVMe driver
+        # then misses a doorbell now and then, and the disk hangs until it is reset.
+        argv[-1] += f",maxcpus={max(hardware.cpus, 2)}"
         return argv + ["-accel", "tcg,thread=multi", "-cpu", EMULATED_CPU]
 
     def _boot(self, hardware: Hardware) -> list[str]:
@@ -184,7 +187,7 @@ class Guest:
         environment = {"ROOT": ROOT, "SHARED": self.shared, "KERNEL_DIR": kernel_dir.resolve(),
                        "ADDRESS": f"10.0.0.{hardware.number}",
                        "ADDRESS6": f"fd00::{hardware.number}", "MTU": hardware.mtu}
-        options = [*KERNEL_OPTIONS, *hardware.kernel_options,
+        options = [*KERNEL_OPTIONS, f"possible_cpus={hardware.cpus}", *hardware.kernel_options,
                    *(f'{name}="{value}"' for name, value in environment.items())]
         return ["-kernel", str(kernel_dir / "vmlinux"), "-initrd", str(initramfs),
                 "-append", " ".join(options)]
