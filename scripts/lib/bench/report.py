@@ -41,6 +41,7 @@ class Report:
     def table(self) -> str:
         """In Markdown."""
         columns = list(dict.fromkeys(name for cells in self.rows.values() for name in cells))
+        columns.sort(key=lambda name: " / " in name)
         lines = [["", *columns]]
         lines += [[row, *(show(cells[name]) if name in cells else "" for name in columns)]
                   for row, cells in self.rows.items()]
