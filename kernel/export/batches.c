@@ -134,7 +134,8 @@ static int add_attributes(struct export_call *call, const struct path *dir)
 		err = export_stat(call->export, &place, &entry.attr);
 		if (err == -ENOENT)
 			continue;
-		if (err == -EXDEV)
+		/* A damaged file must not hide the others. Opening it tells why. */
+		if (err == -EXDEV || err == -EUCLEAN || err == -EIO)
 			entry.attr.type = FLASHNET_TYPE_OTHER;
 		else if (err)
 			return err;

@@ -7,6 +7,7 @@
 #include <linux/fs_struct.h>
 #include <linux/mount.h>
 #include <linux/posix_acl.h>
+#include <linux/statfs.h>
 
 #include "internal.h"
 
@@ -121,13 +122,38 @@ static int set_size(struct file *file, loff_t size, bool grow_only)
 	return err;
 }
 
+/* A reservation that fails must not keep the space that it took on the way. */
+static int reserve_space(struct file *file, loff_t size)
+{
+	struct inode *inode = file_inode(file);
+	struct kstatfs space;
+	struct kstat stat;
+	int err;
+
+	err = vfs_statfs(&file->f_path, &space) ?:
+	      vfs_getattr(&file->f_path, &stat, STATX_BLOCKS, AT_STATX_SYNC_AS_STAT);
+	if (err)
+		return err;
+	if (size > (stat.blocks << SECTOR_SHIFT) + space.f_bavail * space.f_bsize)
+		return -ENOSPC;
+	err = vfs_fallocate(file, 0, 0, size);
+	if (err) {
+		file_start_write(file);
+		inode_lock(inode);
+		set_size_locked(file, i_size_read(inode));
+		inode_unlock(inode);
+		file_end_write(file);
+	}
+	return err;
+}
+
 static int resize(struct file *file, u64 size, bool grow_only, bool reserve)
 {
 	int err;
 
 	if (size > file_inode(file)->i_sb->s_maxbytes)
 		return -EFBIG;
-	err = reserve && size ? vfs_fallocate(file, 0, 0, size) : 0;
+	err = reserve && size ? reserve_space(file, size) : 0;
 	return err ?: set_size(file, size, grow_only);
 }
 
@@ -139,7 +165,9 @@ int export_undo_umask(const struct path *dir, struct dentry *child, umode_t mode
 {
 	struct iattr attr = { .ia_valid = ATTR_MODE };
 	struct inode *inode = d_inode(child);
+	const struct cred *saved;
 	struct posix_acl *acl;
+	struct cred *cred;
 	int err;
 
 	if (!(mode & current_umask()))
@@ -151,10 +179,18 @@ int export_undo_umask(const struct path *dir, struct dentry *child, umode_t mode
 		posix_acl_release(acl);
 		return 0;
 	}
+	/* The VFS would take an inherited setgid bit from one who is not in the group. */
+	cred = prepare_creds();
+	if (!cred)
+		return -ENOMEM;
+	cap_raise(cred->cap_effective, CAP_FSETID);
+	saved = override_creds(cred);
 	inode_lock(inode);
 	attr.ia_mode = inode->i_mode | mode;
 	err = notify_change(mnt_idmap(dir->mnt), child, &attr, NULL);
 	inode_unlock(inode);
+	revert_creds(saved);
+	put_cred(cred);
 	return err;
 }
 
@@ -309,8 +345,11 @@ int export_op_sync(struct export_call *call)
 
 int export_op_close(struct export_call *call)
 {
-	int err = export_op_stat(call);
+	int err;
 
+	if (export_handle_must_wait(call->handle))
+		return CALL_LATER;
+	err = export_op_stat(call);
 	export_handle_close(call->session, call->request.handle);
 	return err;
 }

@@ -183,15 +183,30 @@ void export_handle_close(struct session *session, u32 id)
 	kref_put(&handle->kref, handle_free);
 }
 
-void export_handles_close_all(struct session *session)
+/* Closing the last handle of a file that has no name deletes it, which sleeps on a frozen pool. */
+bool export_handle_must_wait(struct export_handle *handle)
+{
+	bool waits = false;
+
+	if (export_enter(handle->export)) {
+		waits = !file_inode(handle->file)->i_nlink && export_frozen(handle->export);
+		export_leave(handle->export);
+	}
+	return waits;
+}
+
+/* False if some have to wait. */
+bool export_handles_close_all(struct session *session)
 {
 	struct export_handle *handle;
 	unsigned long id;
 
 	xa_for_each(&session->handles, id, handle) {
-		export_handle_close(session, id);
+		if (!export_handle_must_wait(handle))
+			export_handle_close(session, id);
 		cond_resched();
 	}
+	return !session->nr_handles;
 }
 
 void export_handles_revoke(struct export *export)

@@ -218,12 +218,19 @@ static inline bool export_writable(const struct export *export)
 	return export->flags & FLASHNET_EXPORT_WRITE;
 }
 
+/* For those who have entered. If its clients slept on that, they could take every work item. */
+static inline bool export_frozen(const struct export *export)
+{
+	return READ_ONCE(export->root.dentry->d_sb->s_writers.frozen) != SB_UNFROZEN;
+}
+
 /* handle.c */
 bool export_handle_available(const struct session *session);
 int export_handle_open(struct export_call *call, struct file *file, bool writable);
 void export_handle_describe(const struct export_handle *handle, struct control_file *file);
 void export_handle_close(struct session *session, u32 id);
-void export_handles_close_all(struct session *session);
+bool export_handle_must_wait(struct export_handle *handle);
+bool export_handles_close_all(struct session *session);
 void export_handles_revoke(struct export *export);
 void export_handles_release(struct export *export);
 struct file *export_handles_find_file(struct session *session, const struct export *export,

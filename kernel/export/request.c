@@ -92,8 +92,7 @@ static int check_traits(const struct export_call *call, unsigned int traits)
 			return -EROFS;
 		if (call->handle && !call->handle->writable)
 			return -EBADF;
-		/* If its clients slept on a frozen pool, they could take up every work item. */
-		if (READ_ONCE(call->export->root.dentry->d_sb->s_writers.frozen) != SB_UNFROZEN)
+		if (export_frozen(call->export))
 			return CALL_LATER;
 	}
 	return (traits & OPENS) && !export_handle_available(call->session) ? -EMFILE : 0;

@@ -234,16 +234,19 @@ static void linger(struct session *session)
 	spin_lock(&session->lock);
 	recovered = session->recovered;
 	expired = session->forgotten || !time_before(jiffies, session->deadline);
-	if (expired)
-		session->state = SESSION_GONE;
 	spin_unlock(&session->lock);
 
-	if (recovered || expired)
-		export_handles_close_all(session);
+	if ((recovered || expired) && !export_handles_close_all(session)) {
+		mod_timer(&session->timer, jiffies + HZ);
+		return;
+	}
 	if (!expired) {
 		mod_timer(&session->timer, session->deadline);
 		return;
 	}
+	spin_lock(&session->lock);
+	session->state = SESSION_GONE;
+	spin_unlock(&session->lock);
 	timer_shutdown_sync(&session->timer);
 	stop_lingering(session);
 	xa_erase(&sessions, session->id);

@@ -90,6 +90,9 @@ plain_client() {
 	expect_error 'permission denied' flashnet cat "$NODE/theirs/private"
 	expect_error 'user nobody may not read' \
 		guest flashnet-ctl register "$POOL/theirs/private" --user nobody
+	guest busybox chmod g+s "$POOL/theirs"
+	(umask 2 && flashnet mkdir "$NODE/theirs/inherits")
+	[[ $(guest busybox stat -c %a:%g "$POOL/theirs/inherits") == 2775:0 ]]
 	guest flashnet-ctl unregister theirs
 
 	plain_client no_special_modes
@@ -110,7 +113,7 @@ plain_client() {
 	[[ $(guest busybox cat "$POOL/brief/text") == secret ]]
 }
 
-@test "open files and requests in flight have limits" {
+@test "open files, requests in flight and reservations have limits" {
 	guest_sh 'echo 50 >/sys/module/flashnet/parameters/max_open_files'
 	plain_client limits
 	guest_sh 'echo 4096 >/sys/module/flashnet/parameters/max_open_files'

@@ -3,6 +3,7 @@
 import hmac
 import os
 import random
+import socket
 import struct
 import subprocess
 import sys
@@ -101,14 +102,25 @@ def limits():
     client.call(CLOSE, handle=files[0].handle)
     client.open(b"open/text")
 
-    # Requests that change a frozen pool stay unanswered.
+    # Requests that change a frozen pool stay unanswered, and hold up no thread of the node.
+    closing, leaving = Client(), Client()
+    leaving.call(CREATE, b"open/unnamed", bytes(16), flags=4)
+    unnamed = parse_file(closing.call(CREATE, b"open/unnamed", bytes(16), flags=4)[1])
     on_node("fsfreeze -f $POOL")
     try:
+        closing.request(CLOSE, handle=unnamed.handle)
+        leaving.socket.shutdown(socket.SHUT_RDWR)
         assert is_ended_by(client, lambda: [client.request(MKDIR, b"open/late", bytes(8))
                                             for _ in range(client.credits)])
         assert Client().open(b"open/text").size == 7
+        on_node("test -z \"$(grep -s evict /proc/[0-9]*/stack)\"")
     finally:
         on_node("fsfreeze -u $POOL")
+    assert closing.reply()[0] == OK
+
+    status, _ = closing.call(CREATE, b"open/greedy", struct.pack(">QI4x", 1 << 30, 0o644), flags=8)
+    assert status == NO_SPACE
+    on_node("test $(stat -c %b $POOL/open/greedy) = 0")
 
 
 def stranger_is_dropped():

@@ -10,6 +10,7 @@ from collections import namedtuple
  PUBLISH, RECOVER, PUNCH) = range(1, 17)
 (OK, MALFORMED, VERSION, UNSUPPORTED, CONNECTIONS, HANDLES, BAD_SECRET, NO_EXPORT, READ_ONLY,
  BAD_HANDLE, STALE) = range(11)
+NO_SPACE = 23
 RDMA_WRITE, READ_REQUEST, READ_RESPONSE, SEND, TERMINATE = 0, 1, 2, 3, 7
 
 File = namedtuple("File", "handle rkey verifier size")
