@@ -94,7 +94,7 @@ static int deliver(struct endpoint *endpoint, const u8 *changes, size_t count)
 		length = control_encode_reply(message, sizeof(message),
 					      &connection->expected[connection->replies++ %
 								    TRANSPORT_MAX_MESSAGES]);
-	length = max(length, (int)count);
+	length = max_t(int, length, count);
 	for (size_t i = 0; i < count; i++)
 		message[i] ^= changes[i];
 	return is_welcome ? endpoint->events->answered(endpoint, true, message, length) :

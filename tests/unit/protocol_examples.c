@@ -106,7 +106,7 @@ static void requests(void **state)
 	/* No operation lacks an example. */
 	assert_int_equal(control_encode_request(encoded, sizeof(encoded), &request), -EOPNOTSUPP);
 	prove(FLASHNET_LABEL_CLIENT, examples[FLASHNET_OP_AUTH].request.proof);
-	for (u16 op = 1; op < ARRAY_SIZE(examples); op++) {
+	for (size_t op = 1; op < ARRAY_SIZE(examples); op++) {
 		int length;
 
 		request = examples[op].request;
@@ -129,7 +129,7 @@ static void replies(void **state)
 
 	expect_shown("error", " reply", control_encode_reply(encoded, sizeof(encoded), &reply));
 	prove(FLASHNET_LABEL_SERVER, examples[FLASHNET_OP_AUTH].reply.proof);
-	for (u16 op = 1; op < ARRAY_SIZE(examples); op++) {
+	for (size_t op = 1; op < ARRAY_SIZE(examples); op++) {
 		int length;
 
 		reply = examples[op].reply;

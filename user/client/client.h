@@ -57,6 +57,8 @@ struct worker {
 	int error;			/* of the first request that failed */
 };
 
+typedef int remote_action(struct worker *worker, const char *path, void *context);
+
 /* worker.c */
 const char *remote_path(const char *remote);
 int worker_start(struct worker *worker, const char *remote);
@@ -66,9 +68,7 @@ int worker_fail_local(struct worker *worker, const char *path);
 int worker_check(struct worker *worker, int result);
 int worker_report(struct worker *worker, int err);
 int worker_stat(struct worker *worker, const char *path, struct flashnet_stat *stat);
-int for_each_remote(int count, char **remotes,
-		    int (*act)(struct worker *worker, const char *path, void *context),
-		    void *context);
+int for_each_remote(int count, char **remotes, remote_action *act, void *context);
 
 /* pipeline.c */
 struct chunk *pipeline_next(struct worker *worker);
