@@ -29,6 +29,9 @@ run_some_perftests() {
 	make_link siw
 	run_cm_programs far
 	run_some_perftests far
+	set_parameter verbs_crc N
+	run_perftest far ib_read_lat '-s 70001 -n 10'
+	run_perftest far ib_write_lat '-s 70001 -n 10'
 	remove_link
 	guest rmmod siw
 }
