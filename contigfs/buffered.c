@@ -29,24 +29,50 @@ static struct folio *begin_block(struct inode *inode, loff_t pos, bool whole)
 	return ERR_PTR(err);
 }
 
+static bool may_fault_midway(const struct iov_iter *from, size_t len)
+{
+	return user_backed_iter(from) && (iov_iter_single_seg_count(from) < len ||
+					  offset_in_page(iter_iov_addr(from)) + len > PAGE_SIZE);
+}
+
+/* Changes an uptodate folio wholly or not at all, as half a write must never reach flash. */
+static ssize_t copy_staged(struct folio *folio, size_t offset, size_t len, struct iov_iter *from)
+{
+	char *staged = kmalloc(len, GFP_NOFS);
+	bool whole;
+
+	if (!staged)
+		return -ENOMEM;
+	pagefault_disable();
+	whole = copy_from_iter_full(staged, len, from);
+	pagefault_enable();
+	if (whole)
+		memcpy_to_folio(folio, offset, staged, len);
+	kfree(staged);
+	return whole ? len : 0;
+}
+
 /* Returns the number of bytes written, which is 0 if the source has to be faulted in again. */
 static ssize_t write_block(struct inode *inode, loff_t pos, size_t len, struct iov_iter *from)
 {
 	struct folio *folio = begin_block(inode, pos, len == PAGE_SIZE);
-	size_t copied;
+	ssize_t copied;
 
 	if (IS_ERR(folio))
 		return PTR_ERR(folio);
 	if (mapping_writably_mapped(inode->i_mapping))
 		flush_dcache_folio(folio);
-	copied = copy_folio_from_iter_atomic(folio, offset_in_page(pos), len, from);
+	if (folio_test_uptodate(folio) && may_fault_midway(from, len))
+		copied = copy_staged(folio, offset_in_page(pos), len, from);
+	else
+		copied = copy_folio_from_iter_atomic(folio, offset_in_page(pos), len, from);
 	flush_dcache_folio(folio);
 
 	if (unlikely(copied < len) && !folio_test_uptodate(folio)) {
 		iov_iter_revert(from, copied);
 		copied = 0;
 	}
-	if (likely(copied)) {
+	if (likely(copied > 0)) {
 		folio_mark_uptodate(folio);
 		/* Under the folio's lock, so that writeback sees the bytes and the size together. */
 		if (pos + copied > inode->i_size)

@@ -37,16 +37,16 @@ u64 contigfs_change_counter(struct inode *inode)
 		return contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr) ? 0 :
 		       attr.change;
 
-	/* Stores through a mapping are noticed only if they fault, which writeback makes them do. */
-	if (mapping_writably_mapped(inode->i_mapping))
-		filemap_fdatawrite(inode->i_mapping);
-
 	spin_lock(&inode->i_lock);
 	set_bit(CONTIGFS_CHANGE_SEEN, &ci->state);
 	change = atomic64_read(&ci->change);
 	spin_unlock(&inode->i_lock);
 	/* The flag comes before the caller's reads. Pairs with contigfs_note_change(). */
 	smp_mb();
+
+	/* Later stores through a mapping are noticed only if they fault. Writeback makes them. */
+	if (mapping_writably_mapped(inode->i_mapping))
+		filemap_fdatawrite(inode->i_mapping);
 	return change;
 }
 

@@ -109,6 +109,7 @@ static void finish_async(struct work_struct *work)
 	result = flash_read_verify(&dr->read) ?: copy_out(dr, &to);
 	if (result > 0)
 		result += dr->earlier;
+	atomic_long_sub(dr->count, &contigfs_queued_pages);
 	free_read(dr);
 	iocb->ki_complete(iocb, result);
 }
@@ -180,6 +181,7 @@ static ssize_t read_async(struct direct_read *dr, struct iov_iter *to)
 	dr->read.count = dr->count;
 	dr->read.blocks = dr->blocks;
 	dr->read.done = read_done;
+	atomic_long_add(dr->count, &contigfs_queued_pages);
 	inode_dio_begin(inode);
 	flash_read_submit(contigfs_pool(inode), &dr->read,
 			  iocb->ki_flags & IOCB_NOWAIT ? FLASH_NOWAIT : 0);
@@ -189,13 +191,14 @@ static ssize_t read_async(struct direct_read *dr, struct iov_iter *to)
 ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to)
 {
 	loff_t size = i_size_read(file_inode(iocb->ki_filp));
+	bool queue = contigfs_may_queue(iocb), queue_is_full = !queue && !is_sync_kiocb(iocb);
 	size_t total, done = 0;
 	ssize_t result;
 
 	if (iocb->ki_pos >= size)
 		return 0;
 	total = min_t(u64, iov_iter_count(to), size - iocb->ki_pos);
-	if (total > CONTIGFS_DIRECT_STEP && (iocb->ki_flags & IOCB_NOWAIT))
+	if ((total > CONTIGFS_DIRECT_STEP || queue_is_full) && (iocb->ki_flags & IOCB_NOWAIT))
 		return -EAGAIN;
 	result = kiocb_write_and_wait(iocb, total);
 
@@ -207,7 +210,7 @@ ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to)
 			break;
 		}
 		dr->earlier = done;
-		if (is_sync_kiocb(iocb) || done + dr->len < total)
+		if (!queue || done + dr->len < total)
 			result = read_and_wait(dr, to);
 		else
 			result = read_async(dr, to);

@@ -74,8 +74,10 @@ static void complete_async(struct direct_write *dw)
 {
 	struct kiocb *iocb = dw->iocb;
 	size_t earlier = dw->earlier;
-	ssize_t result = finish_write(dw);
+	ssize_t result;
 
+	atomic_long_sub(dw->write.flash.count, &contigfs_queued_pages);
+	result = finish_write(dw);
 	inode_dio_end(file_inode(iocb->ki_filp));
 	if (result > 0)
 		result = generic_write_sync(iocb, earlier + result);
@@ -188,10 +190,12 @@ static ssize_t write_and_wait(struct direct_write *dw)
 ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct inode *inode = file_inode(iocb->ki_filp);
+	bool queue = contigfs_may_queue(iocb), queue_is_full = !queue && !is_sync_kiocb(iocb);
 	size_t done = 0;
 	ssize_t result;
 
-	if (iov_iter_count(from) > CONTIGFS_DIRECT_STEP && (iocb->ki_flags & IOCB_NOWAIT))
+	if ((iov_iter_count(from) > CONTIGFS_DIRECT_STEP || queue_is_full) &&
+	    (iocb->ki_flags & IOCB_NOWAIT))
 		return -EAGAIN;
 	result = kiocb_invalidate_pages(iocb, iov_iter_count(from));
 	if (result)
@@ -205,10 +209,10 @@ ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from)
 			break;
 		}
 		/* i_size may only rise under i_rwsem. */
-		if (!is_sync_kiocb(iocb) && !iov_iter_count(from) &&
-		    dw->write.size <= i_size_read(inode)) {
+		if (queue && !iov_iter_count(from) && dw->write.size <= i_size_read(inode)) {
 			dw->earlier = done;
 			dw->waiter = NULL;
+			atomic_long_add(dw->write.flash.count, &contigfs_queued_pages);
 			inode_dio_begin(inode);
 			contigfs_write_submit(&dw->write);
 			return -EIOCBQUEUED;

@@ -18,6 +18,7 @@ static bool lock_shared(struct kiocb *iocb)
 static ssize_t contigfs_read_iter(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct file *file = iocb->ki_filp;
+	struct inode *inode = file_inode(file);
 	ssize_t result;
 
 	if (!iov_iter_count(to))
@@ -29,7 +30,7 @@ static ssize_t contigfs_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	if (!lock_shared(iocb))
 		return -EAGAIN;
 	result = contigfs_direct_read(iocb, to);
-	inode_unlock_shared(file_inode(file));
+	inode_unlock_shared(inode);
 	return result;
 }
 
@@ -67,6 +68,8 @@ static ssize_t prepare_write(struct kiocb *iocb, struct iov_iter *from)
 /* Returns -ENOTBLK if the write needs the exclusive lock after all. */
 static ssize_t write_shared(struct kiocb *iocb, struct iov_iter *from)
 {
+	/* A request that has been queued may be gone at any moment. */
+	struct inode *inode = file_inode(iocb->ki_filp);
 	ssize_t result = -ENOTBLK;
 
 	if (!lock_shared(iocb))
@@ -76,7 +79,7 @@ static ssize_t write_shared(struct kiocb *iocb, struct iov_iter *from)
 	/* A limit on the file's size may have shortened it. */
 	if (result > 0)
 		result = is_direct(iocb, from) ? contigfs_direct_write(iocb, from) : -ENOTBLK;
-	inode_unlock_shared(file_inode(iocb->ki_filp));
+	inode_unlock_shared(inode);
 	return result;
 }
 

@@ -8,6 +8,7 @@
 struct kmem_cache *contigfs_inode_cache;
 struct workqueue_struct *contigfs_read_queue;
 struct workqueue_struct *contigfs_direct_queue;
+atomic_long_t contigfs_queued_pages;
 
 static void construct_inode(void *object)
 {

@@ -34,6 +34,20 @@ static int trim_past_end(struct inode *inode, const struct contigfs_attr *attr, 
 	return err;
 }
 
+/* A truncation that cannot be finished would be left for fsck, so it is refused beforehand. */
+static int check_last_block(struct inode *inode, loff_t size)
+{
+	struct flash_read_block block = { .page = alloc_page(GFP_NOFS) };
+	int err;
+
+	if (!block.page)
+		return -ENOMEM;
+	err = flash_read_sync(contigfs_pool(inode), contigfs_data_range(inode),
+			      size >> CONTIGFS_BLOCK_SHIFT, &block, 1);
+	__free_page(block.page);
+	return err;
+}
+
 static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)
 {
 	struct address_space *mapping = inode->i_mapping;
@@ -46,7 +60,8 @@ static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigne
 	 * folio must stay clean meanwhile, or writeback could get those zeros there first.
 	 */
 	if (offset_in_page(attr->size))
-		err = filemap_write_and_wait_range(mapping, attr->size, attr->size);
+		err = filemap_write_and_wait_range(mapping, attr->size, attr->size) ?:
+		      check_last_block(inode, attr->size);
 	if (!err) {
 		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);
 		truncate_setsize(inode, attr->size);

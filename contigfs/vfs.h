@@ -79,6 +79,18 @@ int contigfs_tmpfile(struct mnt_idmap *idmap, struct inode *dir, struct file *fi
 /* A larger request goes in steps of this size, and only the last is asynchronous. */
 #define CONTIGFS_DIRECT_STEP	((size_t)FLASH_WRITE_BLOCKS << FLASH_BLOCK_SHIFT)
 
+/*
+ * The pages that queued requests hold. No cgroup pays for them and io_uring does not wait for the
+ * device, so past a limit a request is not queued, but served in its caller's time.
+ */
+extern atomic_long_t contigfs_queued_pages;
+
+static inline bool contigfs_may_queue(struct kiocb *iocb)
+{
+	return !is_sync_kiocb(iocb) &&
+	       atomic_long_read(&contigfs_queued_pages) < totalram_pages() / 32;
+}
+
 ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to);
 /* Takes whole blocks only. -ENOTBLK: the page cache holds on to them, so write through it. */
 ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from);

@@ -114,7 +114,7 @@ static int overwrite_block(struct contigfs_core *fs, u64 ino, u64 block, struct 
 	return err;
 }
 
-/* A block that cannot be read uncovers nothing, and is left as it is. */
+/* A read error may pass, and then uncover the old bytes. So it leaves the truncation owed. */
 static int zero_tail(struct contigfs_core *fs, u64 ino, u64 size)
 {
 	unsigned int kept = size % CONTIGFS_BLOCK_SIZE;
@@ -129,9 +129,7 @@ static int zero_tail(struct contigfs_core *fs, u64 ino, u64 size)
 		return -ENOMEM;
 
 	err = flash_read_sync(fs->pool, contigfs_range(CONTIGFS_KIND_DATA, ino), block, &read, 1);
-	if (err == -EIO) {
-		err = 0;
-	} else if (!err) {
+	if (!err) {
 		void *tail = page_address(read.page) + kept;
 
 		if (memchr_inv(tail, 0, CONTIGFS_BLOCK_SIZE - kept)) {
