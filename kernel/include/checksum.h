@@ -15,7 +15,7 @@
 void checksum_init(void);
 u32 checksum_block(const void *block);
 
-#define checksum_in_hardware()	static_cpu_has(X86_FEATURE_XMM4_2)
+#define checksum_in_hardware()	cpu_feature_enabled(X86_FEATURE_XMM4_2)
 
 static inline u64 checksum_word(u64 crc, const void *data)
 {
