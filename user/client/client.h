@@ -68,7 +68,7 @@ int worker_fail_local(struct worker *worker, const char *path);
 int worker_check(struct worker *worker, int result);
 int worker_report(struct worker *worker, int err);
 int worker_stat(struct worker *worker, const char *path, struct flashnet_stat *stat);
-int for_each_remote(int count, char **remotes, remote_action *act, void *context);
+int visit_remotes(int count, char **remotes, remote_action *act, void *context);
 
 /* pipeline.c */
 struct chunk *pipeline_next(struct worker *worker);

@@ -19,7 +19,7 @@ int command_cat(int count, char **operands)
 		return -EINVAL;
 	}
 	settings.progress = false;
-	return for_each_remote(count, operands, cat_one, NULL);
+	return visit_remotes(count, operands, cat_one, NULL);
 }
 
 /* A pipe or device is written to, since a new file must not take its place. */
@@ -132,7 +132,7 @@ int command_get(int count, char **operands)
 		return -ENOTDIR;
 	}
 	staging_init();
-	err = for_each_remote(count, operands, get_one, destination);
+	err = visit_remotes(count, operands, get_one, destination);
 	progress_finish();
 	return err;
 }

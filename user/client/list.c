@@ -122,7 +122,7 @@ static int list(struct worker *worker, const char *path, void *unused)
 
 int command_ls(int count, char **operands)
 {
-	return for_each_remote(count, operands, list, NULL);
+	return visit_remotes(count, operands, list, NULL);
 }
 
 static int describe(struct worker *worker, const char *path, void *unused)
@@ -153,5 +153,5 @@ static int describe(struct worker *worker, const char *path, void *unused)
 
 int command_stat(int count, char **operands)
 {
-	return for_each_remote(count, operands, describe, NULL);
+	return visit_remotes(count, operands, describe, NULL);
 }

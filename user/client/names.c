@@ -51,7 +51,7 @@ static int mkdir_one(struct worker *worker, const char *path, void *unused)
 
 int command_mkdir(int count, char **operands)
 {
-	return for_each_remote(count, operands, mkdir_one, NULL);
+	return visit_remotes(count, operands, mkdir_one, NULL);
 }
 
 static int move(struct worker *worker, const char *from, void *remote)
@@ -74,7 +74,7 @@ int command_mv(int count, char **operands)
 		       operands[0], operands[1]);
 		return -EXDEV;
 	}
-	return for_each_remote(1, operands, move, operands[1]);
+	return visit_remotes(1, operands, move, operands[1]);
 }
 
 static int remove_item(struct worker *worker, const struct item *item)
@@ -123,5 +123,5 @@ static int remove_one(struct worker *worker, const char *path, void *unused)
 
 int command_rm(int count, char **operands)
 {
-	return for_each_remote(count, operands, remove_one, NULL);
+	return visit_remotes(count, operands, remove_one, NULL);
 }

@@ -141,7 +141,7 @@ static int put_all(struct worker *worker, const char *path, void *context)
 int command_put(int count, char **operands)
 {
 	struct sources sources = { count - 1, operands };
-	int err = for_each_remote(1, &operands[count - 1], put_all, &sources);
+	int err = visit_remotes(1, &operands[count - 1], put_all, &sources);
 
 	progress_finish();
 	return err;

@@ -70,7 +70,7 @@ int worker_stat(struct worker *worker, const char *path, struct flashnet_stat *s
 }
 
 /* Goes on after a failure, and returns the last. @act reports its own. */
-int for_each_remote(int count, char **remotes, remote_action *act, void *context)
+int visit_remotes(int count, char **remotes, remote_action *act, void *context)
 {
 	int result = 0;
 
