@@ -27,7 +27,10 @@ void iwarp_host_defer(struct iwarp_stream *stream, enum iwarp_job job)
 {
 	struct iwarp_conn *conn = stream->conn;
 
-	queue_work(iwarp_job_queue, job == IWARP_JOB_PLACE ? &conn->place_job : &conn->sync_job);
+	if (job == IWARP_JOB_PLACE)
+		queue_work(iwarp_place_queue, &conn->place_job);
+	else
+		queue_work(iwarp_sync_queue, &conn->sync_job);
 }
 
 void iwarp_host_wake(struct iwarp_stream *stream)

@@ -5,23 +5,33 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-/* Two queues, so that jobs stuck on storage never keep a connection out. */
-struct workqueue_struct *iwarp_job_queue;
+/* Apart, so that writes stuck on a frozen pool hold up neither syncs nor new connections. */
+struct workqueue_struct *iwarp_place_queue;
+struct workqueue_struct *iwarp_sync_queue;
 struct workqueue_struct *iwarp_accept_queue;
+
+static void queues_destroy(void)
+{
+	if (iwarp_accept_queue)
+		destroy_workqueue(iwarp_accept_queue);
+	if (iwarp_sync_queue)
+		destroy_workqueue(iwarp_sync_queue);
+	if (iwarp_place_queue)
+		destroy_workqueue(iwarp_place_queue);
+}
 
 int iwarp_init(void)
 {
 	int err = -ENOMEM;
 
-	iwarp_job_queue = alloc_workqueue("flashnet-job", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (!iwarp_job_queue)
-		return err;
+	iwarp_place_queue = alloc_workqueue("flashnet-place", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	iwarp_sync_queue = alloc_workqueue("flashnet-sync", WQ_UNBOUND, WQ_MAX_ACTIVE);
 	iwarp_accept_queue = alloc_workqueue("flashnet-accept", WQ_UNBOUND, 0);
-	if (!iwarp_accept_queue)
-		goto destroy_job_queue;
+	if (!iwarp_place_queue || !iwarp_sync_queue || !iwarp_accept_queue)
+		goto destroy_queues;
 	err = iwarp_keys_init();
 	if (err)
-		goto destroy_accept_queue;
+		goto destroy_queues;
 	err = iwarp_workers_init();
 	if (err)
 		goto exit_keys;
@@ -34,10 +44,8 @@ exit_workers:
 	iwarp_workers_exit();
 exit_keys:
 	iwarp_keys_exit();
-destroy_accept_queue:
-	destroy_workqueue(iwarp_accept_queue);
-destroy_job_queue:
-	destroy_workqueue(iwarp_job_queue);
+destroy_queues:
+	queues_destroy();
 	return err;
 }
 
@@ -45,8 +53,7 @@ destroy_job_queue:
 void iwarp_exit(void)
 {
 	iwarp_census_exit();
-	destroy_workqueue(iwarp_accept_queue);
-	destroy_workqueue(iwarp_job_queue);
+	queues_destroy();
 	iwarp_workers_exit();
 	iwarp_keys_exit();
 	rcu_barrier();

@@ -152,7 +152,8 @@ struct iwarp_conn {
 #define IWARP_ENDING_TIME	(5 * HZ)
 
 /* engine.c */
-extern struct workqueue_struct *iwarp_job_queue;
+extern struct workqueue_struct *iwarp_place_queue;
+extern struct workqueue_struct *iwarp_sync_queue;
 extern struct workqueue_struct *iwarp_accept_queue;
 
 /* key.c */
