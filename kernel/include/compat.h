@@ -24,7 +24,7 @@
 
 /* Where the signature of a method differs. */
 #define COMPAT_CREATE_PARAMETERS(...)	__VA_ARGS__
-#define COMPAT_REG_MR_UDATA		struct ib_dmah *dmah, struct ib_udata *udata
+#define COMPAT_REG_MR_PARAMETERS(...)	struct ib_dmah *dmah, __VA_ARGS__
 #define compat_mkdir_result(err)	ERR_PTR(err)
 typedef struct dentry *compat_mkdir_t;
 
@@ -34,7 +34,7 @@ typedef struct dentry *compat_mkdir_t;
 #include <linux/workqueue.h>
 
 #define COMPAT_CREATE_PARAMETERS(...)	__VA_ARGS__, bool exclusive
-#define COMPAT_REG_MR_UDATA		struct ib_udata *udata
+#define COMPAT_REG_MR_PARAMETERS(...)	__VA_ARGS__
 #define compat_mkdir_result(err)	(err)
 typedef int compat_mkdir_t;
 

@@ -139,7 +139,7 @@ static int mr_open(struct verbs_mr *mr, struct ib_pd *pd, u64 start, u64 length,
 }
 
 struct ib_mr *verbs_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				COMPAT_REG_MR_UDATA)
+				COMPAT_REG_MR_PARAMETERS(struct ib_udata *udata))
 {
 	struct verbs_mr *mr;
 	unsigned long end;

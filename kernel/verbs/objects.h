@@ -181,7 +181,7 @@ bool verbs_srq_take(struct verbs_srq *srq, struct siw_rqe *copy);
 
 /* mr.c */
 struct ib_mr *verbs_mr_register(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				COMPAT_REG_MR_UDATA);
+				COMPAT_REG_MR_PARAMETERS(struct ib_udata *udata));
 int verbs_mr_deregister(struct ib_mr *ibmr, struct ib_udata *udata);
 
 /* pinned.c */
