@@ -19,7 +19,7 @@ static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 addr
 	/* Read it before transactions are made to wait. */
 	if (flash_map_lock_node(pool, owner.key, place.level, &place))
 		return;
-	read_sequnlock_excl(&pool->map.lock);
+	flash_map_unlock_node(pool);
 
 	mutex_lock(&pool->txn_lock);
 	/* This is not in the journal, so it adds nothing to a replay. */

@@ -159,6 +159,7 @@ int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_
 		   struct flash_entry *entries, u32 max);
 int flash_map_lock_node(struct flash_pool *pool, struct flash_key key, u32 level,
 			struct flash_place *place);
+void flash_map_unlock_node(struct flash_pool *pool);
 int flash_map_locate(struct flash_pool *pool, struct flash_key key, u32 level,
 		     struct flash_place *place);
 u32 flash_map_height(struct flash_pool *pool);

@@ -155,8 +155,11 @@ static int lock_place(struct flash_pool *pool, struct flash_key key, u32 level, 
 
 		read_seqlock_excl(&pool->map.lock);
 		descend(&pool->map, key, level, place);
-		if (place->node || (!cached && place->level <= level))
+		if (place->node || (!cached && place->level <= level)) {
+			/* Sparse cannot follow a lock that is held on success only. */
+			__release(&pool->map.lock.lock);
 			return 0;
+		}
 		read_sequnlock_excl(&pool->map.lock);
 		err = load(pool, key, place);
 		if (err)
@@ -166,7 +169,7 @@ static int lock_place(struct flash_pool *pool, struct flash_key key, u32 level, 
 
 /*
  * Finds the node of @level that takes @key, or the root if that is lower. On success the node is
- * cached and map.lock is held, as by read_seqlock_excl(). On failure, @place is the bad node's.
+ * cached and map.lock is held until flash_map_unlock_node(). On failure, @place is the bad one's.
  */
 int flash_map_lock_node(struct flash_pool *pool, struct flash_key key, u32 level,
 			struct flash_place *place)
@@ -174,14 +177,20 @@ int flash_map_lock_node(struct flash_pool *pool, struct flash_key key, u32 level
 	return lock_place(pool, key, level, true, place);
 }
 
-/* Likewise, but reads only the node's ancestors, and keeps no lock. */
+void flash_map_unlock_node(struct flash_pool *pool)
+{
+	__acquire(&pool->map.lock.lock);
+	read_sequnlock_excl(&pool->map.lock);
+}
+
+/* Finds it likewise, but reads only the node's ancestors, and keeps no lock. */
 int flash_map_locate(struct flash_pool *pool, struct flash_key key, u32 level,
 		     struct flash_place *place)
 {
 	int err = lock_place(pool, key, level, false, place);
 
 	if (!err)
-		read_sequnlock_excl(&pool->map.lock);
+		flash_map_unlock_node(pool);
 	return err;
 }
 
@@ -201,7 +210,7 @@ int flash_map_get(struct flash_pool *pool, struct flash_key key, struct flash_en
 
 		if (err)
 			return err;
-		read_sequnlock_excl(&pool->map.lock);
+		flash_map_unlock_node(pool);
 	}
 	return count;
 }
@@ -238,7 +247,7 @@ int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_
 
 		if (!count) {
 			count = next_in_leaf(place.node, key, end, entries, max);
-			read_sequnlock_excl(&pool->map.lock);
+			flash_map_unlock_node(pool);
 		}
 		if (count <= 0)
 			*key = place.high;

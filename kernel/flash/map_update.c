@@ -11,7 +11,7 @@ int flash_map_dirty(struct flash_pool *pool, struct flash_key key, u32 level,
 	if (err)
 		return err;
 	flash_map_mark_dirty(pool, place->node);
-	read_sequnlock_excl(&pool->map.lock);
+	flash_map_unlock_node(pool);
 	return 0;
 }
 

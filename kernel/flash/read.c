@@ -162,6 +162,8 @@ static void attempt(struct flash_read *read)
 	read->failed = false;
 	atomic_set(&read->pending, 1);
 	read->pin = srcu_down_read(&read->pool->readers);
+	/* For sparse: the pin now belongs to the read, and goes when that ends. */
+	__release(&read->pool->readers);
 	if (read->count > 1 || !submit_one(read)) {
 		struct flash_bios bios = {
 			.pool = read->pool,

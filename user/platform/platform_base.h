@@ -46,6 +46,8 @@ typedef __s64 s64;
 #define SZ_1G	(1 << 30)
 
 #define __percpu
+#define __acquire(lock)	((void)0)
+#define __release(lock)	((void)0)
 #define __acquires(lock)
 #define __releases(lock)
 #define ____cacheline_aligned_in_smp
