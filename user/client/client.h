@@ -124,7 +124,7 @@ struct staged_file {
 
 void staging_init(void);
 int staging_create(struct worker *worker, const char *path, mode_t mode, struct staged_file *file);
-int staging_commit(struct worker *worker, struct staged_file *file, struct timespec mtime);
+int staging_commit(struct worker *worker, struct staged_file *file);
 void staging_close(struct staged_file *file);
 
 /* progress.c */

@@ -135,7 +135,10 @@ static int fetch(struct download *download)
 static int fetch_into_file(struct download *download)
 {
 	const struct flashnet_stat *stat = &download->stat;
-	const struct timespec mtime = { stat->mtime_sec, stat->mtime_nsec };
+	const struct timespec times[] = {
+		{ .tv_nsec = UTIME_OMIT },
+		{ stat->mtime_sec, stat->mtime_nsec },
+	};
 	struct worker *worker = download->worker;
 	struct staged_file staged;
 	int err = staging_create(worker, download->local_name, stat->mode & 0777, &staged);
@@ -143,7 +146,12 @@ static int fetch_into_file(struct download *download)
 	download->fd = staged.fd;
 	if (!err && ftruncate(staged.fd, (off_t)stat->size))
 		err = worker_fail_local(worker, download->local_name);
-	err = err ?: fetch(download) ?: staging_commit(worker, &staged, mtime);
+	err = err ?: fetch(download);
+	if (!err) {
+		/* Not every file system keeps times, and the data matters more. */
+		futimens(staged.fd, times);
+		err = staging_commit(worker, &staged);
+	}
 	staging_close(&staged);
 	return err;
 }

@@ -90,15 +90,11 @@ static int give_name(struct staged_file *file)
 }
 
 /* The data goes to disk first, or a crash could leave the name on a partial file. */
-int staging_commit(struct worker *worker, struct staged_file *file, struct timespec mtime)
+int staging_commit(struct worker *worker, struct staged_file *file)
 {
-	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, mtime };
-
-	if (fdatasync(file->fd))
+	if (fdatasync(file->fd) || give_name(file))
 		return worker_fail_local(worker, file->path);
-	/* After the sync, which sets the time on some file systems. Others keep none: no matter. */
-	futimens(file->fd, times);
-	return give_name(file) ? worker_fail_local(worker, file->path) : 0;
+	return 0;
 }
 
 void staging_close(struct staged_file *file)
