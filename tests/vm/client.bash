@@ -38,8 +38,9 @@ reboot_node() {
 use_verbs() {
 	TRANSPORT=verbs
 	[[ ! -d $GUESTS/2 ]] || return 0
-	GUEST=2 DISKS='' CPUS=1 power_on
-	GUEST=2 load_module
+	# Programs are very slow on the debug kernel, and the node is what it has to watch.
+	GUEST=2 KERNEL=${KERNEL/debug/stock} DISKS='' CPUS=1 power_on
+	GUEST=2 KERNEL=${KERNEL/debug/stock} load_module
 	GUEST=2 guest_sh 'modprobe rdma_ucm; rdma link add fn0 type flashnet netdev eth0'
 }
 

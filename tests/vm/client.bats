@@ -31,6 +31,8 @@ tree_makes_the_trip() {
 	local tree=$WORK/tree-$TRANSPORT
 
 	make_tree "$tree" "$1"
+	# A guest sets times through 9p, which keeps whole seconds only.
+	[[ $TRANSPORT == tcp ]] || find "$tree" -type f -exec touch -d @1700000001 {} +
 	client flashnet put -r "$tree" "$NODE/open/"
 	drop_caches
 	client flashnet get -r "$NODE/open/tree-$TRANSPORT" "$tree.copy"

@@ -98,9 +98,12 @@ collect_coverage() {
 	local counters
 
 	[[ ${COVERAGE-} ]] && on_debug_kernel || return 0
-	counters=$(mktemp -d "$SHARED/counters.XXXXXX")
-	guest busybox sh -ec 'cd /sys/kernel/debug/gcov; cp -R ./*/ "$0"; echo >reset' "$counters" &&
-		mv "$counters" "$COVERAGE"
+	counters=$(mktemp -d "$COVERAGE/counters.XXXXXX")
+	# The files claim to be empty, so tar needs copies.
+	GUEST_TIMEOUT=300 guest busybox sh -ec 'cd /sys/kernel/debug/gcov
+		mkdir /run/counters; cp -R ./*/ /run/counters; echo >reset
+		tar -c -C /run/counters .; rm -r /run/counters' >"$counters.tar" &&
+		tar -xmf "$counters.tar" -C "$counters" && rm "$counters.tar"
 }
 
 # discard_guests [PATTERN]
