@@ -61,7 +61,9 @@ prepare_guest() {
 			--iodepth=8 --verify=crc32c --verify_state_save=0
 		remove_link
 	done
+	# This takes every FlashNet device with it.
 	guest rmmod siw
+	add_device
 }
 
 @test "what was written or read under the sync key survives a power cut" {
