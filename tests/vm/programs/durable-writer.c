@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define BLOCK		4096L
@@ -81,8 +82,10 @@ int main(int argc, char **argv)
 
 	if (argc < 3 || chdir(argv[2]))
 		err(2, "expected write or verify, and a directory");
+	/* Paging in the program later would aim the faults at the file system that holds it. */
 	if (!strcmp(argv[1], "write-with-faults") &&
-	    write(open("/proc/self/make-it-fail", O_WRONLY), "1", 1) != 1)
+	    (mlockall(MCL_CURRENT) ||
+	     write(open("/proc/self/make-it-fail", O_WRONLY), "1", 1) != 1))
 		err(1, "cannot inject faults");
 	if (argc == 4) {
 		write_files(strtol(argv[3], NULL, 10));
