@@ -28,14 +28,23 @@ describe_tree() {
 }
 
 tree_makes_the_trip() {
-	local tree=$WORK/tree-$TRANSPORT
+	local name=tree-$TRANSPORT home=$WORK tar=(tar --sparse --format=posix)
+	local tree=$WORK/$name
 
 	make_tree "$tree" "$1"
-	# A guest sets times through 9p, which keeps whole seconds only.
-	[[ $TRANSPORT == tcp ]] || find "$tree" -type f -exec touch -d @1700000001 {} +
-	client flashnet put -r "$tree" "$NODE/open/"
+	# 9p shows a guest neither holes nor nanoseconds, so its files come and go in archives.
+	if [[ $TRANSPORT == verbs ]]; then
+		home=/dev/shm
+		"${tar[@]}" -C "$WORK" -cf "$tree.tar" "$name"
+		client tar -C "$home" -xf "$tree.tar"
+	fi
+	client flashnet put -r "$home/$name" "$NODE/open/"
 	drop_caches
-	client flashnet get -r "$NODE/open/tree-$TRANSPORT" "$tree.copy"
+	client flashnet get -r "$NODE/open/$name" "$home/$name.copy"
+	if [[ $TRANSPORT == verbs ]]; then
+		client "${tar[@]}" -C "$home" -cf "$tree.copy.tar" "$name.copy"
+		tar -C "$WORK" -xpf "$tree.copy.tar"
+	fi
 	diff -r "$tree" "$tree.copy"
 	cmp <(describe_tree "$tree") <(describe_tree "$tree.copy")
 	(($(stat -c %b "$tree.copy/a b/file é 1") < 100))
@@ -84,7 +93,7 @@ clients_share_a_file() {
 
 @test "a tree makes the trip unchanged: verbs" {
 	use_verbs
-	# The client's files cross 9p, which is slow.
+	# A client in a guest is slow.
 	files=${LONG:+2000}
 	tree_makes_the_trip "$(scaled "${files:-100}" 20)"
 }

@@ -14,7 +14,7 @@ use_jumbo_frames() {
 run_every_size() {
 	local report
 
-	report=$(run_perftest "$1" "$2" '-a -n 5')
+	report=$(run_perftest "$1" "$2" '-a -n 5' "${@:3}")
 	(($(wc -l <<<"$report") == 23))
 }
 
@@ -36,8 +36,34 @@ run_everything() {
 	run_everything flashnet far Y
 }
 
+@test "flashnet to flashnet, without CRCs" {
+	run_everything flashnet far N
+}
+
+@test "reads and writes of a file on contigfs" {
+	local program
+
+	set_parameter verbs_crc Y
+	make_pool
+	guest truncate -s 16M "$POOL/scratch"
+	make_link flashnet
+	use_jumbo_frames
+	for program in ib_{read,write}_bw; do
+		run_every_size far "$program" "--mmap=$POOL/scratch"
+	done
+	remove_link
+}
+
+@test "flashnet to siw, with CRCs" {
+	run_everything siw near Y
+}
+
 @test "flashnet to siw, without CRCs" {
 	run_everything siw near N
+}
+
+@test "siw to flashnet, without CRCs" {
+	run_everything siw far N
 }
 
 @test "siw to flashnet, with CRCs" {
