@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     for name in ("--node", "--client", "--address"):
         parser.add_argument(name)
     parser.add_argument("--format", type=lambda devices: devices.split(","), default=[])
-    parser.add_argument("--engine", default="/usr/lib/x86_64-linux-gnu/flashnet/fio-flashnet.so")
+    parser.add_argument("--engine", default="/usr/local/lib/flashnet/fio-flashnet.so")
     parser.add_argument("--seconds", type=int, default=30)
     options = parser.parse_args()
     for name in set(options.peers) - set(PEERS):
