@@ -6,3 +6,4 @@ verbs-test.libs := -lcmocka -lrdmacm -libverbs
 
 verbs-target.libs := -lrdmacm -libverbs
 verbs-register.libs := -libverbs
+replay-key.libs := -lrdmacm -libverbs
