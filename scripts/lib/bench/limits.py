@@ -6,23 +6,32 @@ from contextlib import closing
 from dataclasses import replace
 
 from . import peers
-from .jobs import COMPARED, Job, run_fio, run_load
+from .jobs import COMPARED, Job, run_fio
 from .report import Report
 from .rig import GIB, KIB, MIB, NODE, Rig
 
 DURABLE = Job("durable 4 KiB writes, 32 connections", "randsync", 4 * KIB, 32, 2048)
 
 
-def durable_writes(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
-    cost = run_load(rig, ours, DURABLE, size)
-    report.add(DURABLE.title, "flashnet", cost)
-    report.add("  writes per device flush", "flashnet", 1 / cost.flushes)
-    report.add("  bytes read per write", "flashnet", cost.bytes_read)
+def flushes(rig: Rig) -> int:
+    """From the guest, since QEMU's NVMe device does not count them."""
+    stats = rig.node.shell("cat /sys/block/nvme*/stat")
+    return sum(int(line.split()[15]) for line in stats.splitlines())
 
+
+def durable_writes(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    def measure(name: str, peer: peers.Peer) -> None:
+        rig.drop_caches()
+        peer.warm()
+        before = flushes(rig)
+        cost = rig.measure_window(DURABLE.requests, *DURABLE.load(peer.load, size))
+        report.add(DURABLE.title, name, cost)
+        report.add("  writes per device flush", name, DURABLE.requests / (flushes(rig) - before))
+        report.add("  bytes read per write", name, cost.bytes_read)
+
+    measure("flashnet", ours)
     peers.make_ext4(rig.node, "/dev/nvme2n1", size)
-    cost = run_load(rig, peers.Nfs(rig.node, rig.client, NODE), DURABLE, size)
-    report.add(DURABLE.title, "peer", cost)
-    report.add("  writes per device flush", "peer", 1 / cost.flushes)
+    measure("peer", peers.Nfs(rig.node, rig.client, NODE))
     report.add_ratio(DURABLE.title, "flashnet", "peer")
 
 

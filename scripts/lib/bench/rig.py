@@ -21,7 +21,6 @@ class Cost:
     instructions: float
     bytes_read: float
     reads: float
-    flushes: float
     profile: dict[str, float] = field(default_factory=dict)
 
 
@@ -60,8 +59,7 @@ class Rig:
     def _counters(self) -> list[int]:
         disks = [disk["stats"] for disk in self.node.monitor("query-blockstats")]
         return [self._counted.monitor("query-replay")["icount"],
-                *(sum(disk[name] for disk in disks)
-                  for name in ("rd_bytes", "rd_operations", "flush_operations"))]
+                *(sum(disk[name] for disk in disks) for name in ("rd_bytes", "rd_operations"))]
 
     def _open_window(self) -> Callable[[int], Cost]:
         if self._profiler:
@@ -69,9 +67,9 @@ class Rig:
         before = self._counters()
 
         def close(requests: int) -> Cost:
-            instructions, bytes_read, reads, flushes = (
+            instructions, bytes_read, reads = (
                 (new - old) / requests for new, old in zip(self._counters(), before))
-            cost = Cost(instructions, bytes_read, reads, flushes)
+            cost = Cost(instructions, bytes_read, reads)
             if self._profiler:
                 counts = self._profiler.stop()
                 functions = by_function(counts, self._symbols())
