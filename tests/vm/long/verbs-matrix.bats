@@ -48,7 +48,7 @@ run_everything() {
 	guest truncate -s 16M "$POOL/scratch"
 	make_link flashnet
 	use_jumbo_frames
-	for program in ib_{read,write}_bw; do
+	for program in ib_{read,write}_{bw,lat}; do
 		run_every_size far "$program" "--mmap=$POOL/scratch"
 	done
 	remove_link
