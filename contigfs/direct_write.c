@@ -11,7 +11,7 @@ struct direct_write {
 	struct kiocb *iocb;
 	size_t earlier;			/* bytes that the request's earlier steps have written */
 	int error;
-	struct completion *waiter;	/* NULL if the write is asynchronous */
+	bool queued;
 	struct work_struct work;
 	struct contigfs_write write;
 	struct flash_write_block blocks[];
@@ -98,9 +98,9 @@ static void write_done(struct flash_write *flash, int error)
 
 	contigfs_write_ended(&dw->write);
 	dw->error = error;
-	if (dw->waiter) {
-		complete(dw->waiter);
-	} else if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || iocb_is_dsync(dw->iocb)) {
+	if (!dw->queued)
+		return;
+	if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || iocb_is_dsync(dw->iocb)) {
 		/* Both may wait for other writes, which must not be done here. */
 		INIT_WORK(&dw->work, complete_async_work);
 		queue_work(contigfs_direct_queue, &dw->work);
@@ -176,11 +176,9 @@ static void extend_file(struct direct_write *dw)
 
 static ssize_t write_and_wait(struct direct_write *dw)
 {
-	DECLARE_COMPLETION_ONSTACK(done);
-
-	dw->waiter = &done;
-	contigfs_write_submit(&dw->write);
-	wait_for_completion_io(&done);
+	dw->queued = false;
+	contigfs_write_submit(&dw->write,
+			      FLASH_WAIT | (iocb_is_dsync(dw->iocb) ? FLASH_COMMIT_NEXT : 0));
 	drop_stale_folios(dw);
 	if (dw->write.size > i_size_read(dw->write.inode))
 		extend_file(dw);
@@ -211,10 +209,10 @@ ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from)
 		/* i_size may only rise under i_rwsem. */
 		if (queue && !iov_iter_count(from) && dw->write.size <= i_size_read(inode)) {
 			dw->earlier = done;
-			dw->waiter = NULL;
+			dw->queued = true;
 			atomic_long_add(dw->write.flash.count, &contigfs_queued_pages);
 			inode_dio_begin(inode);
-			contigfs_write_submit(&dw->write);
+			contigfs_write_submit(&dw->write, 0);
 			return -EIOCBQUEUED;
 		}
 		result = write_and_wait(dw);

@@ -154,8 +154,10 @@ static ssize_t contigfs_write_iter(struct kiocb *iocb, struct iov_iter *from)
 int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync)
 {
 	struct inode *inode = file_inode(file);
-	int err = file_write_and_wait_range(file, start, end);
+	int err;
 
+	contigfs_write_for_commit(file->f_mapping, start, end);
+	err = file_fdatawait_range(file, start, end);
 	/* The size is stored with the data, so all that fdatasync leaves out is times. */
 	if (!err && !datasync)
 		err = sync_inode_metadata(inode, 1);

@@ -47,6 +47,11 @@ void contigfs_region_get_abort(struct region *region, struct region_get *get);
 int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
 			unsigned int flags);
 
+/* region_sync.c */
+int contigfs_region_sync_init(void);
+void contigfs_region_sync_exit(void);
+void contigfs_region_sync(struct region *region, struct region_sync *sync);
+
 /* region_bulk.c */
 int contigfs_write_bulk(struct file_region *region, const struct region_put *puts, unsigned int nr);
 

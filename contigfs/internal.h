@@ -38,11 +38,23 @@ struct contigfs_options {
 	bool nodiscard;
 };
 
+/* A pool's remote syncs. */
+struct contigfs_syncer {
+	spinlock_t lock;		/* guards the next three */
+	struct list_head waiting;
+	unsigned int nr_waiting;
+	unsigned int expected;		/* of the next group; only @work changes it */
+	u64 round_ns;			/* the time that a group takes; @work's own */
+	wait_queue_head_t gathered;
+	struct work_struct work;
+};
+
 struct contigfs_sb {
 	struct contigfs_core core;
 	struct flash_pool *pool;
 	struct contigfs_options options;
 	atomic64_t write_verifier;
+	struct contigfs_syncer syncer;
 	struct super_block *vfs;
 	struct list_head node;		/* in the list of mounted pools */
 	bool orphans_recovered;		/* guarded by s_umount */

@@ -40,11 +40,16 @@ int __init contigfs_init(void)
 	err = contigfs_region_cache_init();
 	if (err)
 		goto exit_writeback;
-	err = register_filesystem(&contigfs_type);
+	err = contigfs_region_sync_init();
 	if (err)
 		goto exit_region_cache;
+	err = register_filesystem(&contigfs_type);
+	if (err)
+		goto exit_region_sync;
 	return 0;
 
+exit_region_sync:
+	contigfs_region_sync_exit();
 exit_region_cache:
 	contigfs_region_cache_exit();
 exit_writeback:
@@ -61,6 +66,7 @@ destroy_cache:
 void contigfs_exit(void)
 {
 	unregister_filesystem(&contigfs_type);
+	contigfs_region_sync_exit();
 	contigfs_region_cache_exit();
 	contigfs_writeback_exit();
 	destroy_workqueue(contigfs_direct_queue);

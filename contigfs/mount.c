@@ -256,6 +256,7 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	sb->s_fs_info = fs;
 	fs->vfs = sb;
 	fs->options = request->options;
+	contigfs_syncer_init(&fs->syncer);
 	INIT_LIST_HEAD(&fs->node);
 	atomic64_set(&fs->write_verifier, get_random_u64());
 

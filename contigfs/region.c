@@ -6,18 +6,6 @@
 
 #include "file_region.h"
 
-static int file_region_sync(struct region *region)
-{
-	struct file_region *self = to_file_region(region);
-	int err = vfs_fsync(self->file, 1);
-
-	/*
-	 * fsync reports a writeback error once for each file, but many connections may share this
-	 * one, and any of them may have lost data. So the error stays with the region.
-	 */
-	return err ?: filemap_check_wb_err(self->inode->i_mapping, self->errors_since);
-}
-
 static void file_region_destroy(struct region *region)
 {
 	struct file_region *self = to_file_region(region);
@@ -33,7 +21,7 @@ static const struct region_ops file_region_ops = {
 	.get_finish	= contigfs_region_get_finish,
 	.get_abort	= contigfs_region_get_abort,
 	.put		= contigfs_region_put,
-	.sync		= file_region_sync,
+	.sync		= contigfs_region_sync,
 	.destroy	= file_region_destroy,
 };
 

@@ -8,19 +8,8 @@
 
 struct bulk_write {
 	struct contigfs_write write;
-	struct completion done;
-	int error;
 	struct flash_write_block blocks[];
 };
-
-static void bulk_done(struct flash_write *flash, int error)
-{
-	struct bulk_write *bulk = container_of(flash, struct bulk_write, write.flash);
-
-	contigfs_write_ended(&bulk->write);
-	bulk->error = error;
-	complete(&bulk->done);
-}
 
 /*
  * Writes @nr whole, adjacent blocks below i_size, and waits. The caller holds the shared
@@ -42,7 +31,7 @@ int contigfs_write_bulk(struct file_region *region, const struct region_put *put
 		goto free;
 
 	flash = &bulk->write.flash;
-	contigfs_write_init(&bulk->write, region->inode, bulk->blocks, bulk_done);
+	contigfs_write_init(&bulk->write, region->inode, bulk->blocks, NULL);
 	flash->count = nr;
 	flash->claimed = nr;
 	flash->summed = true;
@@ -53,10 +42,9 @@ int contigfs_write_bulk(struct file_region *region, const struct region_put *put
 						       checksum_block(page_address(puts[i].page));
 	}
 	bulk->write.size = i_size_read(region->inode);
-	init_completion(&bulk->done);
-	contigfs_write_submit(&bulk->write);
-	wait_for_completion_io(&bulk->done);
-	err = bulk->error;
+	contigfs_write_submit(&bulk->write, FLASH_WAIT);
+	contigfs_write_ended(&bulk->write);
+	err = flash->error;
 free:
 	kfree(bulk);
 	return err;

@@ -152,6 +152,11 @@ void contigfs_dir_changed(struct inode *dir, struct timespec64 now);
 void contigfs_pools_add(struct contigfs_sb *fs);
 void contigfs_pools_remove(struct contigfs_sb *fs);
 
+/* region_sync.c */
+
+void contigfs_syncer_init(struct contigfs_syncer *syncer);
+void contigfs_syncer_stop(struct contigfs_syncer *syncer);
+
 /* scrub.c */
 
 int contigfs_ioctl_scrub_pool(struct super_block *sb, void __user *argument);
@@ -179,8 +184,9 @@ struct contigfs_write {
 void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 			 struct flash_write_block *blocks,
 			 void (*done)(struct flash_write *write, int error));
-void contigfs_write_submit(struct contigfs_write *write);
-/* The first thing that done() does. */
+/* @flags are those of flash_write_submit(). */
+void contigfs_write_submit(struct contigfs_write *write, unsigned int flags);
+/* The first thing to do once it is done. */
 void contigfs_write_ended(struct contigfs_write *write);
 /* Returns 1 if it claimed a block, 0 if none is needed, or an error. */
 int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags);
@@ -192,6 +198,8 @@ void contigfs_unclaim(struct inode *inode, unsigned int blocks);
 int contigfs_writeback_init(void);
 void contigfs_writeback_exit(void);
 int contigfs_writepages(struct address_space *mapping, struct writeback_control *wbc);
+/* As filemap_fdatawrite_range(), for one who will wait and commit. Errors go to the mapping. */
+void contigfs_write_for_commit(struct address_space *mapping, loff_t start, loff_t end);
 
 /* xattr.c */
 

@@ -55,10 +55,10 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 	write->flash.done = done;
 }
 
-void contigfs_write_submit(struct contigfs_write *write)
+void contigfs_write_submit(struct contigfs_write *write, unsigned int flags)
 {
 	write->claimed = write->flash.claimed;
-	flash_write_submit(contigfs_pool(write->inode), &write->flash);
+	flash_write_submit(contigfs_pool(write->inode), &write->flash, flags);
 }
 
 void contigfs_write_ended(struct contigfs_write *write)

@@ -48,10 +48,10 @@ static void batch_done(struct flash_write *flash, int error)
 	mempool_free(batch, &batch_pool);
 }
 
-static void submit_batch(struct batch **batch)
+static void submit_batch(struct batch **batch, unsigned int flags)
 {
 	if (*batch)
-		contigfs_write_submit(&(*batch)->write);
+		contigfs_write_submit(&(*batch)->write, flags);
 	*batch = NULL;
 }
 
@@ -70,7 +70,7 @@ static struct page *stable_page(struct folio *folio, struct batch **batch, bool 
 	if (!copy) {
 		/* No spare page may sit in a batch while this task waits, here or for a folio. */
 		*spare = true;
-		submit_batch(batch);
+		submit_batch(batch, 0);
 		copy = mempool_alloc(&copy_pool, GFP_NOFS);
 	}
 	copy_highpage(copy, &folio->page);
@@ -106,10 +106,12 @@ static void add_folio(struct batch **batch, struct inode *inode, struct folio *f
 	block->page = page;
 	folio_start_writeback(folio);
 	if (spare)
-		submit_batch(batch);
+		submit_batch(batch, 0);
 }
 
-int contigfs_writepages(struct address_space *mapping, struct writeback_control *wbc)
+/* @last_flags are for the last batch. */
+static int write_folios(struct address_space *mapping, struct writeback_control *wbc,
+			unsigned int last_flags)
 {
 	unsigned int nofs = memalloc_nofs_save();
 	struct folio *folio = NULL;
@@ -122,12 +124,30 @@ int contigfs_writepages(struct address_space *mapping, struct writeback_control 
 		add_folio(&batch, mapping->host, folio);
 		folio_unlock(folio);
 		if (batch && batch->write.flash.count == BATCH_BLOCKS)
-			submit_batch(&batch);
+			submit_batch(&batch, 0);
 	}
-	submit_batch(&batch);
 	blk_finish_plug(&plug);
+	submit_batch(&batch, last_flags);
 	memalloc_nofs_restore(nofs);
 	return err;
+}
+
+int contigfs_writepages(struct address_space *mapping, struct writeback_control *wbc)
+{
+	return write_folios(mapping, wbc, 0);
+}
+
+void contigfs_write_for_commit(struct address_space *mapping, loff_t start, loff_t end)
+{
+	struct writeback_control wbc = {
+		.sync_mode = WB_SYNC_ALL,
+		.nr_to_write = LONG_MAX,
+		.range_start = start,
+		.range_end = end,
+	};
+
+	if (mapping_tagged(mapping, PAGECACHE_TAG_DIRTY))
+		write_folios(mapping, &wbc, FLASH_WAIT | FLASH_COMMIT_NEXT);
 }
 
 int __init contigfs_writeback_init(void)

@@ -77,41 +77,18 @@ int contigfs_truncate_begin(struct contigfs_core *fs, const struct contigfs_attr
 	return contigfs_op_end(&op, start_truncating(&op, attr, mask));
 }
 
-struct waited_write {
-	struct flash_write write;
-	struct completion done;
-	int error;
-};
-
-static void end_waited_write(struct flash_write *write, int error)
-{
-	struct waited_write *waited = container_of(write, struct waited_write, write);
-
-	waited->error = error;
-	complete(&waited->done);
-}
-
 /* Overwrites a block that is no hole, and waits. */
 static int overwrite_block(struct contigfs_core *fs, u64 ino, u64 block, struct page *page)
 {
 	struct flash_write_block one = { .block = block, .page = page };
-	/* Not on the stack, because it holds a work item. */
-	struct waited_write *waited = kzalloc(sizeof(*waited), GFP_NOFS);
-	int err;
+	struct flash_write write = {
+		.range = contigfs_range(CONTIGFS_KIND_DATA, ino),
+		.count = 1,
+		.blocks = &one,
+	};
 
-	if (!waited)
-		return -ENOMEM;
-	waited->write.range = contigfs_range(CONTIGFS_KIND_DATA, ino);
-	waited->write.count = 1;
-	waited->write.blocks = &one;
-	waited->write.done = end_waited_write;
-	init_completion(&waited->done);
-
-	flash_write_submit(fs->pool, &waited->write);
-	wait_for_completion(&waited->done);
-	err = waited->error;
-	kfree(waited);
-	return err;
+	flash_write_submit(fs->pool, &write, FLASH_WAIT);
+	return write.error;
 }
 
 /* A read error may pass, and then uncover the old bytes. So it leaves the truncation owed. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Group commit. One worker does it for all, while the next commit gathers transactions. */
+/* Group commit. One task does it for all, while the next commit gathers transactions. */
 #include "pool.h"
 
 #define DEFAULT_INTERVAL_MS	5000
@@ -27,7 +27,7 @@ static int close_commit(struct flash_pool *pool, struct commit *commit)
 	commit->members = pool->unflushed;
 	commit->count = flash_journal_take(pool, &commit->blocks);
 	flash_segments_take_emptied(pool, &commit->emptied);
-	pool->unflushed = 0;
+	WRITE_ONCE(pool->unflushed, 0);
 	WRITE_ONCE(pool->running, pool->running + 1);
 	return 0;
 }
@@ -56,11 +56,12 @@ static int write_commit(struct flash_pool *pool, struct commit *commit)
 }
 
 /* Transactions wait meanwhile, so the nodes need not be copied. Reads go on. */
-int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
+static int commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 {
 	struct commit commit;
 	int err;
 
+	lockdep_assert_held(&pool->commit_lock);
 	flash_gc_compact_nodes(pool);
 	mutex_lock(&pool->txn_lock);
 	err = close_commit(pool, &commit) ?: write_commit(pool, &commit);
@@ -69,34 +70,59 @@ int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 	return err;
 }
 
-static void commit_work(struct work_struct *work)
+int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 {
-	struct flash_pool *pool = container_of(work, struct flash_pool, commit_work);
+	int err;
+
+	mutex_lock(&pool->commit_lock);
+	err = commit_and_checkpoint(pool, super_flags);
+	mutex_unlock(&pool->commit_lock);
+	return err;
+}
+
+static void commit_requested(struct flash_pool *pool)
+{
 	unsigned int nofs = memalloc_nofs_save();
 	struct commit commit;
 	int err;
 
+	lockdep_assert_held(&pool->commit_lock);
 	if (atomic64_read(&pool->requested) > pool->durable && !READ_ONCE(pool->readonly)) {
 		mutex_lock(&pool->txn_lock);
 		err = close_commit(pool, &commit);
 		mutex_unlock(&pool->txn_lock);
 		err = err ?: write_commit(pool, &commit);
 		if (!err && (xchg(&pool->checkpoint_wanted, 0) || flash_checkpoint_is_due(pool)))
-			flash_commit_and_checkpoint(pool, 0);
+			commit_and_checkpoint(pool, 0);
 		else if (!err && pool->journal.unsealed)
 			flash_commit_soon(pool);
 	}
 	memalloc_nofs_restore(nofs);
 }
 
-static void request(struct flash_pool *pool, u64 sequence)
+static void commit_work(struct work_struct *work)
+{
+	struct flash_pool *pool = container_of(work, struct flash_pool, commit_work);
+
+	mutex_lock(&pool->commit_lock);
+	commit_requested(pool);
+	mutex_unlock(&pool->commit_lock);
+}
+
+/* Returns true to the first who asks for @sequence, who must see that it is committed. */
+static bool request(struct flash_pool *pool, u64 sequence)
 {
 	s64 old = atomic64_read(&pool->requested);
 
 	do {
 		if (old >= sequence)
-			return;
+			return false;
 	} while (!atomic64_try_cmpxchg(&pool->requested, &old, (s64)sequence));
+	return true;
+}
+
+static void wake_worker(struct flash_pool *pool)
+{
 	queue_work(pool->queues[FLASH_QUEUE_COMMIT], &pool->commit_work);
 }
 
@@ -105,7 +131,8 @@ u64 flash_commit_request(struct flash_pool *pool)
 {
 	u64 sequence = READ_ONCE(pool->running);
 
-	request(pool, sequence);
+	if (request(pool, sequence))
+		wake_worker(pool);
 	return sequence;
 }
 
@@ -116,11 +143,12 @@ u64 flash_commit_request(struct flash_pool *pool)
 void flash_commit_seal(struct flash_pool *pool)
 {
 	LIST_HEAD(blocks);
-	int err;
+	int err = 0;
 
-	if (!pool->journal.unsealed || flash_error(pool))
-		return;
-	err = flash_journal_write(pool, &blocks, 0);
+	mutex_lock(&pool->commit_lock);
+	if (pool->journal.unsealed && !flash_error(pool))
+		err = flash_journal_write(pool, &blocks, 0);
+	mutex_unlock(&pool->commit_lock);
 	flash_journal_free(&blocks);
 	if (err)
 		flash_fail(pool, err, "cannot write the journal");
@@ -155,12 +183,24 @@ bool flash_is_durable(struct flash_pool *pool, u64 sequence)
 	       durable >= (sequence == FLASH_COMMIT_ALL ? READ_ONCE(pool->latest) : sequence);
 }
 
+/* One who would only wait for the worker saves two wake-ups by doing its job. */
+static void commit_here_if_idle(struct flash_pool *pool)
+{
+	if (flash_checkpoint_is_due(pool) || !mutex_trylock(&pool->commit_lock)) {
+		wake_worker(pool);
+		return;
+	}
+	commit_requested(pool);
+	mutex_unlock(&pool->commit_lock);
+}
+
 int flash_commit(struct flash_pool *pool, u64 sequence)
 {
 	if (sequence == FLASH_COMMIT_ALL)
 		sequence = READ_ONCE(pool->latest);
 	if (!flash_is_durable(pool, sequence)) {
-		request(pool, sequence);
+		if (request(pool, sequence))
+			commit_here_if_idle(pool);
 		wait_event(pool->commit_wait, flash_is_durable(pool, sequence) || flash_error(pool));
 	}
 	return flash_error(pool) ? -EIO : 0;
@@ -172,6 +212,9 @@ void flash_commit_quiesce(struct flash_pool *pool)
 	/* Each of the two can queue the other, but only a commit with records arms the timer again. */
 	do {
 		flush_work(&pool->commit_work);
+		/* A caller of flash_commit() may be doing the worker's job. */
+		mutex_lock(&pool->commit_lock);
+		mutex_unlock(&pool->commit_lock);
 	} while (cancel_delayed_work_sync(&pool->commit_timer) || flush_work(&pool->commit_work));
 	flush_work(&pool->release_work);
 }

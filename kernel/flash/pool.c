@@ -36,6 +36,7 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	pool->options = *options;
 	pool->readonly = true;
 	mutex_init(&pool->state_lock);
+	mutex_init(&pool->commit_lock);
 	mutex_init(&pool->txn_lock);
 	mutex_init(&pool->admission_lock);
 	init_waitqueue_head(&pool->space_wait);
@@ -154,6 +155,7 @@ void flash_pool_free(struct flash_pool *pool)
 	cleanup_srcu_struct(&pool->readers);
 	mutex_destroy(&pool->admission_lock);
 	mutex_destroy(&pool->txn_lock);
+	mutex_destroy(&pool->commit_lock);
 	mutex_destroy(&pool->state_lock);
 	kvfree(pool);
 }

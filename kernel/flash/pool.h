@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An open pool. Locks nest in this order: state_lock or admission_lock, txn_lock, then the
- * spinlocks meta.lock, map.lock and log.lock.
+ * An open pool. Locks nest in this order: state_lock or admission_lock, commit_lock,
+ * txn_lock, then the spinlocks meta.lock, map.lock and log.lock.
  */
 #ifndef FLASHNET_FLASH_POOL_H
 #define FLASHNET_FLASH_POOL_H
@@ -64,7 +64,7 @@ struct flash_journal {
 	struct list_head blocks;
 	u32 count;
 
-	/* The commit worker's own. */
+	/* Guarded by commit_lock. */
 	u64 head;		/* the next position */
 	u64 start;		/* of the newer checkpoint */
 	u64 older_start;
@@ -150,7 +150,8 @@ struct flash_pool {
 	/* Held to change @readonly, and by checks, which must not see the checkpoints of that. */
 	struct mutex state_lock;
 
-	/* The commit worker's own, and before it runs, the opening task's. */
+	/* Held by whoever commits. Guards the fields below it, once the pool has been opened. */
+	struct mutex commit_lock;
 	struct flash_disk_super *super;	/* as of the newer checkpoint */
 	u64 generation;			/* of that one; changes under txn_lock */
 	struct page *scratch[FLASH_SCRATCH_PAGES];

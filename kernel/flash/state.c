@@ -75,7 +75,7 @@ static int stop(struct flash_pool *pool)
 	int err;
 
 	flash_gc_stop(pool);
-	/* The worker looks at this, so the checkpoint below has the journal to itself. */
+	/* Whoever commits looks at this, so nothing follows the checkpoint below. */
 	mutex_lock(&pool->txn_lock);
 	WRITE_ONCE(pool->readonly, true);
 	mutex_unlock(&pool->txn_lock);

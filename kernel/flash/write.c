@@ -3,6 +3,7 @@
 #include "pool.h"
 
 #define RUN_BLOCKS	64	/* adjacent blocks that share the stream of the first */
+#define FORCED_BLOCKS	16
 
 /* Its inode's block, and the nodes for a sparse map at their full entitlement. */
 static int promise(const struct flash_write *write)
@@ -81,6 +82,7 @@ static int place(struct flash_pool *pool, struct flash_write *write, unsigned lo
 static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
 {
 	struct flash_pool *pool = write->pool;
+	unsigned long unflushed = pool->unflushed;
 	u32 at = first, added = 0, paid;
 
 	do {
@@ -97,6 +99,8 @@ static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
 						      flash_heat_after_write(pool, old), block->crc));
 		added += !old.word;
 	} while (++at < write->count && !flash_txn_is_full(pool));
+	if (write->forced)
+		pool->unflushed = unflushed;
 
 	paid = min(added, write->claimed);
 	write->claimed -= paid;
@@ -109,9 +113,8 @@ static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
 	return at;
 }
 
-static void finish(struct work_struct *work)
+static void finish(struct flash_write *write)
 {
-	struct flash_write *write = container_of(work, struct flash_write, work);
 	struct flash_pool *pool = write->pool;
 	u32 mapped = 0;
 
@@ -131,13 +134,25 @@ static void finish(struct work_struct *work)
 	flash_count(pool, FLASH_COUNT_USER_WRITTEN, mapped);
 	flash_unclaim(pool, write->claimed);
 	atomic_sub(promise(write), &pool->promised);
-	write->done(write, write->error);
+	if (write->done)
+		write->done(write, write->error);
+}
+
+static void finish_work(struct work_struct *work)
+{
+	finish(container_of(work, struct flash_write, work));
 }
 
 static void write_put(struct flash_write *write)
 {
-	if (atomic_dec_and_test(&write->pending))
+	if (!atomic_dec_and_test(&write->pending))
+		return;
+	if (write->waiter) {
+		complete(write->waiter);
+	} else {
+		INIT_WORK(&write->work, finish_work);
 		queue_work(write->pool->queues[FLASH_QUEUE_WRITE], &write->work);
+	}
 }
 
 static void write_end_io(struct bio *bio)
@@ -152,6 +167,16 @@ static void write_end_io(struct bio *bio)
 	write_put(write);
 }
 
+/* Whether the coming commit would flush for this write alone. Forcing it saves that round trip. */
+static bool is_worth_forcing(const struct flash_write *write)
+{
+	struct flash_pool *pool = write->pool;
+
+	return write->count <= FORCED_BLOCKS && atomic_read(&pool->promised) == promise(write) &&
+	       !READ_ONCE(pool->unflushed) && !READ_ONCE(pool->meta.dirty_count) &&
+	       bdev_fua(flash_member_at(pool, write->blocks->address)->bdev);
+}
+
 static void submit(struct flash_write *write, unsigned long streams)
 {
 	struct flash_bios bios = {
@@ -164,6 +189,8 @@ static void submit(struct flash_write *write, unsigned long streams)
 	u32 left = write->count;
 	unsigned long stream;
 
+	if (write->forced)
+		bios.opf |= REQ_FUA;
 	for_each_set_bit(stream, &streams, FLASH_STREAMS) {
 		for (u32 i = 0; i < write->count; i++) {
 			struct flash_write_block *block = &write->blocks[i];
@@ -178,15 +205,16 @@ static void submit(struct flash_write *write, unsigned long streams)
 	flash_bios_submit(&bios);
 }
 
-void flash_write_submit(struct flash_pool *pool, struct flash_write *write)
+void flash_write_submit(struct flash_pool *pool, struct flash_write *write, unsigned int flags)
 {
 	unsigned int nofs = memalloc_nofs_save();
+	DECLARE_COMPLETION_ONSTACK(written);
 	long streams = -EROFS;
 
 	write->pool = pool;
 	write->sequence = 0;
 	atomic_set(&write->pending, 1);
-	INIT_WORK(&write->work, finish);
+	write->waiter = flags & FLASH_WAIT ? &written : NULL;
 	if (write->range >= FLASH_RANGE_LIMIT || WARN_ON_ONCE(write->count > FLASH_WRITE_BLOCKS))
 		streams = -EINVAL;
 	else if (!READ_ONCE(pool->readonly))
@@ -200,8 +228,14 @@ void flash_write_submit(struct flash_pool *pool, struct flash_write *write)
 	} else {
 		write->error = place(pool, write, streams);
 	}
-	if (!write->error)
+	if (!write->error) {
+		write->forced = flags & FLASH_COMMIT_NEXT && is_worth_forcing(write);
 		submit(write, streams);
+	}
 	write_put(write);
+	if (flags & FLASH_WAIT) {
+		wait_for_completion_io(&written);
+		finish(write);
+	}
 	memalloc_nofs_restore(nofs);
 }

@@ -29,6 +29,12 @@
 /* With that, for a read of one block: poll the device for it, if that has poll queues. */
 #define FLASH_POLL		BIT(1)
 
+/* For a write: wait, and call done(), if any, in this task. That spares two wake-ups. */
+#define FLASH_WAIT		BIT(2)
+
+/* For a write: a hint that the caller will commit as soon as it is done. */
+#define FLASH_COMMIT_NEXT	BIT(3)
+
 struct flash_pool;
 
 int flash_init(void);
@@ -383,12 +389,14 @@ struct flash_write {
 	 */
 	void (*done)(struct flash_write *write, int error);
 
-	u64 sequence;				/* in done(): for flash_commit() */
+	u64 sequence;				/* from done() on: for flash_commit() */
+	int error;				/* likewise: as done() got it */
 
 	/* Private. */
 	struct flash_pool *pool;
 	atomic_t pending;
-	int error;
+	bool forced;
+	struct completion *waiter;
 	struct work_struct work;
 };
 
@@ -396,6 +404,6 @@ struct flash_write {
  * May wait for GC and for the map, so never call it inside a transaction. Honours the caller's
  * plug. Of two writes to one block that are in flight together, either may win.
  */
-void flash_write_submit(struct flash_pool *pool, struct flash_write *write);
+void flash_write_submit(struct flash_pool *pool, struct flash_write *write, unsigned int flags);
 
 #endif /* FLASHNET_FLASH_H */

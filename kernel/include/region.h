@@ -78,6 +78,22 @@ struct region_put {
 #define REGION_PUT_NOWAIT	BIT(0)
 
 /**
+ * struct region_sync - a request to make a region durable
+ * @done: called once, in process context
+ * @error: in @done: 0 if all that was placed before the request is durable
+ * @region: the region's own until @done, as are the fields below
+ * @link: see @region
+ * @work: see @region
+ */
+struct region_sync {
+	void (*done)(struct region_sync *sync);
+	int error;
+	struct region *region;
+	struct list_head link;
+	struct work_struct work;
+};
+
+/**
  * struct region_ops - what a region does; all calls come from process context
  * @get: starts a request, and never waits for storage. Returns 0 if it is ready
  *	now, -EINPROGRESS if @done will say so, or an error, which ends the request.
@@ -88,8 +104,8 @@ struct region_put {
  * @put: places @nr blocks in order. Returns how many it placed, or an error if
  *	that is none; after a short count, call again for the rest or its error.
  *	-ERANGE means that the bytes lie past the end of the region.
- * @sync: returns once all that was placed is durable. Waits for storage.
- *	NULL if the region has nowhere durable to go.
+ * @sync: starts a request, and never waits. NULL if the region has nowhere
+ *	durable to go.
  * @destroy: frees the region, once no request or call is left. May sleep.
  */
 struct region_ops {
@@ -98,7 +114,7 @@ struct region_ops {
 	void (*get_abort)(struct region *region, struct region_get *get);
 	int (*put)(struct region *region, struct region_put *puts, unsigned int nr,
 		   unsigned int flags);
-	int (*sync)(struct region *region);
+	void (*sync)(struct region *region, struct region_sync *sync);
 	void (*destroy)(struct region *region);
 };
 

@@ -11,26 +11,20 @@ static void run_place_job(struct work_struct *work)
 {
 	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, place_job);
 
-	iwarp_job_run(conn->stream, IWARP_JOB_PLACE);
+	iwarp_place_run(conn->stream);
 	iwarp_signal(conn, IWARP_EVENT_PLACED);
 }
 
-static void run_sync_job(struct work_struct *work)
+void iwarp_host_defer(struct iwarp_stream *stream)
 {
-	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, sync_job);
-
-	iwarp_job_run(conn->stream, IWARP_JOB_SYNC);
-	iwarp_signal(conn, IWARP_EVENT_SYNCED);
+	queue_work(iwarp_place_queue, &stream->conn->place_job);
 }
 
-void iwarp_host_defer(struct iwarp_stream *stream, enum iwarp_job job)
+void iwarp_host_synced(struct iwarp_stream *stream)
 {
-	struct iwarp_conn *conn = stream->conn;
-
-	if (job == IWARP_JOB_PLACE)
-		queue_work(iwarp_place_queue, &conn->place_job);
-	else
-		queue_work(iwarp_sync_queue, &conn->sync_job);
+	/* This thread is the region's, so only a grace period keeps the worker for it. */
+	guard(rcu)();
+	iwarp_signal(stream->conn, IWARP_EVENT_SYNCED);
 }
 
 void iwarp_host_wake(struct iwarp_stream *stream)
@@ -50,7 +44,6 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 	refcount_set(&conn->users, 1);
 	timer_setup(&conn->timer, timer_fired, 0);
 	INIT_WORK(&conn->place_job, run_place_job);
-	INIT_WORK(&conn->sync_job, run_sync_job);
 	conn->socket = socket;
 	conn->net = sock_net(socket->sk);
 	conn->remote = *remote;

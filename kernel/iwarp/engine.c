@@ -5,17 +5,14 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-/* Apart, so that writes stuck on a frozen pool hold up neither syncs nor new connections. */
+/* Apart, so that writes stuck on a frozen pool do not hold up new connections. */
 struct workqueue_struct *iwarp_place_queue;
-struct workqueue_struct *iwarp_sync_queue;
 struct workqueue_struct *iwarp_accept_queue;
 
 static void queues_destroy(void)
 {
 	if (iwarp_accept_queue)
 		destroy_workqueue(iwarp_accept_queue);
-	if (iwarp_sync_queue)
-		destroy_workqueue(iwarp_sync_queue);
 	if (iwarp_place_queue)
 		destroy_workqueue(iwarp_place_queue);
 }
@@ -25,9 +22,8 @@ int iwarp_init(void)
 	int err = -ENOMEM;
 
 	iwarp_place_queue = alloc_workqueue("flashnet-place", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	iwarp_sync_queue = alloc_workqueue("flashnet-sync", WQ_UNBOUND, WQ_MAX_ACTIVE);
 	iwarp_accept_queue = alloc_workqueue("flashnet-accept", WQ_UNBOUND, 0);
-	if (!iwarp_place_queue || !iwarp_sync_queue || !iwarp_accept_queue)
+	if (!iwarp_place_queue || !iwarp_accept_queue)
 		goto destroy_queues;
 	err = iwarp_keys_init();
 	if (err)

@@ -102,8 +102,7 @@ struct iwarp_socket_callbacks {
  * @listener: a reference, until the request has been passed on
  * @deadline: in jiffies; for the handshake, and later for the ending
  * @timer: fires then, and when a responder has waited long enough for the first FPDU
- * @place_job: runs IWARP_JOB_PLACE
- * @sync_job: runs IWARP_JOB_SYNC
+ * @place_job: runs iwarp_place_run()
  * @saved: the socket's own callbacks
  * @end: why it ended, if it never had a stream
  * @peer: the peer's MPA frame, decoded
@@ -139,7 +138,6 @@ struct iwarp_conn {
 	unsigned long deadline;
 	struct timer_list timer;
 	struct work_struct place_job;
-	struct work_struct sync_job;
 	struct iwarp_socket_callbacks saved;
 	struct iwarp_end end;
 	struct iwarp_mpa peer;
@@ -153,7 +151,6 @@ struct iwarp_conn {
 
 /* engine.c */
 extern struct workqueue_struct *iwarp_place_queue;
-extern struct workqueue_struct *iwarp_sync_queue;
 extern struct workqueue_struct *iwarp_accept_queue;
 
 /* key.c */

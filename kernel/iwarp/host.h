@@ -43,10 +43,11 @@ bool iwarp_pool_is_tight(const struct iwarp_pool *pool);
 /* Asks for another turn. From any context; see chunk_done() for what keeps @stream alive. */
 void iwarp_host_wake(struct iwarp_stream *stream);
 
-enum iwarp_job { IWARP_JOB_PLACE, IWARP_JOB_SYNC };
+/* Calls iwarp_place_run() where it may wait, and then iwarp_place_done() in a turn. */
+void iwarp_host_defer(struct iwarp_stream *stream);
 
-/* Calls iwarp_job_run() where it may wait, and then iwarp_job_done() in a turn. */
-void iwarp_host_defer(struct iwarp_stream *stream, enum iwarp_job job);
+/* Calls iwarp_sync_done() in a turn. From any thread. */
+void iwarp_host_synced(struct iwarp_stream *stream);
 
 /* Returns how many bytes it took. After a short count, it clears tx.blocked once it has room. */
 size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,

@@ -130,22 +130,6 @@ void iwarp_stream_kick(struct iwarp_stream *stream)
 	stream->rx.awaits_kick = false;
 }
 
-void iwarp_job_run(struct iwarp_stream *stream, enum iwarp_job job)
-{
-	if (job == IWARP_JOB_PLACE)
-		iwarp_place_run(stream);
-	else
-		iwarp_sync_run(stream);
-}
-
-void iwarp_job_done(struct iwarp_stream *stream, enum iwarp_job job)
-{
-	if (job == IWARP_JOB_PLACE)
-		iwarp_place_done(stream);
-	else
-		iwarp_sync_done(stream);
-}
-
 /* The first step hands work to storage. The host holds a block plug around it. */
 void iwarp_stream_start_io(struct iwarp_stream *stream)
 {

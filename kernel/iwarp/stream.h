@@ -158,6 +158,11 @@ struct iwarp_key_set {
 	struct iwarp_key *keys[IWARP_SYNC_KEYS];	/* held */
 };
 
+struct iwarp_key_sync {
+	struct region_sync request;
+	struct iwarp_stream *stream;
+};
+
 /* Syncs run in rounds, so that all that arrives during one shares the next. */
 struct iwarp_sync {
 	u32 started;
@@ -165,8 +170,9 @@ struct iwarp_sync {
 	int error;
 	struct iwarp_fault last_write;	/* to blame if nothing waits */
 	struct iwarp_key_set wanted;
-	struct iwarp_key_set running;	/* belongs to the host's job */
-	int job_error;
+	struct iwarp_key_set running;
+	atomic_t pending;		/* of @requests, which the regions have */
+	struct iwarp_key_sync requests[IWARP_SYNC_KEYS];
 };
 
 /* The peer's READs: [answered, fetched) have chunks, [fetched, received) wait. */
@@ -293,8 +299,11 @@ void iwarp_stream_close(struct iwarp_stream *stream);
 void iwarp_stream_abort(struct iwarp_stream *stream, enum iwarp_end_cause cause, int error);
 
 /* The halves of iwarp_host_defer(). Only the first runs on another thread. */
-void iwarp_job_run(struct iwarp_stream *stream, enum iwarp_job job);
-void iwarp_job_done(struct iwarp_stream *stream, enum iwarp_job job);
+void iwarp_place_run(struct iwarp_stream *stream);
+void iwarp_place_done(struct iwarp_stream *stream);
+
+/* Follows iwarp_host_synced(). */
+void iwarp_sync_done(struct iwarp_stream *stream);
 
 /* Halted, with no storage in use. After a transmit step, all work has completed too. */
 bool iwarp_stream_finished(const struct iwarp_stream *stream);
@@ -332,15 +341,11 @@ u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *ta
 void iwarp_place_commit(struct iwarp_stream *stream, bool last);
 bool iwarp_place_flush(struct iwarp_stream *stream);
 void iwarp_place_drop_unready(struct iwarp_stream *stream);
-void iwarp_place_run(struct iwarp_stream *stream);
-void iwarp_place_done(struct iwarp_stream *stream);
 
 /* stream_sync.c */
 bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct iwarp_key *key);
 void iwarp_sync_want(struct iwarp_stream *stream, struct iwarp_key *key);
 void iwarp_sync_start(struct iwarp_stream *stream);
-void iwarp_sync_run(struct iwarp_stream *stream);
-void iwarp_sync_done(struct iwarp_stream *stream);
 
 /* The round that covers all that is wanted so far. */
 static inline u32 iwarp_sync_round(const struct iwarp_sync *sync)

@@ -207,7 +207,7 @@ static bool place_oldest(struct iwarp_stream *stream)
 		iwarp_key_hold(key);
 		place->job_key = key;
 		place->nr_deferred = nr;
-		iwarp_host_defer(stream, IWARP_JOB_PLACE);
+		iwarp_host_defer(stream);
 	} else {
 		region_failed(stream, key, placed ?: -EIO);
 	}

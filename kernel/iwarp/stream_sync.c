@@ -36,6 +36,14 @@ void iwarp_sync_want(struct iwarp_stream *stream, struct iwarp_key *key)
 	wanted->keys[wanted->nr++] = key;
 }
 
+static void key_synced(struct region_sync *request)
+{
+	struct iwarp_stream *stream = container_of(request, struct iwarp_key_sync, request)->stream;
+
+	if (atomic_dec_and_test(&stream->sync.pending))
+		iwarp_host_synced(stream);
+}
+
 void iwarp_sync_start(struct iwarp_stream *stream)
 {
 	struct iwarp_sync *sync = &stream->sync;
@@ -45,23 +53,31 @@ void iwarp_sync_start(struct iwarp_stream *stream)
 	sync->running = sync->wanted;
 	sync->wanted.nr = 0;
 	sync->started++;
-	iwarp_host_defer(stream, IWARP_JOB_SYNC);
+	atomic_set(&sync->pending, (int)sync->running.nr);
+	for (unsigned int i = 0; i < sync->running.nr; i++) {
+		struct region *region = sync->running.keys[i]->attr.region;
+
+		sync->requests[i].stream = stream;
+		sync->requests[i].request.done = key_synced;
+		region->ops->sync(region, &sync->requests[i].request);
+	}
 }
 
-void iwarp_sync_run(struct iwarp_stream *stream)
+/* Returns the round's first error. */
+static int count_round(struct iwarp_sync *sync)
 {
-	struct iwarp_sync *sync = &stream->sync;
+	int err = 0;
 
-	sync->job_error = 0;
-	for (unsigned int i = 0; i < sync->running.nr && !sync->job_error; i++) {
-		struct iwarp_key *key = sync->running.keys[i];
+	for (unsigned int i = 0; i < sync->running.nr; i++) {
+		int key_error = sync->requests[i].request.error;
 
-		sync->job_error = key->attr.region->ops->sync(key->attr.region);
-		if (sync->job_error)
-			iwarp_key_count_error(key, true);
+		if (key_error)
+			iwarp_key_count_error(sync->running.keys[i], true);
 		else
-			iwarp_key_count_sync(key);
+			iwarp_key_count_sync(sync->running.keys[i]);
+		err = err ?: key_error;
 	}
+	return err;
 }
 
 /* If a READ waits for the round, it takes over the blame when its turn comes. */
@@ -84,14 +100,15 @@ static void round_failed(struct iwarp_stream *stream)
 void iwarp_sync_done(struct iwarp_stream *stream)
 {
 	struct iwarp_sync *sync = &stream->sync;
+	int err = count_round(sync);
 
-	trace_iwarp_synced(stream->conn, sync->started, sync->job_error);
+	trace_iwarp_synced(stream->conn, sync->started, err);
 	set_release(&sync->running);
-	if (!sync->job_error) {
+	if (!err) {
 		sync->finished++;
 		return;
 	}
-	sync->error = sync->job_error;
+	sync->error = err;
 	set_release(&sync->wanted);
 	round_failed(stream);
 }

@@ -100,9 +100,9 @@ static void take_stream_events(struct iwarp_stream *stream, unsigned int events)
 	if (events & IWARP_EVENT_KICK)
 		iwarp_stream_kick(stream);
 	if (events & IWARP_EVENT_PLACED)
-		iwarp_job_done(stream, IWARP_JOB_PLACE);
+		iwarp_place_done(stream);
 	if (events & IWARP_EVENT_SYNCED)
-		iwarp_job_done(stream, IWARP_JOB_SYNC);
+		iwarp_sync_done(stream);
 }
 
 static void take_input(struct iwarp_conn *conn)

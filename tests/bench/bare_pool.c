@@ -124,7 +124,7 @@ void bare_write(struct bare_pool *bare, u64 *numbers, u32 count)
 	for (u32 i = 0; i < count; i++)
 		if (!i || numbers[i] != numbers[i - 1])
 			blocks[awaited.write.count++] = (struct flash_write_block){ numbers[i], &zeros };
-	flash_write_submit(bare->pool, &awaited.write);
+	flash_write_submit(bare->pool, &awaited.write, 0);
 	wait_for_completion(&awaited.done);
 }
 

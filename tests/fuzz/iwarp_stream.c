@@ -158,13 +158,21 @@ static void change_world(u32 what)
 		model.recv_error = 0;
 }
 
-static void run_job(enum iwarp_job job)
+static void run_place_job(void)
 {
-	if (!model.deferred[job])
+	if (!model.deferred)
 		return;
-	iwarp_job_run(model.stream, job);
-	model.deferred[job] = false;
-	iwarp_job_done(model.stream, job);
+	iwarp_place_run(model.stream);
+	model.deferred = false;
+	iwarp_place_done(model.stream);
+	turn();
+}
+
+static void complete_sync(void)
+{
+	if (!model.nr_syncing)
+		return;
+	storage_complete_sync();
 	turn();
 }
 
@@ -220,7 +228,10 @@ static void step(u32 choice)
 			storage_complete_get(draw(1) % model.nr_pending);
 		break;
 	case 7:
-		run_job(flag ? IWARP_JOB_SYNC : IWARP_JOB_PLACE);
+		if (flag)
+			complete_sync();
+		else
+			run_place_job();
 		break;
 	case 8:
 		make_room(flag ? SIZE_MAX : draw_length());
@@ -249,11 +260,11 @@ static void step(u32 choice)
 static void settle(void)
 {
 	make_room(SIZE_MAX);
-	while (model.woken || model.nr_pending || model.deferred[0] || model.deferred[1]) {
+	while (model.woken || model.nr_pending || model.deferred || model.nr_syncing) {
 		if (model.nr_pending)
 			storage_complete_get(0);
-		run_job(IWARP_JOB_PLACE);
-		run_job(IWARP_JOB_SYNC);
+		run_place_job();
+		complete_sync();
 		if (model.woken)
 			turn();
 	}

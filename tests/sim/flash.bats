@@ -12,7 +12,7 @@
 build_without() {
 	local file=${1%:*} line=${1#*:} objects=build/obj/plain
 
-	sed -E "${line}s/ \| REQ_FUA//; ${line}s/flash_flush\(pool, .*\);/0;/" "$file" |
+	sed -E "${line}s/REQ_FUA/0/; ${line}s/flash_flush\(pool, .*\);/0;/" "$file" |
 		cc -std=gnu11 -O1 -D_GNU_SOURCE -DPLATFORM_RUNTIME -Ikernel/{include,flash} \
 			-Iuser/platform -o "$BATS_TEST_TMPDIR/mutant" -x c - -x none \
 			"$objects"/flash-sim-fast/tests/sim/*.o "$objects"/{sim,core}.a -lisal
@@ -22,7 +22,7 @@ build_without() {
 	local sites site
 
 	mapfile -t sites < <(grep -nE '= .*flash_flush\(|REQ_FUA' kernel/flash/*.c | cut -d: -f1,2)
-	((${#sites[@]} == 5))
+	((${#sites[@]} == 6))
 	for site in "${sites[@]}"; do
 		build_without "$site"
 		run "$BATS_TEST_TMPDIR/mutant" --seed 1 --cuts 20000

@@ -126,7 +126,8 @@ static void do_write(struct workload *work)
 	pending.stamp = ++model->stamp;
 	for (u32 i = 0; i < pending.write.count; i++)
 		model_fill(pending.slots[i], pending.stamp, pending.blocks[i].page);
-	flash_write_submit(work->pool, &pending.write);
+	flash_write_submit(work->pool, &pending.write,
+			   get_random_u32() & (FLASH_WAIT | FLASH_COMMIT_NEXT));
 	wait_for_completion(&pending.done);
 	for (u32 i = 0; i < pending.write.count; i++) {
 		pending.slots[i]->busy = false;

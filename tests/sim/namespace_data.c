@@ -69,7 +69,7 @@ int write_block(struct worker *worker, struct model *model, char *buffer)
 	pattern_fill(file->blocks[index], buffer, CONTIGFS_BLOCK_SIZE);
 	write.attr = (struct contigfs_attr){ .ino = file->ino, .size = file->size };
 	write.write.claimed = claimed;
-	flash_write_submit(worker->fs->pool, &write.write);
+	flash_write_submit(worker->fs->pool, &write.write, 0);
 	wait_for_completion(&write.done);
 	return write.error;
 }

@@ -111,7 +111,7 @@ int rig_write(u64 range, u64 block, u32 count, u32 stamp)
 		awaited.write.claimed += claimed;
 		blocks[awaited.write.count++] = (struct flash_write_block){ block + i, (void *)page };
 	}
-	flash_write_submit(rig.pool, &awaited.write);
+	flash_write_submit(rig.pool, &awaited.write, 0);
 	wait_for_completion(&awaited.done);
 	return awaited.error;
 }

@@ -44,7 +44,7 @@ static void write_data(struct contigfs_core *fs, u64 ino, u32 count, char letter
 		};
 
 		memset(&page, letter + (int)i, sizeof(page));
-		flash_write_submit(fs->pool, &write);
+		flash_write_submit(fs->pool, &write, 0);
 		while (write.count)
 			fsleep(1000);
 	}

@@ -47,6 +47,7 @@ struct block_device {
 #define bdev_logical_block_size(bdev)	((bdev)->sector_size)
 #define bdev_read_only(bdev)		((bdev)->read_only)
 #define bdev_max_discard_sectors(bdev)	((bdev)->can_discard ? U32_MAX >> SECTOR_SHIFT : 0)
+#define bdev_fua(bdev)			true
 #define bdev_nowait(bdev)		true
 #define bdev_get_queue(bdev)		(bdev)
 #define queue_is_mq(queue)		true

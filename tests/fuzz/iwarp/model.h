@@ -25,7 +25,9 @@ struct model_key {
 struct model {
 	struct iwarp_stream *stream;
 	bool woken;
-	bool deferred[2];
+	bool deferred;
+	unsigned int nr_syncing;
+	struct region_sync *syncing[IWARP_SYNC_KEYS];
 
 	/* How the world behaves at present. */
 	bool gets_wait;
@@ -79,6 +81,7 @@ static inline u8 content(const struct model_key *key, u64 pos)
 
 /* storage.c */
 void storage_reset(void);
+void storage_complete_sync(void);
 void storage_complete_get(unsigned int index);
 
 /* socket.c */

@@ -96,10 +96,16 @@ void iwarp_host_wake(struct iwarp_stream *stream)
 	model.woken = true;
 }
 
-void iwarp_host_defer(struct iwarp_stream *stream, enum iwarp_job job)
+void iwarp_host_defer(struct iwarp_stream *stream)
 {
-	require(!model.deferred[job]);
-	model.deferred[job] = true;
+	require(!model.deferred);
+	model.deferred = true;
+}
+
+void iwarp_host_synced(struct iwarp_stream *stream)
+{
+	require(!model.nr_syncing);
+	iwarp_sync_done(stream);
 }
 
 static bool next_send(void *context, struct iwarp_work *work)

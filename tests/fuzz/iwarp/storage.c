@@ -91,11 +91,21 @@ static int region_put(struct region *region, struct region_put *puts, unsigned i
 	return (int)nr;
 }
 
-static int region_sync(struct region *region)
+static void region_sync(struct region *region, struct region_sync *sync)
 {
-	require(container_of(region, struct model_key, region)->holds);
+	require(model.nr_syncing < IWARP_SYNC_KEYS);
+	sync->region = region;
+	model.syncing[model.nr_syncing++] = sync;
+}
+
+void storage_complete_sync(void)
+{
+	struct region_sync *sync = model.syncing[--model.nr_syncing];
+
+	require(container_of(sync->region, struct model_key, region)->holds);
 	model.nr_syncs += !model.sync_error;
-	return model.sync_error;
+	sync->error = model.sync_error;
+	sync->done(sync);
 }
 
 static const struct region_ops memory_ops = {

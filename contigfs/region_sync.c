@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Remote syncs go in groups, one group at a time for each pool. A group shares one thread, one
+ * write for each file, and one commit.
+ */
+#include "file_region.h"
+#include "vfs.h"
+
+#define GROUP_ENOUGH		16U
+#define PATIENCE_ROUNDS		4
+#define MAX_PATIENCE_NS		(10 * NSEC_PER_MSEC)
+
+/* A file with more dirty blocks than this is synced apart, so as not to hold up the group. */
+#define GROUP_FILE_BLOCKS	FLASH_WRITE_BLOCKS
+
+static struct workqueue_struct *group_queue;
+static struct workqueue_struct *apart_queue;
+
+static struct file *file_of(const struct region_sync *sync)
+{
+	return to_file_region(sync->region)->file;
+}
+
+static void finish(struct region_sync *sync, int err)
+{
+	struct file_region *region = to_file_region(sync->region);
+
+	/*
+	 * fsync reports a writeback error once for each file, but many connections may share this
+	 * one, and any of them may have lost data. So the error stays with the region.
+	 */
+	sync->error = err ?: filemap_check_wb_err(region->inode->i_mapping, region->errors_since);
+	sync->done(sync);
+}
+
+static void sync_apart(struct work_struct *work)
+{
+	struct region_sync *sync = container_of(work, struct region_sync, work);
+
+	finish(sync, vfs_fsync(file_of(sync), 1));
+}
+
+static bool has_much_to_write(struct address_space *mapping)
+{
+	XA_STATE(xas, &mapping->i_pages, 0);
+	unsigned int dirty = 0;
+	void *entry;
+
+	guard(rcu)();
+	xas_for_each_marked(&xas, entry, ULONG_MAX, PAGECACHE_TAG_DIRTY)
+		if (!xas_retry(&xas, entry) && ++dirty > GROUP_FILE_BLOCKS)
+			return true;
+	return false;
+}
+
+static void start_writing(struct list_head *group)
+{
+	bool alone = list_is_singular(group);
+	struct region_sync *sync, *next;
+
+	list_for_each_entry_safe(sync, next, group, link) {
+		struct address_space *mapping = file_of(sync)->f_mapping;
+
+		sync->error = 0;
+		if (!mapping_tagged(mapping, PAGECACHE_TAG_DIRTY))
+			continue;
+		if (has_much_to_write(mapping)) {
+			list_del(&sync->link);
+			INIT_WORK(&sync->work, sync_apart);
+			queue_work(apart_queue, &sync->work);
+		} else if (alone) {
+			contigfs_write_for_commit(mapping, 0, LLONG_MAX);
+		} else {
+			sync->error = filemap_fdatawrite(mapping);
+		}
+	}
+}
+
+static int make_durable(struct contigfs_sb *fs, struct list_head *group)
+{
+	struct region_sync *sync;
+
+	start_writing(group);
+	list_for_each_entry(sync, group, link) {
+		struct file *file = file_of(sync);
+
+		/* The mark goes only once the block is mapped, and any error noted. */
+		if (mapping_tagged(file->f_mapping, PAGECACHE_TAG_WRITEBACK))
+			filemap_fdatawait_keep_errors(file->f_mapping);
+		sync->error = file_check_and_advance_wb_err(file) ?: sync->error;
+	}
+	return contigfs_commit(fs->vfs);
+}
+
+/*
+ * Those who synced together tend to come back together, and a commit costs the same however many
+ * share it. A lone writer never waits, and one that others have left waits once.
+ */
+static unsigned int gather(struct contigfs_syncer *syncer, struct list_head *group)
+{
+	u64 patience = min_t(u64, PATIENCE_ROUNDS * syncer->round_ns, MAX_PATIENCE_NS);
+	unsigned int size;
+
+	wait_event_hrtimeout(syncer->gathered, READ_ONCE(syncer->nr_waiting) >= syncer->expected,
+			     ns_to_ktime(patience));
+	guard(spinlock)(&syncer->lock);
+	list_splice_init(&syncer->waiting, group);
+	size = syncer->nr_waiting;
+	WRITE_ONCE(syncer->nr_waiting, 0);
+	return size;
+}
+
+static void sync_group(struct work_struct *work)
+{
+	struct contigfs_sb *fs = container_of(work, struct contigfs_sb, syncer.work);
+	struct contigfs_syncer *syncer = &fs->syncer;
+	struct region_sync *sync, *next;
+	LIST_HEAD(group);
+	unsigned int size = gather(syncer, &group);
+	u64 start = ktime_get_ns();
+	int err = make_durable(fs, &group);
+
+	syncer->round_ns = (3 * syncer->round_ns + ktime_get_ns() - start) / 4;
+	scoped_guard(spinlock, &syncer->lock)
+		syncer->expected = min(size + syncer->nr_waiting, GROUP_ENOUGH);
+
+	list_for_each_entry_safe(sync, next, &group, link)
+		finish(sync, sync->error ?: err);
+}
+
+void contigfs_region_sync(struct region *region, struct region_sync *sync)
+{
+	struct contigfs_syncer *syncer = &contigfs_sb(to_file_region(region)->inode->i_sb)->syncer;
+
+	sync->region = region;
+	guard(spinlock)(&syncer->lock);
+	list_add_tail(&sync->link, &syncer->waiting);
+	WRITE_ONCE(syncer->nr_waiting, syncer->nr_waiting + 1);
+	if (syncer->nr_waiting == 1)
+		queue_work(group_queue, &syncer->work);
+	else if (syncer->nr_waiting == syncer->expected)
+		wake_up(&syncer->gathered);
+}
+
+void contigfs_syncer_init(struct contigfs_syncer *syncer)
+{
+	spin_lock_init(&syncer->lock);
+	INIT_LIST_HEAD(&syncer->waiting);
+	init_waitqueue_head(&syncer->gathered);
+	INIT_WORK(&syncer->work, sync_group);
+}
+
+/* A group whose members all went apart may still be at work. */
+void contigfs_syncer_stop(struct contigfs_syncer *syncer)
+{
+	flush_work(&syncer->work);
+}
+
+int __init contigfs_region_sync_init(void)
+{
+	group_queue = alloc_workqueue("contigfs-sync", WQ_UNBOUND, 0);
+	if (!group_queue)
+		return -ENOMEM;
+	apart_queue = alloc_workqueue("contigfs-long-sync", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (!apart_queue) {
+		destroy_workqueue(group_queue);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+void contigfs_region_sync_exit(void)
+{
+	destroy_workqueue(group_queue);
+	destroy_workqueue(apart_queue);
+}
