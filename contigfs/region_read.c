@@ -32,18 +32,22 @@ static void file_get_read_done(struct flash_read *read)
 	get->done(get);
 }
 
-static unsigned long find_cached(struct address_space *mapping, pgoff_t first, unsigned int nr,
-				 struct folio **folios)
+/* One walk settles the common case, a range with nothing in it. */
+static __always_inline bool may_be_cached(struct address_space *mapping, pgoff_t first,
+					  unsigned int nr)
+{
+	if (xa_empty(&mapping->i_pages))
+		return false;
+	return nr == 1 ? xa_load(&mapping->i_pages, first) :
+			 xa_find(&mapping->i_pages, &first, first + nr - 1, XA_PRESENT);
+}
+
+static noinline unsigned long find_cached(struct address_space *mapping, pgoff_t first,
+					  unsigned int nr, struct folio **folios)
 {
 	unsigned long cached = 0;
-	pgoff_t index = first;
 
-	/* One walk settles the common case, a range with nothing in it. */
-	if (nr == 1 ? !xa_load(&mapping->i_pages, first) :
-		      !xa_find(&mapping->i_pages, &index, first + nr - 1, XA_PRESENT))
-		return 0;
-
-	for (unsigned int i = index - first; i < nr; i++) {
+	for (unsigned int i = 0; i < nr; i++) {
 		struct folio *folio = filemap_get_folio(mapping, first + i);
 
 		if (IS_ERR(folio))
@@ -66,33 +70,37 @@ static unsigned long blocks_below(loff_t size, pgoff_t first, unsigned int nr)
 	return end > first ? BIT(min_t(u64, end - first, nr)) - 1 : 0;
 }
 
-int contigfs_region_get(struct region *region, struct region_get *get)
+static __always_inline int start_get(struct file_region *self, struct region_get *get,
+				     unsigned int nr)
 {
-	struct file_region *self = to_file_region(region);
 	struct address_space *mapping = self->inode->i_mapping;
-	unsigned int nr = region_get_nr_blocks(get), low, high;
 	pgoff_t first = get->pos >> REGION_BLOCK_SHIFT;
 	struct file_get *state = to_file_get(get);
+	unsigned long cached = 0, missed;
+	unsigned int low, high;
+	loff_t size;
 
-	state->cached = 0;
-	if (!xa_empty(&mapping->i_pages))
-		state->cached = find_cached(mapping, first, nr, state->folios);
-	state->size = contigfs_size_after_miss(self->inode);
-	state->missed = blocks_below(state->size, first, nr) & ~state->cached;
+	if (may_be_cached(mapping, first, nr))
+		cached = find_cached(mapping, first, nr, state->folios);
+	size = contigfs_size_after_miss(self->inode);
+	missed = blocks_below(size, first, nr) & ~cached;
+	state->cached = cached;
+	state->missed = missed;
 	state->hot = 0;
+	state->size = size;
 
 	if (get->pos == READ_ONCE(self->stream.next))
-		contigfs_follow_stream(self, get, state->missed);
+		contigfs_follow_stream(self, get, missed);
 	else
 		WRITE_ONCE(self->stream.run, 0);
 	WRITE_ONCE(self->stream.next, get->pos + get->len);
-	if (!state->missed)
+	if (!missed)
 		return 0;
 
-	low = __ffs(state->missed);
-	high = __fls(state->missed);
+	low = nr == 1 ? 0 : __ffs(missed);
+	high = nr == 1 ? 0 : __fls(missed);
 	if (contigfs_note_miss(self, first + low, high > low)) {
-		state->hot = state->missed;
+		state->hot = missed;
 		state->version = contigfs_flash_version(self->inode);
 	}
 
@@ -106,6 +114,24 @@ int contigfs_region_get(struct region *region, struct region_get *get)
 	flash_read_submit(self->pool, &state->read,
 			  FLASH_NOWAIT | (get->flags & REGION_GET_POLL ? FLASH_POLL : 0));
 	return -EINPROGRESS;
+}
+
+static noinline int start_long_get(struct file_region *self, struct region_get *get)
+{
+	return start_get(self, get, region_get_nr_blocks(get));
+}
+
+static bool is_within_block(const struct region_get *get)
+{
+	return get->pos % REGION_BLOCK_SIZE + get->len <= REGION_BLOCK_SIZE;
+}
+
+int contigfs_region_get(struct region *region, struct region_get *get)
+{
+	/* For one block, the compiler drops all loops and masks. */
+	if (likely(is_within_block(get)))
+		return start_get(to_file_region(region), get, 1);
+	return start_long_get(to_file_region(region), get);
 }
 
 /* A folio can change at any time, so what is sent and summed must be a copy. */
@@ -151,17 +177,14 @@ static int finish_block(struct file_region *self, struct region_get *get, unsign
 	return 0;
 }
 
-int contigfs_region_get_finish(struct region *region, struct region_get *get)
+static noinline int finish_blocks(struct file_region *self, struct region_get *get, bool damaged)
 {
-	struct file_region *self = to_file_region(region);
 	struct file_get *state = to_file_get(get);
 	unsigned int nr = region_get_nr_blocks(get);
-	unsigned long plain = state->missed & ~state->hot;
+	/* A damaged block matters only if it was missed, so each is looked at in turn. */
+	unsigned long plain = damaged ? 0 : state->missed & ~state->hot;
 	int err = 0;
 
-	/* A damaged block matters only if it was missed, so each is looked at in turn. */
-	if (state->missed && flash_read_verify(&state->read))
-		plain = 0;
 	plain &= blocks_below(round_down(state->size, REGION_BLOCK_SIZE),
 			      get->pos >> REGION_BLOCK_SHIFT, nr);
 
@@ -171,9 +194,22 @@ int contigfs_region_get_finish(struct region *region, struct region_get *get)
 		else
 			err = finish_block(self, get, i);
 	}
-	WRITE_ONCE(self->stream.finished, get->pos + get->len);
-	contigfs_region_get_abort(region, get);
+	contigfs_region_get_abort(&self->region, get);
 	return err;
+}
+
+int contigfs_region_get_finish(struct region *region, struct region_get *get)
+{
+	struct file_region *self = to_file_region(region);
+	struct file_get *state = to_file_get(get);
+	bool damaged = state->missed && flash_read_verify(&state->read);
+	u64 end = get->pos + get->len;
+
+	WRITE_ONCE(self->stream.finished, end);
+	if (damaged || state->missed != 1 || state->hot || end > state->size || !is_within_block(get))
+		return finish_blocks(self, get, damaged);
+	get->crcs[0] = state->blocks[0].crc;
+	return 0;
 }
 
 void contigfs_region_get_abort(struct region *region, struct region_get *get)

@@ -33,8 +33,8 @@ static size_t bytes_used(const struct flash_disk_node *leaf)
 	return le16_to_cpu(leaf->run_count) * RUN_SIZE + le16_to_cpu(leaf->count) * ENTRY_SIZE;
 }
 
-/* A lookup may race with a change. Its result is then useless, but still lies inside the leaf. */
-struct flash_leaf_pos flash_leaf_seek(const struct flash_disk_node *leaf, struct flash_key key)
+/* For flash_leaf_seek(), with the same promise. */
+struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_key key)
 {
 	u32 runs = min_t(u32, le16_to_cpu(READ_ONCE(leaf->run_count)), FLASH_LEAF_RUNS);
 	u32 low = 0, high = runs, first, end;

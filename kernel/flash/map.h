@@ -118,7 +118,23 @@ static inline struct flash_disk_entry *flash_leaf_entry(struct flash_disk_node *
 	return &leaf->entries[FLASH_LEAF_ENTRIES - 1 - slot];
 }
 
-struct flash_leaf_pos flash_leaf_seek(const struct flash_disk_node *leaf, struct flash_key key);
+struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_key key);
+
+/* A lookup may race with a change. Its result is then useless, but still lies inside the leaf. */
+static __always_inline struct flash_leaf_pos flash_leaf_seek(const struct flash_disk_node *leaf,
+							     struct flash_key key)
+{
+	u32 count = le16_to_cpu(READ_ONCE(leaf->count));
+	/* The first run starts in slot 0, so its word is just a block number. */
+	u64 slot = key.block - le64_to_cpu(READ_ONCE(leaf->runs[0].word));
+
+	/* Within a large file, a leaf has one run. */
+	if (likely(le16_to_cpu(leaf->run_count) == 1 && le64_to_cpu(leaf->runs[0].range) == key.range &&
+		   slot < count && count <= FLASH_LEAF_ENTRIES))
+		return (struct flash_leaf_pos){ .slot = slot, .left = count - slot };
+	return flash_leaf_search(leaf, key);
+}
+
 struct flash_key flash_leaf_key(const struct flash_disk_node *leaf, u32 slot);
 bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos,
 		       struct flash_key key);
@@ -153,6 +169,7 @@ void flash_map_destroy(struct flash_pool *pool);
 
 int flash_map_peek(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
 		   u32 max);
+bool flash_map_peek_one(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry);
 int flash_map_get(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
 		  u32 max);
 int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,

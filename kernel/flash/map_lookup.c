@@ -2,23 +2,51 @@
 /* Finding things in the map, and reading the nodes that are not cached. */
 #include "pool.h"
 
+/*
+ * Within a large file the branches are evenly spaced, so the key's place can be worked out. That
+ * also reads fewer cache lines than a search. Returns NULL if the guess is wrong.
+ */
+static __always_inline const struct flash_disk_branch *
+guess_branch(const struct flash_disk_branch *branches, size_t count, struct flash_key key)
+{
+	const struct flash_disk_branch *branch = branches + count - 1;
+	u64 last = le64_to_cpu(READ_ONCE(branch->block));
+	u64 stride = last - le64_to_cpu(READ_ONCE(branch[-1].block));
+	u64 back;
+
+	if (!flash_key_before(key, flash_branch_key(branch)))
+		return branch;
+	if (!stride || le64_to_cpu(branch[-1].range) != key.range)
+		return NULL;
+	back = div64_u64(last - key.block - 1, stride);
+	if (back >= count - 1)
+		return NULL;
+	branch -= back + 1;
+	return (branch == branches || !flash_key_before(key, flash_branch_key(branch))) &&
+	       flash_key_before(key, flash_branch_key(branch + 1)) ? branch : NULL;
+}
+
 /* Stays inside the node even if that is being changed. */
-static u32 branch_for(const struct flash_disk_node *disk, struct flash_key key)
+static __always_inline u32 branch_for(const struct flash_disk_node *disk, struct flash_key key)
 {
 	size_t count = min_t(size_t, le16_to_cpu(READ_ONCE(disk->count)), FLASH_NODE_BRANCHES);
-	const struct flash_disk_branch *branch = disk->branches;
+	const struct flash_disk_branch *branch = NULL;
 
-	while (count > 1) {
+	if (count > 1)
+		branch = guess_branch(disk->branches, count, key);
+	if (branch)
+		return branch - disk->branches;
+
+	for (branch = disk->branches; count > 1; count -= count / 2) {
 		const struct flash_disk_branch *middle = branch + count / 2;
 
 		branch = flash_key_before(key, flash_branch_key(middle)) ? branch : middle;
-		count -= count / 2;
 	}
 	return branch - disk->branches;
 }
 
-static int copy_entries(struct flash_node *leaf, struct flash_leaf_pos pos,
-			struct flash_entry *entries, u32 max)
+static __always_inline int copy_entries(struct flash_node *leaf, struct flash_leaf_pos pos,
+					struct flash_entry *entries, u32 max)
 {
 	u32 count = min(pos.left, max);
 
@@ -29,8 +57,8 @@ static int copy_entries(struct flash_node *leaf, struct flash_leaf_pos pos,
 	return (int)count;
 }
 
-static int peek_once(struct flash_map *map, unsigned int sequence, struct flash_key key,
-		     struct flash_entry *entries, u32 max)
+static __always_inline int peek_once(struct flash_map *map, unsigned int sequence,
+				     struct flash_key key, struct flash_entry *entries, u32 max)
 {
 	struct flash_node *node = READ_ONCE(map->anchor->children[0]);
 	int count;
@@ -50,12 +78,8 @@ static int peek_once(struct flash_map *map, unsigned int sequence, struct flash_
 	return 1;
 }
 
-/*
- * Gets the entries of @key and of up to @max - 1 blocks after it. Returns how many, which is at
- * least 1, or -EAGAIN if the leaf is not cached. Takes no lock, and never sleeps.
- */
-int flash_map_peek(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
-		   u32 max)
+static __always_inline int peek(struct flash_pool *pool, struct flash_key key,
+				struct flash_entry *entries, u32 max)
 {
 	struct flash_map *map = &pool->map;
 	unsigned int sequence;
@@ -68,6 +92,22 @@ int flash_map_peek(struct flash_pool *pool, struct flash_key key, struct flash_e
 	} while (read_seqretry(&map->lock, sequence));
 	rcu_read_unlock();
 	return count;
+}
+
+/*
+ * Gets the entries of @key and of up to @max - 1 blocks after it. Returns how many, which is at
+ * least 1, or -EAGAIN if the leaf is not cached. Takes no lock, and never sleeps.
+ */
+int flash_map_peek(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
+		   u32 max)
+{
+	return peek(pool, key, entries, max);
+}
+
+/* The same for one entry. Returns whether its leaf is cached. */
+bool flash_map_peek_one(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry)
+{
+	return peek(pool, key, entry, 1) > 0;
 }
 
 /* Goes down toward @level, and stops at a node that is not cached. */

@@ -161,8 +161,7 @@ int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, unsigned int f
 
 		if (flags & FLASH_NOWAIT)
 			return -EAGAIN;
-		if (flash_map_peek(pool, (struct flash_key){ range, block }, &entry, 1) > 0 &&
-		    !entry.word)
+		if (flash_map_peek_one(pool, (struct flash_key){ range, block }, &entry) && !entry.word)
 			return -ENOENT;
 		cached = hold_or_load(pool, range, block);
 	}

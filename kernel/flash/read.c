@@ -17,10 +17,8 @@ enum attempt {
 
 static void read_again(struct work_struct *work);
 
-static void attempt_put(struct flash_read *read)
+static __always_inline void attempt_ended(struct flash_read *read)
 {
-	if (!atomic_dec_and_test(&read->pending))
-		return;
 	srcu_up_read(&read->pool->readers, read->pin);
 	if (likely(!read->failed)) {
 		read->done(read);
@@ -28,6 +26,12 @@ static void attempt_put(struct flash_read *read)
 	}
 	INIT_WORK(&read->work, read_again);
 	queue_work(read->pool->queues[FLASH_QUEUE_READ], &read->work);
+}
+
+static void attempt_put(struct flash_read *read)
+{
+	if (atomic_dec_and_test(&read->pending))
+		attempt_ended(read);
 }
 
 static void read_end_io(struct bio *bio)
@@ -41,6 +45,16 @@ static void read_end_io(struct bio *bio)
 	else
 		bio_put(bio);
 	attempt_put(read);
+}
+
+/* Ends the read's own bio, when that has the only reference. */
+static void only_bio_end_io(struct bio *bio)
+{
+	struct flash_read *read = container_of(bio, struct flash_read, bio);
+
+	read->failed = bio->bi_status;
+	bio_uninit(bio);
+	attempt_ended(read);
 }
 
 /* Returns the block's address, or 0 if there is nothing to read. */
@@ -84,12 +98,15 @@ static void poll_to_the_end(struct work_struct *work)
 		usleep_range(50, 100);
 }
 
-static void submit_polled(struct flash_read *read)
+static noinline void submit_polled(struct flash_read *read)
 {
 	u64 deadline = ktime_get_ns() + POLL_NS;
 
 	read->bio.bi_opf |= REQ_POLLED;
-	atomic_inc(&read->pending);
+	read->bio.bi_end_io = read_end_io;
+	read->bio.bi_private = read;
+	read->failed = false;
+	atomic_set(&read->pending, 2);
 	submit_bio(&read->bio);
 	while (ktime_get_ns() < deadline)
 		if (poll_once(read))
@@ -98,29 +115,29 @@ static void submit_polled(struct flash_read *read)
 	queue_work(read->pool->queues[FLASH_QUEUE_READ], &read->work);
 }
 
-/* The common case allocates nothing, and hands its one reference to the bio. */
-static bool submit_one(struct flash_read *read)
+/* The common case allocates nothing, and needs no count of bios. */
+static __always_inline bool submit_one(struct flash_read *read, bool nowait, bool poll)
 {
 	struct flash_key key = { read->range, read->block };
+	struct flash_member *member;
 	struct bio *bio = &read->bio;
 	struct flash_entry entry;
 	u64 address;
 
-	if (flash_map_peek(read->pool, key, &entry, 1) < 0)
+	if (unlikely(!flash_map_peek_one(read->pool, key, &entry)))
 		return false;
 	address = take_entry(read->blocks, entry);
-	if (!address || !may_submit(read, address))
+	member = flash_member_at(read->pool, address);
+	if (unlikely(!address || (nowait && !member->nowait)))
 		return false;
 
-	bio_init(bio, flash_member_at(read->pool, address)->bdev, &read->vec, 1, attempt_opf(read));
 	/* Looking for a neighbour to merge with costs much, and whoever reads in order reads more. */
-	bio->bi_opf |= REQ_NOMERGE;
+	bio_init(bio, member->bdev, &read->vec, 1,
+		 REQ_OP_READ | REQ_NOMERGE | (nowait ? REQ_NOWAIT : 0));
 	bio->bi_iter.bi_sector = flash_address_sector(address);
-	bio->bi_end_io = read_end_io;
-	bio->bi_private = read;
+	bio->bi_end_io = only_bio_end_io;
 	__bio_add_page(bio, read->blocks->page, FLASH_BLOCK_SIZE, 0);
-	if (unlikely(read->polled) && read->attempt == ATTEMPT_NOWAIT &&
-	    !READ_ONCE(flash_member_at(read->pool, address)->refuses_polling))
+	if (unlikely(poll) && nowait && !READ_ONCE(member->refuses_polling))
 		submit_polled(read);
 	else
 		submit_bio(bio);
@@ -157,27 +174,31 @@ static bool submit_blocks(struct flash_read *read, struct flash_bios *bios)
 	return true;
 }
 
-static void attempt(struct flash_read *read)
+static noinline void submit_many(struct flash_read *read)
 {
+	struct flash_bios bios = {
+		.pool = read->pool,
+		.opf = attempt_opf(read),
+		.end_io = read_end_io,
+		.private = read,
+		.pending = &read->pending,
+	};
+
 	read->failed = false;
 	atomic_set(&read->pending, 1);
+	if (!submit_blocks(read, &bios))
+		WRITE_ONCE(read->failed, true);
+	flash_bios_submit(&bios);
+	attempt_put(read);
+}
+
+static __always_inline void attempt(struct flash_read *read, unsigned int flags)
+{
 	read->pin = srcu_down_read(&read->pool->readers);
 	/* For sparse: the pin now belongs to the read, and goes when that ends. */
 	__release(&read->pool->readers);
-	if (read->count > 1 || !submit_one(read)) {
-		struct flash_bios bios = {
-			.pool = read->pool,
-			.opf = attempt_opf(read),
-			.end_io = read_end_io,
-			.private = read,
-			.pending = &read->pending,
-		};
-
-		if (!submit_blocks(read, &bios))
-			WRITE_ONCE(read->failed, true);
-		flash_bios_submit(&bios);
-		attempt_put(read);
-	}
+	if (read->count > 1 || !submit_one(read, flags & FLASH_NOWAIT, flags & FLASH_POLL))
+		submit_many(read);
 }
 
 static void read_singly(struct flash_read *read, u32 index)
@@ -207,7 +228,7 @@ static void read_again(struct work_struct *work)
 	struct flash_read *read = container_of(work, struct flash_read, work);
 
 	if (++read->attempt != ATTEMPT_SINGLY) {
-		attempt(read);
+		attempt(read, 0);
 		return;
 	}
 	for (u32 i = 0; i < read->count; i++)
@@ -218,9 +239,8 @@ static void read_again(struct work_struct *work)
 void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigned int flags)
 {
 	read->pool = pool;
-	read->polled = flags & FLASH_POLL;
 	read->attempt = flags & FLASH_NOWAIT ? ATTEMPT_NOWAIT : ATTEMPT_BLOCKING;
-	attempt(read);
+	attempt(read, flags);
 }
 
 /* A block with nothing to read, or one whose contents are wrong. */
@@ -242,20 +262,28 @@ static void zero_block(struct flash_read *read, u32 index)
 	block->crc = FLASH_CRC_OF_ZEROS;
 }
 
-int flash_read_verify(struct flash_read *read)
+static __always_inline bool is_intact(const struct flash_read_block *block)
+{
+	return likely(block->state == FLASH_MAPPED && !block->error &&
+		      checksum_block(page_address(block->page)) == block->crc);
+}
+
+static noinline int verify_each(struct flash_read *read)
 {
 	int err = 0;
 
 	for (u32 i = 0; i < read->count; i++) {
-		struct flash_read_block *block = &read->blocks[i];
-
-		if (likely(block->state == FLASH_MAPPED && !block->error &&
-			   flash_page_crc(block->page) == block->crc))
+		if (is_intact(&read->blocks[i]))
 			continue;
 		zero_block(read, i);
-		err = block->error ?: err;
+		err = read->blocks[i].error ?: err;
 	}
 	return err;
+}
+
+int flash_read_verify(struct flash_read *read)
+{
+	return read->count == 1 && is_intact(read->blocks) ? 0 : verify_each(read);
 }
 
 struct awaited_read {

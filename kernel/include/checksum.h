@@ -23,14 +23,17 @@ static inline u64 checksum_word(u64 crc, const void *data)
 	return crc;
 }
 
-static inline u32 checksum_short(u32 crc, const void *data, unsigned int len)
+static __always_inline u32 checksum_short(u32 seed, const void *data, unsigned int len)
 {
-	if (!checksum_in_hardware() || len % sizeof(u32))
-		return crc32c(crc, data, len);
+	u64 crc = seed;
+
+	if (unlikely(!checksum_in_hardware() || len % sizeof(u32)))
+		return crc32c(seed, data, len);
+#pragma GCC unroll 6
 	for (; len >= sizeof(u64); len -= sizeof(u64), data += sizeof(u64))
 		crc = checksum_word(crc, data);
 	if (len)
-		asm("crc32l %1, %0" : "+r"(crc) : "m"(*(const u32 *)data));
+		asm("crc32l %1, %k0" : "+r"(crc) : "m"(*(const u32 *)data));
 	return crc;
 }
 

@@ -335,7 +335,6 @@ struct flash_read {
 	int pin;
 	u8 attempt;
 	bool failed;
-	bool polled;
 	struct work_struct work;
 	struct bio_vec vec;
 	struct bio bio;

@@ -232,6 +232,14 @@ struct iwarp_tx {
 	struct bio_vec vecs[IWARP_TX_VECS];
 };
 
+/* What the last access check found that an STag allows. */
+struct iwarp_grant {
+	u32 stag;
+	unsigned int rights;		/* 0: nothing is known */
+	u64 start;
+	u64 end;
+};
+
 struct iwarp_stream {
 	struct iwarp_conn *conn;	/* the host's */
 	struct iwarp_pool *pool;	/* likewise */
@@ -241,6 +249,7 @@ struct iwarp_stream {
 	struct iwarp_terms terms;
 	u64 now_ns;			/* the host sets it before each step */
 	struct iwarp_key *recent_key;	/* held until the end of the step */
+	struct iwarp_grant grant;	/* by that key */
 
 	bool polls;			/* likewise: the host has CPU time to spare */
 	bool receiving;
@@ -316,22 +325,40 @@ void iwarp_stream_fail(struct iwarp_stream *stream, enum iwarp_blame blame,
 void iwarp_stream_peer_closed(struct iwarp_stream *stream);
 
 /* stream_access.c */
-struct iwarp_key *iwarp_access(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
-			       unsigned int right, struct iwarp_fault *fault);
+struct iwarp_key *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
+				    unsigned int right, struct iwarp_fault *fault);
 void iwarp_access_end(struct iwarp_stream *stream);
 enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_work *work,
 				   unsigned int right);
 struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset);
+
+/*
+ * Returns the key, which is good until the next call or the end of the step, or
+ * else NULL with the error and the code in @fault.
+ */
+static __always_inline struct iwarp_key *iwarp_access(struct iwarp_stream *stream, u32 stag,
+						      u64 addr, u32 len, unsigned int right,
+						      struct iwarp_fault *fault)
+{
+	const struct iwarp_grant *grant = &stream->grant;
+	u64 end = addr + len;
+
+	if (likely(stag == grant->stag && (grant->rights & right) && addr >= grant->start &&
+		   end >= addr && end <= grant->end && !READ_ONCE(stream->recent_key->revoked)))
+		return stream->recent_key;
+	return iwarp_access_anew(stream, stag, addr, len, right, fault);
+}
 
 static inline u64 iwarp_key_pos(const struct iwarp_key *key, u64 addr)
 {
 	return key->attr.start + (addr - key->attr.base);
 }
 
-/* stream_deliver.c. The two that return bool give false to park. */
+/* stream_deliver.c. Those that return bool give false to park. */
 bool iwarp_segment_begin(struct iwarp_stream *stream);
 void iwarp_segment_next_span(struct iwarp_stream *stream);
 bool iwarp_segment_deliver(struct iwarp_stream *stream);
+size_t iwarp_deliver_reads(struct iwarp_stream *stream, const u8 *data, size_t len);
 void iwarp_recv_flush(struct iwarp_stream *stream);
 
 /* stream_place.c */

@@ -24,6 +24,7 @@ void iwarp_access_end(struct iwarp_stream *stream)
 	if (stream->recent_key)
 		iwarp_key_release(stream->recent_key);
 	stream->recent_key = NULL;
+	stream->grant.rights = 0;
 }
 
 /* DDP checks a WRITE and RDMAP a READ, and each has its own codes. */
@@ -38,12 +39,9 @@ static struct iwarp_key *deny(struct iwarp_fault *fault, unsigned int right, int
 	return NULL;
 }
 
-/*
- * Returns the key, which is good until the next call or the end of the step, or
- * else NULL with the error and the code in @fault.
- */
-struct iwarp_key *iwarp_access(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
-			       unsigned int right, struct iwarp_fault *fault)
+/* For iwarp_access(), when the last grant does not cover the request. */
+struct iwarp_key *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
+				    unsigned int right, struct iwarp_fault *fault)
 {
 	bool sync = (right & REMOTE_RIGHTS) && (stag & IWARP_SYNC_BIT);
 	struct iwarp_key *key = find_key(stream, sync ? stag & ~IWARP_SYNC_BIT : stag);
@@ -65,6 +63,14 @@ struct iwarp_key *iwarp_access(struct iwarp_stream *stream, u32 stag, u64 addr, 
 	if (unlikely(sync && !key->attr.region->ops->sync))
 		return deny(fault, right, -EOPNOTSUPP, IWARP_TERM_RDMAP_ACCESS,
 			    IWARP_TERM_RDMAP_ACCESS);
+
+	/* An end that wraps around grants nothing, so such a key is checked here each time. */
+	stream->grant = (struct iwarp_grant) {
+		.stag = stag,
+		.rights = right,
+		.start = key->attr.base,
+		.end = key->attr.base + key->attr.length,
+	};
 	return key;
 }
 

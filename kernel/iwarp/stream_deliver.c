@@ -204,7 +204,7 @@ static bool fail_segment(struct iwarp_stream *stream)
 	return true;
 }
 
-static bool deliver_read_request(struct iwarp_stream *stream)
+static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
 {
 	struct iwarp_ring *ring = &stream->ring;
 	struct iwarp_rx *rx = &stream->rx;
@@ -245,6 +245,27 @@ static bool deliver_read_request(struct iwarp_stream *stream)
 	stream->read_bytes += wire->length;
 	trace_iwarp_read(stream->conn, wire->source_stag, wire->source_offset, wire->length);
 	return true;
+}
+
+/*
+ * Most FPDUs are Read Requests that arrive whole, and need not step through the
+ * receiver's states. Takes those that @data starts with, and returns their size.
+ */
+size_t iwarp_deliver_reads(struct iwarp_stream *stream, const u8 *data, size_t len)
+{
+	struct iwarp_rx *rx = &stream->rx;
+	size_t taken = 0;
+
+	while (len - taken >= IWARP_READ_FPDU && likely(stream->receiving) &&
+	       iwarp_read_fpdu_decode(data + taken, stream->terms.crc, rx->header, &rx->segment)) {
+		taken += IWARP_READ_FPDU;
+		stream->tx.allowed = true;
+		if (unlikely(!deliver_read_request(stream))) {
+			rx->state = IWARP_RX_DELIVER;
+			break;
+		}
+	}
+	return taken;
 }
 
 static bool deliver_write(struct iwarp_stream *stream)

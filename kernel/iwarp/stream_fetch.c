@@ -38,7 +38,8 @@ static void fail_chunk(struct iwarp_stream *stream, struct iwarp_chunk *chunk, i
 }
 
 /* Appends a chunk for up to @len bytes at @pos. Returns NULL if the stream has failed. */
-static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 len, u32 total)
+static __always_inline struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 len,
+						     u32 total)
 {
 	struct iwarp_fetch *fetch = &stream->fetch;
 	struct iwarp_chunk *chunk;
@@ -92,10 +93,15 @@ static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 l
 	return chunk->error ? NULL : chunk;
 }
 
+static struct iwarp_chunk *add_empty_chunk(struct iwarp_stream *stream)
+{
+	return add_chunk(stream, 0, 0, 0);
+}
+
 /* A failure waits its turn as an empty chunk. */
 static void add_failure(struct iwarp_stream *stream, int error, u16 code)
 {
-	struct iwarp_chunk *chunk = add_chunk(stream, 0, 0, 0);
+	struct iwarp_chunk *chunk = add_empty_chunk(stream);
 
 	if (chunk)
 		fail_chunk(stream, chunk, error, code);
@@ -110,8 +116,9 @@ static void region_failed(struct iwarp_stream *stream, struct iwarp_chunk *chunk
 		   error == -ERANGE ? IWARP_TERM_RDMAP_BOUNDS : IWARP_TERM_RDMAP_STREAM);
 }
 
-static void fetch_from_key(struct iwarp_stream *stream, const struct iwarp_sge *source,
-			   unsigned int right, u32 total)
+static __always_inline void fetch_from_key(struct iwarp_stream *stream,
+					   const struct iwarp_sge *source, unsigned int right,
+					   u32 total)
 {
 	struct iwarp_chunk *chunk;
 	struct iwarp_fault fault;
@@ -160,7 +167,7 @@ static void fetch_response(struct iwarp_stream *stream)
 	else if (source.length)
 		fetch_from_key(stream, &source, IWARP_REMOTE_READ, read->wire.length);
 	else
-		add_chunk(stream, 0, 0, 0);
+		add_empty_chunk(stream);
 }
 
 static void fetch_from_memory(struct iwarp_stream *stream, const u8 *payload, u32 total)
@@ -173,12 +180,12 @@ static void fetch_from_memory(struct iwarp_stream *stream, const u8 *payload, u3
 		       payload + offset + done, min(chunk->get.len - done, REGION_BLOCK_SIZE));
 }
 
-static void fetch_request(struct iwarp_stream *stream)
+static noinline void fetch_request(struct iwarp_stream *stream)
 {
 	const struct iwarp_work *work = &stream->fetch.request->work;
 
 	if (work->opcode == IWARP_OP_READ || !work->length) {
-		add_chunk(stream, 0, 0, 0);
+		add_empty_chunk(stream);
 	} else if (work->flags & IWARP_WORK_INLINE) {
 		fetch_from_memory(stream, work->data, work->length);
 	} else if (work->flags & IWARP_WORK_BUFFER) {
@@ -209,7 +216,7 @@ static bool choose_message(struct iwarp_stream *stream)
 {
 	const struct iwarp_queue *queue = &stream->queue;
 	struct iwarp_fetch *fetch = &stream->fetch;
-	bool ask = queue->kicked || queue->waiting || stream->ending;
+	bool ask = unlikely(queue->kicked || queue->waiting || stream->ending);
 
 	if (!ask || !fetch->requests_turn)
 		fetch->read = next_read(stream);

@@ -187,8 +187,17 @@ size_t iwarp_receive(struct iwarp_stream *stream, const void *data, size_t len)
 	struct input in = { .data = data, .len = len };
 
 	stream->rx.parked = false;
-	while (stream->receiving && take_fpdu(stream, &in))
-		;
+	while (stream->receiving) {
+		if (stream->rx.state == IWARP_RX_HEADER && !stream->rx.have &&
+		    in.len >= IWARP_READ_FPDU) {
+			size_t taken = iwarp_deliver_reads(stream, in.data, in.len);
+
+			in.data += taken;
+			in.len -= taken;
+		}
+		if (!stream->receiving || !take_fpdu(stream, &in))
+			break;
+	}
 	return stream->receiving ? len - in.len : len;
 }
 

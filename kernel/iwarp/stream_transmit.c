@@ -31,7 +31,7 @@ void iwarp_transmit_size_fpdus(struct iwarp_stream *stream)
 }
 
 /* Makes sure of @len free bytes of scrap. Returns false if the batch has to end here. */
-static bool reserve_scrap(struct iwarp_stream *stream, u32 len)
+static __always_inline bool reserve_scrap(struct iwarp_stream *stream, u32 len)
 {
 	struct iwarp_tx *tx = &stream->tx;
 	struct page *page;
@@ -59,11 +59,7 @@ static u8 *scrap_end(const struct iwarp_tx *tx)
 
 static void add_vec(struct iwarp_tx *tx, struct page *page, u32 offset, u32 len)
 {
-	tx->vecs[tx->nr_vecs++] = (struct bio_vec) {
-		.bv_page = page,
-		.bv_len = len,
-		.bv_offset = offset,
-	};
+	bvec_set_page(&tx->vecs[tx->nr_vecs++], page, len, offset);
 	tx->bytes += len;
 }
 
@@ -163,30 +159,77 @@ static u32 add_payload(struct iwarp_stream *stream, const struct iwarp_chunk *ch
 	return crc;
 }
 
-/* Frames the chunk's next FPDU. Returns false if the batch has no room for it. */
-static bool add_fpdu(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
+/* The usual FPDU: a response of whole blocks, whose CRCs are known. */
+static __always_inline void add_block_response(struct iwarp_tx *tx, const struct iwarp_chunk *chunk,
+					       u32 at, u32 len)
 {
-	u32 at = chunk->get.pos % REGION_BLOCK_SIZE + chunk->framed;
-	u32 len = chunk->get.len - chunk->framed;
+	const struct iwarp_read_request *read = &chunk->read->wire;
+	struct bio_vec *vec = tx->vecs + tx->nr_vecs;
+	u32 index = at / REGION_BLOCK_SIZE, end = (at + len) / REGION_BLOCK_SIZE;
+	struct page *scrap = tx->scrap;
+	u32 used = tx->scrap_used, crc;
+	u8 *header = scrap_end(tx);
+
+	crc = iwarp_response_encode(header, read->sink_stag,
+				    read->sink_offset + chunk->offset + chunk->framed, len,
+				    chunk->last && chunk->framed + len == chunk->get.len);
+	if (likely(tx->nr_vecs && vec[-1].bv_page == scrap))
+		vec[-1].bv_len += IWARP_TAGGED_HEADER;
+	else
+		bvec_set_page(vec++, scrap, IWARP_TAGGED_HEADER, used);
+	do {
+		bvec_set_page(vec++, chunk->get.pages[index], REGION_BLOCK_SIZE, 0);
+		crc = iwarp_crc_append_block(crc, chunk->get.crcs[index]);
+	} while (++index < end);
+	put_unaligned_le32(~crc, header + IWARP_TAGGED_HEADER);
+	bvec_set_page(vec++, scrap, IWARP_CRC_SIZE, used + IWARP_TAGGED_HEADER);
+
+	tx->nr_vecs = vec - tx->vecs;
+	tx->scrap_used = used + IWARP_TAGGED_HEADER + IWARP_CRC_SIZE;
+	tx->bytes += IWARP_TAGGED_HEADER + len + IWARP_CRC_SIZE;
+}
+
+static noinline void add_any_fpdu(struct iwarp_stream *stream, const struct iwarp_chunk *chunk,
+				  u32 at, u32 len)
+{
+	u32 crc = add_payload(stream, chunk, at, len, add_header(stream, chunk, len));
+	struct iwarp_tx *tx = &stream->tx;
+
+	add_scrap(tx, iwarp_trailer_encode(scrap_end(tx), len, stream->terms.crc, crc));
+}
+
+static __always_inline bool add_fpdu(struct iwarp_stream *stream, struct iwarp_chunk *chunk, u32 at,
+				     u32 len)
+{
 	u32 scrap = IWARP_MAX_HEADER + IWARP_MAX_TRAILER;
 	struct iwarp_tx *tx = &stream->tx;
-	u32 crc;
 
-	if (len > tx->max_payload) {
-		len = tx->max_payload;
-		if (len >= REGION_BLOCK_SIZE)
-			len -= at % REGION_BLOCK_SIZE;
-	}
 	if ((at | len) % REGION_BLOCK_SIZE)
 		scrap += min_t(u32, len, 2 * MIN_SPLICE);
 	if (tx->nr_vecs + FPDU_MAX_VECS > IWARP_TX_VECS || !reserve_scrap(stream, scrap))
 		return false;
 
-	crc = add_header(stream, chunk, len);
-	crc = add_payload(stream, chunk, at, len, crc);
-	add_scrap(tx, iwarp_trailer_encode(scrap_end(tx), len, stream->terms.crc, crc));
+	if (likely(chunk->read && !(chunk->get.flags & REGION_GET_NO_CRC) &&
+		   !((at | len) % REGION_BLOCK_SIZE)))
+		add_block_response(tx, chunk, at, len);
+	else
+		add_any_fpdu(stream, chunk, at, len);
 	chunk->framed += len;
 	return true;
+}
+
+/* Frames the chunk's next FPDU. Returns false if the batch has no room for it. */
+static bool frame_next(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
+{
+	u32 at = chunk->get.pos % REGION_BLOCK_SIZE + chunk->framed;
+	u32 len = chunk->get.len - chunk->framed, most = stream->tx.max_payload;
+
+	/* For one block, the compiler drops the loop and most tests. */
+	if (likely(!at && len == REGION_BLOCK_SIZE && len <= most))
+		return add_fpdu(stream, chunk, 0, REGION_BLOCK_SIZE);
+	if (len > most)
+		len = most >= REGION_BLOCK_SIZE ? most - at % REGION_BLOCK_SIZE : most;
+	return add_fpdu(stream, chunk, at, len);
 }
 
 static bool can_frame(const struct iwarp_fetch *fetch)
@@ -201,7 +244,7 @@ static void frame_batch(struct iwarp_stream *stream)
 	while (can_frame(fetch) && stream->tx.bytes < BATCH_BYTES) {
 		struct iwarp_chunk *chunk = fetch->to_frame;
 
-		if (!add_fpdu(stream, chunk))
+		if (!frame_next(stream, chunk))
 			return;
 		if (chunk->framed < chunk->get.len)
 			continue;

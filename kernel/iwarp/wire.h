@@ -191,6 +191,19 @@ static inline size_t iwarp_trailer_size(size_t payload_len)
 size_t iwarp_trailer_encode(void *trailer, size_t payload_len, bool use_crc, u32 crc);
 bool iwarp_trailer_check(const void *trailer, size_t payload_len, u32 crc);
 
+/* Shortcuts for the two FPDUs that make up a READ. Both agree with the functions above. */
+
+/*
+ * If @fpdu, which has IWARP_READ_FPDU bytes, is a faultless Read Request: copies
+ * its header to @header, decodes that, and returns true. Otherwise both are undefined.
+ */
+#define IWARP_READ_FPDU		(IWARP_READ_HEADER + IWARP_CRC_SIZE)
+bool iwarp_read_fpdu_decode(const void *fpdu, bool use_crc, void *header,
+			    struct iwarp_segment *segment);
+
+/* Writes the IWARP_TAGGED_HEADER bytes of a Read Response, and returns the CRC so far. */
+u32 iwarp_response_encode(void *header, u32 stag, u64 offset, u16 payload_len, bool last);
+
 /* Frames a whole FPDU in one buffer, and returns its size. */
 size_t iwarp_fpdu_encode(void *fpdu, const struct iwarp_segment *segment, const void *payload,
 			 bool use_crc);

@@ -97,6 +97,15 @@ size_t iwarp_header_size(const void *prefix)
 	return room >= size ? size : 0;
 }
 
+static __always_inline void decode_read_fields(const u8 *in, struct iwarp_read_request *read)
+{
+	read->sink_stag = get_unaligned_be32(in + SINK_STAG_AT);
+	read->sink_offset = get_unaligned_be64(in + SINK_OFFSET_AT);
+	read->length = get_unaligned_be32(in + READ_LENGTH_AT);
+	read->source_stag = get_unaligned_be32(in + SOURCE_STAG_AT);
+	read->source_offset = get_unaligned_be64(in + SOURCE_OFFSET_AT);
+}
+
 static u16 decode_read_request(const u8 *in, size_t size, struct iwarp_segment *segment)
 {
 	if (segment->offset)
@@ -105,12 +114,7 @@ static u16 decode_read_request(const u8 *in, size_t size, struct iwarp_segment *
 		return IWARP_TERM_UNTAGGED_TOO_LONG;
 	if (size != IWARP_READ_HEADER || !segment->last)
 		return IWARP_TERM_RDMAP_UNSPECIFIED;
-
-	segment->read.sink_stag = get_unaligned_be32(in + SINK_STAG_AT);
-	segment->read.sink_offset = get_unaligned_be64(in + SINK_OFFSET_AT);
-	segment->read.length = get_unaligned_be32(in + READ_LENGTH_AT);
-	segment->read.source_stag = get_unaligned_be32(in + SOURCE_STAG_AT);
-	segment->read.source_offset = get_unaligned_be64(in + SOURCE_OFFSET_AT);
+	decode_read_fields(in, &segment->read);
 	return 0;
 }
 
@@ -169,6 +173,48 @@ bool iwarp_trailer_check(const void *trailer, size_t payload_len, u32 crc)
 	if (pad)
 		crc = crc32c(crc, in, pad);
 	return get_unaligned_le32(in + pad) == ~crc;
+}
+
+/* An FPDU's first four bytes. */
+static u32 prefix_of(size_t size, u8 ddp_flags, u8 opcode)
+{
+	return (size - LENGTH_SIZE) << 16 | (ddp_flags | DDP_VERSION) << 8 | RDMAP_VERSION | opcode;
+}
+
+bool iwarp_read_fpdu_decode(const void *fpdu, bool use_crc, void *header,
+			    struct iwarp_segment *segment)
+{
+	const u8 *in = header;
+
+	/* Only the copy is looked at: on loopback, the sender can still change the original. */
+	memcpy(header, fpdu, IWARP_READ_HEADER);
+	if (get_unaligned_be32(in) !=
+	    prefix_of(IWARP_READ_HEADER, DDP_LAST, IWARP_RDMAP_READ_REQUEST) ||
+	    get_unaligned_be32(in + STAG_AT) || get_unaligned_be32(in + QUEUE_AT) != QUEUE_READ ||
+	    get_unaligned_be32(in + MESSAGE_OFFSET_AT))
+		return false;
+
+	segment->opcode = IWARP_RDMAP_READ_REQUEST;
+	segment->last = true;
+	segment->payload_len = 0;
+	segment->stag = 0;
+	segment->offset = 0;
+	segment->msn = get_unaligned_be32(in + MSN_AT);
+	decode_read_fields(in, &segment->read);
+	return !use_crc || get_unaligned_le32((const u8 *)fpdu + IWARP_READ_HEADER) ==
+			   ~checksum_short(IWARP_CRC_SEED, in, IWARP_READ_HEADER);
+}
+
+u32 iwarp_response_encode(void *header, u32 stag, u64 offset, u16 payload_len, bool last)
+{
+	u8 *out = header;
+
+	put_unaligned_be32(prefix_of(IWARP_TAGGED_HEADER + payload_len,
+				     DDP_TAGGED | (last ? DDP_LAST : 0), IWARP_RDMAP_READ_RESPONSE),
+			   out);
+	put_unaligned_be32(stag, out + STAG_AT);
+	put_unaligned_be64(offset, out + TAGGED_OFFSET_AT);
+	return checksum_short(IWARP_CRC_SEED, out, IWARP_TAGGED_HEADER);
 }
 
 size_t iwarp_fpdu_encode(void *fpdu, const struct iwarp_segment *segment, const void *payload,

@@ -22,12 +22,6 @@ static u64 create(struct contigfs_core *fs, u64 dir, const char *text, u16 type)
 	return new.attr.ino;
 }
 
-static void write_done(struct flash_write *write, int error)
-{
-	platform_assert(!error);
-	write->count = 0;
-}
-
 /* Each block is filled with a letter of its own. */
 static void write_data(struct contigfs_core *fs, u64 ino, u32 count, char letter)
 {
@@ -40,13 +34,11 @@ static void write_data(struct contigfs_core *fs, u64 ino, u32 count, char letter
 			.range = contigfs_range(CONTIGFS_KIND_DATA, ino),
 			.count = 1,
 			.blocks = &(struct flash_write_block){ .block = i, .page = &page },
-			.done = write_done,
 		};
 
 		memset(&page, letter + (int)i, sizeof(page));
-		flash_write_submit(fs->pool, &write, 0);
-		while (write.count)
-			fsleep(1000);
+		flash_write_submit(fs->pool, &write, FLASH_WAIT);
+		platform_assert(!write.error);
 	}
 	platform_assert(!flash_txn_begin(fs->pool, &txn, 0, 0));
 	platform_assert(!contigfs_inode_account(fs, &txn, &attr, CONTIGFS_SET_GROW, count));

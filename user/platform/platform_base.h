@@ -56,6 +56,7 @@ typedef __s64 s64;
 #define __printf(fmt, args)	__attribute__((__format__(printf, fmt, args)))
 #define __noreturn		__attribute__((__noreturn__))
 #define fallthrough		__attribute__((__fallthrough__))
+#define noinline		__attribute__((__noinline__))
 
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)

@@ -59,6 +59,12 @@ struct bio_vec {
 	unsigned int bv_offset;
 };
 
+static inline void bvec_set_page(struct bio_vec *vec, struct page *page, unsigned int len,
+				 unsigned int offset)
+{
+	*vec = (struct bio_vec){ page, len, offset };
+}
+
 typedef void bio_end_io_t(struct bio *bio);
 
 struct bio {

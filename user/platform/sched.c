@@ -105,7 +105,7 @@ static void finish_switch(void *fake_stack)
 						&previous->stack_size);
 }
 
-static __attribute__((noinline, no_sanitize_address)) void resume(struct task_struct *task)
+static noinline __attribute__((no_sanitize_address)) void resume(struct task_struct *task)
 {
 	if (task->start)
 		setcontext(task->start);
@@ -123,7 +123,7 @@ static void print_stack(void)
 		backtrace_symbols_fd(frames, backtrace(frames, ARRAY_SIZE(frames)), STDERR_FILENO);
 }
 
-static __attribute__((noinline)) void switch_to(struct task_struct *next)
+static noinline void switch_to(struct task_struct *next)
 {
 	void *fake_stack = NULL;
 

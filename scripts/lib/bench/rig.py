@@ -12,7 +12,7 @@ from .profile import Profiler, by_function
 
 NODE = "10.0.0.1"
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-PROFILE_ROWS = 400
+PROFILE_ROWS = 800
 
 
 @dataclass
