@@ -156,7 +156,7 @@ int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync)
 	struct inode *inode = file_inode(file);
 	int err;
 
-	contigfs_write_for_commit(file->f_mapping, start, end);
+	contigfs_write_for_sync(file->f_mapping, start, end, FLASH_WAIT | FLASH_COMMIT_NEXT);
 	err = file_fdatawait_range(file, start, end);
 	/* The size is stored with the data, so all that fdatasync leaves out is times. */
 	if (!err && !datasync)

@@ -6,7 +6,7 @@
 #include "file_region.h"
 #include "vfs.h"
 
-#define GROUP_ENOUGH		16U
+#define GROUP_ENOUGH		32U
 #define PATIENCE_ROUNDS		4
 #define MAX_PATIENCE_NS		(10 * NSEC_PER_MSEC)
 
@@ -53,25 +53,38 @@ static bool has_much_to_write(struct address_space *mapping)
 	return false;
 }
 
+static bool has_one_file(struct list_head *group)
+{
+	struct file *first = file_of(list_first_entry(group, struct region_sync, link));
+	struct region_sync *sync;
+
+	list_for_each_entry(sync, group, link)
+		if (file_of(sync)->f_mapping != first->f_mapping)
+			return false;
+	return true;
+}
+
 static void start_writing(struct list_head *group)
 {
-	bool alone = list_is_singular(group);
+	unsigned int flags = (has_one_file(group) ? FLASH_WAIT : 0) |
+			     (list_is_singular(group) ? FLASH_COMMIT_NEXT : 0);
+	struct address_space *written = NULL, *large = NULL;
 	struct region_sync *sync, *next;
 
 	list_for_each_entry_safe(sync, next, group, link) {
 		struct address_space *mapping = file_of(sync)->f_mapping;
 
-		sync->error = 0;
-		if (!mapping_tagged(mapping, PAGECACHE_TAG_DIRTY))
+		/* What was dirtied since that write began is for the next group. */
+		if (mapping == written)
 			continue;
-		if (has_much_to_write(mapping)) {
+		if (mapping == large || has_much_to_write(mapping)) {
+			large = mapping;
 			list_del(&sync->link);
 			INIT_WORK(&sync->work, sync_apart);
 			queue_work(apart_queue, &sync->work);
-		} else if (alone) {
-			contigfs_write_for_commit(mapping, 0, LLONG_MAX);
 		} else {
-			sync->error = filemap_fdatawrite(mapping);
+			contigfs_write_for_sync(mapping, 0, LLONG_MAX, flags);
+			written = mapping;
 		}
 	}
 }
@@ -87,7 +100,7 @@ static int make_durable(struct contigfs_sb *fs, struct list_head *group)
 		/* The mark goes only once the block is mapped, and any error noted. */
 		if (mapping_tagged(file->f_mapping, PAGECACHE_TAG_WRITEBACK))
 			filemap_fdatawait_keep_errors(file->f_mapping);
-		sync->error = file_check_and_advance_wb_err(file) ?: sync->error;
+		sync->error = file_check_and_advance_wb_err(file);
 	}
 	return contigfs_commit(fs->vfs);
 }

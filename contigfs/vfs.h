@@ -198,8 +198,9 @@ void contigfs_unclaim(struct inode *inode, unsigned int blocks);
 int contigfs_writeback_init(void);
 void contigfs_writeback_exit(void);
 int contigfs_writepages(struct address_space *mapping, struct writeback_control *wbc);
-/* As filemap_fdatawrite_range(), for one who will wait and commit. Errors go to the mapping. */
-void contigfs_write_for_commit(struct address_space *mapping, loff_t start, loff_t end);
+/* As filemap_fdatawrite_range(), with @flags for the last write. Errors go to the mapping. */
+void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
+			     unsigned int flags);
 
 /* xattr.c */
 

@@ -137,7 +137,8 @@ int contigfs_writepages(struct address_space *mapping, struct writeback_control 
 	return write_folios(mapping, wbc, 0);
 }
 
-void contigfs_write_for_commit(struct address_space *mapping, loff_t start, loff_t end)
+void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
+			     unsigned int flags)
 {
 	struct writeback_control wbc = {
 		.sync_mode = WB_SYNC_ALL,
@@ -147,7 +148,7 @@ void contigfs_write_for_commit(struct address_space *mapping, loff_t start, loff
 	};
 
 	if (mapping_tagged(mapping, PAGECACHE_TAG_DIRTY))
-		write_folios(mapping, &wbc, FLASH_WAIT | FLASH_COMMIT_NEXT);
+		write_folios(mapping, &wbc, flags);
 }
 
 int __init contigfs_writeback_init(void)

@@ -18,6 +18,8 @@ static void chunk_done(struct region_get *get)
 	struct iwarp_chunk *chunk = container_of(get, struct iwarp_chunk, get);
 	struct iwarp_stream *stream = chunk->stream;
 
+	if (atomic_cmpxchg(&chunk->state, CHUNK_PENDING, CHUNK_READY) == CHUNK_PENDING)
+		return;
 	/* A ready chunk may be freed at once, but its stream lasts another grace period. */
 	rcu_read_lock();
 	if (atomic_xchg(&chunk->state, CHUNK_READY) == CHUNK_WATCHED)

@@ -41,7 +41,7 @@ remote_job() {
 	(($(disk_stat 3) == before))
 }
 
-@test "an overwrite of whole blocks reads none of them" {
+@test "an overwrite of whole blocks reads none of them, even in fragments" {
 	local before
 
 	remote_job whole --rw=write --bs=1M --size=4M --end_fsync=1
@@ -49,6 +49,33 @@ remote_job() {
 	before=$(disk_stat 3)
 	remote_job whole --rw=randwrite --bs=4k --size=4M --iodepth=16 --end_fsync=1
 	(($(disk_stat 3) == before))
+
+	guest busybox sh -c 'echo 1 >/proc/sys/vm/drop_caches'
+	PYTHONPATH=tests/vm "$PYTHON" - <<-'EOF'
+		import struct, time
+		from plain_client import Client
+		client = Client(b"open/whole", flags=1)
+		for start in range(0, 3 * 4096, 1024):
+		    control = 0xC1 if start == 11 * 1024 else 0x81
+		    client.send_fpdu(struct.pack(">BBIQ", control, 0x40, client.file.rkey, start) + b"F" * 1024)
+		    time.sleep(0.05)
+		assert client.read(client.file.rkey | 1, 0, 3 * 4096) == b"F" * 3 * 4096
+	EOF
+	(($(disk_stat 3) == before))
+}
+
+@test "syncs that share a commit lose nothing, whether their files have little or much to write" {
+	local jobs=(--ioengine="$ENGINE" --host="$NODE" --verify_state_save=0 --rw=randwrite --bs=4k
+		    --verify=crc32c --filename=open/together --size=256k) step
+
+	guest_sh 'truncate -s 2M $POOL/open/together $POOL/open/other $POOL/open/much; sync'
+	for step in --do_verify=0 --verify_only; do
+		client fio "${jobs[@]}" "$step" \
+			--name=one-file --sync=1 --numjobs=6 --offset_increment=256k \
+			--name=other-file --sync=1 --filename=open/other \
+			--name=much --filename=open/much --size=2M --iodepth=16 --end_fsync=1 >/dev/null
+		[[ $step == --verify_only ]] || reboot_node
+	done
 }
 
 @test "a remote write of a few bytes does not undo a direct write of the rest" {

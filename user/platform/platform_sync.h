@@ -42,6 +42,7 @@ PLATFORM_ATOMIC(atomic, atomic_t, int)
 PLATFORM_ATOMIC(atomic64, atomic64_t, s64)
 
 #define atomic_read_acquire	atomic_read
+#define atomic_cmpxchg(v, o, n)	cmpxchg(&(v)->counter, o, n)
 #define atomic_xchg(v, n)	xchg(&(v)->counter, n)
 
 /* Every kind of lock has this member, for lockdep_assert_held(). */

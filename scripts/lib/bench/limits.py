@@ -66,7 +66,8 @@ def many_connections(rig: Rig, ours: peers.FlashNet, size: int, report: Report) 
         rig.drop_caches()
         ours.warm()
         memory = [kernel_memory(rig)]
-        cost = rig.measure_window(job.requests, "prlimit", "--nofile=16384",
+        # Under the default policy, the client's one CPU serves a few threads and starves the rest.
+        cost = rig.measure_window(job.requests, "prlimit", "--nofile=16384", "chrt", "--fifo", "1",
                                   *job.load(ours.load, size),
                                   at_start=lambda: memory.append(kernel_memory(rig)))
         report.add(job.title, "flashnet", cost)

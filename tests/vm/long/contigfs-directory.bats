@@ -27,8 +27,7 @@ cost() {
 	for size in 10000 100000; do
 		guest many-names create "$POOL" "$done" $((size - 5000))
 		create+=("$(cost create $((size - 5000)) "$size")")
-		# The same names each time: hashing spreads them, and the inodes to read stay the same.
-		look_up+=("$(cost look-up 0 5000)")
+		look_up+=("$(cost look-up 0 "$size")")
 		done=$size
 	done
 	echo "# instructions to create: ${create[*]}; to look up: ${look_up[*]}" >&3

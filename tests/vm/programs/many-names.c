@@ -7,15 +7,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A prime, so that lookups reach each name once, far from the order of their inodes. */
+#define STRIDE	104729
+
 int main(int argc, char **argv)
 {
+	long first, count;
+	int creates;
+
 	if (argc != 5 || chdir(argv[2]))
 		err(2, "expected an action, a directory and two numbers");
-	for (long i = strtol(argv[3], NULL, 10), end = strtol(argv[4], NULL, 10); i < end; i++) {
+	first = strtol(argv[3], NULL, 10);
+	count = strtol(argv[4], NULL, 10) - first;
+	creates = !strcmp(argv[1], "create");
+	for (long i = 0; i < count; i++) {
 		char name[32];
 
-		snprintf(name, sizeof(name), "file-%ld", i);
-		if (strcmp(argv[1], "create") != 0 ? access(name, F_OK) : mknod(name, 0644, 0))
+		snprintf(name, sizeof(name), "file-%ld", first + (creates ? i : i * STRIDE % count));
+		if (creates ? mknod(name, 0644, 0) : access(name, F_OK))
 			err(1, "%s", name);
 	}
 	return 0;
