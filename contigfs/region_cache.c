@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Remote reads go past the page cache. This decides what should enter it all the same: blocks that
- * are missed twice, and what a reader that waits for each answer is about to ask for.
+ * are missed three times, and what a reader that waits for each answer is about to ask for.
  */
 #include <linux/fadvise.h>
 #include <linux/hash.h>
@@ -14,6 +14,7 @@
 #define TAGS_PER_BUCKET		4
 #define TAG_LOW_BITS		0x0001000100010001ULL
 #define TAG_HIGH_BITS		(TAG_LOW_BITS << (TAG_BITS - 1))
+#define TAG_AGAIN		1	/* in a tag: it was missed twice */
 #define MAX_BUCKETS		SZ_1M
 
 #define STREAM_MIN_RUN		8
@@ -28,20 +29,31 @@ static u64 *recent_misses;
 static unsigned int bucket_bits;
 static struct workqueue_struct *prefetch_queue;
 
+static noinline bool note_repeat(u64 *bucket, u64 tags, u64 matches)
+{
+	u64 again = (u64)TAG_AGAIN << (__ffs64(matches) - (TAG_BITS - 1));
+
+	if (!(tags & again))
+		WRITE_ONCE(*bucket, tags | again);
+	return tags & again;
+}
+
 /*
- * Returns whether a read like this one was missed recently, and otherwise remembers it. A read of
- * @several blocks stands or falls with its first, so a scan takes few tags from the hot blocks.
+ * Remembers a miss, and returns whether it is the third of late. Random reads of far more than
+ * memory often miss a block twice by chance. A read of @several blocks stands or falls with its
+ * first, so a scan takes few tags from the hot blocks.
  */
 bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several)
 {
 	u64 hash = (region->miss_salt + 2 * first + several) * GOLDEN_RATIO_64;
 	u64 *bucket = &recent_misses[hash >> (64 - bucket_bits)];
 	u64 tags = READ_ONCE(*bucket);
-	u64 tag = (u16)(hash >> 24) ?: 1;
-	u64 differences = tags ^ tag * TAG_LOW_BITS;
+	u64 tag = (u16)(hash >> 24) & ~TAG_AGAIN ?: 2;
+	u64 differences = (tags & ~(TAG_AGAIN * TAG_LOW_BITS)) ^ tag * TAG_LOW_BITS;
+	u64 matches = (differences - TAG_LOW_BITS) & ~differences & TAG_HIGH_BITS;
 
-	if ((differences - TAG_LOW_BITS) & ~differences & TAG_HIGH_BITS)
-		return true;
+	if (unlikely(matches))
+		return note_repeat(bucket, tags, matches);
 	/* Hot blocks that crowd one bucket must not push each other out in turn for ever. */
 	if (tags >> (64 - TAG_BITS) && hash_64(tags + jiffies, 1))
 		tags >>= TAG_BITS;

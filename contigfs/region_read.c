@@ -12,7 +12,7 @@ struct file_get {
 	struct folio *folios[REGION_GET_MAX_BLOCKS];
 	unsigned long cached;		/* has a reference in @folios */
 	unsigned long missed;
-	unsigned long hot;		/* missed, and not for the first time */
+	unsigned long hot;		/* missed, and worth caching */
 	loff_t size;
 	u64 version;			/* if any block is hot */
 };

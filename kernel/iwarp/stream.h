@@ -72,13 +72,14 @@ struct iwarp_request {
 struct iwarp_chunk {
 	struct iwarp_chunk *next;
 	struct iwarp_stream *stream;
-	struct iwarp_key *key;		/* held while the region has @get */
+	struct iwarp_key *key;		/* whose region has @get; it or a later chunk holds it */
 	struct iwarp_read *read;	/* the message is this one's response, */
 	struct iwarp_request *request;	/* or else this */
 	atomic_t state;			/* shared with the region's completion */
 	int error;
 	u16 code;			/* the Terminate code for @error */
 	u8 nr_pages;
+	bool holds_key;
 	bool last;
 	u32 offset;			/* in the message */
 	u32 framed;			/* bytes */
@@ -204,6 +205,7 @@ struct iwarp_fetch {
 	struct iwarp_chunk *to_frame;
 	struct iwarp_chunk *to_finish;
 	struct iwarp_chunk *newest;
+	struct iwarp_chunk *holder;	/* the newest that holds a key */
 	struct iwarp_read *read;	/* the message being cut into chunks, */
 	struct iwarp_request *request;	/* or else this */
 	u32 offset;			/* in that message */
@@ -332,6 +334,19 @@ enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_wor
 				   unsigned int right);
 struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset);
 
+/* The key, if the last grant covers this too; or else NULL, which says nothing. */
+static __always_inline struct iwarp_key *iwarp_granted(const struct iwarp_stream *stream, u32 stag,
+						       u64 addr, u32 len, unsigned int right)
+{
+	const struct iwarp_grant *grant = &stream->grant;
+	u64 end = addr + len;
+
+	if (likely(stag == grant->stag && (grant->rights & right) && addr >= grant->start &&
+		   end >= addr && end <= grant->end && !READ_ONCE(stream->recent_key->revoked)))
+		return stream->recent_key;
+	return NULL;
+}
+
 /*
  * Returns the key, which is good until the next call or the end of the step, or
  * else NULL with the error and the code in @fault.
@@ -340,13 +355,8 @@ static __always_inline struct iwarp_key *iwarp_access(struct iwarp_stream *strea
 						      u64 addr, u32 len, unsigned int right,
 						      struct iwarp_fault *fault)
 {
-	const struct iwarp_grant *grant = &stream->grant;
-	u64 end = addr + len;
-
-	if (likely(stag == grant->stag && (grant->rights & right) && addr >= grant->start &&
-		   end >= addr && end <= grant->end && !READ_ONCE(stream->recent_key->revoked)))
-		return stream->recent_key;
-	return iwarp_access_anew(stream, stag, addr, len, right, fault);
+	return iwarp_granted(stream, stag, addr, len, right) ?:
+	       iwarp_access_anew(stream, stag, addr, len, right, fault);
 }
 
 static inline u64 iwarp_key_pos(const struct iwarp_key *key, u64 addr)

@@ -39,18 +39,13 @@ static void fail_chunk(struct iwarp_stream *stream, struct iwarp_chunk *chunk, i
 	stream->fetch.stopped = true;
 }
 
-/* Appends a chunk for up to @len bytes at @pos. Returns NULL if the stream has failed. */
-static __always_inline struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 len,
-						     u32 total)
+/* Appends a chunk for @len bytes at @pos, which the caller ties to its message. May give NULL. */
+static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *stream, u64 pos,
+							u32 len, unsigned int nr_pages)
 {
+	struct iwarp_chunk *chunk = iwarp_pool_get_chunk(stream->pool, nr_pages ?: 1);
 	struct iwarp_fetch *fetch = &stream->fetch;
-	struct iwarp_chunk *chunk;
-	unsigned int nr_pages;
 
-	if (len > CHUNK_SIZE - pos % REGION_BLOCK_SIZE)
-		len = CHUNK_SIZE - pos % CHUNK_SIZE;
-	nr_pages = blocks_spanned(pos, len);
-	chunk = iwarp_pool_get_chunk(stream->pool, nr_pages ?: 1);
 	if (unlikely(!chunk)) {
 		iwarp_stream_abort(stream, IWARP_END_LOST, -ENOMEM);
 		fetch->stopped = true;
@@ -61,12 +56,9 @@ static __always_inline struct iwarp_chunk *add_chunk(struct iwarp_stream *stream
 	chunk->next = NULL;
 	chunk->stream = stream;
 	chunk->key = NULL;
-	chunk->read = fetch->read;
-	chunk->request = fetch->request;
 	atomic_set(&chunk->state, CHUNK_READY);
 	chunk->error = 0;
 	chunk->nr_pages = nr_pages;
-	chunk->offset = fetch->offset;
 	chunk->framed = 0;
 	chunk->get.pos = pos;
 	chunk->get.len = len;
@@ -77,14 +69,32 @@ static __always_inline struct iwarp_chunk *add_chunk(struct iwarp_stream *stream
 			fail_chunk(stream, chunk, -ENOMEM, IWARP_TERM_RDMAP_STREAM);
 	}
 
-	if (fetch->oldest)
+	if (likely(fetch->to_finish)) {
 		fetch->newest->next = chunk;
-	else
-		fetch->oldest = chunk;
+	} else {
+		*(fetch->oldest ? &fetch->newest->next : &fetch->oldest) = chunk;
+		fetch->to_frame = fetch->to_frame ?: chunk;
+		fetch->to_finish = chunk;
+	}
 	fetch->newest = chunk;
-	fetch->to_frame = fetch->to_frame ?: chunk;
-	fetch->to_finish = fetch->to_finish ?: chunk;
+	return chunk;
+}
 
+/* Cuts up to @len bytes at @pos off the message. Returns NULL if the stream has failed. */
+static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 len, u32 total)
+{
+	struct iwarp_fetch *fetch = &stream->fetch;
+	struct iwarp_chunk *chunk;
+
+	if (len > CHUNK_SIZE - pos % REGION_BLOCK_SIZE)
+		len = CHUNK_SIZE - pos % CHUNK_SIZE;
+	chunk = append_chunk(stream, pos, len, blocks_spanned(pos, len));
+	if (unlikely(!chunk))
+		return NULL;
+
+	chunk->read = fetch->read;
+	chunk->request = fetch->request;
+	chunk->offset = fetch->offset;
 	fetch->offset += len;
 	chunk->last = fetch->offset == total;
 	if (chunk->last) {
@@ -95,15 +105,10 @@ static __always_inline struct iwarp_chunk *add_chunk(struct iwarp_stream *stream
 	return chunk->error ? NULL : chunk;
 }
 
-static struct iwarp_chunk *add_empty_chunk(struct iwarp_stream *stream)
-{
-	return add_chunk(stream, 0, 0, 0);
-}
-
 /* A failure waits its turn as an empty chunk. */
 static void add_failure(struct iwarp_stream *stream, int error, u16 code)
 {
-	struct iwarp_chunk *chunk = add_empty_chunk(stream);
+	struct iwarp_chunk *chunk = add_chunk(stream, 0, 0, 0);
 
 	if (chunk)
 		fail_chunk(stream, chunk, error, code);
@@ -118,14 +123,46 @@ static void region_failed(struct iwarp_stream *stream, struct iwarp_chunk *chunk
 		   error == -ERANGE ? IWARP_TERM_RDMAP_BOUNDS : IWARP_TERM_RDMAP_STREAM);
 }
 
-static __always_inline void fetch_from_key(struct iwarp_stream *stream,
-					   const struct iwarp_sge *source, unsigned int right,
-					   u32 total)
+static bool wants_crcs(const struct iwarp_stream *stream)
 {
+	return stream->terms.crc && stream->tx.max_payload >= REGION_BLOCK_SIZE;
+}
+
+static __always_inline void begin_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk,
+				      struct iwarp_key *key, u32 flags)
+{
+	int err;
+
+	chunk->get.flags = flags;
+	chunk->get.done = chunk_done;
+	atomic_set(&chunk->state, CHUNK_PENDING);
+	err = key->attr.region->ops->get(key->attr.region, &chunk->get);
+	trace_iwarp_fetch(stream->conn, chunk->get.pos, chunk->get.len, err);
+	if (unlikely(err != -EINPROGRESS)) {
+		atomic_set(&chunk->state, CHUNK_READY);
+		if (err) {
+			region_failed(stream, chunk, key, err);
+			return;
+		}
+	}
+
+	/* Gets end in order, so a run of them under one key shares the hold of its last. */
+	if (likely(stream->fetch.holder && stream->fetch.holder->key == key))
+		stream->fetch.holder->holds_key = false;
+	else
+		iwarp_key_hold(key);
+	stream->fetch.holder = chunk;
+	chunk->holds_key = true;
+	chunk->key = key;
+}
+
+static void fetch_from_key(struct iwarp_stream *stream, const struct iwarp_sge *source,
+			   unsigned int right, u32 total)
+{
+	u32 flags = wants_crcs(stream) ? 0 : REGION_GET_NO_CRC;
 	struct iwarp_chunk *chunk;
 	struct iwarp_fault fault;
 	struct iwarp_key *key;
-	int err;
 
 	key = iwarp_access(stream, source->stag, source->addr, source->length, right, &fault);
 	if (unlikely(!key)) {
@@ -135,24 +172,10 @@ static __always_inline void fetch_from_key(struct iwarp_stream *stream,
 	chunk = add_chunk(stream, iwarp_key_pos(key, source->addr), source->length, total);
 	if (unlikely(!chunk))
 		return;
-
-	if (stream->terms.crc && stream->tx.max_payload >= REGION_BLOCK_SIZE)
-		chunk->get.flags = 0;
 	if (unlikely(stream->polls) && stream->fetch.oldest == chunk &&
 	    stream->ring.fetched == stream->ring.received)
-		chunk->get.flags |= REGION_GET_POLL;
-	chunk->get.done = chunk_done;
-	atomic_set(&chunk->state, CHUNK_PENDING);
-	err = key->attr.region->ops->get(key->attr.region, &chunk->get);
-	trace_iwarp_fetch(stream->conn, chunk->get.pos, chunk->get.len, err);
-	if (err != -EINPROGRESS)
-		atomic_set(&chunk->state, CHUNK_READY);
-	if (unlikely(err && err != -EINPROGRESS)) {
-		region_failed(stream, chunk, key, err);
-		return;
-	}
-	iwarp_key_hold(key);
-	chunk->key = key;
+		flags |= REGION_GET_POLL;
+	begin_get(stream, chunk, key, flags);
 }
 
 static void fetch_response(struct iwarp_stream *stream)
@@ -169,7 +192,7 @@ static void fetch_response(struct iwarp_stream *stream)
 	else if (source.length)
 		fetch_from_key(stream, &source, IWARP_REMOTE_READ, read->wire.length);
 	else
-		add_empty_chunk(stream);
+		add_chunk(stream, 0, 0, 0);
 }
 
 static void fetch_from_memory(struct iwarp_stream *stream, const u8 *payload, u32 total)
@@ -182,12 +205,12 @@ static void fetch_from_memory(struct iwarp_stream *stream, const u8 *payload, u3
 		       payload + offset + done, min(chunk->get.len - done, REGION_BLOCK_SIZE));
 }
 
-static noinline void fetch_request(struct iwarp_stream *stream)
+static void fetch_request(struct iwarp_stream *stream)
 {
 	const struct iwarp_work *work = &stream->fetch.request->work;
 
 	if (work->opcode == IWARP_OP_READ || !work->length) {
-		add_empty_chunk(stream);
+		add_chunk(stream, 0, 0, 0);
 	} else if (work->flags & IWARP_WORK_INLINE) {
 		fetch_from_memory(stream, work->data, work->length);
 	} else if (work->flags & IWARP_WORK_BUFFER) {
@@ -213,12 +236,16 @@ static struct iwarp_read *next_read(struct iwarp_stream *stream)
 	return read;
 }
 
+static bool may_have_requests(const struct iwarp_stream *stream)
+{
+	return stream->queue.kicked || stream->queue.waiting || stream->ending;
+}
+
 /* Responses and our own requests take turns, a whole message at a time. */
 static bool choose_message(struct iwarp_stream *stream)
 {
-	const struct iwarp_queue *queue = &stream->queue;
 	struct iwarp_fetch *fetch = &stream->fetch;
-	bool ask = unlikely(queue->kicked || queue->waiting || stream->ending);
+	bool ask = may_have_requests(stream);
 
 	if (!ask || !fetch->requests_turn)
 		fetch->read = next_read(stream);
@@ -242,6 +269,42 @@ static bool has_room(const struct iwarp_stream *stream)
 	       (held < WINDOW_PAGES && !iwarp_pool_is_tight(stream->pool));
 }
 
+/*
+ * The usual load is READs of one block each, with nothing else to send. Those need
+ * no cutting and no turns. Stops at the first that is otherwise, or might fail.
+ */
+static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limit)
+{
+	struct iwarp_fetch *fetch = &stream->fetch;
+	struct iwarp_ring *ring = &stream->ring;
+
+	while (ring->fetched != ring->received && fetch->held < limit && has_room(stream)) {
+		struct iwarp_read *read = &ring->reads[ring->fetched & (ring->size - 1)];
+		u64 addr = read->wire.source_offset;
+		struct iwarp_chunk *chunk;
+		struct iwarp_key *key;
+
+		key = iwarp_granted(stream, read->wire.source_stag, addr, REGION_BLOCK_SIZE,
+				    IWARP_REMOTE_READ);
+		if (!key || read->wire.length != REGION_BLOCK_SIZE ||
+		    iwarp_key_pos(key, addr) % REGION_BLOCK_SIZE ||
+		    !iwarp_sync_reached(&stream->sync, read->sync_round))
+			return;
+		chunk = append_chunk(stream, iwarp_key_pos(key, addr), REGION_BLOCK_SIZE, 1);
+		if (unlikely(!chunk))
+			return;
+		ring->fetched++;
+		chunk->read = read;
+		chunk->request = NULL;
+		chunk->offset = 0;
+		chunk->last = true;
+		if (likely(!chunk->error))
+			begin_get(stream, chunk, key, 0);
+		if (unlikely(fetch->stopped))
+			return;
+	}
+}
+
 void iwarp_fetch_start(struct iwarp_stream *stream)
 {
 	struct iwarp_fetch *fetch = &stream->fetch;
@@ -251,6 +314,10 @@ void iwarp_fetch_start(struct iwarp_stream *stream)
 	if (unlikely(stream->terminate_size) && fetch->request &&
 	    stream->ring.fetched == stream->ring.received)
 		fetch->request = NULL;
+
+	if (!fetch->stopped && !fetch->read && !fetch->request && !may_have_requests(stream) &&
+	    wants_crcs(stream) && !stream->polls)
+		fetch_blocks(stream, limit);
 
 	while (!fetch->stopped && (fetch->read || fetch->request || choose_message(stream))) {
 		if (!has_room(stream)) {
@@ -325,6 +392,10 @@ static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool
 	} else {
 		region->ops->get_abort(region, &chunk->get);
 	}
+	if (!chunk->holds_key)
+		return;
+	if (stream->fetch.holder == chunk)
+		stream->fetch.holder = NULL;
 	iwarp_key_release(key);
 }
 

@@ -40,7 +40,7 @@ class Job:
 
 
 COMPARED = [
-    Job("4 KiB random read, depth 64, batch 16", "randread", 4 * KIB, 64, 16384, BATCH),
+    Job("4 KiB random read, depth 64, batch 16", "randread", 4 * KIB, 64, 32768, BATCH),
     Job("4 KiB random read, depth 32", "randread", 4 * KIB, 32, 8192),
     Job("4 KiB random read, depth 1", "randread", 4 * KIB, 1, 2048),
     Job("1 MiB sequential read", "read", MIB, 4, 128),

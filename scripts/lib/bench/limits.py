@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """How the cost holds up: with commits, large files, many connections, and mixed readers."""
+import json
 import re
 from argparse import Namespace
 from contextlib import closing
@@ -19,6 +20,10 @@ def flushes(rig: Rig) -> int:
     return sum(int(line.split()[15]) for line in stats.splitlines())
 
 
+def commits(rig: Rig) -> int:
+    return int(json.loads(rig.node.run("flashnet-ctl", "status", "--json"))["pools"][0]["commits"])
+
+
 def durable_writes(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
     def measure(name: str, peer: peers.Peer) -> None:
         rig.drop_caches()
@@ -29,7 +34,9 @@ def durable_writes(rig: Rig, ours: peers.FlashNet, size: int, report: Report) ->
         report.add("  writes per device flush", name, DURABLE.requests / (flushes(rig) - before))
         report.add("  bytes read per write", name, cost.bytes_read)
 
+    earlier = commits(rig)
     measure("flashnet", ours)
+    report.add("  writes per commit", "flashnet", DURABLE.requests / (commits(rig) - earlier))
     peers.make_ext4(rig.node, "/dev/nvme2n1", size)
     measure("peer", peers.Nfs(rig.node, rig.client, NODE))
     report.add_ratio(DURABLE.title, "flashnet", "peer")
