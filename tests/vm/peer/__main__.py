@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Usage: peer HOST PORT[/EXPORT] ROLE [ARGUMENT...], where a role is a function of its modules."""
+import resource
 import sys
 
 import right
 import wrong
 from iwarp import Target
+
+_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
 host, place, role, *arguments = sys.argv[1:]
 port, _, export = place.partition("/")
