@@ -30,7 +30,9 @@ in lines that start with "Lost:". A repair does the following:
 - It links files without a name into _/lost+found_, as _#inode_.
 - It corrects link counts, block counts, the inode bitmap and the orphan list.
 
-A repair may need a few free blocks. It fails on a pool that has none.
+A repair may need a few new blocks. On a full pool it takes them from the spare,
+up to 1/128 of the capacity. The pool then takes no new data until as many have
+been freed.
 
 # OPTIONS
 

@@ -4,7 +4,15 @@
 
 /* A claim made without a look at the map needs this much of the capacity to be left. */
 #define PLENTY_SHIFT	5
+#define OVERDRAFT_SHIFT	7
 #define WAIT_STEP	(HZ / 10)
+
+/* Under half of the garbage that flash_max_capacity() leaves, so GC still finds some. */
+static bool may_overdraw(const struct flash_pool *pool, u64 taken)
+{
+	return (pool->options.flags & FLASH_OPEN_OVERDRAW) &&
+	       taken <= pool->limits.capacity + (pool->limits.capacity >> OVERDRAFT_SHIFT);
+}
 
 int flash_claim(struct flash_pool *pool, u64 blocks)
 {
@@ -13,7 +21,8 @@ int flash_claim(struct flash_pool *pool, u64 blocks)
 	if (blocks > pool->limits.capacity)
 		return -ENOSPC;
 	do {
-		if (blocks && taken + (s64)blocks > (s64)pool->limits.capacity)
+		if (blocks && taken + (s64)blocks > (s64)pool->limits.capacity &&
+		    !may_overdraw(pool, taken + blocks))
 			return -ENOSPC;
 	} while (!atomic64_try_cmpxchg(&pool->taken, &taken, taken + (s64)blocks));
 	return 0;

@@ -97,6 +97,7 @@ typedef void flash_report_fn(void *context, const struct flash_problem *problem)
  * checksum are for the caller to find with flash_read_sync() and to drop with flash_trim().
  */
 #define FLASH_OPEN_REPAIR	BIT(3)
+#define FLASH_OPEN_OVERDRAW	BIT(4)	/* claims may go a little past the capacity: for fsck */
 
 struct flash_open_options {
 	unsigned int flags;

@@ -163,6 +163,52 @@ static void damage_is_repaired(void **state)
 	free(done);
 }
 
+/* With reserved blocks, which may lie past the end of a file. */
+static void fill_pool(void)
+{
+	struct contigfs_attr attr = { .ino = SAMPLE_LAST };
+	u64 block = 1;
+	int err = 0;
+
+	assert_int_equal(sample_mount(&sample), 0);
+	while (!err) {
+		struct flash_txn txn;
+		u64 added = 0;
+
+		assert_int_equal(flash_txn_begin(sample.fs.pool, &txn, 0, 0), 0);
+		err = flash_reserve(&txn, RANGE(DATA, SAMPLE_LAST), &block, SAMPLE_BLOCKS, &added);
+		assert_int_equal(contigfs_inode_account(&sample.fs, &txn, &attr, 0, (s64)added), 0);
+		flash_txn_end(&txn);
+	}
+	assert_int_equal(err, -ENOSPC);
+	sample_unmount(&sample);
+}
+
+static void a_full_pool_is_repaired(void **state)
+{
+	struct check_result result;
+
+	for (size_t i = 0; i < ARRAY_SIZE(damages); i++) {
+		sample_create(&sample);
+		if (damages[i].len)
+			inflict(&damages[i]);
+		fill_pool();
+		if (!damages[i].len)
+			inflict(&damages[i]);
+		free(run_fsck(true, &result));
+		assert_true(result.problems);
+		expect_clean();
+
+		assert_int_equal(sample_mount(&sample), 0);
+		expect_data(SAMPLE_LAST, 0, 'D');
+		if (result.used_blocks >= result.capacity)
+			assert_int_equal(flash_claim(sample.fs.pool, 1), -ENOSPC);
+		assert_int_equal(contigfs_orphans_recover(&sample.fs), 0);
+		sample_unmount(&sample);
+		sample_destroy(&sample);
+	}
+}
+
 /* This reaches the flash controller's superblocks, journal, segment table and map as well. */
 static void any_one_block_may_rot(void **state)
 {
@@ -189,12 +235,13 @@ static void any_one_block_may_rot(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[ARRAY_SIZE(damages) + 1] = {
+	struct CMUnitTest tests[ARRAY_SIZE(damages) + 2] = {
 		cmocka_unit_test(any_one_block_may_rot),
+		cmocka_unit_test(a_full_pool_is_repaired),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(damages); i++)
-		tests[i + 1] = (struct CMUnitTest){
+		tests[i + 2] = (struct CMUnitTest){
 			.name = damages[i].name,
 			.test_func = damage_is_repaired,
 			.initial_state = (void *)&damages[i],

@@ -24,7 +24,7 @@ static int open_pool(struct checker *checker, const struct pool_devices *devices
 		     unsigned int flags)
 {
 	struct flash_open_options options = {
-		.flags = flags | FLASH_OPEN_NODISCARD,
+		.flags = flags | FLASH_OPEN_NODISCARD | FLASH_OPEN_OVERDRAW,
 		.cached_blocks = SZ_64K,
 		.context = checker,
 		.report = note_flash_problem,
