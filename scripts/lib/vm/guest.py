@@ -21,9 +21,11 @@ BOOT_SECONDS = 180
 SERVICE_PORT = 20050
 
 # QEMU emulates SSE 4.2's CRC instruction more slowly than the tables that replace it.
-EMULATED_CPU = "qemu64,+ssse3,+sse4.1,+popcnt,+cx16"
+BASE_CPU = "qemu64,+ssse3,+sse4.1,+popcnt"
+# Under QEMU 7.2, an interrupt near CMPXCHG16B can leave garbage in EFLAGS: a double fault.
+EMULATED_CPU = BASE_CPU + ",-cx16"
 # No ERMS: with it, a copy counts as one instruction a byte.
-COUNTED_CPU = EMULATED_CPU + ",+sse4.2,+pclmulqdq,+aes"
+COUNTED_CPU = BASE_CPU + ",+cx16,+sse4.2,+pclmulqdq,+aes"
 
 KERNEL_OPTIONS = [
     "console=ttyS0", "quiet", "panic=-1", "oops=panic", "sysrq_always_enabled", "printk.devkmsg=on",
