@@ -30,6 +30,7 @@
 #include "contigfs.h"
 #include "core/core.h"
 #include "flash.h"
+#include "region.h"
 
 static_assert(PAGE_SIZE == CONTIGFS_BLOCK_SIZE, "contigfs needs 4 KiB pages");
 
@@ -52,6 +53,7 @@ struct contigfs_syncer {
 struct contigfs_sb {
 	struct contigfs_core core;
 	struct flash_pool *pool;
+	struct region_store store;
 	struct contigfs_options options;
 	atomic64_t write_verifier;
 	struct contigfs_syncer syncer;

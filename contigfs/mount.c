@@ -260,6 +260,10 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	INIT_LIST_HEAD(&fs->node);
 	atomic64_set(&fs->write_verifier, get_random_u64());
 
+	fs->store.queue = alloc_workqueue("contigfs-put/%s", WQ_UNBOUND, WQ_MAX_ACTIVE, sb->s_id);
+	if (!fs->store.queue)
+		return -ENOMEM;
+
 	err = open_members(fs, fc);
 	if (!err && !sb_rdonly(sb))
 		err = check_members_writable(fs, fc);
@@ -384,6 +388,8 @@ static void kill_sb(struct super_block *sb)
 			fs_bdev_file_release(fs->members[i].file, fs->vfs);
 		kfree(fs->members[i].path);
 	}
+	if (fs->store.queue)
+		destroy_workqueue(fs->store.queue);
 	kfree(fs);
 }
 

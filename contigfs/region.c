@@ -37,6 +37,7 @@ struct region *contigfs_region_create(struct file *file, struct mem_cgroup *memc
 		return ERR_PTR(-ENOMEM);
 
 	self->region.ops = &file_region_ops;
+	self->region.store = &contigfs_sb(inode->i_sb)->store;
 	self->file = get_file(file);
 	self->inode = inode;
 	self->pool = contigfs_pool(inode);

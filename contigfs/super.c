@@ -41,12 +41,16 @@ static int contigfs_sync_fs(struct super_block *sb, int wait)
 
 static int contigfs_freeze_fs(struct super_block *sb)
 {
-	return flash_freeze(contigfs_sb(sb)->pool);
+	int err = flash_freeze(contigfs_sb(sb)->pool);
+
+	WRITE_ONCE(contigfs_sb(sb)->store.frozen, !err);
+	return err;
 }
 
 static int contigfs_unfreeze_fs(struct super_block *sb)
 {
 	flash_thaw(contigfs_sb(sb)->pool);
+	WRITE_ONCE(contigfs_sb(sb)->store.frozen, false);
 	return 0;
 }
 

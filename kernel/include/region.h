@@ -21,6 +21,7 @@
 
 struct page;
 struct region;
+struct workqueue_struct;
 
 /**
  * struct region_get - a request for some of a region's bytes
@@ -118,8 +119,19 @@ struct region_ops {
 	void (*destroy)(struct region *region);
 };
 
+/**
+ * struct region_store - what the regions on one pool share
+ * @queue: runs the put()s that wait, so that a pool that stands still holds up no other
+ * @frozen: a hint that put() would wait for as long as an administrator likes
+ */
+struct region_store {
+	struct workqueue_struct *queue;
+	bool frozen;
+};
+
 struct region {
 	const struct region_ops *ops;
+	const struct region_store *store;	/* NULL if put() never waits */
 };
 
 #endif /* FLASHNET_REGION_H */

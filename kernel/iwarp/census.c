@@ -24,6 +24,7 @@ struct iwarp_origin {
 	const struct net *net;
 	struct in6_addr address;
 	unsigned int nr_conns;
+	struct iwarp_account account;
 };
 
 static DEFINE_MUTEX(census_lock);	/* guards these four, and all origins */
@@ -31,6 +32,8 @@ static LIST_HEAD(conns);
 static DEFINE_HASHTABLE(origins, 10);
 static unsigned int nr_admitted;
 static unsigned int nr_surplus;
+
+static struct iwarp_account outgoing;
 
 static DECLARE_WAIT_QUEUE_HEAD(socket_gone);
 
@@ -84,6 +87,7 @@ static int admit(struct iwarp_conn *conn)
 		return -ENOMEM;
 	if (!full && origin->nr_conns <= READ_ONCE(max_connections_per_address)) {
 		conn->origin = origin;
+		conn->account = &origin->account;
 		nr_admitted++;
 		return 0;
 	}
@@ -103,6 +107,7 @@ int iwarp_census_add(struct iwarp_conn *conn, bool incoming)
 	int err;
 
 	guard(mutex)(&census_lock);
+	conn->account = &outgoing;
 	err = incoming ? admit(conn) : 0;
 	if (!err)
 		list_add(&conn->census_link, &conns);
@@ -114,11 +119,17 @@ void iwarp_census_remove(struct iwarp_conn *conn)
 	guard(mutex)(&census_lock);
 	list_del(&conn->census_link);
 	nr_surplus -= conn->surplus;
-	if (conn->origin) {
-		origin_put(conn->origin);
-		nr_admitted--;
-	}
 	wake_up_all(&socket_gone);
+}
+
+/* A connection counts until it is freed, or a peer could pile up ones that wait for storage. */
+void iwarp_census_forget(struct iwarp_conn *conn)
+{
+	if (!conn->origin)
+		return;
+	guard(mutex)(&census_lock);
+	origin_put(conn->origin);
+	nr_admitted--;
 }
 
 /* Returns whether @net had any. */

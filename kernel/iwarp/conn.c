@@ -7,17 +7,32 @@ static void timer_fired(struct timer_list *timer)
 	iwarp_signal(container_of(timer, struct iwarp_conn, timer), IWARP_EVENT_TIMER);
 }
 
+static void review_timer_fired(struct timer_list *timer)
+{
+	struct iwarp_conn *conn = container_of(timer, struct iwarp_conn, review_timer);
+
+	WRITE_ONCE(conn->stream->share.review_due, true);
+	iwarp_signal(conn, 0);
+}
+
+void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms)
+{
+	timer_reduce(&stream->conn->review_timer, jiffies + msecs_to_jiffies(ms));
+}
+
 static void run_place_job(struct work_struct *work)
 {
 	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, place_job);
 
 	iwarp_place_run(conn->stream);
+	/* This thread is the pool's, so only a grace period keeps the worker for it. */
+	guard(rcu)();
 	iwarp_signal(conn, IWARP_EVENT_PLACED);
 }
 
 void iwarp_host_defer(struct iwarp_stream *stream)
 {
-	queue_work(iwarp_place_queue, &stream->conn->place_job);
+	queue_work(stream->place.job_key->attr.region->store->queue, &stream->conn->place_job);
 }
 
 void iwarp_host_synced(struct iwarp_stream *stream)
@@ -43,6 +58,7 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 		return ERR_PTR(-ENOMEM);
 	refcount_set(&conn->users, 1);
 	timer_setup(&conn->timer, timer_fired, 0);
+	timer_setup(&conn->review_timer, review_timer_fired, 0);
 	INIT_WORK(&conn->place_job, run_place_job);
 	conn->socket = socket;
 	conn->net = sock_net(socket->sk);
@@ -111,6 +127,8 @@ static void conn_free_rcu(struct rcu_head *rcu)
 
 void iwarp_conn_free(struct iwarp_conn *conn)
 {
+	timer_shutdown_sync(&conn->review_timer);
+	iwarp_census_forget(conn);
 	iwarp_worker_leave(conn->worker);
 	call_rcu(&conn->rcu, conn_free_rcu);
 }

@@ -69,6 +69,11 @@ struct iwarp_worker {
 	struct iwarp_pool pool;
 };
 
+/* The pages that some connections' streams may hold. */
+struct iwarp_account {
+	u64 pages[IWARP_WAYS];
+};
+
 struct iwarp_socket_callbacks {
 	void (*data_ready)(struct sock *sk);
 	void (*write_space)(struct sock *sk);
@@ -87,6 +92,7 @@ struct iwarp_socket_callbacks {
  * @net: not a reference: a dying namespace waits until @socket is gone
  * @census_link: guarded by the census lock
  * @origin: what an incoming connection is counted against, if it was admitted
+ * @account: that of @origin, or else the one that all other connections share
  * @surplus: an incoming connection past the limits, kept only to be refused
  * @local: final once the handshake is over
  * @remote: never changes
@@ -96,12 +102,14 @@ struct iwarp_socket_callbacks {
  * @has_deadline: @deadline is set
  * @owes_closed: the user waits for the closed() callback
  * @released: IWARP_EVENT_RELEASED was seen
+ * @was_short: the log has said that it lacks buffers
  * @send_error: why sending failed, kept until all that arrived has been read
  * @socket: NULL in IWARP_PHASE_GONE
  * @stream: from the end of the handshake. Others may read it, for statistics.
  * @listener: a reference, until the request has been passed on
  * @deadline: in jiffies; for the handshake, and later for the ending
  * @timer: fires then, and when a responder has waited long enough for the first FPDU
+ * @review_timer: see iwarp_host_review_in(); it outlasts @socket
  * @place_job: runs iwarp_place_run()
  * @saved: the socket's own callbacks
  * @end: why it ended, if it never had a stream
@@ -121,6 +129,7 @@ struct iwarp_conn {
 	struct net *net;
 	struct list_head census_link;
 	struct iwarp_origin *origin;
+	struct iwarp_account *account;
 	bool surplus;
 	struct sockaddr_storage local;
 	struct sockaddr_storage remote;
@@ -131,12 +140,14 @@ struct iwarp_conn {
 	bool has_deadline;
 	bool owes_closed;
 	bool released;
+	bool was_short;
 	int send_error;
 	struct socket *socket;
 	struct iwarp_stream *stream;
 	struct iwarp_listener *listener;
 	unsigned long deadline;
 	struct timer_list timer;
+	struct timer_list review_timer;
 	struct work_struct place_job;
 	struct iwarp_socket_callbacks saved;
 	struct iwarp_end end;
@@ -150,7 +161,6 @@ struct iwarp_conn {
 #define IWARP_ENDING_TIME	(5 * HZ)
 
 /* engine.c */
-extern struct workqueue_struct *iwarp_place_queue;
 extern struct workqueue_struct *iwarp_accept_queue;
 
 /* key.c */
@@ -170,6 +180,10 @@ int iwarp_census_init(void);
 void iwarp_census_exit(void);
 int iwarp_census_add(struct iwarp_conn *conn, bool incoming);
 void iwarp_census_remove(struct iwarp_conn *conn);
+void iwarp_census_forget(struct iwarp_conn *conn);
+
+/* budget.c */
+void iwarp_budget_init(void);
 
 /* conn.c */
 void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener);

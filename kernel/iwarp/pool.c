@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recycling spares the data path the allocator, and the zeroing that it may do. */
-#include <linux/moduleparam.h>
-
 #include "pool.h"
 #include "stream.h"
 
@@ -9,21 +7,10 @@
 #define PATIENCE_PAGES	(IWARP_POOL_PAGES / 2)
 #define MAX_FREE_CHUNKS	256
 
-#define PAGES_PER_MIB	(SZ_1M / PAGE_SIZE)
-#define DEFAULT_MAX_MIB	512UL
-
-static unsigned int buffer_mib;
-module_param(buffer_mib, uint, 0444);
-MODULE_PARM_DESC(buffer_mib, "Memory for data on its way out (default: 1/16 of RAM, at most 512)");
-
 static struct kmem_cache *chunk_cache;
-static unsigned long tight_weight;
 
-int iwarp_pools_init(unsigned int nr_pools)
+int iwarp_pools_init(void)
 {
-	if (!buffer_mib)
-		buffer_mib = clamp(totalram_pages() / PAGES_PER_MIB / 16, 1UL, DEFAULT_MAX_MIB);
-	tight_weight = (unsigned long)buffer_mib * PAGES_PER_MIB / nr_pools;
 	chunk_cache = KMEM_CACHE(iwarp_chunk, SLAB_HWCACHE_ALIGN);
 	return chunk_cache ? 0 : -ENOMEM;
 }
@@ -82,19 +69,13 @@ static struct iwarp_chunk *take_chunk(struct iwarp_pool *pool)
 	return chunk;
 }
 
-struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool, unsigned int weight)
+struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool)
 {
-	struct iwarp_chunk *chunk;
-
-	chunk = pool->chunks ? take_chunk(pool) : kmem_cache_alloc(chunk_cache, GFP_KERNEL);
-	if (likely(chunk))
-		pool->weight += weight;
-	return chunk;
+	return pool->chunks ? take_chunk(pool) : kmem_cache_alloc(chunk_cache, GFP_KERNEL);
 }
 
-void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk, unsigned int weight)
+void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk)
 {
-	pool->weight -= weight;
 	if (pool->nr_chunks == MAX_FREE_CHUNKS) {
 		kmem_cache_free(chunk_cache, chunk);
 		return;
@@ -102,11 +83,6 @@ void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk, un
 	chunk->next = pool->chunks;
 	pool->chunks = chunk;
 	pool->nr_chunks++;
-}
-
-bool iwarp_pool_is_tight(const struct iwarp_pool *pool)
-{
-	return pool->weight >= tight_weight;
 }
 
 void iwarp_pool_drain(struct iwarp_pool *pool)

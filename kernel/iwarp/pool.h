@@ -10,7 +10,6 @@
 
 /**
  * struct iwarp_pool - see host.h for its use
- * @weight: pages that chunks hold
  * @oldest: counts the pages taken from @pages
  * @newest: counts the pages put there
  * @nr_staging: entries of @staging
@@ -20,7 +19,6 @@
  * @pages: pages that were sent, in that order, since TCP mostly lets go in it
  */
 struct iwarp_pool {
-	unsigned int weight;
 	unsigned int oldest;
 	unsigned int newest;
 	unsigned int nr_staging;
@@ -30,7 +28,7 @@ struct iwarp_pool {
 	struct page *pages[IWARP_POOL_PAGES];
 };
 
-int iwarp_pools_init(unsigned int nr_pools);
+int iwarp_pools_init(void);
 void iwarp_pools_exit(void);
 
 /* Gives all that is not in use back to the kernel. */

@@ -22,6 +22,8 @@ struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct iwarp_p
 	stream->context = attr->context;
 	stream->domain = attr->domain;
 	stream->terms = *terms;
+	stream->share.pages[IWARP_IN] = IWARP_FREE_PAGES;
+	stream->share.pages[IWARP_OUT] = IWARP_FREE_PAGES;
 	stream->receiving = true;
 	stream->taking = true;
 	stream->queue.kicked = true;
@@ -133,6 +135,8 @@ void iwarp_stream_kick(struct iwarp_stream *stream)
 /* The first step hands work to storage. The host holds a block plug around it. */
 void iwarp_stream_start_io(struct iwarp_stream *stream)
 {
+	if (unlikely(READ_ONCE(stream->share.review_due)))
+		iwarp_share_review(stream);
 	/* Storage takes long runs much more cheaply, so a WRITE's blocks wait for those that follow. */
 	if (stream->place.nr_ready && !(stream->rx.in_write && stream->receiving && !stream->rx.parked))
 		iwarp_place_flush(stream);
@@ -184,6 +188,7 @@ static void advance_ending(struct iwarp_stream *stream)
 		iwarp_transmit_release(stream);
 		iwarp_requests_flush(stream);
 		iwarp_recv_flush(stream);
+		iwarp_share_release(stream);
 	}
 }
 

@@ -242,6 +242,16 @@ struct iwarp_grant {
 	u64 end;
 };
 
+/* Any stream may hold this many pages each way: a payload of one block always gets through. */
+#define IWARP_FREE_PAGES	3U
+
+struct iwarp_share {
+	unsigned int pages[IWARP_WAYS];	/* the most that are staged, and that chunks hold */
+	bool review_due;		/* the host sets it, from any context */
+	u8 retries;			/* since the last segment was let in */
+	u16 stalls;			/* reviews since then that found it waiting for the peer */
+};
+
 struct iwarp_stream {
 	struct iwarp_conn *conn;	/* the host's */
 	struct iwarp_pool *pool;	/* likewise */
@@ -269,6 +279,7 @@ struct iwarp_stream {
 	u64 writes;
 	u64 write_bytes;
 
+	struct iwarp_share share;
 	struct iwarp_ring ring;
 	struct iwarp_queue queue;
 	struct iwarp_fetch fetch;
@@ -370,6 +381,18 @@ void iwarp_segment_next_span(struct iwarp_stream *stream);
 bool iwarp_segment_deliver(struct iwarp_stream *stream);
 size_t iwarp_deliver_reads(struct iwarp_stream *stream, const u8 *data, size_t len);
 void iwarp_recv_flush(struct iwarp_stream *stream);
+
+/* stream_share.c. A share grows to at least @pages, which is more than it has, or not at all. */
+bool iwarp_share_grow(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages);
+void iwarp_share_retry_later(struct iwarp_stream *stream);
+void iwarp_share_review(struct iwarp_stream *stream);
+void iwarp_share_release(struct iwarp_stream *stream);
+
+/* That @len adjacent bytes can touch. */
+static inline unsigned int iwarp_most_blocks(u32 len)
+{
+	return DIV_ROUND_UP(len, REGION_BLOCK_SIZE) + 1;
+}
 
 /* stream_place.c */
 bool iwarp_place_make_room(struct iwarp_stream *stream, u32 len);

@@ -19,16 +19,32 @@ static bool is_send(u8 opcode)
 	return opcode >= IWARP_RDMAP_SEND && opcode <= IWARP_RDMAP_SEND_SOLICITED_INVALIDATE;
 }
 
-static void begin_write(struct iwarp_stream *stream)
+static bool is_frozen(const struct region *region)
+{
+	return region->store && READ_ONCE(region->store->frozen);
+}
+
+static bool begin_write(struct iwarp_stream *stream)
 {
 	struct iwarp_rx *rx = &stream->rx;
 	const struct iwarp_segment *segment = &rx->segment;
+	struct iwarp_key *key;
 
 	if (!rx->in_write)
 		rx->write_arrival_ns = stream->now_ns;
-	if (segment->payload_len)
-		iwarp_access(stream, segment->stag, segment->offset, segment->payload_len,
-			     IWARP_REMOTE_WRITE, &rx->fault);
+	if (!segment->payload_len)
+		return true;
+	key = iwarp_access(stream, segment->stag, segment->offset, segment->payload_len,
+			   IWARP_REMOTE_WRITE, &rx->fault);
+	if (unlikely(!key))
+		return true;
+
+	/* Left with TCP, the payload takes no pages from the peer's WRITEs to other pools. */
+	if (unlikely(is_frozen(key->attr.region))) {
+		iwarp_share_retry_later(stream);
+		return false;
+	}
+	return iwarp_place_make_room(stream, segment->payload_len);
 }
 
 /* The STag of a Read Response opens nothing: it must echo what the oldest READ asked for. */
@@ -108,15 +124,14 @@ bool iwarp_segment_begin(struct iwarp_stream *stream)
 	if (segment->opcode == IWARP_RDMAP_READ_REQUEST ||
 	    segment->opcode == IWARP_RDMAP_TERMINATE || unlikely(stream->rx.fault.code))
 		return true;
+	if (segment->opcode == IWARP_RDMAP_WRITE)
+		return begin_write(stream);
+
 	if (!iwarp_place_make_room(stream, segment->payload_len))
 		return false;
-
-	if (segment->opcode == IWARP_RDMAP_WRITE)
-		begin_write(stream);
-	else if (segment->opcode == IWARP_RDMAP_READ_RESPONSE)
-		begin_response(stream);
-	else
+	if (segment->opcode != IWARP_RDMAP_READ_RESPONSE)
 		return begin_send(stream);
+	begin_response(stream);
 	return true;
 }
 

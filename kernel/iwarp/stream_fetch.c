@@ -8,7 +8,6 @@
 #include "trace.h"
 
 #define CHUNK_SIZE	(REGION_GET_MAX_BLOCKS * REGION_BLOCK_SIZE)
-#define WINDOW_PAGES	512
 #define TURN_PAGES	128
 
 enum { CHUNK_READY, CHUNK_PENDING, CHUNK_WATCHED };
@@ -43,7 +42,7 @@ static void fail_chunk(struct iwarp_stream *stream, struct iwarp_chunk *chunk, i
 static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *stream, u64 pos,
 							u32 len, unsigned int nr_pages)
 {
-	struct iwarp_chunk *chunk = iwarp_pool_get_chunk(stream->pool, nr_pages ?: 1);
+	struct iwarp_chunk *chunk = iwarp_pool_get_chunk(stream->pool);
 	struct iwarp_fetch *fetch = &stream->fetch;
 
 	if (unlikely(!chunk)) {
@@ -80,6 +79,16 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 	return chunk;
 }
 
+/* has_room() has seen to it that the share has at least one page left. */
+static u32 fit_to_share(struct iwarp_stream *stream, u64 pos, u32 len)
+{
+	unsigned int held = stream->fetch.held;
+
+	if (iwarp_share_grow(stream, IWARP_OUT, held + blocks_spanned(pos, len)))
+		return len;
+	return (stream->share.pages[IWARP_OUT] - held) * REGION_BLOCK_SIZE - pos % REGION_BLOCK_SIZE;
+}
+
 /* Cuts up to @len bytes at @pos off the message. Returns NULL if the stream has failed. */
 static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 len, u32 total)
 {
@@ -88,6 +97,8 @@ static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 l
 
 	if (len > CHUNK_SIZE - pos % REGION_BLOCK_SIZE)
 		len = CHUNK_SIZE - pos % CHUNK_SIZE;
+	if (unlikely(fetch->held + blocks_spanned(pos, len) > stream->share.pages[IWARP_OUT]))
+		len = fit_to_share(stream, pos, len);
 	chunk = append_chunk(stream, pos, len, blocks_spanned(pos, len));
 	if (unlikely(!chunk))
 		return NULL;
@@ -258,15 +269,14 @@ static bool choose_message(struct iwarp_stream *stream)
 	return fetch->read || fetch->request;
 }
 
-/* However tight the pool, a stream gets a chunk's worth of pages, so none can stall another. */
-static bool has_room(const struct iwarp_stream *stream)
+/* A share is never empty, so no stream can stall another. */
+static bool has_room(struct iwarp_stream *stream)
 {
 	unsigned int held = stream->fetch.held;
 
 	if (stream->tx.blocked)
 		return !held;
-	return held < REGION_GET_MAX_BLOCKS ||
-	       (held < WINDOW_PAGES && !iwarp_pool_is_tight(stream->pool));
+	return held < stream->share.pages[IWARP_OUT] || iwarp_share_grow(stream, IWARP_OUT, held + 1);
 }
 
 /*
@@ -431,7 +441,6 @@ void iwarp_fetch_release(struct iwarp_stream *stream, bool sent)
 		fetch->to_frame = NULL;
 	while (fetch->oldest != fetch->to_frame) {
 		struct iwarp_chunk *chunk = fetch->oldest;
-		unsigned int weight = chunk->nr_pages ?: 1;
 
 		if (chunk->request && chunk->last && sent)
 			chunk->request->done = true;
@@ -439,8 +448,8 @@ void iwarp_fetch_release(struct iwarp_stream *stream, bool sent)
 			if (likely(chunk->get.pages[i]))
 				iwarp_pool_put_page(stream->pool, chunk->get.pages[i]);
 		fetch->oldest = chunk->next;
-		fetch->held -= weight;
-		iwarp_pool_put_chunk(stream->pool, chunk, weight);
+		fetch->held -= chunk->nr_pages ?: 1;
+		iwarp_pool_put_chunk(stream->pool, chunk);
 	}
 	if (fetch->starved && sent) {
 		fetch->starved = false;

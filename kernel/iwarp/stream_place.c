@@ -17,13 +17,29 @@ static bool same_key(const struct iwarp_staged *a, const struct iwarp_staged *b)
 	return a->stag == b->stag && a->key_serial == b->key_serial && a->opcode == b->opcode;
 }
 
+static bool has_room(struct iwarp_stream *stream, u32 len)
+{
+	unsigned int staged = stream->place.nr_staged, pages = staged + iwarp_most_blocks(len);
+
+	/* Each SGE can begin and end with part of a block. */
+	return staged + len / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE <= IWARP_MAX_STAGED &&
+	       (pages <= stream->share.pages[IWARP_IN] || iwarp_share_grow(stream, IWARP_IN, pages));
+}
+
 /* Returns false if a segment of @len bytes has to wait, or must not be received at all. */
 bool iwarp_place_make_room(struct iwarp_stream *stream, u32 len)
 {
-	/* Each SGE can begin and end with part of a block. */
-	unsigned int most = len / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE;
-
-	return stream->place.nr_staged + most <= IWARP_MAX_STAGED || iwarp_place_flush(stream);
+	while (unlikely(!has_room(stream, len))) {
+		if (!stream->place.nr_ready) {
+			iwarp_share_retry_later(stream);
+			return false;
+		}
+		if (!iwarp_place_flush(stream))
+			return false;
+	}
+	stream->share.retries = 0;
+	stream->share.stalls = 0;
+	return true;
 }
 
 /* The block that is still filling, if @target carries on where it stops. */

@@ -202,7 +202,7 @@ int iwarp_workers_init(void)
 		return -ENOMEM;
 	for_each_online_cpu(cpu)
 		err = err ?: worker_start(cpu);
-	err = err ?: iwarp_pools_init(nr_workers);
+	err = err ?: iwarp_pools_init();
 	if (err)
 		workers_stop();
 	return err;

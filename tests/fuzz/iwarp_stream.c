@@ -55,8 +55,21 @@ static void turn(void)
 		wire_taken += iwarp_receive(stream, wire + wire_taken, wire_arrived - wire_taken);
 	require(stream->rx.parked || wire_taken == wire_arrived);
 	iwarp_stream_start_io(stream);
+	require(stream->fetch.held <= IWARP_FREE_PAGES + model.charged[IWARP_OUT]);
+	require(stream->place.nr_staged <=
+		IWARP_FREE_PAGES + model.charged[IWARP_IN] + 2 * IWARP_MAX_SGE);
 	iwarp_stream_transmit(stream);
 	over = iwarp_stream_finished(stream);
+	require(model.review_wanted || !(model.charged[IWARP_IN] + model.charged[IWARP_OUT]));
+}
+
+static void review(void)
+{
+	if (!model.review_wanted || over)
+		return;
+	model.review_wanted = false;
+	model.stream->share.review_due = true;
+	turn();
 }
 
 static void say(struct iwarp_segment segment, u32 len)
@@ -154,6 +167,8 @@ static void change_world(u32 what)
 		model.allocations_left = draw(1);
 	else if (what == 9)
 		model.keys[draw(1) % NR_KEYS].key.revoked = true;
+	else if (what == 10)
+		model.store.frozen = on;
 	else
 		model.recv_error = 0;
 }
@@ -250,6 +265,9 @@ static void step(u32 choice)
 	case 12:
 		end_stream(draw(1));
 		break;
+	case 13:
+		review();
+		fallthrough;
 	default:
 		if (model.woken)
 			turn();
@@ -260,6 +278,10 @@ static void step(u32 choice)
 static void settle(void)
 {
 	make_room(SIZE_MAX);
+	model.store.frozen = false;
+	/* Only receiving may wait for buffers. */
+	model.tight &= wire_taken == wire_queued && !model.stream->rx.parked;
+	review();
 	while (model.woken || model.nr_pending || model.deferred || model.nr_syncing) {
 		if (model.nr_pending)
 			storage_complete_get(0);
@@ -321,6 +343,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	require(over && !model.nr_buffers && !model.nr_open_gets && !model.receive_taken);
 	require(model.nr_completed == model.nr_taken);
+	require(!model.charged[IWARP_IN] && !model.charged[IWARP_OUT]);
 	for (unsigned int i = 0; i < NR_KEYS; i++)
 		require(!model.keys[i].holds);
 	iwarp_stream_free(model.stream);

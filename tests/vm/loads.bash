@@ -60,7 +60,7 @@ await_lines() {
 	done
 }
 
-# end_loads SIGNAL STATUS [NAME...]
+# end_loads SIGNAL STATUS [NAME...]: signal 0 only waits.
 end_loads() {
 	local names=("${@:3}") name status
 

@@ -131,3 +131,8 @@ stop_target() {
 peer() {
 	"$PYTHON" -BS "$ROOT/tests/vm/peer" "$NODE" "$@"
 }
+
+# The same in the background. Wait for $!, or kill it.
+start_peer() {
+	"$PYTHON" -BS "$ROOT/tests/vm/peer" "$NODE" "$@" 3>&- &
+}

@@ -50,7 +50,7 @@ other_pool_works() {
 
 # start_throng LENGTH: more writers than a workqueue has threads.
 start_throng() {
-	peer 20050/open/crowded throng 600 "$1" >"$WORK/throng" 3>&- &
+	start_peer 20050/open/crowded throng 600 "$1" >"$WORK/throng"
 	THRONG=$!
 	eventually grep -q sent "$WORK/throng"
 }

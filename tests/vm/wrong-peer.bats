@@ -1,89 +1,100 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Peers that break iWARP's rules, beside a client that must keep getting the right bytes.
 
-load guest
+load loads
+load memory
 load rdma
 
+DISKS=256M
+
 prepare_guest() {
-	make_pool
-	head -c 300000 /dev/urandom >"$SHARED/good"
-	guest_sh "cp $SHARED/good $POOL/good; truncate -s 1M $POOL/prey"
-	guest flashnet-ctl listen "$NODE"
-	guest flashnet-ctl register "$POOL/good"
-	guest flashnet-ctl register "$POOL/prey" --write --public
-	peer 20050/prey write 1
+	fresh_node
+	add_stranger
+	guest truncate -s 1M "$POOL/open/prey"
+	stranger write 1
+	start_load open/good -s 1024
+	await_lines 3 synced
+	stop_loads
 }
 
-# In KiB. Pages on the allocator's per-CPU lists are free too.
-free_memory() {
-	drop_caches
-	# shellcheck disable=SC2016 # for awk
-	guest busybox awk '/^MemFree:/ { kib += $2 } /^ +count:/ { kib += 4 * $2 } END { print kib }' \
-		/proc/meminfo /proc/zoneinfo
+stranger() {
+	FROM=$STRANGER peer 20050/open/prey "$@"
 }
 
-has_free_memory() {
-	(($(free_memory) >= $1))
+connection_of_client() {
+	guest flashnet-ctl connections --json | jq -e ".[] | select(.client | startswith(\"$HOST\")).id"
 }
 
-only_the_listener_remains() {
-	guest busybox grep -q '^TCP: .* alloc 1 ' /proc/net/sockstat
-}
-
-read_until_told() {
-	until [[ -e $BATS_TEST_TMPDIR/done ]]; do
-		flashnet cat "$NODE/good" | cmp "$SHARED/good" || return
-		sleep 0.1
-	done
-}
-
+# beside_a_good_client COMMAND...: the client is never dropped, and the node's memory comes back.
 # KASAN holds freed memory back, so on the debug kernel it is kmemleak that looks for leaks.
 beside_a_good_client() {
-	local before client role
+	local before connection
 
 	before=$(free_memory)
-	rm -f "$BATS_TEST_TMPDIR/done"
-	read_until_told 3>&- &
-	client=$!
-	for role; do
-		peer 20050/prey "$role"
-	done
-	touch "$BATS_TEST_TMPDIR/done"
-	wait "$client"
-	peer 20050/prey verify 1
-	eventually only_the_listener_remains
+	start_load open/good
+	await_lines 1 synced
+	connection=$(connection_of_client)
+	"$@"
+	await_lines 1 synced
+	[[ $(connection_of_client) == "$connection" ]]
+	stop_loads
+	stranger verify 1
+	eventually has_sockets 0
 	on_debug_kernel || eventually has_free_memory $((before - 2048))
 }
 
-@test "malformed frames, noise, and connections cut in mid-frame" {
-	beside_a_good_client frames noise cuts
+play() {
+	local role
+
+	for role; do
+		stranger "$role"
+		await_lines 1 synced
+	done
 }
 
-@test "handshakes that never end, and readers that stop reading" {
+@test "malformed frames, noise, and connections cut in mid-frame" {
+	beside_a_good_client play frames noise cuts
+}
+
+stall() {
 	set_parameter handshake_timeout 3
 	set_parameter peer_timeout 3
-	beside_a_good_client handshakes stalls
+	play handshakes stalls
 	set_parameter handshake_timeout 20
 	set_parameter peer_timeout 120
 }
 
-@test "a dead peer is found" {
+@test "handshakes that never end, and readers that stop reading" {
+	beside_a_good_client stall
+}
+
+vanish() {
 	set_parameter peer_timeout 2
-	peer 20050/prey idle 3>&- &
-	eventually guest busybox grep -q ' 01 ' /proc/net/tcp
-	ip link set tap1 nomaster
-	eventually only_the_listener_remains || { ip link set tap1 master bridge0 && false; }
-	ip link set tap1 master bridge0
+	FROM=$STRANGER start_peer 20050/open/prey idle
+	eventually node_says 'any(.open_files == 1 and (.client | startswith("'$STRANGER'")))' connections
+	ip address delete "$STRANGER/24" dev bridge0
+	eventually has_sockets 1
+	add_stranger
 	set_parameter peer_timeout 120
 }
 
-@test "connections past a limit are refused at once, with the reason" {
+@test "a dead peer is found" {
+	beside_a_good_client vanish
+}
+
+crowd() {
 	set_parameter max_connections_per_address 20
-	peer 20050/prey crowd 20
-	eventually only_the_listener_remains
+	stranger crowd 20
+	eventually node_says '.node.connections == 1' status
 	set_parameter max_connections 10
-	peer 20050/prey crowd 10
-	[[ $(kernel_log) == *'max_connections_per_address reached'*'max_connections reached'* ]]
+	stranger crowd 9 100
 	set_parameter max_connections_per_address 2048
 	set_parameter max_connections 8192
+}
+
+@test "connections past a limit are refused at once, with the reason, and flood no log" {
+	(($(guest busybox cat /sys/module/flashnet/parameters/max_connections) >= 4096))
+	beside_a_good_client crowd
+	[[ $(kernel_log) == *'max_connections_per_address reached'*'max_connections reached'* ]]
+	(($(kernel_log | grep -c refusing) < 50))
 }

@@ -25,6 +25,8 @@ struct model_key {
 struct model {
 	struct iwarp_stream *stream;
 	bool woken;
+	bool review_wanted;
+	unsigned int charged[IWARP_WAYS];
 	bool deferred;
 	unsigned int nr_syncing;
 	struct region_sync *syncing[IWARP_SYNC_KEYS];
@@ -33,6 +35,7 @@ struct model {
 	bool gets_wait;
 	bool puts_wait;
 	bool tight;
+	struct region_store store;
 	int get_error;
 	int finish_error;
 	int put_error;

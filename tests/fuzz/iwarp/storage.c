@@ -123,6 +123,7 @@ void storage_reset(void)
 		struct model_key *key = &model.keys[i];
 
 		key->region.ops = i == NR_KEYS - 2 ? &memory_ops : &file_ops;
+		key->region.store = &model.store;
 		key->key.stag = stag_of(i);
 		key->key.serial = i;
 		key->key.attr = (struct iwarp_key_attr) {
@@ -207,17 +208,36 @@ void iwarp_pool_put_staging(struct iwarp_pool *pool, struct page *page)
 	release(page);
 }
 
-struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool, unsigned int weight)
+struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool)
 {
 	return allocate(sizeof(struct iwarp_chunk));
 }
 
-void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk, unsigned int weight)
+void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk)
 {
 	release(chunk);
 }
 
-bool iwarp_pool_is_tight(const struct iwarp_pool *pool)
+bool iwarp_host_charge(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages,
+		       bool needed)
+{
+	require(pages && pages <= 512);
+	model.charged[way] += model.tight ? 0 : pages;
+	return !model.tight;
+}
+
+void iwarp_host_uncharge(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
+{
+	require(pages <= model.charged[way]);
+	model.charged[way] -= pages;
+}
+
+bool iwarp_host_is_short(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
 {
 	return model.tight;
+}
+
+void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms)
+{
+	model.review_wanted = true;
 }

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Usage: peer HOST PORT[/EXPORT] ROLE [ARGUMENT...], where a role is a function of its modules."""
+"""Usage: peer HOST PORT[/EXPORT] ROLE [ARGUMENT...], where a role is a function of its modules.
+
+FROM chooses the address that it connects from.
+"""
 import resource
 import sys
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """An iWARP initiator that sends whatever it is told to. It shares no code with the module."""
 import ctypes
+import os
 import socket
 import struct
 
@@ -69,6 +70,8 @@ class Target:
             tcp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         tcp.settimeout(PATIENCE)
+        if source := os.environ.get("FROM"):
+            tcp.bind((source, 0))
         tcp.connect(self.address)
         return tcp
 

@@ -85,10 +85,11 @@ def idle(target):
 def throng(target, count, length):
     """So many connections write at once, say so, and then wait to read it back."""
     peers = [target.connect() for _ in range(int(count))]
-    places = [(peer, index * BLOCK % peer.size, int(length)) for index, peer in enumerate(peers)]
-    for peer, offset, size in places:
+    size = int(length)
+    places = [(peer, index * BLOCK % (peer.size - size)) for index, peer in enumerate(peers)]
+    for peer, offset in places:
         peer.send(peer.write_message(offset, pattern(2, offset, size)))
     print("sent", flush=True)
-    for peer, offset, size in places:
+    for peer, offset in places:
         expect(peer.read(offset, size), pattern(2, offset, size))
         peer.close()

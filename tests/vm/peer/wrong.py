@@ -2,6 +2,8 @@
 """Peers that break the rules. Each must be told so, or dropped, having changed nothing."""
 import contextlib
 import random
+import select
+import signal
 import socket
 import struct
 import time
@@ -157,14 +159,32 @@ def stalls(target):
         peer.close()
 
 
-def crowd(target, limit):
-    """An export admits so many, and tells the next one why not."""
-    peers = []
-    try:
-        while len(peers) <= int(limit):
+def hoard(target, count):
+    """
+    Half of so many connections stop within a WRITE, and half never read what they ask for. Says so
+    once the node has dropped one of the writers, and then stays.
+    """
+    peers = [target.connect(receive_buffer=4096) for _ in range(int(count))]
+    writers = select.poll()
+    for writer, reader in zip(peers[::2], peers[1::2]):
+        reader.send(*(reader.read_request(0, reader.size) for _ in range(4)))
+        writer.tcp.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+        writer.tcp.setblocking(False)
+        writer.tcp.send(writer.write_message(0, bytes(5 * 61440), piece=61440)[:-100])
+        writers.register(writer.tcp, select.POLLHUP)
+    assert writers.poll(1000 * PATIENCE), "the node lets them keep its buffers"
+    print("dropped", flush=True)
+    signal.pause()
+
+
+def crowd(target, limit, refusals="1"):
+    """An export admits so many, and tells the next ones why not."""
+    peers = [target.connect() for _ in range(int(limit))]
+    for _ in range(int(refusals)):
+        try:
             peers.append(target.connect())
-    except Rejected as rejection:
-        expect(struct.unpack_from(">H", rejection.args[0], 6), (4,))
+        except Rejected as rejection:
+            expect(struct.unpack_from(">H", rejection.args[0], 6), (4,))
     expect(len(peers), int(limit))
     for peer in peers:
         expect(len(peer.read(0, 5)), 5)

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A stream's share of the host's buffers. It grows before pages are taken, and
+ * only a timer's review shrinks it, so that a steady stream never asks the host.
+ */
+#include "stream.h"
+
+/* Enough for the largest FPDU, or two chunks. More than this only makes a stream faster. */
+#define NEEDED_PAGES	32
+#define MAX_PAGES	512
+
+#define REVIEW_MS	250
+#define MAX_STALLS	20
+#define FIRST_RETRY_MS	4U
+#define MAX_DOUBLINGS	8
+
+bool iwarp_share_grow(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
+{
+	unsigned int *share = &stream->share.pages[way];
+
+	pages = roundup_pow_of_two(pages);
+	if (pages > MAX_PAGES ||
+	    !iwarp_host_charge(stream, way, pages - *share, pages <= NEEDED_PAGES))
+		return false;
+	*share = pages;
+	iwarp_host_review_in(stream, REVIEW_MS);
+	return true;
+}
+
+/* Nothing announces the end of such a wait. Thousands may wait, so they try ever less often. */
+void iwarp_share_retry_later(struct iwarp_stream *stream)
+{
+	struct iwarp_share *share = &stream->share;
+
+	iwarp_host_review_in(stream, FIRST_RETRY_MS << share->retries);
+	share->retries += share->retries < MAX_DOUBLINGS;
+}
+
+static void shrink(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
+{
+	unsigned int *share = &stream->share.pages[way];
+
+	pages = max(pages, IWARP_FREE_PAGES);
+	if (pages < *share) {
+		iwarp_host_uncharge(stream, way, *share - pages);
+		*share = pages;
+	}
+	if (*share > IWARP_FREE_PAGES)
+		iwarp_host_review_in(stream, REVIEW_MS);
+}
+
+void iwarp_share_review(struct iwarp_stream *stream)
+{
+	struct iwarp_share *share = &stream->share;
+	const struct iwarp_rx *rx = &stream->rx;
+	unsigned int to_come = 0;
+
+	WRITE_ONCE(share->review_due, false);
+	iwarp_place_flush(stream);
+	if (stream->receiving && rx->state == IWARP_RX_PAYLOAD)
+		to_come = iwarp_most_blocks(rx->segment.payload_len - rx->payload_done);
+	shrink(stream, IWARP_IN, stream->place.nr_staged + to_come);
+	shrink(stream, IWARP_OUT, stream->fetch.held);
+
+	if (rx->parked || !stream->receiving || stream->place.nr_ready ||
+	    share->pages[IWARP_IN] == IWARP_FREE_PAGES)
+		return;
+	/* No Terminate, so that a client that was only slow sends its WRITE again. */
+	if (++share->stalls >= MAX_STALLS && iwarp_host_is_short(stream, IWARP_IN, NEEDED_PAGES))
+		iwarp_stream_abort(stream, IWARP_END_LOST, -ENOBUFS);
+}
+
+void iwarp_share_release(struct iwarp_stream *stream)
+{
+	shrink(stream, IWARP_IN, 0);
+	shrink(stream, IWARP_OUT, 0);
+}
