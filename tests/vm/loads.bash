@@ -25,6 +25,13 @@ start_guest_load() {
 	LOADS[$1]=$!
 }
 
+# start_loads [OPTION...]: one load writes whole blocks, and the other parts of them.
+start_loads() {
+	start_load open/whole "$@"
+	start_load open/parts -c 1024 -s 2048 "$@"
+	await_lines 3 synced
+}
+
 next_seed() {
 	echo >>"$WORK/seeds"
 	echo $((${SEED-1} * 1000 + $(wc -l <"$WORK/seeds")))

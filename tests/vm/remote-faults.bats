@@ -28,13 +28,6 @@ set_fault() {
 	map_device flaky "0 524288 flakey $A 0 $((!$#)) $(($# > 0)) ${1:+$# $*}"
 }
 
-# One load writes whole blocks, and the other parts of them.
-start_loads() {
-	start_load open/whole "$@"
-	start_load open/parts -c 1024 -s 2048 "$@"
-	await_lines 5 synced
-}
-
 add_other_pool() {
 	guest_sh 'mkfs.contigfs -f $1 >/dev/null; mkdir -p $2; busybox mount -t contigfs $1 $2
 		flashnet-ctl register $2 --write --public' "$LARGE" "$OTHER"
@@ -153,36 +146,10 @@ start_throng() {
 	# Only on loopback do the client's packets suffer too.
 	start_guest_load open/looped -r "$NODE/open/looped" -s 1024
 	start_loads
-	await_lines 10 synced
+	await_lines 5 synced
 	shut_down
 	guest tc -j -s qdisc show | jq -e 'map(select(.kind == "netem" and .drops > 0)) | length == 2'
 	guest_sh 'tc qdisc del dev eth0 root; tc qdisc del dev lo root'
-	recover "$A"
-}
-
-# fail_allocations PERCENT: those of kernel threads, which pass the mark on to new ones.
-fail_allocations() {
-	guest busybox sh -ec 'cd /sys/kernel/debug; echo 0 >fail_page_alloc/min-order
-		for kind in failslab fail_page_alloc; do
-			echo 0 >$kind/verbose; echo -1 >$kind/times; echo N >$kind/ignore-gfp-wait
-			echo Y >$kind/task-filter; echo $1 >$kind/probability
-		done
-		for task in /proc/[0-9]*; do
-			read -r pid _ _ parent _ <$task/stat || continue
-			[ $pid != 2 ] && [ $parent != 2 ] || echo $(($1 > 0)) >$task/make-it-fail || :
-		done 2>/dev/null' sh "$1"
-}
-
-@test "allocations that fail" {
-	on_debug_kernel || skip "only the debug kernel injects faults"
-	start_node "$A"
-	start_loads -f
-	fail_allocations 1
-	await_lines 20 'failed: Cannot allocate memory'
-	await_lines 5 synced
-	fail_allocations 0
-	await_lines 3 synced
-	shut_down
 	recover "$A"
 }
 

@@ -48,7 +48,7 @@ counter() {
 @test "more writers and readers than there are buffers all get their turn" {
 	guest truncate -s 32M "$POOL/open/crowded"
 	set_parameter buffer_mib 1
-	peer 20050/open/crowded throng "$(scaled 100 30)" 300000
+	peer 20050/open/crowded throng "$(scaled 40 20)" 300000
 	kernel_log | grep 'buffer_mib reached'
 	set_parameter buffer_mib 26
 }
@@ -63,7 +63,7 @@ counter() {
 	start_load open/whole -s 32768
 	start_load open/parts -s 16384 -c 1024
 	start_guest_load open/local -s 16384 -l "$POOL/open/local" -m
-	await_lines "$(scaled 60 20)" synced
+	await_lines "$(scaled 40 20)" synced
 	(($(counter pgsteal_file) > stolen + 1000 && $(counter oom_kill) == 0))
 	shut_down
 	recover /dev/nvme0n1

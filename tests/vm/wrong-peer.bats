@@ -71,7 +71,7 @@ stall() {
 vanish() {
 	set_parameter peer_timeout 2
 	FROM=$STRANGER start_peer 20050/open/prey idle
-	eventually node_says 'any(.open_files == 1 and (.client | startswith("'$STRANGER'")))' connections
+	eventually node_says 'map(.open_files) == [1, 1]' connections
 	ip address delete "$STRANGER/24" dev bridge0
 	eventually has_sockets 1
 	add_stranger

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2016 # for the guest's shell
+# The one fault of remote-faults.bats's kind that needs the debug kernel.
+
+load contigfs
+load loads
+
+# fail_allocations PERCENT: those of kernel threads, which pass the mark on to new ones.
+fail_allocations() {
+	guest busybox sh -ec 'cd /sys/kernel/debug; echo 0 >fail_page_alloc/min-order
+		for kind in failslab fail_page_alloc; do
+			echo 0 >$kind/verbose; echo -1 >$kind/times; echo N >$kind/ignore-gfp-wait
+			echo Y >$kind/task-filter; echo $1 >$kind/probability
+		done
+		for task in /proc/[0-9]*; do
+			read -r pid _ _ parent _ <$task/stat || continue
+			[ $pid != 2 ] && [ $parent != 2 ] || echo $(($1 > 0)) >$task/make-it-fail || :
+		done 2>/dev/null' sh "$1"
+}
+
+@test "allocations that fail under remote IO" {
+	on_debug_kernel || skip "only the debug kernel injects faults"
+	start_loads -f
+	fail_allocations 1
+	await_lines 20 'failed: Cannot allocate memory'
+	await_lines 5 synced
+	fail_allocations 0
+	await_lines 3 synced
+	shut_down
+	recover "$A"
+}
