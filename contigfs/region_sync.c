@@ -10,7 +10,7 @@
 #define PATIENCE_ROUNDS		4
 #define MAX_PATIENCE_NS		(10 * NSEC_PER_MSEC)
 
-/* A file with more dirty blocks than this is synced apart, so as not to hold up the group. */
+/* A file with more unwritten blocks than this is synced apart, so as not to hold up the group. */
 #define GROUP_FILE_BLOCKS	FLASH_WRITE_BLOCKS
 
 static struct workqueue_struct *group_queue;
@@ -40,17 +40,41 @@ static void sync_apart(struct work_struct *work)
 	finish(sync, vfs_fsync(file_of(sync), 1));
 }
 
-static bool has_much_to_write(struct address_space *mapping)
+static bool would_take_long(struct address_space *mapping)
 {
+	static const xa_mark_t unwritten[] = { PAGECACHE_TAG_DIRTY, PAGECACHE_TAG_WRITEBACK };
 	XA_STATE(xas, &mapping->i_pages, 0);
-	unsigned int dirty = 0;
+	unsigned int blocks = 0;
 	void *entry;
 
 	guard(rcu)();
-	xas_for_each_marked(&xas, entry, ULONG_MAX, PAGECACHE_TAG_DIRTY)
-		if (!xas_retry(&xas, entry) && ++dirty > GROUP_FILE_BLOCKS)
-			return true;
+	for (int i = 0; i < ARRAY_SIZE(unwritten); i++) {
+		xas_set(&xas, 0);
+		xas_for_each_marked(&xas, entry, ULONG_MAX, unwritten[i])
+			if (!xas_retry(&xas, entry) && ++blocks > GROUP_FILE_BLOCKS)
+				return true;
+	}
 	return false;
+}
+
+static void set_long_syncs_apart(struct list_head *group)
+{
+	struct address_space *last = NULL;
+	struct region_sync *sync, *next;
+	bool apart = false;
+
+	list_for_each_entry_safe(sync, next, group, link) {
+		struct address_space *mapping = file_of(sync)->f_mapping;
+
+		if (mapping != last)
+			apart = would_take_long(mapping);
+		last = mapping;
+		if (!apart)
+			continue;
+		list_del(&sync->link);
+		INIT_WORK(&sync->work, sync_apart);
+		queue_work(apart_queue, &sync->work);
+	}
 }
 
 static bool has_one_file(struct list_head *group)
@@ -68,24 +92,16 @@ static void start_writing(struct list_head *group)
 {
 	unsigned int flags = (has_one_file(group) ? FLASH_WAIT : 0) |
 			     (list_is_singular(group) ? FLASH_COMMIT_NEXT : 0);
-	struct address_space *written = NULL, *large = NULL;
-	struct region_sync *sync, *next;
+	struct address_space *written = NULL;
+	struct region_sync *sync;
 
-	list_for_each_entry_safe(sync, next, group, link) {
+	list_for_each_entry(sync, group, link) {
 		struct address_space *mapping = file_of(sync)->f_mapping;
 
 		/* What was dirtied since that write began is for the next group. */
-		if (mapping == written)
-			continue;
-		if (mapping == large || has_much_to_write(mapping)) {
-			large = mapping;
-			list_del(&sync->link);
-			INIT_WORK(&sync->work, sync_apart);
-			queue_work(apart_queue, &sync->work);
-		} else {
+		if (mapping != written)
 			contigfs_write_for_sync(mapping, 0, LLONG_MAX, flags);
-			written = mapping;
-		}
+		written = mapping;
 	}
 }
 
@@ -131,8 +147,15 @@ static void sync_group(struct work_struct *work)
 	LIST_HEAD(group);
 	unsigned int size = gather(syncer, &group);
 	u64 start = ktime_get_ns();
-	int err = make_durable(fs, &group);
+	int err;
 
+	set_long_syncs_apart(&group);
+	if (list_empty(&group)) {
+		scoped_guard(spinlock, &syncer->lock)
+			syncer->expected = 0;
+		return;
+	}
+	err = make_durable(fs, &group);
 	syncer->round_ns = (3 * syncer->round_ns + ktime_get_ns() - start) / 4;
 	scoped_guard(spinlock, &syncer->lock)
 		syncer->expected = min(size + syncer->nr_waiting, GROUP_ENOUGH);

@@ -171,44 +171,36 @@ int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *c
 	return problems;
 }
 
-struct fixed_check {
-	struct work_struct work;
-	struct flash_pool *pool;
-	flash_report_fn *report;
-	void *context;
-	int problems;
-};
-
-/* Runs as the commit worker, so that no checkpoint rewrites these meanwhile. */
-static void check_fixed_blocks(struct work_struct *work)
+static int check_fixed_blocks(struct flash_pool *pool, flash_report_fn *report, void *context)
 {
-	struct fixed_check *check = container_of(work, struct fixed_check, work);
-	struct flash_pool *pool = check->pool;
 	struct flash_message why;
+	int problems;
 
+	/* A checkpoint would rewrite these blocks, and use the same scratch pages. */
+	lockdep_assert_held(&pool->commit_lock);
 	/* A repair has reported these, and mends them when it writes. */
 	if (pool->options.flags & FLASH_OPEN_REPAIR && !pool->started)
-		return;
-	check->problems = flash_check_supers(pool, check->report, check->context, false);
+		return 0;
+	problems = flash_check_supers(pool, report, context, false);
 	if (flash_table_verify(pool, &why)) {
-		flash_report(check->report, check->context, &(struct flash_problem){}, "%s", why.text);
-		check->problems++;
+		flash_report(report, context, &(struct flash_problem){}, "%s", why.text);
+		problems++;
 	}
+	return problems;
 }
 
 int flash_check(struct flash_pool *pool, flash_report_fn *report, void *context)
 {
-	struct fixed_check *fixed = kmalloc(sizeof(*fixed), FLASH_GFP_TXN);
 	int problems, nodes, counts = 0;
+	unsigned int nofs;
 
-	*fixed = (struct fixed_check){ .pool = pool, .report = report, .context = context };
-	INIT_WORK(&fixed->work, check_fixed_blocks);
 	mutex_lock(&pool->state_lock);
-	queue_work(pool->queues[FLASH_QUEUE_COMMIT], &fixed->work);
-	flush_work(&fixed->work);
+	mutex_lock(&pool->commit_lock);
+	nofs = memalloc_nofs_save();
+	problems = check_fixed_blocks(pool, report, context);
+	memalloc_nofs_restore(nofs);
+	mutex_unlock(&pool->commit_lock);
 	mutex_unlock(&pool->state_lock);
-	problems = fixed->problems;
-	kfree(fixed);
 
 	nodes = flash_check_nodes(pool, report, context, false);
 	mutex_lock(&pool->state_lock);

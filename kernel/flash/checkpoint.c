@@ -50,7 +50,7 @@ int flash_checkpoint(struct flash_pool *pool, u32 super_flags)
 	}
 
 	WRITE_ONCE(pool->generation, pool->generation + 1);
-	pool->unflushed = 0;
+	WRITE_ONCE(pool->unflushed, 0);
 	pool->journal.older_start = pool->journal.start;
 	WRITE_ONCE(pool->journal.start, pool->journal.head);
 	pool->journal.unsealed = false;

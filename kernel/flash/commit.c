@@ -62,6 +62,7 @@ static int commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 	int err;
 
 	lockdep_assert_held(&pool->commit_lock);
+	pool->checkpoint_owed = false;
 	flash_gc_compact_nodes(pool);
 	mutex_lock(&pool->txn_lock);
 	err = close_commit(pool, &commit) ?: write_commit(pool, &commit);
@@ -82,31 +83,36 @@ int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 
 static void commit_requested(struct flash_pool *pool)
 {
-	unsigned int nofs = memalloc_nofs_save();
 	struct commit commit;
 	int err;
 
 	lockdep_assert_held(&pool->commit_lock);
-	if (atomic64_read(&pool->requested) > pool->durable && !READ_ONCE(pool->readonly)) {
-		mutex_lock(&pool->txn_lock);
-		err = close_commit(pool, &commit);
-		mutex_unlock(&pool->txn_lock);
-		err = err ?: write_commit(pool, &commit);
-		if (!err && (xchg(&pool->checkpoint_wanted, 0) || flash_checkpoint_is_due(pool)))
-			commit_and_checkpoint(pool, 0);
-		else if (!err && pool->journal.unsealed)
-			flash_commit_soon(pool);
-	}
-	memalloc_nofs_restore(nofs);
+	if (pool->checkpoint_owed || READ_ONCE(pool->readonly) ||
+	    atomic64_read(&pool->requested) <= pool->durable)
+		return;
+
+	mutex_lock(&pool->txn_lock);
+	err = close_commit(pool, &commit);
+	mutex_unlock(&pool->txn_lock);
+	if (err || write_commit(pool, &commit))
+		return;
+	if (xchg(&pool->checkpoint_wanted, 0) || flash_checkpoint_is_due(pool))
+		pool->checkpoint_owed = true;
+	else if (pool->journal.unsealed)
+		flash_commit_soon(pool);
 }
 
 static void commit_work(struct work_struct *work)
 {
 	struct flash_pool *pool = container_of(work, struct flash_pool, commit_work);
+	unsigned int nofs = memalloc_nofs_save();
 
 	mutex_lock(&pool->commit_lock);
 	commit_requested(pool);
+	if (pool->checkpoint_owed && !READ_ONCE(pool->readonly))
+		commit_and_checkpoint(pool, 0);
 	mutex_unlock(&pool->commit_lock);
+	memalloc_nofs_restore(nofs);
 }
 
 /* Returns true to the first who asks for @sequence, who must see that it is committed. */
@@ -146,7 +152,7 @@ void flash_commit_seal(struct flash_pool *pool)
 	int err = 0;
 
 	mutex_lock(&pool->commit_lock);
-	if (pool->journal.unsealed && !flash_error(pool))
+	if (pool->journal.unsealed && !pool->checkpoint_owed && !flash_error(pool))
 		err = flash_journal_write(pool, &blocks, 0);
 	mutex_unlock(&pool->commit_lock);
 	flash_journal_free(&blocks);
@@ -160,7 +166,7 @@ static void commit_timer(struct work_struct *work)
 
 	if (READ_ONCE(pool->frozen) || READ_ONCE(pool->readonly) || flash_error(pool))
 		return;
-	if (READ_ONCE(pool->latest) > pool->durable || READ_ONCE(pool->log.emptied_count))
+	if (!flash_is_durable(pool, FLASH_COMMIT_ALL) || READ_ONCE(pool->log.emptied_count))
 		flash_commit_request(pool);
 	else
 		flash_commit_seal(pool);
@@ -183,14 +189,23 @@ bool flash_is_durable(struct flash_pool *pool, u64 sequence)
 	       durable >= (sequence == FLASH_COMMIT_ALL ? READ_ONCE(pool->latest) : sequence);
 }
 
-/* One who would only wait for the worker saves two wake-ups by doing its job. */
+/*
+ * One who would only wait for the worker saves two wake-ups by doing its job. A checkpoint holds
+ * up every writer, so it is never left to a task that may have little claim to the CPU.
+ */
 static void commit_here_if_idle(struct flash_pool *pool)
 {
-	if (flash_checkpoint_is_due(pool) || !mutex_trylock(&pool->commit_lock)) {
+	unsigned int nofs;
+
+	if (!mutex_trylock(&pool->commit_lock)) {
 		wake_worker(pool);
 		return;
 	}
+	nofs = memalloc_nofs_save();
 	commit_requested(pool);
+	memalloc_nofs_restore(nofs);
+	if (pool->checkpoint_owed)
+		wake_worker(pool);
 	mutex_unlock(&pool->commit_lock);
 }
 

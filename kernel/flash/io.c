@@ -30,11 +30,14 @@ static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
 
 	bio = bio_alloc_bioset(flash_member_at(pool, address)->bdev, vecs, bios->opf, gfp,
 			       reads ? &pool->read_bios : &pool->write_bios);
-	if (bio) {
-		bio->bi_iter.bi_sector = flash_address_sector(address);
-		bio->bi_end_io = bios->end_io;
-		bio->bi_private = bios->private;
-	}
+	if (!bio)
+		return NULL;
+	bio->bi_iter.bi_sector = flash_address_sector(address);
+	bio->bi_end_io = bios->end_io;
+	bio->bi_private = bios->private;
+	/* Everybody waits for a commit, so the limits of the task that writes it must not apply. */
+	if (bios->opf & REQ_META)
+		bio_disown(bio);
 	return bio;
 }
 
@@ -118,7 +121,7 @@ int flash_flush(struct flash_pool *pool, unsigned long members)
 	struct flash_io io;
 	unsigned long member;
 
-	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_PREFLUSH | REQ_SYNC);
+	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC | REQ_PREFLUSH);
 	for_each_set_bit(member, &members, pool->member_count) {
 		atomic_inc(&io.pending);
 		submit_bio(bios_open(&io.bios, flash_address(member, 0), 0));

@@ -84,8 +84,7 @@ static int start_queues(struct flash_pool *pool)
 	/* Mapping takes txn_lock, so more workers would only queue for that. */
 	queues[FLASH_QUEUE_WRITE] = alloc_workqueue("flash-write", QUEUE_FLAGS, 1);
 	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 1);
-	/* The commit's work and its timer must not run at the same time. */
-	queues[FLASH_QUEUE_COMMIT] = alloc_ordered_workqueue("flash-commit", WQ_MEM_RECLAIM);
+	queues[FLASH_QUEUE_COMMIT] = alloc_workqueue("flash-commit", QUEUE_FLAGS, 1);
 	queues[FLASH_QUEUE_RELEASE] = alloc_workqueue("flash-release", QUEUE_FLAGS, 1);
 	for (u32 i = 0; i < FLASH_QUEUES; i++)
 		if (!queues[i])

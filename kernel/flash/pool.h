@@ -156,6 +156,7 @@ struct flash_pool {
 	u64 generation;			/* of that one; changes under txn_lock */
 	struct page *scratch[FLASH_SCRATCH_PAGES];
 	u64 durable;
+	bool checkpoint_owed;		/* the worker is on its way, and nobody else may commit */
 	bool started;			/* it has been writable */
 	bool fell_back;			/* a repair chose the older checkpoint */
 

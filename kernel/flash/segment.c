@@ -61,7 +61,7 @@ void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner
 		segment->stamp = pool->clock;
 	}
 	WRITE_ONCE(segment->live, segment->live + 1);
-	pool->unflushed |= BIT(segment->member);
+	WRITE_ONCE(pool->unflushed, pool->unflushed | BIT(segment->member));
 	flash_table_dirty(pool, segment);
 	flash_summary_note(pool, address, owner);
 }

@@ -100,7 +100,7 @@ static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
 		added += !old.word;
 	} while (++at < write->count && !flash_txn_is_full(pool));
 	if (write->forced)
-		pool->unflushed = unflushed;
+		WRITE_ONCE(pool->unflushed, unflushed);
 
 	paid = min(added, write->claimed);
 	write->claimed -= paid;

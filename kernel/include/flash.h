@@ -386,6 +386,7 @@ struct flash_write {
 	/*
 	 * Called once, in process context and outside any transaction; reads now see the data. It
 	 * must not wait for another write. After an error, each block is either old or new.
+	 * Optional with FLASH_WAIT.
 	 */
 	void (*done)(struct flash_write *write, int error);
 

@@ -13,12 +13,14 @@
 #include <linux/bio.h>
 #include <linux/bitfield.h>
 #include <linux/bitmap.h>
+#include <linux/blk-cgroup.h>
 #include <linux/blkdev.h>
 #include <linux/completion.h>
 #include <linux/crc32c.h>
 #include <linux/delay.h>
 #include <linux/errno.h>
 #include <linux/hash.h>
+#include <linux/ioprio.h>
 #include <linux/jiffies.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
@@ -51,6 +53,13 @@
 #include <linux/wait.h>
 #include <linux/wait_bit.h>
 #include <linux/workqueue.h>
+
+/* Frees a bio from the IO priority and the cgroup of the task that submits it. */
+static inline void bio_disown(struct bio *bio)
+{
+	bio->bi_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM);
+	bio_associate_blkg_from_css(bio, blkcg_root_css);
+}
 
 #else
 

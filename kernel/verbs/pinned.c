@@ -117,7 +117,7 @@ struct region *verbs_pinned_create(struct ib_device *ibdev, u64 start, u64 lengt
 		return ERR_PTR(-ENOMEM);
 	}
 
-	pinned->region.ops = &pinned_ops;
+	pinned->region = (struct region){ .ops = &pinned_ops };
 	pinned->umem = umem;
 	pinned->nr_pages = nr_pages;
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)

@@ -72,7 +72,8 @@ guest_control() {
 
 # Boots the guest. It keeps any disks that it has.
 power_on() {
-	local cpus=1 options=${KERNEL_OPTIONS-}
+	# Debian's kernels zero all that they allocate, which would hide a field that nobody sets.
+	local cpus=1 options="init_on_alloc=0 ${KERNEL_OPTIONS-}"
 
 	[[ $KERNEL != debug ]] || cpus=2 options+=' kmemleak=on'
 	guest_control start --owner "$GUESTS_OWNER" --kernel "$KERNEL" --number "${GUEST:-1}" \

@@ -279,6 +279,12 @@ static void do_meta(struct workload *work)
 		commit_perhaps(work, txn.sequence);
 }
 
+static void report_damage(void *context, const struct flash_problem *problem)
+{
+	if (!failures_injected(context))
+		sim_fail("a check of a busy pool: %s", problem->text);
+}
+
 static void do_something(struct workload *work)
 {
 	u32 choice = get_random_u32_below(100);
@@ -293,6 +299,8 @@ static void do_something(struct workload *work)
 		do_meta(work);
 	else if (choice < 96)
 		do_extent(work, true);
+	else if (choice < 97 && platform_one_in(8))
+		flash_check(work->pool, report_damage, work);
 	else if (choice < 99)
 		platform_shrink(1 + get_random_u32_below(64));
 	else

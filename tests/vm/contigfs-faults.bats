@@ -75,6 +75,16 @@ verify_pool() {
 	unmount_and_fsck
 }
 
+@test "a commit is not charged to the cgroup that asks for it, which may be throttled" {
+	make_pool
+	guest_sh 'cd /sys/fs/cgroup; echo +io >cgroup.subtree_control; mkdir metered
+		fallocate -l 1M "$POOL/log"; sync
+		(echo 0 >metered/cgroup.procs
+		 busybox dd if=/dev/zero of="$POOL/log" bs=4k count=1 oflag=direct conv=notrunc,fsync)
+		grep -E "wbytes=4096 rios=[0-9]+ wios=1 " metered/io.stat; rmdir metered'
+	unmount_and_fsck
+}
+
 @test "a member that is pulled out stops the pool, and loses nothing acknowledged" {
 	make_pool "$A" "$B"
 	start_writer

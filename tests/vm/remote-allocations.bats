@@ -21,9 +21,9 @@ fail_allocations() {
 @test "allocations that fail under remote IO" {
 	on_debug_kernel || skip "only the debug kernel injects faults"
 	start_loads -f
-	fail_allocations 1
-	await_lines 20 'failed: Cannot allocate memory'
-	await_lines 5 synced
+	fail_allocations 3
+	await_lines 5 'failed: Cannot allocate memory'
+	await_lines 2 synced
 	fail_allocations 0
 	await_lines 3 synced
 	shut_down

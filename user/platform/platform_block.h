@@ -97,6 +97,7 @@ struct blk_plug {
 #define blk_finish_plug(plug)			((void)(plug))
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
 #define bio_poll(bio, batch, flags)		fsleep(10)
+#define bio_disown(bio)				((void)(bio))
 #define bio_uninit(bio)				((void)(bio))
 
 void bio_init(struct bio *bio, struct block_device *bdev, struct bio_vec *vecs,

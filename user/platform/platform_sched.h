@@ -161,7 +161,6 @@ void INIT_DELAYED_WORK(struct delayed_work *delayed, void (*func)(struct work_st
 #define to_delayed_work(item)	container_of(item, struct delayed_work, work)
 
 struct workqueue_struct *alloc_workqueue(const char *name, unsigned int flags, int max_active, ...);
-#define alloc_ordered_workqueue(name, flags)	alloc_workqueue(name, flags, 1)
 void flush_workqueue(struct workqueue_struct *queue);
 void destroy_workqueue(struct workqueue_struct *queue);
 bool queue_work(struct workqueue_struct *queue, struct work_struct *work);
