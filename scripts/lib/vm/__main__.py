@@ -17,6 +17,7 @@ def parse_arguments() -> argparse.Namespace:
     start = actions.add_parser("start")
     start.add_argument("--owner", type=int, required=True)
     start.add_argument("--kernel", required=True)
+    start.add_argument("--release")
     start.add_argument("--cpus", type=int, required=True)
     start.add_argument("--memory", required=True)
     start.add_argument("--disks", type=str.split, required=True)

@@ -43,6 +43,7 @@ class GuestError(Exception):
 @dataclass
 class Hardware:
     kernel: str = "stock"
+    release: str | None = None      # for the kernel "installed": which one boots from system.raw
     cpus: int = 1
     memory: str = "1G"
     disks: Sequence[str] = ()       # SIZE[:SECTOR_SIZE]
@@ -183,14 +184,20 @@ class Guest:
 
     def _boot(self, hardware: Hardware) -> list[str]:
         kernel_dir = CACHE / hardware.kernel
+        options = [*KERNEL_OPTIONS, f"possible_cpus={hardware.cpus}", *hardware.kernel_options]
+        if hardware.release:
+            return ["-kernel", f"{kernel_dir}/vmlinuz-{hardware.release}",
+                    "-initrd", f"{kernel_dir}/initrd.img-{hardware.release}",
+                    "-append", " ".join([*options, "root=/dev/vda"]),
+                    "-drive", f"file={self.directory}/system.raw,if=virtio,format=raw,cache=unsafe"]
+
         initramfs = self.directory / "initramfs.cpio"
         parts = [ROOT / "build/vm/initramfs.cpio", *kernel_dir.glob("modules.cpio")]
         initramfs.write_bytes(b"".join(part.read_bytes() for part in parts))
         environment = {"ROOT": ROOT, "SHARED": self.shared, "KERNEL_DIR": kernel_dir.resolve(),
                        "ADDRESS": f"10.0.0.{hardware.number}",
                        "ADDRESS6": f"fd00::{hardware.number}", "MTU": hardware.mtu}
-        options = [*KERNEL_OPTIONS, f"possible_cpus={hardware.cpus}", *hardware.kernel_options,
-                   *(f'{name}="{value}"' for name, value in environment.items())]
+        options += [f'{name}="{value}"' for name, value in environment.items()]
         return ["-kernel", str(kernel_dir / "vmlinux"), "-initrd", str(initramfs),
                 "-append", " ".join(options)]
 
