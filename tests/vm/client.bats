@@ -142,6 +142,9 @@ clients_share_a_file() {
 
 	expect_error 'already exists' flashnet mkdir "$NODE/open/names"
 	expect_error 'already exists' flashnet put -n /etc/passwd "$NODE/open/names/a/b/file"
+	expect_error 'not a directory' flashnet mv "$NODE/open/names/a/b/file" "$NODE/open/names/new/"
+	expect_error 'not a directory' flashnet put -r /etc/passwd "$NODE/open/names/a/b/file/"
+	expect_error 'no such file' flashnet put -r /etc/passwd "$NODE/open/names/new/"
 	expect_error 'not empty' flashnet rm "$NODE/open/names"
 	expect_error 'invalid' flashnet mv "$NODE/open/names" "$NODE/open/names/a/"
 	expect_error 'out of the export' flashnet mv "$NODE/open/names" "$NODE/fixed/names"

@@ -95,6 +95,7 @@ struct tree {
 /* tree.c */
 char *path_join(const char *directory, const char *name);
 char *path_name(const char *path);
+bool ends_in_slash(const char *path);
 void tree_add(struct tree *tree, char *remote, char *local, const struct flashnet_stat *stat);
 int tree_add_children(struct tree *tree, struct worker *worker, size_t parent);
 int tree_expand(struct tree *tree, struct worker *worker);
@@ -107,6 +108,9 @@ int run_jobs(struct worker *worker, const struct tree *tree,
 
 /* names.c */
 int ensure_directory(struct worker *worker, const char *path, mode_t mode);
+
+/* get.c */
+bool is_local_directory(const char *path);
 
 /* download.c */
 int download_file(struct worker *worker, const struct item *item);

@@ -63,7 +63,7 @@ static int get_tree(struct worker *worker, struct tree *tree)
 	return run_jobs(worker, tree, download_file) ?: result;
 }
 
-static bool is_directory(const char *path)
+bool is_local_directory(const char *path)
 {
 	struct stat existing;
 
@@ -83,7 +83,7 @@ static char *choose_target(const char *destination, const char *path)
 	char *name, *target;
 	struct stat link;
 
-	if (!is_directory(destination)) {
+	if (!is_local_directory(destination)) {
 		bool follow = !lstat(destination, &link) && S_ISLNK(link.st_mode) &&
 			      !is_special(destination);
 
@@ -121,13 +121,12 @@ static int get_one(struct worker *worker, const char *path, void *destination)
 int command_get(int count, char **operands)
 {
 	char *destination = count > 1 ? operands[--count] : ".";
-	size_t length = strlen(destination);
 	int err;
 
 	if (!strcmp(destination, "-"))
 		return command_cat(count, operands);
-	if ((count > 1 || !length || (destination[length - 1] == '/' && !settings.recursive)) &&
-	    !is_directory(destination)) {
+	if ((count > 1 || !*destination || (ends_in_slash(destination) && !settings.recursive)) &&
+	    !is_local_directory(destination)) {
 		report("'%s' is not a directory", destination);
 		return -ENOTDIR;
 	}

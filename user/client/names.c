@@ -58,10 +58,15 @@ static int move(struct worker *worker, const char *from, void *remote)
 {
 	unsigned int flags = settings.no_clobber ? FLASHNET_NO_REPLACE : 0;
 	const char *destination = remote_path(remote);
+	bool into = is_directory(worker, destination);
 	char *name = path_name(from);
-	char *to = path_join(destination, is_directory(worker, destination) ? name : "");
-	int err = worker_check(worker, flashnet_rename(worker->session, from, to, flags));
+	char *to = path_join(destination, into ? name : "");
+	int err;
 
+	if (!into && ends_in_slash(destination) && !is_directory(worker, from))
+		err = worker_fail(worker, -ENOTDIR, "%s/%s: not a directory", worker->address, to);
+	else
+		err = worker_check(worker, flashnet_rename(worker->session, from, to, flags));
 	free(to);
 	free(name);
 	return worker_report(worker, err);

@@ -97,7 +97,8 @@ static int add_source(struct tree *tree, struct worker *worker, const char *loca
 }
 
 /* Returns whether the copies go into @path, which is then a directory, or an error. */
-static int examine_destination(struct worker *worker, const char *path, int source_count)
+static int examine_destination(struct worker *worker, const char *path,
+			       const struct sources *sources)
 {
 	struct flashnet_stat target;
 	bool must_be_directory;
@@ -106,8 +107,8 @@ static int examine_destination(struct worker *worker, const char *path, int sour
 	if (!*path)
 		return worker_fail(worker, -EINVAL, "'%s' names no export: expected HOST/NAME",
 				   worker->address);
-	must_be_directory = source_count > 1 ||
-			    (path[strlen(path) - 1] == '/' && !settings.recursive);
+	must_be_directory = sources->count > 1 ||
+			    (ends_in_slash(path) && !is_local_directory(sources->paths[0]));
 	err = worker_stat(worker, path, &target);
 	if (err)
 		return err == -ENOENT && !must_be_directory ? 0 : err;
@@ -120,7 +121,7 @@ static int examine_destination(struct worker *worker, const char *path, int sour
 static int put_all(struct worker *worker, const char *path, void *context)
 {
 	const struct sources *sources = context;
-	int into = examine_destination(worker, path, sources->count);
+	int into = examine_destination(worker, path, sources);
 	struct tree tree = {};
 	int result = 0;
 

@@ -27,6 +27,12 @@ char *path_name(const char *path)
 	return must(strndup(start, end - start));
 }
 
+/* Such a path is meant as a directory, but the node takes it for a file's too. */
+bool ends_in_slash(const char *path)
+{
+	return *path && path[strlen(path) - 1] == '/';
+}
+
 /* Takes over both strings. */
 void tree_add(struct tree *tree, char *remote, char *local, const struct flashnet_stat *stat)
 {
