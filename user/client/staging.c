@@ -81,10 +81,11 @@ static int give_name(struct staged_file *file)
 		    link_unnamed(file, file->temporary))
 			return -1;
 	}
-	if (settings.no_clobber)
-		return link(file->temporary, file->path);
-	if (rename(file->temporary, file->path))
-		return -1;
+	/* FAT has no links, and NFS takes no flags for a rename. */
+	if (renameat2(AT_FDCWD, file->temporary, AT_FDCWD, file->path,
+		      settings.no_clobber ? RENAME_NOREPLACE : 0))
+		return settings.no_clobber && errno == EINVAL ?
+		       link(file->temporary, file->path) : -1;
 	file->temporary[0] = '\0';
 	return 0;
 }
