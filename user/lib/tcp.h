@@ -22,6 +22,7 @@ struct tcp_output {
 	unsigned int runs_sent;
 	bool blocked;				/* the socket is full, and watched for room */
 	u32 sends;				/* ever queued */
+	u64 bytes_queued, bytes_sent;		/* ever */
 	size_t arena_used;
 	u8 arena[TCP_ARENA_SIZE];
 };
@@ -39,6 +40,7 @@ struct tcp_connection {
 	bool streaming;					/* the MPA reply has come */
 	u32 reads_posted, reads_done;
 	struct transfer reads[TRANSPORT_MAX_READS];	/* what is left of each, by number */
+	u64 read_ends[TRANSPORT_MAX_READS];		/* of their requests, in the output */
 	struct tcp_input input;
 	struct tcp_output output;
 };

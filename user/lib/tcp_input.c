@@ -17,9 +17,12 @@ static int take_response(struct endpoint *endpoint, const struct iwarp_segment *
 			 const u8 *header, const u8 *payload)
 {
 	struct tcp_connection *connection = endpoint->state;
-	struct transfer *read = &connection->reads[connection->reads_done % TRANSPORT_MAX_READS];
+	unsigned int slot = connection->reads_done % TRANSPORT_MAX_READS;
+	struct transfer *read = &connection->reads[slot];
 
-	if (connection->reads_done == connection->reads_posted)
+	/* An answer ahead of its request would give back memory that is yet to be sent. */
+	if (connection->reads_done == connection->reads_posted ||
+	    connection->output.bytes_sent < connection->read_ends[slot])
 		return reject(connection, IWARP_TERM_RDMAP_OPCODE, header);
 	/* RFC 5041 forbids checking where an empty segment points. */
 	if (segment->payload_len && segment->stag != TCP_SINK_STAG)

@@ -22,6 +22,7 @@ static bool has_room(const struct tcp_output *output, size_t length)
 
 static void append_run(struct tcp_output *output, void *start, size_t length)
 {
+	output->bytes_queued += length;
 	if (output->run_count > output->runs_sent) {
 		struct iovec *last = &output->runs[output->run_count - 1];
 
@@ -57,6 +58,7 @@ int tcp_read(struct endpoint *endpoint, const struct transfer *transfer)
 {
 	struct tcp_connection *connection = endpoint->state;
 	struct tcp_output *output = &connection->output;
+	unsigned int slot = connection->reads_posted % TRANSPORT_MAX_READS;
 	const struct iwarp_segment segment = {
 		.opcode = IWARP_RDMAP_READ_REQUEST,
 		.last = true,
@@ -72,8 +74,10 @@ int tcp_read(struct endpoint *endpoint, const struct transfer *transfer)
 
 	if (transfer->length && !has_room(output, 0))
 		return -EAGAIN;
-	connection->reads[connection->reads_posted++ % TRANSPORT_MAX_READS] = *transfer;
 	append_arena(output, iwarp_fpdu_encode(arena_end(output), &segment, NULL, true));
+	connection->reads[slot] = *transfer;
+	connection->read_ends[slot] = output->bytes_queued;
+	connection->reads_posted++;
 	return 0;
 }
 
@@ -142,6 +146,7 @@ int tcp_send(struct endpoint *endpoint, const void *message, size_t length)
 
 static void consume(struct tcp_output *output, size_t sent)
 {
+	output->bytes_sent += sent;
 	while (sent) {
 		struct iovec *run = &output->runs[output->runs_sent];
 		size_t length = min(sent, run->iov_len);
