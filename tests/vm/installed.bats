@@ -15,4 +15,6 @@ DISKS=256M
 	make_data data 200001
 	flashnet put data "$NODE/open/data"
 	LD_LIBRARY_PATH=opt/lib ./show "$NODE" open/data | cmp - data
+	expect_error 'No space left' \
+		timeout 60 env LD_LIBRARY_PATH=opt/lib sh -c './show "$0" open/data >/dev/full' "$NODE"
 }
