@@ -36,6 +36,8 @@ int command_genkey(int count, char **operands)
 		snprintf(secret + 2 * i, sizeof(secret) - 2 * i, "%02x", random[i]);
 	if (count && strcmp(operands[0], "-") != 0)
 		err = write_key_file(operands[0], secret);
+	else if (settings.json)
+		printf("{\n  \"secret\": \"%s\"\n}\n", secret);
 	else
 		puts(secret);
 	explicit_bzero(random, sizeof(random));
