@@ -2,13 +2,11 @@ mount.contigfs(8)
 
 # NAME
 
-mount.contigfs, contigfs-probe - mount a contigfs pool
+mount.contigfs - mount a contigfs pool
 
 # SYNOPSIS
 
 *mount -t contigfs* [*-o* _options_] _device_|*UUID=*_uuid_|*LABEL=*_label_ _directory_
-
-*contigfs-probe* _device_
 
 # DESCRIPTION
 
@@ -17,9 +15,7 @@ among the machine's block devices, and shows the kernel's reason if the mount is
 refused. A member that is missing, stale, shrunken or from another pool is refused
 by name. So are two copies of one member: name the right one with *device=*.
 
-*blkid*(8) does not know contigfs. A udev rule runs *contigfs-probe*, which prints
-a device's UUID, label and member number, and makes the links in
-_/dev/disk/by-uuid_ and _/dev/disk/by-label_ that *fstab*(5) needs.
+*UUID=* and *LABEL=* in *fstab*(5) need the udev rule that runs *contigfs-probe*(8).
 
 # OPTIONS
 
@@ -53,4 +49,4 @@ LABEL=pool  /srv/pool  contigfs  noatime  0  0
 
 # SEE ALSO
 
-*mount*(8), *mkfs.contigfs*(8), *fsck.contigfs*(8)
+*mount*(8), *mkfs.contigfs*(8), *fsck.contigfs*(8), *contigfs-probe*(8)

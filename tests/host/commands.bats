@@ -63,6 +63,14 @@ check_edited() {
 	expect_error 'usage: flashnet put' flashnet put only-one
 }
 
+@test "every program has a manual page, an example in its help, and a version" {
+	for program in "$ROOT"/build/bin/*; do
+		compgen -G "$ROOT/Documentation/man/${program##*/}.[18].scd"
+		[[ $("$program" --help) == *Example* ]]
+		[[ $("$program" --version) == "${program##*/} "[0-9]* ]]
+	done
+}
+
 @test "the manual has every option, command and function" {
 	for page in flashnet.1 flashnet-ctl.8; do
 		for word in $("${page%.*}" --help | grep -oP '(?<= )--[a-z-]+|^  \K[a-z]+(?= )' | sort -u); do
