@@ -4,13 +4,14 @@
 #   make user            the programs and libraries only; needs no kernel headers
 #   make module          flashnet.ko only; KDIR= picks the kernel
 #   make kernel/flash/   compile one layer of the module
+#   make man             the manual pages, in build/man
 #   make tests           the test programs, in build/tests
 #   make install         with PREFIX= and DESTDIR=; install-user leaves out the module
 #   make uninstall
 #   make deb             Debian packages, in build/deb
 #   make clean
 #
-# V=1 shows the commands. Documentation/testing.md says how to declare a program.
+# V=1 shows the commands. scripts/lib/user.mk says how to declare a program.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 SHELL := /bin/bash

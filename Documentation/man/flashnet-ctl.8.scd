@@ -91,7 +91,8 @@ output. flashnet.service runs *restore* at boot and *clear* at shutdown.
 *restore* [_FILE_]
 	Add what the file lists and the node lacks. A mount or an address that is
 	not there yet is waited for, and shown as waiting; *unregister* and
-	*unlisten* end that. Any other failure changes nothing.
+	*unlisten* end that. Any other failure changes nothing, unless it comes
+	after such a wait: then that entry is reported and skipped.
 
 	*--check*
 		Only check the file, and print it as it was understood.

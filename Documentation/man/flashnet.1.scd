@@ -26,13 +26,15 @@ connection is made again, even if the node reboots. Traffic is not encrypted.
 	Describe a file.
 
 *get* [*-r*] _REMOTE_... [_LOCAL_]
-	Copy from the node, keeping holes, permissions and a file's modification
-	time. A file gets its name only once it is whole. If it changes on the
-	way, the copy starts over, and fails after four attempts.
+	Copy from the node, keeping holes, a file's modification time, and the
+	permissions that the umask allows. A file gets its name only once it is
+	whole. If it changes on the way, the copy starts over, and fails after
+	four attempts. _LOCAL_ is the working directory by default.
 
 *put* [*-r*] _LOCAL_... _REMOTE_
-	Copy to the node, keeping the same. Each file replaces the old one
-	atomically. An interrupted copy leaves nothing behind.
+	Copy to the node, keeping holes, permissions and a file's modification
+	time. Each file replaces the old one atomically. An interrupted copy leaves
+	no partial file behind.
 
 *cat* _REMOTE_...
 	Write files to standard output. Fails if one changes on the way.
