@@ -101,9 +101,7 @@ struct json_object *json_name(const char *name)
 /* Frees @object too. */
 void print_json(struct json_object *object)
 {
-	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY |
-						    JSON_C_TO_STRING_SPACED |
-						    JSON_C_TO_STRING_NOSLASHESCAPE));
+	puts(json_object_to_json_string_ext(object, JSON_STYLE));
 	json_object_put(object);
 }
 

@@ -9,6 +9,8 @@
 
 #define MESSAGE_SIZE	(PATH_MAX + 256)
 #define TEXT_SIZE	32	/* of the buffer that a format_*() function fills and returns */
+#define JSON_STYLE	(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | \
+			 JSON_C_TO_STRING_NOSLASHESCAPE)
 
 #define __printf(format_at, first)	__attribute__((__format__(printf, format_at, first)))
 

@@ -8,8 +8,6 @@
 #include "ctl.h"
 
 #define MAX_FILE_SIZE	((size_t)64 << 20)
-#define STYLE		(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | \
-			 JSON_C_TO_STRING_NOSLASHESCAPE)
 
 struct json_object *config_read(const char *path)
 {
@@ -68,7 +66,7 @@ static int replace(const char *path, const char *text, mode_t mode)
 /* A link is followed, and stays. */
 int config_write(const char *path, struct json_object *config)
 {
-	const char *text = json_object_to_json_string_ext(config, STYLE);
+	const char *text = json_object_to_json_string_ext(config, JSON_STYLE);
 	struct stat old = { .st_mode = S_IFREG | 0644 };
 	char target[PATH_MAX];
 
