@@ -41,7 +41,7 @@ check_edited() {
 	flashnet-ctl genkey key
 	[[ $(stat -c %a key) == 600 && $(<key) =~ ^[0-9a-f]{64}$ && $(flashnet-ctl genkey) != "$(<key)" ]]
 	expect_error 'File exists' flashnet-ctl genkey key
-	flashnet-ctl genkey --json | jq -e '.secret | length == 64'
+	flashnet-ctl genkey --json | json_says '.secret | length == 64'
 }
 
 # Nothing listens in this network namespace, so a refusal shows that the key was accepted.

@@ -27,7 +27,7 @@ ctl() {
 	ctl stats --prometheus >"$WORK/metrics"
 	"$CACHE/promtool/promtool" check metrics <"$WORK/metrics"
 	grep -qx 'flashnet_export_written_bytes_total{name="open"} 3145728' "$WORK/metrics"
-	ctl list --json | iconv -f UTF-8 | jq -e 'length == 3'
+	ctl list --json | iconv -f UTF-8 | json_says 'length == 3'
 	ctl unregister $'odd "name\\\n\xff'
 }
 
@@ -92,7 +92,7 @@ ctl() {
 	restore=$!
 	eventually node_says 'map(.state) == ["waiting", "waiting"]' list
 	[[ $(ctl status) =~ 10.0.0.77:20050\ \(waiting\).*waiting\ for\ a\ mount:\ model.bin ]]
-	ctl save - | jq -e '(.listeners | length) == 2 and (.exports | length) == 2'
+	ctl save - | json_says '(.listeners | length) == 2 and (.exports | length) == 2'
 	expect_error 'another restore' ctl restore "$FIXTURE"
 	ctl unregister 'ckpt é'
 

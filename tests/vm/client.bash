@@ -72,5 +72,5 @@ sys.stdout.buffer.write(random.Random(sys.argv[2]).randbytes(int(sys.argv[1])))'
 
 # node_says JQ_TEST COMMAND...: whether the JSON of a flashnet-ctl command passes the test.
 node_says() {
-	guest flashnet-ctl --json "${@:2}" | jq -e "$1" >/dev/null
+	guest flashnet-ctl --json "${@:2}" | json_says "$1"
 }

@@ -115,7 +115,7 @@ clients_share_a_file() {
 	for mode in read write rw randread randwrite randrw trim randtrim trimwrite; do
 		client_fio --name=job --filename=open/modes --rw="$mode" --size=256k --iodepth=4
 	done
-	flashnet stat --json "$NODE/open/modes" | jq -e '.size == 262144'
+	flashnet stat --json "$NODE/open/modes" | json_says '.size == 262144'
 	client_fio --name=job --filename=open/modes --rw=trim --size=256k
 	flashnet cat "$NODE/open/modes" | cmp - <(head -c 256k /dev/zero)
 }
@@ -127,7 +127,8 @@ clients_share_a_file() {
 	flashnet cat "$NODE/open/piped" --offset 1MiB --length 4k |
 		cmp - <(tail -c +1048577 "$WORK/data" | head -c 4096)
 	flashnet put - "$NODE/open/empty" </dev/null
-	[[ $(flashnet cat "$NODE/open/empty" | wc -c) == 0 ]]
+	flashnet cat "$NODE/open/empty" >"$WORK/empty"
+	[[ ! -s $WORK/empty ]]
 	[[ $(guest flashnet-ctl listen 127.0.0.1 && guest flashnet ls localhost) == $'fixed\nopen' ]]
 }
 
@@ -135,8 +136,9 @@ clients_share_a_file() {
 	flashnet mkdir -p "$NODE/open/names/a/b"
 	echo hello | flashnet put - "$NODE/open/names/a/file"
 	[[ $(flashnet ls -l "$NODE/open/names/a") =~ ^drwx.*\ b$'\n'-rw-.*\ rw\ +6\ .*\ file$ ]]
-	flashnet ls --json "$NODE" | jq -e 'map({ (.name): .writable }) | add == { fixed: false, open: true }'
-	flashnet stat --json "$NODE/open/names/a/file" | jq -e '.size == 6 and .type == "file"'
+	flashnet ls --json "$NODE" |
+		json_says 'map({ (.name): .writable }) | add == { fixed: false, open: true }'
+	flashnet stat --json "$NODE/open/names/a/file" | json_says '.size == 6 and .type == "file"'
 	flashnet mv "$NODE/open/names/a/file" "$NODE/open/names/a/b"
 	[[ $(guest busybox cat "$POOL/open/names/a/b/file") == hello ]]
 
@@ -158,7 +160,7 @@ clients_share_a_file() {
 @test "a copy shows its progress, and sums itself up" {
 	make_data "$WORK/data" 1M
 	[[ $(flashnet put --progress "$WORK/data" "$NODE/open/data" 2>&1) =~ 100%\ \[#+\]\ 1.0\ MiB ]]
-	flashnet get --json "$NODE/open/data" "$WORK/copy" | jq -e '.files == 1 and .bytes == 1048576'
+	flashnet get --json "$NODE/open/data" "$WORK/copy" | json_says '.files == 1 and .bytes == 1048576'
 }
 
 @test "a file export follows its path, and put replaces it" {

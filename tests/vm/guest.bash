@@ -42,6 +42,11 @@ expect_error() {
 	return 1
 }
 
+# json_says JQ_TEST: of standard input. Plain "jq -e" passes if there is none, as after a failure.
+json_says() {
+	jq -en "input | ($1)" >/dev/null
+}
+
 # Repeats the command until it succeeds.
 eventually() {
 	local deadline=$((SECONDS + ${GUEST_TIMEOUT:-180}))

@@ -92,7 +92,7 @@ start_throng() {
 	checked-load -v -f -r "$NODE/open/harmed" "$WORK/harmed" >"$WORK/unreadable"
 	unreadable=$(grep -c failed "$WORK/unreadable")
 	guest flashnet-ctl scrub --json "$POOL" >"$WORK/scrub" || :
-	jq -e "[.damage[].length] | add == 4096 * $unreadable" "$WORK/scrub"
+	json_says "[.damage[].length] | add == 4096 * $unreadable" <"$WORK/scrub"
 }
 
 @test "a full pool" {
@@ -148,7 +148,7 @@ start_throng() {
 	start_loads
 	await_lines 5 synced
 	shut_down
-	guest tc -j -s qdisc show | jq -e 'map(select(.kind == "netem" and .drops > 0)) | length == 2'
+	guest tc -j -s qdisc show | json_says 'map(select(.kind == "netem" and .drops > 0)) | length == 2'
 	guest_sh 'tc qdisc del dev eth0 root; tc qdisc del dev lo root'
 	recover "$A"
 }

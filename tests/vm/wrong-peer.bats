@@ -22,7 +22,8 @@ stranger() {
 }
 
 connection_of_client() {
-	guest flashnet-ctl connections --json | jq -e ".[] | select(.client | startswith(\"$HOST\")).id"
+	guest flashnet-ctl connections --json |
+		jq -en "input[] | select(.client | startswith(\"$HOST\")).id"
 }
 
 # beside_a_good_client COMMAND...: the client is never dropped, and the node's memory comes back.
