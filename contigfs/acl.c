@@ -102,8 +102,7 @@ int contigfs_set_acl(struct mnt_idmap *idmap, struct dentry *dentry, struct posi
 	if (err)
 		return err;
 	inode->i_mode = attr.mode;
-	inode_set_ctime_to_ts(inode, attr.ctime);
-	mark_inode_dirty_sync(inode);
+	contigfs_inode_changed(inode, attr.ctime);
 	return contigfs_commit_if_sync(inode);
 }
 

@@ -174,7 +174,6 @@ int contigfs_fileattr_set(struct mnt_idmap *idmap, struct dentry *dentry, struct
 		return err;
 
 	contigfs_apply_flags(inode, attr.flags);
-	inode_set_ctime_to_ts(inode, attr.ctime);
-	mark_inode_dirty_sync(inode);
+	contigfs_inode_changed(inode, attr.ctime);
 	return contigfs_commit_if_sync(inode);
 }

@@ -2,16 +2,10 @@
 /* Operations on names. The core changes flash; these then make memory agree. */
 #include "vfs.h"
 
-static void inode_changed(struct inode *inode, struct timespec64 now)
-{
-	inode_set_ctime_to_ts(inode, now);
-	mark_inode_dirty_sync(inode);
-}
-
 void contigfs_dir_changed(struct inode *dir, struct timespec64 now)
 {
 	inode_set_mtime_to_ts(dir, now);
-	inode_changed(dir, now);
+	contigfs_inode_changed(dir, now);
 }
 
 static void name_removed(struct inode *inode, struct timespec64 now)
@@ -21,7 +15,7 @@ static void name_removed(struct inode *inode, struct timespec64 now)
 		clear_nlink(inode);
 	else
 		drop_nlink(inode);
-	inode_changed(inode, now);
+	contigfs_inode_changed(inode, now);
 }
 
 static void add_subdirs(struct inode *dir, int count)
@@ -87,7 +81,7 @@ static int contigfs_link(struct dentry *old, struct inode *dir, struct dentry *d
 	if (err)
 		return err;
 	inc_nlink(inode);
-	inode_changed(inode, now);
+	contigfs_inode_changed(inode, now);
 	contigfs_dir_changed(dir, now);
 	ihold(inode);
 	d_instantiate(dentry, inode);
@@ -134,9 +128,9 @@ static void renamed(const struct contigfs_rename *rename, struct inode *old_dir,
 {
 	int arrives = d_is_dir(old), leaves = d_is_dir(new);
 
-	inode_changed(d_inode(old), rename->now);
+	contigfs_inode_changed(d_inode(old), rename->now);
 	if (rename->exchange)
-		inode_changed(d_inode(new), rename->now);
+		contigfs_inode_changed(d_inode(new), rename->now);
 	else if (d_really_is_positive(new))
 		name_removed(d_inode(new), rename->now);
 
@@ -169,7 +163,7 @@ static int rename_tmpfile(struct inode *inode, struct inode *dir, struct dentry 
 	inc_nlink(inode);
 	scoped_guard(spinlock, &inode->i_lock)
 		inode_state_clear(inode, I_LINKABLE);
-	inode_changed(inode, now);
+	contigfs_inode_changed(inode, now);
 	if (d_really_is_positive(new))
 		name_removed(d_inode(new), now);
 	contigfs_dir_changed(dir, now);

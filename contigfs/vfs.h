@@ -14,6 +14,13 @@ static inline struct contigfs_name contigfs_dentry_name(const struct dentry *den
 	return (struct contigfs_name){ dentry->d_name.name, dentry->d_name.len };
 }
 
+/* Follows a change that the core has stored with @ctime. inode.c says why the inode is dirtied. */
+static inline void contigfs_inode_changed(struct inode *inode, struct timespec64 ctime)
+{
+	inode_set_ctime_to_ts(inode, ctime);
+	mark_inode_dirty_sync(inode);
+}
+
 /* Makes all that has been done so far durable. */
 static inline int contigfs_commit(const struct super_block *sb)
 {

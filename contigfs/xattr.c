@@ -44,8 +44,7 @@ static int handler_set(const struct xattr_handler *handler, struct mnt_idmap *id
 	err = contigfs_write_xattr(inode, &attr, CONTIGFS_SET_CTIME, &xattr, flags);
 	if (err)
 		return err;
-	inode_set_ctime_to_ts(inode, attr.ctime);
-	mark_inode_dirty_sync(inode);
+	contigfs_inode_changed(inode, attr.ctime);
 	return contigfs_commit_if_sync(inode);
 }
 
