@@ -62,7 +62,6 @@ int contigfs_draft_init(struct contigfs_draft *draft, struct mnt_idmap *idmap, s
 	*draft = (struct contigfs_draft){ .inode = inode, .new.xattrs = draft->xattrs };
 	if (!inode)
 		return -ENOMEM;
-	inode->i_link = NULL;
 	inode_init_owner(idmap, inode, dir, mode);
 
 	err = inherit_acls(draft, dir);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Listing directories. Positions 0 and 1 are "." and ".."; the others are the core's keys. */
-#include <linux/filelock.h>
-
 #include "vfs.h"
 
 static bool emit_entry(void *context, const struct contigfs_dirent *entry)

@@ -33,8 +33,6 @@ static struct dentry *find_part(struct super_block *sb, const struct handle_part
 	struct inode *inode;
 	int err;
 
-	if (!part->ino || part->ino > CONTIGFS_MAX_INO)
-		return ERR_PTR(-ESTALE);
 	/* A stale handle must not load an inode whose creator is about to insert it. */
 	err = contigfs_inode_load(&contigfs_sb(sb)->core, part->ino, &attr);
 	if (err)

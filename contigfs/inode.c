@@ -101,12 +101,9 @@ void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr)
 
 static char *read_target(struct contigfs_core *core, const struct contigfs_attr *attr)
 {
-	char *target;
+	char *target = kmalloc(attr->size + 1, GFP_KERNEL_ACCOUNT);
 	int len;
 
-	if (attr->size > CONTIGFS_SYMLINK_MAX)
-		return ERR_PTR(-EUCLEAN);
-	target = kmalloc(attr->size + 1, GFP_KERNEL_ACCOUNT);
 	if (!target)
 		return ERR_PTR(-ENOMEM);
 	len = contigfs_symlink_read(core, attr->ino, target, attr->size + 1);

@@ -231,10 +231,6 @@ static int load_root(struct super_block *sb, struct fs_context *fc)
 {
 	struct inode *root = contigfs_iget(sb, CONTIGFS_ROOT_INO);
 
-	if (!IS_ERR(root) && !S_ISDIR(root->i_mode)) {
-		iput(root);
-		root = ERR_PTR(-EUCLEAN);
-	}
 	if (IS_ERR(root)) {
 		errorfc(fc, "%s: cannot read the root directory (%pe); run fsck.contigfs",
 			fc->source, root);

@@ -31,8 +31,6 @@ static struct dentry *contigfs_lookup(struct inode *dir, struct dentry *dentry, 
 	struct inode *inode;
 	int err;
 
-	if (name.len > CONTIGFS_NAME_MAX)
-		return ERR_PTR(-ENAMETOOLONG);
 	err = contigfs_dir_lookup(contigfs_core(dir), dir->i_ino, &name, &attr);
 	if (err == -ENOENT)
 		return d_splice_alias(NULL, dentry);
