@@ -15,13 +15,16 @@ void *platform_zalloc(size_t size)
 
 void *kmalloc(size_t size, gfp_t gfp)
 {
+	void *memory;
+
 	if (gfp & __GFP_DIRECT_RECLAIM)
 		cond_resched();
-	if (gfp & __GFP_NOFAIL)
-		return platform_zalloc(size);
-	if (platform_one_in(platform_chaos.fail_allocation_one_in))
+	if (!(gfp & __GFP_NOFAIL) && platform_one_in(platform_chaos.fail_allocation_one_in))
 		return NULL;
-	return gfp & __GFP_ZERO ? calloc(1, size) : malloc(size);
+	memory = gfp & __GFP_ZERO ? calloc(1, size) : malloc(size);
+	if (!memory && gfp & __GFP_NOFAIL)
+		platform_panic("out of memory");
+	return memory;
 }
 
 void *kmalloc_array(size_t count, size_t size, gfp_t gfp)
