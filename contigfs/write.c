@@ -27,7 +27,7 @@ void contigfs_unclaim(struct inode *inode, unsigned int blocks)
 	atomic64_sub(blocks, &contigfs_inode(inode)->claims);
 }
 
-/* The size on flash follows the data, so a crash leaves no zeros where an append was to go. */
+/* The size on flash follows the data, so after a crash an appended file ends in written bytes. */
 static void write_mapped(struct flash_write *flash, struct flash_txn *txn, u32 first, u32 count,
 			 u32 added)
 {
