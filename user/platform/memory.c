@@ -71,7 +71,7 @@ void platform_shrink(unsigned long count)
 
 	mutex_lock(&shrinkers_lock);
 	list_for_each_entry(shrinker, &shrinkers, link) {
-		struct shrink_control control = { GFP_KERNEL, count, count };
+		struct shrink_control control = { GFP_KERNEL, count };
 		unsigned long objects = shrinker->count_objects(shrinker, &control);
 
 		if (objects && objects != SHRINK_EMPTY)

@@ -22,7 +22,6 @@ typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 typedef unsigned __int128 u128;
-typedef __s8 s8;
 typedef __s16 s16;
 typedef __s32 s32;
 typedef __s64 s64;
@@ -154,9 +153,6 @@ static inline u64 div_u64_rem(u64 dividend, u32 divisor, u32 *remainder)
 #define cpu_to_le16(x)	PLATFORM_ORDER_le(16, x)
 #define cpu_to_le32(x)	PLATFORM_ORDER_le(32, x)
 #define cpu_to_le64(x)	PLATFORM_ORDER_le(64, x)
-#define cpu_to_be16(x)	PLATFORM_ORDER_be(16, x)
-#define cpu_to_be32(x)	PLATFORM_ORDER_be(32, x)
-#define cpu_to_be64(x)	PLATFORM_ORDER_be(64, x)
 #define le16_to_cpu(x)	cpu_to_le16(x)
 #define le32_to_cpu(x)	cpu_to_le32(x)
 #define le64_to_cpu(x)	cpu_to_le64(x)

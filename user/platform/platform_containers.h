@@ -183,6 +183,4 @@ typedef struct {
 
 u64 siphash(const void *data, size_t len, const siphash_key_t *key);
 
-#define sort(base, count, size, compare, swap)	qsort(base, count, size, compare)
-
 #endif /* FLASHNET_PLATFORM_CONTAINERS_H */

@@ -59,13 +59,11 @@ struct page {
 struct shrink_control {
 	gfp_t gfp_mask;
 	unsigned long nr_to_scan;
-	unsigned long nr_scanned;
 };
 
 struct shrinker {
 	unsigned long (*count_objects)(struct shrinker *shrinker, struct shrink_control *control);
 	unsigned long (*scan_objects)(struct shrinker *shrinker, struct shrink_control *control);
-	int seeks;
 	void *private_data;
 	struct list_head link;
 };
