@@ -114,14 +114,16 @@ static int run(struct export_call *call)
 {
 	const struct control_request *request = &call->request;
 	unsigned int traits = operations[request->op].traits;
-	char *path_buffer;
+	char *path_buffer = NULL;
 	int result;
 
 	if (request->op == FLASHNET_OP_STAT && request->handle)
 		traits = TAKES_HANDLE;
-	path_buffer = kmalloc(CONTROL_PATH_ROOM(request->path.len), GFP_KERNEL);
-	if (!path_buffer)
-		return -ENOMEM;
+	if (traits & TAKES_PATH) {
+		path_buffer = kmalloc(CONTROL_PATH_ROOM(request->path.len), GFP_KERNEL);
+		if (!path_buffer)
+			return -ENOMEM;
+	}
 
 	result = enter(call, traits, path_buffer) ?: check_traits(call, traits);
 	if (!result)
