@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Answers a hello, and ties the session to its connection. */
-#include <linux/log2.h>
 #include <linux/random.h>
 
 #include "internal.h"
@@ -58,8 +57,7 @@ static int accept_connection(struct session *session, struct control_welcome *we
 		.context = session,
 		.domain = session,
 		.private_data = data,
-		.ird = roundup_pow_of_two(clamp_t(u16, session->hello->ord, 1,
-						  IWARP_MAX_READ_DEPTH)),
+		.ird = IWARP_MAX_READ_DEPTH,
 		.crc = true,
 	};
 	int err;

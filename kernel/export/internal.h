@@ -119,7 +119,6 @@ enum session_state {
 };
 
 struct session_hello {
-	u16 ord;
 	u16 len;
 	u8 data[] __counted_by(len);
 };

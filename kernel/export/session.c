@@ -300,7 +300,6 @@ static void session_init(struct session *session, struct iwarp_conn *conn,
 	export_address_from_socket(&session->local, iwarp_conn_local(conn));
 	export_address_from_socket(&session->remote, iwarp_conn_remote(conn));
 
-	session->hello->ord = greeting->ord;
 	session->hello->len = greeting->private_len;
 	memcpy(session->hello->data, greeting->private_data, greeting->private_len);
 	if (!control_decode_hello(greeting->private_data, greeting->private_len, &hello)) {

@@ -286,9 +286,7 @@ struct iwarp_conn_attr {
 
 /* What was agreed, and the peer's requests so far; a snapshot without locks. */
 struct iwarp_conn_info {
-	u8 mpa_revision;
 	bool crc;
-	bool large_fpdus;
 	u16 ird;
 	u16 ord;
 	int cpu;

@@ -205,9 +205,7 @@ void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *inf
 	*info = (struct iwarp_conn_info) { .cpu = conn->worker->cpu };
 	if (!stream)
 		return;
-	info->mpa_revision = stream->terms.revision;
 	info->crc = stream->terms.crc;
-	info->large_fpdus = stream->terms.large_fpdus;
 	info->ird = stream->terms.ird;
 	info->ord = stream->terms.ord;
 	info->reads = READ_ONCE(stream->reads);

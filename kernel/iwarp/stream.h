@@ -21,7 +21,6 @@ struct iwarp_terms {
 	bool initiator;
 	bool crc;
 	bool large_fpdus;
-	u8 revision;
 	u8 rtr;			/* the one IWARP_RTR_* that we must send first, or 0 */
 	u16 ird;
 	u16 ord;

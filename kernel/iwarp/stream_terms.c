@@ -49,7 +49,6 @@ void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mp
 	*terms = (struct iwarp_terms) {
 		.crc = attr->crc || request->crc,
 		.large_fpdus = request->large_fpdus,
-		.revision = request->revision,
 		.ird = min(attr->ird, request->ord),
 		.ord = min(attr->ord, request->ird),
 	};
@@ -71,7 +70,6 @@ void iwarp_terms_conclude(const struct iwarp_conn_attr *attr, const struct iwarp
 		.initiator = true,
 		.crc = attr->crc || reply->crc,
 		.large_fpdus = reply->large_fpdus,
-		.revision = reply->revision,
 		.ird = attr->ird,
 		.ord = min(attr->ord, reply->ird),
 	};
