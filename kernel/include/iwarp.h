@@ -267,7 +267,8 @@ struct iwarp_conn_ops {
  * @domain: which keys work here; see &struct iwarp_key_attr
  * @private_data: for the MPA request or reply
  * @private_len: its size
- * @ird: READs that the peer may have outstanding; may be 0
+ * @ird: READs that the peer may have outstanding; may be 0. Accepting grants
+ *	no more than the peer asks for.
  * @ord: READs that we may, if the peer allows as many; may be 0
  * @crc: ask for MPA CRCs. They are used if either side asks.
  * @tos: the IP type of service, or 0

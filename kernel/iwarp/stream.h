@@ -262,7 +262,7 @@ struct iwarp_stream {
 	struct iwarp_key *recent_key;	/* held until the end of the step */
 	struct iwarp_grant grant;	/* by that key */
 
-	bool polls;			/* likewise: the host has CPU time to spare */
+	bool polls;			/* the host sets it if it has CPU time to spare */
 	bool receiving;
 	bool taking;			/* requests from next_send() */
 	bool ending;			/* @end is set */
