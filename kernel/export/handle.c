@@ -195,6 +195,17 @@ bool export_handle_must_wait(struct export_handle *handle)
 	return waits;
 }
 
+bool export_handles_must_wait(struct session *session)
+{
+	struct export_handle *handle;
+	unsigned long id;
+
+	xa_for_each(&session->handles, id, handle)
+		if (export_handle_must_wait(handle))
+			return true;
+	return false;
+}
+
 /* False if some have to wait. */
 bool export_handles_close_all(struct session *session)
 {

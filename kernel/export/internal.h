@@ -147,6 +147,7 @@ struct session {
 	unsigned int nr_failures;
 	unsigned int nr_secrets;
 	u8 secret_ids[SESSION_MAX_SECRETS][SECRET_ID_SIZE];
+	struct iwarp_conn *ended_conn;		/* kept to count against its address */
 	struct control_outcome outcome;		/* final in SESSION_ENDED */
 
 	spinlock_t lock;			/* guards the rest */
@@ -229,6 +230,7 @@ int export_handle_open(struct export_call *call, struct file *file, bool writabl
 void export_handle_describe(const struct export_handle *handle, struct control_file *file);
 void export_handle_close(struct session *session, u32 id);
 bool export_handle_must_wait(struct export_handle *handle);
+bool export_handles_must_wait(struct session *session);
 bool export_handles_close_all(struct session *session);
 void export_handles_revoke(struct export *export);
 void export_handles_release(struct export *export);

@@ -221,7 +221,11 @@ static void end(struct session *session)
 	lingers = !session->forgotten;
 	spin_unlock(&session->lock);
 
-	iwarp_conn_put(conn);
+	/* Otherwise a client could leave any number of sessions behind until the thaw. */
+	if (export_handles_must_wait(session))
+		session->ended_conn = conn;
+	else
+		iwarp_conn_put(conn);
 	wake_up_all(&session_ended);
 	if (lingers)
 		start_lingering(session);
@@ -249,6 +253,8 @@ static void linger(struct session *session)
 	spin_unlock(&session->lock);
 	timer_shutdown_sync(&session->timer);
 	stop_lingering(session);
+	if (session->ended_conn)
+		iwarp_conn_put(session->ended_conn);
 	xa_erase(&sessions, session->id);
 	wake_up_all(&session_ended);
 	session_put(session);

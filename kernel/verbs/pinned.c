@@ -39,7 +39,7 @@ static int pinned_get(struct region *region, struct region_get *get)
 
 		memcpy_from_page(copy + offset, pinned->pages[first + i], offset, len);
 		if (len == PAGE_SIZE && !(get->flags & REGION_GET_NO_CRC))
-			get->crcs[i] = crc32c(~0U, copy, PAGE_SIZE);
+			get->crcs[i] = checksum_block(copy);
 		kunmap_local(copy);
 		left -= len;
 	}

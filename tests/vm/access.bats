@@ -119,6 +119,11 @@ plain_client() {
 	guest_sh 'echo 4096 >/sys/module/flashnet/parameters/max_open_files'
 }
 
+@test "a connection that a frozen pool keeps from closing its files still counts" {
+	plain_client frozen_sessions_count
+	eventually node_says '.node.open_files == 0' status
+}
+
 @test "random requests harm nothing" {
 	guest flashnet-ctl register "$POOL/brief" --write --public
 	plain_client random_requests "${SEED-1}" "$(scaled 4000 1500)"

@@ -7,6 +7,7 @@ import socket
 import struct
 import subprocess
 import sys
+import time
 
 from plain_client import *
 
@@ -121,6 +122,25 @@ def limits():
     status, _ = closing.call(CREATE, b"open/greedy", struct.pack(">QI4x", 1 << 30, 0o644), flags=8)
     assert status == NO_SPACE
     on_node("test $(stat -c %b $POOL/open/greedy) = 0")
+
+
+def frozen_sessions_count():
+    limit = "/sys/module/flashnet/parameters/max_connections_per_address"
+    holder = Client(session=b"one client")
+    file_id = holder.call(CREATE, b"open/unnamed", bytes(16), flags=4)[1][52:72]
+    on_node(f"echo 8 >{limit}; fsfreeze -f $POOL")
+    try:
+        for kept in range(8):
+            client = Client(session=b"one client")
+            if client.status == CONNECTIONS and kept:
+                return
+            assert client.call(REOPEN, b"open/unnamed", file_id)[0] == OK
+            client.socket.shutdown(socket.SHUT_WR)
+            assert is_ended_by(client, lambda: client.receive(1))
+            time.sleep(0.3)
+        sys.exit("the node kept more sessions than the address may have connections")
+    finally:
+        on_node(f"fsfreeze -u $POOL; echo 2048 >{limit}")
 
 
 def stranger_is_dropped():

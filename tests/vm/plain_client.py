@@ -41,12 +41,12 @@ def parse_file(data):
 
 
 class Client:
-    def __init__(self, path=b"", flags=0, version=1, magic=b"FNET"):
+    def __init__(self, path=b"", flags=0, version=1, magic=b"FNET", session=b""):
         self.socket = socket.create_connection((os.environ["NODE"], 20050), timeout=60)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.stream = self.socket.makefile("rb")
         self.numbers = [0, 0]
-        private = struct.pack(">HH4sBBH24x", 0, 16, magic, version, flags, len(path)) + path
+        private = struct.pack(">HH4sBBH8x16s", 0, 16, magic, version, flags, len(path), session) + path
         self.socket.sendall(b"MPA ID Req Frame\x50\x02" + struct.pack(">H", len(private)) + private)
         welcome = self.receive(int.from_bytes(self.receive(20)[18:], "big"))[4:]
         self.credits, self.status, self.max_handles = struct.unpack_from(">5xBH4xI", welcome)
