@@ -99,7 +99,7 @@ static int change_map_step(struct inode *inode, u64 *block, u64 end, bool reserv
 	u64 count = 0;
 	int err;
 
-	err = flash_txn_begin(pool, &txn, 0, 0);
+	err = flash_txn_begin(pool, &txn, 0);
 	if (err)
 		return err;
 	if (reserve)

@@ -182,7 +182,7 @@ int contigfs_inode_flush(struct inode *inode, loff_t size)
 	struct flash_txn txn;
 	int err;
 
-	err = flash_txn_begin(contigfs_pool(inode), &txn, 0, 0);
+	err = flash_txn_begin(contigfs_pool(inode), &txn, 0);
 	if (err)
 		return err;
 	err = contigfs_inode_update(inode, &txn, size, 0);

@@ -13,7 +13,6 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } layers[] = {
-	{ flash_init, flash_exit },
 	{ contigfs_init, contigfs_exit },
 	{ iwarp_init, iwarp_exit },
 	{ export_init, export_exit },
@@ -24,6 +23,7 @@ static void stop_layers(unsigned int nr_started)
 {
 	while (nr_started--)
 		layers[nr_started].exit();
+	flash_exit();
 }
 
 static int __init flashnet_init(void)

@@ -24,7 +24,7 @@ int contigfs_op_begin(struct contigfs_op *op)
 
 	if (!op->fs->can_write)
 		return -EROFS;
-	err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks, 0);
+	err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks);
 	op->begun = !err;
 	return err;
 }
@@ -104,7 +104,7 @@ int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flas
 
 	if (WARN_ON_ONCE(op->held_count == CONTIGFS_OP_BLOCKS))
 		return -EOVERFLOW;
-	err = flash_meta_get(op->fs->pool, range, block, 0, &found);
+	err = flash_meta_get(op->fs->pool, range, block, &found);
 	if (err)
 		return err;
 	op->held[op->held_count++] = found;

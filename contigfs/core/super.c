@@ -77,7 +77,7 @@ int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const
 	int err;
 
 	core_init(fs, pool);
-	err = flash_meta_get(pool, SUPER_RANGE, 0, 0, &super);
+	err = flash_meta_get(pool, SUPER_RANGE, 0, &super);
 	if (err == -ENOENT) {
 		*why = "the pool has no contigfs superblock; run fsck.contigfs";
 		err = -EUCLEAN;

@@ -139,7 +139,7 @@ static int remap(struct flash_pool *pool, u32 count)
 	while (done < count && !err) {
 		struct flash_txn txn;
 
-		err = flash_txn_enter(pool, &txn, 0);
+		err = flash_txn_enter(pool, &txn);
 		if (err)
 			break;
 		do {

@@ -146,8 +146,7 @@ static struct flash_cached_meta *hold_or_load(struct flash_pool *pool, u64 range
 	return fresh;
 }
 
-int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, unsigned int flags,
-		   struct flash_meta **meta)
+int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_meta **meta)
 {
 	struct flash_cached_meta *cached;
 	int err;
@@ -159,16 +158,14 @@ int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, unsigned int f
 	if (!cached) {
 		struct flash_entry entry;
 
-		if (flags & FLASH_NOWAIT)
-			return -EAGAIN;
 		if (flash_map_peek_one(pool, (struct flash_key){ range, block }, &entry) && !entry.word)
 			return -ENOENT;
 		cached = hold_or_load(pool, range, block);
 	}
-	if (!is_loaded(cached) && !(flags & FLASH_NOWAIT))
+	if (!is_loaded(cached))
 		wait_event(pool->meta.loaded, is_loaded(cached));
 
-	err = is_loaded(cached) ? cached->error : -EAGAIN;
+	err = cached->error;
 	if (err)
 		flash_meta_put(&cached->meta);
 	else

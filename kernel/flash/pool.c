@@ -159,11 +159,6 @@ void flash_pool_free(struct flash_pool *pool)
 	kvfree(pool);
 }
 
-int flash_init(void)
-{
-	return 0;
-}
-
 void flash_exit(void)
 {
 	/* Evicted nodes are freed by a callback in this module. */

@@ -344,7 +344,7 @@ int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end
 
 /* txn.c, commit.c and checkpoint.c */
 
-int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn, unsigned int flags);
+int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn);
 bool flash_txn_is_full(const struct flash_pool *pool);
 void flash_commit_init(struct flash_pool *pool);
 u64 flash_commit_request(struct flash_pool *pool);

@@ -16,15 +16,12 @@ bool flash_txn_is_full(const struct flash_pool *pool)
 }
 
 /* Begins a transaction without waiting for segments: for those that GC or writers wait for. */
-int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn, unsigned int flags)
+int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn)
 {
 	for (;;) {
 		u64 sequence;
 
-		if (!(flags & FLASH_NOWAIT))
-			mutex_lock(&pool->txn_lock);
-		else if (!mutex_trylock(&pool->txn_lock))
-			return -EAGAIN;
+		mutex_lock(&pool->txn_lock);
 		if (flash_error(pool) || pool->readonly) {
 			mutex_unlock(&pool->txn_lock);
 			return -EROFS;
@@ -34,8 +31,6 @@ int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn, unsigned int
 
 		sequence = flash_commit_request(pool);
 		mutex_unlock(&pool->txn_lock);
-		if (flags & FLASH_NOWAIT)
-			return -EAGAIN;
 		flash_commit(pool, sequence);
 	}
 	*txn = (struct flash_txn){
@@ -46,8 +41,7 @@ int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn, unsigned int
 	return 0;
 }
 
-int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks,
-		    unsigned int flags)
+int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks)
 {
 	int err;
 
@@ -59,7 +53,7 @@ int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_bloc
 
 	/* Those who queued for the lock passed the floor together, so each looks at it again. */
 	do {
-		err = flash_space_wait(pool, flags) ?: flash_txn_enter(pool, txn, flags);
+		err = flash_space_wait(pool, 0) ?: flash_txn_enter(pool, txn);
 		if (err) {
 			flash_unclaim(pool, new_blocks);
 			return err;

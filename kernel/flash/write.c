@@ -121,7 +121,7 @@ static void finish(struct flash_write *write)
 	while (mapped < write->count && !write->error) {
 		struct flash_txn txn;
 
-		write->error = flash_txn_enter(pool, &txn, 0);
+		write->error = flash_txn_enter(pool, &txn);
 		if (write->error)
 			break;
 		mapped = map_some(write, &txn, mapped);

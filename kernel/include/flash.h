@@ -37,7 +37,6 @@
 
 struct flash_pool;
 
-int flash_init(void);
 void flash_exit(void);
 
 /* Pools */
@@ -231,10 +230,9 @@ struct flash_txn {
 
 /*
  * Claims @new_blocks for flash_meta_create(); the end returns what was not used. -ENOSPC is only
- * possible if @new_blocks is not 0. May wait for a commit or GC; FLASH_NOWAIT gives -EAGAIN then.
+ * possible if @new_blocks is not 0. May wait for a commit or GC.
  */
-int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks,
-		    unsigned int flags);
+int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks);
 void flash_txn_end(struct flash_txn *txn);
 
 /* Every transaction that has ended, and so every write whose done() has been called. */
@@ -260,9 +258,8 @@ struct flash_meta {
 	bool checked;		/* for the user: false whenever @data is fresh from flash */
 };
 
-/* In or out of a transaction. -ENOENT for a hole. FLASH_NOWAIT: -EAGAIN unless cached. */
-int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, unsigned int flags,
-		   struct flash_meta **meta);
+/* In or out of a transaction. -ENOENT for a hole. */
+int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_meta **meta);
 
 /*
  * Fill a hole with a zeroed, dirty block, and get it. -EEXIST if it is no hole. Takes one of the

@@ -76,7 +76,7 @@ u32 model_parse(const struct slot *slot, const void *data)
 static u32 observe_meta(struct flash_pool *pool, const struct slot *slot)
 {
 	struct flash_meta *meta;
-	int err = flash_meta_get(pool, slot->range, slot->block, 0, &meta);
+	int err = flash_meta_get(pool, slot->range, slot->block, &meta);
 	u32 value;
 
 	if (err == -ENOENT)

@@ -268,8 +268,6 @@ int main(int argc, char **argv)
 	printf("seed %llu\n", life_seed);
 	fflush(stdout);
 
-	if (flash_init())
-		sim_fail("cannot start the controller");
 	for (; totals.cuts < cuts; life_seed++)
 		live(cuts);
 	flash_exit();

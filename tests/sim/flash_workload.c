@@ -202,7 +202,7 @@ static void change_extent(struct workload *work, struct slot *slots, u32 count, 
 		u64 reported = 0, changed = 0;
 		struct flash_txn txn;
 
-		if (!succeeded(work, "begin", flash_txn_begin(work->pool, &txn, 0, 0)))
+		if (!succeeded(work, "begin", flash_txn_begin(work->pool, &txn, 0)))
 			return;
 		err = (reserve ? flash_reserve : flash_trim)(&txn, slots->range, &block, end,
 							     &reported);
@@ -245,7 +245,7 @@ static void change_meta(struct workload *work, struct flash_txn *txn, struct slo
 	if (create)
 		err = flash_meta_create(txn, slot->range, slot->block, &meta);
 	else
-		err = flash_meta_get(work->pool, slot->range, slot->block, 0, &meta);
+		err = flash_meta_get(work->pool, slot->range, slot->block, &meta);
 	if (!succeeded(work, "metadata", err))
 		return;
 	if (model_parse(slot, meta->data) != slot->value && !flash_error(work->pool))
@@ -267,7 +267,7 @@ static void do_meta(struct workload *work)
 
 	for (u32 i = 0; i < count; i++)
 		holes += model->slots[at + i].value == VALUE_HOLE;
-	err = flash_txn_begin(work->pool, &txn, holes, 0);
+	err = flash_txn_begin(work->pool, &txn, holes);
 	if ((err != -ENOSPC || !holes) && succeeded(work, "begin", err)) {
 		for (u32 i = 0; i < count; i++)
 			change_meta(work, &txn, &model->slots[at + i]);

@@ -84,7 +84,7 @@ int reserve_blocks(struct worker *worker, struct model *model, char *buffer)
 
 	if (!file)
 		return 0;
-	err = flash_txn_begin(worker->fs->pool, &txn, 0, 0);
+	err = flash_txn_begin(worker->fs->pool, &txn, 0);
 	if (err)
 		return err;
 	err = flash_reserve(&txn, contigfs_range(CONTIGFS_KIND_DATA, file->ino), &block, end,

@@ -204,7 +204,6 @@ int main(int argc, char **argv)
 	seed = argc > 2 ? strtoull(argv[2], NULL, 0) : get_random_u32();
 	printf("first seed %llu\n", seed);
 	platform_quiet = true;
-	expect(!flash_init(), "out of memory");
 	for (u64 done = 0; done < cuts; done += CUTS_PER_POOL, seed++)
 		run_pool(min_t(u64, cuts - done, CUTS_PER_POOL));
 	flash_exit();

@@ -131,7 +131,7 @@ void rig_trim(u64 range, u64 block, u64 end)
 		struct flash_txn txn;
 		u64 freed = 0;
 
-		assert_int_equal(flash_txn_begin(rig.pool, &txn, 0, 0), 0);
+		assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
 		assert_int_equal(flash_trim(&txn, range, &block, end, &freed), 0);
 		flash_txn_end(&txn);
 	}

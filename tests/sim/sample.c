@@ -40,7 +40,7 @@ static void write_data(struct contigfs_core *fs, u64 ino, u32 count, char letter
 		flash_write_submit(fs->pool, &write, FLASH_WAIT);
 		platform_assert(!write.error);
 	}
-	platform_assert(!flash_txn_begin(fs->pool, &txn, 0, 0));
+	platform_assert(!flash_txn_begin(fs->pool, &txn, 0));
 	platform_assert(!contigfs_inode_account(fs, &txn, &attr, CONTIGFS_SET_GROW, count));
 	flash_txn_end(&txn);
 }
@@ -53,7 +53,7 @@ static void reserve_blocks(struct contigfs_core *fs, u64 ino)
 	for (u64 block = 0, added = 0; block < 400; added = 0) {
 		struct flash_txn txn;
 
-		platform_assert(!flash_txn_begin(fs->pool, &txn, 0, 0));
+		platform_assert(!flash_txn_begin(fs->pool, &txn, 0));
 		platform_assert(!flash_reserve(&txn, RANGE(DATA, ino), &block, 400, &added));
 		platform_assert(!contigfs_inode_account(fs, &txn, &attr, 0, (s64)added));
 		flash_txn_end(&txn);
@@ -90,7 +90,7 @@ static void make_original(void)
 	platform_seed(1);
 	platform_quiet = true;
 	sim_add_disk(&original, SAMPLE_BLOCKS, SECTOR_SIZE);
-	platform_assert(!flash_init() && !flash_format(original.devices, 1, &format, &why));
+	platform_assert(!flash_format(original.devices, 1, &format, &why));
 	platform_assert(!flash_open(original.devices, 1, &options, &pool, &why));
 	platform_assert(!contigfs_core_format(pool, &(struct contigfs_attr){ .mode = 0755 }));
 	platform_assert(!contigfs_core_open(&fs, pool, &text));
@@ -141,8 +141,8 @@ void sample_edit(struct sample *sample, u64 range, u64 block, size_t offset, con
 	struct flash_meta *meta;
 	struct flash_txn txn;
 
-	platform_assert(!flash_txn_begin(sample->fs.pool, &txn, 1, 0));
-	if (flash_meta_get(sample->fs.pool, range, block, 0, &meta))
+	platform_assert(!flash_txn_begin(sample->fs.pool, &txn, 1));
+	if (flash_meta_get(sample->fs.pool, range, block, &meta))
 		platform_assert(!flash_meta_create(&txn, range, block, &meta));
 	memcpy(meta->data + offset, bytes, len);
 	flash_meta_dirty(&txn, meta);

@@ -165,7 +165,7 @@ static void a_journal_cannot_pin_unbounded_memory(void **state)
 	struct flash_txn txn;
 
 	rig_make((u64[]){ SZ_1M, 0 }, (struct flash_format_options){ .dirty_nodes = 32 });
-	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0, 0), 0);
+	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
 	for (u64 i = 100; i < 3000; i++)
 		flash_journal_add(rig.pool, FLASH_RECORD_SET, (struct flash_key){ RIG_RANGE },
 				  flash_entry_make(FLASH_MAPPED, i * FLASH_SUMMARY_BLOCKS, 0, 0));

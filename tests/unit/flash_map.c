@@ -24,7 +24,7 @@ static void reserve(u64 range, u64 block, u64 end)
 		struct flash_txn txn;
 		u64 count = 0;
 
-		assert_int_equal(flash_txn_begin(rig.pool, &txn, 0, 0), 0);
+		assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
 		assert_int_equal(flash_reserve(&txn, range, &block, end, &count), 0);
 		flash_txn_end(&txn);
 	}

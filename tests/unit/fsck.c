@@ -175,7 +175,7 @@ static void fill_pool(void)
 		struct flash_txn txn;
 		u64 added = 0;
 
-		assert_int_equal(flash_txn_begin(sample.fs.pool, &txn, 0, 0), 0);
+		assert_int_equal(flash_txn_begin(sample.fs.pool, &txn, 0), 0);
 		err = flash_reserve(&txn, RANGE(DATA, SAMPLE_LAST), &block, SAMPLE_BLOCKS, &added);
 		assert_int_equal(contigfs_inode_account(&sample.fs, &txn, &attr, 0, (s64)added), 0);
 		flash_txn_end(&txn);

@@ -121,8 +121,6 @@ int main(int argc, char **argv)
 
 	if (!parse_options(argc, argv, &options))
 		return EXIT_SUCCESS;
-	if (flash_init())
-		errx(EXIT_FAILED, "out of memory");
 	members.open_flags = O_EXCL | (options.repair ? O_RDWR : O_RDONLY);
 	open_members(&members, argv + optind);
 

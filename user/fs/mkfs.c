@@ -329,8 +329,6 @@ int main(int argc, char **argv)
 
 	parse_options(argc, argv, &options);
 	uuid_generate_random(options.format.uuid);
-	if (flash_init())
-		errx(EXIT_FAILURE, "out of memory");
 
 	for (int i = optind; i < argc; i++)
 		open_member(&members, argv[i], options.max_bytes);

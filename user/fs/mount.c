@@ -299,8 +299,6 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 
-	if (flash_init())
-		errx(EXIT_FAILED, "out of memory");
 	find_members(&request, &members);
 	refuse_second_mount(&request, &members);
 	if (!request.fake)

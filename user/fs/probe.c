@@ -56,8 +56,6 @@ int main(int argc, char **argv)
 	if (argc - optind != 1)
 		errx(EXIT_USAGE, "expected one device; see contigfs-probe --help");
 
-	if (flash_init())
-		errx(EXIT_FAILURE, "out of memory");
 	if (member_identify(argv[optind], &identity, &why))
 		errx(EXIT_FAILURE, "%s", why.text);
 	print_identity(&identity);

@@ -62,7 +62,7 @@ u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end)
 	u64 dropped = 0;
 
 	while (next_block(checker, range, &block) && block < end &&
-	       succeeded(checker, flash_txn_begin(checker->pool, &txn, 0, 0))) {
+	       succeeded(checker, flash_txn_begin(checker->pool, &txn, 0))) {
 		succeeded(checker, flash_trim(&txn, range, &block, end, &dropped));
 		flash_txn_end(&txn);
 	}
@@ -75,7 +75,7 @@ bool read_block(struct checker *checker, u64 range, u64 block, void *copy)
 	bool sound;
 	int err;
 
-	err = checker->error ?: flash_meta_get(checker->pool, range, block, 0, &meta);
+	err = checker->error ?: flash_meta_get(checker->pool, range, block, &meta);
 	if (err) {
 		is_damage(checker, err);
 		return false;

@@ -9,7 +9,7 @@ static u64 find_fs_id(struct checker *checker)
 	u64 block = 0, fs_id;
 
 	if (!next_block(checker, TABLE_RANGE, &block) ||
-	    flash_meta_get(checker->pool, TABLE_RANGE, block, 0, &meta))
+	    flash_meta_get(checker->pool, TABLE_RANGE, block, &meta))
 		return get_random_u64();
 	fs_id = le64_to_cpu(((struct contigfs_block_header *)meta->data)->fs_id);
 	flash_meta_put(meta);
