@@ -21,7 +21,7 @@ check_other_blocks() {
 }
 
 @test "scrub passes a sound pool, and refuses what is no pool" {
-	guest flashnet-ctl scrub --json "$POOL" | jq -e '.clean and .checked_bytes > 1048576'
+	guest flashnet-ctl scrub --json "$POOL" | json_says '.clean and .checked_bytes > 1048576'
 	expect_error '/tmp is not on contigfs' guest flashnet-ctl scrub /tmp
 	expect_error 'not permitted' guest setpriv --bounding-set -sys_admin flashnet-ctl scrub "$POOL"
 }

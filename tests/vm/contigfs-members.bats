@@ -83,7 +83,9 @@ sectors_written() {
 	guest mkfs.ext4 -qF "$SMALL"
 	expect_error "$SMALL holds a signature .ext4" guest mkfs.contigfs "$SMALL"
 	guest mkfs.contigfs -qf "$SMALL"
-	[[ $(guest blkid -p "$SMALL") != *ext4* ]]
+	# blkid does not know contigfs, and exits with 2 if it finds nothing.
+	run guest blkid -p "$SMALL"
+	[[ $status == 2 && -z $output ]]
 }
 
 @test "a pool on md RAID1 outlives one leg" {

@@ -26,7 +26,7 @@ prepare_guest() {
 }
 
 @test "git clones, and finds the clone sound" {
-	local origin=$SHARED/origin
+	local origin=$SHARED/origin changes
 
 	git init -q "$origin"
 	cp -r "$ROOT/contigfs/core" "$origin"
@@ -35,7 +35,8 @@ prepare_guest() {
 	guest git -c safe.directory='*' clone -q --no-local "$origin" "$POOL/clone"
 	remount "$A" "$B"
 	guest git -C "$POOL/clone" fsck --strict
-	[[ -z $(guest git -C "$POOL/clone" status --porcelain) ]]
+	changes=$(guest git -C "$POOL/clone" status --porcelain)
+	[[ -z $changes ]]
 	rm -rf "$origin"
 }
 

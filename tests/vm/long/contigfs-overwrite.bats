@@ -14,7 +14,7 @@ DISKS='40M 40M'
 		--name=fill --rw=write --bs=4k --do_verify=0 \
 		--name=overwrite --stonewall --rw=randwrite --bs=4k --loops=5 --randrepeat=0 \
 		--write_iops_log="$SHARED/rate" --log_avg_msec=0 >"$report"
-	jq -e --argjson blocks "$blocks" '.jobs[1] | .error == 0 and
+	jq -en --argjson blocks "$blocks" 'input | .jobs[1] | .error == 0 and
 		.write.total_ios == 5 * $blocks and .read.total_ios == 5 * $blocks' "$report"
 	# The log has a line for each completion, with its time in milliseconds.
 	cut -d, -f1 "$SHARED"/rate_iops.*.log | sort -n |

@@ -74,7 +74,7 @@ revoke_region() {
 	guest flashnet-ctl status --json >"$WORK/status"
 	echo "# $rounds rounds, $(cat "$WORK"/*.log | grep -c synced) syncs," \
 		"$(jq -c '.pools[0] | del(.devices)' "$WORK/status")" >&3
-	jq -e '.pools[0].gc_written > 0' "$WORK/status"
+	json_says '.pools[0].gc_written > 0' <"$WORK/status"
 
 	shut_down
 	! on_debug_kernel || check_for_leaks
