@@ -34,6 +34,10 @@ A repair may need a few new blocks. On a full pool it takes them from the spare,
 up to 1/128 of the capacity. The pool then takes no new data until as many have
 been freed.
 
+A pool of a later version, or with an unknown incompatible or read-only feature,
+is refused and left unchanged. If the file system's header is damaged, its
+features cannot be known, and a repair makes a new header without any.
+
 # OPTIONS
 
 *-n*, *--dry-run*

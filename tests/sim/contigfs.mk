@@ -12,5 +12,6 @@ sample.sources := tests/sim/sample.c
 sample.uses := sim check
 
 fsck.uses := sample
+fsck.cflags := -iquote kernel/flash
 directory.uses := sample
 fuzz-image.uses := sample

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "pool.h"
 #include "check.h"
 #include "sample.h"
 
@@ -233,15 +234,60 @@ static void any_one_block_may_rot(void **state)
 	assert_true(noticed > 20);
 }
 
+static u32 device_checksum(void)
+{
+	u32 crc = ~0U;
+
+	for (u64 block = 0; block < SAMPLE_BLOCKS; block++) {
+		sample_transfer(&sample, REQ_OP_READ, block, &page);
+		crc = crc32c(crc, &page, sizeof(page));
+	}
+	return crc;
+}
+
+static void expect_refusal(void)
+{
+	struct check_options options = { .repair = true };
+	u32 before = device_checksum();
+	struct check_result result;
+	struct flash_message why;
+
+	assert_int_equal(check_pool(&sample.device, 1, &options, &result, &why), -EOPNOTSUPP);
+	assert_int_equal(device_checksum(), before);
+	assert_int_equal(result.problems, 0);
+}
+
+static void unknown_features_leave_the_pool_unchanged(void **state)
+{
+	static const struct damage rot = { "data", ROT(DATA, SAMPLE_FILE, 1) };
+	static const struct damage features[] = {
+		{ "incompatible", SUPER(incompat), BIT_ULL(63) },
+		{ "read-only", SUPER(ro_compat), BIT_ULL(63) },
+		{ "version", SUPER(version), CONTIGFS_VERSION + 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		sample_create(&sample);
+		inflict(&rot);
+		inflict(&features[i]);
+		expect_refusal();
+		/* The flash controller would repair this as it opens the pool. */
+		flip_bit(flash_super_address(0, 0));
+		expect_refusal();
+		sample_destroy(&sample);
+	}
+}
+
 int main(void)
 {
-	struct CMUnitTest tests[ARRAY_SIZE(damages) + 2] = {
+	struct CMUnitTest tests[ARRAY_SIZE(damages) + 3] = {
 		cmocka_unit_test(any_one_block_may_rot),
 		cmocka_unit_test(a_full_pool_is_repaired),
+		cmocka_unit_test(unknown_features_leave_the_pool_unchanged),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(damages); i++)
-		tests[i + 2] = (struct CMUnitTest){
+		tests[i + 3] = (struct CMUnitTest){
 			.name = damages[i].name,
 			.test_func = damage_is_repaired,
 			.initial_state = (void *)&damages[i],

@@ -9,6 +9,38 @@ struct pool_devices {
 	struct flash_message *why;
 };
 
+/* They read as the devices do, and keep what is written in memory. */
+struct stand_ins {
+	struct flash_device list[FLASH_MAX_MEMBERS];
+	struct overlay overlays[FLASH_MAX_MEMBERS];
+	unsigned int count;
+};
+
+static void stand_ins_init(struct stand_ins *stand_ins, const struct flash_device *devices,
+			   unsigned int count)
+{
+	stand_ins->count = count;
+	for (unsigned int i = 0; i < count; i++) {
+		struct overlay *overlay = &stand_ins->overlays[i];
+
+		overlay_init(overlay, devices[i].bdev);
+		stand_ins->list[i] = (struct flash_device){ &overlay->bdev, devices[i].name };
+	}
+}
+
+static void stand_ins_destroy(struct stand_ins *stand_ins)
+{
+	for (unsigned int i = 0; i < stand_ins->count; i++)
+		overlay_destroy(&stand_ins->overlays[i]);
+}
+
+static int give_reason(const struct pool_devices *devices, int err, const char *why)
+{
+	snprintf(devices->why->text, sizeof(devices->why->text), "%s: %s", devices->list[0].name,
+		 why ?: strerror(-err));
+	return err;
+}
+
 static void note_flash_problem(void *context, const struct flash_problem *found)
 {
 	struct checker *checker = context;
@@ -49,6 +81,32 @@ static bool controller_is_sound(struct checker *checker, const struct pool_devic
 	return !problems;
 }
 
+/*
+ * Opening a pool for writing changes it, and a repair may be needed before the header can be read.
+ * So this looks through stand-ins. Any other failure is left for the check itself to report.
+ */
+static int refuse_unknown_features(const struct pool_devices *devices, bool sound)
+{
+	struct checker scout = { .options = &(struct check_options){},
+				 .result = &(struct check_result){} };
+	struct stand_ins stand_ins;
+	struct flash_message ignored;
+	const char *why;
+	int err = 0;
+
+	stand_ins_init(&stand_ins, devices->list, devices->count);
+	if (!open_pool(&scout, &(struct pool_devices){ stand_ins.list, devices->count, &ignored },
+		       sound ? FLASH_OPEN_READONLY : FLASH_OPEN_REPAIR)) {
+		err = open_super(&scout, &why);
+		if (!err)
+			contigfs_core_close(&scout.fs);
+		flash_close(scout.pool);
+	}
+	stand_ins_destroy(&stand_ins);
+	free(scout.gaps.items);
+	return err == -EOPNOTSUPP ? give_reason(devices, err, why) : 0;
+}
+
 static void check_file_system(struct checker *checker, const char **why)
 {
 	struct flash_stats stats;
@@ -82,7 +140,8 @@ static int check_devices(struct checker *checker, const struct pool_devices *dev
 	const char *why = NULL;
 	int err;
 
-	err = open_pool(checker, devices, sound ? 0 : FLASH_OPEN_REPAIR);
+	err = refuse_unknown_features(devices, sound) ?:
+	      open_pool(checker, devices, sound ? 0 : FLASH_OPEN_REPAIR);
 	if (err)
 		return err;
 	if (!sound && !checker->result->problems)
@@ -94,10 +153,7 @@ static int check_devices(struct checker *checker, const struct pool_devices *dev
 		why = "the flash controller's records cannot be repaired";
 		checker->error = -EUCLEAN;
 	}
-	if (checker->error)
-		snprintf(devices->why->text, sizeof(devices->why->text), "%s: %s",
-			 devices->list[0].name, why ?: strerror(-checker->error));
-	return checker->error;
+	return checker->error ? give_reason(devices, checker->error, why) : 0;
 }
 
 int check_pool(const struct flash_device *devices, unsigned int count,
@@ -105,25 +161,20 @@ int check_pool(const struct flash_device *devices, unsigned int count,
 	       struct flash_message *why)
 {
 	struct checker checker = { .options = options, .result = result };
-	struct flash_device stand_ins[FLASH_MAX_MEMBERS];
-	struct overlay overlays[FLASH_MAX_MEMBERS];
 	bool was_quiet = platform_quiet;
+	struct stand_ins stand_ins;
 	int err;
 
 	*result = (struct check_result){};
-	for (unsigned int i = 0; i < count; i++) {
-		overlay_init(&overlays[i], devices[i].bdev);
-		stand_ins[i] = (struct flash_device){ &overlays[i].bdev, devices[i].name };
-	}
+	stand_ins_init(&stand_ins, devices, count);
 
 	/* The shared code's log lines would only advise running fsck. */
 	platform_quiet = true;
 	err = check_devices(&checker, &(struct pool_devices){
-		.list = options->repair ? devices : stand_ins, .count = count, .why = why });
+		.list = options->repair ? devices : stand_ins.list, .count = count, .why = why });
 	platform_quiet = was_quiet;
 
-	for (unsigned int i = 0; i < count; i++)
-		overlay_destroy(&overlays[i]);
+	stand_ins_destroy(&stand_ins);
 	free(checker.inodes.items);
 	free(checker.gaps.items);
 	return err;

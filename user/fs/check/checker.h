@@ -93,7 +93,8 @@ void check_contents(struct checker *checker, u64 ino, struct contigfs_disk_inode
 
 /* table.c */
 
-/* Leaves @checker->fs open, unless it fails. */
+/* These two leave @checker->fs open, unless they fail. -EOPNOTSUPP means unknown features. */
+int open_super(struct checker *checker, const char **why);
 bool check_super(struct checker *checker, const char **why);
 void check_records(struct checker *checker);
 void revive_inode(struct checker *checker, u64 ino, u16 mode, u64 size);

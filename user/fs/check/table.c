@@ -16,9 +16,21 @@ static u64 find_fs_id(struct checker *checker)
 	return fs_id;
 }
 
+int open_super(struct checker *checker, const char **why)
+{
+	int err = contigfs_super_open(&checker->fs, checker->pool, why);
+
+	if (!err && !checker->fs.can_write) {
+		*why = "the file system has features that this version cannot check";
+		contigfs_core_close(&checker->fs);
+		err = -EOPNOTSUPP;
+	}
+	return err;
+}
+
 bool check_super(struct checker *checker, const char **why)
 {
-	int err = checker->error ?: contigfs_super_open(&checker->fs, checker->pool, why);
+	int err = checker->error ?: open_super(checker, why);
 
 	if (is_damage(checker, err)) {
 		problem(checker, 0, "the file system's header is damaged; making a new one");
@@ -26,11 +38,6 @@ bool check_super(struct checker *checker, const char **why)
 		*why = NULL;
 		err = contigfs_super_create(checker->pool, find_fs_id(checker)) ?:
 		      contigfs_super_open(&checker->fs, checker->pool, why);
-	}
-	if (!err && !checker->fs.can_write) {
-		*why = "the file system has features that this version cannot check";
-		contigfs_core_close(&checker->fs);
-		err = -EOPNOTSUPP;
 	}
 	succeeded(checker, err);
 	return !err;
