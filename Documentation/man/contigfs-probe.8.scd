@@ -6,7 +6,7 @@ contigfs-probe - say which contigfs pool a device belongs to
 
 # SYNOPSIS
 
-*contigfs-probe* _device_
+*contigfs-probe* [*--json*] _device_
 
 # DESCRIPTION
 
@@ -30,6 +30,10 @@ needs.
 	This member's number, from 1, and how many the pool has.
 
 # OPTIONS
+
+*--json*
+	Print a JSON object instead, with *uuid*, *label*, *member* and *members*. The
+	label is empty if there is none, and bytes that are not UTF-8 become U+FFFD.
 
 *-h*, *--help*; *-V*, *--version*
 	Show a summary, or the version.

@@ -56,6 +56,14 @@ features cannot be known, and a repair makes a new header without any.
 *-m*, *--metadata-only*
 	Do not read the files' data.
 
+*--json*
+	Print one JSON object at the end, with *device*, *clean*, *repaired*, *inodes*,
+	*size* and *used* in bytes, *problems* and *losses*. A problem has a *text*, and
+	an *inode* if it concerns one. A loss has a *path* and a *text*; the path starts
+	with "inode _number_" if it cannot be traced to the root. If the check is not
+	finished, *error* takes the place of the three numbers. Nothing is printed if a
+	device cannot be opened, or if *-p* skips the check.
+
 *-h*, *--help*; *-V*, *--version*
 	Show a summary, or the version.
 

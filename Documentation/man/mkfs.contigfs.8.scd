@@ -49,6 +49,11 @@ pool, a partition table or any signature that *blkid*(8) knows is refused unless
 *-q*, *--quiet*
 	Print errors only.
 
+*--json*
+	Print the summary as a JSON object, with *uuid*, *label*, *size* (the capacity),
+	*raw_size*, *segments*, *segment_size* and *devices*, each with its *device* and
+	*size*. Sizes are in bytes. *-q* suppresses this too.
+
 *-h*, *--help*; *-V*, *--version*
 	Show a summary, or the version.
 

@@ -70,3 +70,60 @@ setup() {
 	run -1 fsck.contigfs -y one
 	run -0 fsck.contigfs -n one
 }
+
+# output_says JQ_TEST: of what "run" has captured.
+output_says() {
+	jq -en "input | ($1)" <<<"$output"
+}
+
+@test "mkfs and the probe describe a pool in JSON" {
+	local uuid
+
+	run -0 mkfs.contigfs --json -L $'a "b" \xff' one two
+	output_says '.label == "a \"b\" \ufffd" and .size > 0 and .size < .raw_size and
+		.segments * .segment_size <= 134217728 and
+		.devices == [{device: "one", size: 67108864}, {device: "two", size: 67108864}]'
+	uuid=$(jq -r .uuid <<<"$output")
+	run -0 contigfs-probe --json two
+	output_says '.label == "a \"b\" \ufffd" and .member == 2 and .members == 2'
+	output_says ".uuid == \"$uuid\""
+	[[ $(contigfs-probe two) == *"ID_FS_UUID=$uuid"* ]]
+	run -0 mkfs.contigfs --json -qf one
+	[[ -z $output ]]
+}
+
+@test "fsck reports in JSON what it does in text, with the same exit codes" {
+	local text
+
+	run -8 --separate-stderr fsck.contigfs --json one
+	output_says '(.clean or .repaired | not) and (.error | startswith("one"))'
+	mkfs.contigfs -q one
+	run -0 fsck.contigfs --json one
+	output_says '.device == "one" and .clean and (.repaired | not) and .inodes == 1 and
+		.used > 0 and .used < .size and .problems == [] and .losses == []'
+
+	sed -i s/CNGF/rust/g one
+	run -4 fsck.contigfs one
+	text=$(head -n -2 <<<"$output")
+	run -4 fsck.contigfs --json one
+	output_says '(.clean or .repaired | not) and .losses[0].path == "/"'
+	[[ $(jq -r '(.problems[] | (if .inode then "inode \(.inode): " else "" end) + .text),
+		(.losses[] | "Lost: \(.path): \(.text)")' <<<"$output") == "$text" ]]
+	run -1 fsck.contigfs --json -y one
+	output_says '.repaired and (.clean | not) and .problems != []'
+}
+
+@test "bash completes every option in the help" {
+	local program option
+
+	for program in mkfs.contigfs fsck.contigfs contigfs-probe; do
+		# shellcheck source=/dev/null
+		. "$BATS_TEST_DIRNAME/../../user/fs/$program.bash-completion"
+		"_${program//[.-]/_}" "$program" -- "$program"
+		run -0 "$program" --help
+		[[ $output == *--json* ]]
+		while read -r option; do
+			[[ " ${COMPREPLY[*]} " == *" $option "* ]]
+		done < <(grep -oE -- '--[a-z-]+' <<<"$output")
+	done
+}

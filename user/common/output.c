@@ -11,12 +11,13 @@
 #include "output.h"
 
 void (*before_report)(void);
+int out_of_memory_status = EXIT_FAILURE;
 
 void *must(void *allocated)
 {
 	if (!allocated) {
 		report("out of memory");
-		exit(EXIT_FAILURE);
+		exit(out_of_memory_status);
 	}
 	return allocated;
 }

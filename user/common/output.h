@@ -12,12 +12,14 @@
 #define JSON_STYLE	(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | \
 			 JSON_C_TO_STRING_NOSLASHESCAPE)
 
-#define __printf(format_at, first)	__attribute__((__format__(printf, format_at, first)))
+#define __printf(fmt, args)	__attribute__((__format__(printf, fmt, args)))
 
 /* Runs with stderr locked, to take a progress bar off the screen. */
 extern void (*before_report)(void);
 
-/* Exits if an allocation has failed. */
+extern int out_of_memory_status;
+
+/* Exits with that status if an allocation has failed. */
 void *must(void *allocated) __attribute__((__returns_nonnull__));
 __printf(1, 2) void report(const char *format, ...);
 void print_name(FILE *stream, const char *name);

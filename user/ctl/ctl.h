@@ -14,6 +14,7 @@
 #include <sys/param.h>
 
 #include "command.h"
+#include "json_build.h"
 #include "uapi/flashnet_ioctl.h"
 
 #define CONFIG_VERSION		1
@@ -40,14 +41,6 @@ const char *failure(void);
 int reported(int err);
 
 /* json.c. A path is keys with dots between them. What is missing reads as NULL, 0 or false. */
-struct json_object *new_object(void);
-struct json_object *new_array(void);
-void set_value(struct json_object *object, const char *key, struct json_object *value);
-void set_number(struct json_object *object, const char *key, uint64_t number);
-void set_real(struct json_object *object, const char *key, double number);
-void set_flag(struct json_object *object, const char *key, bool flag);
-void set_text(struct json_object *object, const char *key, const char *text);
-void append(struct json_object *array, struct json_object *value);
 struct json_object *get_value(struct json_object *object, const char *path);
 uint64_t get_number(struct json_object *object, const char *path);
 bool get_flag(struct json_object *object, const char *path);

@@ -11,20 +11,18 @@ check.sources := $(wildcard user/fs/check/*.c)
 check.uses := core
 check.cflags := -Icontigfs/core -Iuser/fs/check
 
-ifneq ($(wildcard kernel/flash/*.c),)
 programs += mkfs.contigfs fsck.contigfs mount.contigfs contigfs-probe
-endif
 
 mkfs.contigfs.sources := user/fs/mkfs.c
-mkfs.contigfs.uses := members
+mkfs.contigfs.uses := command members
 mkfs.contigfs.libs := -lblkid
 
 fsck.contigfs.sources := user/fs/fsck.c
-fsck.contigfs.uses := check members
+fsck.contigfs.uses := check command members
 
 mount.contigfs.sources := user/fs/mount.c
 mount.contigfs.uses := members
 
 contigfs-probe.sources := user/fs/probe.c
-contigfs-probe.uses := members
+contigfs-probe.uses := command members
 contigfs-probe.libs := -lblkid

@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include "check.h"
+#include "json_build.h"
 #include "members.h"
 #include "version.h"
 
@@ -23,6 +24,7 @@ static const char usage[] =
 	"  -p, -a, --preen      do nothing, as a crash calls for no check; for use at boot\n"
 	"  -f, --force          with -p, check as with -n\n"
 	"  -m, --metadata-only  do not read the files' data\n"
+	"      --json           print results as JSON\n"
 	"  -h, --help           show this text\n"
 	"  -V, --version        show the version\n"
 	"\n"
@@ -31,7 +33,7 @@ static const char usage[] =
 	"Example: fsck.contigfs -y /dev/nvme0n1\n";
 
 /* Returns whether to check at all. */
-static bool parse_options(int argc, char **argv, struct check_options *options)
+static bool parse_options(int argc, char **argv, struct check_options *options, bool *json)
 {
 	static const struct option known[] = {
 		{ "dry-run", no_argument, NULL, 'n' },
@@ -39,6 +41,7 @@ static bool parse_options(int argc, char **argv, struct check_options *options)
 		{ "preen", no_argument, NULL, 'p' },
 		{ "force", no_argument, NULL, 'f' },
 		{ "metadata-only", no_argument, NULL, 'm' },
+		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{}
@@ -63,6 +66,9 @@ static bool parse_options(int argc, char **argv, struct check_options *options)
 			break;
 		case 'm':
 			options->skip_data = true;
+			break;
+		case 'j':
+			*json = true;
 			break;
 		case 'h':
 			fputs(usage, stdout);
@@ -93,7 +99,7 @@ static void open_members(struct members *members, char **names)
 		errx(EXIT_FAILED, "%s", why.text);
 }
 
-static int summarize(const char *name, const struct check_result *result, bool repaired)
+static void summarize(const char *name, const struct check_result *result, bool repaired)
 {
 	printf("%s: ", name);
 	if (!result->problems)
@@ -103,35 +109,101 @@ static int summarize(const char *name, const struct check_result *result, bool r
 		       repaired ? "repaired" : "found");
 	printf(", %llu inodes, %llu of %llu blocks in use\n", result->inodes, result->used_blocks,
 	       result->capacity);
+	if (result->problems && !repaired)
+		puts("Nothing was changed. With -y, fsck.contigfs does what is listed above.");
+}
+
+struct findings {
+	struct json_object *problems, *losses;
+};
+
+static void add_problem(void *context, u64 ino, const char *text)
+{
+	struct json_object *problem = new_object();
+	struct findings *findings = context;
+
+	if (ino)
+		set_number(problem, "inode", ino);
+	set_value(problem, "text", json_name(text));
+	append(findings->problems, problem);
+}
+
+static void add_loss(void *context, const char *path, const char *text)
+{
+	struct json_object *loss = new_object();
+	struct findings *findings = context;
+
+	set_value(loss, "path", json_name(path));
+	set_value(loss, "text", json_name(text));
+	append(findings->losses, loss);
+}
+
+static void collect_findings(struct check_options *options, struct findings *findings)
+{
+	*findings = (struct findings){ new_array(), new_array() };
+	options->report = NULL;
+	options->on_problem = add_problem;
+	options->on_loss = add_loss;
+	options->context = findings;
+}
+
+/* Frees @findings too. */
+static void summarize_json(const char *name, const struct check_result *result,
+			   struct findings *findings, int status, const struct flash_message *why)
+{
+	struct json_object *summary = new_object();
+
+	set_value(summary, "device", json_name(name));
+	set_flag(summary, "clean", status == EXIT_SUCCESS);
+	set_flag(summary, "repaired", status == EXIT_CORRECTED);
+	if (status & EXIT_FAILED) {
+		set_value(summary, "error", json_name(why->text));
+	} else {
+		set_number(summary, "inodes", result->inodes);
+		set_number(summary, "size", result->capacity * FLASH_BLOCK_SIZE);
+		set_number(summary, "used", result->used_blocks * FLASH_BLOCK_SIZE);
+	}
+	set_value(summary, "problems", findings->problems);
+	set_value(summary, "losses", findings->losses);
+	print_json(summary);
+}
+
+static int exit_status(int error, const struct check_result *result, bool repaired)
+{
+	if (error)
+		return EXIT_FAILED | (result->problems || error == -EUCLEAN ? EXIT_UNCORRECTED : 0);
 	if (!result->problems)
 		return EXIT_SUCCESS;
-	if (repaired)
-		return EXIT_CORRECTED;
-	puts("Nothing was changed. With -y, fsck.contigfs does what is listed above.");
-	return EXIT_UNCORRECTED;
+	return repaired ? EXIT_CORRECTED : EXIT_UNCORRECTED;
 }
 
 int main(int argc, char **argv)
 {
 	struct check_options options = { .report = stdout };
+	struct findings findings = {};
 	struct members members = {};
 	struct check_result result;
 	struct flash_message why;
+	bool json = false;
 	int status, error;
 
-	if (!parse_options(argc, argv, &options))
+	out_of_memory_status = EXIT_FAILED;
+	if (!parse_options(argc, argv, &options, &json))
 		return EXIT_SUCCESS;
+	if (json)
+		collect_findings(&options, &findings);
 	members.open_flags = O_EXCL | (options.repair ? O_RDWR : O_RDONLY);
 	open_members(&members, argv + optind);
 
 	error = check_pool(members.devices, members.count, &options, &result, &why);
+	status = exit_status(error, &result, options.repair);
+	if (json)
+		summarize_json(members.devices[0].name, &result, &findings, status, &why);
+	else if (!error)
+		summarize(members.devices[0].name, &result, options.repair);
 	if (error) {
 		fflush(stdout);
 		warnx("%s", why.text);
-		status = EXIT_FAILED |
-			 (result.problems || error == -EUCLEAN ? EXIT_UNCORRECTED : 0);
-	} else {
-		status = summarize(members.devices[0].name, &result, options.repair);
 	}
 	members_close(&members);
 	flash_exit();

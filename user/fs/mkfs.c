@@ -10,6 +10,7 @@
 #include <uuid/uuid.h>
 
 #include "core.h"
+#include "json_build.h"
 #include "members.h"
 #include "version.h"
 
@@ -22,6 +23,7 @@ struct options {
 	bool force;
 	bool keep_blocks;
 	bool quiet;
+	bool json;
 };
 
 static const char usage[] =
@@ -36,6 +38,7 @@ static const char usage[] =
 	"  -o, --owner UID:GID       owner of the root directory (default 0:0)\n"
 	"  -K, --no-discard          do not discard the devices first\n"
 	"  -q, --quiet               print errors only\n"
+	"      --json                print results as JSON\n"
 	"  -h, --help                show this text\n"
 	"  -V, --version             show the version\n"
 	"\n"
@@ -121,6 +124,7 @@ static void parse_options(int argc, char **argv, struct options *options)
 		{ "owner", required_argument, NULL, 'o' },
 		{ "no-discard", no_argument, NULL, 'K' },
 		{ "quiet", no_argument, NULL, 'q' },
+		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{}
@@ -152,6 +156,9 @@ static void parse_options(int argc, char **argv, struct options *options)
 			break;
 		case 'q':
 			options->quiet = true;
+			break;
+		case 'j':
+			options->json = true;
 			break;
 		case 'h':
 			fputs(usage, stdout);
@@ -308,6 +315,30 @@ static void print_summary(const struct members *members, const struct flash_stat
 	puts("The pool has no redundancy: losing one member loses the pool.");
 }
 
+static void print_json_summary(const struct members *members, const struct flash_stats *stats)
+{
+	struct json_object *pool = new_object(), *devices = new_array();
+	char uuid[UUID_STR_LEN];
+
+	uuid_unparse(stats->identity.uuid, uuid);
+	set_text(pool, "uuid", uuid);
+	set_value(pool, "label", json_name(stats->identity.label));
+	set_number(pool, "size", stats->capacity * FLASH_BLOCK_SIZE);
+	set_number(pool, "raw_size", stats->raw_blocks * FLASH_BLOCK_SIZE);
+	set_number(pool, "segments", stats->segments);
+	set_number(pool, "segment_size", (u64)stats->segment_blocks * FLASH_BLOCK_SIZE);
+	for (unsigned int i = 0; i < members->count; i++) {
+		const struct flash_device *device = &members->devices[i];
+		struct json_object *member = new_object();
+
+		set_value(member, "device", json_name(device->name));
+		set_number(member, "size", round_down(device->bdev->bytes, FLASH_BLOCK_SIZE));
+		append(devices, member);
+	}
+	set_value(pool, "devices", devices);
+	print_json(pool);
+}
+
 static void open_member(struct members *members, const char *path, u64 max_bytes)
 {
 	struct block_device *bdev;
@@ -343,7 +374,7 @@ int main(int argc, char **argv)
 	}
 	make_pool(&members, &options, &stats);
 	if (!options.quiet)
-		print_summary(&members, &stats);
+		(options.json ? print_json_summary : print_summary)(&members, &stats);
 
 	members_close(&members);
 	flash_exit();

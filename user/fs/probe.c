@@ -5,14 +5,19 @@
 #include <getopt.h>
 #include <uuid/uuid.h>
 
+#include "json_build.h"
 #include "members.h"
 #include "version.h"
 
 #define EXIT_USAGE	2
 
 static const char usage[] =
-	"Usage: contigfs-probe DEVICE\n"
+	"Usage: contigfs-probe [--json] DEVICE\n"
 	"Print the UUID, label and member number of a contigfs device, as udev properties.\n"
+	"\n"
+	"      --json     print results as JSON\n"
+	"  -h, --help     show this text\n"
+	"  -V, --version  show the version\n"
 	"\n"
 	"Example: contigfs-probe /dev/nvme0n1\n";
 
@@ -31,34 +36,53 @@ static void print_identity(const struct flash_identity *identity)
 	       identity->member_count);
 }
 
+static void print_json_identity(const struct flash_identity *identity)
+{
+	struct json_object *member = new_object();
+	char uuid[UUID_STR_LEN];
+
+	uuid_unparse(identity->uuid, uuid);
+	set_text(member, "uuid", uuid);
+	set_value(member, "label", json_name(identity->label));
+	set_number(member, "member", identity->member + 1);
+	set_number(member, "members", identity->member_count);
+	print_json(member);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct option known[] = {
+		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{}
 	};
 	struct flash_identity identity;
 	struct flash_message why;
+	bool json = false;
+	int option;
 
-	switch (getopt_long(argc, argv, "hV", known, NULL)) {
-	case -1:
-		break;
-	case 'h':
-		fputs(usage, stdout);
-		return EXIT_SUCCESS;
-	case 'V':
-		puts("contigfs-probe " FLASHNET_VERSION);
-		return EXIT_SUCCESS;
-	default:
-		return EXIT_USAGE;
+	while ((option = getopt_long(argc, argv, "hV", known, NULL)) != -1) {
+		switch (option) {
+		case 'j':
+			json = true;
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			return EXIT_SUCCESS;
+		case 'V':
+			puts("contigfs-probe " FLASHNET_VERSION);
+			return EXIT_SUCCESS;
+		default:
+			return EXIT_USAGE;
+		}
 	}
 	if (argc - optind != 1)
 		errx(EXIT_USAGE, "expected one device; see contigfs-probe --help");
 
 	if (member_identify(argv[optind], &identity, &why))
 		errx(EXIT_FAILURE, "%s", why.text);
-	print_identity(&identity);
+	(json ? print_json_identity : print_identity)(&identity);
 	flash_exit();
 	return EXIT_SUCCESS;
 }

@@ -9,6 +9,11 @@ struct check_options {
 	bool repair;		/* otherwise the repairs are made in memory, and dropped */
 	bool skip_data;		/* do not verify the checksums of file data */
 	FILE *report;		/* gets a line for each problem and each loss; may be NULL */
+
+	/* The same in parts, if not NULL. @ino is 0 for none, and @path has no escapes. */
+	void (*on_problem)(void *context, u64 ino, const char *text);
+	void (*on_loss)(void *context, const char *path, const char *text);
+	void *context;
 };
 
 struct check_result {

@@ -8,20 +8,23 @@
 
 void problem(struct checker *checker, u64 ino, const char *format, ...)
 {
-	FILE *out = checker->options->report;
+	const struct check_options *options = checker->options;
+	char text[2 * FLASH_MESSAGE_SIZE];
 	va_list args;
 
 	if (checker->error)
 		return;
 	checker->result->problems++;
-	if (!out)
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	if (options->on_problem)
+		options->on_problem(options->context, ino, text);
+	if (!options->report)
 		return;
 	if (ino)
-		fprintf(out, "inode %llu: ", ino);
-	va_start(args, format);
-	vfprintf(out, format, args);
-	va_end(args);
-	fputc('\n', out);
+		fprintf(options->report, "inode %llu: ", ino);
+	fprintf(options->report, "%s\n", text);
 }
 
 void lost(struct checker *checker, u64 ino, const char *name, const char *format, ...)
@@ -43,19 +46,22 @@ void lost(struct checker *checker, u64 ino, const char *name, const char *format
 }
 
 /* A name can hold a newline or a terminal's escape codes. */
-static void print_name(FILE *out, const char *name)
+static void print_path(FILE *out, const char *path)
 {
-	fputc('/', out);
-	for (const u8 *at = (const u8 *)name; *at; at++)
+	for (const u8 *at = (const u8 *)path; *at; at++)
 		fprintf(out, *at < ' ' || *at == 0x7f || *at == '\\' ? "\\%03o" : "%c", *at);
 }
 
-static void print_path(struct checker *checker, u64 ino, const char *entry)
+/* The caller frees it. */
+static char *path_of(struct checker *checker, u64 ino, const char *entry)
 {
-	FILE *out = checker->options->report;
-	char *names[MAX_SHOWN_DEPTH];
+	char *names[MAX_SHOWN_DEPTH], *path;
 	unsigned int depth = 0;
+	size_t len;
+	FILE *out = open_memstream(&path, &len);
 
+	if (!out)
+		platform_panic("out of memory");
 	while (ino != CONTIGFS_ROOT_INO && depth < MAX_SHOWN_DEPTH) {
 		const struct known_inode *inode = find_inode(checker, ino);
 
@@ -70,23 +76,36 @@ static void print_path(struct checker *checker, u64 ino, const char *entry)
 	else if (!depth && !entry)
 		fputc('/', out);
 	while (depth--) {
-		print_name(out, names[depth]);
+		fprintf(out, "/%s", names[depth]);
 		free(names[depth]);
 	}
 	if (entry)
-		print_name(out, entry);
+		fprintf(out, "/%s", entry);
+	if (fclose(out))
+		platform_panic("out of memory");
+	return path;
+}
+
+static void report_loss(struct checker *checker, const struct loss *loss)
+{
+	const struct check_options *options = checker->options;
+	char *path = path_of(checker, loss->ino, loss->name);
+
+	if (options->on_loss)
+		options->on_loss(options->context, path, loss->text);
+	if (options->report) {
+		fputs("Lost: ", options->report);
+		print_path(options->report, path);
+		fprintf(options->report, ": %s\n", loss->text);
+	}
+	free(path);
 }
 
 void report_losses(struct checker *checker)
 {
-	FILE *out = checker->options->report;
-
 	array_for_each(loss, &checker->losses) {
-		if (out) {
-			fputs("Lost: ", out);
-			print_path(checker, loss->ino, loss->name);
-			fprintf(out, ": %s\n", loss->text);
-		}
+		if (checker->options->report || checker->options->on_loss)
+			report_loss(checker, loss);
 		free(loss->name);
 		free(loss->text);
 	}
