@@ -17,7 +17,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -30,7 +29,6 @@ struct client {
 	struct flashnet_file *file;
 	int fd;
 	void *buffer;
-	uint64_t slowest_ns;
 };
 
 static struct {
@@ -118,14 +116,6 @@ static bool ask_file(struct client *client, off_t offset)
 	       !(job.durable && fsync(client->fd));
 }
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
 static void *run_client(void *context)
 {
 	struct client *client = context;
@@ -134,21 +124,18 @@ static void *run_client(void *context)
 	pthread_barrier_wait(&job.start);
 	while ((index = __atomic_fetch_add(&job.next, 1, __ATOMIC_RELAXED)) < job.end) {
 		uint64_t slot = job.random ? window_place(index, job.slots) : index % job.slots;
-		uint64_t offset = slot * job.length, took = now_ns();
+		uint64_t offset = slot * job.length;
 
 		if (!(client->file ? ask_flashnet(client, offset) :
 		      job.socket ? ask_socket(client, offset) : ask_file(client, (off_t)offset)))
 			errx(1, "a request failed %s", flashnet_last_error());
-		took = now_ns() - took;
-		if (took > client->slowest_ns)
-			client->slowest_ns = took;
 	}
 	return NULL;
 }
 
 int main(int argc, char **argv)
 {
-	uint64_t count, slowest_ns = 0;
+	uint64_t count;
 	struct client *clients;
 	pthread_attr_t attr;
 
@@ -176,15 +163,11 @@ int main(int argc, char **argv)
 
 	window_edge("start");
 	pthread_barrier_wait(&job.start);
-	for (struct client *client = clients; client < clients + count; client++) {
+	for (struct client *client = clients; client < clients + count; client++)
 		pthread_join(client->thread, NULL);
-		if (client->slowest_ns > slowest_ns)
-			slowest_ns = client->slowest_ns;
-	}
 	if (job.writes && !job.socket &&
 	    (clients->file ? flashnet_sync(clients->file) : fsync(clients->fd)))
 		errx(1, "the final sync failed");
 	window_edge("stop");
-	printf("slowest %llu\n", (unsigned long long)slowest_ns);
 	exit(0);
 }

@@ -39,7 +39,6 @@ static void transfer(struct request *request, bool durable)
 		platform_assert(!vec->bv_offset && vec->bv_len == PAGE_SIZE);
 		if (bio_op(bio) == REQ_OP_READ) {
 			sim_media_read(media, block + i, vec->bv_page);
-			machine->blocks_read++;
 		} else {
 			sim_media_write(media, block + i, vec->bv_page, durable);
 			machine->blocks_written++;
@@ -80,7 +79,6 @@ static void step(struct platform_timer *timer)
 		transfer(request, bio->bi_opf & REQ_FUA);
 	} else {
 		sim_media_flush(&request->disk->media, request->flush_below);
-		machine->flushes++;
 		request->must_flush = false;
 		platform_timer_start(timer, latency());
 		return;

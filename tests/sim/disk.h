@@ -40,8 +40,6 @@ struct sim_machine {
 	bool off;
 
 	u64 ios;
-	u64 flushes;
-	u64 blocks_read;
 	u64 blocks_written;
 };
 
