@@ -109,8 +109,8 @@ def fairness(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
     rig.drop_caches()
     streamer = rig.client.spawn(*stream.fio(ours, size))
     try:
-        while rig.measure(1, "sleep", "1").bytes_read < MIB:
-            pass
+        if not any(rig.measure(1, "sleep", "1").bytes_read >= MIB for _ in range(60)):
+            raise GuestError("the streaming reader did not start")
         cost = rig.measure_window(small.requests, *small.load(ours.load, size))
     finally:
         streamer.close()

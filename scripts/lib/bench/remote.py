@@ -52,9 +52,12 @@ def ssh(options: Namespace, report: Report) -> None:
                          "whose contents are destroyed")
     report.unit = "wall-clock figures"
     node, client = Remote(options.node), Remote(options.client)
-    for device in options.format:
-        node.shell(f"test -b {shlex.quote(device)} && ! grep -qw ^{shlex.quote(device)} /proc/mounts"
-                   f" || {{ echo {shlex.quote(device)}: not an unused device >&2; exit 1; }}")
+    if options.format[0] == options.format[1]:
+        raise GuestError("--format needs two different devices")
+    for device in map(shlex.quote, options.format):
+        # wipefs opens it exclusively, which fails if it or a part of it is in any use.
+        node.shell(f"test -b {device} && wipefs --all --no-act --quiet {device} || "
+                   f"{{ echo {device}: not an unused device >&2; exit 1; }}")
     node.shell("[ -d /sys/module/flashnet ] || modprobe flashnet")
     try:
         peers.make_pool(node, options.address, options.format[0])
@@ -70,5 +73,5 @@ def ssh(options: Namespace, report: Report) -> None:
                     report.add(f"{job.title}, {name}", column, value)
     finally:
         peers.remove_nvmet(node, client, "tcp")
-        node.shell(f"flashnet-ctl unregister data; flashnet-ctl unlisten {options.address}; "
+        node.shell(f"set +e; flashnet-ctl unregister data; flashnet-ctl unlisten {options.address}; "
                    f"umount {peers.POOL}")

@@ -32,7 +32,6 @@ class Rig:
         self._counted = self.client if counted == "client" else self.node
         self._profiler = Profiler(directory / "profile") if profile else None
         self._kallsyms = ""
-        self.output = ""
         plugin = f"{ROOT}/build/tests/bench-profile.so,table={directory}/profile" if profile else None
 
         for image in self.node.directory.glob("*.img"):
@@ -88,7 +87,7 @@ class Rig:
     def measure(self, requests: int, *argv: str) -> Cost:
         """Counts a whole command on the client."""
         close = self._open_window()
-        self.output = self.client.run(*argv)
+        self.client.run(*argv)
         return close(requests)
 
     def measure_window(self, requests: int, *argv: str, local: bool = False,
@@ -114,7 +113,7 @@ class Rig:
             status = command.wait(watch, output.extend, 1200)
         finally:
             command.close()
-        self.output = output.decode(errors="replace")
         if status:
-            raise GuestError(f"status {status} from {' '.join(argv)}\n{self.output}")
+            raise GuestError(f"status {status} from {' '.join(argv)}\n"
+                             + output.decode(errors="replace"))
         return costs[0]

@@ -110,5 +110,6 @@ serves() {
 @test "removing the packages removes the module" {
 	guest_sh 'systemctl stop flashnet; umount /srv/pool
 		apt-get purge -y flashnet-dkms flashnet-tools libflashnet1'
-	[[ ! $(guest find /lib/modules -name 'flashnet.ko*') ]]
+	run -0 guest find /lib/modules -name 'flashnet.ko*'
+	[[ ! $output ]]
 }
