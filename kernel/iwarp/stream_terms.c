@@ -38,6 +38,10 @@ void iwarp_terms_reject(const struct iwarp_mpa *request, struct iwarp_mpa *reply
 {
 	answer_in_kind(request, reply);
 	reply->reject = true;
+	if (request->ord == IWARP_MPA_ANY_DEPTH)
+		reply->ird = IWARP_MPA_ANY_DEPTH;
+	if (request->ird == IWARP_MPA_ANY_DEPTH)
+		reply->ord = IWARP_MPA_ANY_DEPTH;
 }
 
 void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mpa *request,

@@ -8,13 +8,14 @@ import socket
 import struct
 import time
 
-from iwarp import (CRC, ENHANCED, MARKERS, PATIENCE, READ_REQUEST, READ_RESPONSE, SEND,
+from iwarp import (CRC, ENHANCED, MARKERS, PATIENCE, READ_REQUEST, READ_RESPONSE, REJECT, SEND,
                    SEND_INVALIDATE, TERMINATE, WRITE, Rejected, expect, fpdu, mpa_request, tagged,
                    untagged)
 
 WATCHED = 8192
 JUNK = b"\xbd" * 100
 TCP_CLOSE = 7
+ANY_DEPTH = 0x3FFF
 
 
 def watched(target):
@@ -113,6 +114,10 @@ def handshakes(target):
 
     with contextlib.suppress(Rejected), target.connect(flags=MARKERS | CRC | ENHANCED):
         raise AssertionError("markers were accepted")
+    print("a rejection leaves unnegotiated depths so")
+    with target.dial() as tcp, tcp.makefile("rb") as answer:
+        tcp.sendall(mpa_request(target.hello, MARKERS | CRC | ENHANCED, depth=ANY_DEPTH))
+        expect(struct.unpack(">16xB3xHH", answer.read(24)), (CRC | REJECT | ENHANCED, ANY_DEPTH, 0))
     with target.connect(flags=CRC, revision=1) as peer:
         expect(len(peer.read(0, 5)), 5)
 
