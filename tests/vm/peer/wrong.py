@@ -149,9 +149,12 @@ def noise(target, seed="1"):
                                                untagged(SEND, 0, 1, JUNK)))[2:-4])
             for _ in range(chance.randint(1, 3)):
                 segment[chance.randrange(len(segment))] = chance.randrange(256)
+            # The tail is longer than any FPDU, so it is fatal even if the damage is not.
             peer.send(fpdu(bytes(segment)), chance.randbytes(70000))
-            peer.tcp.shutdown(socket.SHUT_WR)
-            peer.input.read()
+            try:
+                peer.input.read()
+            except TimeoutError:
+                raise AssertionError(f"the node keeps the connection: {segment.hex()}") from None
 
 
 def stalls(target):

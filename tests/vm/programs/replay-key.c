@@ -56,6 +56,7 @@ static enum ibv_wc_status read_byte(const struct opened *on, uint32_t key)
 int main(int argc, char **argv)
 {
 	struct opened first, second;
+	enum ibv_wc_status status;
 
 	if (argc != 3)
 		errx(2, "usage: replay-key HOST NAME");
@@ -68,7 +69,9 @@ int main(int argc, char **argv)
 
 	puts("reading");
 	fflush(stdout);
-	while (!read_byte(&first, first.key))
+	while ((status = read_byte(&first, first.key)) == IBV_WC_SUCCESS)
 		usleep(10000);
+	if (status != IBV_WC_REM_ACCESS_ERR)
+		errx(1, "a READ with a revoked key ended with: %s", ibv_wc_status_str(status));
 	return 0;
 }

@@ -4,7 +4,6 @@
 
 #include "pair.h"
 
-#define PATIENCE_MS	30000
 #define READ_DEPTH	8
 
 /* Left to itself, the connection manager may pick a port that TCP is using. */

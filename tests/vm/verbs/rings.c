@@ -10,6 +10,7 @@
 
 #define ROUNDS		16
 #define MAX_RINGS	8
+#define PASS_MS		100
 #define SQ_SIZE		(QUEUE_SIZE * sizeof(struct siw_sqe))
 
 struct ring {
@@ -87,6 +88,7 @@ static void garbage_ends_only_its_own_connection(void **state)
 	srandom(seed);
 	for (int round = 0; round < ROUNDS; round++) {
 		struct ring rings[MAX_RINGS];
+		int waited_ms = 0;
 		size_t nr_rings;
 
 		pair->shared_receives = round % 4 == 3;
@@ -103,11 +105,13 @@ static void garbage_ends_only_its_own_connection(void **state)
 			usleep(1000);
 		}
 		do {
+			assert_true(waited_ms < PATIENCE_MS);
+			waited_ms += PASS_MS;
 			for (size_t i = 0; i < nr_rings; i++)
 				spoil(&rings[i], true);
 			ring_doorbell(&pair->client);
 			ring_doorbell(&pair->server);
-		} while (!is_readable(pair->client.events->fd, 100));
+		} while (!is_readable(pair->client.events->fd, PASS_MS));
 		expect_event(&pair->client, RDMA_CM_EVENT_DISCONNECTED);
 		pair_close(pair);
 	}
