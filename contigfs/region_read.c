@@ -159,15 +159,19 @@ static int finish_block(struct file_region *self, struct region_get *get, unsign
 	pgoff_t index = (get->pos >> REGION_BLOCK_SHIFT) + i;
 	u64 start = (u64)index << REGION_BLOCK_SHIFT;
 	void *data = page_address(get->pages[i]);
-	size_t valid = 0;
+	size_t valid = 0, wanted = REGION_BLOCK_SIZE;
 
+	/* A sync is often a READ of one byte past the end. Only a hot block is needed whole. */
+	if (!(state->hot & BIT(i)))
+		wanted = min_t(u64, get->pos + get->len - start, wanted);
 	if (state->size > start)
 		valid = min_t(u64, state->size - start, REGION_BLOCK_SIZE);
 	if (state->cached & BIT(i))
 		copy_cached(get, state->folios[i], get->pages[i], READ_ONCE(self->stream.run));
 	else if (state->missed & BIT(i) && state->blocks[i].error)
 		return state->blocks[i].error;
-	memset(data + valid, 0, REGION_BLOCK_SIZE - valid);
+	if (valid < wanted)
+		memset(data + valid, 0, wanted - valid);
 
 	if (state->hot & BIT(i) && state->blocks[i].state == FLASH_MAPPED)
 		contigfs_promote(self, index, get->pages[i], state->version, state->size);

@@ -20,6 +20,7 @@ cost() {
 @test "a directory of 100,000 entries costs at most twice what one of 10,000 does" {
 	local create=() look_up=() size done=0
 
+	! on_debug_kernel || skip "its instruction counts are not those of a real node"
 	export GUEST_TIMEOUT=900
 	power_on --count-instructions
 	load_module

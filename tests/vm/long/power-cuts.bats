@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# CUTS power cuts, 50 by default, under remote and local writers on a pool that GC works on.
+# Power cuts under remote and local writers, on a pool that GC works on. CUTS says how many.
 
 load ../loads
 
@@ -23,13 +23,13 @@ start_writers() {
 }
 
 @test "power cuts lose nothing that was acknowledged" {
-	local cut collecting=0
+	local cuts=${CUTS-$(scaled 50 5)} cut collecting=0
 
 	RANDOM=${SEED-1}
 	echo "# seed ${SEED-1}" >&3
 	# This one lives through all cuts, so its syncs must admit to each write that was lost.
 	start_load open/survivor -s 1024 -f
-	for ((cut = 1; cut <= ${CUTS-50}; cut++)); do
+	for ((cut = 1; cut <= cuts; cut++)); do
 		start_writers
 		await_lines $((1 + RANDOM % 4)) synced
 		! node_says '.pools[0].gc_written > 0' status ||
