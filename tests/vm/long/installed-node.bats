@@ -11,7 +11,7 @@ MEMORY=2G
 PAGE=$ROOT/Documentation/administration.md
 
 setup_file() {
-	[[ $KERNEL == stock ]] || skip "it brings its own kernels"
+	[[ $KERNEL == stock ]] || return 0
 	make -s -C "$ROOT" deb >/dev/null
 	discard_guests
 	mkdir -p "$GUESTS/1" "$WORK"
@@ -20,6 +20,7 @@ setup_file() {
 }
 
 setup() {
+	[[ $KERNEL == stock ]] || skip "it brings its own kernels"
 	forget_kernel_log
 }
 
