@@ -6,6 +6,8 @@ from argparse import Namespace
 from contextlib import closing
 from dataclasses import replace
 
+from vm.guest import GuestError
+
 from . import peers
 from .jobs import COMPARED, Job, run_fio
 from .report import Report
