@@ -21,6 +21,8 @@ static ssize_t contigfs_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	struct inode *inode = file_inode(file);
 	ssize_t result;
 
+	if (unlikely(READ_ONCE(contigfs_sb(inode->i_sb)->gone)))
+		return -EIO;
 	if (!iov_iter_count(to))
 		return 0;
 	if (!(iocb->ki_flags & IOCB_DIRECT))
@@ -156,7 +158,7 @@ int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync)
 	struct inode *inode = file_inode(file);
 	int err;
 
-	contigfs_write_for_sync(file->f_mapping, start, end, FLASH_WAIT | FLASH_COMMIT_NEXT);
+	contigfs_write_for_sync(file->f_mapping, start, end, FLASH_WAIT | FLASH_COMMIT_NEXT, true);
 	err = file_fdatawait_range(file, start, end);
 	/* The size is stored with the data, so all that fdatasync leaves out is times. */
 	if (!err && !datasync)

@@ -60,6 +60,7 @@ struct contigfs_sb {
 	struct super_block *vfs;
 	struct list_head node;		/* in the list of mounted pools */
 	bool orphans_recovered;		/* guarded by s_umount */
+	bool gone;			/* shut down, or no device is left: even reads fail */
 	unsigned int nr_members;
 	struct {
 		struct file *file;	/* NULL for the first, which the VFS opens */

@@ -44,6 +44,7 @@ static int shut_down(struct super_block *sb, u32 __user *argument)
 	default:
 		return -EINVAL;
 	}
+	WRITE_ONCE(contigfs_sb(sb)->gone, true);
 	flash_fail(contigfs_sb(sb)->pool, -EIO, "shut down on request");
 	return 0;
 }

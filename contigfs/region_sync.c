@@ -100,7 +100,7 @@ static void start_writing(struct list_head *group)
 
 		/* What was dirtied since that write began is for the next group. */
 		if (mapping != written)
-			contigfs_write_for_sync(mapping, 0, LLONG_MAX, flags);
+			contigfs_write_for_sync(mapping, 0, LLONG_MAX, flags, false);
 		written = mapping;
 	}
 }

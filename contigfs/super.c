@@ -89,7 +89,12 @@ static int contigfs_show_options(struct seq_file *seq, struct dentry *root)
 
 static void contigfs_shutdown(struct super_block *sb)
 {
-	flash_fail(contigfs_sb(sb)->pool, -ENODEV, "a member was removed");
+	struct contigfs_sb *fs = contigfs_sb(sb);
+
+	/* With other members left, this mount is the last chance to save what they hold. */
+	if (fs->nr_members == 1)
+		WRITE_ONCE(fs->gone, true);
+	flash_fail(fs->pool, -ENODEV, "a member was removed");
 }
 
 const struct super_operations contigfs_super_ops = {

@@ -205,9 +205,12 @@ void contigfs_unclaim(struct inode *inode, unsigned int blocks);
 int contigfs_writeback_init(void);
 void contigfs_writeback_exit(void);
 int contigfs_writepages(struct address_space *mapping, struct writeback_control *wbc);
-/* As filemap_fdatawrite_range(), with @flags for the last write. Errors go to the mapping. */
+/*
+ * As filemap_fdatawrite_range(), with @flags for the last write. Errors go to the mapping. Unless
+ * the write is @billed, the limits of the file's cgroup do not apply.
+ */
 void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
-			     unsigned int flags);
+			     unsigned int flags, bool billed);
 
 /* xattr.c */
 

@@ -50,6 +50,7 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 	write->flash.count = 0;
 	write->flash.claimed = 0;
 	write->flash.summed = false;
+	write->flash.cgroup = NULL;
 	write->flash.blocks = blocks;
 	write->flash.mapped = write_mapped;
 	write->flash.done = done;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Writeback. Flash appends, so a file's dirty blocks make large writes however scattered they are. */
+#include <linux/blk-cgroup.h>
 #include <linux/writeback.h>
 
 #include "vfs.h"
@@ -78,8 +79,9 @@ static struct page *stable_page(struct folio *folio, struct batch **batch, bool 
 	return copy;
 }
 
-static void add_folio(struct batch **batch, struct inode *inode, struct folio *folio)
+static void add_folio(struct batch **batch, struct writeback_control *wbc, struct folio *folio)
 {
+	struct inode *inode = folio->mapping->host;
 	loff_t size = i_size_read(inode);
 	struct flash_write_block *block;
 	struct contigfs_write *write;
@@ -97,6 +99,7 @@ static void add_folio(struct batch **batch, struct inode *inode, struct folio *f
 	if (!*batch) {
 		*batch = mempool_alloc(&batch_pool, GFP_NOFS);
 		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
+		(*batch)->write.flash.cgroup = wbc_blkcg_css(wbc);
 	}
 	write = &(*batch)->write;
 	write->size = size;
@@ -104,6 +107,7 @@ static void add_folio(struct batch **batch, struct inode *inode, struct folio *f
 	block = &write->flash.blocks[write->flash.count++];
 	block->block = folio->index;
 	block->page = page;
+	wbc_account_cgroup_owner(wbc, folio, PAGE_SIZE);
 	folio_start_writeback(folio);
 	if (spare)
 		submit_batch(batch, 0);
@@ -121,7 +125,7 @@ static int write_folios(struct address_space *mapping, struct writeback_control 
 
 	blk_start_plug(&plug);
 	while ((folio = writeback_iter(mapping, wbc, folio, &err))) {
-		add_folio(&batch, mapping->host, folio);
+		add_folio(&batch, wbc, folio);
 		folio_unlock(folio);
 		if (batch && batch->write.flash.count == BATCH_BLOCKS)
 			submit_batch(&batch, 0);
@@ -138,7 +142,7 @@ int contigfs_writepages(struct address_space *mapping, struct writeback_control 
 }
 
 void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
-			     unsigned int flags)
+			     unsigned int flags, bool billed)
 {
 	struct writeback_control wbc = {
 		.sync_mode = WB_SYNC_ALL,
@@ -147,8 +151,12 @@ void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t
 		.range_end = end,
 	};
 
-	if (mapping_tagged(mapping, PAGECACHE_TAG_DIRTY))
-		write_folios(mapping, &wbc, flags);
+	if (!mapping_tagged(mapping, PAGECACHE_TAG_DIRTY))
+		return;
+	if (billed)
+		wbc_attach_fdatawrite_inode(&wbc, mapping->host);
+	write_folios(mapping, &wbc, flags);
+	wbc_detach_inode(&wbc);
 }
 
 int __init contigfs_writeback_init(void)

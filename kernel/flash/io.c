@@ -38,6 +38,8 @@ static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
 	/* Everybody waits for a commit, so the limits of the task that writes it must not apply. */
 	if (bios->opf & REQ_META)
 		bio_disown(bio);
+	else if (bios->cgroup)
+		bio_associate_blkg_from_css(bio, bios->cgroup);
 	return bio;
 }
 
@@ -139,6 +141,8 @@ int flash_device_read(struct block_device *bdev, u64 block, struct page *page)
 		struct bio bio;
 
 		bio_init(&bio, bdev, &vec, 1, REQ_OP_READ);
+		/* Others may come to wait for the same block. */
+		bio_disown(&bio);
 		bio.bi_iter.bi_sector = flash_address_sector(block);
 		__bio_add_page(&bio, page, FLASH_BLOCK_SIZE, 0);
 		err = submit_bio_wait(&bio);

@@ -255,6 +255,7 @@ static inline unsigned long flash_all_members(const struct flash_pool *pool)
 struct flash_bios {
 	struct flash_pool *pool;
 	blk_opf_t opf;
+	struct cgroup_subsys_state *cgroup;	/* optional */
 	bio_end_io_t *end_io;
 	void *private;
 	atomic_t *pending;	/* gets one for each bio */

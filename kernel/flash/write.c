@@ -182,6 +182,7 @@ static void submit(struct flash_write *write, unsigned long streams)
 	struct flash_bios bios = {
 		.pool = write->pool,
 		.opf = REQ_OP_WRITE | REQ_SYNC | REQ_IDLE,
+		.cgroup = write->cgroup,
 		.end_io = write_end_io,
 		.private = write,
 		.pending = &write->pending,

@@ -32,6 +32,7 @@ typedef struct dentry *compat_mkdir_t;
 
 #include <linux/blkdev.h>
 #include <linux/workqueue.h>
+#include <linux/writeback.h>
 
 #define COMPAT_CREATE_PARAMETERS(...)	__VA_ARGS__, bool exclusive
 #define COMPAT_REG_MR_PARAMETERS(...)	__VA_ARGS__
@@ -46,6 +47,9 @@ typedef int compat_mkdir_t;
 #define fs_bdev_file_release(file, sb)	bdev_fput(file)
 #define fs_bdev_file_open_by_path(path, mode, holder, sb) \
 	bdev_file_open_by_path(path, mode, holder, &fs_holder_ops)
+/* The first releases take the folio's page. */
+#define wbc_account_cgroup_owner(wbc, folio, bytes) \
+	wbc_account_cgroup_owner(wbc, (void *)(folio), bytes)
 
 static inline struct dentry *start_creating(struct mnt_idmap *idmap, struct dentry *parent,
 					    struct qstr *name)

@@ -35,6 +35,7 @@
 /* For a write: a hint that the caller will commit as soon as it is done. */
 #define FLASH_COMMIT_NEXT	BIT(3)
 
+struct cgroup_subsys_state;
 struct flash_pool;
 
 void flash_exit(void);
@@ -373,6 +374,7 @@ struct flash_write {
 	u32 count;				/* 1 to FLASH_WRITE_BLOCKS */
 	u32 claimed;				/* claims to give back, whatever the outcome */
 	bool summed;				/* the blocks come with their checksums */
+	struct cgroup_subsys_state *cgroup;	/* that pays for the IO; NULL is the caller's */
 	struct flash_write_block *blocks;	/* distinct; cheapest in ascending order */
 	/*
 	 * Optional. Called inside the transaction that mapped blocks[@first .. @first + @count),

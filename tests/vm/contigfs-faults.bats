@@ -75,14 +75,23 @@ verify_pool() {
 	unmount_and_fsck
 }
 
-@test "a commit is not charged to the cgroup that asks for it, which may be throttled" {
+@test "a cgroup is charged for the writeback of its data, and not for commits" {
 	make_pool
-	guest_sh 'cd /sys/fs/cgroup; echo +io >cgroup.subtree_control; mkdir metered
+	guest_sh 'cd /sys/fs/cgroup; echo +io +memory >cgroup.subtree_control; mkdir metered
 		fallocate -l 1M "$POOL/log"; sync
 		(echo 0 >metered/cgroup.procs
 		 busybox dd if=/dev/zero of="$POOL/log" bs=4k count=1 oflag=direct conv=notrunc,fsync)
-		grep -E "wbytes=4096 rios=[0-9]+ wios=1 " metered/io.stat; rmdir metered'
+		grep -E "wbytes=4096 rios=[0-9]+ wios=1 " metered/io.stat
+		(echo 0 >metered/cgroup.procs; busybox dd if=/dev/zero of="$POOL/new" bs=4k count=9)
+		sync; grep "wbytes=40960 " metered/io.stat; rmdir metered'
 	unmount_and_fsck
+}
+
+@test "once its only device is gone, a pool serves not even what it has cached" {
+	make_pool /dev/nvme2n1
+	guest_sh 'echo cached >"$POOL/file"; sync; echo 1 >/sys/block/nvme2n1/device/device/remove'
+	expect_error 'Input/output error' guest cat "$POOL/file"
+	unmount_pool
 }
 
 @test "a member that is pulled out stops the pool, and loses nothing acknowledged" {

@@ -95,6 +95,7 @@ struct blk_plug {
 #define blk_finish_plug(plug)			((void)(plug))
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
 #define bio_poll(bio, batch, flags)		fsleep(10)
+#define bio_associate_blkg_from_css(bio, css)	((void)(bio))
 #define bio_disown(bio)				((void)(bio))
 #define bio_uninit(bio)				((void)(bio))
 
