@@ -75,7 +75,7 @@ power_on() {
 	# Debian's kernels zero all that they allocate, which would hide a field that nobody sets.
 	local cpus=1 options="init_on_alloc=0 ${KERNEL_OPTIONS-}"
 
-	[[ $KERNEL != debug ]] || cpus=2 options+=' kmemleak=on'
+	[[ $KERNEL != debug ]] || cpus=2
 	guest_control start --owner "$GUESTS_OWNER" --kernel "$KERNEL" --number "${GUEST:-1}" \
 		--cpus "${CPUS:-$cpus}" --memory "${MEMORY:-1G}" --disks "${DISKS-$DEFAULT_DISKS}" \
 		--kernel-options "$options" ${KVM:+--kvm} "$@"

@@ -49,7 +49,8 @@ def verbs_region(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> N
     peers.add_siw(rig.client)
     rig.node.shell(f"""rdma link add fn0 type flashnet netdev eth0
         share-file {NODE} 7471 {peers.POOL}/data >/run/sharing 2>&1 & echo $! >/run/sharer
-        until [ -s /run/sharing ]; do sleep 0.2; done""")
+        until [ -s /run/sharing ]; do sleep 0.2; done
+        grep -q ^sharing /run/sharing || {{ cat /run/sharing; exit 1; }}""")
     rig.drop_caches()
     ours.warm()
     report.add(row, "flashnet", rig.measure_window(job.requests, "bench-rdma-load", NODE, "7471",
@@ -71,7 +72,8 @@ def kernel_memory(rig: Rig) -> int:
 
 def many_connections(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
     for count in (16, 1024):
-        job = Job(f"4 KiB read, {count:,} connections at depth 1", "randread", 4 * KIB, count, 8192)
+        # Enough requests for each connection to get past TCP's start.
+        job = Job(f"4 KiB read, {count:,} connections at depth 1", "randread", 4 * KIB, count, 32768)
         rig.drop_caches()
         ours.warm()
         memory = [kernel_memory(rig)]
@@ -107,7 +109,7 @@ def caching(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
 
 def fairness(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
     small = replace(COMPARED[2], requests=256)
-    stream = Job("stream", "read", MIB, 16, 1 << 20, ("--time_based", "--runtime=600"))
+    stream = Job("stream", "read", MIB, 16, 1 << 20, ("--time_based", "--runtime=600", "--thread"))
     rig.drop_caches()
     streamer = rig.client.spawn(*stream.fio(ours, size))
     try:
@@ -118,6 +120,8 @@ def fairness(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
         streamer.close()
     report.add("KiB streamed at depth 16 per depth-1 read beside it", "flashnet",
                cost.bytes_read / KIB)
+    if all(rig.measure(1, "sleep", "1").bytes_read for _ in range(10)):
+        raise GuestError("the streaming reader did not stop")
 
 
 def large_file(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:

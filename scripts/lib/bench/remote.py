@@ -19,8 +19,11 @@ class Remote:
         self._ssh = [*shlex.split(os.environ.get("SSH", "ssh")), host]
 
     def shell(self, script: str, seconds: float = 3600) -> str:
-        return subprocess.run([*self._ssh, "sh", "-ec", shlex.quote(script)], check=True, text=True,
-                              stdout=subprocess.PIPE, timeout=seconds).stdout
+        result = subprocess.run([*self._ssh, "sh", "-ec", shlex.quote(script)], check=False, text=True,
+                                stdout=subprocess.PIPE, timeout=seconds)
+        if result.returncode:
+            raise GuestError(f"a command failed on {self._ssh[-1]}, with status {result.returncode}")
+        return result.stdout
 
     def busy_seconds(self) -> float:
         ticks, _, *times = self.shell("getconf CLK_TCK; head -n 1 /proc/stat").split()

@@ -185,6 +185,8 @@ class Guest:
     def _boot(self, hardware: Hardware) -> list[str]:
         kernel_dir = CACHE / hardware.kernel
         options = [*KERNEL_OPTIONS, f"possible_cpus={hardware.cpus}", *hardware.kernel_options]
+        if hardware.kernel == "debug":
+            options.append("kmemleak=on")
         if hardware.release:
             return ["-kernel", f"{kernel_dir}/vmlinuz-{hardware.release}",
                     "-initrd", f"{kernel_dir}/initrd.img-{hardware.release}",
