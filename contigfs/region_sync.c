@@ -132,10 +132,11 @@ static unsigned int gather(struct contigfs_syncer *syncer, struct list_head *gro
 
 	wait_event_hrtimeout(syncer->gathered, READ_ONCE(syncer->nr_waiting) >= syncer->expected,
 			     ns_to_ktime(patience));
-	guard(spinlock)(&syncer->lock);
+	spin_lock(&syncer->lock);
 	list_splice_init(&syncer->waiting, group);
 	size = syncer->nr_waiting;
 	WRITE_ONCE(syncer->nr_waiting, 0);
+	spin_unlock(&syncer->lock);
 	return size;
 }
 
@@ -169,13 +170,14 @@ void contigfs_region_sync(struct region *region, struct region_sync *sync)
 	struct contigfs_syncer *syncer = &contigfs_sb(to_file_region(region)->inode->i_sb)->syncer;
 
 	sync->region = region;
-	guard(spinlock)(&syncer->lock);
+	spin_lock(&syncer->lock);
 	list_add_tail(&sync->link, &syncer->waiting);
 	WRITE_ONCE(syncer->nr_waiting, syncer->nr_waiting + 1);
 	if (syncer->nr_waiting == 1)
 		queue_work(group_queue, &syncer->work);
 	else if (syncer->nr_waiting == syncer->expected)
 		wake_up(&syncer->gathered);
+	spin_unlock(&syncer->lock);
 }
 
 void contigfs_syncer_init(struct contigfs_syncer *syncer)

@@ -56,13 +56,18 @@ bool iwarp_host_charge(struct iwarp_stream *stream, enum iwarp_way way, unsigned
 
 void iwarp_host_uncharge(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
 {
-	guard(spinlock)(&budget_lock);
+	spin_lock(&budget_lock);
 	everyone.pages[way] -= pages;
 	stream->conn->account->pages[way] -= pages;
+	spin_unlock(&budget_lock);
 }
 
 bool iwarp_host_is_short(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
 {
-	guard(spinlock)(&budget_lock);
-	return !affords(stream->conn, way, pages, true);
+	bool enough;
+
+	spin_lock(&budget_lock);
+	enough = affords(stream->conn, way, pages, true);
+	spin_unlock(&budget_lock);
+	return !enough;
 }

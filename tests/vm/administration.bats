@@ -27,7 +27,7 @@ ctl() {
 	ctl stats --prometheus >"$WORK/metrics"
 	"$CACHE/promtool/promtool" check metrics <"$WORK/metrics"
 	grep -qx 'flashnet_export_written_bytes_total{name="open"} 3145728' "$WORK/metrics"
-	ctl list --json | iconv -f UTF-8 | json_says 'length == 3'
+	ctl list --json | iconv -f UTF-8 -t UTF-8 | json_says 'length == 3'
 	ctl unregister $'odd "name\\\n\xff'
 }
 
