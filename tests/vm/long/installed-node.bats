@@ -34,6 +34,7 @@ boot() {
 
 	KERNEL=installed power_on --release "${images[0]##*/vmlinuz-}"
 	guest systemctl is-system-running --wait
+	guest udevadm settle
 }
 
 is_off() {
