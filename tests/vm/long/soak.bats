@@ -27,7 +27,8 @@ race_with_truncation() {
 		--continue_on_error=io >/dev/null 2>&1 3>&- &
 	guest_sh 'for size in 300001 0 1M 4096 700k 1M; do truncate -s $size $POOL/open/shrinking; done
 		rm $POOL/open/shrinking'
-	kill -KILL $!
+	# fio may have given up on the file by now.
+	kill -KILL $! 2>/dev/null || :
 	wait $! 2>/dev/null || :
 }
 
