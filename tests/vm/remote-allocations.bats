@@ -5,7 +5,8 @@
 load contigfs
 load loads
 
-# fail_allocations PERCENT: those of kernel threads, which pass the mark on to new ones.
+# fail_allocations PERCENT: those of kernel threads, which pass the mark on to new ones. kswapd is
+# spared: it closes files of the guest's root, and 9p does not recover from failing at that.
 fail_allocations() {
 	guest busybox sh -ec 'cd /sys/kernel/debug; echo 0 >fail_page_alloc/min-order
 		for kind in failslab fail_page_alloc; do
@@ -13,7 +14,7 @@ fail_allocations() {
 			echo Y >$kind/task-filter; echo $1 >$kind/probability
 		done
 		for task in /proc/[0-9]*; do
-			read -r pid _ _ parent _ <$task/stat || continue
+			read -r pid name _ parent _ <$task/stat && [ "$name" != "(kswapd0)" ] || continue
 			[ $pid != 2 ] && [ $parent != 2 ] || echo $(($1 > 0)) >$task/make-it-fail || :
 		done 2>/dev/null' sh "$1"
 }

@@ -76,19 +76,34 @@ static void write_files(long rounds)
 	}
 }
 
+/*
+ * The faults must spare the file system that holds this program, so that is paged in before, and
+ * closed after. A close that fails in 9p leaves a handle behind that fails later opens.
+ */
+static void write_files_with_faults(long rounds)
+{
+	int fault_switch = open("/proc/self/make-it-fail", O_WRONLY);
+
+	if (mlockall(MCL_CURRENT) || write(fault_switch, "1", 1) != 1)
+		err(1, "cannot inject faults");
+	write_files(rounds);
+	if (write(fault_switch, "0", 1) != 1)
+		err(1, "cannot end the faults");
+}
+
 int main(int argc, char **argv)
 {
 	char line[24];
 
 	if (argc < 3 || chdir(argv[2]))
 		err(2, "expected write or verify, and a directory");
-	/* Paging in the program later would aim the faults at the file system that holds it. */
-	if (!strcmp(argv[1], "write-with-faults") &&
-	    (mlockall(MCL_CURRENT) ||
-	     write(open("/proc/self/make-it-fail", O_WRONLY), "1", 1) != 1))
-		err(1, "cannot inject faults");
 	if (argc == 4) {
-		write_files(strtol(argv[3], NULL, 10));
+		long rounds = strtol(argv[3], NULL, 10);
+
+		if (!strcmp(argv[1], "write-with-faults"))
+			write_files_with_faults(rounds);
+		else
+			write_files(rounds);
 		return 0;
 	}
 	while (fgets(line, sizeof(line), stdin)) {
