@@ -53,7 +53,7 @@ static const char help_text[] =
 	"  --allow NETWORK      register: admit only these addresses; repeatable\n"
 	"  --key-file FILE      register: admit only clients that have this secret\n"
 	"  --public             register: take writes from anyone\n"
-	"  --user USER[:GROUP]  register: whom clients act as (root)\n"
+	"  --user USER[:GROUP]  register: whom clients act as (the caller)\n"
 	"  --all                disconnect: every client\n"
 	"  --prometheus         stats: print metrics for Prometheus\n"
 	"  --interval SECS      top: between updates (1)\n"
