@@ -39,7 +39,7 @@ struct verbs_connection {
 
 	/* The receive buffers, then a ring through which unregistered memory is copied. */
 	u8 *memory;
-	struct ibv_mr *mr;
+	struct ibv_mr *receives_mr, *bounce_mr;
 	size_t bounce_size;
 	u64 bounce_head, bounce_tail;		/* bytes ever taken, and given back */
 	LIST_HEAD(, verbs_buffer) buffers;

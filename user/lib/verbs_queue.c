@@ -9,14 +9,14 @@
 #include "verbs.h"
 
 /* On iWARP, the sink of a READ needs remote write access. */
-#define ACCESS		(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
+#define SINK_ACCESS	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
 #define RECEIVE_ID	BIT_ULL(63)
 #define POLL_BATCH	32
 
 static struct ibv_mr *register_memory(struct verbs_connection *connection, void *start,
-				      size_t length)
+				      size_t length, unsigned int access)
 {
-	struct ibv_mr *mr = ibv_reg_mr(connection->pd, start, length, ACCESS);
+	struct ibv_mr *mr = ibv_reg_mr(connection->pd, start, length, access);
 	int number = errno;
 
 	if (!mr)
@@ -36,6 +36,11 @@ static size_t choose_bounce_size(void)
 	return TRANSPORT_MAX_TRANSFER;
 }
 
+static u8 *bounce_ring(struct verbs_connection *connection)
+{
+	return connection->memory + VERBS_RECEIVES_SIZE;
+}
+
 static int create_memory(struct verbs_connection *connection)
 {
 	size_t size;
@@ -49,8 +54,14 @@ static int create_memory(struct verbs_connection *connection)
 	connection->memory = memory;
 	/* Copy-on-write must not part us from the pages that the device uses. */
 	madvise(memory, size, MADV_DONTFORK);
-	connection->mr = register_memory(connection, memory, size);
-	return connection->mr ? 0 : -errno;
+	/* With remote access, the node could change a reply after it was checked. */
+	connection->receives_mr = register_memory(connection, memory, VERBS_RECEIVES_SIZE,
+						  IBV_ACCESS_LOCAL_WRITE);
+	if (!connection->receives_mr)
+		return -errno;
+	connection->bounce_mr = register_memory(connection, bounce_ring(connection),
+						connection->bounce_size, SINK_ACCESS);
+	return connection->bounce_mr ? 0 : -errno;
 }
 
 static u8 *receive_buffer(struct verbs_connection *connection, u64 id)
@@ -63,7 +74,7 @@ static int post_receive(struct verbs_connection *connection, u64 id)
 	struct ibv_sge sge = {
 		.addr = (uintptr_t)receive_buffer(connection, id),
 		.length = FLASHNET_MAX_REPLY,
-		.lkey = connection->mr->lkey,
+		.lkey = connection->receives_mr->lkey,
 	};
 	struct ibv_recv_wr wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 }, *refused;
 
@@ -131,8 +142,10 @@ void verbs_queue_destroy(struct endpoint *endpoint)
 		next = LIST_NEXT(buffer, entry);
 		drop_buffer(buffer);
 	}
-	if (connection->mr)
-		ibv_dereg_mr(connection->mr);
+	if (connection->bounce_mr)
+		ibv_dereg_mr(connection->bounce_mr);
+	if (connection->receives_mr)
+		ibv_dereg_mr(connection->receives_mr);
 	if (connection->memory)
 		munmap(connection->memory, VERBS_RECEIVES_SIZE + connection->bounce_size);
 	if (connection->cq)
@@ -148,7 +161,7 @@ void verbs_queue_destroy(struct endpoint *endpoint)
 int verbs_register_buffer(struct endpoint *endpoint, void *start, size_t length)
 {
 	struct verbs_connection *connection = endpoint->state;
-	struct ibv_mr *mr = register_memory(connection, start, length);
+	struct ibv_mr *mr = register_memory(connection, start, length, SINK_ACCESS);
 	struct verbs_buffer *buffer;
 
 	if (!mr)
@@ -211,7 +224,7 @@ static u8 *take_bounce(struct verbs_connection *connection, size_t length)
 	if (start + length - connection->bounce_tail > size)
 		return NULL;
 	connection->bounce_head = start + length;
-	return connection->memory + VERBS_RECEIVES_SIZE + start % size;
+	return bounce_ring(connection) + start % size;
 }
 
 static int queue(struct verbs_connection *connection, enum ibv_wr_opcode opcode,
@@ -224,9 +237,9 @@ static int queue(struct verbs_connection *connection, enum ibv_wr_opcode opcode,
 	if (connection->queued - connection->completed >= places)
 		return -EAGAIN;
 	request->sge = (struct ibv_sge){
-		.addr = (uintptr_t)connection->memory,
+		.addr = (uintptr_t)bounce_ring(connection),
 		.length = transfer->length,
-		.lkey = connection->mr->lkey,
+		.lkey = connection->bounce_mr->lkey,
 	};
 	request->memory = transfer->memory;
 	request->bounced = NULL;
