@@ -20,7 +20,8 @@ exports.
 
 A call that fails returns a negative errno, and *flashnet_last_error*() gives one
 line on the calling thread's latest failure. *flashnet_version*() gives the
-release.
+library's release; FLASHNET_VERSION_MAJOR, FLASHNET_VERSION_MINOR and
+FLASHNET_VERSION_PATCH give the header's.
 
 Any number of threads may share a session and its files; closing one must be its
 last use. A directory stream belongs to one thread at a time. The library starts
@@ -53,7 +54,7 @@ no thread, and makes progress only inside its calls. A session does not survive
 
 *flashnet_publish*(_file_, _mtime_, _flags_)
 	Syncs a file that was opened with FLASHNET_O_TEMPORARY and gives it its
-	path, in one durable step.
+	path, in one durable step. _mtime_ is a *struct flashnet_time*, or NULL.
 
 *flashnet_extents*(), *flashnet_punch*()
 	Find the ranges that hold data, and make a hole.

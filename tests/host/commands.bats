@@ -71,6 +71,12 @@ check_edited() {
 	done
 }
 
+@test "the library's header has the project's version" {
+	version=$(echo FLASHNET_VERSION_{MAJOR,MINOR,PATCH} |
+		cc -E -P -imacros "$ROOT/user/lib/include/flashnet.h" - | xargs)
+	[[ $(flashnet --version) == "flashnet ${version// /.}" ]]
+}
+
 @test "the manual has every option, command and function" {
 	for page in flashnet.1 flashnet-ctl.8; do
 		for word in $("${page%.*}" --help | grep -oP '(?<= )--[a-z-]+|^  \K[a-z]+(?= )' | sort -u); do

@@ -155,6 +155,10 @@ static int attempt(struct upload *upload)
 	unsigned int flags = settings.no_clobber ? FLASHNET_NO_REPLACE : 0;
 	bool regular = S_ISREG(upload->stat.st_mode);
 	mode_t mode = regular ? upload->stat.st_mode & 0777 : 0666 & ~settings.umask;
+	const struct flashnet_time mtime = {
+		.sec = upload->stat.st_mtim.tv_sec,
+		.nsec = upload->stat.st_mtim.tv_nsec,
+	};
 	struct worker *worker = upload->worker;
 	int err = worker_check(worker, flashnet_open(worker->session, upload->path,
 						     FLASHNET_O_TEMPORARY, mode, &upload->file));
@@ -162,8 +166,7 @@ static int attempt(struct upload *upload)
 	if (err)
 		return err;
 	err = send_contents(upload) ?:
-	      worker_check(worker, flashnet_publish(upload->file,
-						    regular ? &upload->stat.st_mtim : NULL, flags));
+	      worker_check(worker, flashnet_publish(upload->file, regular ? &mtime : NULL, flags));
 	flashnet_close(upload->file);
 	if (err)
 		advance(upload, 0);

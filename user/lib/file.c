@@ -221,7 +221,8 @@ int flashnet_punch(struct flashnet_file *file, uint64_t offset, uint64_t length)
 	return change_file(file, &call);
 }
 
-int flashnet_publish(struct flashnet_file *file, const struct timespec *mtime, unsigned int flags)
+int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mtime,
+		     unsigned int flags)
 {
 	struct call call = {
 		.request = {
@@ -235,11 +236,13 @@ int flashnet_publish(struct flashnet_file *file, const struct timespec *mtime, u
 	if (flags & ~FLASHNET_NO_REPLACE)
 		return fail(-EINVAL, "unknown publish flags %#x", flags & ~FLASHNET_NO_REPLACE);
 	if (mtime) {
-		if (mtime->tv_nsec < 0 || mtime->tv_nsec >= 1000000000)
-			return fail(-EINVAL, "bad time: %ld nanoseconds", mtime->tv_nsec);
+		if (mtime->reserved)
+			return fail(-EINVAL, "a time has its reserved field set");
+		if (mtime->nsec >= 1000000000)
+			return fail(-EINVAL, "bad time: %u nanoseconds", mtime->nsec);
 		call.request.flags |= FLASHNET_PUBLISH_MTIME;
-		call.request.mtime_sec = mtime->tv_sec;
-		call.request.mtime_nsec = mtime->tv_nsec;
+		call.request.mtime_sec = mtime->sec;
+		call.request.mtime_nsec = mtime->nsec;
 	}
 	return session_call(file->session, file, &call);
 }
@@ -273,7 +276,7 @@ int flashnet_extents(struct flashnet_file *file, uint64_t offset, struct flashne
 
 		if (end <= start)
 			return fail(-EPROTO, "the node's list of extents is out of order");
-		extents[count++] = (struct flashnet_extent){ start, end - start };
+		extents[count++] = (struct flashnet_extent){ .offset = start, .length = end - start };
 		offset = end;
 	}
 	return (int)count;

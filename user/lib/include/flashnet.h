@@ -22,7 +22,11 @@ extern "C" {
 struct flashnet_session;
 struct flashnet_file;
 struct flashnet_dir;
-struct timespec;
+
+/* The release of this header. flashnet_version() gives that of the library, as "1.2.3". */
+#define FLASHNET_VERSION_MAJOR		1
+#define FLASHNET_VERSION_MINOR		0
+#define FLASHNET_VERSION_PATCH		0
 
 const char *flashnet_version(void);
 
@@ -117,12 +121,22 @@ int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat);
 int flashnet_truncate(struct flashnet_file *file, uint64_t size);
 /* Makes a range read as zeros, and frees its whole blocks. Durable after a sync, as a write is. */
 int flashnet_punch(struct flashnet_file *file, uint64_t offset, uint64_t length);
+
+/* Since 1970. The layout of struct timespec would depend on the caller's _TIME_BITS. */
+struct flashnet_time {
+	int64_t sec;
+	uint32_t nsec;
+	uint32_t reserved;
+};
+
 /* Syncs a temporary file and gives it its path, in one durable step. @mtime may be NULL. */
-int flashnet_publish(struct flashnet_file *file, const struct timespec *mtime, unsigned int flags);
+int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mtime,
+		     unsigned int flags);
 
 struct flashnet_extent {
 	uint64_t offset;
 	uint64_t length;
+	uint64_t reserved[2];		/* comes back as zeros */
 };
 
 /* Finds up to @most ranges of data at or after @offset. Returns how many; 0 if none is left. */
