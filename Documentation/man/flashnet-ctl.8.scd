@@ -86,7 +86,8 @@ output. flashnet.service runs *restore* at boot and *clear* at shutdown.
 
 *save* [_FILE_]
 	Write the listeners and exports, with those that still wait. The file
-	names key files, and holds no secret.
+	names key files, and holds no secret. Fails if an export has settings that
+	only a newer *flashnet-ctl* knows.
 
 *restore* [_FILE_]
 	Add what the file lists and the node lacks. A mount or an address that is

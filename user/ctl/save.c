@@ -10,6 +10,14 @@ static bool is_foreign(struct json_object *listener)
 	return !strcmp(get_text(listener, "state"), "other-namespace");
 }
 
+/* A setting that the file leaves out may be a restriction. */
+static int check_known(struct json_object *export)
+{
+	if (get_flag(export, "unknown_settings"))
+		return fail(-EOPNOTSUPP, "it has settings that only a newer flashnet-ctl knows");
+	return 0;
+}
+
 /* What still waits is saved too, or saving during a slow boot would lose it. */
 static int describe_node(struct json_object *config)
 {
@@ -28,8 +36,8 @@ static int describe_node(struct json_object *config)
 		struct json_object *export = config_of_export(item);
 
 		append(get_value(config, "exports"), export);
-		err = err ?: fail_within(config_check_export(export), "cannot save export '%s'",
-					 get_text(item, "name"));
+		err = err ?: fail_within(check_known(item) ?: config_check_export(export),
+					 "cannot save export '%s'", get_text(item, "name"));
 	}
 	json_object_put(listeners);
 	json_object_put(exports);

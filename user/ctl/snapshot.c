@@ -82,6 +82,17 @@ static void describe_counters(struct json_object *export, const struct flashnet_
 	COPY_NUMBER(export, info, control_errors);
 }
 
+/* What a later module may know, and this program does not. */
+static bool has_unknown_settings(const struct flashnet_export_info *info)
+{
+	const struct flashnet_export_config *config = &info->config;
+
+	for (size_t i = 0; i < ARRAY_SIZE(config->reserved); i++)
+		if (config->reserved[i])
+			return true;
+	return info->reserved || (config->flags & ~(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC));
+}
+
 static void describe_config(struct json_object *export, const struct flashnet_export_info *info)
 {
 	const struct flashnet_export_config *config = &info->config;
@@ -103,6 +114,8 @@ static void describe_config(struct json_object *export, const struct flashnet_ex
 		set_text(export, "user", config->user);
 	COPY_NUMBER(export, config, uid);
 	COPY_NUMBER(export, config, gid);
+	if (has_unknown_settings(info))
+		set_flag(export, "unknown_settings", true);
 }
 
 /* Each export has either its counters or its configuration. */
