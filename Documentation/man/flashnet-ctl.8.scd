@@ -89,6 +89,11 @@ output. flashnet.service runs *restore* at boot and *clear* at shutdown.
 	names key files, and holds no secret. Fails if an export has settings that
 	only a newer *flashnet-ctl* knows.
 
+	Each listener or export that the old file has and the new one lacks, such
+	as one that *restore* skipped, is named on standard error. The old file is
+	then kept as _FILE_.bak, in place of any earlier one. So is a file that is
+	not a valid configuration.
+
 *restore* [_FILE_]
 	Add what the file lists and the node lacks. A mount or an address that is
 	not there yet is waited for, and shown as waiting; *unregister* and

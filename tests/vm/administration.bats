@@ -84,6 +84,25 @@ ctl() {
 	node_says '.node.exports == 1 and (.listeners | length) == 2' status
 }
 
+@test "save names what it drops from a file, and keeps that file" {
+	ctl clear
+	jq '.exports[1].user = "nobody-else"' "$FIXTURE" >"$WORK/old"
+	cp "$WORK/old" "$WORK/config"
+	run ctl restore --keep-going "$WORK/config"
+	((status == 3))
+	ctl unlisten "[$NODE6]:7000"
+
+	ctl save "$WORK/config" 2>"$WORK/said"
+	[[ $(<"$WORK/said") == *"listener '[$NODE6]:7000'"*"export 'ckpt "*config.bak ]]
+	json_says '(.listeners | length) == 1 and (.exports | map(.name)) == ["model.bin"]' <"$WORK/config"
+	[[ -z $(ctl save "$WORK/config" 2>&1) ]]
+	cmp "$WORK/old" "$WORK/config.bak"
+
+	echo '{ "version": 2 }' >"$WORK/newer"
+	[[ $(ctl save "$WORK/newer" 2>&1) == *"'version' is 2"*newer.bak ]]
+	json_says '.version == 2' <"$WORK/newer.bak"
+}
+
 @test "a mount and an address that come late are waited for" {
 	ctl clear
 	unmount_pool

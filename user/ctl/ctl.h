@@ -70,6 +70,7 @@ struct json_object *config_of_export(struct json_object *export);
 /* config_file.c */
 struct json_object *config_read(const char *path);
 int config_write(const char *path, struct json_object *config);
+int config_copy(const char *from, const char *to, mode_t mode);
 
 /* device.c */
 void device_open(void);

@@ -44,8 +44,52 @@ static int describe_node(struct json_object *config)
 	return err;
 }
 
+static bool report_dropped(struct json_object *old, struct json_object *config, const char *list,
+			   const char *key, const char *noun)
+{
+	struct json_object *item;
+	bool dropped = false;
+
+	for_each_item(item, get_value(old, list)) {
+		if (find_item(get_value(config, list), key, get_text(item, key)))
+			continue;
+		report("dropping %s '%s', which the node does not have", noun, get_text(item, key));
+		dropped = true;
+	}
+	return dropped;
+}
+
+/* An entry that a restore skipped is in the old file and nowhere else. */
+static int back_up_if_needed(const char *path, struct json_object *config)
+{
+	char backup[PATH_MAX + sizeof(".bak")];
+	struct json_object *old;
+	struct stat status;
+	int err;
+
+	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return 0;
+	old = config_read(path);
+	if (old) {
+		bool dropped = report_dropped(old, config, "listeners", "address", "listener");
+
+		dropped |= report_dropped(old, config, "exports", "name", "export");
+		json_object_put(old);
+		if (!dropped)
+			return 0;
+	} else {
+		report("cannot tell what the old file lists: %s", failure());
+	}
+	snprintf(backup, sizeof(backup), "%s.bak", path);
+	err = config_copy(path, backup, status.st_mode & 0777);
+	if (!err)
+		report("the old file is kept as %s", backup);
+	return fail_within(err, "nothing saved, since the old file cannot be kept");
+}
+
 int command_save(int count, char **operands)
 {
+	const char *path = count ? operands[0] : DEFAULT_CONFIG;
 	struct json_object *config = config_new();
 	char directory[] = DEFAULT_CONFIG;
 	int err;
@@ -55,7 +99,7 @@ int command_save(int count, char **operands)
 	waiting_unlock();
 	if (!count)
 		mkdir(dirname(directory), 0755);
-	err = err ?: config_write(count ? operands[0] : DEFAULT_CONFIG, config);
+	err = err ?: back_up_if_needed(path, config) ?: config_write(path, config);
 	json_object_put(config);
 	return reported(err);
 }
