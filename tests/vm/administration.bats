@@ -21,6 +21,8 @@ ctl() {
 	[[ $(ctl stats open) =~ open\ .*\ 4.9\ KiB\ .*\ 3.0\ MiB.*Read\ latency.*#.*Write\ latency ]]
 	node_says '.node.accepted == 2 and (.pools[0] | .mount == "/mnt/pool" and .used >= 3145728 and
 		.write_amplification >= 1 and .devices[0].device == "/dev/nvme0n1")' status
+	node_says '.node.ioctl_version >= 1' status
+	node_says 'map({ (.name): .writable }) | add == { fixed: false, open: true }' list
 	[[ $(ctl status) =~ Listeners\ +10.0.0.1:20050,\ \[fd00::1\]:20050.*Space.*nvme0n1 ]]
 
 	ctl register "$POOL/fixed" --name $'odd "name\\\n\xff'
@@ -111,6 +113,7 @@ ctl() {
 	restore=$!
 	eventually node_says 'map(.state) == ["waiting", "waiting"]' list
 	[[ $(ctl status) =~ 10.0.0.77:20050\ \(waiting\).*waiting\ for\ a\ mount:\ model.bin ]]
+	node_says '.waiting_exports | map(.writable) == [false, true]' status
 	ctl save - | json_says '(.listeners | length) == 2 and (.exports | length) == 2'
 	expect_error 'another restore' ctl restore "$FIXTURE"
 	ctl unregister 'ckpt é'

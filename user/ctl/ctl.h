@@ -118,6 +118,9 @@ void table_print(const struct column *columns, struct json_object *rows);
 struct json_object *printable(struct json_object *value);
 int show_rows(const struct column *columns, struct json_object *rows);
 
+/* show.c */
+struct json_object *exports_for_output(struct json_object *exports);
+
 /* latency.c */
 uint64_t latency_bound_ns(unsigned int bucket);
 uint64_t latency_count(struct json_object *traffic, unsigned int bucket);

@@ -10,17 +10,29 @@ static int compare_exports(const void *a, const void *b)
 	       strcmp(get_text(left, "name"), get_text(right, "name"));
 }
 
+/* In output, an export's "write" is its traffic, so the configuration's key needs another name. */
+struct json_object *exports_for_output(struct json_object *exports)
+{
+	struct json_object *export;
+
+	for_each_item(export, exports) {
+		set_flag(export, "writable", get_flag(export, "write"));
+		json_object_object_del(export, "write");
+	}
+	return exports;
+}
+
 int command_list(int count, char **operands)
 {
 	static const struct column columns[] = {
 		{ "MOUNT", "mount" }, { "NAME", "name" }, { "STATE", "state" },
-		{ "WRITE", "write" }, { "ALLOW", "allow" }, { "KEY FILE", "key_file" },
+		{ "WRITE", "writable" }, { "ALLOW", "allow" }, { "KEY FILE", "key_file" },
 		{ "USER", "user" }, { "OPEN", "open_files", CELL_NUMBER }, { "PATH", "path" }, {}
 	};
 	struct json_object *exports = waiting_join("exports", "name", snapshot_exports(false));
 
 	json_object_array_sort(exports, compare_exports);
-	return show_rows(columns, exports);
+	return show_rows(columns, exports_for_output(exports));
 }
 
 int command_connections(int count, char **operands)

@@ -27,6 +27,7 @@ struct json_object *snapshot_node(void)
 	struct flashnet_node_info info = {};
 
 	query(FLASHNET_IOC_NODE, &info);
+	COPY_NUMBER(node, &info, ioctl_version);
 	COPY_NUMBER(node, &info, wire_version);
 	COPY_NUMBER(node, &info, exports);
 	COPY_NUMBER(node, &info, connections);

@@ -64,7 +64,8 @@ int command_status(int count, char **operands)
 
 	set_value(status, "node", snapshot_node());
 	set_value(status, "listeners", waiting_join("listeners", "address", snapshot_listeners()));
-	set_value(status, "waiting_exports", json_object_get(get_value(waiting, "exports")));
+	set_value(status, "waiting_exports",
+		  exports_for_output(json_object_get(get_value(waiting, "exports"))));
 	set_value(status, "pools", snapshot_pools());
 	json_object_put(waiting);
 	if (settings.json) {
