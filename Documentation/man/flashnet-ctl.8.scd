@@ -127,6 +127,76 @@ and *path* are required. *mount* is the mount point to wait for.
 }
 ```
 
+# JSON OUTPUT
+
+Later versions only add fields, so ignore those that you do not know, and expect
+new values of *state*, *type* and *part*. A field in brackets may be absent.
+Values are whole numbers unless said otherwise. Sizes are in bytes, and a name
+that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
+
+*list*
+	An array of exports. Strings: *name*, *state* (active or waiting), *type*
+	(file or directory), *path*, *mount*, [*key_file*], [*user*]. Booleans:
+	*writable*, *public*, [*unknown_settings*] (see *save*). Also *allow* (an
+	array of networks; empty admits all), *uid*, *gid*, *open_files*. One that
+	waits has only *state*, *writable* and its other keys from the file.
+
+*status*
+	An object with these four:
+
+	*node*
+		*ioctl_version* and *wire_version* of the module; *exports*,
+		*connections*, *open_files*, *max_open_files*; *buffer_bytes* and
+		*max_buffer_bytes* for control messages; and since the module was
+		loaded, the connections *accepted*, *refused* and *terminated*, and
+		*auth_failures*.
+
+	*listeners*
+		An array. Strings: *address*, *state* (active, waiting or
+		other-namespace).
+
+	*waiting_exports*
+		An array, as in *list* but without *state*.
+
+	*pools*
+		An array. Strings: *uuid*, *label*, [*mount*], [*error*]. Booleans:
+		*read_only*, *failed*. Sizes: *raw_size*, *size*, *used*,
+		*available*, *segment_size*, *pinned_memory*. Counts: *inodes*,
+		*segments*, *free_segments*. Since the mount: the bytes
+		*user_written*, *gc_written* and *metadata_written*; the
+		real number [*write_amplification*]; *collected_segments*,
+		*commits*, *checkpoints*, *checksum_errors*, *io_errors*. *devices*
+		is an array of *device* (a string), *size*, *written*, *segments*,
+		*free_segments*, *checksum_errors*, *io_errors*.
+
+*connections*
+	An array. Strings: *client*, *listener*, *export* (of the newest open
+	file). Booleans: *authenticated*, *crc*. Also *id*, *open_files*, *cpu*,
+	*read_depth*, *age_ms*, *reads*, *read_bytes*, *writes*, *write_bytes*,
+	*control_requests*.
+
+*stats*
+	An array of exports, even with a _NAME_: *name*, *open_files*, *syncs*,
+	*control_requests*, *control_errors*, and the objects *read* and *write*.
+	These have *requests*, *bytes*, *errors*, *latency_ns* (the sum), the
+	times [*mean_ns*], [*p50_ns*] and [*p99_ns*], and *histogram*. Its
+	element _n_, from 0, counts the times below 1024 << _n_ ns that fit no
+	earlier one; the last counts the rest.
+
+*top*
+	An array of exports for each interval: *name*, *open_files*, *errors*, and
+	the objects *read* and *write*. These have *requests_per_second*,
+	*bytes_per_second*, and the interval's times and *histogram* as in *stats*.
+
+*scrub*
+	An object: *clean* (a boolean), *checked_bytes*, *pool_problems*,
+	*first_pool_problem* (a string), and *damage*. That is an array of *path*
+	(a string, or null if none was found), *inode*, *part* (data, directory,
+	symlink, xattrs, inode or metadata), and for data [*offset*] and [*length*].
+
+*genkey*
+	Without a _FILE_, an object with the string *secret*.
+
 # EXIT STATUS
 
 0 on success, 1 on failure, 2 for a mistake in the command line, and 3 if

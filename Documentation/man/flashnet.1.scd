@@ -95,6 +95,25 @@ Symbolic links, devices and the like inside a tree are reported and not copied.
 *-h*, *--help*, *-V*, *--version*
 	Show a summary, or the version.
 
+# JSON OUTPUT
+
+Later versions only add fields, so ignore those that you do not know. Values are
+whole numbers of up to 64 bits unless said otherwise.
+
+*stat*
+	An object: *name* (a string, made valid UTF-8), *type* (file, directory,
+	symlink or special), *size* and *allocated* in bytes, *mode* (an octal
+	string), *writable* (a boolean: the export takes writes), *mtime* (seconds
+	since 1970) and *mtime_nsec*. *change* differs once the contents may have
+	changed. *volume* (a hexadecimal string), *inode* and *generation* together
+	name the file for good.
+
+*ls*
+	An array of such objects. In a directory, *name* is relative to it.
+
+*get*, *put*
+	One object for the whole command: *files*, *bytes*, *milliseconds*.
+
 # EXIT STATUS
 
 0 on success, 1 if anything failed, 2 for a mistake in the command line.
