@@ -6,7 +6,7 @@
 #define RETRY_DELAY		(600 * HZ)
 #define MAX_WRITE_FAILURES	8
 
-/* Counting those that only wait for a commit or for readers. */
+/* Counting those that only wait for a commit or a discard. */
 static s64 shortfall(struct flash_pool *pool)
 {
 	return (s64)flash_space_floor(pool, FLASH_RANK_USER) + pool->limits.gc_band -

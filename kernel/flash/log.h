@@ -29,7 +29,7 @@ enum flash_rank {
 enum flash_segment_state {
 	FLASH_SEGMENT_FREE,
 	FLASH_SEGMENT_USED,
-	FLASH_SEGMENT_EMPTIED,		/* until that is committed, and its readers are gone */
+	FLASH_SEGMENT_EMPTIED,		/* until that is committed, and it is discarded */
 	FLASH_SEGMENT_ABANDONED,	/* the newer checkpoint refers to it */
 	FLASH_SEGMENT_RETAINED,		/* the older one does */
 };
@@ -37,6 +37,7 @@ enum flash_segment_state {
 struct flash_segment {
 	struct list_head link;	/* guarded by log.lock, as are @stamp, @wear, @state and @nodes */
 	u64 stamp;
+	u64 release;		/* pool->releases when it was last given back */
 	u32 wear;
 	u32 live;		/* guarded by txn_lock */
 	atomic_t holds;		/* one for a head, one for GC, one for each block not yet mapped */
@@ -57,7 +58,7 @@ struct flash_log {
 	struct flash_head heads[FLASH_STREAMS][FLASH_MAX_MEMBERS];
 	u32 turn[FLASH_STREAMS];	/* blocks so far, which picks the head */
 	struct list_head emptied;
-	struct list_head committed;	/* EMPTIED too, but only readers are left to wait for */
+	struct list_head committed;	/* EMPTIED too, but only their discard is left */
 	struct list_head of_nodes;	/* USED */
 	struct list_head abandoned;
 	struct list_head retained;

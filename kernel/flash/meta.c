@@ -104,7 +104,8 @@ void flash_meta_put(struct flash_meta *meta)
 static void load(struct flash_pool *pool, struct flash_cached_meta *cached)
 {
 	struct flash_read_block read = { .page = virt_to_page(cached->meta.data) };
-	int err = flash_read_sync(pool, cached->meta.range, cached->meta.block, &read, 1);
+	struct flash_key key = { cached->meta.range, cached->meta.block };
+	int err = flash_read_shared(pool, key, &read);
 
 	spin_lock(&pool->meta.lock);
 	cached->error = err ?: read.state == FLASH_HOLE ? -ENOENT : 0;

@@ -29,10 +29,6 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 
 	if (!pool)
 		return NULL;
-	if (init_srcu_struct(&pool->readers)) {
-		kvfree(pool);
-		return NULL;
-	}
 	pool->options = *options;
 	pool->readonly = true;
 	mutex_init(&pool->state_lock);
@@ -151,7 +147,6 @@ void flash_pool_free(struct flash_pool *pool)
 	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
 		__free_page(pool->scratch[i]);
 	__free_page(virt_to_page(pool->super));
-	cleanup_srcu_struct(&pool->readers);
 	mutex_destroy(&pool->admission_lock);
 	mutex_destroy(&pool->txn_lock);
 	mutex_destroy(&pool->commit_lock);

@@ -130,7 +130,7 @@ struct flash_pool {
 	struct flash_open_options options;
 	u8 uuid[FLASH_UUID_SIZE];
 	int error;
-	struct srcu_struct readers;	/* from looking an address up until it has been read */
+	u64 releases;			/* times that emptied segments were given back */
 	struct bio_set read_bios;
 	struct bio_set write_bios;
 	struct shrinker *shrinker;
@@ -292,6 +292,10 @@ bool flash_block_is_valid(const struct flash_pool *pool, const void *block,
 			  enum flash_block_type type, u64 address);
 void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_key key, const char *what);
 int flash_say(struct flash_message *why, int error, const char *format, ...) __printf(3, 4);
+
+/* read.c */
+
+int flash_read_shared(struct flash_pool *pool, struct flash_key key, struct flash_read_block *block);
 
 /* geometry.c */
 

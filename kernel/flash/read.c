@@ -3,6 +3,9 @@
  * Reads. An attempt that meets any obstacle is thrown away, and the next one takes more care: the
  * first may not sleep, the second may, and the last reads block by block, so that an error costs
  * only the block that has it.
+ *
+ * A cgroup's limits can hold a read back for any length of time, so nothing waits for it. Its
+ * segment may be reused meanwhile, which is one more obstacle.
  */
 #include "pool.h"
 
@@ -17,10 +20,29 @@ enum attempt {
 
 static void read_again(struct work_struct *work);
 
+static u64 releases_so_far(struct flash_pool *pool)
+{
+	/* Pairs with announce_release(): what is looked up after this is not in those segments. */
+	return smp_load_acquire(&pool->releases);
+}
+
+static bool was_released(struct flash_pool *pool, const struct flash_read_block *block, u64 since)
+{
+	return block->address && READ_ONCE(flash_segment_at(pool, block->address)->release) > since;
+}
+
+static noinline bool any_was_released(const struct flash_read *read)
+{
+	for (u32 i = 0; i < read->count; i++)
+		if (was_released(read->pool, &read->blocks[i], read->releases))
+			return true;
+	return false;
+}
+
 static __always_inline void attempt_ended(struct flash_read *read)
 {
-	srcu_up_read(&read->pool->readers, read->pin);
-	if (likely(!read->failed)) {
+	if (likely(!read->failed &&
+		   (releases_so_far(read->pool) == read->releases || !any_was_released(read)))) {
 		read->done(read);
 		return;
 	}
@@ -57,14 +79,19 @@ static void only_bio_end_io(struct bio *bio)
 	attempt_ended(read);
 }
 
+static struct flash_key key_at(const struct flash_read *read, u32 index)
+{
+	return (struct flash_key){ read->range, read->block + index };
+}
+
 /* Returns the block's address, or 0 if there is nothing to read. */
 static u64 take_entry(struct flash_read_block *block, struct flash_entry entry)
 {
 	block->state = flash_entry_state(entry);
-	block->member = FIELD_GET(FLASH_ADDRESS_MEMBER, entry.word);
+	block->address = flash_entry_address(entry);
 	block->crc = entry.crc;
 	block->error = 0;
-	return flash_entry_address(entry);
+	return block->address;
 }
 
 static blk_opf_t attempt_opf(const struct flash_read *read)
@@ -87,7 +114,7 @@ static bool poll_once(struct flash_read *read)
 	/* Pairs with the bio's attempt_put(). */
 	smp_rmb();
 	if (read->bio.bi_status == BLK_STS_NOTSUPP)
-		WRITE_ONCE(read->pool->members[read->blocks->member].refuses_polling, true);
+		WRITE_ONCE(flash_member_at(read->pool, read->blocks->address)->refuses_polling, true);
 	attempt_put(read);
 	return true;
 }
@@ -150,7 +177,7 @@ static bool submit_blocks(struct flash_read *read, struct flash_bios *bios)
 	int found;
 
 	for (u32 at = 0; at < read->count; at += found) {
-		struct flash_key key = { read->range, read->block + at };
+		struct flash_key key = key_at(read, at);
 		u32 wanted = min_t(u32, read->count - at, LOOKUP_BLOCKS);
 
 		found = flash_map_peek(read->pool, key, entries, wanted);
@@ -194,33 +221,30 @@ static noinline void submit_many(struct flash_read *read)
 
 static __always_inline void attempt(struct flash_read *read, unsigned int flags)
 {
-	read->pin = srcu_down_read(&read->pool->readers);
-	/* For sparse: the pin now belongs to the read, and goes when that ends. */
-	__release(&read->pool->readers);
+	read->releases = releases_so_far(read->pool);
 	if (read->count > 1 || !submit_one(read, flags & FLASH_NOWAIT, flags & FLASH_POLL))
 		submit_many(read);
 }
 
-static void read_singly(struct flash_read *read, u32 index)
+static void read_singly(struct flash_pool *pool, struct flash_key key,
+			struct flash_read_block *block)
 {
-	struct flash_key key = { read->range, read->block + index };
-	struct flash_read_block *block = &read->blocks[index];
-	struct flash_pool *pool = read->pool;
-	int pin = srcu_down_read(&pool->readers);
 	struct flash_entry entry;
-	u64 address;
+	u64 releases;
 
-	if (flash_map_get(pool, key, &entry, 1) < 0) {
-		take_entry(block, flash_entry_make(FLASH_LOST, 0, 0, 0));
-		block->error = -EIO;
-	} else {
-		address = take_entry(block, entry);
-		if (address && flash_block_read(pool, address, block->page)) {
-			flash_note_damage(pool, address, key, "the device cannot read it");
+	do {
+		releases = releases_so_far(pool);
+		if (flash_map_get(pool, key, &entry, 1) < 0) {
+			take_entry(block, flash_entry_make(FLASH_LOST, 0, 0, 0));
 			block->error = -EIO;
+			return;
 		}
-	}
-	srcu_up_read(&pool->readers, pin);
+		if (take_entry(block, entry) && flash_block_read(pool, block->address, block->page))
+			block->error = -EIO;
+	} while (releases_so_far(pool) != releases && was_released(pool, block, releases));
+
+	if (block->error)
+		flash_note_damage(pool, block->address, key, "the device cannot read it");
 }
 
 static void read_again(struct work_struct *work)
@@ -232,7 +256,7 @@ static void read_again(struct work_struct *work)
 		return;
 	}
 	for (u32 i = 0; i < read->count; i++)
-		read_singly(read, i);
+		read_singly(read->pool, key_at(read, i), &read->blocks[i]);
 	read->done(read);
 }
 
@@ -244,18 +268,15 @@ void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigne
 }
 
 /* A block with nothing to read, or one whose contents are wrong. */
-static void zero_block(struct flash_read *read, u32 index)
+static void zero_block(struct flash_pool *pool, struct flash_key key,
+		       struct flash_read_block *block)
 {
-	struct flash_key key = { read->range, read->block + index };
-	struct flash_read_block *block = &read->blocks[index];
-	u64 address = flash_address(block->member, 0);
-
 	if (!block->error && block->state == FLASH_MAPPED) {
-		atomic64_inc(&flash_member_at(read->pool, address)->checksum_errors);
-		flash_note_damage(read->pool, address, key, "wrong checksum");
+		atomic64_inc(&flash_member_at(pool, block->address)->checksum_errors);
+		flash_note_damage(pool, block->address, key, "wrong checksum");
 		block->error = -EIO;
 	} else if (!block->error && block->state == FLASH_LOST) {
-		flash_note_damage(read->pool, address, key, "lost to an earlier read error");
+		flash_note_damage(pool, block->address, key, "lost to an earlier read error");
 		block->error = -EIO;
 	}
 	clear_page(page_address(block->page));
@@ -275,7 +296,7 @@ static noinline int verify_each(struct flash_read *read)
 	for (u32 i = 0; i < read->count; i++) {
 		if (is_intact(&read->blocks[i]))
 			continue;
-		zero_block(read, i);
+		zero_block(read->pool, key_at(read, i), &read->blocks[i]);
 		err = read->blocks[i].error ?: err;
 	}
 	return err;
@@ -284,6 +305,15 @@ static noinline int verify_each(struct flash_read *read)
 int flash_read_verify(struct flash_read *read)
 {
 	return read->count == 1 && is_intact(read->blocks) ? 0 : verify_each(read);
+}
+
+/* Reads and verifies a block that others may come to wait for, so in no cgroup's name. */
+int flash_read_shared(struct flash_pool *pool, struct flash_key key, struct flash_read_block *block)
+{
+	read_singly(pool, key, block);
+	if (!is_intact(block))
+		zero_block(pool, key, block);
+	return block->error;
 }
 
 struct awaited_read {

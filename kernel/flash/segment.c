@@ -115,6 +115,17 @@ static void discard(struct flash_pool *pool, const struct flash_segment *segment
 		flash_count(pool, FLASH_COUNT_DISCARDED, 1);
 }
 
+/* Makes the reads that are still on their way to these segments try again. */
+static void announce_release(struct flash_pool *pool, struct list_head *list)
+{
+	struct flash_segment *segment;
+
+	list_for_each_entry(segment, list, link)
+		WRITE_ONCE(segment->release, pool->releases + 1);
+	/* Pairs with releases_so_far(). The log's lock, or the discard, orders this before reuse. */
+	smp_store_release(&pool->releases, pool->releases + 1);
+}
+
 static void release_committed(struct work_struct *work)
 {
 	struct flash_pool *pool = container_of(work, struct flash_pool, release_work);
@@ -125,7 +136,7 @@ static void release_committed(struct work_struct *work)
 	spin_lock(&log->lock);
 	list_splice_init(&log->committed, &list);
 	spin_unlock(&log->lock);
-	synchronize_srcu_expedited(&pool->readers);
+	announce_release(pool, &list);
 
 	list_for_each_entry_safe(segment, next, &list, link) {
 		discard(pool, segment);
@@ -139,8 +150,8 @@ static void release_committed(struct work_struct *work)
 }
 
 /*
- * A new checkpoint has replaced the oldest. Nodes need no wait for readers, because a node that
- * is read too late fails its parent's checksum, and is then looked up again.
+ * A new checkpoint has replaced the oldest. Readers of nodes need not be told, because a node
+ * that is read too late fails its parent's checksum, and is then looked up again.
  */
 void flash_segments_checkpointed(struct flash_pool *pool)
 {

@@ -316,7 +316,7 @@ struct flash_read_block {
 	u32 crc;		/* after verification: crc32c(~0, data, 4096), not inverted */
 	s16 error;		/* after verification: 0 or -EIO */
 	u8 state;		/* after done(): enum flash_state */
-	u8 member;		/* private */
+	u64 address;		/* private */
 };
 
 struct flash_read {
@@ -330,8 +330,8 @@ struct flash_read {
 
 	/* Private. */
 	struct flash_pool *pool;
+	u64 releases;
 	atomic_t pending;
-	int pin;
 	u8 attempt;
 	bool failed;
 	struct work_struct work;

@@ -44,14 +44,12 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 #include <linux/spinlock.h>
-#include <linux/srcu.h>
 #include <linux/stat.h>
 #include <linux/string.h>
 #include <linux/types.h>
 #include <linux/unaligned.h>
 #include <linux/uuid.h>
 #include <linux/wait.h>
-#include <linux/wait_bit.h>
 #include <linux/workqueue.h>
 
 /* Frees a bio from the IO priority and the cgroup of the task that submits it. */

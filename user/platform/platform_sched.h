@@ -130,11 +130,6 @@ void wake_up_all(wait_queue_head_t *queue);
 	(long)met_;								\
 })
 
-extern wait_queue_head_t platform_variable_waiters;
-
-#define wait_var_event(variable, condition)	wait_event(platform_variable_waiters, condition)
-#define wake_up_var(variable)			wake_up_all(&platform_variable_waiters)
-
 /* Work */
 
 #define WQ_UNBOUND	0

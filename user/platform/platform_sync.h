@@ -136,17 +136,4 @@ struct rcu_head {
 void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
 void rcu_barrier(void);
 
-struct srcu_struct {
-	unsigned int readers[2];
-	int epoch;
-};
-
-#define init_srcu_struct(srcu)		(*(srcu) = (struct srcu_struct){}, 0)
-#define cleanup_srcu_struct(srcu)	platform_assert(!(srcu)->readers[0] && !(srcu)->readers[1])
-#define srcu_down_read(srcu)		((srcu)->readers[(srcu)->epoch]++, (srcu)->epoch)
-
-void srcu_up_read(struct srcu_struct *srcu, int epoch);
-/* For one caller at a time. */
-void synchronize_srcu_expedited(struct srcu_struct *srcu);
-
 #endif /* FLASHNET_PLATFORM_SYNC_H */

@@ -42,7 +42,6 @@ static u64 now = NSEC_PER_SEC;
 struct task_struct *current = &main_task;
 struct platform_chaos platform_chaos;
 unsigned int platform_atomic_depth;
-wait_queue_head_t platform_variable_waiters;
 
 u64 ktime_get_ns(void)
 {

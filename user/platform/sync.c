@@ -87,15 +87,3 @@ void rcu_barrier(void)
 	might_sleep();
 	run_rcu_callbacks(NULL);
 }
-
-void srcu_up_read(struct srcu_struct *srcu, int epoch)
-{
-	if (!--srcu->readers[epoch] && epoch != srcu->epoch)
-		wake_up_var(srcu);
-}
-
-void synchronize_srcu_expedited(struct srcu_struct *srcu)
-{
-	srcu->epoch = !srcu->epoch;
-	wait_var_event(srcu, !srcu->readers[!srcu->epoch]);
-}
