@@ -70,42 +70,45 @@ static ssize_t finish_write(struct direct_write *dw)
 	return result;
 }
 
-static void complete_async(struct direct_write *dw)
+/* Returns what the whole request has written. */
+static ssize_t finish_async(struct direct_write *dw)
 {
-	struct kiocb *iocb = dw->iocb;
+	struct inode *inode = dw->write.inode;
 	size_t earlier = dw->earlier;
 	ssize_t result;
 
 	atomic_long_sub(dw->write.flash.count, &contigfs_queued_pages);
 	result = finish_write(dw);
-	inode_dio_end(file_inode(iocb->ki_filp));
-	if (result > 0)
-		result = generic_write_sync(iocb, earlier + result);
-	iocb->ki_complete(iocb, result);
+	inode_dio_end(inode);
+	return result > 0 ? (ssize_t)earlier + result : result;
 }
 
-static void complete_async_work(struct work_struct *work)
+static void complete_slowly(struct work_struct *work)
 {
 	struct direct_write *dw = container_of(work, struct direct_write, work);
+	struct kiocb *iocb = dw->iocb;
+	ssize_t result;
 
 	drop_stale_folios(dw);
-	complete_async(dw);
+	result = finish_async(dw);
+	iocb->ki_complete(iocb, result > 0 ? generic_write_sync(iocb, result) : result);
 }
 
 static void write_done(struct flash_write *flash, int error)
 {
 	struct direct_write *dw = container_of(flash, struct direct_write, write.flash);
+	struct kiocb *iocb = dw->iocb;
 
 	contigfs_write_ended(&dw->write);
 	dw->error = error;
 	if (!dw->queued)
 		return;
-	if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || iocb_is_dsync(dw->iocb)) {
+	if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || iocb_is_dsync(iocb)) {
 		/* Both may wait for other writes, which must not be done here. */
-		INIT_WORK(&dw->work, complete_async_work);
+		INIT_WORK(&dw->work, complete_slowly);
 		queue_work(contigfs_direct_queue, &dw->work);
 	} else {
-		complete_async(dw);
+		iocb->ki_complete(iocb, finish_async(dw));
 	}
 }
 
