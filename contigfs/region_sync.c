@@ -14,30 +14,40 @@
 #define GROUP_FILE_BLOCKS	FLASH_WRITE_BLOCKS
 
 static struct workqueue_struct *group_queue;
-static struct workqueue_struct *apart_queue;
 
-static struct file *file_of(const struct region_sync *sync)
+static struct address_space *mapping_of(const struct region_sync *sync)
 {
-	return to_file_region(sync->region)->file;
+	return to_file_region(sync->region)->inode->i_mapping;
 }
 
-static void finish(struct region_sync *sync, int err)
+/*
+ * fsync reports a writeback error once for each open file. But many connections may share this
+ * one, with the program that registered it, and any of them may have lost data. So the error stays
+ * with the region, and the file keeps its own record.
+ */
+static void finish(struct region_sync *sync, int commit_error)
 {
-	struct file_region *region = to_file_region(sync->region);
+	errseq_t since = to_file_region(sync->region)->errors_since;
 
-	/*
-	 * fsync reports a writeback error once for each file, but many connections may share this
-	 * one, and any of them may have lost data. So the error stays with the region.
-	 */
-	sync->error = err ?: filemap_check_wb_err(region->inode->i_mapping, region->errors_since);
+	sync->error = errseq_check_and_advance(&mapping_of(sync)->wb_err, &since) ?: commit_error;
 	sync->done(sync);
+}
+
+static void wait_for_writes(struct address_space *mapping)
+{
+	/* The mark goes only once the block is mapped, and any error noted. */
+	if (mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK))
+		filemap_fdatawait_keep_errors(mapping);
 }
 
 static void sync_apart(struct work_struct *work)
 {
 	struct region_sync *sync = container_of(work, struct region_sync, work);
+	struct address_space *mapping = mapping_of(sync);
 
-	finish(sync, vfs_fsync(file_of(sync), 1));
+	contigfs_write_for_sync(mapping, 0, LLONG_MAX, FLASH_WAIT | FLASH_COMMIT_NEXT, false);
+	wait_for_writes(mapping);
+	finish(sync, contigfs_commit(mapping->host->i_sb));
 }
 
 static bool would_take_long(struct address_space *mapping)
@@ -46,6 +56,9 @@ static bool would_take_long(struct address_space *mapping)
 	XA_STATE(xas, &mapping->i_pages, 0);
 	unsigned int blocks = 0;
 	void *entry;
+
+	if (atomic_read(&contigfs_inode(mapping->host)->billed_batches))
+		return true;
 
 	guard(rcu)();
 	for (int i = 0; i < ARRAY_SIZE(unwritten); i++) {
@@ -64,7 +77,7 @@ static void set_long_syncs_apart(struct list_head *group)
 	bool apart = false;
 
 	list_for_each_entry_safe(sync, next, group, link) {
-		struct address_space *mapping = file_of(sync)->f_mapping;
+		struct address_space *mapping = mapping_of(sync);
 
 		if (mapping != last)
 			apart = would_take_long(mapping);
@@ -73,17 +86,17 @@ static void set_long_syncs_apart(struct list_head *group)
 			continue;
 		list_del(&sync->link);
 		INIT_WORK(&sync->work, sync_apart);
-		queue_work(apart_queue, &sync->work);
+		queue_work(sync->region->store->queue, &sync->work);
 	}
 }
 
 static bool has_one_file(struct list_head *group)
 {
-	struct file *first = file_of(list_first_entry(group, struct region_sync, link));
+	struct address_space *first = mapping_of(list_first_entry(group, struct region_sync, link));
 	struct region_sync *sync;
 
 	list_for_each_entry(sync, group, link)
-		if (file_of(sync)->f_mapping != first->f_mapping)
+		if (mapping_of(sync) != first)
 			return false;
 	return true;
 }
@@ -96,7 +109,7 @@ static void start_writing(struct list_head *group)
 	struct region_sync *sync;
 
 	list_for_each_entry(sync, group, link) {
-		struct address_space *mapping = file_of(sync)->f_mapping;
+		struct address_space *mapping = mapping_of(sync);
 
 		/* What was dirtied since that write began is for the next group. */
 		if (mapping != written)
@@ -110,14 +123,8 @@ static int make_durable(struct contigfs_sb *fs, struct list_head *group)
 	struct region_sync *sync;
 
 	start_writing(group);
-	list_for_each_entry(sync, group, link) {
-		struct file *file = file_of(sync);
-
-		/* The mark goes only once the block is mapped, and any error noted. */
-		if (mapping_tagged(file->f_mapping, PAGECACHE_TAG_WRITEBACK))
-			filemap_fdatawait_keep_errors(file->f_mapping);
-		sync->error = file_check_and_advance_wb_err(file);
-	}
+	list_for_each_entry(sync, group, link)
+		wait_for_writes(mapping_of(sync));
 	return contigfs_commit(fs->vfs);
 }
 
@@ -162,7 +169,7 @@ static void sync_group(struct work_struct *work)
 		syncer->expected = min(size + syncer->nr_waiting, GROUP_ENOUGH);
 
 	list_for_each_entry_safe(sync, next, &group, link)
-		finish(sync, sync->error ?: err);
+		finish(sync, err);
 }
 
 void contigfs_region_sync(struct region *region, struct region_sync *sync)
@@ -197,18 +204,10 @@ void contigfs_syncer_stop(struct contigfs_syncer *syncer)
 int __init contigfs_region_sync_init(void)
 {
 	group_queue = alloc_workqueue("contigfs-sync", WQ_UNBOUND, 0);
-	if (!group_queue)
-		return -ENOMEM;
-	apart_queue = alloc_workqueue("contigfs-long-sync", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (!apart_queue) {
-		destroy_workqueue(group_queue);
-		return -ENOMEM;
-	}
-	return 0;
+	return group_queue ? 0 : -ENOMEM;
 }
 
 void contigfs_region_sync_exit(void)
 {
 	destroy_workqueue(group_queue);
-	destroy_workqueue(apart_queue);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Remote writes. All but long runs go into the page cache, and reach flash as local ones do. */
 #include <linux/sched/mm.h>
-#include <linux/writeback.h>
 
 #include "file_region.h"
+#include "vfs.h"
 
 #define BULK_MIN_BLOCKS	32
 #define MEMORY_ATTEMPTS	50
@@ -98,7 +98,7 @@ static int put_block(struct inode *inode, struct region_put *put, unsigned int f
 	if (err == -ENOMEM && flags & FLASH_NOWAIT)
 		return -EAGAIN;
 
-	/* Dirty throttling sees only the worker's own cgroup, so the one that pays can fill up. */
+	/* Throttling does not know the limit of the cgroup that pays, so that can fill up. */
 	for (int attempt = 0; err == -ENOMEM && attempt < MEMORY_ATTEMPTS; attempt++) {
 		filemap_fdatawrite(inode->i_mapping);
 		filemap_fdatawait_keep_errors(inode->i_mapping);
@@ -192,7 +192,7 @@ int contigfs_region_put(struct region *region, struct region_put *puts, unsigned
 	if (!(self->file->f_mode & FMODE_WRITE))
 		return -EACCES;
 	/* This pays for the batches before, so that a refusal leaves nothing half done. */
-	err = balance_dirty_pages_ratelimited_flags(self->inode->i_mapping, flags ? BDP_ASYNC : 0);
+	err = contigfs_throttle_worker(self->inode->i_mapping, nr, flags);
 	if (err)
 		return err;
 	err = contigfs_remote_write_begin(self->file, flags);

@@ -212,6 +212,9 @@ int contigfs_writepages(struct address_space *mapping, struct writeback_control 
 void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
 			     unsigned int flags, bool billed);
 
+/* Before a kernel thread dirties @blocks. With FLASH_NOWAIT, -EAGAIN instead of any wait. */
+int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks, unsigned int flags);
+
 /* xattr.c */
 
 ssize_t contigfs_listxattr(struct dentry *dentry, char *buffer, size_t size);

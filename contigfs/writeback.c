@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Writeback. Flash appends, so a file's dirty blocks make large writes however scattered they are. */
+#include <linux/backing-dev.h>
 #include <linux/blk-cgroup.h>
 #include <linux/writeback.h>
 
@@ -8,6 +9,7 @@
 #define BATCH_BLOCKS	FLASH_WRITE_BLOCKS
 #define SPARE_BATCHES	4
 #define SPARE_COPIES	32
+#define BACKLOG_SHARE	32	/* a cgroup's backlog may take this fraction of memory */
 
 struct batch {
 	struct contigfs_write write;
@@ -28,12 +30,19 @@ static struct folio *end_copy(struct folio *copy)
 	return folio;
 }
 
+static bool is_billed(const struct batch *batch)
+{
+	return batch->write.flash.cgroup != blkcg_root_css;
+}
+
 static void batch_done(struct flash_write *flash, int error)
 {
 	struct batch *batch = container_of(flash, struct batch, write.flash);
 	struct inode *inode = batch->write.inode;
 
 	atomic_inc(&contigfs_inode(inode)->writebacks);
+	if (is_billed(batch))
+		atomic_dec(&contigfs_inode(inode)->billed_batches);
 	contigfs_write_ended(&batch->write);
 	if (unlikely(error)) {
 		atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
@@ -100,6 +109,8 @@ static void add_folio(struct batch **batch, struct writeback_control *wbc, struc
 		*batch = mempool_alloc(&batch_pool, GFP_NOFS);
 		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
 		(*batch)->write.flash.cgroup = wbc_blkcg_css(wbc);
+		if (is_billed(*batch))
+			atomic_inc(&contigfs_inode(inode)->billed_batches);
 	}
 	write = &(*batch)->write;
 	write->size = size;
@@ -157,6 +168,42 @@ void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t
 		wbc_attach_fdatawrite_inode(&wbc, mapping->host);
 	write_folios(mapping, &wbc, flags);
 	wbc_detach_inode(&wbc);
+}
+
+static bool cgroup_is_behind(struct inode *inode)
+{
+	struct wb_lock_cookie cookie = {};
+	struct bdi_writeback *wb = unlocked_inode_to_wb_begin(inode, &cookie);
+	bool behind = wb && wb != &wb->bdi->wb &&
+		      wb_stat(wb, WB_RECLAIMABLE) + wb_stat(wb, WB_WRITEBACK) >
+		      totalram_pages() / BACKLOG_SHARE;
+
+	unlocked_inode_to_wb_end(inode, &cookie);
+	return behind;
+}
+
+/*
+ * The kernel's throttling looks after the cgroup of the task that dirties, which for a worker is
+ * not the one that writes the file back. So a worker that finds that one behind writes for it.
+ */
+int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks, unsigned int flags)
+{
+	int err = balance_dirty_pages_ratelimited_flags(mapping, flags & FLASH_NOWAIT ? BDP_ASYNC : 0);
+
+	if (err || likely(!cgroup_is_behind(mapping->host)))
+		return err;
+	if (flags & FLASH_NOWAIT)
+		return -EAGAIN;
+
+	/* Only a batch that is not full is waited for. */
+	for (unsigned int written = 0; written <= blocks; written += BATCH_BLOCKS - 1) {
+		struct writeback_control wbc = { .nr_to_write = BATCH_BLOCKS - 1, .range_cyclic = 1 };
+
+		wbc_attach_fdatawrite_inode(&wbc, mapping->host);
+		write_folios(mapping, &wbc, FLASH_WAIT);
+		wbc_detach_inode(&wbc);
+	}
+	return 0;
 }
 
 int __init contigfs_writeback_init(void)

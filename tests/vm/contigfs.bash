@@ -18,17 +18,6 @@ unmount_and_fsck() {
 	unmount_pool && guest fsck.contigfs -n "${@:-$A}"
 }
 
-# map_device NAME TABLE: makes /dev/mapper/NAME, or gives it a new table under its users.
-map_device() {
-	guest_sh 'if dmsetup info "$1" >/dev/null 2>&1; then
-			dmsetup load "$1" --table "$2"
-			dmsetup --noudevsync resume --nolockfs "$1"
-		else
-			dmsetup --noudevsync create "$1" --table "$2"
-			dmsetup mknodes
-		fi' "$@"
-}
-
 # rot DISK_NUMBER TEXT: turns the text's first byte into "~", behind the guest's back.
 rot() {
 	local image=$GUESTS/1/nvme$1.img offsets offset

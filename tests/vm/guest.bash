@@ -23,6 +23,17 @@ unmount_pool() {
 	guest busybox umount "$POOL"
 }
 
+# map_device NAME TABLE: makes /dev/mapper/NAME, or gives it a new table under its users.
+map_device() {
+	guest_sh 'if dmsetup info "$1" >/dev/null 2>&1; then
+			dmsetup load "$1" --table "$2"
+			dmsetup --noudevsync resume --nolockfs "$1"
+		else
+			dmsetup --noudevsync create "$1" --table "$2"
+			dmsetup mknodes
+		fi' "$@"
+}
+
 # Kills the guest, boots it again with the same disks, and loads the module.
 power_cut() {
 	power_on && load_module

@@ -81,3 +81,26 @@ prepare_guest() {
 		stop_target
 	done
 }
+
+@test "a peer's sync does not keep a lost write from the program's own fsync" {
+	local status=0
+
+	unmount_pool
+	map_device flaky "0 524288 linear /dev/nvme1n1 0"
+	make_pool /dev/mapper/flaky
+	guest truncate -s 1M "$POOL/shared"
+	start_target 6905 "$POOL/shared"
+	# The commit leaves nothing to write but the block.
+	guest_sh 'echo lost | dd of=$POOL/shared conv=notrunc status=none; touch $POOL/other
+		sync $POOL/other'
+	map_device flaky "0 524288 flakey /dev/nvme1n1 0 0 1 1 error_writes"
+	expect_error 'Input/output error' guest dd "if=$POOL/shared" iflag=direct bs=4k count=1 status=none
+	map_device flaky "0 524288 linear /dev/nvme1n1 0"
+
+	peer 6905 write 1 || status=$?
+	((status))
+	kill -USR1 "$TARGET"
+	wait "$TARGET" || status=$?
+	((status == 5))
+	guest_sh 'echo works >$POOL/other; sync $POOL/other'
+}

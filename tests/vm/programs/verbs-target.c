@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Offers a file, or a MiB of memory, under five keys: with all rights, for reading, for writing,
- * of another protection domain, and deregistered. It posts no receives.
+ * of another protection domain, and deregistered. It posts no receives. SIGUSR1 ends it, with the
+ * errno of an fsync as its status.
  */
 #include <endian.h>
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,17 +18,22 @@
 #define WRITE_RIGHT	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE)
 
 static __be64 offer[7];
+static int fd = -1;
 
-static void make_offer(struct ibv_pd *pd, const char *path)
+static void sync_and_exit(int signal)
+{
+	_exit(fsync(fd) ? errno : 0);
+}
+
+static void make_offer(struct ibv_pd *pd)
 {
 	static const int rights[] = {
 		READ_RIGHT | WRITE_RIGHT, READ_RIGHT, WRITE_RIGHT,
 		READ_RIGHT | WRITE_RIGHT, READ_RIGHT | WRITE_RIGHT,
 	};
-	int fd = path ? open(path, O_RDWR) : -1;
-	size_t size = path ? lseek(fd, 0, SEEK_END) : 1 << 20;
+	size_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 1 << 20;
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			   path ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
+			   fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, fd, 0);
 	struct ibv_mr *mr;
 
 	if (bytes == MAP_FAILED)
@@ -70,7 +78,13 @@ int main(int argc, char **argv)
 	cq = ibv_create_cq(listener->verbs, 1, NULL, NULL, 0);
 	if (!pd || !cq)
 		err(1, "cannot use the device");
-	make_offer(pd, argv[3]);
+	if (argv[3]) {
+		fd = open(argv[3], O_RDWR);
+		if (fd < 0)
+			err(1, "%s", argv[3]);
+	}
+	make_offer(pd);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = sync_and_exit }, NULL);
 	if (rdma_listen(listener, 1024))
 		err(1, "cannot listen");
 
