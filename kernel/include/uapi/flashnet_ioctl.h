@@ -81,6 +81,7 @@ struct flashnet_listener_info {
 #define FLASHNET_EXPORT_WRITE		(1U << 0)
 #define FLASHNET_EXPORT_PUBLIC		(1U << 1)	/* needed to take writes from anyone */
 
+/* A new setting takes a flag or a reserved field, so that older programs can tell that it is set. */
 struct flashnet_export_config {
 	__u32 flags;				/* FLASHNET_EXPORT_* */
 	__u32 uid;				/* whom clients act as */
