@@ -14,6 +14,7 @@ setup_file() {
 	[[ $KERNEL == stock ]] || return 0
 	make -s -C "$ROOT" deb >/dev/null
 	discard_guests
+	rm -rf "$WORK"
 	mkdir -p "$GUESTS/1" "$WORK"
 	cp --sparse=always "$CACHE/installed/system.raw" "$GUESTS/1"
 	cp "$ROOT"/build/deb/*.deb "$ROOT/build/tests/guest-agent" "$SHARED"
@@ -90,6 +91,7 @@ serves() {
 	grep 'Unmounted srv-pool.mount' "$WORK/journal"
 	run ! grep -E 'Failed unmounting|timed out|flashnet.service: Failed' "$WORK/journal"
 
+	eventually node_says 'length == 3' list
 	eventually serves
 	flashnet --key-file "$WORK/key" cat "$NODE/ckpt/page" | cmp - "$PAGE"
 	await_lines 3 synced
