@@ -70,6 +70,19 @@ serves() {
 	guest test -s /var/lib/dkms/mok.pub
 }
 
+@test "the kernel's hooks pass over 6.1 with headers, and install the module for 6.12" {
+	guest_sh 'old=$(uname -r) new=$(basename /lib/modules/6.12.*)
+		mkdir -p "/lib/modules/$old/build/include"
+		for hooks in /etc/kernel/postinst.d /etc/kernel/header_postinst.d; do
+			dkms uninstall "$(dkms status flashnet | cut -d, -f1)" -k "$new"
+			for release in "$old" "$new" "$new"; do
+				run-parts --exit-on-error --regex dkms --arg "$release" "$hooks"
+			done
+			dkms status flashnet -k "$new" | grep ": installed$"
+		done
+		rm -r "/lib/modules/$old/build"'
+}
+
 @test "on 6.12, the module loads for an RDMA link and for a mount, and a file is served" {
 	reboot_into 6.12
 	guest_sh 'rdma link add fn0 type flashnet netdev $(basename /sys/class/net/e*)
