@@ -124,9 +124,9 @@ serves() {
 	guest journalctl -u flashnet | grep -i waiting
 }
 
-@test "removing the packages removes the module" {
-	guest_sh 'systemctl stop flashnet; umount /srv/pool
-		apt-get purge -y flashnet-dkms flashnet-tools libflashnet1'
+@test "removing the packages stops the service, and removes the module" {
+	guest apt-get purge -y flashnet-dkms flashnet-tools libflashnet1
+	guest umount /srv/pool
 	run -0 guest find /lib/modules -name 'flashnet.ko*'
 	[[ ! $output ]]
 }
