@@ -15,6 +15,10 @@ among the machine's block devices, and shows the kernel's reason if the mount is
 refused. A member that is missing, stale, shrunken or from another pool is refused
 by name. So are two copies of one member: name the right one with *device=*.
 
+When systemd runs it, as at boot, it searches for up to 60 seconds while members
+are missing. It tells that by *INVOCATION_ID* in the environment; without that,
+a missing member fails the mount at once.
+
 *UUID=* and *LABEL=* in *fstab*(5) need the udev rule that runs *contigfs-probe*(8).
 
 # OPTIONS

@@ -53,6 +53,28 @@ sectors_written() {
 	expect_error "$SMALL: not a contigfs device" guest mount.contigfs "$A" "$POOL" -o "device=$SMALL"
 }
 
+@test "systemd's mount waits for a late member, but not for a foreign one" {
+	# At an offset, the member cannot be seen without its mapping.
+	local table="0 131072 linear $LARGE 2048" log=$BATS_TEST_TMPDIR/log mounting
+	local by_systemd=(busybox env INVOCATION_ID=1 mount.contigfs "$A" "$POOL")
+
+	map_device late "$table"
+	guest mkfs.contigfs -qf "$A" /dev/mapper/late
+	guest dmsetup --noudevsync remove late
+	guest mkfs.contigfs -qf "$B"
+	expect_error 'member 2 .* missing' guest mount.contigfs "$A" "$POOL"
+	expect_error "$B.*(another|different) pool" guest "${by_systemd[@]}" -o "device=$B"
+
+	guest_start "${by_systemd[@]}" >"$log" 2>&1
+	mounting=$!
+	eventually grep -q 'waiting .* for missing members' "$log"
+	map_device late "$table"
+	wait "$mounting"
+	write_data
+	unmount_and_fsck "$A"
+	guest dmsetup --noudevsync remove late
+}
+
 @test "a stale member is refused by name" {
 	make_pool "$A" "$SMALL"
 	unmount_pool

@@ -209,22 +209,34 @@ int members_add_tagged(struct members *members, const char *tag, struct flash_me
 	return err;
 }
 
-int members_complete(struct members *members, struct flash_message *why)
+/* Fills in the pool and the members given. Returns true if there are more to search for. */
+static bool prepare_search(const struct members *members, struct search *search)
 {
-	struct search search = { .members = members };
 	struct flash_identity identity = {};
+	struct flash_message why;
 
 	for (unsigned int i = 0; i < members->count; i++) {
 		/* Opening the pool says best what is wrong with a device that was named. */
-		if (flash_probe(&members->devices[i], &identity, why) ||
+		if (flash_probe(&members->devices[i], &identity, &why) ||
 		    identity.member >= FLASH_MAX_MEMBERS ||
-		    (i && memcmp(identity.uuid, search.pool, FLASH_UUID_SIZE)))
-			return 0;
-		memcpy(search.pool, identity.uuid, FLASH_UUID_SIZE);
-		search.given[identity.member] = true;
+		    (i && memcmp(identity.uuid, search->pool, FLASH_UUID_SIZE)))
+			return false;
+		memcpy(search->pool, identity.uuid, FLASH_UUID_SIZE);
+		search->given[identity.member] = true;
 	}
-	if (members->count >= identity.member_count)
-		return 0;
-	search.uuid = identity.uuid;
-	return search_devices(&search, why);
+	return members->count < identity.member_count;
+}
+
+int members_complete(struct members *members, struct flash_message *why)
+{
+	struct search search = { .members = members, .uuid = search.pool };
+
+	return prepare_search(members, &search) ? search_devices(&search, why) : 0;
+}
+
+bool members_are_missing(const struct members *members)
+{
+	struct search search = {};
+
+	return prepare_search(members, &search);
 }

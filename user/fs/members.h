@@ -28,6 +28,9 @@ bool members_is_tag(const char *text);
  */
 int members_complete(struct members *members, struct flash_message *why);
 
+/* Whether these are sound members of one pool, and it has more. */
+bool members_are_missing(const struct members *members);
+
 void members_close(struct members *members);
 
 int member_identify(const char *path, struct flash_identity *identity, struct flash_message *why);

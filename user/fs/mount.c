@@ -10,6 +10,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "members.h"
@@ -20,6 +21,9 @@
 #define EXIT_FAILED	32
 
 #define MAX_OPTIONS	128
+
+/* Less than the 90 s that systemd gives a mount, so that the missing member gets named. */
+#define WAIT_SECONDS	60
 
 struct request {
 	const char *source;
@@ -152,21 +156,48 @@ static const char *device_of(const char *option)
 	return strncmp(option, "device=", 7) ? NULL : option + 7;
 }
 
+static int scan(const struct request *request, struct members *members, struct flash_message *why)
+{
+	int error;
+
+	if (members_is_tag(request->source))
+		return members_add_tagged(members, request->source, why);
+
+	error = members_add(members, request->source, why);
+	for (unsigned int i = 0; !error && i < request->option_count; i++)
+		if (device_of(request->options[i]))
+			error = members_add_once(members, device_of(request->options[i]), why);
+	return error ?: members_complete(members, why);
+}
+
+static time_t monotonic_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec;
+}
+
 static void find_members(const struct request *request, struct members *members)
 {
+	/* systemd starts a mount as soon as the one device that fstab names is there. */
+	bool patient = getenv("INVOCATION_ID") && !request->fake;
+	time_t deadline = monotonic_seconds() + WAIT_SECONDS;
 	struct flash_message why;
 	int error;
 
-	if (members_is_tag(request->source)) {
-		error = members_add_tagged(members, request->source, &why);
-	} else {
-		error = members_add(members, request->source, &why);
-		for (unsigned int i = 0; !error && i < request->option_count; i++)
-			if (device_of(request->options[i]))
-				error = members_add_once(members, device_of(request->options[i]),
-							 &why);
-		if (!error)
-			error = members_complete(members, &why);
+	for (bool first = true;; first = false) {
+		bool missing;
+
+		error = scan(request, members, &why);
+		missing = error ? error == -ENOENT : members_are_missing(members);
+		if (!missing || !patient || monotonic_seconds() >= deadline)
+			break;
+		if (first)
+			warnx("%s: waiting up to %d s for missing members", request->source,
+			      WAIT_SECONDS);
+		members_close(members);
+		sleep(1);
 	}
 	if (error)
 		errx(EXIT_FAILED, "%s", why.text);
