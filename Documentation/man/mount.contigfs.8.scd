@@ -48,8 +48,12 @@ mount writes nothing, even after a crash.
 In _/etc/fstab_:
 
 ```
-LABEL=pool  /srv/pool  contigfs  noatime  0  0
+LABEL=pool  /srv/pool  contigfs  nofail,x-systemd.before=flashnet.service  0  0
 ```
+
+systemd does not order a *nofail* mount against services. The second option has
+it remove the exports at shutdown before it unmounts their pool. The last field
+must stay 0: *fsck.contigfs*(8) does not wait for late members.
 
 # SEE ALSO
 

@@ -97,6 +97,7 @@ serves() {
 	flashnet --key-file "$WORK/key" put "$PAGE" "$NODE/ckpt/page"
 	guest_sh 'mkdir /srv/pool/open; flashnet-ctl register /srv/pool/open --write --public
 		flashnet-ctl save'
+	guest systemctl show -p After flashnet | grep -F srv-pool.mount
 	start_load open/busy -f
 	await_lines 3 synced
 	reboot_into 6.12
