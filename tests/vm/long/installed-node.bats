@@ -105,7 +105,7 @@ serves() {
 	grep 'Unmounted srv-pool.mount' "$WORK/journal"
 	run ! grep -E 'Failed unmounting|timed out|flashnet.service: Failed' "$WORK/journal"
 
-	eventually node_says 'length == 3' list
+	eventually node_says 'map(select(.state != "waiting")) | length == 3' list
 	eventually serves
 	flashnet --key-file "$WORK/key" cat "$NODE/ckpt/page" | cmp - "$PAGE"
 	await_lines 3 synced
