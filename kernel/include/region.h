@@ -14,7 +14,7 @@
 #define REGION_BLOCK_SHIFT	12
 #define REGION_BLOCK_SIZE	(1U << REGION_BLOCK_SHIFT)
 #define REGION_GET_MAX_BLOCKS	16
-#define REGION_GET_PRIVATE_SIZE	768
+#define REGION_GET_PRIVATE_SIZE	904
 
 /* Pages staged for put() may end up in the page cache, so they are movable. */
 #define REGION_STAGING_GFP	(GFP_USER | __GFP_MOVABLE)
