@@ -52,18 +52,11 @@ struct posix_acl *contigfs_get_acl(struct inode *inode, int type, bool rcu)
 
 int contigfs_acl_encode(const struct posix_acl *acl, int type, struct contigfs_xattr *xattr)
 {
-	void *value;
-
 	*xattr = (struct contigfs_xattr){ .name = posix_acl_xattr_name(type) };
 	if (!acl)
 		return 0;
-	xattr->len = posix_acl_xattr_size(acl->a_count);
-	value = kmalloc(xattr->len, GFP_KERNEL);
-	if (!value)
-		return -ENOMEM;
-	posix_acl_to_xattr(&init_user_ns, acl, value, xattr->len);
-	xattr->value = value;
-	return 0;
+	xattr->value = posix_acl_to_xattr(&init_user_ns, acl, &xattr->len, GFP_KERNEL);
+	return xattr->value ? 0 : -ENOMEM;
 }
 
 static int store_acl(struct inode *inode, struct posix_acl *acl, int type,

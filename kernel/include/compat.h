@@ -31,6 +31,8 @@ typedef struct dentry *compat_mkdir_t;
 #else /* The module is written for 7.3. This is what 6.12 lacks, in terms of what it has. */
 
 #include <linux/blkdev.h>
+#include <linux/posix_acl_xattr.h>
+#include <linux/slab.h>
 #include <linux/workqueue.h>
 #include <linux/writeback.h>
 
@@ -50,6 +52,20 @@ typedef int compat_mkdir_t;
 /* The first releases take the folio's page. */
 #define wbc_account_cgroup_owner(wbc, folio, bytes) \
 	wbc_account_cgroup_owner(wbc, (void *)(folio), bytes)
+
+static inline void *compat_acl_to_xattr(struct user_namespace *ns, const struct posix_acl *acl,
+					size_t *size, gfp_t gfp)
+{
+	void *value;
+
+	*size = posix_acl_xattr_size(acl->a_count);
+	value = kmalloc(*size, gfp);
+	if (value)
+		posix_acl_to_xattr(ns, acl, value, *size);
+	return value;
+}
+
+#define posix_acl_to_xattr	compat_acl_to_xattr
 
 static inline struct dentry *start_creating(struct mnt_idmap *idmap, struct dentry *parent,
 					    struct qstr *name)

@@ -19,6 +19,7 @@ export NODE=10.0.0.1 NODE6=fd00::1 HOST=10.0.0.254 HOST6=fd00::fe POOL=/mnt/pool
 DEFAULT_DISKS='1G 1G 1G 1G'
 KERNEL_WARNING='WARNING:|BUG[: ]|Oops|UBSAN:|INFO: (task|rcu|trying)|rcu: INFO|Kernel panic'
 KERNEL_WARNING+='|general protection|page allocation failure|VFS: Busy|unregister_netdevice: wait'
+KERNEL_WARNING+='|Unexpected gfp'
 
 # Builds all that guests need to run the given kernel.
 build_for_guests() {
