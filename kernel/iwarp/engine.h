@@ -210,6 +210,7 @@ void iwarp_socket_attach(struct iwarp_conn *conn);
 void iwarp_socket_release(struct iwarp_conn *conn);
 int iwarp_socket_connect(struct iwarp_conn *conn);
 int iwarp_socket_error(struct iwarp_conn *conn);
+u64 iwarp_socket_received(struct iwarp_conn *conn);
 int iwarp_socket_receive(struct iwarp_conn *conn);
 
 /* listener.c */

@@ -12,6 +12,7 @@
  * A responder may not send before the first FPDU has come. But siw sends none
  * of its own accord, and a program that expects its server to speak first would
  * wait for ever. By this time, the initiator is surely done with our reply.
+ * An initiator that has heard nothing by then repeats its own first FPDU.
  */
 #define FIRST_FPDU_PATIENCE	HZ
 
@@ -94,7 +95,7 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 	conn->streaming = true;
 	conn->readable = true;
 	conn->has_deadline = false;
-	if (reply && !reply->peer_to_peer)
+	if (reply ? !reply->peer_to_peer : terms->rtr == IWARP_RTR_WRITE)
 		mod_timer(&conn->timer, jiffies + FIRST_FPDU_PATIENCE);
 	else
 		timer_delete(&conn->timer);

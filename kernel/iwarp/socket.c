@@ -124,6 +124,12 @@ int iwarp_socket_error(struct iwarp_conn *conn)
 	return sock_error(sk) ?: conn->send_error ?: -ECONNRESET;
 }
 
+/* In bytes, the MPA frame included. */
+u64 iwarp_socket_received(struct iwarp_conn *conn)
+{
+	return READ_ONCE(tcp_sk(conn->socket->sk)->bytes_received);
+}
+
 /* What remains to be fed to a stream: @len bytes, after @skip more have been passed over. */
 struct feed {
 	struct iwarp_stream *stream;

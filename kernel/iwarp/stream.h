@@ -419,6 +419,7 @@ static inline bool iwarp_sync_reached(const struct iwarp_sync *sync, u32 round)
 
 /* stream_request.c */
 int iwarp_request_rtr(struct iwarp_stream *stream);
+void iwarp_request_repeat_rtr(struct iwarp_stream *stream);
 struct iwarp_request *iwarp_request_next(struct iwarp_stream *stream);
 void iwarp_request_read_framed(struct iwarp_stream *stream, struct iwarp_request *request);
 void iwarp_request_read_answered(struct iwarp_stream *stream);

@@ -52,6 +52,16 @@ int iwarp_request_rtr(struct iwarp_stream *stream)
 	return 0;
 }
 
+/*
+ * siw sends its MPA reply before it listens to the socket, and overlooks what comes in between
+ * until more follows. Without memory for this, the connection is no worse off.
+ */
+void iwarp_request_repeat_rtr(struct iwarp_stream *stream)
+{
+	if (stream->terms.rtr == IWARP_RTR_WRITE && !stream->ending && !stream->queue.waiting)
+		iwarp_request_rtr(stream);
+}
+
 static enum iwarp_status check(struct iwarp_stream *stream, struct iwarp_work *work)
 {
 	if (work->flags & ~KNOWN_FLAGS)

@@ -2,7 +2,7 @@
 /* What to say in the MPA handshake, and what follows from it (RFC 5044, RFC 6581). */
 #include "stream.h"
 
-/* Peer-to-peer mode lets the responder's user send first, as verbs programs may. */
+/* Not for peer-to-peer mode: in that, siw crashes its kernel if we go before it has heard from us. */
 void iwarp_terms_request(const struct iwarp_conn_attr *attr, bool offer_large_fpdus,
 			 struct iwarp_mpa *request)
 {
@@ -11,8 +11,6 @@ void iwarp_terms_request(const struct iwarp_conn_attr *attr, bool offer_large_fp
 		.crc = attr->crc,
 		.large_fpdus = offer_large_fpdus,
 		.enhanced = true,
-		.peer_to_peer = true,
-		.rtr = IWARP_RTR_WRITE | (attr->ord ? IWARP_RTR_READ : 0),
 		.ird = attr->ird,
 		.ord = attr->ord,
 		.private_len = attr->private_len,
@@ -83,9 +81,8 @@ void iwarp_terms_conclude(const struct iwarp_conn_attr *attr, const struct iwarp
 	else if (reply->ord != IWARP_MPA_ANY_DEPTH)
 		terms->terminate = IWARP_TERM_MPA_IRD;
 
-	if (!reply->peer_to_peer)
-		return;
-	if (reply->rtr & IWARP_RTR_WRITE)
+	/* In any mode, a first message lets the responder's user send, as verbs programs may. */
+	if (!reply->peer_to_peer || (reply->rtr & IWARP_RTR_WRITE))
 		terms->rtr = IWARP_RTR_WRITE;
 	else if ((reply->rtr & IWARP_RTR_READ) && terms->ord)
 		terms->rtr = IWARP_RTR_READ;

@@ -62,12 +62,21 @@ static bool is_ending(const struct iwarp_conn *conn)
 	return conn->phase >= IWARP_PHASE_LINGERING || (conn->stream && conn->stream->ending);
 }
 
+/* See FIRST_FPDU_PATIENCE. */
+static void end_patience(struct iwarp_conn *conn)
+{
+	if (!conn->peer.peer_to_peer)
+		conn->stream->tx.allowed = true;
+	if (iwarp_socket_received(conn) == conn->frame_len)
+		iwarp_request_repeat_rtr(conn->stream);
+}
+
 static void take_timer(struct iwarp_conn *conn)
 {
 	if (conn->has_deadline && time_after_eq(jiffies, conn->deadline))
 		iwarp_conn_reset(conn, IWARP_END_LOST, -ETIMEDOUT);
-	else if (conn->streaming && !conn->peer.peer_to_peer)
-		conn->stream->tx.allowed = true;
+	else if (conn->phase == IWARP_PHASE_STREAMING)
+		end_patience(conn);
 }
 
 static void take_life_events(struct iwarp_conn *conn, unsigned int events)

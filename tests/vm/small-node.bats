@@ -19,6 +19,8 @@ counter() {
 	local before buffers tcp count hoarder
 
 	count=$(scaled 1024 400)
+	# So few connections would not run short at the default.
+	! on_debug_kernel || set_parameter buffer_mib 10
 	add_stranger
 	guest truncate -s 1M "$POOL/open/prey"
 	start_load open/good

@@ -52,6 +52,45 @@ prepare_guest() {
 	GUEST_TIMEOUT=180 guest "$PYTHON" -BS tests/vm/peer "$NODE" 6902 dawdle
 }
 
+@test "an initiator that asks for peer-to-peer mode gets it" {
+	start_target 6905
+	PYTHONPATH=tests/vm/peer "$PYTHON" -B - "$NODE" <<-'EOF'
+		import socket, struct, sys
+		from iwarp import PATIENCE, expect
+		PEER_TO_PEER, SEND, WRITE, READ = 0x80000000, 0x40000000, 0x8000, 0x4000
+		for offered, chosen in (WRITE | READ, WRITE), (READ, READ), (SEND, WRITE):
+		    with socket.create_connection((sys.argv[1], 6905), PATIENCE) as tcp:
+		        tcp.sendall(b"MPA ID Req Frame\x50\x02" + struct.pack(">HI", 4, PEER_TO_PEER | offered))
+		        reply = tcp.recv(24, socket.MSG_WAITALL)
+		        expect(int.from_bytes(reply[20:], "big") & 0xC000C000, PEER_TO_PEER | chosen)
+	EOF
+}
+
+@test "a responder that stays silent is told again that we are ready" {
+	local responder
+
+	PYTHONPATH=tests/vm/peer "$PYTHON" -B - "$HOST" >"$BATS_TEST_TMPDIR/ready" 3>&- <<-'EOF' &
+		import socket, struct, sys
+		from iwarp import PATIENCE, WRITE, expect, tagged
+		socket.setdefaulttimeout(PATIENCE)
+		listener = socket.create_server((sys.argv[1], 6904))
+		print("ready", flush=True)
+		tcp = listener.accept()[0].makefile("rwb")
+		private = tcp.read(int.from_bytes(tcp.read(20)[18:], "big"))
+		assert not private[0] & 0x80, "peer-to-peer mode"
+		tcp.write(b"MPA ID Rep Frame\x50\x02" + struct.pack(">HHH", 4, 1, 1))
+		tcp.flush()
+		empty_write = tagged(WRITE, 1, 0, b"")
+		expect(tcp.read(len(empty_write)), empty_write)
+		ping = int.from_bytes(tcp.read(2), "big")
+		expect(tcp.read(ping + 4 + len(empty_write))[ping + 4:], empty_write)
+	EOF
+	responder=$!
+	eventually test -s "$BATS_TEST_TMPDIR/ready"
+	guest_start rping -c -a "$HOST" -p 6904 -C 1
+	wait "$responder"
+}
+
 @test "tracepoints follow a READ from the wire and back" {
 	local events=/sys/kernel/tracing/events/flashnet
 

@@ -177,6 +177,8 @@ def hoard(target, count):
     for writer, reader in zip(peers[::2], peers[1::2]):
         reader.send(*(reader.read_request(0, reader.size) for _ in range(4)))
         writer.tcp.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+        # Or the end of this process would reach the node only after TCP's back-off, in minutes.
+        writer.tcp.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         writer.tcp.setblocking(False)
         writer.tcp.send(writer.write_message(0, bytes(5 * 61440), piece=61440)[:-100])
         writers.register(writer.tcp, select.POLLHUP)
