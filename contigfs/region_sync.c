@@ -28,8 +28,12 @@ static struct address_space *mapping_of(const struct region_sync *sync)
 static void finish(struct region_sync *sync, int commit_error)
 {
 	errseq_t since = to_file_region(sync->region)->errors_since;
+	int err = errseq_check_and_advance(&mapping_of(sync)->wb_err, &since);
 
-	sync->error = errseq_check_and_advance(&mapping_of(sync)->wb_err, &since) ?: commit_error;
+	/* As after fsync, the next direct read is not to fail for it. */
+	if (err)
+		filemap_check_errors(mapping_of(sync));
+	sync->error = err ?: commit_error;
 	sync->done(sync);
 }
 
@@ -57,9 +61,6 @@ static bool would_take_long(struct address_space *mapping)
 	unsigned int blocks = 0;
 	void *entry;
 
-	if (atomic_read(&contigfs_inode(mapping->host)->billed_batches))
-		return true;
-
 	guard(rcu)();
 	for (int i = 0; i < ARRAY_SIZE(unwritten); i++) {
 		xas_set(&xas, 0);
@@ -70,20 +71,30 @@ static bool would_take_long(struct address_space *mapping)
 	return false;
 }
 
+/* If so, the caller drops grouped_syncs after its wait. @measured: the file was found short. */
+static bool stays_in_group(struct address_space *mapping, bool measured)
+{
+	struct contigfs_inode *ci = contigfs_inode(mapping->host);
+
+	atomic_inc(&ci->grouped_syncs);
+	/* Pairs with bill_batch(). */
+	smp_mb__after_atomic();
+	if (!atomic_read(&ci->billed_batches) && (measured || !would_take_long(mapping)))
+		return true;
+	atomic_dec(&ci->grouped_syncs);
+	return false;
+}
+
 static void set_long_syncs_apart(struct list_head *group)
 {
 	struct address_space *last = NULL;
 	struct region_sync *sync, *next;
-	bool apart = false;
 
 	list_for_each_entry_safe(sync, next, group, link) {
-		struct address_space *mapping = mapping_of(sync);
-
-		if (mapping != last)
-			apart = would_take_long(mapping);
-		last = mapping;
-		if (!apart)
+		if (stays_in_group(mapping_of(sync), mapping_of(sync) == last)) {
+			last = mapping_of(sync);
 			continue;
+		}
 		list_del(&sync->link);
 		INIT_WORK(&sync->work, sync_apart);
 		queue_work(sync->region->store->queue, &sync->work);
@@ -123,8 +134,10 @@ static int make_durable(struct contigfs_sb *fs, struct list_head *group)
 	struct region_sync *sync;
 
 	start_writing(group);
-	list_for_each_entry(sync, group, link)
+	list_for_each_entry(sync, group, link) {
 		wait_for_writes(mapping_of(sync));
+		atomic_dec(&contigfs_inode(mapping_of(sync)->host)->grouped_syncs);
+	}
 	return contigfs_commit(fs->vfs);
 }
 

@@ -19,6 +19,7 @@ static struct inode *alloc_contigfs_inode(struct super_block *sb)
 	atomic64_set(&ci->flash_version, 0);
 	atomic_set(&ci->writebacks, 0);
 	atomic_set(&ci->billed_batches, 0);
+	atomic_set(&ci->grouped_syncs, 0);
 	return &ci->vfs;
 }
 

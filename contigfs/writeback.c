@@ -30,9 +30,20 @@ static struct folio *end_copy(struct folio *copy)
 	return folio;
 }
 
-static bool is_billed(const struct batch *batch)
+/* Returns the cgroup whose limits apply to a new batch. */
+static struct cgroup_subsys_state *bill_batch(struct inode *inode, struct writeback_control *wbc)
 {
-	return batch->write.flash.cgroup != blkcg_root_css;
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	if (wbc_blkcg_css(wbc) == blkcg_root_css)
+		return blkcg_root_css;
+	atomic_inc(&ci->billed_batches);
+	/* Pairs with stays_in_group(): a group of remote syncs never waits for a billed batch. */
+	smp_mb__after_atomic();
+	if (!atomic_read(&ci->grouped_syncs))
+		return wbc_blkcg_css(wbc);
+	atomic_dec(&ci->billed_batches);
+	return blkcg_root_css;
 }
 
 static void batch_done(struct flash_write *flash, int error)
@@ -41,7 +52,7 @@ static void batch_done(struct flash_write *flash, int error)
 	struct inode *inode = batch->write.inode;
 
 	atomic_inc(&contigfs_inode(inode)->writebacks);
-	if (is_billed(batch))
+	if (flash->cgroup != blkcg_root_css)
 		atomic_dec(&contigfs_inode(inode)->billed_batches);
 	contigfs_write_ended(&batch->write);
 	if (unlikely(error)) {
@@ -108,9 +119,7 @@ static void add_folio(struct batch **batch, struct writeback_control *wbc, struc
 	if (!*batch) {
 		*batch = mempool_alloc(&batch_pool, GFP_NOFS);
 		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
-		(*batch)->write.flash.cgroup = wbc_blkcg_css(wbc);
-		if (is_billed(*batch))
-			atomic_inc(&contigfs_inode(inode)->billed_batches);
+		(*batch)->write.flash.cgroup = bill_batch(inode, wbc);
 	}
 	write = &(*batch)->write;
 	write->size = size;

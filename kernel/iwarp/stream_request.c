@@ -217,7 +217,7 @@ static void complete_oldest(struct iwarp_stream *stream, enum iwarp_status statu
 void iwarp_requests_complete(struct iwarp_stream *stream)
 {
 	struct iwarp_queue *queue = &stream->queue;
-	bool was_full = queue->nr_taken == MAX_TAKEN;
+	bool was_full = queue->nr_taken >= MAX_TAKEN;
 
 	if (!queue->oldest || !queue->oldest->done)
 		return;
