@@ -48,6 +48,7 @@ struct contigfs_syncer {
 	u64 round_ns;			/* the time that a group takes; @work's own */
 	wait_queue_head_t gathered;
 	struct work_struct work;
+	struct workqueue_struct *apart;	/* for long syncs, which could crowd out the pool's WRITEs */
 };
 
 struct contigfs_sb {

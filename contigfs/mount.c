@@ -252,10 +252,12 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	sb->s_fs_info = fs;
 	fs->vfs = sb;
 	fs->options = request->options;
-	contigfs_syncer_init(&fs->syncer);
 	INIT_LIST_HEAD(&fs->node);
 	atomic64_set(&fs->write_verifier, get_random_u64());
 
+	err = contigfs_syncer_init(&fs->syncer, sb->s_id);
+	if (err)
+		return err;
 	fs->store.queue = alloc_workqueue("contigfs-put/%s", WQ_UNBOUND, WQ_MAX_ACTIVE, sb->s_id);
 	if (!fs->store.queue)
 		return -ENOMEM;
@@ -384,6 +386,7 @@ static void kill_sb(struct super_block *sb)
 			fs_bdev_file_release(fs->members[i].file, fs->vfs);
 		kfree(fs->members[i].path);
 	}
+	contigfs_syncer_stop(&fs->syncer);
 	if (fs->store.queue)
 		destroy_workqueue(fs->store.queue);
 	kfree(fs);

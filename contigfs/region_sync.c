@@ -85,7 +85,7 @@ static bool stays_in_group(struct address_space *mapping, bool measured)
 	return false;
 }
 
-static void set_long_syncs_apart(struct list_head *group)
+static void set_long_syncs_apart(struct contigfs_syncer *syncer, struct list_head *group)
 {
 	struct address_space *last = NULL;
 	struct region_sync *sync, *next;
@@ -97,7 +97,7 @@ static void set_long_syncs_apart(struct list_head *group)
 		}
 		list_del(&sync->link);
 		INIT_WORK(&sync->work, sync_apart);
-		queue_work(sync->region->store->queue, &sync->work);
+		queue_work(syncer->apart, &sync->work);
 	}
 }
 
@@ -170,7 +170,7 @@ static void sync_group(struct work_struct *work)
 	u64 start = ktime_get_ns();
 	int err;
 
-	set_long_syncs_apart(&group);
+	set_long_syncs_apart(syncer, &group);
 	if (list_empty(&group)) {
 		scoped_guard(spinlock, &syncer->lock)
 			syncer->expected = 0;
@@ -200,18 +200,22 @@ void contigfs_region_sync(struct region *region, struct region_sync *sync)
 	spin_unlock(&syncer->lock);
 }
 
-void contigfs_syncer_init(struct contigfs_syncer *syncer)
+int contigfs_syncer_init(struct contigfs_syncer *syncer, const char *pool_name)
 {
 	spin_lock_init(&syncer->lock);
 	INIT_LIST_HEAD(&syncer->waiting);
 	init_waitqueue_head(&syncer->gathered);
 	INIT_WORK(&syncer->work, sync_group);
+	syncer->apart = alloc_workqueue("contigfs-sync/%s", WQ_UNBOUND, WQ_MAX_ACTIVE, pool_name);
+	return syncer->apart ? 0 : -ENOMEM;
 }
 
 /* A group whose members all went apart may still be at work. */
 void contigfs_syncer_stop(struct contigfs_syncer *syncer)
 {
 	flush_work(&syncer->work);
+	if (syncer->apart)
+		destroy_workqueue(syncer->apart);
 }
 
 int __init contigfs_region_sync_init(void)

@@ -32,7 +32,6 @@ static void free_contigfs_inode(struct inode *inode)
 
 static void contigfs_put_super(struct super_block *sb)
 {
-	contigfs_syncer_stop(&contigfs_sb(sb)->syncer);
 	contigfs_close_pool(contigfs_sb(sb));
 }
 

@@ -161,7 +161,7 @@ void contigfs_pools_remove(struct contigfs_sb *fs);
 
 /* region_sync.c */
 
-void contigfs_syncer_init(struct contigfs_syncer *syncer);
+int contigfs_syncer_init(struct contigfs_syncer *syncer, const char *pool_name);
 void contigfs_syncer_stop(struct contigfs_syncer *syncer);
 
 /* scrub.c */

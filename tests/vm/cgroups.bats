@@ -42,16 +42,19 @@ unwritten_kib() {
 
 @test "writeback that is held back delays the syncs of its own file only" {
 	! on_debug_kernel || skip "the debug kernel has no io.max"
-	guest_sh 'truncate -s 4k $POOL/open/free'
+	guest_sh 'dd if=/dev/zero of=$POOL/open/free bs=4k count=1 oflag=direct conv=fsync status=none'
 	limit nvme0n1 wbps=2
 	in_group guest dd if=/dev/zero "of=$POOL/open/held" bs=4k count=1 oflag=nocache status=none
 	PYTHONPATH=tests/vm "$PYTHON" - <<-'EOF'
 		import select, struct
 		from plain_client import Client, READ_REQUEST
-		held, free = Client(b"open/held"), Client(b"open/free", flags=1)
-		held.send_untagged(READ_REQUEST, 1, struct.pack(">IQIIQ", 2, 0, 1, held.file.rkey | 1, 0))
+		# More than a workqueue of Linux 6.12 runs at once.
+		held = [Client(b"open/held") for _ in range(520)]
+		free = Client(b"open/free", flags=1)
+		for one in held:
+		    one.send_untagged(READ_REQUEST, 1, struct.pack(">IQIIQ", 2, 0, 1, one.file.rkey | 1, 0))
 		for byte in b"abc":
-		    assert not select.select([held.socket], [], [], 0.5)[0]
+		    assert not select.select([one.socket for one in held], [], [], 2)[0]
 		    free.write(free.file.rkey, 0, bytes([byte]))
 		    assert free.read(free.file.rkey | 1, 0, 1)[0] == byte
 	EOF
