@@ -160,7 +160,7 @@ int contigfs_fileattr_set(struct mnt_idmap *idmap, struct dentry *dentry, struct
 	/* Writeback makes mappings fault again, and the fault then sees the flag. */
 	if (S_ISREG(inode->i_mode) && (fa->flags & FS_IMMUTABLE_FL)) {
 		inode_dio_wait(inode);
-		err = filemap_write_and_wait(inode->i_mapping);
+		err = contigfs_write_and_wait(inode->i_mapping, 0, LLONG_MAX);
 		if (err)
 			return err;
 	}

@@ -75,7 +75,7 @@ static loff_t seek_in_map(struct inode *inode, loff_t pos, int whence)
 	if (pos < 0 || pos >= size)
 		return -ENXIO;
 	/* The map learns of a block when it is written. */
-	err = filemap_write_and_wait_range(inode->i_mapping, pos, size - 1);
+	err = contigfs_write_and_wait(inode->i_mapping, pos, size - 1);
 	if (err)
 		return err;
 	return whence == SEEK_DATA ? seek_data(inode, pos, size) : seek_hole(inode, pos, size);
@@ -173,7 +173,7 @@ static int change_range(struct inode *inode, int mode, loff_t start, loff_t end)
 	 * A reader past the page cache must not find older bytes than those of a dropped folio,
 	 * and a dirty block must not take space twice.
 	 */
-	err = filemap_write_and_wait_range(inode->i_mapping, start, end - 1);
+	err = contigfs_write_and_wait(inode->i_mapping, start, end - 1);
 	if (err)
 		return err;
 	if (mode & FALLOC_FL_PUNCH_HOLE)

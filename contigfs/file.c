@@ -95,7 +95,7 @@ static ssize_t write_through_cache(struct kiocb *iocb, struct iov_iter *from)
 
 	if (written <= 0)
 		return written;
-	err = filemap_write_and_wait_range(mapping, start, iocb->ki_pos - 1);
+	err = contigfs_write_and_wait(mapping, start, iocb->ki_pos - 1);
 	if (err) {
 		iocb->ki_pos = start;
 		return err;

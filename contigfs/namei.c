@@ -186,7 +186,7 @@ static int contigfs_rename(struct mnt_idmap *idmap, struct inode *old_dir, struc
 
 	/* Programs replace files this way without fsync, and count on finding old or new. */
 	if (d_is_reg(old) && d_really_is_positive(new)) {
-		err = filemap_write_and_wait(d_inode(old)->i_mapping);
+		err = contigfs_write_and_wait(d_inode(old)->i_mapping, 0, LLONG_MAX);
 		if (err)
 			return err;
 	}

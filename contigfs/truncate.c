@@ -60,7 +60,7 @@ static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigne
 	 * folio must stay clean meanwhile, or writeback could get those zeros there first.
 	 */
 	if (offset_in_page(attr->size))
-		err = filemap_write_and_wait_range(mapping, attr->size, attr->size) ?:
+		err = contigfs_write_and_wait(mapping, attr->size, attr->size) ?:
 		      check_last_block(inode, attr->size);
 	if (!err) {
 		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);

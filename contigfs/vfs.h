@@ -211,6 +211,8 @@ int contigfs_writepages(struct address_space *mapping, struct writeback_control 
  */
 void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
 			     unsigned int flags, bool billed);
+/* As filemap_write_and_wait_range(), but a concurrent sync cannot take its error away. */
+int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t end);
 
 /* Before a kernel thread dirties @blocks. With FLASH_NOWAIT, -EAGAIN instead of any wait. */
 int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks, unsigned int flags);

@@ -179,6 +179,15 @@ void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t
 	wbc_detach_inode(&wbc);
 }
 
+int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t end)
+{
+	/* filemap_sample_wb_err() would bring up an old error for as long as nobody syncs. */
+	errseq_t since = READ_ONCE(mapping->wb_err);
+
+	return filemap_write_and_wait_range(mapping, start, end) ?:
+	       filemap_check_wb_err(mapping, since);
+}
+
 static bool cgroup_is_behind(struct inode *inode)
 {
 	struct wb_lock_cookie cookie = {};

@@ -32,6 +32,18 @@ verify_pool() {
 	verify_pool "$A"
 }
 
+@test "a direct write reports its failure while another thread syncs" {
+	map_device flaky "0 524288 linear $A 0"
+	make_pool /dev/mapper/flaky
+	# A failed commit would turn the pool read-only.
+	guest_sh 'umount "$POOL"; mount.contigfs /dev/mapper/flaky "$POOL" -o commit=300'
+	map_device flaky "0 524288 flakey $A 0 0 1 1 error_writes"
+	guest posix-test "$POOL" failing-writes
+	map_device flaky "0 524288 linear $A 0"
+	unmount_and_fsck /dev/mapper/flaky
+	guest dmsetup --noudevsync remove flaky
+}
+
 @test "failed and corrupted reads give errors, never wrong data, and pass" {
 	local fault
 

@@ -72,6 +72,10 @@ prepare_guest() {
 	guest posix-test "$POOL" unstable-buffers
 }
 
+@test "direct writes complete while chattr +S comes and goes" {
+	guest posix-test "$POOL" sync-flag
+}
+
 @test "a private mapping keeps its stores to itself" {
 	guest posix-test "$POOL" private-mapping
 }

@@ -27,6 +27,8 @@ static const struct {
 	{ "full", test_full },
 	{ "coherence", test_coherence },
 	{ "unstable-buffers", test_unstable_buffers },
+	{ "sync-flag", test_sync_flag },
+	{ "failing-writes", test_failing_writes },
 	{ "private-mapping", test_private_mapping },
 	{ "freeze", test_freeze },
 	{}

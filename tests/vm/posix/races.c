@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <libaio.h>
 #include <linux/fs.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -6,6 +7,8 @@
 #include "posix.h"
 
 #define SCRIBBLED	(16 * BLOCK)
+#define IN_FLIGHT	32
+#define ROUNDS		40
 
 static atomic_bool finished;
 
@@ -41,6 +44,63 @@ void test_unstable_buffers(void)
 	check(pwrite(direct, map, SCRIBBLED, 0) == SCRIBBLED &&
 	      pread(direct, map, SCRIBBLED, 0) == SCRIBBLED);
 	free(copy);
+}
+
+static void *toggle_sync_flag(void *fd)
+{
+	for (int flags = FS_SYNC_FL; !finished; flags ^= FS_SYNC_FL)
+		must(ioctl(*(int *)fd, FS_IOC_SETFLAGS, &flags));
+	return NULL;
+}
+
+/* Whether a write must be synced can change while it is in flight. */
+void test_sync_flag(void)
+{
+	int fd = must(open("file", O_RDWR | O_CREAT | O_DIRECT, 0644));
+	struct iocb requests[IN_FLIGHT], *list[IN_FLIGHT];
+	struct io_event events[IN_FLIGHT];
+	char *block = aligned_buffer(BLOCK);
+	io_context_t aio = NULL;
+	pthread_t thread;
+
+	must(ftruncate(fd, IN_FLIGHT * BLOCK));
+	for (int i = 0; i < IN_FLIGHT; i++) {
+		list[i] = &requests[i];
+		io_prep_pwrite(list[i], fd, block, BLOCK, i * BLOCK);
+	}
+	check(!io_setup(IN_FLIGHT, &aio) && !pthread_create(&thread, NULL, toggle_sync_flag, &fd));
+	for (int round = 1; round <= ROUNDS; round++) {
+		memset(block, round, BLOCK);
+		check(io_submit(aio, IN_FLIGHT, list) == IN_FLIGHT);
+		check(io_getevents(aio, IN_FLIGHT, IN_FLIGHT, events, NULL) == IN_FLIGHT);
+		for (int i = 0; i < IN_FLIGHT; i++)
+			check(events[i].res == BLOCK);
+	}
+	finished = true;
+	pthread_join(thread, NULL);
+	forget_caches();
+	check(all_bytes(must(open("file", O_RDONLY)), 0, IN_FLIGHT * BLOCK, ROUNDS));
+	free(block);
+}
+
+static void *take_errors(void *fd)
+{
+	while (!finished)
+		sync_file_range(*(int *)fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE);
+	return NULL;
+}
+
+/* For a disk that fails all writes. Part of a block goes through the page cache. */
+void test_failing_writes(void)
+{
+	int fd = must(open("file", O_RDWR | O_CREAT | O_DIRECT, 0644));
+	pthread_t thread;
+
+	check(!pthread_create(&thread, NULL, take_errors, &fd));
+	for (int i = 0; i < 200; i++)
+		refused(pwrite(fd, "x", 1, 0), EIO);
+	finished = true;
+	pthread_join(thread, NULL);
 }
 
 void test_private_mapping(void)
