@@ -187,7 +187,7 @@ struct iwarp_ring {
 struct iwarp_queue {
 	struct iwarp_request *oldest;
 	struct iwarp_request *newest;
-	struct iwarp_request *waiting;		/* taken, and not yet started */
+	struct iwarp_request *waiting;		/* the first that has not started */
 	struct iwarp_request *oldest_read;	/* framed, and not yet answered */
 	struct iwarp_request *newest_read;
 	struct iwarp_request *spare;

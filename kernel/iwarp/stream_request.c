@@ -25,15 +25,16 @@ static struct iwarp_request *blank_request(struct iwarp_queue *queue)
 	return queue->spare;
 }
 
-static void enqueue(struct iwarp_queue *queue, struct iwarp_request *request)
+/* @link is the end of the list, or leads to the request that waits. */
+static void enqueue(struct iwarp_queue *queue, struct iwarp_request *request,
+		    struct iwarp_request **link)
 {
 	if (request->work.opcode == IWARP_OP_READ && !request->work.nr_sge)
 		request->work.sge[0] = (struct iwarp_sge) { .stag = EMPTY_STAG };
-	if (queue->oldest)
-		queue->newest->next = request;
-	else
-		queue->oldest = request;
-	queue->newest = request;
+	request->next = *link;
+	*link = request;
+	if (!request->next)
+		queue->newest = request;
 	queue->waiting = request;
 	queue->spare = NULL;
 	queue->nr_taken++;
@@ -42,13 +43,17 @@ static void enqueue(struct iwarp_queue *queue, struct iwarp_request *request)
 int iwarp_request_rtr(struct iwarp_stream *stream)
 {
 	struct iwarp_request *request = blank_request(&stream->queue);
+	struct iwarp_request **link = &stream->queue.oldest;
 
 	if (!request)
 		return -ENOMEM;
 	request->internal = true;
 	request->work.opcode = stream->terms.rtr == IWARP_RTR_READ ? IWARP_OP_READ : IWARP_OP_WRITE;
 	request->work.remote_stag = EMPTY_STAG;
-	enqueue(&stream->queue, request);
+	/* A request that waits may be waiting for the peer. */
+	while (*link != stream->queue.waiting)
+		link = &(*link)->next;
+	enqueue(&stream->queue, request, link);
 	return 0;
 }
 
@@ -58,7 +63,7 @@ int iwarp_request_rtr(struct iwarp_stream *stream)
  */
 void iwarp_request_repeat_rtr(struct iwarp_stream *stream)
 {
-	if (stream->terms.rtr == IWARP_RTR_WRITE && !stream->ending && !stream->queue.waiting)
+	if (stream->terms.rtr == IWARP_RTR_WRITE && !stream->ending)
 		iwarp_request_rtr(stream);
 }
 
@@ -94,7 +99,7 @@ static void take(struct iwarp_stream *stream)
 	if (!queue->kicked)
 		return;
 	request->status = check(stream, &request->work);
-	enqueue(queue, request);
+	enqueue(queue, request, queue->oldest ? &queue->newest->next : &queue->oldest);
 }
 
 static bool may_start(struct iwarp_stream *stream, const struct iwarp_request *request)
@@ -131,7 +136,7 @@ struct iwarp_request *iwarp_request_next(struct iwarp_stream *stream)
 		return NULL;
 	}
 
-	queue->waiting = NULL;
+	queue->waiting = request->next;
 	if (request->work.opcode == IWARP_OP_READ) {
 		request->msn = ++queue->read_msn;
 		queue->nr_reading++;

@@ -82,12 +82,12 @@ prepare_guest() {
 		tcp.flush()
 		empty_write = tagged(WRITE, 1, 0, b"")
 		expect(tcp.read(len(empty_write)), empty_write)
-		ping = int.from_bytes(tcp.read(2), "big")
-		expect(tcp.read(ping + 4 + len(empty_write))[ping + 4:], empty_write)
+		first = int.from_bytes(tcp.read(2), "big")
+		expect(tcp.read(first + 4 + len(empty_write))[first + 4:], empty_write)
 	EOF
 	responder=$!
 	eventually test -s "$BATS_TEST_TMPDIR/ready"
-	guest_start rping -c -a "$HOST" -p 6904 -C 1
+	guest_start eager-reads "$HOST" 6904
 	wait "$responder"
 }
 

@@ -7,3 +7,4 @@ verbs-test.libs := -lcmocka -lrdmacm -libverbs
 verbs-target.libs := -lrdmacm -libverbs
 verbs-register.libs := -libverbs
 replay-key.libs := -lrdmacm -libverbs
+eager-reads.libs := -lrdmacm -libverbs
