@@ -105,6 +105,13 @@ ctl() {
 	json_says '.version == 2' <"$WORK/newer.bak"
 }
 
+@test "save refuses an export with settings that it does not know" {
+	cp "$FIXTURE" "$WORK/config"
+	expect_error "'model.bin'.*newer flashnet-ctl" guest outdated-ctl save "$WORK/config"
+	expect_error "'model.bin'.*newer flashnet-ctl" guest env NEW_FIELD=1 outdated-ctl save "$WORK/config"
+	cmp "$FIXTURE" "$WORK/config"
+}
+
 @test "a mount and an address that come late are waited for" {
 	ctl clear
 	unmount_pool
