@@ -19,7 +19,7 @@ When systemd runs it, as at boot, it searches for up to 60 seconds while members
 are missing. It tells that by *INVOCATION_ID* in the environment; without that,
 a missing member fails the mount at once.
 
-*UUID=* and *LABEL=* in *fstab*(5) need the udev rule that runs *contigfs-probe*(8).
+*UUID=* and *LABEL=* need the udev rule that runs *contigfs-probe*(8).
 
 # OPTIONS
 
