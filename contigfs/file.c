@@ -89,13 +89,14 @@ static ssize_t write_shared(struct kiocb *iocb, struct iov_iter *from)
 static ssize_t write_through_cache(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct address_space *mapping = iocb->ki_filp->f_mapping;
+	errseq_t since = contigfs_sample_write_errors(mapping);
 	loff_t start = iocb->ki_pos;
 	ssize_t written = contigfs_buffered_write(iocb, from);
 	int err;
 
 	if (written <= 0)
 		return written;
-	err = contigfs_write_and_wait(mapping, start, iocb->ki_pos - 1);
+	err = contigfs_write_and_wait_since(mapping, start, iocb->ki_pos - 1, since);
 	if (err) {
 		iocb->ki_pos = start;
 		return err;

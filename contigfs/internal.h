@@ -83,6 +83,7 @@ struct contigfs_inode {
 	atomic_t writebacks;		/* rises after each, before its folios can go */
 	atomic_t billed_batches;	/* under writeback, and subject to a cgroup's limits */
 	atomic_t grouped_syncs;		/* while there are any, no batch is billed */
+	errseq_t write_errors;		/* as the mapping's wb_err, but no sync marks it seen */
 	struct timespec64 btime;
 	u32 flags;			/* FS_*_FL; guarded by i_rwsem */
 	bool has_xattrs;		/* false only if it has none; guarded by xattr_lock */

@@ -20,6 +20,7 @@ static struct inode *alloc_contigfs_inode(struct super_block *sb)
 	atomic_set(&ci->writebacks, 0);
 	atomic_set(&ci->billed_batches, 0);
 	atomic_set(&ci->grouped_syncs, 0);
+	ci->write_errors = 0;
 	return &ci->vfs;
 }
 

@@ -213,6 +213,10 @@ void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t
 			     unsigned int flags, bool billed);
 /* As filemap_write_and_wait_range(), but a concurrent sync cannot take its error away. */
 int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t end);
+/* The same for folios that the caller dirties itself: it takes the sample before it does. */
+errseq_t contigfs_sample_write_errors(struct address_space *mapping);
+int contigfs_write_and_wait_since(struct address_space *mapping, loff_t start, loff_t end,
+				  errseq_t since);
 
 /* Before a kernel thread dirties @blocks. With FLASH_NOWAIT, -EAGAIN instead of any wait. */
 int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks, unsigned int flags);

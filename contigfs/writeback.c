@@ -57,6 +57,7 @@ static void batch_done(struct flash_write *flash, int error)
 	contigfs_write_ended(&batch->write);
 	if (unlikely(error)) {
 		atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
+		errseq_set(&contigfs_inode(inode)->write_errors, error);
 		mapping_set_error(inode->i_mapping, error);
 	}
 
@@ -179,13 +180,26 @@ void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t
 	wbc_detach_inode(&wbc);
 }
 
+errseq_t contigfs_sample_write_errors(struct address_space *mapping)
+{
+	errseq_t now = 0;
+
+	/* Unlike errseq_sample(), this leaves an old error behind, and lets a repeat of it show. */
+	errseq_check_and_advance(&contigfs_inode(mapping->host)->write_errors, &now);
+	return now;
+}
+
+int contigfs_write_and_wait_since(struct address_space *mapping, loff_t start, loff_t end,
+				  errseq_t since)
+{
+	return filemap_write_and_wait_range(mapping, start, end) ?:
+	       errseq_check(&contigfs_inode(mapping->host)->write_errors, since);
+}
+
 int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t end)
 {
-	/* filemap_sample_wb_err() would bring up an old error for as long as nobody syncs. */
-	errseq_t since = READ_ONCE(mapping->wb_err);
-
-	return filemap_write_and_wait_range(mapping, start, end) ?:
-	       filemap_check_wb_err(mapping, since);
+	return contigfs_write_and_wait_since(mapping, start, end,
+					     contigfs_sample_write_errors(mapping));
 }
 
 static bool cgroup_is_behind(struct inode *inode)

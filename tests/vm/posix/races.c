@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <libaio.h>
 #include <linux/fs.h>
+#include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 #include "posix.h"
 
@@ -90,12 +92,50 @@ static void *take_errors(void *fd)
 	return NULL;
 }
 
+struct stalled_write {
+	int fd;
+	int faults;
+	char *second_page;
+};
+
+static void *sync_in_mid_write(void *argument)
+{
+	struct stalled_write *stalled = argument;
+	struct uffd_msg fault;
+
+	check(read(stalled->faults, &fault, sizeof(fault)) == sizeof(fault));
+	refused(fdatasync(stalled->fd), EIO);
+	must(mprotect(stalled->second_page, BLOCK, PROT_NONE));
+	close(stalled->faults);
+	return NULL;
+}
+
+/* All that this write stores has failed, and been reported to another, before it comes to wait. */
+static void write_with_stall(int fd)
+{
+	char *buffer = mmap(NULL, 2 * BLOCK, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct stalled_write stalled = { fd, must(syscall(SYS_userfaultfd, 0)), buffer + BLOCK };
+	struct uffdio_api api = { .api = UFFD_API };
+	struct uffdio_register missing = {
+		.range = { (uintptr_t)stalled.second_page, BLOCK },
+		.mode = UFFDIO_REGISTER_MODE_MISSING,
+	};
+	pthread_t thread;
+
+	must(ioctl(stalled.faults, UFFDIO_API, &api));
+	must(ioctl(stalled.faults, UFFDIO_REGISTER, &missing));
+	check(!pthread_create(&thread, NULL, sync_in_mid_write, &stalled));
+	refused(pwrite(fd, buffer + 1, BLOCK, 1), EIO);
+	pthread_join(thread, NULL);
+}
+
 /* For a disk that fails all writes. Part of a block goes through the page cache. */
 void test_failing_writes(void)
 {
 	int fd = must(open("file", O_RDWR | O_CREAT | O_DIRECT, 0644));
 	pthread_t thread;
 
+	write_with_stall(fd);
 	check(!pthread_create(&thread, NULL, take_errors, &fd));
 	for (int i = 0; i < 200; i++)
 		refused(pwrite(fd, "x", 1, 0), EIO);
