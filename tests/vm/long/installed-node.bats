@@ -8,6 +8,7 @@ load ../loads
 DISKS='256M 256M'
 CPUS=2
 MEMORY=2G
+DKMS_TIMEOUT=3600 # emulated, a build takes 15 minutes and each depmod 20 seconds
 PAGE=$ROOT/Documentation/administration.md
 
 setup_file() {
@@ -55,7 +56,7 @@ follow() {
 	commands=$(awk -v wanted="$1" '/^```/ { inside = !inside; block += inside; next }
 		inside && block == wanted' "$PAGE")
 	[[ $commands ]]
-	GUEST_TIMEOUT=3600 guest_sh "cd /shared; $commands"
+	GUEST_TIMEOUT=$DKMS_TIMEOUT guest_sh "cd /shared; $commands"
 }
 
 serves() {
@@ -71,7 +72,7 @@ serves() {
 }
 
 @test "the kernel's hooks pass over 6.1 with headers, and install the module for 6.12" {
-	guest_sh 'old=$(uname -r) new=$(basename /lib/modules/6.12.*)
+	GUEST_TIMEOUT=$DKMS_TIMEOUT guest_sh 'old=$(uname -r) new=$(basename /lib/modules/6.12.*)
 		mkdir -p "/lib/modules/$old/build/include"
 		for hooks in /etc/kernel/postinst.d /etc/kernel/header_postinst.d; do
 			dkms uninstall "$(dkms status flashnet | cut -d, -f1)" -k "$new"
@@ -126,7 +127,7 @@ serves() {
 }
 
 @test "removing the packages stops the service, and removes the module" {
-	guest apt-get purge -y flashnet-dkms flashnet-tools libflashnet1
+	GUEST_TIMEOUT=$DKMS_TIMEOUT guest apt-get purge -y flashnet-dkms flashnet-tools libflashnet1
 	guest umount /srv/pool
 	run -0 guest find /lib/modules -name 'flashnet.ko*'
 	[[ ! $output ]]
