@@ -79,16 +79,18 @@ transfers_outlive_a_reboot() {
 }
 
 reboot_in_mid_transfer() {
-	local under_way
+	local fetched written
 
-	under_way=$(guest flashnet-ctl stats open --json |
-		jq -r '.[0] | ".read.bytes > \(.read.bytes + 1e6) and .write.bytes > \(.write.bytes + 1e6)"')
+	read -r fetched written < <(guest flashnet-ctl stats open --json |
+		jq -r '.[0] | "\(.read.bytes) \(.write.bytes)"')
 	throttle
-	client flashnet --reconnect 240 get "$NODE/open/source" "$WORK/got-$TRANSPORT" 3>&- &
-	get=$!
+	# The put goes first: behind the get's data in netem's long queue, it could not get started.
 	client flashnet --reconnect 240 put "$WORK/new" "$NODE/open/target" 3>&- &
 	put=$!
-	eventually node_says ".[0] | $under_way" stats open
+	eventually node_says ".[0].write.bytes > $written + 1e6" stats open
+	client flashnet --reconnect 240 get "$NODE/open/source" "$WORK/got-$TRANSPORT" 3>&- &
+	get=$!
+	eventually node_says ".[0].read.bytes > $fetched + 1e6" stats open
 	power_cut
 	unthrottle
 	[[ ! -e $WORK/got-$TRANSPORT ]]
