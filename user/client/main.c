@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command line. */
-#include <ctype.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,34 +79,6 @@ static const char help_text[] =
 	"  flashnet put step-900.pt 10.0.0.1/ckpt/step-900.pt\n"
 	"  tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'\n";
 
-/* K, M, G, T, P and E, alone or with "iB", are powers of 1024. With "B" they are of 1000. */
-static uint64_t parse_size(const char *option, const char *text)
-{
-	static const char prefixes[] = "KMGTPE";
-	const char *prefix;
-	uint64_t size;
-	char *unit;
-
-	errno = 0;
-	size = strtoull(text, &unit, strncasecmp(text, "0x", 2) ? 10 : 16);
-	prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
-	if (prefix) {
-		unsigned int base = strcasecmp(++unit, "B") ? 1024 : 1000;
-
-		for (const char *step = prefixes; step <= prefix; step++)
-			if (__builtin_mul_overflow(size, base, &size))
-				errno = ERANGE;
-		if (!strcasecmp(unit, "iB"))
-			unit++;
-	}
-	if (!isdigit((unsigned char)*text) || (*unit && strcasecmp(unit, "B") != 0))
-		usage_error("bad --%s '%s': expected a size such as 512, 4k or 1GiB",
-			    option, text);
-	if (errno || size > INT64_MAX)
-		usage_error("bad --%s '%s': too large", option, text);
-	return size;
-}
-
 static void apply_option(int letter, const char *name, const char *value)
 {
 	switch (letter) {
@@ -124,10 +95,10 @@ static void apply_option(int letter, const char *name, const char *value)
 		settings.options.key_file = value;
 		break;
 	case 'L':
-		settings.length = parse_size(name, value);
+		settings.length = parse_bytes(name, value);
 		break;
 	case 'O':
-		settings.offset = parse_size(name, value);
+		settings.offset = parse_bytes(name, value);
 		break;
 	case 'P':
 	case 'q':

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 archives += command
-command.sources := user/common/command.c user/common/json_build.c user/common/output.c
+command.sources := $(addprefix user/common/,command.c json_build.c output.c size.c)
 command.cflags := -Iuser/common
 command.libs := -ljson-c

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "command.h"
+#include "size.h"
 #include "version.h"
 
 #define PROGRAM	program_invocation_short_name
@@ -28,6 +29,17 @@ uint32_t parse_milliseconds(const char *option, const char *text)
 	if (!isdigit((unsigned char)*text) || *end || milliseconds > UINT32_MAX)
 		usage_error("bad --%s '%s': expected seconds", option, text);
 	return MAX((uint32_t)milliseconds, 1);
+}
+
+uint64_t parse_bytes(const char *option, const char *text)
+{
+	uint64_t size;
+	int err = scan_size(text, 1, &size);
+
+	if (err)
+		usage_error("bad --%s '%s': %s", option, text,
+			    err == -ERANGE ? "too large" : "expected " SIZE_FORM);
+	return size;
 }
 
 static void show_help(const struct program *program)

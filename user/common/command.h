@@ -39,5 +39,6 @@ int program_run(const struct program *program, int argc, char **argv);
 /* These exit if the value of --@option is bad. */
 unsigned int parse_count(const char *option, const char *text, unsigned int most);
 uint32_t parse_milliseconds(const char *option, const char *text);
+uint64_t parse_bytes(const char *option, const char *text);
 
 #endif /* COMMON_COMMAND_H */
