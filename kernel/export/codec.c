@@ -81,10 +81,13 @@ LAYOUT(reopen, id, WHOLE(id, request, id));
 LAYOUT(mkdir, mkdir, FIELD(mkdir, request, mode));
 LAYOUT(resize, resize, FIELD(resize, request, size));
 LAYOUT(publish, publish, FIELD(publish, request, verifier), FIELD(publish, request, mtime_sec),
-	FIELD(publish, request, mtime_nsec));
+	FIELD(publish, request, mtime_nsec), FIELD(publish, request, directory));
 LAYOUT(recover, recover, FIELD(recover, request, serial));
 LAYOUT(punch, extent, FIELD(extent, request, offset), FIELD(extent, request, length));
-static const struct layout rename_layout = { .wire_size = sizeof(struct flashnet_wire_rename) };
+LAYOUT(rename, rename, FIELD(rename, request, directory));
+LAYOUT(setattr, setattr, FIELD(setattr, request, mtime_sec), FIELD(setattr, request, mtime_nsec),
+	FIELD(setattr, request, mode));
+LAYOUT(linger, linger, FIELD(linger, request, linger_ms));
 static const struct layout empty_layout;
 
 LAYOUT(reply, header, FIELD(header, reply, op), FIELD(header, reply, flags),
@@ -94,6 +97,9 @@ LAYOUT(batch, batch, FIELD(batch, reply, cursor), FIELD(batch, reply, count));
 LAYOUT(attr_reply, attr, WHOLE(attr, reply, file.attr));
 LAYOUT(file_reply, file, WHOLE(file, reply, file));
 LAYOUT(outcome_reply, outcome, WHOLE(outcome, reply, outcome));
+LAYOUT(linger_reply, linger, FIELD(linger, reply, linger_ms));
+
+#define OPEN_FLAGS	(FLASHNET_OPEN_WRITE | FLASHNET_OPEN_DIRECTORY)
 
 static const struct operation {
 	const struct layout *request;
@@ -104,11 +110,11 @@ static const struct operation {
 	[FLASHNET_OP_AUTH]	= { &auth_layout, &proof_layout, false, 0 },
 	[FLASHNET_OP_LIST]	= { &cursor_layout, &batch_layout, true, 0 },
 	[FLASHNET_OP_STAT]	= { &empty_layout, &attr_reply_layout, true, 0 },
-	[FLASHNET_OP_OPEN]	= { &empty_layout, &file_reply_layout, true, FLASHNET_OPEN_WRITE },
+	[FLASHNET_OP_OPEN]	= { &empty_layout, &file_reply_layout, true, OPEN_FLAGS },
 	[FLASHNET_OP_CREATE]	= { &create_layout, &file_reply_layout, true,
 				    FLASHNET_CREATE_EXCLUSIVE | FLASHNET_CREATE_TRUNCATE |
 				    FLASHNET_CREATE_TEMPORARY | FLASHNET_CREATE_RESERVE },
-	[FLASHNET_OP_REOPEN]	= { &reopen_layout, &file_reply_layout, true, FLASHNET_OPEN_WRITE },
+	[FLASHNET_OP_REOPEN]	= { &reopen_layout, &file_reply_layout, true, OPEN_FLAGS },
 	[FLASHNET_OP_MKDIR]	= { &mkdir_layout, &empty_layout, true, 0 },
 	[FLASHNET_OP_RESIZE]	= { &resize_layout, &file_reply_layout, false,
 				    FLASHNET_RESIZE_GROW | FLASHNET_RESIZE_RESERVE },
@@ -119,9 +125,13 @@ static const struct operation {
 	[FLASHNET_OP_CLOSE]	= { &empty_layout, &attr_reply_layout, false, 0 },
 	[FLASHNET_OP_EXTENTS]	= { &cursor_layout, &batch_layout, false, 0 },
 	[FLASHNET_OP_PUBLISH]	= { &publish_layout, &attr_reply_layout, true,
-				    FLASHNET_PUBLISH_NOREPLACE | FLASHNET_PUBLISH_MTIME },
+				    FLASHNET_PUBLISH_NOREPLACE | FLASHNET_PUBLISH_MTIME |
+				    FLASHNET_PUBLISH_KEEP_MODE },
 	[FLASHNET_OP_RECOVER]	= { &recover_layout, &outcome_reply_layout, false, 0 },
 	[FLASHNET_OP_PUNCH]	= { &punch_layout, &file_reply_layout, false, 0 },
+	[FLASHNET_OP_SETATTR]	= { &setattr_layout, &attr_reply_layout, true,
+				    FLASHNET_SETATTR_MODE | FLASHNET_SETATTR_MTIME },
+	[FLASHNET_OP_LINGER]	= { &linger_layout, &linger_reply_layout, false, 0 },
 };
 
 #define HEADER_SIZE		sizeof(struct flashnet_wire_header)

@@ -57,3 +57,8 @@ int session_disconnect(struct flashnet_disconnect *args)
 			err = session_wait_for_end(session);
 	return err;
 }
+
+int export_op_linger(struct export_call *call)
+{
+	return -EOPNOTSUPP;
+}

@@ -63,6 +63,7 @@ static int accept_connection(struct session *session, struct control_welcome *we
 	int err;
 
 	welcome->version = FLASHNET_WIRE_VERSION;
+	welcome->features = SESSION_FEATURES | EXPORT_FEATURES;
 	welcome->credits = FLASHNET_MAX_CREDITS;
 	welcome->max_handles = export_handle_limit();
 	get_random_bytes(session->nonce, sizeof(session->nonce));
@@ -86,6 +87,7 @@ static enum flashnet_status consider_hello(struct session *session, struct contr
 		return FLASHNET_ERR_VERSION;
 	if (hello.flags & ~FLASHNET_HELLO_WRITE)
 		return FLASHNET_ERR_UNSUPPORTED;
+	session->features = hello.features & (SESSION_FEATURES | EXPORT_FEATURES);
 	return hello.path.len ? export_open_short(session, &hello, file) : FLASHNET_OK;
 }
 

@@ -16,17 +16,14 @@
 #include <linux/in6.h>
 #include <linux/kref.h>
 #include <linux/path.h>
-#include <linux/timer.h>
 
 #include "control.h"
 #include "iwarp.h"
+#include "session.h"
 #include "uapi/flashnet_ioctl.h"
 
-/* How many secrets one connection may prove, and how often it may fail to. */
-#define SESSION_MAX_SECRETS	8
-#define SESSION_MAX_FAILURES	8
-
-#define SECRET_ID_SIZE		FLASHNET_PROOF_SIZE
+/* What the welcome offers, beyond SESSION_FEATURES. */
+#define EXPORT_FEATURES		0
 
 /* No client sets the setuid, setgid or sticky bit. */
 #define EXPORT_MODE_BITS	0777
@@ -88,77 +85,6 @@ struct export_handle {
 	struct iwarp_key *key;
 };
 
-/* One request, and then its reply. */
-struct channel_slot {
-	void *buffer;				/* FLASHNET_MAX_REPLY bytes */
-	u32 len;
-	struct file *unsynced;			/* to fsync before the reply leaves, or NULL */
-	struct export *export;			/* entered for as long as that */
-};
-
-/* Request n is in slot n % FLASHNET_MAX_CREDITS. No counter passes the one above it. */
-struct channel {
-	spinlock_t lock;			/* guards all but the pending slots */
-	u32 admitted;				/* have a buffer */
-	u32 received;
-	u32 answered;
-	u32 offered;				/* the engine has the reply */
-	u32 retired;				/* the buffer is freed */
-	bool broken;				/* a request was lost */
-	bool starved;				/* the work item must find a buffer */
-	bool throttled;				/* receiving waits for a slot to retire */
-	void *spare;
-	struct channel_slot slots[FLASHNET_MAX_CREDITS];
-};
-
-enum session_state {
-	SESSION_NEW,		/* the hello awaits its answer */
-	SESSION_OPEN,
-	SESSION_ENDED,		/* nothing more takes effect; kept for REOPEN and RECOVER */
-	SESSION_GONE,
-};
-
-struct session_hello {
-	u16 len;
-	u8 data[] __counted_by(len);
-};
-
-struct session {
-	struct kref kref;
-	u32 id;
-	unsigned long started;			/* jiffies */
-	struct flashnet_address local;
-	struct flashnet_address remote;
-	u8 token[FLASHNET_SESSION_SIZE];	/* the hello's session */
-	u32 serial;
-	u8 nonce[FLASHNET_NONCE_SIZE];
-	struct work_struct work;
-	struct timer_list timer;		/* only queues @work */
-	struct list_head lingering;		/* guarded by lingering_lock */
-	struct channel channel;
-	struct xarray handles;			/* only @work changes it */
-
-	/* Only @work changes these. */
-	struct session_hello *hello;		/* in SESSION_NEW */
-	unsigned long deadline;			/* to authenticate, or to be forgotten */
-	bool vetted;				/* the deadline to authenticate is past */
-	u32 next_handle;
-	unsigned int nr_handles;
-	unsigned int nr_failures;
-	unsigned int nr_secrets;
-	u8 secret_ids[SESSION_MAX_SECRETS][SECRET_ID_SIZE];
-	struct iwarp_conn *ended_conn;		/* kept to count against its address */
-	struct control_outcome outcome;		/* final in SESSION_ENDED */
-
-	spinlock_t lock;			/* guards the rest */
-	enum session_state state;		/* only @work changes it */
-	struct iwarp_conn *conn;		/* likewise; NULL from SESSION_ENDED on */
-	bool aborted;
-	bool closed;				/* the engine is done with the connection */
-	bool recovered;				/* nobody will reopen its files */
-	bool forgotten;				/* must not linger */
-};
-
 /* Where a path leads. @dir is beneath the export's root. */
 struct export_place {
 	struct path dir;
@@ -182,13 +108,6 @@ struct export_call {
  * CALL_LATER if it has done nothing and wants to be tried again shortly.
  */
 #define CALL_LATER	(-EINPROGRESS)
-
-struct node_counters {
-	u64 accepted;
-	u64 refused;
-	u64 auth_failures;
-	u64 terminated;
-};
 
 /* access.c */
 bool export_network_valid(const struct flashnet_network *network);
@@ -238,62 +157,6 @@ struct file *export_handles_find_file(struct session *session, const struct expo
 				      const struct control_id *id, bool writable);
 unsigned int export_handle_limit(void);
 void export_handles_report(struct flashnet_node_info *info);
-
-/* listener.c */
-void export_address_from_socket(struct flashnet_address *address,
-				const struct sockaddr_storage *socket);
-void export_address_to_socket(const struct flashnet_address *address,
-			      struct sockaddr_storage *socket);
-int export_listen(struct flashnet_address *address);
-int export_unlisten(const struct flashnet_address *address);
-int export_listener_report(struct flashnet_listener_info *info);
-int export_listeners_init(void);
-void export_listeners_exit(void);
-
-/* session.c */
-int session_request(void *context, struct iwarp_conn *conn, const struct iwarp_hello *greeting);
-struct session *session_next(unsigned long *id);
-void session_put(struct session *session);
-void session_wake(struct session *session);
-void session_raise_flag(struct session *session, bool *flag);
-bool session_abort(struct session *session);
-int session_wait_for_end(struct session *session);
-bool session_stopping(struct session *session);
-void session_notice(const struct session *session, const char *what);
-bool session_same_client(const struct session *a, const struct session *b);
-void sessions_report(struct flashnet_node_info *info);
-int sessions_init(void);
-void sessions_exit(void);
-
-DECLARE_PER_CPU(struct node_counters, export_node_counters);
-
-/* Holds a reference during each turn: whoever breaks out must put it. */
-#define for_each_session(session, id) \
-	for (; ((session) = session_next(&(id))); session_put(session), (id)++)
-
-/* greeting.c */
-int session_encode_refusal(void *buf, size_t room, enum flashnet_status status);
-void session_greet(struct session *session);
-
-/* disconnect.c */
-int session_disconnect(struct flashnet_disconnect *args);
-int export_op_recover(struct export_call *call);
-
-/* channel.c */
-bool channel_next_send(void *context, struct iwarp_work *work);
-void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
-int channel_next_recv(void *context, struct iwarp_work *work);
-void channel_recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
-u32 channel_pending(struct channel *channel, u32 *first);
-void channel_answer(struct session *session);
-bool channel_feed(struct session *session);
-void channel_drain(struct channel *channel);
-void channels_report(struct flashnet_node_info *info);
-
-static inline struct channel_slot *channel_slot(struct channel *channel, u32 number)
-{
-	return &channel->slots[number % FLASHNET_MAX_CREDITS];
-}
 
 /* request.c */
 bool export_serve(struct session *session);

@@ -35,6 +35,7 @@ static const struct {
 	[FLASHNET_OP_PUBLISH]	= { export_op_publish, TAKES_HANDLE | TAKES_PATH | CHANGES },
 	[FLASHNET_OP_RECOVER]	= { export_op_recover, 0 },
 	[FLASHNET_OP_PUNCH]	= { export_op_punch, TAKES_HANDLE | CHANGES },
+	[FLASHNET_OP_LINGER]	= { export_op_linger, 0 },
 };
 
 static enum flashnet_status status_of(int result)
@@ -117,6 +118,8 @@ static int run(struct export_call *call)
 	char *path_buffer = NULL;
 	int result;
 
+	if (!operations[request->op].run)
+		return -EOPNOTSUPP;
 	if (request->op == FLASHNET_OP_STAT && request->handle)
 		traits = TAKES_HANDLE;
 	if (traits & TAKES_PATH) {

@@ -91,12 +91,14 @@ struct control_request {
 	u64 size;				/* CREATE, RESIZE */
 	u64 offset;				/* PUNCH */
 	u64 length;				/* PUNCH */
-	u32 mode;				/* CREATE, MKDIR */
+	u32 mode;				/* CREATE, MKDIR, SETATTR */
+	u32 directory;				/* RENAME, PUBLISH */
+	u32 linger_ms;				/* LINGER */
 	u32 serial;				/* RECOVER */
 	struct control_id id;			/* REOPEN */
 	u64 verifier;				/* PUBLISH */
-	s64 mtime_sec;				/* PUBLISH */
-	u32 mtime_nsec;				/* PUBLISH */
+	s64 mtime_sec;				/* PUBLISH, SETATTR */
+	u32 mtime_nsec;				/* PUBLISH, SETATTR */
 	u8 nonce[FLASHNET_NONCE_SIZE];		/* AUTH */
 	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
 };
@@ -107,11 +109,12 @@ struct control_reply {
 	u16 flags;
 	u32 tag;
 	u16 status;
-	struct control_file file;		/* STAT, CLOSE and PUBLISH have file.attr alone */
+	struct control_file file;		/* some replies have file.attr alone */
 	u64 cursor;				/* LIST, EXTENTS */
 	u32 count;				/* LIST, EXTENTS */
 	struct control_string tail;		/* LIST, EXTENTS: for control_next_*() */
 	struct control_outcome outcome;		/* RECOVER */
+	u32 linger_ms;				/* LINGER */
 	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
 };
 

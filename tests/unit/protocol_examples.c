@@ -45,6 +45,9 @@ static struct example {
 				  { .outcome = { FLASHNET_FAILED_READ, FLASHNET_ERR_IO, 0x9abcdef0,
 						 4096, 2, 1 } } },
 	[FLASHNET_OP_PUNCH] = { "PUNCH", { .handle = 1, .offset = 4096, .length = 100 } },
+	[FLASHNET_OP_SETATTR] = { "SETATTR", { .flags = FLASHNET_SETATTR_MODE, .mode = 0644,
+					       .path = TEXT("d/f") } },
+	[FLASHNET_OP_LINGER] = { "LINGER", { .linger_ms = 90000 }, { .linger_ms = 90000 } },
 };
 
 static u8 encoded[FLASHNET_MAX_REPLY], shown[FLASHNET_MAX_REPLY];

@@ -40,10 +40,16 @@
  */
 #define FLASHNET_SYNC_KEY(rkey)	((rkey) | 1U)
 
-/* Set aside for later versions. A feature is in force if both hello and welcome have its bit. */
-#define FLASHNET_FEATURE_ATOMICS	(1U << 0)
-#define FLASHNET_FEATURE_APPEND		(1U << 1)
-#define FLASHNET_FEATURE_NOTIFY		(1U << 2)
+/*
+ * A feature is in force if both hello and welcome have its bit. SETATTR, DIRECTORIES and LINGER
+ * only tell the client what it may ask for, so the node goes by its own bit alone.
+ */
+#define FLASHNET_FEATURE_ATOMICS	(1U << 0)	/* set aside */
+#define FLASHNET_FEATURE_APPEND		(1U << 1)	/* set aside */
+#define FLASHNET_FEATURE_NOTIFY		(1U << 2)	/* set aside */
+#define FLASHNET_FEATURE_SETATTR	(1U << 3)	/* SETATTR, and PUBLISH with KEEP_MODE */
+#define FLASHNET_FEATURE_DIRECTORIES	(1U << 4)	/* directory handles */
+#define FLASHNET_FEATURE_LINGER		(1U << 5)
 
 /* The outcome of a connection attempt or of a request, with the nearest errno. */
 enum flashnet_status {
@@ -166,6 +172,9 @@ struct flashnet_wire_welcome {
  * or a STAT that is to vouch for them, and for the reply to RESIZE before writing past the old end.
  *
  * A path is "EXPORT" or "EXPORT/NAME/...". Empty components and "." are skipped, ".." is refused.
+ *
+ * A path may instead start at an open directory, and is then "NAME/...", or empty for that
+ * directory. Its handle is the header's. PUBLISH, and RENAME for its new path, have it in the body.
  */
 struct flashnet_wire_header {
 	__be16 op;		/* enum flashnet_op; the reply repeats it */
@@ -187,7 +196,7 @@ enum flashnet_op {
 	FLASHNET_OP_LIST	= 2,
 	/* handle, or handle 0 and tail path -> body attr */
 	FLASHNET_OP_STAT	= 3,
-	/* tail path -> body file. Only regular files open. */
+	/* tail path -> body file. Only regular files open, or with DIRECTORY only directories. */
 	FLASHNET_OP_OPEN	= 4,
 	/* body create, tail path -> body file, open for writing. Durable unless temporary. */
 	FLASHNET_OP_CREATE	= 5,
@@ -213,21 +222,30 @@ enum flashnet_op {
 	FLASHNET_OP_EXTENTS	= 13,
 	/*
 	 * handle, body publish, tail path -> body attr. Gives a temporary file its name, in place
-	 * of any file there: atomic, and durable with all its data. The handle stays open.
+	 * of any file there: atomic, and durable with all its data. The handle stays open. Nobody
+	 * gets to read it who could not read the file that it replaces, unless with KEEP_MODE.
 	 */
 	FLASHNET_OP_PUBLISH	= 14,
 	/*
 	 * body recover -> body outcome. Ends another connection of this session: once answered,
 	 * nothing sent on that one takes effect any more. NO_CONNECTION promises the same, but
-	 * the node knows nothing of it: it rebooted, or the connection ended over 10 s ago.
+	 * the node knows nothing of it: it rebooted, or has stopped lingering.
 	 */
 	FLASHNET_OP_RECOVER	= 15,
 	/* handle, body extent -> body file. Makes a hole; keeps the size. Needs a sync. */
 	FLASHNET_OP_PUNCH	= 16,
+	/* handle, or tail path, body setattr -> body attr. All of it or nothing. Durable. */
+	FLASHNET_OP_SETATTR	= 17,
+	/*
+	 * body linger -> body linger, as granted. Says how long after its end this connection's
+	 * files are kept for REOPEN, and its outcome for RECOVER. With 0 they go at once.
+	 */
+	FLASHNET_OP_LINGER	= 18,
 };
 
 /* OPEN, REOPEN */
 #define FLASHNET_OPEN_WRITE		(1U << 0)
+#define FLASHNET_OPEN_DIRECTORY		(1U << 1)	/* for paths to start at; its rkey is 0 */
 
 /* CREATE. Without flags, an existing file is opened and keeps its contents. */
 #define FLASHNET_CREATE_EXCLUSIVE	(1U << 0)	/* fail if the name exists */
@@ -252,6 +270,11 @@ enum flashnet_op {
 /* PUBLISH */
 #define FLASHNET_PUBLISH_NOREPLACE	(1U << 0)
 #define FLASHNET_PUBLISH_MTIME		(1U << 1)	/* set the modification time */
+#define FLASHNET_PUBLISH_KEEP_MODE	(1U << 2)	/* its own, whatever it replaces */
+
+/* SETATTR. Each flag says that a field counts. */
+#define FLASHNET_SETATTR_MODE		(1U << 0)
+#define FLASHNET_SETATTR_MTIME		(1U << 1)
 
 /* Replies to LIST and EXTENTS */
 #define FLASHNET_BATCH_END		(1U << 0)	/* nothing follows this batch */
@@ -312,13 +335,24 @@ struct flashnet_wire_resize {
 
 struct flashnet_wire_rename {
 	__be32 path_len;	/* of the old path; the rest of the tail is the new one */
-	__be32 reserved;
+	__be32 directory;	/* the handle at which the new path starts, or 0 */
 } __attribute__((packed));
 
 struct flashnet_wire_publish {
 	__be64 verifier;	/* from CREATE; LOST_WRITES, and no name, if it has changed */
 	__be64 mtime_sec;
 	__be32 mtime_nsec;
+	__be32 directory;	/* the handle at which the path starts, or 0 */
+} __attribute__((packed));
+
+struct flashnet_wire_setattr {
+	__be64 mtime_sec;
+	__be32 mtime_nsec;
+	__be32 mode;		/* only 0777 counts */
+} __attribute__((packed));
+
+struct flashnet_wire_linger {
+	__be32 linger_ms;
 	__be32 reserved;
 } __attribute__((packed));
 
