@@ -169,6 +169,9 @@ static int send_call(struct link *link, struct work *work)
 		return -EAGAIN;
 	request->tag = link->calls_sent;
 	request->handle = work->file ? file_key(work->file, link)->handle : 0;
+	/* A node that does not know this flag always does what it asks for. */
+	if (request->op == FLASHNET_OP_PUBLISH && !(link->features & FLASHNET_FEATURE_SETATTR))
+		request->flags &= ~FLASHNET_PUBLISH_KEEP_MODE;
 	length = control_encode_request(message, sizeof(message), request);
 	if (length < 0)
 		return fail(length, "cannot encode a request: %s", strerror(-length));
@@ -220,6 +223,13 @@ static int send_first(struct link *link, struct work_list *list)
 	return 0;
 }
 
+static int lacks_feature(u32 features)
+{
+	return fail(-EOPNOTSUPP, "the node's release of FlashNet cannot %s",
+		    features & FLASHNET_FEATURE_DIRECTORIES ? "take paths over 4,095 bytes" :
+							      "set modes and times");
+}
+
 /* Sends one work or errand, or queues an errand. Returns -EAGAIN if neither can be done. */
 static int step(struct link *link)
 {
@@ -230,6 +240,12 @@ static int step(struct link *link)
 		return send_first(link, &link->errands);
 	if (!work || link->errands_unanswered || link->state != LINK_READY)
 		return -EAGAIN;
+
+	if (work->type == WORK_CALL && (work->call->needs & ~link->features)) {
+		work_finish(link, &link->pending, work,
+			    lacks_feature(work->call->needs & ~link->features));
+		return 0;
+	}
 
 	file = work->file;
 	if (!file)

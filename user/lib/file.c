@@ -7,6 +7,7 @@
 
 #define KNOWN_OPEN_FLAGS	(FLASHNET_O_WRITE | FLASHNET_O_CREATE | FLASHNET_O_EXCLUSIVE | \
 				 FLASHNET_O_TRUNCATE | FLASHNET_O_TEMPORARY)
+#define KNOWN_PUBLISH_FLAGS	(FLASHNET_NO_REPLACE | FLASHNET_KEEP_MODE)
 
 struct open_call {
 	struct call call;
@@ -188,6 +189,13 @@ int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat)
 	return err;
 }
 
+int flashnet_fsetattr(struct flashnet_file *file, const struct flashnet_attributes *attributes)
+{
+	struct call call = {};
+
+	return call_set_attributes(&call, attributes) ?: session_call(file->session, file, &call);
+}
+
 static int changed(struct link *link, struct flashnet_file *file, struct call *call)
 {
 	if (call->reply.status != FLASHNET_OK)
@@ -212,6 +220,19 @@ int flashnet_truncate(struct flashnet_file *file, uint64_t size)
 	return change_file(file, &call);
 }
 
+int flashnet_reserve(struct flashnet_file *file, uint64_t size)
+{
+	struct call call = {
+		.request = {
+			.op = FLASHNET_OP_RESIZE,
+			.flags = FLASHNET_RESIZE_GROW | FLASHNET_RESIZE_RESERVE,
+			.size = size,
+		},
+	};
+
+	return change_file(file, &call);
+}
+
 int flashnet_punch(struct flashnet_file *file, uint64_t offset, uint64_t length)
 {
 	struct call call = {
@@ -227,24 +248,19 @@ int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mti
 	struct call call = {
 		.request = {
 			.op = FLASHNET_OP_PUBLISH,
-			.flags = flags & FLASHNET_NO_REPLACE ? FLASHNET_PUBLISH_NOREPLACE : 0,
+			.flags = (flags & FLASHNET_NO_REPLACE ? FLASHNET_PUBLISH_NOREPLACE : 0) |
+				 (flags & FLASHNET_KEEP_MODE ? FLASHNET_PUBLISH_KEEP_MODE : 0) |
+				 (mtime ? FLASHNET_PUBLISH_MTIME : 0),
 			.path = path_string(file->path),
 			.verifier = file->first_verifier,
 		},
 	};
+	int err;
 
-	if (flags & ~FLASHNET_NO_REPLACE)
-		return fail(-EINVAL, "unknown publish flags %#x", flags & ~FLASHNET_NO_REPLACE);
-	if (mtime) {
-		if (mtime->reserved)
-			return fail(-EINVAL, "a time has its reserved field set");
-		if (mtime->nsec >= 1000000000)
-			return fail(-EINVAL, "bad time: %u nanoseconds", mtime->nsec);
-		call.request.flags |= FLASHNET_PUBLISH_MTIME;
-		call.request.mtime_sec = mtime->sec;
-		call.request.mtime_nsec = mtime->nsec;
-	}
-	return session_call(file->session, file, &call);
+	if (flags & ~KNOWN_PUBLISH_FLAGS)
+		return fail(-EINVAL, "unknown publish flags %#x", flags & ~KNOWN_PUBLISH_FLAGS);
+	err = mtime ? request_set_mtime(&call.request, mtime) : 0;
+	return err ?: session_call(file->session, file, &call);
 }
 
 int flashnet_extents(struct flashnet_file *file, uint64_t offset, struct flashnet_extent *extents,

@@ -51,6 +51,7 @@ static int on_answered(struct endpoint *endpoint, bool accepted, const void *dat
 		return fail(-EPROTO, "the node's welcome is malformed");
 
 	link->credits = min_t(unsigned int, welcome.credits, TRANSPORT_MAX_MESSAGES);
+	link->features = welcome.features & LIBRARY_FEATURES;
 	memcpy(link->nonce, welcome.nonce, sizeof(link->nonce));
 	link->state = LINK_GREETING;
 
@@ -239,7 +240,10 @@ static u64 silence_deadline(const struct link *link, u64 now)
 void link_connect(struct link *link)
 {
 	struct flashnet_session *session = link->session;
-	struct control_hello hello = { .version = FLASHNET_WIRE_VERSION };
+	struct control_hello hello = {
+		.version = FLASHNET_WIRE_VERSION,
+		.features = LIBRARY_FEATURES,
+	};
 	u8 data[FLASHNET_MAX_PRIVATE];
 	int length, err;
 

@@ -21,37 +21,6 @@ int check_path(const char *path)
 	return 0;
 }
 
-static enum flashnet_kind kind_of(unsigned int type)
-{
-	switch (type) {
-	case FLASHNET_TYPE_FILE:
-		return FLASHNET_FILE;
-	case FLASHNET_TYPE_DIRECTORY:
-		return FLASHNET_DIRECTORY;
-	case FLASHNET_TYPE_SYMLINK:
-		return FLASHNET_SYMLINK;
-	default:
-		return FLASHNET_SPECIAL;
-	}
-}
-
-void stat_from_attr(struct flashnet_stat *stat, const struct control_attr *attr)
-{
-	*stat = (struct flashnet_stat){
-		.kind = kind_of(attr->type),
-		.mode = attr->mode,
-		.size = attr->size,
-		.allocated = attr->allocated,
-		.volume = attr->id.volume,
-		.inode = attr->id.inode,
-		.generation = attr->id.generation,
-		.change = attr->change,
-		.mtime_sec = attr->mtime_sec,
-		.mtime_nsec = attr->mtime_nsec,
-		.flags = attr->flags & FLASHNET_ATTR_WRITABLE ? FLASHNET_STAT_WRITABLE : 0,
-	};
-}
-
 static int call_on_path(struct flashnet_session *session, const char *path, struct call *call)
 {
 	call->request.path = path_string(path);
@@ -66,6 +35,14 @@ int flashnet_stat(struct flashnet_session *session, const char *path, struct fla
 	if (!err)
 		stat_from_attr(stat, &call.reply.file.attr);
 	return err;
+}
+
+int flashnet_setattr(struct flashnet_session *session, const char *path,
+		     const struct flashnet_attributes *attributes)
+{
+	struct call call = {};
+
+	return call_set_attributes(&call, attributes) ?: call_on_path(session, path, &call);
 }
 
 int flashnet_mkdir(struct flashnet_session *session, const char *path, unsigned int mode)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "session.h"
 #include "version.h"
@@ -27,7 +28,7 @@ static int copy_options(struct flashnet_options *options, const struct flashnet_
 		return fail(-EINVAL, "set options.size to sizeof(struct flashnet_options)");
 	known = min_t(size_t, given->size, sizeof(*options));
 	memcpy(options, given, known);
-	if (options->flags || options->reserved ||
+	if ((options->flags & ~FLASHNET_RETRY_CONNECT) || options->reserved ||
 	    memchr_inv((const char *)given + known, 0, given->size - known))
 		return fail(-EOPNOTSUPP, "an option is set that libflashnet %s does not know",
 			    flashnet_version());
@@ -44,6 +45,7 @@ static int apply_options(struct flashnet_session *session, const struct flashnet
 
 	session->timeout_ms = options->timeout_ms ?: DEFAULT_TIMEOUT_MS;
 	session->reconnect_ms = options->reconnect_ms ?: DEFAULT_RECONNECT_MS;
+	session->retry_connect = options->flags & FLASHNET_RETRY_CONNECT;
 
 	if (!options->transport || !strcmp(options->transport, tcp_transport.name))
 		session->transport = &tcp_transport;
@@ -99,6 +101,7 @@ static int set_up(struct flashnet_session *session, const char *address,
 		  const struct flashnet_options *options)
 {
 	int err = session_events_init(session) ?: apply_options(session, options);
+	u64 give_up_at;
 
 	for (unsigned int i = 0; i < session->link_count; i++)
 		link_init(&session->links[i], session, i);
@@ -110,14 +113,21 @@ static int set_up(struct flashnet_session *session, const char *address,
 		return fail_no_memory();
 	if (getrandom(session->id, sizeof(session->id), 0) != sizeof(session->id))
 		return fail_errno("getrandom");
-	err = address_resolve(address, &session->addresses);
-	if (err)
-		return err;
 
-	session_lock(session);
-	err = establish(session);
-	session_unlock(session);
-	return err;
+	give_up_at = session->retry_connect ? session_now() + session->reconnect_ms : 0;
+	for (;;) {
+		err = session->addresses ? 0 : address_resolve(address, &session->addresses);
+		if (!err) {
+			session_lock(session);
+			err = establish(session);
+			session_unlock(session);
+		}
+		if (!err || err == -EINVAL || err == -EKEYREJECTED || session_now() >= give_up_at)
+			return err;
+		for (unsigned int i = 0; i < session->link_count; i++)
+			link_abandon(&session->links[i], err);
+		usleep(100000);
+	}
 }
 
 int flashnet_connect(const char *address, const struct flashnet_options *given,

@@ -21,6 +21,10 @@
 
 #define NEVER	U64_MAX		/* times are in milliseconds, from session_now() */
 
+/* What the library offers in its hello. */
+#define LIBRARY_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | \
+				 FLASHNET_FEATURE_LINGER)
+
 struct link;
 
 enum work_type {
@@ -35,6 +39,7 @@ enum work_type {
 struct call {
 	struct control_request request;
 	struct control_reply reply;
+	u32 needs;		/* FLASHNET_FEATURE_*, without which it fails unsent */
 	char *tail;		/* CONTROL_BATCH_ROOM bytes that keep the reply's tail, or NULL */
 	/*
 	 * Runs on the reply, whatever its status. An error ends the connection if the link made
@@ -117,6 +122,7 @@ struct link {
 
 	/* The present connection. */
 	u32 serial;
+	u32 features;			/* FLASHNET_FEATURE_* that are in force */
 	u8 nonce[FLASHNET_NONCE_SIZE];
 	unsigned int credits;
 	unsigned int errands_unanswered;
@@ -164,6 +170,7 @@ struct flashnet_session {
 	char *name;			/* the address, as the caller gave it */
 	struct addrinfo *addresses;
 	const struct addrinfo *address;	/* the one in use */
+	bool retry_connect;		/* FLASHNET_RETRY_CONNECT */
 	bool established;		/* flashnet_connect() has succeeded */
 	const struct transport *transport;
 	struct key_file key;		/* of length 0 if there is none */
@@ -247,6 +254,10 @@ void file_free(struct flashnet_file *file);
 
 /* names.c */
 int check_path(const char *path);
+
+/* attributes.c */
 void stat_from_attr(struct flashnet_stat *stat, const struct control_attr *attr);
+int request_set_mtime(struct control_request *request, const struct flashnet_time *mtime);
+int call_set_attributes(struct call *call, const struct flashnet_attributes *attributes);
 
 #endif /* LIB_SESSION_H */

@@ -37,10 +37,13 @@ const char *flashnet_last_error(void);
 
 #define FLASHNET_MAX_CONNECTIONS	64
 
+/* flashnet_connect() keeps trying for @reconnect_ms, as a session does that has lost its node. */
+#define FLASHNET_RETRY_CONNECT		(1U << 0)
+
 /* Zero or NULL picks a field's default. */
 struct flashnet_options {
 	uint32_t size;			/* sizeof(struct flashnet_options) */
-	uint32_t flags;			/* none yet */
+	uint32_t flags;			/* FLASHNET_RETRY_CONNECT */
 	const char *transport;		/* "tcp" (default) or "verbs" */
 	const char *key_file;		/* holds the secret of a protected export */
 	uint32_t connections;		/* that each file's IO is spread over; default 1 */
@@ -87,10 +90,29 @@ struct flashnet_dirent {
 	struct flashnet_stat stat;
 };
 
+/* Since 1970. The layout of struct timespec would depend on the caller's _TIME_BITS. */
+struct flashnet_time {
+	int64_t sec;
+	uint32_t nsec;
+	uint32_t reserved;
+};
+
+#define FLASHNET_SET_MODE		(1U << 0)
+#define FLASHNET_SET_MTIME		(1U << 1)
+
+struct flashnet_attributes {
+	uint32_t set;			/* FLASHNET_SET_*: the fields that count */
+	uint32_t mode;			/* permission bits, at most 0777 */
+	struct flashnet_time mtime;
+	uint64_t reserved[13];
+};
+
 /* For flashnet_rename() and flashnet_publish(): fail with -EEXIST if the new name is taken. */
 #define FLASHNET_NO_REPLACE		(1U << 0)
 
 int flashnet_stat(struct flashnet_session *session, const char *path, struct flashnet_stat *stat);
+int flashnet_setattr(struct flashnet_session *session, const char *path,
+		     const struct flashnet_attributes *attributes);
 int flashnet_mkdir(struct flashnet_session *session, const char *path, unsigned int mode);
 int flashnet_rename(struct flashnet_session *session, const char *from, const char *to,
 		    unsigned int flags);
@@ -118,16 +140,18 @@ int flashnet_open(struct flashnet_session *session, const char *path, unsigned i
 /* Does not sync. Fails with -EBUSY, and leaves the file open, if requests are unfinished. */
 int flashnet_close(struct flashnet_file *file);
 int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat);
+int flashnet_fsetattr(struct flashnet_file *file, const struct flashnet_attributes *attributes);
 int flashnet_truncate(struct flashnet_file *file, uint64_t size);
+/* Sets aside space for the first @size bytes, and grows a shorter file to that size. */
+int flashnet_reserve(struct flashnet_file *file, uint64_t size);
 /* Makes a range read as zeros, and frees its whole blocks. Durable after a sync, as a write is. */
 int flashnet_punch(struct flashnet_file *file, uint64_t offset, uint64_t length);
 
-/* Since 1970. The layout of struct timespec would depend on the caller's _TIME_BITS. */
-struct flashnet_time {
-	int64_t sec;
-	uint32_t nsec;
-	uint32_t reserved;
-};
+/*
+ * For flashnet_publish(): keep the mode that the file was opened with, even if that lets more
+ * users read it than could read the file that it replaces.
+ */
+#define FLASHNET_KEEP_MODE		(1U << 1)
 
 /* Syncs a temporary file and gives it its path, in one durable step. @mtime may be NULL. */
 int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mtime,
