@@ -21,7 +21,7 @@
 #define FLASHNET_DEVICE		"/dev/flashnet"
 
 /* Grows with each addition. Nothing is ever taken away. */
-#define FLASHNET_IOCTL_VERSION	1
+#define FLASHNET_IOCTL_VERSION	2
 
 #define FLASHNET_MAX_EXPORTS	65536
 #define FLASHNET_MAX_LISTENERS	256
@@ -80,6 +80,10 @@ struct flashnet_listener_info {
 
 #define FLASHNET_EXPORT_WRITE		(1U << 0)
 #define FLASHNET_EXPORT_PUBLIC		(1U << 1)	/* needed to take writes from anyone */
+/* Since version 2. Clients that act as root pass no permission check that others would fail. */
+#define FLASHNET_EXPORT_UNPRIVILEGED	(1U << 2)
+/* Since version 2. Serves only what every local user may reach and read. Excludes WRITE. */
+#define FLASHNET_EXPORT_WORLD_READABLE	(1U << 3)
 
 /* A new setting takes a flag or a reserved field, so that older programs can tell that it is set. */
 struct flashnet_export_config {
@@ -99,6 +103,11 @@ struct flashnet_export_config {
  * Exports the directory @dir_fd, or the file that has the name @file in it. Fails with
  * EMEDIUMTYPE (not on contigfs), EEXIST (the name is taken), ENXIO (not a regular file), EXDEV (a
  * mount point), EACCES (for that identity), EROFS, or ENOKEY (writable by anyone, but not public).
+ *
+ * Since version 2, what is exported is the path that leads to @dir_fd now, from the caller's root.
+ * It is looked up again for each request, and no symbolic link is followed. That adds the errors
+ * ENAMETOOLONG, ESTALE (no path leads to @dir_fd), and ENODATA (WORLD_READABLE, but some local
+ * user may not read it, or may not search a directory above it).
  */
 struct flashnet_register {
 	struct flashnet_export_config config;
@@ -111,7 +120,30 @@ struct flashnet_register {
 	char file[FLASHNET_MAX_NAME + 1];
 };
 
-/* Returns once nothing more is read or placed under the export's keys, and its mount is free. */
+#define FLASHNET_UPDATE_SECRET		(1U << 0)	/* @secret_len, @secret and @key_file */
+
+#define FLASHNET_UPDATE_DRY_RUN		(1U << 0)	/* only set @changed */
+
+/*
+ * Since version 2. Changes settings of the export @name in one step, unless it has them already.
+ * If they differ, the export's open files are revoked, as by unregistering, and its counters start
+ * again. Fails with ENOENT, or with ENOKEY as registering does.
+ */
+struct flashnet_update {
+	char name[FLASHNET_MAX_NAME + 1];
+	__u32 flags;				/* FLASHNET_UPDATE_DRY_RUN */
+	__u32 settings;				/* which to change: FLASHNET_UPDATE_SECRET */
+	__u32 changed;				/* returned: those of @settings that differed */
+	__u32 secret_len;			/* 0 for none */
+	__u8 secret[FLASHNET_MAX_SECRET];
+	char key_file[FLASHNET_MAX_PATH + 1];
+};
+
+/*
+ * Returns once nothing more is read or placed under the export's keys, and its mount is free. A
+ * frozen pool's mount may stay busy until the thaw. A fatal signal ends the wait, but the export
+ * is gone all the same.
+ */
 struct flashnet_unregister {
 	char name[FLASHNET_MAX_NAME + 1];
 	__u32 flags;
@@ -129,6 +161,8 @@ struct flashnet_traffic {
 
 #define FLASHNET_STATE_DIRECTORY	(1U << 0)
 #define FLASHNET_STATE_SECRET		(1U << 1)
+/* Since version 2. The path leads to nothing that could be served. */
+#define FLASHNET_STATE_MISSING		(1U << 2)
 
 struct flashnet_export_info {
 	__u64 id;
@@ -140,8 +174,8 @@ struct flashnet_export_info {
 	struct flashnet_traffic read;
 	struct flashnet_traffic write;
 	struct flashnet_export_config config;
-	char path[FLASHNET_MAX_PATH + 1];	/* empty if too long to tell */
-	__u32 mount_len;			/* that much of @path is the mount point */
+	char path[FLASHNET_MAX_PATH + 1];	/* as it was registered */
+	__u32 mount_len;			/* that much of @path was the mount point */
 	__u32 reserved;
 };
 
@@ -180,6 +214,9 @@ struct flashnet_disconnect {
 	__u32 reserved;
 };
 
+/* Since version 2. */
+#define FLASHNET_MEMBER_GONE		(1U << 0)	/* its drive has left the machine */
+
 struct flashnet_member_info {
 	char name[32];
 	__u64 size;
@@ -188,10 +225,13 @@ struct flashnet_member_info {
 	__u64 io_errors;
 	__u32 segments;
 	__u32 free_segments;
-	__u64 reserved[4];
+	__u32 state;				/* FLASHNET_MEMBER_* */
+	__u32 padding;
+	__u64 reserved[3];
 };
 
 #define FLASHNET_POOL_READ_ONLY		(1U << 0)
+#define FLASHNET_POOL_FROZEN		(1U << 1)	/* since version 2 */
 
 /* Sizes are in bytes. Counters start from zero at mount. */
 struct flashnet_pool_info {
@@ -236,5 +276,6 @@ struct flashnet_pool_info {
 #define FLASHNET_IOC_EXPORT	_IOWR(FLASHNET_IOC_TYPE, 0x07, struct flashnet_export_info)
 #define FLASHNET_IOC_CONNECTION	_IOWR(FLASHNET_IOC_TYPE, 0x08, struct flashnet_connection_info)
 #define FLASHNET_IOC_POOL	_IOWR(FLASHNET_IOC_TYPE, 0x09, struct flashnet_pool_info)
+#define FLASHNET_IOC_UPDATE	_IOWR(FLASHNET_IOC_TYPE, 0x0a, struct flashnet_update)
 
 #endif /* FLASHNET_IOCTL_H */
