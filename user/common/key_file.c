@@ -6,20 +6,68 @@
  * shows only as a failure to authenticate.
  */
 #include <errno.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "key_file.h"
 
 #define MAX_FILE_SIZE	8192
 #define DOS_END_OF_FILE	0x1a
 #define NOT_ASCII	0xff
+#define HIDDEN		"<hidden in case it is a secret>"
 
 struct text {
 	unsigned char *at;
 	unsigned char *end;
 };
+
+static bool is_secret_character(unsigned char c)
+{
+	return c > ' ' && c <= '~';
+}
+
+const char *unless_secret(const char *text)
+{
+	size_t run = 0;
+
+	for (const char *at = text; *at; at++) {
+		run = is_secret_character(*at) ? run + 1 : 0;
+		if (run == FLASHNET_MIN_SECRET)
+			return HIDDEN;
+	}
+	return text;
+}
+
+/* Returns the length of the longest part of @path that names something, in whole components. */
+static size_t existing_length(const char *path)
+{
+	char part[PATH_MAX];
+	struct stat status;
+
+	snprintf(part, sizeof(part), "%s", path);
+	while (*part && lstat(part, &status))
+		*(strrchr(part, '/') ?: part) = '\0';
+	return strlen(part);
+}
+
+static bool is_typical_path(const char *path)
+{
+	return *path == '/' && !strcmp(strrchr(path, '.') ?: "", ".key");
+}
+
+const char *key_file_name(const char *path, char *buf, size_t size)
+{
+	size_t known = existing_length(path);
+	const char *rest = path + known;
+
+	if (is_typical_path(path) || unless_secret(rest) == rest)
+		return path;
+	snprintf(buf, size, "%.*s%s", (int)(known ? known + 1 : 0), path, HIDDEN);
+	return buf;
+}
 
 static bool skip_prefix(struct text *text, const char *prefix)
 {
@@ -79,7 +127,7 @@ static const char *take_secret(struct text line, struct key_file *key)
 	size_t len = (size_t)(line.end - line.at);
 
 	for (size_t i = 0; i < len; i++)
-		if (line.at[i] <= ' ' || line.at[i] > '~')
+		if (!is_secret_character(line.at[i]))
 			return "a secret is printable ASCII without spaces";
 	if (key->len)
 		return "a second secret; a key file holds one";
@@ -139,8 +187,12 @@ int key_file_read(const char *path, struct key_file *key, char *why, size_t why_
 
 	memset(key, 0, sizeof(*key));
 	if (len < 0) {
+		char shown[PATH_MAX];
+		const char *name = key_file_name(path, shown, sizeof(shown));
+
 		err = (int)len;
-		snprintf(why, why_size, "cannot read key file %s: %s", path, strerror(-err));
+		snprintf(why, why_size, "cannot read key file %s: %s%s", name, strerror(-err),
+			 name == path ? "" : "; give the name of a file that holds the secret");
 	} else if (len > MAX_FILE_SIZE) {
 		err = -EINVAL;
 		snprintf(why, why_size, "%s is too large to be a key file", path);

@@ -13,9 +13,15 @@ struct key_file {
 };
 
 /*
- * Returns 0, or a negative errno with one line in @why that names the file and the cause and
- * quotes nothing from it. Wipe @key with explicit_bzero() after use.
+ * Returns 0, or a negative errno with one line in @why that gives the cause and quotes nothing
+ * from the file. Wipe @key with explicit_bzero() after use.
  */
 int key_file_read(const char *path, struct key_file *key, char *why, size_t why_size);
+
+/* What a message may show of @path, which may be the secret itself. Returns @path or @buf. */
+const char *key_file_name(const char *path, char *buf, size_t size);
+
+/* For quoting input that made no sense. Returns @text, or a placeholder if a secret fits in it. */
+const char *unless_secret(const char *text);
 
 #endif /* FLASHNET_KEY_FILE_H */
