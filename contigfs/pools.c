@@ -29,12 +29,15 @@ static int report_pool(struct contigfs_sb *fs, struct pool_report *report,
 	struct contigfs_pool_info info = {
 		.dev = fs->vfs->s_dev,
 		.inodes = atomic64_read(&fs->core.inode_count),
+		.frozen = READ_ONCE(fs->vfs->s_writers.frozen) != SB_UNFROZEN,
 		.stats = &report->stats,
 		.members = report->members,
 	};
 
 	lockdep_assert_held(&pools_lock);
 	flash_get_stats(fs->pool, &report->stats);
+	/* An emergency remount does not tell the pool. */
+	report->stats.readonly |= sb_rdonly(fs->vfs);
 	while (info.nr_members < FLASH_MAX_MEMBERS &&
 	       !flash_get_member_stats(fs->pool, info.nr_members,
 				       &report->members[info.nr_members]))

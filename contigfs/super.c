@@ -92,7 +92,11 @@ static int contigfs_show_options(struct seq_file *seq, struct dentry *root)
 static void contigfs_shutdown(struct super_block *sb)
 {
 	struct contigfs_sb *fs = contigfs_sb(sb);
+	struct flash_member_stats member;
 
+	for (unsigned int i = 0; !flash_get_member_stats(fs->pool, i, &member); i++)
+		if (member.gone)
+			pr_err("%s: the device is gone\n", member.name);
 	/* With other members left, this mount is the last chance to save what they hold. */
 	if (fs->nr_members == 1)
 		WRITE_ONCE(fs->gone, true);

@@ -193,6 +193,8 @@ static void report_member(const struct flash_member_stats *stats, struct flashne
 	info->io_errors = stats->io_errors;
 	info->segments = stats->segments;
 	info->free_segments = stats->free_segments;
+	if (stats->gone)
+		info->state |= FLASHNET_MEMBER_GONE;
 }
 
 static void report_pool(const struct contigfs_pool_info *pool, struct flashnet_pool_info *info)
@@ -204,6 +206,8 @@ static void report_pool(const struct contigfs_pool_info *pool, struct flashnet_p
 	memcpy(info->uuid, stats->identity.uuid, sizeof(info->uuid));
 	strscpy(info->label, stats->identity.label);
 	info->flags = stats->readonly ? FLASHNET_POOL_READ_ONLY : 0;
+	if (pool->frozen)
+		info->flags |= FLASHNET_POOL_FROZEN;
 	info->error = -stats->error;
 	info->raw_size = bytes(stats->raw_blocks);
 	info->size = bytes(stats->capacity);

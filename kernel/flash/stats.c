@@ -47,7 +47,7 @@ void flash_get_stats(struct flash_pool *pool, struct flash_stats *stats)
 		.rebuilt_summaries = counter(pool, FLASH_COUNT_REBUILT),
 		.pinned_bytes = pinned_bytes(pool),
 		.error = flash_error(pool),
-		.readonly = READ_ONCE(pool->readonly),
+		.readonly = READ_ONCE(pool->readonly) || flash_error(pool),
 	};
 	memcpy(stats->identity.uuid, pool->uuid, FLASH_UUID_SIZE);
 	memcpy(stats->identity.label, pool->super->label, FLASH_LABEL_SIZE);
@@ -73,6 +73,7 @@ int flash_get_member_stats(struct flash_pool *pool, unsigned int index,
 		.written = atomic64_read(&member->written),
 		.checksum_errors = atomic64_read(&member->checksum_errors),
 		.io_errors = atomic64_read(&member->io_errors),
+		.gone = bdev_is_gone(member->bdev),
 	};
 	return 0;
 }

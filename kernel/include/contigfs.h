@@ -27,6 +27,7 @@ u64 contigfs_write_verifier(struct inode *inode);
 struct contigfs_pool_info {
 	dev_t dev;		/* st_dev of its files, as in /proc/self/mountinfo */
 	u64 inodes;
+	bool frozen;		/* writers wait until it is thawed */
 	const struct flash_stats *stats;
 	const struct flash_member_stats *members;
 	unsigned int nr_members;

@@ -165,7 +165,7 @@ struct flash_stats {
 	u64 io_errors;
 	u64 pinned_bytes;		/* memory that no shrinker can take */
 	int error;			/* as flash_error() */
-	bool readonly;
+	bool readonly;			/* it takes no writes: on request, or after @error */
 };
 
 struct flash_member_stats {
@@ -176,6 +176,7 @@ struct flash_member_stats {
 	u64 written;
 	u64 checksum_errors;
 	u64 io_errors;
+	bool gone;			/* its device has been removed */
 };
 
 void flash_get_stats(struct flash_pool *pool, struct flash_stats *stats);

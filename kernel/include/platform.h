@@ -59,6 +59,12 @@ static inline void bio_disown(struct bio *bio)
 	bio_associate_blkg_from_css(bio, blkcg_root_css);
 }
 
+/* A disk that is pulled out is marked dead first; one that is removed in order is unlisted first. */
+static inline bool bdev_is_gone(struct block_device *bdev)
+{
+	return test_bit(GD_DEAD, &bdev->bd_disk->state) || !disk_live(bdev->bd_disk);
+}
+
 #else
 
 #include "platform_base.h"

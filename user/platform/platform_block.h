@@ -52,6 +52,7 @@ struct block_device {
 #define bdev_get_queue(bdev)		(bdev)
 #define queue_is_mq(queue)		true
 #define bdev_is_zoned(bdev)		false
+#define bdev_is_gone(bdev)		false
 
 struct bio_vec {
 	struct page *bv_page;
