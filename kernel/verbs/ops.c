@@ -60,6 +60,11 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_srq_wr = VERBS_MAX_WR,
 		.max_srq_sge = SIW_MAX_SGE,
 		.max_pkeys = 1,
+		/*
+		 * There is no fast registration. But the core takes it for granted on iWARP, and
+		 * divides by this for consumers that have not yet asked for a protection domain.
+		 */
+		.max_fast_reg_page_list_len = 1,
 	};
 	return 0;
 }
@@ -140,9 +145,19 @@ static void context_close(struct ib_ucontext *context)
 {
 }
 
+/*
+ * The connection manager offers every device to consumers inside the kernel, and
+ * does not tell a driver whose listener it is starting. They are stopped here:
+ * without a protection domain they can make no queue pair and no region.
+ */
 static int pd_create(struct ib_pd *pd, struct ib_udata *udata)
 {
-	return udata ? verbs_resource_get(pd->device, VERBS_PD) : -EOPNOTSUPP;
+	if (udata)
+		return verbs_resource_get(pd->device, VERBS_PD);
+
+	pr_notice_ratelimited("%s: refusing %s, since only programs can use this device\n",
+			      dev_name(&pd->device->dev), pd->res.kern_name);
+	return -EOPNOTSUPP;
 }
 
 static int pd_destroy(struct ib_pd *pd, struct ib_udata *udata)
