@@ -211,7 +211,8 @@ static int try_secret(const struct export_access *access, struct export_call *ca
 		if (session->nr_secrets == SESSION_MAX_SECRETS)
 			return -EPERM;
 		memcpy(session->secret_ids[session->nr_secrets], access->secret_id, SECRET_ID_SIZE);
-		WRITE_ONCE(session->nr_secrets, session->nr_secrets + 1);
+		/* Pairs with the load in another session's RECOVER. */
+		smp_store_release(&session->nr_secrets, session->nr_secrets + 1);
 	}
 	return prove(access, call, FLASHNET_LABEL_SERVER, call->reply.proof);
 }

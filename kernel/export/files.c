@@ -69,12 +69,9 @@ static struct file *find_in_client(struct export_call *call, bool writable)
 {
 	struct file *file = NULL;
 	struct session *other;
-	unsigned long id = 0;
 
-	for_each_session(other, id) {
-		if (session_same_client(other, call->session))
-			file = export_handles_find_file(other, call->export, &call->request.id,
-							writable);
+	for_each_sibling(other, call->session, 0) {
+		file = export_handles_find_file(other, call->export, &call->request.id, writable);
 		if (file) {
 			session_put(other);
 			break;

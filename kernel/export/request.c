@@ -135,10 +135,11 @@ static int run(struct export_call *call)
 	return result;
 }
 
-static void leave(struct export *export, enum flashnet_status status)
+static void leave(struct session *session, struct export *export, enum flashnet_status status)
 {
 	if (!export)
 		return;
+	recover_note_export(session, export);
 	this_cpu_inc(export->counters->control_requests);
 	if (status)
 		this_cpu_inc(export->counters->control_errors);
@@ -157,7 +158,7 @@ enum flashnet_status export_open_short(struct session *session, const struct con
 	};
 	enum flashnet_status status = status_of(run(&call));
 
-	leave(call.export, status);
+	leave(session, call.export, status);
 	*file = call.reply.file;
 	return status;
 }
@@ -194,7 +195,7 @@ static bool carry_out(struct session *session, u32 number)
 	slot->unsynced = call.unsynced;
 	slot->export = call.export;
 	if (!slot->unsynced)
-		leave(call.export, call.reply.status);
+		leave(session, call.export, call.reply.status);
 	return true;
 }
 
@@ -216,7 +217,7 @@ static void make_durable(struct session *session, u32 number)
 		reply.status = status_of(err);
 		put_reply(session, number, &reply);
 	}
-	leave(slot->export, reply.status);
+	leave(session, slot->export, reply.status);
 }
 
 /* Applies @step to the files that the round's requests are going to sync. */

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A connection's life, from its hello until some seconds after its end: a client that comes back
+ * A connection's life, from its hello until some time after its end: a client that comes back
  * by then can reopen its files, and ask what became of its requests.
  *
  * The table, the engine and a queued work item each hold a reference. The timer needs none,
  * because it is shut down before the table's goes.
  */
-#include <crypto/utils.h>
 #include <linux/moduleparam.h>
 #include <linux/socket.h>
 
 #include "internal.h"
 
-#define LINGER_TIME	(10 * HZ)
-#define MAX_LINGERING	4096
 #define RETRY_TIME	msecs_to_jiffies(20)
+#define THAW_POLL_TIME	HZ
+/* How soon a lingering session notices that an export is gone, or that max_linger is lower. */
+#define REVIEW_TIME	(10UL * HZ)
 
 static unsigned int auth_timeout = 10;
 module_param(auth_timeout, uint, 0644);
@@ -29,11 +29,6 @@ static atomic_t nr_connected;
 
 /* Woken when a session ends or goes. */
 static DECLARE_WAIT_QUEUE_HEAD(session_ended);
-
-/* Guards the list of ended sessions, oldest first, and its length. */
-static DEFINE_SPINLOCK(lingering_lock);
-static LIST_HEAD(lingering);
-static unsigned int nr_lingering;
 
 static void session_free(struct kref *kref)
 {
@@ -121,16 +116,6 @@ int session_wait_for_end(struct session *session)
 	return wait_event_killable(session_ended, session_has_ended(session));
 }
 
-static bool has_token(const struct session *session)
-{
-	return memchr_inv(session->token, 0, sizeof(session->token));
-}
-
-bool session_same_client(const struct session *a, const struct session *b)
-{
-	return has_token(a) && !crypto_memneq(a->token, b->token, sizeof(a->token));
-}
-
 void session_notice(const struct session *session, const char *what)
 {
 	struct sockaddr_storage socket;
@@ -139,7 +124,8 @@ void session_notice(const struct session *session, const char *what)
 	pr_notice_ratelimited("client %pISpc: %s\n", &socket, what);
 }
 
-static bool has_business(const struct session *session)
+/* Whether some export is open to it. For the session's work item. */
+bool session_has_business(const struct session *session)
 {
 	struct export *export;
 	unsigned long id = 0;
@@ -169,40 +155,10 @@ static void serve(struct session *session)
 		return;
 	}
 	session->vetted = true;
-	if (!has_business(session)) {
+	if (!session_has_business(session)) {
 		session_notice(session, "dropped, since no export is open to it");
 		session_abort(session);
 	}
-}
-
-static void start_lingering(struct session *session)
-{
-	struct session *oldest = NULL;
-
-	spin_lock(&lingering_lock);
-	list_add_tail(&session->lingering, &lingering);
-	if (++nr_lingering > MAX_LINGERING) {
-		oldest = list_first_entry(&lingering, struct session, lingering);
-		list_del_init(&oldest->lingering);
-		nr_lingering--;
-		kref_get(&oldest->kref);
-	}
-	spin_unlock(&lingering_lock);
-
-	if (oldest) {
-		session_raise_flag(oldest, &oldest->forgotten);
-		session_put(oldest);
-	}
-}
-
-static void stop_lingering(struct session *session)
-{
-	spin_lock(&lingering_lock);
-	if (!list_empty(&session->lingering)) {
-		list_del(&session->lingering);
-		nr_lingering--;
-	}
-	spin_unlock(&lingering_lock);
 }
 
 static void end(struct session *session)
@@ -211,13 +167,13 @@ static void end(struct session *session)
 	bool lingers;
 
 	channel_drain(&session->channel);
-	session->deadline = jiffies + LINGER_TIME;
+	session->ended = jiffies;
 	atomic_dec(&nr_connected);
 
 	spin_lock(&session->lock);
 	session->conn = NULL;
 	session->state = SESSION_ENDED;
-	session->forgotten |= !has_token(session);
+	session->forgotten |= !session_has_token(session) || !session->linger_ms;
 	lingers = !session->forgotten;
 	spin_unlock(&session->lock);
 
@@ -228,36 +184,69 @@ static void end(struct session *session)
 		iwarp_conn_put(conn);
 	wake_up_all(&session_ended);
 	if (lingers)
-		start_lingering(session);
+		linger_begin(session);
 }
 
-static void linger(struct session *session)
+static void release_ended_conn(struct session *session)
 {
-	bool recovered, expired;
+	if (session->ended_conn)
+		iwarp_conn_put(session->ended_conn);
+	session->ended_conn = NULL;
+}
 
-	spin_lock(&session->lock);
-	recovered = session->recovered;
-	expired = session->forgotten || !time_before(jiffies, session->deadline);
-	spin_unlock(&session->lock);
+/* Their files are closed already, but the handles would still count against the node's limit. */
+static void drop_revoked_handles(struct session *session)
+{
+	struct export_handle *handle;
+	unsigned long id;
 
-	if ((recovered || expired) && !export_handles_close_all(session)) {
-		mod_timer(&session->timer, jiffies + HZ);
-		return;
+	xa_for_each(&session->handles, id, handle) {
+		if (export_enter(handle->export))
+			export_leave(handle->export);
+		else
+			export_handle_close(session, id);
+		cond_resched();
 	}
-	if (!expired) {
-		mod_timer(&session->timer, session->deadline);
-		return;
-	}
+}
+
+static void vanish(struct session *session)
+{
 	spin_lock(&session->lock);
 	session->state = SESSION_GONE;
 	spin_unlock(&session->lock);
 	timer_shutdown_sync(&session->timer);
-	stop_lingering(session);
-	if (session->ended_conn)
-		iwarp_conn_put(session->ended_conn);
+	linger_end(session);
+	siblings_remove(session);
+	release_ended_conn(session);
 	xa_erase(&sessions, session->id);
 	wake_up_all(&session_ended);
 	session_put(session);
+}
+
+static void linger(struct session *session)
+{
+	unsigned long expiry = session->ended + linger_time(session), now = jiffies;
+	bool recovered, expired;
+
+	spin_lock(&session->lock);
+	recovered = session->recovered;
+	expired = session->forgotten || !time_before(now, expiry);
+	spin_unlock(&session->lock);
+
+	if ((recovered || expired) && !export_handles_close_all(session)) {
+		mod_timer(&session->timer, jiffies + THAW_POLL_TIME);
+		return;
+	}
+	if (expired) {
+		vanish(session);
+		return;
+	}
+	drop_revoked_handles(session);
+	linger_recount(session);
+	if (session->ended_conn && !export_handles_must_wait(session))
+		release_ended_conn(session);
+	mod_timer(&session->timer,
+		  session->nr_handles ? now + min(expiry - now, REVIEW_TIME) : expiry);
 }
 
 static bool is_closed(struct session *session)
@@ -275,6 +264,7 @@ static void session_work(struct work_struct *work)
 	struct session *session = container_of(work, struct session, work);
 
 	if (session->state == SESSION_NEW) {
+		siblings_add(session);
 		session_greet(session);
 		session->deadline = jiffies + (unsigned long)READ_ONCE(auth_timeout) * HZ;
 	}
@@ -299,9 +289,9 @@ static void session_init(struct session *session, struct iwarp_conn *conn,
 	spin_lock_init(&session->channel.lock);
 	INIT_WORK(&session->work, session_work);
 	timer_setup(&session->timer, session_timer, 0);
-	INIT_LIST_HEAD(&session->lingering);
 	xa_init_flags(&session->handles, XA_FLAGS_ALLOC1);
 	session->started = jiffies;
+	session->linger_ms = SESSION_LINGER_MS;
 	session->conn = conn;
 	export_address_from_socket(&session->local, iwarp_conn_local(conn));
 	export_address_from_socket(&session->remote, iwarp_conn_remote(conn));
@@ -317,12 +307,12 @@ static void session_init(struct session *session, struct iwarp_conn *conn,
 /* The listener's callback. The answer may take a path lookup, so the work item gives it. */
 int session_request(void *context, struct iwarp_conn *conn, const struct iwarp_hello *greeting)
 {
-	const gfp_t gfp = GFP_ATOMIC | __GFP_NOWARN;
-	struct session *session = kzalloc(sizeof(*session), gfp);
+	struct session *session = kzalloc(sizeof(*session), GFP_KERNEL);
 
 	if (!session)
 		return -ENOMEM;
-	session->hello = kzalloc(struct_size(session->hello, data, greeting->private_len), gfp);
+	session->hello = kzalloc(struct_size(session->hello, data, greeting->private_len),
+				 GFP_KERNEL);
 	if (!session->hello)
 		goto free;
 	session_init(session, conn, greeting);
@@ -331,7 +321,7 @@ int session_request(void *context, struct iwarp_conn *conn, const struct iwarp_h
 	kref_get(&session->kref);
 	atomic_inc(&nr_connected);
 	if (xa_alloc_cyclic(&sessions, &session->id, session, xa_limit_31b, &next_session_id,
-			    gfp) < 0) {
+			    GFP_KERNEL) < 0) {
 		atomic_dec(&nr_connected);
 		goto free;
 	}

@@ -4,6 +4,7 @@
 #define FLASHNET_EXPORT_SESSION_H
 
 #include <linux/kref.h>
+#include <linux/rbtree_types.h>
 #include <linux/timer.h>
 #include <linux/xarray.h>
 
@@ -16,7 +17,10 @@ struct export_call;
 struct file;
 
 /* What the welcome offers of the connection itself. */
-#define SESSION_FEATURES	0
+#define SESSION_FEATURES	FLASHNET_FEATURE_LINGER
+
+/* How long a session outlives its connection, unless it asks for another time. */
+#define SESSION_LINGER_MS	10000
 
 /* How many secrets one connection may prove, and how often it may fail to. */
 #define SESSION_MAX_SECRETS	8
@@ -59,6 +63,25 @@ struct session_hello {
 	u8 data[] __counted_by(len);
 };
 
+/* The exports that have let a session in by its address. */
+struct session_admissions {
+	u32 export_ids[16];
+	unsigned int nr;
+	bool overflowed;
+};
+
+struct sibling_rank {
+	u64 client;				/* a hash of the token */
+	u32 serial;
+	u32 id;
+};
+
+struct linger_entry {
+	struct linger_account *account;		/* NULL unless the session has places */
+	struct list_head link;
+	unsigned int places;
+};
+
 struct session {
 	struct kref kref;
 	u32 id;
@@ -71,13 +94,17 @@ struct session {
 	u8 nonce[FLASHNET_NONCE_SIZE];
 	struct work_struct work;
 	struct timer_list timer;		/* only queues @work */
-	struct list_head lingering;		/* guarded by lingering_lock */
+	struct sibling_rank rank;
+	struct rb_node sibling_node;		/* guarded by siblings_lock */
+	struct linger_entry linger;		/* guarded by linger_lock */
 	struct channel channel;
 	struct xarray handles;			/* only @work changes it */
 
 	/* Only @work changes these. */
 	struct session_hello *hello;		/* in SESSION_NEW */
-	unsigned long deadline;			/* to authenticate, or to be forgotten */
+	unsigned long deadline;			/* to authenticate */
+	unsigned long ended;			/* jiffies, from SESSION_ENDED on */
+	u32 linger_ms;
 	bool vetted;				/* the deadline to authenticate is past */
 	u32 next_handle;
 	unsigned int nr_handles;
@@ -90,6 +117,7 @@ struct session {
 	spinlock_t lock;			/* guards the rest */
 	enum session_state state;		/* only @work changes it */
 	struct iwarp_conn *conn;		/* likewise; NULL from SESSION_ENDED on */
+	struct session_admissions admissions;	/* likewise */
 	bool aborted;
 	bool closed;				/* the engine is done with the connection */
 	bool recovered;				/* nobody will reopen its files */
@@ -124,7 +152,7 @@ bool session_abort(struct session *session);
 int session_wait_for_end(struct session *session);
 bool session_stopping(struct session *session);
 void session_notice(const struct session *session, const char *what);
-bool session_same_client(const struct session *a, const struct session *b);
+bool session_has_business(const struct session *session);
 void sessions_report(struct flashnet_node_info *info);
 int sessions_init(void);
 void sessions_exit(void);
@@ -141,7 +169,27 @@ void session_greet(struct session *session);
 
 /* disconnect.c */
 int session_disconnect(struct flashnet_disconnect *args);
+
+/* siblings.c */
+bool session_has_token(const struct session *session);
+void siblings_add(struct session *session);
+void siblings_remove(struct session *session);
+struct session *sibling_first(const struct session *session, u32 serial);
+struct session *sibling_next(struct session *sibling);
+
+/* By rising serial, from @serial on. Whoever breaks out must put @sibling. */
+#define for_each_sibling(sibling, session, serial) \
+	for ((sibling) = sibling_first(session, serial); (sibling); (sibling) = sibling_next(sibling))
+
+/* recover.c */
+void recover_note_export(struct session *session, const struct export *export);
 int export_op_recover(struct export_call *call);
+
+/* linger.c */
+unsigned long linger_time(const struct session *session);
+void linger_begin(struct session *session);
+void linger_recount(struct session *session);
+void linger_end(struct session *session);
 int export_op_linger(struct export_call *call);
 
 /* channel.c */

@@ -5,16 +5,10 @@ import os
 import random
 import socket
 import struct
-import subprocess
 import sys
 import time
 
 from plain_client import *
-
-
-def on_node(script):
-    subprocess.run([sys.executable, os.environ["ROOT"] + "/scripts/lib/vm/channel.py",
-                    os.environ["GUESTS"] + "/1", "60", "dash", "-ec", script], check=True)
 
 
 def is_ended_by(client, action):

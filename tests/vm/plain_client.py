@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A client that follows Documentation/protocol.md, and shares no code with the library."""
 import hmac
+import json
 import os
 import socket
 import struct
+import subprocess
+import sys
 from collections import namedtuple
 
 (AUTH, LIST, STAT, OPEN, CREATE, REOPEN, MKDIR, RESIZE, RENAME, REMOVE, SYNC, CLOSE, EXTENTS,
- PUBLISH, RECOVER, PUNCH) = range(1, 17)
+ PUBLISH, RECOVER, PUNCH, SETATTR, LINGER) = range(1, 19)
 (OK, MALFORMED, VERSION, UNSUPPORTED, CONNECTIONS, HANDLES, BAD_SECRET, NO_EXPORT, READ_ONLY,
  BAD_HANDLE, STALE) = range(11)
-NO_SPACE = 23
+ACCESS, NO_SPACE, NO_CONNECTION = 13, 23, 30
 RDMA_WRITE, READ_REQUEST, READ_RESPONSE, SEND, TERMINATE = 0, 1, 2, 3, 7
 
 File = namedtuple("File", "handle rkey verifier size")
@@ -18,6 +21,16 @@ File = namedtuple("File", "handle rkey verifier size")
 
 class Ended(Exception):
     """The node has ended the connection."""
+
+
+def on_node(script):
+    return subprocess.run([sys.executable, os.environ["ROOT"] + "/scripts/lib/vm/channel.py",
+                           os.environ["GUESTS"] + "/1", "60", "dash", "-ec", script],
+                          check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def node_status():
+    return json.loads(on_node("flashnet-ctl --json status"))["node"]
 
 
 def crc_of_byte(value):
@@ -41,16 +54,24 @@ def parse_file(data):
 
 
 class Client:
-    def __init__(self, path=b"", flags=0, version=1, magic=b"FNET", session=b""):
-        self.socket = socket.create_connection((os.environ["NODE"], 20050), timeout=60)
+    def __init__(self, path=b"", flags=0, version=1, magic=b"FNET", session=b"", serial=0,
+                 node=os.environ["NODE"], source=None):
+        self.socket = socket.create_connection((node, 20050), 60, source and (source, 0))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.stream = self.socket.makefile("rb")
         self.numbers = [0, 0]
-        private = struct.pack(">HH4sBBH8x16s", 0, 16, magic, version, flags, len(path), session) + path
+        private = struct.pack(">HH4sBBH4xI16s", 0, 16, magic, version, flags, len(path), serial,
+                              session) + path
         self.socket.sendall(b"MPA ID Req Frame\x50\x02" + struct.pack(">H", len(private)) + private)
         welcome = self.receive(int.from_bytes(self.receive(20)[18:], "big"))[4:]
-        self.credits, self.status, self.max_handles = struct.unpack_from(">5xBH4xI", welcome)
+        self.credits, self.status, self.features, self.max_handles = struct.unpack_from(
+            ">5xBHII", welcome)
         self.nonce, self.file = welcome[16:48], parse_file(welcome[48:])
+
+    def reset(self):
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self.stream.close()
+        self.socket.close()
 
     def receive(self, length):
         try:

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * How long a session outlives its connection, and how many may. Each takes one place, and one more
+ * for each of its files. An address may have as many places as are left over for the others, and
+ * past that it loses only its own sessions: no client can make the node forget another's.
+ */
+#include <linux/moduleparam.h>
+#include <linux/rbtree.h>
+
+#include "internal.h"
+
+#define RAM_PER_PLACE	SZ_32K
+#define MAX_PLACES	BIT_ULL(20)
+
+static unsigned int max_linger = 24 * 60 * 60;
+module_param(max_linger, uint, 0644);
+MODULE_PARM_DESC(max_linger, "Seconds that a lost connection's files may be kept (default: 86400)");
+
+/* An address that has lingering sessions. Both lists have the oldest first. */
+struct linger_account {
+	struct rb_node node;
+	u8 ip[sizeof_field(struct flashnet_address, ip)];
+	unsigned long places;
+	struct list_head without_files;
+	struct list_head with_files;
+};
+
+/* Guards these two, the accounts, and each session's entry. A session's lock nests in it. */
+static DEFINE_MUTEX(linger_lock);
+static struct rb_root accounts;
+static unsigned long places_taken;
+
+static u32 allowed_ms(u32 wanted_ms)
+{
+	return min_t(u64, wanted_ms, (u64)READ_ONCE(max_linger) * MSEC_PER_SEC);
+}
+
+/* In jiffies. A lower max_linger also cuts short what was granted before. */
+unsigned long linger_time(const struct session *session)
+{
+	return msecs_to_jiffies(allowed_ms(session->linger_ms));
+}
+
+int export_op_linger(struct export_call *call)
+{
+	struct session *session = call->session;
+	u32 granted_ms = session_has_token(session) ? allowed_ms(call->request.linger_ms) : 0;
+
+	if (granted_ms > SESSION_LINGER_MS && !session_has_business(session))
+		granted_ms = SESSION_LINGER_MS;
+	session->linger_ms = granted_ms;
+	call->reply.linger_ms = granted_ms;
+	return 0;
+}
+
+static int compare_ip(const void *ip, const struct rb_node *node)
+{
+	const struct linger_account *account = rb_entry(node, struct linger_account, node);
+
+	return memcmp(ip, account->ip, sizeof(account->ip));
+}
+
+static bool account_is_less(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_ip(rb_entry(a, struct linger_account, node)->ip, b) < 0;
+}
+
+static struct linger_account *account_of(const struct session *session)
+{
+	struct rb_node *node = rb_find(session->remote.ip, &accounts, compare_ip);
+	struct linger_account *account;
+
+	lockdep_assert_held(&linger_lock);
+	if (node)
+		return rb_entry(node, struct linger_account, node);
+
+	/* There is nobody left to tell of a failure. */
+	account = kzalloc(sizeof(*account), GFP_KERNEL | __GFP_NOFAIL);
+	memcpy(account->ip, session->remote.ip, sizeof(account->ip));
+	INIT_LIST_HEAD(&account->without_files);
+	INIT_LIST_HEAD(&account->with_files);
+	rb_add(&account->node, &accounts, account_is_less);
+	return account;
+}
+
+static void free_if_empty(struct linger_account *account)
+{
+	lockdep_assert_held(&linger_lock);
+	if (account->places)
+		return;
+	rb_erase(&account->node, &accounts);
+	kfree(account);
+}
+
+static void take_places(struct session *session, struct linger_account *account)
+{
+	struct linger_entry *entry = &session->linger;
+
+	lockdep_assert_held(&linger_lock);
+	entry->account = account;
+	entry->places = 1 + session->nr_handles;
+	list_add_tail(&entry->link,
+		      session->nr_handles ? &account->with_files : &account->without_files);
+	account->places += entry->places;
+	places_taken += entry->places;
+}
+
+static void give_up_places(struct session *session)
+{
+	struct linger_entry *entry = &session->linger;
+
+	lockdep_assert_held(&linger_lock);
+	list_del(&entry->link);
+	entry->account->places -= entry->places;
+	places_taken -= entry->places;
+	entry->account = NULL;
+}
+
+/* Whether the other addresses leave enough for @account to have @places in all. */
+static bool has_room(const struct linger_account *account, unsigned long places)
+{
+	u64 limit = min((u64)totalram_pages() * PAGE_SIZE / RAM_PER_PLACE, MAX_PLACES);
+
+	lockdep_assert_held(&linger_lock);
+	return places_taken - account->places + 2 * places <= limit;
+}
+
+static struct session *cheapest_to_forget(struct linger_account *account)
+{
+	return list_first_entry_or_null(&account->without_files, struct session, linger.link) ?:
+	       list_first_entry(&account->with_files, struct session, linger.link);
+}
+
+static void forget(struct session *session)
+{
+	if (session->linger.places > 1)
+		session_notice(session, "too many lost connections: closing the files of one early");
+	give_up_places(session);
+	session_raise_flag(session, &session->forgotten);
+}
+
+/* The rest is for the session's work item. */
+
+void linger_begin(struct session *session)
+{
+	struct linger_account *account;
+
+	guard(mutex)(&linger_lock);
+	account = account_of(session);
+	take_places(session, account);
+	if (!has_room(account, session->linger.places))
+		forget(session);
+	while (account->places && !has_room(account, account->places))
+		forget(cheapest_to_forget(account));
+	free_if_empty(account);
+}
+
+/* The session may have closed some of its files. */
+void linger_recount(struct session *session)
+{
+	struct linger_account *account;
+
+	guard(mutex)(&linger_lock);
+	account = session->linger.account;
+	if (account && session->linger.places != 1 + session->nr_handles) {
+		give_up_places(session);
+		take_places(session, account);
+	}
+}
+
+void linger_end(struct session *session)
+{
+	struct linger_account *account;
+
+	guard(mutex)(&linger_lock);
+	account = session->linger.account;
+	if (account) {
+		give_up_places(session);
+		free_if_empty(account);
+	}
+}
