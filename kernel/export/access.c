@@ -34,17 +34,17 @@ bool export_network_holds(const struct flashnet_network *network,
 	return ipv6_prefix_equal(&prefix, &peer, network->prefix_len);
 }
 
-static int init_networks(struct export_access *access, const struct flashnet_export_config *config)
+static int init_networks(struct export_access *access, const struct flashnet_network *allow,
+			 unsigned int count)
 {
-	if (config->nr_allow > FLASHNET_MAX_ALLOW)
+	if (count > FLASHNET_MAX_ALLOW)
 		return -EINVAL;
-	for (unsigned int i = 0; i < config->nr_allow; i++)
-		if (!export_network_valid(&config->allow[i]))
+	for (unsigned int i = 0; i < count; i++)
+		if (!export_network_valid(&allow[i]))
 			return -EINVAL;
 
-	access->nr_allow = config->nr_allow;
-	access->allow = kmemdup_array(config->allow, config->nr_allow, sizeof(*config->allow),
-				      GFP_KERNEL);
+	access->nr_allow = count;
+	access->allow = kmemdup_array(allow, count, sizeof(*allow), GFP_KERNEL);
 	return access->allow ? 0 : -ENOMEM;
 }
 
@@ -99,11 +99,11 @@ static int init_groups(struct cred *cred, const struct flashnet_register *args)
 }
 
 /* Root passes permission checks, and that is all. Without CAP_FSETID, its writes strip setuid. */
-static kernel_cap_t capabilities_of(kuid_t uid)
+static kernel_cap_t capabilities_of(kuid_t uid, u32 flags)
 {
 	kernel_cap_t caps = CAP_EMPTY_SET;
 
-	if (uid_eq(uid, GLOBAL_ROOT_UID)) {
+	if (uid_eq(uid, GLOBAL_ROOT_UID) && !(flags & FLASHNET_EXPORT_UNPRIVILEGED)) {
 		cap_raise(caps, CAP_DAC_OVERRIDE);
 		cap_raise(caps, CAP_DAC_READ_SEARCH);
 		cap_raise(caps, CAP_FOWNER);
@@ -136,7 +136,7 @@ static int init_identity(struct export_access *access, const struct flashnet_reg
 	cred->egid = gid;
 	cred->sgid = gid;
 	cred->fsgid = gid;
-	cred->cap_effective = capabilities_of(uid);
+	cred->cap_effective = capabilities_of(uid, args->config.flags);
 	cred->cap_permitted = cred->cap_effective;
 	cap_clear(cred->cap_inheritable);
 	cap_clear(cred->cap_ambient);
@@ -146,9 +146,23 @@ static int init_identity(struct export_access *access, const struct flashnet_reg
 /* @access starts out zeroed, and needs export_access_destroy() even after a failure. */
 int export_access_init(struct export_access *access, const struct flashnet_register *args)
 {
-	return init_networks(access, &args->config) ?:
+	return init_networks(access, args->config.allow, args->config.nr_allow) ?:
 	       init_secret(access, args->secret, args->secret_len) ?:
 	       init_identity(access, args);
+}
+
+/* As export_access_init(), with the networks and the identity of @from. */
+int export_access_copy(struct export_access *access, const struct export_access *from,
+		       const u8 *secret, u32 secret_len)
+{
+	access->cred = get_cred(from->cred);
+	return init_networks(access, from->allow, from->nr_allow) ?:
+	       init_secret(access, secret, secret_len);
+}
+
+bool export_same_secret(const struct export_access *a, const struct export_access *b)
+{
+	return !crypto_memneq(a->secret_id, b->secret_id, SECRET_ID_SIZE);
 }
 
 void export_access_destroy(struct export_access *access)

@@ -46,20 +46,20 @@ static bool add_extent(struct export_call *call, const struct control_extent *ex
 static int stat_export(struct export *export, struct control_attr *attr)
 {
 	const struct cred *saved;
-	struct export_place place;
+	struct export_view view;
 	int err;
 
 	if (!export_enter(export))
 		return -ENOENT;
-	place = (struct export_place){ .dir = export->root, .name = export->file ?: "" };
 	saved = override_creds(export->access.cred);
-	err = export_stat(export, &place, attr);
+	err = export_view_open(&view, export) ?: export_stat(&view, &export_route_to_itself, attr);
+	export_view_close(&view);
 	revert_creds(saved);
 	export_leave(export);
 	return err;
 }
 
-/* A file export whose file is missing is left out. One in trouble must not hide the others. */
+/* An export whose path leads nowhere is left out. One in trouble must not hide the others. */
 static int list_exports(struct export_call *call)
 {
 	unsigned long id = call->request.cursor;
@@ -131,7 +131,7 @@ static int add_attributes(struct export_call *call, const struct path *dir)
 
 		memcpy(name, entry.name.data, entry.name.len);
 		name[entry.name.len] = '\0';
-		err = export_stat(call->export, &place, &entry.attr);
+		err = export_stat_name(&call->view, &place, &entry.attr);
 		if (err == -ENOENT)
 			continue;
 		/* A damaged file must not hide the others. Opening it tells why. */
@@ -149,15 +149,10 @@ static int list_directory(struct export_call *call, const struct path *path)
 	struct file *dir;
 	int err;
 
-	if (d_is_symlink(path->dentry))
-		return -ELOOP;
-	if (!d_is_dir(path->dentry) || call->export->file)
-		return -ENOTDIR;
-	err = path_permission(path, MAY_READ);
+	err = export_check_directory(&call->view, path, MAY_READ);
 	if (err)
 		return err;
-	/* O_NOATIME, since a client that may only read must not cause writes. */
-	dir = dentry_open(path, O_RDONLY | O_DIRECTORY | O_LARGEFILE | O_NOATIME, current_cred());
+	dir = export_open_directory(path);
 	if (IS_ERR(dir))
 		return PTR_ERR(dir);
 	err = collect_names(call, dir);
@@ -173,7 +168,7 @@ int export_op_list(struct export_call *call)
 	start_batch(call);
 	if (!call->export)
 		return list_exports(call);
-	err = export_lookup(call->export, &call->path, &path);
+	err = export_lookup(&call->view, &call->route, &path);
 	if (err)
 		return err;
 	err = list_directory(call, &path);
@@ -186,6 +181,8 @@ int export_op_extents(struct export_call *call)
 	loff_t pos = min_t(u64, call->request.cursor, S64_MAX);
 	struct file *file = call->handle->file;
 
+	if (call->handle->directory)
+		return -EISDIR;
 	start_batch(call);
 	for (;;) {
 		loff_t start = vfs_llseek(file, pos, SEEK_DATA);

@@ -13,6 +13,7 @@ union argument {
 	struct flashnet_node_info node;
 	struct flashnet_listen listen;
 	struct flashnet_register registration;
+	struct flashnet_update update;
 	struct flashnet_unregister unregister;
 	struct flashnet_disconnect disconnect;
 	struct flashnet_listener_info listener;
@@ -55,6 +56,8 @@ static int dispatch(unsigned int command, union argument *arg)
 						       -EINVAL;
 	case FLASHNET_IOC_REGISTER:
 		return export_register(&arg->registration);
+	case FLASHNET_IOC_UPDATE:
+		return export_update(&arg->update);
 	case FLASHNET_IOC_UNREGISTER:
 		return do_unregister(&arg->unregister);
 	case FLASHNET_IOC_DISCONNECT:
@@ -80,6 +83,7 @@ static const struct command {
 	{ FLASHNET_IOC_LISTEN, false },
 	{ FLASHNET_IOC_UNLISTEN, false },
 	{ FLASHNET_IOC_REGISTER, false },
+	{ FLASHNET_IOC_UPDATE, false },
 	{ FLASHNET_IOC_UNREGISTER, false },
 	{ FLASHNET_IOC_DISCONNECT, false },
 	{ FLASHNET_IOC_LISTENER, true },
@@ -164,9 +168,12 @@ int export_init(void)
 {
 	int err;
 
-	err = sessions_init();
+	err = export_lifetimes_init();
 	if (err)
 		return err;
+	err = sessions_init();
+	if (err)
+		goto stop_lifetimes;
 	err = export_listeners_init();
 	if (err)
 		goto stop_sessions;
@@ -179,13 +186,15 @@ stop_listeners:
 	export_listeners_exit();
 stop_sessions:
 	sessions_exit();
+stop_lifetimes:
+	export_lifetimes_exit();
 	return err;
 }
 
-/* No export is left, since each would hold the module through its mount. */
 void export_exit(void)
 {
 	misc_deregister(&device);
 	export_listeners_exit();
 	sessions_exit();
+	export_lifetimes_exit();
 }

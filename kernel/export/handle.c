@@ -54,13 +54,21 @@ static void handle_free(struct kref *kref)
 	atomic_long_dec(&nr_node_handles);
 }
 
-/* Drops the export's reference. The handle is off the export's list. */
-static void handle_release(struct export_handle *handle)
+/* Returns once nothing more is read or placed under the key. */
+static void withdraw_key(struct export_handle *handle)
 {
 	if (handle->key)
 		iwarp_key_destroy(handle->key);
 	if (handle->region)
 		handle->region->ops->destroy(handle->region);
+	handle->key = NULL;
+	handle->region = NULL;
+}
+
+/* Drops the export's reference. The handle is off the export's list. */
+static void handle_release(struct export_handle *handle)
+{
+	withdraw_key(handle);
 	/* Not deferred, so that a closed file can be run and a temporary one's space is back. */
 	__fput_sync(handle->file);
 	kref_put(&handle->kref, handle_free);
@@ -77,6 +85,8 @@ static int issue_key(struct export_handle *handle, const struct session *session
 	};
 	struct iwarp_key *key;
 
+	if (handle->directory)
+		return 0;
 	attr.region = contigfs_region_create(handle->file, export->memcg);
 	if (IS_ERR(attr.region))
 		return PTR_ERR(attr.region);
@@ -128,7 +138,7 @@ static int join_session(struct export_handle *handle, struct session *session)
 void export_handle_describe(const struct export_handle *handle, struct control_file *file)
 {
 	file->handle = handle->id;
-	file->rkey = iwarp_key_stag(handle->key);
+	file->rkey = handle->key ? iwarp_key_stag(handle->key) : 0;
 	file->verifier = contigfs_write_verifier(file_inode(handle->file));
 }
 
@@ -148,6 +158,7 @@ int export_handle_open(struct export_call *call, struct file *file, bool writabl
 	handle->export = call->export;
 	handle->file = file;
 	handle->writable = writable;
+	handle->directory = d_is_dir(file_dentry(file));
 
 	err = export_getattr(call->export, &file->f_path, &call->reply.file.attr) ?:
 	      issue_key(handle, call->session) ?: join_export(handle);
@@ -183,13 +194,18 @@ void export_handle_close(struct session *session, u32 id)
 	kref_put(&handle->kref, handle_free);
 }
 
-/* Closing the last handle of a file that has no name deletes it, which sleeps on a frozen pool. */
+/* Closing a file that has lost its name may delete it or its directory, which a freeze holds up. */
+static bool close_would_sleep(const struct file *file)
+{
+	return d_unlinked(file_dentry(file)) && export_frozen(file_inode(file)->i_sb);
+}
+
 bool export_handle_must_wait(struct export_handle *handle)
 {
 	bool waits = false;
 
 	if (export_enter(handle->export)) {
-		waits = !file_inode(handle->file)->i_nlink && export_frozen(handle->export);
+		waits = close_would_sleep(handle->file);
 		export_leave(handle->export);
 	}
 	return waits;
@@ -226,19 +242,27 @@ void export_handles_revoke(struct export *export)
 
 	lockdep_assert_held(&export->lock);
 	list_for_each_entry(handle, &export->handles, link)
-		iwarp_key_revoke(handle->key);
+		if (handle->key)
+			iwarp_key_revoke(handle->key);
 }
 
-/* The export is revoked and vacated, so its list changes no more. */
-void export_handles_release(struct export *export)
+/*
+ * The export is revoked and vacated, so nobody else changes its list. Withdraws every key. False if
+ * some files have to stay open until their pool is thawed.
+ */
+bool export_handles_release(struct export *export)
 {
 	struct export_handle *handle, *next;
 
 	list_for_each_entry_safe(handle, next, &export->handles, link) {
-		quit_export(handle);
-		handle_release(handle);
+		withdraw_key(handle);
+		if (!close_would_sleep(handle->file)) {
+			quit_export(handle);
+			handle_release(handle);
+		}
 		cond_resched();
 	}
+	return list_empty(&export->handles);
 }
 
 /*

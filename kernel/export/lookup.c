@@ -10,72 +10,179 @@
 /* There is no LOOKUP_FOLLOW, so a link at the end is found as itself. */
 #define CONFINED	(LOOKUP_BENEATH | LOOKUP_NO_SYMLINKS | LOOKUP_NO_XDEV)
 
-static int walk(const struct path *from, const char *name, struct path *found)
+const struct export_route export_route_to_itself = { .path = { .parent = "", .name = "" } };
+
+static int check_directory(const struct dentry *dentry)
 {
-	if (*name)
-		return vfs_path_lookup(from->dentry, from->mnt, name, CONFINED, found);
+	if (d_is_dir(dentry))
+		return 0;
+	return d_is_symlink(dentry) ? -ELOOP : -ENOTDIR;
+}
+
+/* Moves @at down by the first @len bytes of @names, if every local user could. */
+static int step_as_everybody(struct path *at, const char *names, size_t len, unsigned int flags)
+{
+	char name[NAME_MAX + 1];
+	struct path next;
+	int err;
+
+	if (len > NAME_MAX)
+		return -ENAMETOOLONG;
+	memcpy(name, names, len);
+	name[len] = '\0';
+	err = check_directory(at->dentry) ?: export_everybody_may(d_inode(at->dentry), MAY_EXEC) ?:
+	      vfs_path_lookup(at->dentry, at->mnt, name, flags, &next);
+	if (err)
+		return err;
+	path_put(at);
+	*at = next;
+	return 0;
+}
+
+/*
+ * @names is relative, and may be empty. With @world_readable, each directory is checked before it
+ * is searched, so that not even an error tells what a private one holds.
+ */
+int export_walk(const struct path *from, const char *names, unsigned int flags, bool world_readable,
+		struct path *found)
+{
+	if (*names && !world_readable)
+		return vfs_path_lookup(from->dentry, from->mnt, names, flags, found);
+
 	*found = *from;
 	path_get(found);
+	while (*names) {
+		size_t len = strcspn(names, "/");
+		int err = step_as_everybody(found, names, len, flags);
+
+		if (err) {
+			path_put(found);
+			return err;
+		}
+		names += len + !!names[len];
+	}
 	return 0;
 }
 
 /* A local rename may have taken a directory out of the export since it was looked up. */
-bool export_contains(const struct export *export, struct dentry *dentry)
+bool export_contains(const struct export_view *view, struct dentry *dentry)
 {
-	return is_subdir(dentry, export->root.dentry);
+	return is_subdir(dentry, view->root.dentry);
 }
 
-/* The caller puts place->dir. A file export's own name is the only one that it has. */
-int export_lookup_place(const struct export *export, const struct control_path *path,
-			struct export_place *place)
+/* Whether a walk down from the export's root could still get to the open directory @start. */
+static int check_start(const struct export_view *view, struct dentry *start)
 {
-	int err;
+	struct dentry *at;
+	int err = 0;
 
-	if (export->file && *path->name)
-		return -ENOTDIR;
-	place->name = export->file ?: path->name;
-	err = walk(&export->root, path->parent, &place->dir);
-	if (err || d_is_dir(place->dir.dentry))
-		return err;
-	err = d_is_symlink(place->dir.dentry) ? -ELOOP : -ENOTDIR;
-	path_put(&place->dir);
+	if (!export_contains(view, start))
+		return -EXDEV;
+	if (!view->world_readable)
+		return 0;
+
+	at = dget(start);
+	while (!err && at != view->root.dentry) {
+		struct dentry *parent = dget_parent(at);
+
+		err = parent == at ? -EXDEV : export_everybody_may(d_inode(parent), MAY_EXEC);
+		dput(at);
+		at = parent;
+	}
+	dput(at);
 	return err;
 }
 
-int export_lookup_name(const struct export *export, const struct export_place *place,
+/* The caller puts place->dir. A file export's own name is the only one that it has. */
+int export_lookup_place(const struct export_view *view, const struct export_route *route,
+			struct export_place *place)
+{
+	const struct path from = { .mnt = view->root.mnt,
+				   .dentry = route->start ?: view->root.dentry };
+	const char *file = view->export->location.file;
+	int err;
+
+	if (!view->root.dentry)
+		return -ENOENT;
+	if (file && *route->path.name)
+		return -ENOTDIR;
+	place->name = file ?: route->path.name;
+	err = check_start(view, from.dentry) ?:
+	      export_walk(&from, route->path.parent, CONFINED, view->world_readable, &place->dir);
+	if (err)
+		return err;
+	err = check_directory(place->dir.dentry);
+	if (err)
+		path_put(&place->dir);
+	return err;
+}
+
+int export_lookup_name(const struct export_view *view, const struct export_place *place,
 		       struct path *found)
 {
-	int err = walk(&place->dir, place->name, found);
+	int err = export_walk(&place->dir, place->name, CONFINED, view->world_readable, found);
 
-	if (err || export_contains(export, found->dentry))
+	if (err || export_contains(view, found->dentry))
 		return err;
 	path_put(found);
 	return -EXDEV;
 }
 
-int export_lookup(const struct export *export, const struct control_path *path, struct path *found)
+int export_lookup(const struct export_view *view, const struct export_route *route,
+		  struct path *found)
 {
 	struct export_place place;
 	int err;
 
-	err = export_lookup_place(export, path, &place);
+	err = export_lookup_place(view, route, &place);
 	if (err)
 		return err;
-	err = export_lookup_name(export, &place, found);
+	err = export_lookup_name(view, &place, found);
 	path_put(&place.dir);
 	return err;
+}
+
+/* Whether the export's clients have the rights in @mask. */
+int export_permission(const struct export_view *view, const struct path *path, int mask)
+{
+	int err = view->world_readable ? export_everybody_may(d_inode(path->dentry), mask) : 0;
+
+	return err ?: path_permission(path, mask);
+}
+
+/* A file export has no directory to offer, even if one has taken the file's name. */
+int export_check_directory(const struct export_view *view, const struct path *path, int mask)
+{
+	int err = check_directory(path->dentry);
+
+	if (err)
+		return err;
+	return view->export->location.file ? -ENOTDIR : export_permission(view, path, mask);
+}
+
+int export_check_regular(const struct dentry *dentry)
+{
+	if (d_is_dir(dentry))
+		return -EISDIR;
+	if (d_is_symlink(dentry))
+		return -ELOOP;
+	return d_is_reg(dentry) ? 0 : -ENXIO;
 }
 
 /* Opens the very dentry whose type it has checked, so no device or FIFO can slip in. */
 struct file *export_open_regular(const struct path *path, bool writable)
 {
-	if (d_is_dir(path->dentry))
-		return ERR_PTR(-EISDIR);
-	if (d_is_symlink(path->dentry))
-		return ERR_PTR(-ELOOP);
-	if (!d_is_reg(path->dentry))
-		return ERR_PTR(-ENXIO);
+	int err = export_check_regular(path->dentry);
+
+	if (err)
+		return ERR_PTR(err);
 	return file_open_root(path, "", EXPORT_OPEN_FLAGS | (writable ? O_RDWR : O_RDONLY), 0);
+}
+
+/* Checks no permission. O_NOATIME, since a client that may only read must not cause writes. */
+struct file *export_open_directory(const struct path *path)
+{
+	return dentry_open(path, O_RDONLY | O_DIRECTORY | O_LARGEFILE | O_NOATIME, current_cred());
 }
 
 static void identify(const struct inode *inode, struct control_id *id)
@@ -126,16 +233,30 @@ int export_getattr(const struct export *export, const struct path *path, struct 
 	return 0;
 }
 
-int export_stat(const struct export *export, const struct export_place *place,
-		struct control_attr *attr)
+int export_stat_name(const struct export_view *view, const struct export_place *place,
+		     struct control_attr *attr)
 {
 	struct path path;
 	int err;
 
-	err = export_lookup_name(export, place, &path);
+	err = export_lookup_name(view, place, &path);
 	if (err)
 		return err;
-	err = export_getattr(export, &path, attr);
+	err = export_getattr(view->export, &path, attr);
 	path_put(&path);
+	return err;
+}
+
+int export_stat(const struct export_view *view, const struct export_route *route,
+		struct control_attr *attr)
+{
+	struct export_place place;
+	int err;
+
+	err = export_lookup_place(view, route, &place);
+	if (err)
+		return err;
+	err = export_stat_name(view, &place, attr);
+	path_put(&place.dir);
 	return err;
 }

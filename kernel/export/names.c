@@ -1,26 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The operations that change directories. None follows a name, and each is durable. */
-#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/mount.h>
 #include <linux/namei.h>
 
-#include "contigfs.h"
 #include "internal.h"
 
-typedef int place_change(struct export_call *call, const struct export_place *place);
-
-static int change_place(struct export_call *call, place_change *change)
+/* Applies @change where the request's path leads, and has it synced before the reply leaves. */
+int export_change_place(struct export_call *call, export_place_change *change)
 {
 	struct export_place place;
 	struct file *dir;
 	int err;
 
-	err = export_lookup_place(call->export, &call->path, &place);
+	err = export_lookup_place(&call->view, &call->route, &place);
 	if (err)
 		return err;
 	/* Opened first, so that a change never lacks the means to be synced. */
-	dir = dentry_open(&place.dir, O_RDONLY | O_DIRECTORY | O_LARGEFILE, current_cred());
+	dir = export_open_directory(&place.dir);
 	if (IS_ERR(dir)) {
 		err = PTR_ERR(dir);
 		goto put;
@@ -45,27 +42,43 @@ static struct qstr name_of(const struct export_place *place)
 }
 
 /* The child's directory is locked. The VFS would detach a mount of another namespace here. */
-static bool is_outside(const struct export *export, struct dentry *child)
+static bool is_outside(const struct export_view *view, struct dentry *child)
 {
-	return !export_contains(export, child->d_parent) || d_mountpoint(child);
+	return !export_contains(view, child->d_parent) || d_mountpoint(child);
 }
 
 /* Locks the directory, until end_creating(). The result may be negative. */
-static struct dentry *lock_and_lookup(const struct export *export, const struct export_place *place)
+struct dentry *export_lock_name(const struct export_view *view, const struct export_place *place)
 {
 	struct qstr name = name_of(place);
 	struct dentry *child = start_creating(mnt_idmap(place->dir.mnt), place->dir.dentry, &name);
 
-	if (IS_ERR(child) || !is_outside(export, child))
+	if (IS_ERR(child) || !is_outside(view, child))
 		return child;
 	end_creating(child);
 	return ERR_PTR(-EXDEV);
 }
 
+/* Removes the file that a request has made before it failed, if that still has the name. */
+void export_take_back(const struct export_view *view, const struct export_place *place,
+		      struct dentry *made)
+{
+	struct dentry *child;
+
+	if (mnt_want_write(place->dir.mnt))
+		return;
+	child = export_lock_name(view, place);
+	if (child == made)
+		vfs_unlink(mnt_idmap(place->dir.mnt), d_inode(place->dir.dentry), child, NULL);
+	if (!IS_ERR(child))
+		end_creating(child);
+	mnt_drop_write(place->dir.mnt);
+}
+
 static int make_directory(struct export_call *call, const struct export_place *place)
 {
 	umode_t mode = call->request.mode & EXPORT_MODE_BITS;
-	struct dentry *child = lock_and_lookup(call->export, place);
+	struct dentry *child = export_lock_name(&call->view, place);
 	int err;
 
 	if (!IS_ERR(child))
@@ -74,20 +87,22 @@ static int make_directory(struct export_call *call, const struct export_place *p
 	if (IS_ERR(child))
 		return PTR_ERR(child);
 	err = export_undo_umask(&place->dir, child, mode);
+	if (err)
+		vfs_rmdir(mnt_idmap(place->dir.mnt), d_inode(place->dir.dentry), child, NULL);
 	end_creating(child);
 	return err;
 }
 
 int export_op_mkdir(struct export_call *call)
 {
-	return *call->path.name ? change_place(call, make_directory) : -EEXIST;
+	return *call->route.path.name ? export_change_place(call, make_directory) : -EEXIST;
 }
 
 static int remove_name(struct export_call *call, const struct export_place *place)
 {
 	struct mnt_idmap *idmap = mnt_idmap(place->dir.mnt);
 	struct inode *dir = d_inode(place->dir.dentry), *inode;
-	struct dentry *child = lock_and_lookup(call->export, place);
+	struct dentry *child = export_lock_name(&call->view, place);
 	int err;
 
 	if (IS_ERR(child))
@@ -108,12 +123,7 @@ static int remove_name(struct export_call *call, const struct export_place *plac
 /* The export itself is the administrator's to remove or rename. */
 int export_op_remove(struct export_call *call)
 {
-	return *call->path.name ? change_place(call, remove_name) : -EPERM;
-}
-
-static int rename_locked(struct renamedata *data)
-{
-	return data->flags && d_is_positive(data->new_dentry) ? -EEXIST : vfs_rename(data);
+	return *call->route.path.name ? export_change_place(call, remove_name) : -EPERM;
 }
 
 static int rename_between(struct export_call *call, const struct export_place *from,
@@ -131,116 +141,33 @@ static int rename_between(struct export_call *call, const struct export_place *f
 	err = start_renaming(&data, 0, &old_name, &new_name);
 	if (err)
 		return err;
-	if (is_outside(call->export, data.old_dentry) || is_outside(call->export, data.new_dentry))
+	if (is_outside(&call->view, data.old_dentry) || is_outside(&call->view, data.new_dentry))
 		err = -EXDEV;
+	else if (data.flags && d_is_positive(data.new_dentry))
+		err = -EEXIST;
 	else
-		err = rename_locked(&data);
+		err = vfs_rename(&data);
 	end_renaming(&data);
 	return err;
-}
-
-static int lookup_new_place(struct export_call *call, char *buffer, struct export_place *place)
-{
-	struct control_path path;
-	int err;
-
-	err = control_split_path(call->request.new_path, buffer, &path);
-	if (err)
-		return err;
-	if (strcmp(path.export, call->export->name))
-		return -EXDEV;
-	return *path.name ? export_lookup_place(call->export, &path, place) : -EPERM;
 }
 
 /* A rename is one transaction of contigfs, so syncing either directory covers both. */
 static int rename_name(struct export_call *call, const struct export_place *from)
 {
-	char *buffer = kmalloc(CONTROL_PATH_ROOM(call->request.new_path.len), GFP_KERNEL);
 	struct export_place to;
 	int err;
 
-	if (!buffer)
-		return -ENOMEM;
-	err = lookup_new_place(call, buffer, &to);
-	if (!err) {
-		err = rename_between(call, from, &to);
-		path_put(&to.dir);
-	}
-	kfree(buffer);
+	err = export_lookup_place(&call->view, &call->new_route, &to);
+	if (err)
+		return err;
+	err = rename_between(call, from, &to);
+	path_put(&to.dir);
 	return err;
 }
 
 int export_op_rename(struct export_call *call)
 {
-	return *call->path.name ? change_place(call, rename_name) : -EPERM;
-}
-
-/*
- * Linking the file under a spare name and renaming that could leave the spare behind in a crash.
- * So contigfs lets a temporary file be the source of a rename, within its own directory.
- */
-static int give_name(struct export_call *call, const struct export_place *place)
-{
-	struct dentry *source = file_dentry(call->handle->file), *target;
-	struct renamedata data = {
-		.mnt_idmap = mnt_idmap(place->dir.mnt),
-		.old_parent = place->dir.dentry,
-		.old_dentry = source,
-		.new_parent = place->dir.dentry,
-		.flags = call->request.flags & FLASHNET_PUBLISH_NOREPLACE ? RENAME_NOREPLACE : 0,
-	};
-	int err;
-
-	if (!*place->name)
-		return -EISDIR;
-	target = lock_and_lookup(call->export, place);
-	if (IS_ERR(target))
-		return PTR_ERR(target);
-	data.new_dentry = target;
-	if (d_inode(target) == d_inode(source))
-		err = 0;	/* a client that lost the reply asks again */
-	else if (READ_ONCE(source->d_parent) != place->dir.dentry || !d_unhashed(source) ||
-		 d_inode(source)->i_nlink)
-		err = -EINVAL;
-	else
-		err = rename_locked(&data);
-	end_creating(target);
-	return err;
-}
-
-static int set_mtime(struct file *file, s64 seconds, u32 nanoseconds)
-{
-	struct iattr attr = {
-		.ia_valid = ATTR_MTIME | ATTR_MTIME_SET | ATTR_CTIME,
-		.ia_mtime = { .tv_sec = seconds, .tv_nsec = nanoseconds },
-	};
-	int err;
-
-	if (nanoseconds >= NSEC_PER_SEC)
-		return -EINVAL;
-	file_start_write(file);
-	inode_lock(file_inode(file));
-	err = notify_change(file_mnt_idmap(file), file_dentry(file), &attr, NULL);
-	inode_unlock(file_inode(file));
-	file_end_write(file);
-	return err;
-}
-
-int export_op_publish(struct export_call *call)
-{
-	const struct control_request *request = &call->request;
-	struct file *file = call->handle->file;
-	int err;
-
-	/* The data first: a name must never be durable without it. */
-	err = vfs_fsync(file, 0);
-	if (err)
-		return err;
-	if (contigfs_write_verifier(file_inode(file)) != request->verifier)
-		return FLASHNET_ERR_LOST_WRITES;
-
-	/* Transactions commit in order, so syncing the name covers the time too. */
-	if (request->flags & FLASHNET_PUBLISH_MTIME)
-		err = set_mtime(file, request->mtime_sec, request->mtime_nsec);
-	return err ?: change_place(call, give_name) ?: export_op_stat(call);
+	if (!*call->route.path.name || !*call->new_route.path.name)
+		return -EPERM;
+	return export_change_place(call, rename_name);
 }

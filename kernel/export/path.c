@@ -16,9 +16,9 @@ static struct control_string next_component(struct control_string *path)
 	return component;
 }
 
-int control_split_path(struct control_string path, char *buf, struct control_path *parts)
+int control_split_relative_path(struct control_string path, char *buf, struct control_path *parts)
 {
-	char *first = NULL, *last = NULL;	/* the slashes around the parent */
+	char *last = NULL;	/* the slash before the name */
 	char *end = buf;
 
 	while (path.len) {
@@ -31,7 +31,6 @@ int control_split_path(struct control_string path, char *buf, struct control_pat
 		if (component.len > FLASHNET_MAX_NAME)
 			return -ENAMETOOLONG;
 		if (end != buf) {
-			first = first ?: end;
 			last = end;
 			*end++ = '/';
 		}
@@ -40,12 +39,31 @@ int control_split_path(struct control_string path, char *buf, struct control_pat
 	}
 	*end = '\0';
 
-	parts->export = buf;
-	parts->parent = first != last ? first + 1 : end;
-	parts->name = last ? last + 1 : end;
-	if (last) {
-		*first = '\0';
+	parts->export = end;
+	parts->parent = last ? buf : end;
+	parts->name = last ? last + 1 : buf;
+	if (last)
 		*last = '\0';
+	return 0;
+}
+
+int control_split_path(struct control_string path, char *buf, struct control_path *parts)
+{
+	int err = control_split_relative_path(path, buf, parts);
+	char *slash;
+
+	if (err)
+		return err;
+	/* The first component moves from the parent, or else from the name, to the export. */
+	slash = strchr(buf, '/');
+	if (slash) {
+		*slash = '\0';
+		parts->parent = slash + 1;
+	} else if (*parts->parent) {
+		parts->parent = parts->export;
+	} else {
+		parts->name = parts->export;
 	}
+	parts->export = buf;
 	return 0;
 }

@@ -1,36 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The exports, by name and by id. */
-#include <linux/cred.h>
-#include <linux/file.h>
-#include <linux/hashtable.h>
 #include <linux/memcontrol.h>
-#include <linux/mount.h>
-#include <linux/stringhash.h>
+#include <linux/rbtree.h>
 
-#include "contigfs.h"
 #include "internal.h"
+
+#define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC | \
+			 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE)
 
 /* Guards the tables and the counters. The tables share one reference to each export. */
 static DEFINE_MUTEX(registry_lock);
-static DEFINE_HASHTABLE(exports_by_name, 10);
+static struct rb_root exports_by_name = RB_ROOT;
 static DEFINE_XARRAY_ALLOC1(exports_by_id);
 static unsigned int nr_exports;
 static u32 next_export_id;
 
-static u32 hash_name(const char *name)
+static int compare_name(const void *name, const struct rb_node *node)
 {
-	return full_name_hash(NULL, name, strlen(name));
+	return strcmp(name, rb_entry(node, struct export, by_name)->name);
+}
+
+static bool sorts_before(struct rb_node *a, const struct rb_node *b)
+{
+	return compare_name(rb_entry(a, struct export, by_name)->name, b) < 0;
 }
 
 static struct export *find_locked(const char *name)
 {
-	struct export *export;
-
 	lockdep_assert_held(&registry_lock);
-	hash_for_each_possible(exports_by_name, export, by_name, hash_name(name))
-		if (!strcmp(export->name, name))
-			return export;
-	return NULL;
+	return rb_entry_safe(rb_find(name, &exports_by_name, compare_name), struct export, by_name);
 }
 
 /* Returns a reference, or NULL. */
@@ -64,46 +62,34 @@ unsigned int export_count(void)
 	return nr_exports;
 }
 
-static void export_free(struct kref *kref)
+static int add_locked(struct export *export)
 {
-	struct export *export = container_of(kref, struct export, kref);
+	int err;
 
-	export_access_destroy(&export->access);
-	free_percpu(export->counters);
-	kfree(export->name);
-	kfree(export->user);
-	kfree(export->key_file);
-	kfree(export->file);
-	kfree(export);
+	lockdep_assert_held(&registry_lock);
+	err = xa_alloc_cyclic(&exports_by_id, &export->id, export, xa_limit_31b, &next_export_id,
+			      GFP_KERNEL);
+	if (err < 0)
+		return err;
+	rb_add(&export->by_name, &exports_by_name, sorts_before);
+	nr_exports++;
+	return 0;
 }
 
-void export_put(struct export *export)
+static void remove_locked(struct export *export)
 {
-	kref_put(&export->kref, export_free);
+	lockdep_assert_held(&registry_lock);
+	rb_erase(&export->by_name, &exports_by_name);
+	xa_erase(&exports_by_id, export->id);
+	nr_exports--;
 }
 
-/* Needs a reference, and takes another until export_leave(). False if it is revoked. */
-bool export_enter(struct export *export)
+static int insert(struct export *export)
 {
-	bool entered;
-
-	spin_lock(&export->lock);
-	entered = !export->revoked;
-	if (entered) {
-		export->nr_entered++;
-		kref_get(&export->kref);
-	}
-	spin_unlock(&export->lock);
-	return entered;
-}
-
-void export_leave(struct export *export)
-{
-	spin_lock(&export->lock);
-	if (!--export->nr_entered && export->revoked)
-		complete(&export->vacated);
-	spin_unlock(&export->lock);
-	export_put(export);
+	guard(mutex)(&registry_lock);
+	if (find_locked(export->name))
+		return -EEXIST;
+	return nr_exports == FLASHNET_MAX_EXPORTS ? -ENOSPC : add_locked(export);
 }
 
 static bool is_component(const char *name)
@@ -115,166 +101,136 @@ static int check_arguments(const struct flashnet_register *args)
 {
 	const struct flashnet_export_config *config = &args->config;
 
-	if (config->flags & ~(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC) || args->reserved ||
+	if (config->flags & ~KNOWN_FLAGS || args->reserved ||
 	    memchr_inv(config->reserved, 0, sizeof(config->reserved)))
+		return -EINVAL;
+	if (config->flags & FLASHNET_EXPORT_WRITE && config->flags & FLASHNET_EXPORT_WORLD_READABLE)
 		return -EINVAL;
 	if (!is_terminated(config->name) || !is_terminated(config->user) ||
 	    !is_terminated(config->key_file) || !is_terminated(args->file))
 		return -EINVAL;
 	if (!is_component(config->name) || (*args->file && !is_component(args->file)))
 		return -EINVAL;
-	if (config->flags == FLASHNET_EXPORT_WRITE && !config->nr_allow && !args->secret_len)
-		return -ENOKEY;
 	return 0;
 }
 
-static struct export *export_alloc(const struct flashnet_register *args)
+/* Taking writes from anyone has to be asked for. */
+static int check_writers(const struct export *export)
 {
-	struct export *export = kzalloc(sizeof(*export), GFP_KERNEL);
+	bool restricted = export->access.nr_allow || export->access.hmac;
 
-	if (!export)
-		return NULL;
-	kref_init(&export->kref);
-	spin_lock_init(&export->lock);
-	init_completion(&export->vacated);
-	INIT_LIST_HEAD(&export->handles);
-	export->flags = args->config.flags;
-	export->name = kstrdup(args->config.name, GFP_KERNEL);
-	export->user = kstrdup(args->config.user, GFP_KERNEL);
-	export->key_file = kstrdup(args->config.key_file, GFP_KERNEL);
-	export->file = *args->file ? kstrdup(args->file, GFP_KERNEL) : NULL;
-	export->counters = alloc_percpu(struct export_counters);
-	if (export->name && export->user && export->key_file && (export->file || !*args->file) &&
-	    export->counters)
-		return export;
-	export_put(export);
-	return NULL;
+	if (!export_writable(export) || restricted || export->flags & FLASHNET_EXPORT_PUBLIC)
+		return 0;
+	return -ENOKEY;
 }
 
-/* What would fail for every client had better fail for the administrator. */
-static int check_root(const struct export *export)
-{
-	const struct control_path itself = { .parent = "", .name = "" };
-	int mask = MAY_READ | (export_writable(export) ? MAY_WRITE : 0);
-	struct path path;
-	int err;
-
-	if (!contigfs_owns_inode(d_inode(export->root.dentry)))
-		return -EMEDIUMTYPE;
-	if (!d_is_dir(export->root.dentry))
-		return -ENOTDIR;
-	if (export_writable(export) && __mnt_is_readonly(export->root.mnt))
-		return -EROFS;
-
-	err = export_lookup(export, &itself, &path);
-	if (err)
-		return err;
-	if (export->file && !d_is_reg(path.dentry))
-		err = -ENXIO;
-	else
-		err = path_permission(&path, export->file ? mask : MAY_EXEC);
-	path_put(&path);
-	return err;
-}
-
-static int attach_root(struct export *export, int fd)
-{
-	struct file *dir = fget_raw(fd);
-	const struct cred *saved;
-	int err;
-
-	if (!dir)
-		return -EBADF;
-	export->root = dir->f_path;
-	path_get(&export->root);
-	fput(dir);
-	export->memcg = get_mem_cgroup_from_mm(current->mm);
-
-	saved = override_creds(export->access.cred);
-	err = check_root(export);
-	revert_creds(saved);
-	return err;
-}
-
-static void detach_root(struct export *export)
-{
-	mem_cgroup_put(export->memcg);
-	path_put(&export->root);
-}
-
-static int insert(struct export *export)
-{
-	int err;
-
-	guard(mutex)(&registry_lock);
-	if (find_locked(export->name))
-		return -EEXIST;
-	if (nr_exports == FLASHNET_MAX_EXPORTS)
-		return -ENOSPC;
-	err = xa_alloc_cyclic(&exports_by_id, &export->id, export, xa_limit_31b, &next_export_id,
-			      GFP_KERNEL);
-	if (err < 0)
-		return err;
-	hash_add(exports_by_name, &export->by_name, hash_name(export->name));
-	nr_exports++;
-	return 0;
-}
-
-/* The export holds a contigfs mount, and that holds the module. */
+/* Returns an error, 0 or FLASHNET_STATE_PRIVATE. */
 int export_register(const struct flashnet_register *args)
 {
+	const struct flashnet_export_config *config = &args->config;
 	struct export *export;
-	int err;
+	int state, err;
 
 	err = check_arguments(args);
 	if (err)
 		return err;
-	export = export_alloc(args);
+	export = export_alloc(config->name, config->flags, config->user, config->key_file);
 	if (!export)
 		return -ENOMEM;
+	export->memcg = get_mem_cgroup_from_mm(current->mm);
 
-	err = export_access_init(&export->access, args) ?: attach_root(export, args->dir_fd) ?:
-	      insert(export);
-	if (err) {
-		detach_root(export);
-		export_put(export);
-	}
-	return err;
-}
-
-static struct export *take_out(const char *name)
-{
-	struct export *export;
-
-	guard(mutex)(&registry_lock);
-	export = find_locked(name);
-	if (export) {
-		hash_del(&export->by_name);
-		xa_erase(&exports_by_id, export->id);
-		nr_exports--;
-	}
-	return export;
+	err = export_access_init(&export->access, args) ?: check_writers(export) ?:
+	      export_location_init(&export->location, args->dir_fd, args->file);
+	/* What would fail for every client had better fail for the administrator. */
+	state = err ?: export_probe(export, MAY_READ | (export_writable(export) ? MAY_WRITE : 0));
+	err = state < 0 ? state : insert(export);
+	if (err)
+		export_discard(export);
+	return err ?: state;
 }
 
 int export_unregister(const char *name)
 {
-	struct export *export = take_out(name);
+	struct export *export;
+
+	scoped_guard(mutex, &registry_lock) {
+		export = find_locked(name);
+		if (export)
+			remove_locked(export);
+	}
+	return export ? export_revoke(export) : -ENOENT;
+}
+
+/* The caller has entered @old. */
+static struct export *with_new_secret(struct export *old, const struct flashnet_update *args)
+{
+	struct export *export = export_alloc(old->name, old->flags, old->user, args->key_file);
+	int err;
 
 	if (!export)
-		return -ENOENT;
+		return ERR_PTR(-ENOMEM);
+	export->memcg = mem_cgroup_tryget(old->memcg) ? old->memcg : NULL;
+	err = export_access_copy(&export->access, &old->access, args->secret, args->secret_len) ?:
+	      check_writers(export) ?: export_location_copy(&export->location, &old->location);
+	if (!err)
+		return export;
+	export_discard(export);
+	return ERR_PTR(err);
+}
 
-	spin_lock(&export->lock);
-	export->revoked = true;
-	export_handles_revoke(export);
-	if (!export->nr_entered)
-		complete(&export->vacated);
-	spin_unlock(&export->lock);
-	wait_for_completion(&export->vacated);
-	export_handles_release(export);
+static int replace(struct export *old, struct export *export)
+{
+	int err;
 
-	/* Files that work items have put would keep the mount busy for a moment more. */
-	flush_delayed_fput();
-	detach_root(export);
-	export_put(export);
-	return 0;
+	guard(mutex)(&registry_lock);
+	if (find_locked(old->name) != old)
+		return -EAGAIN;
+	err = add_locked(export);
+	if (!err)
+		remove_locked(old);
+	return err;
+}
+
+/* An export's access never changes, so another takes its place. -EAGAIN if @old has gone. */
+static int update_secret(struct export *old, struct flashnet_update *args)
+{
+	struct export *export;
+	int err = 0;
+
+	if (!export_enter(old))
+		return -EAGAIN;
+	export = with_new_secret(old, args);
+	export_leave(old);
+	if (IS_ERR(export))
+		return PTR_ERR(export);
+
+	if (!export_same_secret(&export->access, &old->access) ||
+	    strcmp(export->key_file, old->key_file))
+		args->changed = FLASHNET_UPDATE_SECRET;
+	if (args->changed && !(args->flags & FLASHNET_UPDATE_DRY_RUN)) {
+		err = replace(old, export);
+		if (!err)
+			return export_revoke(old);
+	}
+	export_discard(export);
+	return err;
+}
+
+int export_update(struct flashnet_update *args)
+{
+	int err;
+
+	if (args->flags & ~FLASHNET_UPDATE_DRY_RUN || args->settings & ~FLASHNET_UPDATE_SECRET ||
+	    !is_terminated(args->name) || !is_terminated(args->key_file))
+		return -EINVAL;
+	do {
+		struct export *export = export_find(args->name);
+
+		if (!export)
+			return -ENOENT;
+		args->changed = 0;
+		err = args->settings ? update_secret(export, args) : 0;
+		export_put(export);
+	} while (err == -EAGAIN);
+	return err;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the administrator gets to see. Each structure comes zeroed but for its id. */
 #include <linux/cred.h>
-#include <linux/mount.h>
 
 #include "contigfs.h"
 #include "internal.h"
@@ -68,34 +67,13 @@ static void report_config(const struct export *export, struct flashnet_export_co
 	strscpy(config->key_file, export->key_file);
 }
 
-/* Leaves @buf zeros after the path, or all zeros if that does not fit. Returns its length. */
-static size_t print_path(const struct path *path, char *buf, size_t size)
+static u32 state_of(struct export *export)
 {
-	const char *text = d_path(path, buf, size);
-	size_t len = IS_ERR(text) ? 0 : strlen(text);
+	int result = export_probe(export, MAY_READ);
 
-	if (len)
-		memmove(buf, text, len);
-	memset(buf + len, 0, size - len);
-	return len;
-}
-
-static void report_path(const struct export *export, struct flashnet_export_info *info)
-{
-	const struct path mount = { .mnt = export->root.mnt, .dentry = export->root.mnt->mnt_root };
-	size_t mount_len = print_path(&mount, info->path, sizeof(info->path));
-	size_t len = print_path(&export->root, info->path, sizeof(info->path));
-
-	if (len && export->file) {
-		size_t room = sizeof(info->path) - len;
-
-		if (snprintf(info->path + len, room, "%s%s", len > 1 ? "/" : "",
-			     export->file) >= room) {
-			memset(info->path, 0, sizeof(info->path));
-			len = 0;
-		}
-	}
-	info->mount_len = min(mount_len, len);
+	return (result < 0 ? FLASHNET_STATE_MISSING : result) |
+	       (export->location.file ? 0 : FLASHNET_STATE_DIRECTORY) |
+	       (export->access.hmac ? FLASHNET_STATE_SECRET : 0);
 }
 
 int export_report_export(struct flashnet_export_info *info)
@@ -107,14 +85,14 @@ int export_report_export(struct flashnet_export_info *info)
 		if (!export_enter(export))
 			continue;
 		info->id = id;
-		info->state = (export->file ? 0 : FLASHNET_STATE_DIRECTORY) |
-			      (export->access.hmac ? FLASHNET_STATE_SECRET : 0);
+		info->state = state_of(export);
 		spin_lock(&export->lock);
 		info->handles = export->nr_handles;
 		spin_unlock(&export->lock);
 		report_counters(export, info);
 		report_config(export, &info->config);
-		report_path(export, info);
+		export_location_print(&export->location, info->path, sizeof(info->path));
+		info->mount_len = export->location.mount_len;
 		export_leave(export);
 		export_put(export);
 		return 0;

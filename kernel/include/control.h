@@ -167,6 +167,8 @@ struct control_path {
  * -ENAMETOOLONG.
  */
 int control_split_path(struct control_string path, char *buf, struct control_path *parts);
+/* The same for a path that starts at an open directory, and so names no export. */
+int control_split_relative_path(struct control_string path, char *buf, struct control_path *parts);
 
 /* The bytes of which a proof is the HMAC. @label is FLASHNET_LABEL_CLIENT or _SERVER. */
 void control_challenge(u8 challenge[CONTROL_CHALLENGE_SIZE], const char *label,

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Usage: access.py CHECK [ARGUMENT...]. What access.bats cannot ask for through the library."""
 import hmac
-import os
 import random
 import socket
 import struct
@@ -115,7 +114,7 @@ def limits():
 
     status, _ = closing.call(CREATE, b"open/greedy", struct.pack(">QI4x", 1 << 30, 0o644), flags=8)
     assert status == NO_SPACE
-    on_node("test $(stat -c %b $POOL/open/greedy) = 0")
+    on_node("test ! -e $POOL/open/greedy")
 
 
 def frozen_sessions_count():
@@ -146,7 +145,7 @@ def stranger_is_dropped():
 def random_requests(seed, count):
     print("seed", seed)
     chance, client, statuses = random.Random(seed), Client(), set()
-    body_sizes = [0, 64, 8, 0, 0, 16, 20, 8, 8, 8, 0, 0, 0, 8, 24, 8, 16, 0]
+    body_sizes = [0, 64, 8, 0, 0, 16, 20, 8, 8, 8, 0, 0, 0, 8, 24, 8, 16, 16, 0]
     numbers = [0, 0, 0, 1, 4096, 70000, 0o755 << 32, 1 << 40, (1 << 63) - 1, (1 << 64) - 1]
     handles = [0]
 
@@ -159,14 +158,15 @@ def random_requests(seed, count):
         batch = chance.choices(range(len(body_sizes)), k=16)
         for op in batch:
             body = struct.pack(">8Q", *chance.choices(numbers, k=8))[:body_sizes[op]]
-            tail = path() if op in (LIST, STAT, OPEN, CREATE, REOPEN, MKDIR, REMOVE, PUBLISH) else b""
+            has_path = op in (LIST, STAT, OPEN, CREATE, REOPEN, MKDIR, REMOVE, PUBLISH, SETATTR)
+            tail = path() if has_path else b""
             if op == RENAME:
                 tail = path()
                 body, tail = struct.pack(">I4x", len(tail)), tail + path()
             if chance.random() < 0.05:
                 body = chance.randbytes(chance.randrange(80))
             client.request(op, tail, body, chance.choice([0, 0, 0, 0, 1, 1, 2, 4, 8, 0x8000]),
-                           chance.choice(handles[-4:]) if chance.random() < 0.8 else 0)
+                           chance.choice(handles[-4:]) if chance.random() < (0.3 if has_path else 0.8) else 0)
         for op in batch:
             status, body = client.reply()
             statuses.add(status)

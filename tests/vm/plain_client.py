@@ -12,8 +12,9 @@ from collections import namedtuple
 (AUTH, LIST, STAT, OPEN, CREATE, REOPEN, MKDIR, RESIZE, RENAME, REMOVE, SYNC, CLOSE, EXTENTS,
  PUBLISH, RECOVER, PUNCH, SETATTR, LINGER) = range(1, 19)
 (OK, MALFORMED, VERSION, UNSUPPORTED, CONNECTIONS, HANDLES, BAD_SECRET, NO_EXPORT, READ_ONLY,
- BAD_HANDLE, STALE) = range(11)
-ACCESS, NO_SPACE, NO_CONNECTION = 13, 23, 30
+ BAD_HANDLE, STALE, NOT_FOUND, EXISTS, ACCESS, NOT_PERMITTED, NOT_DIRECTORY, IS_DIRECTORY, NOT_EMPTY,
+ NOT_REGULAR, SYMLINK, OUTSIDE, NAME_TOO_LONG, INVALID, NO_SPACE, TOO_BIG) = range(25)
+NO_CONNECTION = 30
 RDMA_WRITE, READ_REQUEST, READ_RESPONSE, SEND, TERMINATE = 0, 1, 2, 3, 7
 
 File = namedtuple("File", "handle rkey verifier size")
@@ -23,10 +24,14 @@ class Ended(Exception):
     """The node has ended the connection."""
 
 
+def node_command(script):
+    return [sys.executable, os.environ["ROOT"] + "/scripts/lib/vm/channel.py",
+            os.environ["GUESTS"] + "/1", "60", "dash", "-ec", script]
+
+
 def on_node(script):
-    return subprocess.run([sys.executable, os.environ["ROOT"] + "/scripts/lib/vm/channel.py",
-                           os.environ["GUESTS"] + "/1", "60", "dash", "-ec", script],
-                          check=True, stdout=subprocess.PIPE, text=True).stdout
+    """Runs a shell script on the node, and returns its output."""
+    return subprocess.run(node_command(script), check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def node_status():

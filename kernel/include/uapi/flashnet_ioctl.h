@@ -106,8 +106,8 @@ struct flashnet_export_config {
  *
  * Since version 2, what is exported is the path that leads to @dir_fd now, from the caller's root.
  * It is looked up again for each request, and no symbolic link is followed. That adds the errors
- * ENAMETOOLONG, ESTALE (no path leads to @dir_fd), and ENODATA (WORLD_READABLE, but some local
- * user may not read it, or may not search a directory above it).
+ * ENAMETOOLONG and ESTALE (no path leads to @dir_fd). The result is FLASHNET_STATE_PRIVATE in
+ * place of 0 if the new export is in that state.
  */
 struct flashnet_register {
 	struct flashnet_export_config config;
@@ -127,7 +127,7 @@ struct flashnet_register {
 /*
  * Since version 2. Changes settings of the export @name in one step, unless it has them already.
  * If they differ, the export's open files are revoked, as by unregistering, and its counters start
- * again. Fails with ENOENT, or with ENOKEY as registering does.
+ * again, under a new id. Fails with ENOENT, or with ENOKEY as registering does.
  */
 struct flashnet_update {
 	char name[FLASHNET_MAX_NAME + 1];
@@ -163,6 +163,8 @@ struct flashnet_traffic {
 #define FLASHNET_STATE_SECRET		(1U << 1)
 /* Since version 2. The path leads to nothing that could be served. */
 #define FLASHNET_STATE_MISSING		(1U << 2)
+/* Since version 2. WORLD_READABLE, and serves nothing: some local user may not reach or open it. */
+#define FLASHNET_STATE_PRIVATE		(1U << 3)
 
 struct flashnet_export_info {
 	__u64 id;

@@ -22,7 +22,8 @@
 static const unsigned long commands[] = {
 	FLASHNET_IOC_NODE, FLASHNET_IOC_LISTEN, FLASHNET_IOC_UNLISTEN, FLASHNET_IOC_REGISTER,
 	FLASHNET_IOC_UNREGISTER, FLASHNET_IOC_DISCONNECT, FLASHNET_IOC_LISTENER, FLASHNET_IOC_EXPORT,
-	FLASHNET_IOC_CONNECTION, FLASHNET_IOC_POOL, _IOWR(FLASHNET_IOC_TYPE, 0xff, long),
+	FLASHNET_IOC_CONNECTION, FLASHNET_IOC_POOL, FLASHNET_IOC_UPDATE,
+	_IOWR(FLASHNET_IOC_TYPE, 0xff, long),
 };
 
 static union {
@@ -84,7 +85,7 @@ int main(int argc, char **argv)
 		fill_argument(command, directory);
 		if (random() % 8 == 0)
 			code = (code & ~IOCSIZE_MASK) | (random() % ROOM >> random() % 14) << IOCSIZE_SHIFT;
-		if (ioctl(device, code, address)) {
+		if (ioctl(device, code, address) < 0) {
 			refused++;
 		} else if (command == FLASHNET_IOC_REGISTER) {
 			remove_export(device);
