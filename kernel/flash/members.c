@@ -148,6 +148,7 @@ int flash_members_gather(struct flash_pool *pool, const struct flash_device *dev
 {
 	struct flash_disk_super *supers[] = { page_address(pool->scratch[0]),
 					      page_address(pool->scratch[1]) };
+	struct flash_footprint footprint;
 	int err = 0;
 
 	if (!count || count > FLASH_MAX_MEMBERS)
@@ -156,7 +157,8 @@ int flash_members_gather(struct flash_pool *pool, const struct flash_device *dev
 		int slot = read_newest(&devices[i], supers, limit,
 				       pool->options.flags & FLASH_OPEN_REPAIR, why);
 
-		err = slot < 0 ? slot : enlist(pool, &devices[i], supers[slot], devices->name, why);
+		err = slot < 0 ? slot : flash_refuse_foreign(&devices[i], &footprint, why);
+		err = err ?: enlist(pool, &devices[i], supers[slot], devices->name, why);
 	}
 	if (err)
 		return err;

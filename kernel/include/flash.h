@@ -77,6 +77,18 @@ struct flash_identity {
 int flash_probe(const struct flash_device *device, struct flash_identity *identity,
 		struct flash_message *why);
 
+/* What a device's superblocks say of it. The numbers are 0 if neither is intact. */
+struct flash_footprint {
+	u64 blocks;		/* that the member takes */
+	u64 generation;
+	u64 md_trailer;		/* the block of an md superblock at the device's end, or 0 */
+	bool first_erased;	/* the first superblock lacks even its magic number */
+};
+
+/* -EMEDIUMTYPE: the superblocks are those of an md array, or were left by a disk's earlier use. */
+int flash_refuse_foreign(const struct flash_device *device, struct flash_footprint *footprint,
+			 struct flash_message *why);
+
 /* Something wrong that flash_check() or a repairing flash_open() found. */
 struct flash_problem {
 	const char *text;		/* one line, with no newline */
