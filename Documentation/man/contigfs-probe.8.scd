@@ -11,7 +11,8 @@ contigfs-probe - say which contigfs pool a device belongs to
 # DESCRIPTION
 
 Prints a member's identity as udev properties, one _KEY_=_value_ a line. It
-writes nothing to the device.
+writes nothing to the device. It fails on a leg of an array, a reformatted disk,
+and all else that *mount.contigfs*(8) takes for no member.
 
 *blkid*(8) does not know contigfs. A udev rule runs this program instead, and
 makes the links in _/dev/disk/by-uuid_ and _/dev/disk/by-label_ that *fstab*(5)
@@ -29,11 +30,16 @@ needs.
 *CONTIGFS_MEMBER*, *CONTIGFS_MEMBERS*
 	This member's number, from 1, and how many the pool has.
 
+*CONTIGFS_DOUBTFUL*
+	1, if the first superblock has lost its magic number or the device has
+	shrunk. The links then lead to another device, if one claims them.
+
 # OPTIONS
 
 *--json*
-	Print a JSON object instead, with *uuid*, *label*, *member* and *members*. The
-	label is empty if there is none, and bytes that are not UTF-8 become U+FFFD.
+	Print a JSON object instead, with *uuid*, *label*, *member*, *members* and
+	*doubtful*. The label is empty if there is none, and bytes that are not UTF-8
+	become U+FFFD.
 
 *-h*, *--help*; *-V*, *--version*
 	Show a summary, or the version.

@@ -16,9 +16,14 @@ on it. The devices may differ in size, and have sectors of 512 or 4096 bytes.
 A pool has no redundancy of its own: *losing one member loses the pool*. To
 survive that, make the pool on md RAID1.
 
-A device that is mounted or otherwise in use is always refused. One that holds a
-pool, a partition table or any signature that *blkid*(8) knows is refused unless
-*-f* is given. Nothing is written until all devices have been accepted.
+A device that is mounted or otherwise in use is always refused, as are a path of
+a multipath device and a partition on a leg of an array. One that holds a pool,
+a partition table or any signature that *blkid*(8) knows is refused unless *-f*
+is given. Nothing is written until all devices have been accepted. Then the old
+signatures and partitions are erased.
+
+A _size_ is spelled as in *flashnet*(1): 4k and 4KiB are 4096 bytes, 4kB is 4000,
+and 1.5G works.
 
 # OPTIONS
 
@@ -32,13 +37,12 @@ pool, a partition table or any signature that *blkid*(8) knows is refused unless
 	Withhold this share of the raw space, 1 to 90, for garbage collection. With
 	more, random writes to a full pool are faster and wear the devices less.
 
-*-S*, *--segment-size* _kib_
-	The unit of garbage collection: a power of two from 32 to 32768 KiB. The
-	default grows with the pool.
+*-S*, *--segment-size* _size_
+	The unit of garbage collection: a power of two from 32k to 32M. A number
+	without a unit counts KiB. The default grows with the pool.
 
 *-z*, *--size* _size_
-	Use only the first _size_ bytes of each device. K, M, G, T and P are powers
-	of 1024.
+	Use only the first _size_ bytes of each device.
 
 *-o*, *--owner* _uid_:_gid_
 	The owner of the root directory, by default 0:0.

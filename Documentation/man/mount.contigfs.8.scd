@@ -8,6 +8,8 @@ mount.contigfs - mount a contigfs pool
 
 *mount -t contigfs* [*-o* _options_] _device_|*UUID=*_uuid_|*LABEL=*_label_ _directory_
 
+*mount.contigfs* _device_|*UUID=*_uuid_|*LABEL=*_label_ _directory_ [*-fnsv*] [*-o* _options_]
+
 # DESCRIPTION
 
 *mount*(8) runs *mount.contigfs*, which finds the members that were not named
@@ -21,13 +23,59 @@ a missing member fails the mount at once.
 
 *UUID=* and *LABEL=* need the udev rule that runs *contigfs-probe*(8).
 
+# WHAT IS NOT A MEMBER
+
+These devices can show a member's superblock. A search passes over them, and
+naming one is an error, here and in *fsck.contigfs*(8) and *contigfs-probe*(8):
+
+- A leg of an md array, which is one of its disks, whether the array runs or not.
+- A device that another one lies on, and a path of a multipath device.
+- A partition of any of those.
+- A disk that has since got a partition table or another format.
+- A leg or such a disk after *wipefs*(8).
+
+What files hold never counts, even where it looks like another format.
+
+If a partition starts where its disk does, the partition is the member if it is
+large enough, and otherwise the disk is.
+
+A member has two superblocks, and mounts with either. A device is _doubtful_ if
+its first superblock has lost its magic number, or if it has shrunk. A search
+passes over a doubtful device when a sound one has its label and is in another
+pool, or is a copy of it that is no older.
+
+*wipefs*(8) does not know contigfs, and leaves a member as it is. To retire one,
+zero its first 64 KiB, as with *blkdiscard -z -l 64K*.
+
+To use a mirror's leg as a plain member, run *mdadm --zero-superblock* on it,
+with *--force* and *--metadata* if it was wiped. If a member was given a
+partition table by mistake, zero its first 4 KiB and run *fsck.contigfs*(8).
+
 # OPTIONS
+
+*-f*
+	Find the members, and mount nothing.
+
+*-n*
+	Do not write _/etc/mtab_, as is always the case.
+
+*-s*
+	Pass over unknown mount options, with a warning.
+
+*-v*
+	Name the members.
+
+*-h*, *--help*; *-V*, *--version*
+	Show a summary, or the version.
+
+# MOUNT OPTIONS
 
 Beside those that all file systems take:
 
 *device=*_path_
 	A further member. Repeat it for each, in any order. The kernel itself does
-	not search, so *mount*(2) needs them all.
+	not search, so *mount*(2) needs them all. With *UUID=* or *LABEL=*, it must
+	be of that pool.
 
 *commit=*_seconds_
 	How long a change to names and attributes may wait before it is made durable,
@@ -37,7 +85,7 @@ Beside those that all file systems take:
 *discard*, *nodiscard*
 	Whether freed segments are discarded. The default is *discard*.
 
-*acl*, *user_xattr*
+*acl*, *user_xattr*, *iversion*
 	Accepted, and always on.
 
 An unknown option is refused. A remount changes only *ro* and *rw*. A read-only

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 archives += members
-members.sources := user/fs/members.c
+members.sources := $(addprefix user/fs/,members.c ownership.c search.c signatures.c)
 members.uses := core
 members.cflags := -Icontigfs/core -Iuser/fs
-members.libs := -luuid
+members.libs := -luuid -lblkid
 
 archives += check
 check.sources := $(wildcard user/fs/check/*.c)
@@ -15,7 +15,6 @@ programs += mkfs.contigfs fsck.contigfs mount.contigfs contigfs-probe
 
 mkfs.contigfs.sources := user/fs/mkfs.c
 mkfs.contigfs.uses := command members
-mkfs.contigfs.libs := -lblkid
 
 fsck.contigfs.sources := user/fs/fsck.c
 fsck.contigfs.uses := check command members
@@ -25,4 +24,3 @@ mount.contigfs.uses := members
 
 contigfs-probe.sources := user/fs/probe.c
 contigfs-probe.uses := command members
-contigfs-probe.libs := -lblkid

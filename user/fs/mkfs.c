@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* mkfs.contigfs: make a pool, and an empty file system on it. */
-#include <blkid/blkid.h>
-#include <ctype.h>
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uuid/uuid.h>
@@ -12,9 +12,15 @@
 #include "core.h"
 #include "json_build.h"
 #include "members.h"
+#include "ownership.h"
+#include "signatures.h"
+#include "size.h"
 #include "version.h"
 
 #define EXIT_USAGE	2
+
+/* Both superblocks of a member lie within this. */
+#define HEAD_BYTES	SZ_64K
 
 struct options {
 	struct flash_format_options format;
@@ -33,7 +39,7 @@ static const char usage[] =
 	"  -L, --label LABEL         name the pool, in up to 63 bytes\n"
 	"  -f, --force               overwrite what the devices hold\n"
 	"  -s, --spare PERCENT       space to withhold for garbage collection, 1 to 90\n"
-	"  -S, --segment-size KIB    a power of two, 32 to 32768\n"
+	"  -S, --segment-size SIZE   a power of two, 32k to 32M; KiB if it has no unit\n"
 	"  -z, --size SIZE           use only this much of each device, as in 800G\n"
 	"  -o, --owner UID:GID       owner of the root directory (default 0:0)\n"
 	"  -K, --no-discard          do not discard the devices first\n"
@@ -71,25 +77,23 @@ static u32 parse_spare(const char *text)
 
 static u32 parse_segment_size(const char *text)
 {
-	u32 kib;
-	const char *rest = scan_number(text, 32, 32768, &kib);
+	uint64_t size;
 
-	if (!rest || *rest || !is_power_of_2(kib))
-		errx(EXIT_USAGE,
-		     "the segment size '%s' is not a power of two from 32 to 32768 (KiB)", text);
-	return kib / (FLASH_BLOCK_SIZE / SZ_1K);
+	if (scan_size(text, SZ_1K, &size) || size < 32ULL * SZ_1K || size > 32ULL * SZ_1M ||
+	    !is_power_of_2(size))
+		errx(EXIT_USAGE, "the segment size '%s' is not a power of two from 32k to 32M", text);
+	return size / FLASH_BLOCK_SIZE;
 }
 
 static u64 parse_size(const char *text)
 {
-	static const char units[] = "KMGTP";
-	char *end;
-	u64 size = *text >= '0' && *text <= '9' ? strtoull(text, &end, 10) : 0;
-	const char *unit = size && *end ? strchr(units, toupper((u8)*end)) : NULL;
+	uint64_t size;
+	int error = scan_size(text, 1, &size);
 
-	if (!size || (*end && (!unit || end[1])) ||
-	    (unit && check_mul_overflow(size, BIT_ULL(10 * (unit - units + 1)), &size)))
-		errx(EXIT_USAGE, "the size '%s' is not a number of bytes, K, M, G, T or P", text);
+	if (error == -EINVAL)
+		errx(EXIT_USAGE, "the size '%s' is not " SIZE_FORM, text);
+	if (error || !size)
+		errx(EXIT_USAGE, "the size '%s' is too %s", text, error ? "large" : "small");
 	return size;
 }
 
@@ -174,57 +178,58 @@ static void parse_options(int argc, char **argv, struct options *options)
 		errx(EXIT_USAGE, "no device given; see mkfs.contigfs --help");
 }
 
-static blkid_probe start_probe(int fd, const char *name)
-{
-	blkid_probe probe = blkid_new_probe();
-
-	if (!probe || blkid_probe_set_device(probe, fd, 0, 0))
-		errx(EXIT_FAILURE, "%s: cannot search for signatures", name);
-	blkid_probe_set_superblocks_flags(probe, BLKID_SUBLKS_TYPE | BLKID_SUBLKS_MAGIC |
-						 BLKID_SUBLKS_BADCSUM);
-	blkid_probe_enable_partitions(probe, true);
-	blkid_probe_set_partitions_flags(probe, BLKID_PARTS_MAGIC | BLKID_PARTS_FORCE_GPT);
-	return probe;
-}
-
-static void refuse_signatures(int fd, const struct flash_device *device)
+static void refuse_contents(int fd, const struct flash_device *device)
 {
 	struct flash_identity identity;
+	struct signature signature;
 	struct flash_message why;
-	const char *type = "unknown";
-	blkid_probe probe;
 	int result;
+
+	result = signature_find(fd, NULL, NULL, &signature);
+	if (result < 0)
+		errx(EXIT_FAILURE, "%s: cannot search for signatures", device->name);
+	if (result)
+		errx(EXIT_FAILURE, "%s holds %s; -f overwrites it", device->name, signature.text);
 
 	result = flash_probe(device, &identity, &why);
 	if (!result || result == -EUCLEAN || result == -EOPNOTSUPP)
 		errx(EXIT_FAILURE, "%s holds a contigfs pool; -f overwrites it", device->name);
 	if (result != -EINVAL)
 		errx(EXIT_FAILURE, "%s", why.text);
-
-	probe = start_probe(fd, device->name);
-	result = blkid_do_probe(probe);
-	if (result < 0)
-		errx(EXIT_FAILURE, "%s: cannot search for signatures", device->name);
-	if (!result && !blkid_probe_lookup_value(probe, "PTTYPE", &type, NULL))
-		errx(EXIT_FAILURE, "%s holds a partition table (%s); -f overwrites it",
-		     device->name, type);
-	if (!result) {
-		blkid_probe_lookup_value(probe, "TYPE", &type, NULL);
-		errx(EXIT_FAILURE, "%s holds a signature (%s); -f overwrites it", device->name,
-		     type);
-	}
-	blkid_free_probe(probe);
 }
 
-/* Otherwise blkid, and so udev and mdadm, would go on seeing what used to be there. */
-static void wipe_signatures(int fd, const char *name)
+/* Otherwise blkid, udev, mdadm and the kernel would go on seeing what used to be there. */
+static void erase_contents(int fd, const struct flash_device *device)
 {
-	blkid_probe probe = start_probe(fd, name);
+	int error = signatures_erase(fd, HEAD_BYTES, device->bdev->bytes);
 
-	while (!blkid_do_probe(probe))
-		if (blkid_do_wipe(probe, false))
-			err(EXIT_FAILURE, "%s: cannot erase an old signature", name);
-	blkid_free_probe(probe);
+	if (error)
+		errx(EXIT_FAILURE, "%s: cannot erase an old signature: %s", device->name,
+		     strerror(-error));
+}
+
+/* Erasing its magic number left the rest, by which the new member would pass for a wiped leg. */
+static void erase_md_trailers(int fd, const char *name)
+{
+	static const char zeros[FLASH_BLOCK_SIZE];
+	struct flash_footprint footprint;
+	struct flash_message why;
+	struct file_device whole;
+	struct flash_device device = { &whole.bdev, name };
+
+	if (file_device_init(&whole, fd))
+		err(EXIT_FAILURE, "%s", name);
+	while (flash_refuse_foreign(&device, &footprint, &why) && footprint.md_trailer)
+		if (pwrite(fd, zeros, sizeof(zeros), (off_t)footprint.md_trailer * FLASH_BLOCK_SIZE) !=
+		    sizeof(zeros) || fdatasync(fd))
+			err(EXIT_FAILURE, "%s: cannot erase an old md superblock", name);
+}
+
+/* Only a whole disk has partitions, and only root may drop them. A reboot does so as well. */
+static void drop_old_partitions(int fd, const char *name)
+{
+	if (ioctl(fd, BLKRRPART) && errno == EBUSY)
+		warnx("%s: its old partitions are open, so the kernel keeps them for now", name);
 }
 
 static void submit_to_nowhere(struct bio *bio)
@@ -271,8 +276,11 @@ static void make_pool(const struct members *members, struct options *options,
 	struct timespec now;
 	int error, close_error;
 
-	if (flash_format(members->devices, members->count, &options->format, &why) ||
-	    flash_open(members->devices, members->count, &open_options, &pool, &why))
+	if (flash_format(members->devices, members->count, &options->format, &why))
+		errx(EXIT_FAILURE, "%s", why.text);
+	for (unsigned int i = 0; i < members->count; i++)
+		erase_md_trailers(members->files[i].fd, members->devices[i].name);
+	if (flash_open(members->devices, members->count, &open_options, &pool, &why))
 		errx(EXIT_FAILURE, "%s", why.text);
 
 	clock_gettime(CLOCK_REALTIME, &now);
@@ -287,15 +295,9 @@ static void make_pool(const struct members *members, struct options *options,
 
 static const char *size_text(u64 blocks)
 {
-	static const char * const units[] = { "KiB", "MiB", "GiB", "TiB", "PiB" };
-	static char text[32];
-	double size = (double)blocks * FLASH_BLOCK_SIZE / SZ_1K;
-	size_t unit = 0;
+	static char text[TEXT_SIZE];
 
-	for (; size >= 1024 && unit < ARRAY_SIZE(units) - 1; unit++)
-		size /= 1024;
-	snprintf(text, sizeof(text), "%.1f %s", size, units[unit]);
-	return text;
+	return format_bytes(text, (double)blocks * FLASH_BLOCK_SIZE);
 }
 
 static void print_summary(const struct members *members, const struct flash_stats *stats)
@@ -344,7 +346,8 @@ static void open_member(struct members *members, const char *path, u64 max_bytes
 	struct block_device *bdev;
 	struct flash_message why;
 
-	if (members_add(members, path, &why))
+	if (members_open(members, path, &why) ||
+	    refuse_component(members->files[members->count - 1].fd, path, &why))
 		errx(EXIT_FAILURE, "%s", why.text);
 	bdev = members->devices[members->count - 1].bdev;
 	if (max_bytes > bdev->bytes)
@@ -365,16 +368,20 @@ int main(int argc, char **argv)
 		open_member(&members, argv[i], options.max_bytes);
 	rehearse(&members, &options.format);
 	for (unsigned int i = 0; i < members.count && !options.force; i++)
-		refuse_signatures(members.files[i].fd, &members.devices[i]);
+		refuse_contents(members.files[i].fd, &members.devices[i]);
 
 	for (unsigned int i = 0; i < members.count; i++) {
-		wipe_signatures(members.files[i].fd, members.devices[i].name);
+		erase_contents(members.files[i].fd, &members.devices[i]);
 		if (!options.keep_blocks)
 			discard(members.devices[i].bdev);
 	}
 	make_pool(&members, &options, &stats);
+	for (unsigned int i = 0; i < members.count; i++)
+		drop_old_partitions(members.files[i].fd, members.devices[i].name);
 	if (!options.quiet)
 		(options.json ? print_json_summary : print_summary)(&members, &stats);
+	if (fflush(stdout) || ferror(stdout))
+		err(EXIT_FAILURE, "standard output");
 
 	members_close(&members);
 	flash_exit();

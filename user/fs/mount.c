@@ -29,6 +29,8 @@ struct request {
 	const char *source;
 	const char *target;
 	bool fake;
+	bool sloppy;
+	bool verbose;
 	bool remount;
 	unsigned int attributes;	/* of the mount point: MOUNT_ATTR_* */
 	unsigned int option_count;	/* for the file system, as "key" or "key=value" */
@@ -36,8 +38,16 @@ struct request {
 };
 
 static const char usage[] =
-	"Usage: mount.contigfs DEVICE|UUID=UUID|LABEL=LABEL DIRECTORY [-f] [-o OPTIONS]\n"
+	"Usage: mount.contigfs DEVICE|UUID=UUID|LABEL=LABEL DIRECTORY [-fnsv] [-o OPTIONS]\n"
 	"Mount a contigfs pool. Members that no device= option names are searched for.\n"
+	"\n"
+	"  -o OPTIONS     mount options, between commas\n"
+	"  -f             find the members, and mount nothing\n"
+	"  -n             do not write /etc/mtab, as is always the case\n"
+	"  -s             pass over unknown mount options, with a warning\n"
+	"  -v             name the members\n"
+	"  -h, --help     show this text\n"
+	"  -V, --version  show the version\n"
 	"\n"
 	"Example: mount -t contigfs -o noatime /dev/nvme0n1 /srv/pool\n";
 
@@ -60,12 +70,17 @@ static const struct {
 	{ "strictatime", MOUNT_ATTR__ATIME, MOUNT_ATTR_STRICTATIME },
 	{ "nostrictatime", MOUNT_ATTR_STRICTATIME, 0 },
 	{ "relatime", MOUNT_ATTR__ATIME, MOUNT_ATTR_RELATIME },
+	/* These let users mount the pool, so they imply limits that later options may lift. */
+	{ "user", 0, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC },
+	{ "users", 0, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC },
+	{ "owner", 0, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV },
+	{ "group", 0, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV },
 };
 
-/* These mean something to mount(8) alone, or nothing here. */
-static const char * const ignored_options[] = {
-	"", "norelatime", "defaults", "auto", "noauto", "nofail", "_netdev", "user", "nouser",
-	"users", "owner", "group", "silent", "loud", "iversion", "noiversion",
+/* These are for mount(8) alone, or ask for what the kernel does anyway. */
+static const char * const settled_options[] = {
+	"", "norelatime", "defaults", "auto", "noauto", "nofail", "_netdev", "nouser", "silent",
+	"loud", "iversion",
 };
 
 static void add_option(struct request *request, char *option)
@@ -77,8 +92,8 @@ static void add_option(struct request *request, char *option)
 			return;
 		}
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(ignored_options); i++)
-		if (!strcmp(option, ignored_options[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(settled_options); i++)
+		if (!strcmp(option, settled_options[i]))
 			return;
 	if (!strncasecmp(option, "x-", 2) || !strncmp(option, "user=", 5))
 		return;
@@ -130,6 +145,18 @@ static void parse_arguments(int argc, char **argv, struct request *request)
 		case 'f':
 			request->fake = true;
 			break;
+		case 'n':
+			break;
+		case 's':
+			request->sloppy = true;
+			break;
+		case 'v':
+			request->verbose = true;
+			break;
+		case 't':
+			if (strcmp(optarg, "contigfs") != 0)
+				errx(EXIT_USAGE, "cannot mount the type '%s'", optarg);
+			break;
 		case 'o':
 			add_options(request, optarg);
 			break;
@@ -139,10 +166,8 @@ static void parse_arguments(int argc, char **argv, struct request *request)
 		case 'V':
 			puts("mount.contigfs " FLASHNET_VERSION);
 			exit(EXIT_SUCCESS);
-		case '?':
-			exit(EXIT_USAGE);
 		default:
-			break;
+			exit(EXIT_USAGE);
 		}
 	}
 	if (argc - optind != 2)
@@ -158,16 +183,16 @@ static const char *device_of(const char *option)
 
 static int scan(const struct request *request, struct members *members, struct flash_message *why)
 {
-	int error;
+	bool tagged = members_is_tag(request->source);
+	int error = tagged ? 0 : members_add(members, request->source, why);
 
-	if (members_is_tag(request->source))
-		return members_add_tagged(members, request->source, why);
-
-	error = members_add(members, request->source, why);
 	for (unsigned int i = 0; !error && i < request->option_count; i++)
 		if (device_of(request->options[i]))
 			error = members_add_once(members, device_of(request->options[i]), why);
-	return error ?: members_complete(members, why);
+	if (error)
+		return error;
+	return tagged ? members_add_tagged(members, request->source, why) :
+			members_complete(members, why);
 }
 
 static time_t monotonic_seconds(void)
@@ -203,28 +228,50 @@ static void find_members(const struct request *request, struct members *members)
 		errx(EXIT_FAILED, "%s", why.text);
 }
 
-/* Prefers the kernel's last error message to errno. */
-static void __noreturn refused(int context, const char *subject)
+/* Returns the kernel's last error message, or the empty string. */
+static const char *last_error(int context)
 {
-	char line[1024], reason[sizeof(line)] = "";
-	int error = errno;
+	static char reason[1024];
+	char line[sizeof(reason)];
 	ssize_t len;
 
+	reason[0] = '\0';
 	while ((len = read(context, line, sizeof(line) - 1)) > 2) {
 		line[len] = '\0';
 		if (line[0] == 'e')
 			snprintf(reason, sizeof(reason), "%.*s", (int)strcspn(line + 2, "\n"),
 				 line + 2);
 	}
+	return reason + (strncmp(reason, "contigfs: ", 10) ? 0 : 10);
+}
+
+static void __noreturn fail_with(const char *reason, const char *subject, int error)
+{
 	if (reason[0])
-		errx(EXIT_FAILED, "%s", reason + (strncmp(reason, "contigfs: ", 10) ? 0 : 10));
+		errx(EXIT_FAILED, "%s", reason);
 	errx(EXIT_FAILED, "%s: %s", subject, strerror(error));
 }
 
-static void configure(int context, const char *key, const char *value)
+static void __noreturn refused(int context, const char *subject)
 {
-	if (fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0))
-		refused(context, key);
+	int error = errno;
+
+	fail_with(last_error(context), subject, error);
+}
+
+static void configure(int context, const char *key, const char *value, bool sloppy)
+{
+	const char *reason;
+	int error;
+
+	if (!fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0))
+		return;
+	error = errno;
+	reason = last_error(context);
+	/* The kernel has one errno for an unknown option and for a bad value. */
+	if (!sloppy || !strstr(reason, "Unknown parameter"))
+		fail_with(reason, key, error);
+	warnx("passing over the unknown option '%s'", key);
 }
 
 static void pass_options(int context, const struct request *request)
@@ -233,10 +280,11 @@ static void pass_options(int context, const struct request *request)
 		char *value = request->options[i];
 		const char *key;
 
-		if (device_of(value))
+		/* A new mount has named its members already. */
+		if (device_of(value) && !request->remount)
 			continue;
 		key = strsep(&value, "=");
-		configure(context, key, value);
+		configure(context, key, value, request->sloppy);
 	}
 }
 
@@ -281,12 +329,12 @@ static void mount_pool(struct request *request, const struct members *members)
 		err(EXIT_FAILED, "cannot mount");
 
 	for (unsigned int i = 0; i < members->count; i++)
-		configure(context, i ? "device" : "source", members->devices[i].name);
+		configure(context, i ? "device" : "source", members->devices[i].name, false);
 	pass_options(context, request);
 	if (!(request->attributes & MOUNT_ATTR_RDONLY) && is_write_protected(members)) {
 		warnx("%s is write-protected; mounting it read-only", request->source);
 		request->attributes |= MOUNT_ATTR_RDONLY;
-		configure(context, "ro", NULL);
+		configure(context, "ro", NULL, false);
 	}
 	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		refused(context, request->source);
@@ -327,6 +375,9 @@ int main(int argc, char **argv)
 	if (request.remount) {
 		if (!request.fake)
 			remount(&request);
+		if (request.verbose)
+			printf("%s: %s\n", request.target,
+			       request.fake ? "would be remounted" : "remounted");
 		return EXIT_SUCCESS;
 	}
 
@@ -334,6 +385,9 @@ int main(int argc, char **argv)
 	refuse_second_mount(&request, &members);
 	if (!request.fake)
 		mount_pool(&request, &members);
+	for (unsigned int i = 0; i < members.count && request.verbose; i++)
+		printf("%s: %s on %s\n", members.devices[i].name,
+		       request.fake ? "would be mounted" : "mounted", request.target);
 	members_close(&members);
 	flash_exit();
 	return EXIT_SUCCESS;

@@ -21,8 +21,9 @@ static const char usage[] =
 	"\n"
 	"Example: contigfs-probe /dev/nvme0n1\n";
 
-static void print_identity(const struct flash_identity *identity)
+static void print_properties(const struct member *member)
 {
+	const struct flash_identity *identity = &member->identity;
 	char text[4 * FLASH_LABEL_SIZE];
 
 	puts("ID_FS_TYPE=contigfs\nID_FS_USAGE=filesystem");
@@ -34,19 +35,23 @@ static void print_identity(const struct flash_identity *identity)
 		printf("ID_FS_LABEL_ENC=%s\n", text);
 	printf("CONTIGFS_MEMBER=%u\nCONTIGFS_MEMBERS=%u\n", identity->member + 1,
 	       identity->member_count);
+	if (member->is_doubtful)
+		puts("CONTIGFS_DOUBTFUL=1");
 }
 
-static void print_json_identity(const struct flash_identity *identity)
+static void print_object(const struct member *member)
 {
-	struct json_object *member = new_object();
+	const struct flash_identity *identity = &member->identity;
+	struct json_object *object = new_object();
 	char uuid[UUID_STR_LEN];
 
 	uuid_unparse(identity->uuid, uuid);
-	set_text(member, "uuid", uuid);
-	set_value(member, "label", json_name(identity->label));
-	set_number(member, "member", identity->member + 1);
-	set_number(member, "members", identity->member_count);
-	print_json(member);
+	set_text(object, "uuid", uuid);
+	set_value(object, "label", json_name(identity->label));
+	set_number(object, "member", identity->member + 1);
+	set_number(object, "members", identity->member_count);
+	set_flag(object, "doubtful", member->is_doubtful);
+	print_json(object);
 }
 
 int main(int argc, char **argv)
@@ -57,8 +62,8 @@ int main(int argc, char **argv)
 		{ "version", no_argument, NULL, 'V' },
 		{}
 	};
-	struct flash_identity identity;
 	struct flash_message why;
+	struct member member;
 	bool json = false;
 	int option;
 
@@ -80,9 +85,11 @@ int main(int argc, char **argv)
 	if (argc - optind != 1)
 		errx(EXIT_USAGE, "expected one device; see contigfs-probe --help");
 
-	if (member_identify(argv[optind], &identity, &why))
+	if (member_identify(argv[optind], &member, &why))
 		errx(EXIT_FAILURE, "%s", why.text);
-	(json ? print_json_identity : print_identity)(&identity);
+	(json ? print_object : print_properties)(&member);
+	if (fflush(stdout) || ferror(stdout))
+		err(EXIT_FAILURE, "standard output");
 	flash_exit();
 	return EXIT_SUCCESS;
 }

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Searching the machine's block devices for a pool's members. */
+#include <dirent.h>
+#include <uuid/uuid.h>
+
+#include "members.h"
+#include "ownership.h"
+
+struct candidate {
+	struct list_head entry;
+	struct member member;
+	char path[];
+};
+
+struct search {
+	const u8 *uuid;				/* one of these two is NULL */
+	const char *label;
+	u8 pool[FLASH_UUID_SIZE];		/* of the devices that were given or taken */
+	const char *witness;			/* one of those, or NULL */
+	bool given[FLASH_MAX_MEMBERS];		/* by member number */
+	struct list_head candidates;
+	struct flash_message refusal;		/* of a device that matches and is no member */
+};
+
+static bool matches(const struct search *search, const struct flash_identity *identity)
+{
+	return search->uuid ? !memcmp(identity->uuid, search->uuid, FLASH_UUID_SIZE) :
+			      !strcmp(identity->label, search->label);
+}
+
+static int consider(struct search *search, const char *path, struct flash_message *why)
+{
+	struct candidate *candidate;
+	struct member member;
+	int err = member_identify(path, &member, why);
+
+	if ((err && err != -EMEDIUMTYPE) || !matches(search, &member.identity) ||
+	    search->given[member.identity.member])
+		return 0;
+	if (err) {
+		search->refusal = *why;
+		return 0;
+	}
+	candidate = malloc(sizeof(*candidate) + strlen(path) + 1);
+	if (!candidate)
+		return explain(why, -ENOMEM, "out of memory");
+	candidate->member = member;
+	memcpy(candidate->path, path, strlen(path) + 1);
+	list_add_tail(&candidate->entry, &search->candidates);
+	return 0;
+}
+
+static int find_candidates(struct search *search, struct flash_message *why)
+{
+	DIR *devices = opendir(BLOCK_CLASS);
+	const struct dirent *entry;
+	char path[PATH_MAX];
+	int err = 0;
+
+	if (!devices)
+		return 0;
+	while (!err && (entry = readdir(devices))) {
+		/* Reading a leg or a path that is in use could hang, if that one has failed. */
+		if (entry->d_name[0] == '.' || device_is_held(entry->d_name))
+			continue;
+		device_node(entry->d_name, path);
+		err = consider(search, path, why);
+	}
+	closedir(devices);
+	return err;
+}
+
+static bool same_pool(const struct member *a, const struct member *b)
+{
+	return !memcmp(a->identity.uuid, b->identity.uuid, FLASH_UUID_SIZE);
+}
+
+/*
+ * A half-erased device is either a damaged member or a retired one. It counts as retired if a
+ * sound device has taken its label, or its place in the pool.
+ */
+static bool is_superseded(const struct search *search, const struct member *member)
+{
+	const struct candidate *other;
+
+	if (!member->is_doubtful)
+		return false;
+	list_for_each_entry(other, &search->candidates, entry) {
+		if (other->member.is_doubtful)
+			continue;
+		if (!same_pool(&other->member, member) ||
+		    (other->member.identity.member == member->identity.member &&
+		     other->member.generation >= member->generation))
+			return true;
+	}
+	return false;
+}
+
+static int take_candidates(struct search *search, struct members *members,
+			   struct flash_message *why)
+{
+	const char *taken[FLASH_MAX_MEMBERS] = {};
+	const struct candidate *candidate;
+
+	list_for_each_entry(candidate, &search->candidates, entry) {
+		const struct flash_identity *identity = &candidate->member.identity;
+		int err;
+
+		if (is_superseded(search, &candidate->member))
+			continue;
+		if (search->witness && memcmp(identity->uuid, search->pool, FLASH_UUID_SIZE) != 0)
+			return explain(why, -ENOTUNIQ,
+				       "%s and %s are in different pools with the label \"%s\"",
+				       search->witness, candidate->path, identity->label);
+		if (taken[identity->member])
+			return explain(why, -ENOTUNIQ,
+				       "%s and %s are copies of one member; name each member",
+				       taken[identity->member], candidate->path);
+		err = members_open(members, candidate->path, why);
+		if (err)
+			return err;
+		taken[identity->member] = candidate->path;
+		search->witness = members->devices[members->count - 1].name;
+		memcpy(search->pool, identity->uuid, FLASH_UUID_SIZE);
+	}
+	return 0;
+}
+
+static int search_devices(struct search *search, struct members *members, struct flash_message *why)
+{
+	struct candidate *candidate, *next;
+	int err;
+
+	INIT_LIST_HEAD(&search->candidates);
+	err = find_candidates(search, why) ?: take_candidates(search, members, why);
+	list_for_each_entry_safe(candidate, next, &search->candidates, entry)
+		free(candidate);
+	return err;
+}
+
+/* A repair can give a named device new superblocks. */
+static bool lacks_superblocks(int probe_error)
+{
+	return probe_error == -EINVAL || probe_error == -EUCLEAN;
+}
+
+/* Fills in the pool and the members given. Returns true if there are more to search for. */
+static bool prepare_search(const struct members *members, struct search *search)
+{
+	struct flash_identity identity = {};
+	struct flash_message why;
+
+	for (unsigned int i = 0; i < members->count; i++) {
+		int err = flash_probe(&members->devices[i], &identity, &why);
+
+		if (lacks_superblocks(err))
+			continue;
+		/* Opening the pool says best what is wrong with a device that was named. */
+		if (err || (search->witness && memcmp(identity.uuid, search->pool, FLASH_UUID_SIZE)))
+			return false;
+		search->witness = members->devices[i].name;
+		memcpy(search->pool, identity.uuid, FLASH_UUID_SIZE);
+		search->given[identity.member] = true;
+	}
+	return members->count < identity.member_count;
+}
+
+int members_complete(struct members *members, struct flash_message *why)
+{
+	struct search search = { .uuid = search.pool };
+
+	return prepare_search(members, &search) ? search_devices(&search, members, why) : 0;
+}
+
+bool members_are_missing(const struct members *members)
+{
+	struct search search = {};
+
+	return prepare_search(members, &search);
+}
+
+static const char *after_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+bool members_is_tag(const char *text)
+{
+	return after_prefix(text, "UUID=") || after_prefix(text, "LABEL=");
+}
+
+static int check_tagged(struct search *search, const struct members *members, const char *tag,
+			struct flash_message *why)
+{
+	for (unsigned int i = 0; i < members->count; i++) {
+		struct flash_identity identity;
+		int err = flash_probe(&members->devices[i], &identity, why);
+
+		if (lacks_superblocks(err))
+			continue;
+		if (err)
+			return err;
+		if (!matches(search, &identity))
+			return explain(why, -EINVAL, "%s: belongs to another pool than %s",
+				       members->devices[i].name, tag);
+		search->witness = members->devices[i].name;
+	}
+	return 0;
+}
+
+int members_add_tagged(struct members *members, const char *tag, struct flash_message *why)
+{
+	struct search search = { .label = after_prefix(tag, "LABEL=") };
+	uuid_t uuid;
+	int err;
+
+	if (search.label && !search.label[0])
+		return explain(why, -EINVAL, "%s names no label", tag);
+	if (!search.label) {
+		if (uuid_parse(after_prefix(tag, "UUID="), uuid))
+			return explain(why, -EINVAL, "%s is not a valid UUID", tag);
+		search.uuid = uuid;
+	}
+	err = check_tagged(&search, members, tag, why);
+	if (err || search.witness)
+		return err ?: members_complete(members, why);
+
+	err = search_devices(&search, members, why);
+	if (err || search.witness)
+		return err;
+	return explain(why, -ENOENT, "no contigfs pool has %s%s%s", tag,
+		       search.refusal.text[0] ? "; " : "", search.refusal.text);
+}
