@@ -1,15 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
 #include <errno.h>
-#include <stdbool.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "command.h"
+#include "key_file.h"
 #include "size.h"
 #include "version.h"
 
 #define PROGRAM	program_invocation_short_name
+
+static bool given[UCHAR_MAX + 1];	/* by an option's letter */
+
+bool option_given(int letter)
+{
+	return given[letter];
+}
 
 unsigned int parse_count(const char *option, const char *text, unsigned int most)
 {
@@ -17,7 +26,7 @@ unsigned int parse_count(const char *option, const char *text, unsigned int most
 	unsigned long count = strtoul(text, &end, 10);
 
 	if (!isdigit((unsigned char)*text) || *end || count < 1 || count > most)
-		usage_error("bad --%s '%s': expected 1 to %u", option, text, most);
+		usage_error("bad --%s '%s': expected 1 to %u", option, unless_secret(text), most);
 	return count;
 }
 
@@ -27,7 +36,7 @@ uint32_t parse_milliseconds(const char *option, const char *text)
 	double milliseconds = 1000 * strtod(text, &end);
 
 	if (!isdigit((unsigned char)*text) || *end || milliseconds > UINT32_MAX)
-		usage_error("bad --%s '%s': expected seconds", option, text);
+		usage_error("bad --%s '%s': expected seconds", option, unless_secret(text));
 	return MAX((uint32_t)milliseconds, 1);
 }
 
@@ -37,7 +46,7 @@ uint64_t parse_bytes(const char *option, const char *text)
 	int err = scan_size(text, 1, &size);
 
 	if (err)
-		usage_error("bad --%s '%s': %s", option, text,
+		usage_error("bad --%s '%s': %s", option, unless_secret(text),
 			    err == -ERANGE ? "too large" : "expected " SIZE_FORM);
 	return size;
 }
@@ -67,8 +76,16 @@ static const char *option_name(const struct program *program, int letter)
 	return option->name;
 }
 
-/* Sets @given[letter] for each option that it meets. */
-static void parse_options(const struct program *program, int argc, char **argv, bool *given)
+/* Leaves out the value, which may be a secret. */
+static _Noreturn void refuse_option(char *word)
+{
+	if (optopt && strncmp(word, "--", 2) != 0)
+		usage_error("unknown option '-%c'; see '%s --help'", optopt, PROGRAM);
+	*strchrnul(word, '=') = '\0';
+	usage_error("unknown option '--%s'; see '%s --help'", unless_secret(word + 2), PROGRAM);
+}
+
+static void parse_options(const struct program *program, int argc, char **argv)
 {
 	for (;;) {
 		int letter = getopt_long(argc, argv, program->short_options, program->options, NULL);
@@ -79,9 +96,7 @@ static void parse_options(const struct program *program, int argc, char **argv, 
 		case ':':
 			usage_error("option '%s' needs a value", argv[optind - 1]);
 		case '?':
-			if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-				usage_error("unknown option '-%c'; see '%s --help'", optopt, PROGRAM);
-			usage_error("unknown option '%s'; see '%s --help'", argv[optind - 1], PROGRAM);
+			refuse_option(argv[optind - 1]);
 		case 'h':
 			show_help(program);
 			exit(EXIT_SUCCESS);
@@ -95,8 +110,7 @@ static void parse_options(const struct program *program, int argc, char **argv, 
 	}
 }
 
-static const struct command *find_command(const struct program *program, const char *name,
-					  const bool *given)
+static const struct command *find_command(const struct program *program, const char *name)
 {
 	const struct command *command = program->commands;
 
@@ -105,7 +119,7 @@ static const struct command *find_command(const struct program *program, const c
 	while (command->name && strcmp(command->name, name) != 0)
 		command++;
 	if (!command->name)
-		usage_error("unknown command '%s'; see '%s --help'", name, PROGRAM);
+		usage_error("unknown command '%s'; see '%s --help'", unless_secret(name), PROGRAM);
 	for (const struct option *option = program->options; option->name; option++)
 		if (given[option->val] && !strchr(program->common_options, option->val) &&
 		    !strchr(command->options, option->val))
@@ -113,15 +127,30 @@ static const struct command *find_command(const struct program *program, const c
 	return command;
 }
 
+/*
+ * A socket or file that took the number of a closed standard descriptor would be read as input,
+ * or have messages written into it. The stand-in fails every read and write. Being a symbolic
+ * link, it cannot be opened again as /dev/stdin either; without /proc, nothing can.
+ */
+static int reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/proc/self", O_PATH | O_NOFOLLOW) < 0 &&
+		    open("/", O_PATH) < 0)
+			return -errno;
+	return 0;
+}
+
 int program_run(const struct program *program, int argc, char **argv)
 {
-	bool given[UCHAR_MAX + 1] = {};
 	const struct command *command;
 	int count, result;
 
+	if (reserve_standard_descriptors())
+		return EXIT_FAILURE;
 	setvbuf(stderr, NULL, _IOLBF, 0);
-	parse_options(program, argc, argv, given);
-	command = find_command(program, argv[optind], given);
+	parse_options(program, argc, argv);
+	command = find_command(program, argv[optind]);
 	count = argc - optind - 1;
 	if (count < command->fewest || count > command->most)
 		usage_error("usage: %s %s %s", PROGRAM, command->name, command->usage);

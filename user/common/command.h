@@ -4,6 +4,7 @@
 #define COMMON_COMMAND_H
 
 #include <getopt.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -35,6 +36,8 @@ struct program {
 
 /* Returns the exit status. */
 int program_run(const struct program *program, int argc, char **argv);
+
+bool option_given(int letter);
 
 /* These exit if the value of --@option is bad. */
 unsigned int parse_count(const char *option, const char *text, unsigned int most);

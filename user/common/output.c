@@ -11,6 +11,7 @@
 #include "output.h"
 
 void (*before_report)(void);
+const char *secret_to_hide;
 int out_of_memory_status = EXIT_FAILURE;
 
 void *must(void *allocated)
@@ -62,22 +63,35 @@ void print_name(FILE *stream, const char *name)
 	}
 }
 
+static void hide_secret(char *text)
+{
+	while (secret_to_hide && (text = strstr(text, secret_to_hide))) {
+		memset(text, '*', strlen(secret_to_hide));
+		text += strlen(secret_to_hide);
+	}
+}
+
+/* A message has no limit, because its cause comes after a path of any length. */
 void report(const char *format, ...)
 {
-	char text[2 * MESSAGE_SIZE];
 	va_list arguments;
+	char *text;
 
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	else
+		hide_secret(text);
 	va_end(arguments);
 
 	flockfile(stderr);
 	if (before_report)
 		before_report();
 	fprintf(stderr, "%s: ", program_invocation_short_name);
-	print_name(stderr, text);
+	print_name(stderr, text ?: "out of memory");
 	fputc('\n', stderr);
 	funlockfile(stderr);
+	free(text);
 }
 
 /* JSON is UTF-8, so any other byte becomes U+FFFD. */

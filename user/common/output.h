@@ -17,6 +17,9 @@
 /* Runs with stderr locked, to take a progress bar off the screen. */
 extern void (*before_report)(void);
 
+/* If set, report() shows asterisks in its place. */
+extern const char *secret_to_hide;
+
 extern int out_of_memory_status;
 
 /* Exits with that status if an allocation has failed. */
