@@ -56,7 +56,7 @@ static int stat_export(struct export *export, struct control_attr *attr)
 	export_view_close(&view);
 	revert_creds(saved);
 	export_leave(export);
-	return err;
+	return err == -ELOOP ? -ENOENT : err;
 }
 
 /* An export whose path leads nowhere is left out. One in trouble must not hide the others. */

@@ -3,7 +3,7 @@
 
 load client
 
-DISKS=256M
+DISKS="256M 256M"
 
 prepare_guest() {
 	make_pool
@@ -51,13 +51,30 @@ state_is() {
 }
 
 @test "requests wait for leases, and raise inotify events" {
+	guest_sh 'cd $POOL/open; for file in opened emptied; do echo old >$file; hold-lease $file; done'
 	check leases_are_waited_for
-	check changes_are_announced
+	guest_sh 'cd $POOL/open; test -e opened.asked -a -e emptied.asked'
+	check changes_are_announced watch-directory
 }
 
 @test "unregister does not wait for a frozen pool" {
 	check unregistering_ignores_a_freeze
 	eventually node_says '.node.open_files == 0' status
+}
+
+@test "unregister can be killed while a disk stands still" {
+	map_device stalled '0 524288 linear /dev/nvme1n1 0'
+	guest_sh 'mkfs.contigfs -f /dev/mapper/stalled >/dev/null; mkdir -p /mnt/stalled
+		busybox mount -t contigfs /dev/mapper/stalled /mnt/stalled
+		flashnet-ctl register /mnt/stalled --write --public'
+	check unregistering_can_be_killed
+	eventually guest busybox umount /mnt/stalled
+}
+
+@test "a new key revokes what the old one opened, and the same key nothing" {
+	flashnet-ctl genkey "$SHARED/old.key"
+	flashnet-ctl genkey "$SHARED/new.key"
+	check a_new_key_revokes "$SHARED/old.key" "$SHARED/new.key"
 }
 
 @test "an export follows its path, but no link, and keeps its identity" {

@@ -222,16 +222,14 @@ def truncation_reserves():
 
 
 def leases_are_waited_for():
-    on_node("cd $POOL/open; for f in opened emptied; do echo old >$f; hold-lease $f; done")
     client = Client()
     client.open(b"open/opened", WRITE)
     assert create(client, b"open/emptied", flags=TRUNCATE)[1].size == 0
-    on_node("cd $POOL/open; ls opened.asked emptied.asked")
 
 
-def changes_are_announced():
+def changes_are_announced(program):
     on_node("mkdir $POOL/open/watched")
-    with subprocess.Popen(node_command("watch-directory $POOL/open/watched"), text=True,
+    with subprocess.Popen(node_command(f"{program} $POOL/open/watched"), text=True,
                           stdout=subprocess.PIPE) as watcher:
         assert watcher.stdout and watcher.stdout.readline() == "watching\n"
         client = Client()
@@ -268,6 +266,43 @@ def unregistering_ignores_a_freeze():
         assert client.call(STAT, handle=file.handle)[0] == STALE
     finally:
         on_node("fsfreeze -u $POOL")
+
+
+def unregistering_can_be_killed():
+    client = Client()
+    file = create(client, b"stalled/file", 4096)[1]
+    client.write(file.rkey, 0, b"text")
+    client.read(file.rkey, 0, 1)
+    on_node("dmsetup --noudevsync suspend --nolockfs stalled")
+    try:
+        client.request(SYNC, handle=file.handle)
+        on_node("""until grep -qs export_op_sync /proc/[0-9]*/stack; do sleep 0.1; done
+            flashnet-ctl unregister stalled &
+            until grep -qs export_revoke /proc/$!/stack; do sleep 0.1; done
+            kill -KILL $!; ! wait $!""")
+        assert Client(b"stalled/file").status == NO_EXPORT
+    finally:
+        on_node("dmsetup --noudevsync resume stalled")
+    assert client.reply()[0] == OK
+
+
+def a_new_key_revokes(old, new):
+    def authenticated(key_file):
+        client = Client()
+        with open(key_file, "rb") as key:
+            return client.call(AUTH, body=client.auth_body(key.read().strip()))[0], client
+
+    on_node(f"""mkdir $POOL/locked; echo text >$POOL/locked/file; cp {old} /run/key
+        flashnet-ctl register $POOL/locked --key-file /run/key; flashnet-ctl save /run/saved""")
+    client = authenticated(old)[1]
+    file = client.open(b"locked/file")
+    on_node("flashnet-ctl restore /run/saved")
+    assert client.call(STAT, handle=file.handle)[0] == OK
+    on_node(f"cp {new} /run/key; flashnet-ctl restore /run/saved")
+    assert client.call(STAT, handle=file.handle)[0] == STALE
+    assert client.call(OPEN, b"locked/file")[0] == NO_EXPORT
+    assert authenticated(old)[0] == BAD_SECRET
+    assert authenticated(new)[1].open(b"locked/file").size == 5
 
 
 globals()[sys.argv[1]](*sys.argv[2:])
