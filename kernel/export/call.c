@@ -171,7 +171,7 @@ static int run_as_export(struct export_call *call, unsigned int traits)
 int export_run(struct export_call *call)
 {
 	const struct control_request *request = &call->request;
-	char *buffer __free(kfree) = NULL;
+	char *buffer = NULL;
 	unsigned int traits;
 	int result;
 
@@ -185,7 +185,8 @@ int export_run(struct export_call *call)
 			return -ENOMEM;
 	}
 	result = enter(call, traits, buffer) ?: check_traits(call, traits);
-	if (result)
-		return result;
-	return call->export ? run_as_export(call, traits) : operations[request->op].run(call);
+	if (!result)
+		result = call->export ? run_as_export(call, traits) : operations[request->op].run(call);
+	kfree(buffer);
+	return result;
 }

@@ -33,12 +33,16 @@ void export_put(struct export *export)
 /* Needs a reference, and takes another until export_leave(). False if it is revoked. */
 bool export_enter(struct export *export)
 {
-	guard(spinlock)(&export->lock);
-	if (export->revoked)
-		return false;
-	export->nr_entered++;
-	kref_get(&export->kref);
-	return true;
+	bool entered;
+
+	spin_lock(&export->lock);
+	entered = !export->revoked;
+	if (entered) {
+		export->nr_entered++;
+		kref_get(&export->kref);
+	}
+	spin_unlock(&export->lock);
+	return entered;
 }
 
 static void retire_if_vacated(struct export *export)

@@ -51,8 +51,12 @@ static bool is_unmounted(const struct vfsmount *mount)
 
 static struct vfsmount *get_pin(struct export_location *location)
 {
-	guard(spinlock)(&location->lock);
-	return mntget(location->pin);
+	struct vfsmount *pin;
+
+	spin_lock(&location->lock);
+	pin = mntget(location->pin);
+	spin_unlock(&location->lock);
+	return pin;
 }
 
 void export_location_unpin(struct export_location *location)

@@ -6,8 +6,14 @@
 
 #include "internal.h"
 
-/* The bits that give the owner, the group and all others the rights in @mask. */
-#define FOR_EVERYBODY(mask)	((mask) * S_IXUGO)
+/* A mode's bits for each class of users. With an ACL, the group's are its mask. */
+#define OWNER_BITS	0700
+#define GROUP_BITS	0070
+#define OTHERS_BITS	0007
+
+/* The bits that give all three classes the rights in @mask. */
+#define FOR_EVERYBODY(mask)	((mask) * 0111)
+#define READ_BITS		FOR_EVERYBODY(MAY_READ)
 
 static bool grants_everybody(umode_t mode, const struct posix_acl *acl, int mask)
 {
@@ -63,10 +69,10 @@ int export_permissions_set(const struct path *path, const struct export_permissi
 /* A class of users that could not read gets no right that it did not have. */
 static umode_t narrow_mode(umode_t mode, umode_t old)
 {
-	static const umode_t classes[] = { S_IRWXU, S_IRWXG, S_IRWXO };
+	static const umode_t classes[] = { OWNER_BITS, GROUP_BITS, OTHERS_BITS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
-		if (!(old & classes[i] & S_IRUGO))
+		if (!(old & classes[i] & READ_BITS))
 			mode &= old | ~classes[i];
 	return mode;
 }
@@ -83,11 +89,11 @@ static void narrow(struct export_permissions *new, const struct export_permissio
 
 	/* Some who were shut out would now fall into another class. */
 	if (!vfsgid_eq(new->group, old->group) ||
-	    (!vfsuid_eq(new->owner, old->owner) && !(old->mode & S_IRUSR)))
-		new->mode &= S_IRWXU;
+	    (!vfsuid_eq(new->owner, old->owner) && !(old->mode & OWNER_BITS & READ_BITS)))
+		new->mode &= OWNER_BITS;
 	/* Linux skips an ACL whose mask is empty, and with it the entries that deny. */
-	if (new->acl && !(new->mode & S_IRWXG) && (old->mode & S_IRWXG))
-		new->mode &= ~S_IROTH;
+	if (new->acl && !(new->mode & GROUP_BITS) && (old->mode & GROUP_BITS))
+		new->mode &= ~(OTHERS_BITS & READ_BITS);
 }
 
 /*
