@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "command.h"
 #include "json_build.h"
@@ -69,12 +70,17 @@ struct json_object *config_of_export(struct json_object *export);
 
 /* config_file.c */
 struct json_object *config_read(const char *path);
-int config_write(const char *path, struct json_object *config);
-int config_copy(const char *from, const char *to, mode_t mode);
+int config_write(const char *path, struct json_object *config, mode_t new_mode);
+int config_copy(const char *from, const char *to);
+
+/* replace.c */
+int replace_file(const char *path, const char *text, size_t length, const char *original,
+		 mode_t new_mode);
 
 /* device.c */
 void device_open(void);
 int device_call(unsigned long command, void *argument);
+int refuse_frozen_pool(const char *path);
 
 /* snapshot.c */
 struct json_object *snapshot_node(void);

@@ -1,18 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The way to the module. */
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 
 #include "ctl.h"
 
+#define OLD_MODULE	"the loaded module is older than this flashnet-ctl; reboot to load the new one"
+
 static int device = -1;
+
+static bool try_to_open(void)
+{
+	if (device < 0)
+		device = open(FLASHNET_DEVICE, O_RDWR | O_CLOEXEC);
+	return device >= 0;
+}
 
 /* Exits if it cannot. */
 void device_open(void)
 {
-	if (device < 0)
-		device = open(FLASHNET_DEVICE, O_RDWR | O_CLOEXEC);
-	if (device >= 0)
+	if (try_to_open())
 		return;
 	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
 		report("the flashnet module is not loaded: run 'modprobe flashnet'");
@@ -25,10 +34,30 @@ void device_open(void)
 
 int device_call(unsigned long command, void *argument)
 {
+	int result;
+
 	device_open();
-	if (!ioctl(device, command, argument))
-		return 0;
+	result = ioctl(device, command, argument);
+	if (result >= 0)
+		return result;
 	if (errno == ENOTTY || errno == E2BIG)
-		return fail(-errno, "the loaded module is older than this flashnet-ctl");
-	return fail(-errno, "%s", strerror(errno));
+		return fail(-errno, OLD_MODULE);
+	return fail_errno(NULL);
+}
+
+/* Creating the file @path on a frozen pool would wait for the thaw, deaf even to SIGKILL. */
+int refuse_frozen_pool(const char *path)
+{
+	struct flashnet_pool_info info = {};
+	char directory[PATH_MAX];
+	struct stat status;
+
+	snprintf(directory, sizeof(directory), "%s", path);
+	if (stat(dirname(directory), &status) || !try_to_open())
+		return 0;
+	for (; !device_call(FLASHNET_IOC_POOL, &info); info.id++)
+		if (makedev(info.major, info.minor) == status.st_dev &&
+		    (info.flags & FLASHNET_POOL_FROZEN))
+			return fail(-EBUSY, "%s: its pool is frozen", path);
+	return 0;
 }

@@ -11,9 +11,11 @@
 /* An existing key is never replaced: every client that holds it would be locked out. */
 static int write_key_file(const char *path, const char *secret)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	int err = 0;
+	int fd, err = refuse_frozen_pool(path);
 
+	if (err)
+		return err;
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return fail_errno(path);
 	if (dprintf(fd, "%s\n", secret) < 0 || fsync(fd)) {
@@ -28,13 +30,14 @@ int command_genkey(int count, char **operands)
 {
 	unsigned char random[SECRET_BYTES];
 	char secret[2 * SECRET_BYTES + 1];
+	bool to_file = count && strcmp(operands[0], "-") != 0;
 	int err = 0;
 
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return reported(fail_errno("getrandom"));
 	for (size_t i = 0; i < sizeof(random); i++)
 		snprintf(secret + 2 * i, sizeof(secret) - 2 * i, "%02x", random[i]);
-	if (count && strcmp(operands[0], "-") != 0)
+	if (to_file)
 		err = write_key_file(operands[0], secret);
 	else if (settings.json)
 		printf("{\n  \"secret\": \"%s\"\n}\n", secret);

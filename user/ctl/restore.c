@@ -176,7 +176,7 @@ int command_restore(int count, char **operands)
 	if (!config)
 		return reported(-EINVAL);
 	if (settings.check) {
-		result = config_write("-", config);
+		result = config_write("-", config, 0);
 	} else {
 		device_open();
 		result = waiting_claim();

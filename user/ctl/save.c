@@ -81,7 +81,7 @@ static int back_up_if_needed(const char *path, struct json_object *config)
 		report("cannot tell what the old file lists: %s", failure());
 	}
 	snprintf(backup, sizeof(backup), "%s.bak", path);
-	err = config_copy(path, backup, status.st_mode & 0777);
+	err = config_copy(path, backup);
 	if (!err)
 		report("the old file is kept as %s", backup);
 	return fail_within(err, "nothing saved, since the old file cannot be kept");
@@ -99,7 +99,7 @@ int command_save(int count, char **operands)
 	waiting_unlock();
 	if (!count)
 		mkdir(dirname(directory), 0755);
-	err = err ?: back_up_if_needed(path, config) ?: config_write(path, config);
+	err = err ?: back_up_if_needed(path, config) ?: config_write(path, config, 0644);
 	json_object_put(config);
 	return reported(err);
 }

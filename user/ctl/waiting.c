@@ -67,9 +67,10 @@ struct json_object *waiting_read(void)
 	return (alive ? config_read(LIST) : NULL) ?: config_new();
 }
 
+/* Private, since nothing has checked that a "key_file" in it is not the secret itself. */
 int waiting_write(struct json_object *config)
 {
-	return config_write(LIST, config);
+	return config_write(LIST, config, 0600);
 }
 
 /* Drops the item of @list that has @text under @key, or with NULL all. False if none waited. */
