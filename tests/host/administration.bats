@@ -20,6 +20,30 @@ fails_discreetly() {
 	((status > 0)) && [[ $output && $output != *"${secret:1:8}"* && $output != *"${secret: -8}"* ]]
 }
 
+@test "an option that would have no effect is refused" {
+	declare -A takes=(
+		['listen ::1']='' ['unlisten ::1']='' ['unregister x']='' [clear]='' ['disconnect 1']=''
+		['register .']='allow key-file name public user write' ['genkey file']='' ['save file']=''
+		[genkey]=json ['save -']=json [list]=json [status]=json [connections]=json
+		['scrub .']=json [stats]='json prometheus' [top]='count interval json'
+		['restore file']='check keep-going timeout' ['restore --check file']='check json'
+	)
+	options=$(flashnet-ctl --help | sed -n 's/^  \(--[a-z-]*\) [A-Z].*/\1=1/p; s/^  \(--[a-z-]*\)  .*/\1/p')
+	[[ $options == *--name=1*--json* ]]
+	for command in "${!takes[@]}"; do
+		for option in $options; do
+			name=${option%=1}
+			[[ " ${takes[$command]} " != *" ${name#--} "* ]] || continue
+			# shellcheck disable=SC2086 # a command and its operands
+			expect_error "not take $name|or else $name" model-ctl $command "$option"
+		done
+	done
+	for option in name user key-file count interval timeout; do
+		expect_error "--$option is given twice" model-ctl list --"$option" 1 --"$option" 2
+	done
+	[[ ! -e file ]]
+}
+
 @test "save gives neither the file nor its backup wider permissions" {
 	(umask 077; model-ctl save new)
 	[[ $(stat -c %a new) == 600 ]]

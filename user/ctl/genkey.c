@@ -33,6 +33,8 @@ int command_genkey(int count, char **operands)
 	bool to_file = count && strcmp(operands[0], "-") != 0;
 	int err = 0;
 
+	if (to_file && settings.json)
+		usage_error("genkey prints nothing with a FILE, so it does not take --json");
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return reported(fail_errno("getrandom"));
 	for (size_t i = 0; i < sizeof(random); i++)

@@ -32,15 +32,15 @@ static const struct command commands[] = {
 	{ "register", command_register, 1, 1, "AKnpuw", "PATH", "export a file or a directory" },
 	{ "unregister", command_unregister, 1, ANY, "", "NAME...", "revoke exports" },
 	{ "disconnect", command_disconnect, 0, 1, "a", "ID|NETWORK|--all", "end connections" },
-	{ "genkey", command_genkey, 0, 1, "", "[FILE]", "make a secret for --key-file" },
-	{ "list", command_list, 0, 0, "", "", "show the exports, by mount" },
-	{ "status", command_status, 0, 0, "", "", "show the node and its pools" },
-	{ "connections", command_connections, 0, 0, "", "", "show the clients" },
-	{ "stats", command_stats, 0, 1, "M", "[NAME]", "show traffic, and one export's latencies" },
-	{ "top", command_top, 0, 0, "ci", "", "watch the traffic" },
-	{ "scrub", command_scrub, 1, 1, "", "MOUNT", "verify a pool, and list damaged files" },
-	{ "save", command_save, 0, 1, "", "[FILE]", "write listeners and exports to a file" },
-	{ "restore", command_restore, 0, 1, "Ckt", "[FILE]", "bring them back" },
+	{ "genkey", command_genkey, 0, 1, "J", "[FILE]", "make a secret for --key-file" },
+	{ "list", command_list, 0, 0, "J", "", "show the exports, by mount" },
+	{ "status", command_status, 0, 0, "J", "", "show the node and its pools" },
+	{ "connections", command_connections, 0, 0, "J", "", "show the clients" },
+	{ "stats", command_stats, 0, 1, "JM", "[NAME]", "show traffic, and one export's latencies" },
+	{ "top", command_top, 0, 0, "ciJ", "", "watch the traffic" },
+	{ "scrub", command_scrub, 1, 1, "J", "MOUNT", "verify a pool, and list damaged files" },
+	{ "save", command_save, 0, 1, "J", "[FILE]", "write listeners and exports to a file" },
+	{ "restore", command_restore, 0, 1, "CJkt", "[FILE]", "bring them back" },
 	{ "clear", command_clear, 0, 0, "", "", "drop all listeners, clients and exports" },
 	{}
 };
@@ -76,6 +76,11 @@ static const char help_text[] =
 
 static void apply_option(int letter, const char *name, const char *value)
 {
+	static bool given[UCHAR_MAX + 1];
+
+	if (value && given[letter] && letter != 'A')
+		usage_error("--%s is given twice", name);
+	given[letter] = true;
 	switch (letter) {
 	case 'A':
 		if (!get_value(settings.export, name))
@@ -125,7 +130,7 @@ int main(int argc, char **argv)
 		.commands = commands,
 		.options = options,
 		.short_options = ":hV",
-		.common_options = "J",
+		.common_options = "",
 		.apply_option = apply_option,
 		.help = help_text,
 	};

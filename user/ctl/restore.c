@@ -162,12 +162,22 @@ static int run_rounds(struct restore *restore, struct json_object *config)
 	return waiting ?: restore->partial ? EXIT_PARTIAL : 0;
 }
 
+static void check_options(void)
+{
+	if (settings.check && (settings.keep_going || settings.timeout_ms))
+		usage_error("restore --check adds nothing, so it does not take --%s",
+			    settings.keep_going ? "keep-going" : "timeout");
+	if (settings.json && !settings.check)
+		usage_error("restore prints nothing without --check, so it does not take --json");
+}
+
 int command_restore(int count, char **operands)
 {
 	struct restore restore = { .path = count ? operands[0] : DEFAULT_CONFIG, .first_round = true };
 	struct json_object *config;
 	int result;
 
+	check_options();
 	if (!count && access(DEFAULT_CONFIG, F_OK) && errno == ENOENT) {
 		report("nothing to restore: there is no " DEFAULT_CONFIG " yet");
 		return 0;

@@ -94,6 +94,8 @@ int command_save(int count, char **operands)
 	char directory[] = DEFAULT_CONFIG;
 	int err;
 
+	if (settings.json && strcmp(path, "-") != 0)
+		usage_error("save prints nothing unless FILE is -, so it does not take --json");
 	waiting_lock();
 	err = describe_node(config);
 	waiting_unlock();
