@@ -15,6 +15,15 @@ static bool is_mapped(const uint8_t *ip)
 	return !memcmp(ip, mapped_prefix, sizeof(mapped_prefix));
 }
 
+/* A long text that is nothing like an address may be a stray secret. */
+static const char *quotable(const char *text)
+{
+	size_t length = strspn(text, "0123456789abcdefABCDEF.:/[] ");
+	bool plausible = strpbrk(text, ".:") && (!text[length] || text[length] == '%');
+
+	return plausible ? text : unless_secret(text);
+}
+
 static bool parse_ip(const char *text, uint8_t *ip)
 {
 	memcpy(ip, mapped_prefix, sizeof(mapped_prefix));
@@ -67,9 +76,9 @@ int address_parse(const char *text, struct flashnet_address *address)
 		*interface++ = '\0';
 	if (!fits || !parse_ip(host, address->ip) || (interface && is_mapped(address->ip)))
 		return fail(-EINVAL, "bad address '%s': expected one like 10.0.0.1 or [fd00::1]:%u",
-			    text, FLASHNET_PORT);
+			    quotable(text), FLASHNET_PORT);
 	if (port < 1)
-		return fail(-EINVAL, "bad port '%s': expected 1 to 65535", port_text);
+		return fail(-EINVAL, "bad port '%s': expected 1 to 65535", unless_secret(port_text));
 	address->port = port;
 	address->scope = interface ? if_nametoindex(interface) : 0;
 	if (interface && !address->scope)
@@ -104,7 +113,7 @@ int network_parse(const char *text, struct flashnet_network *network)
 	}
 	if (!fits || length < 0 || !parse_ip(copy, network->ip))
 		return fail(-EINVAL, "bad network '%s': expected one like 10.0.0.0/24 or fd00::/64",
-			    text);
+			    quotable(text));
 	network->prefix_len = IP_BITS - most + length;
 	for (unsigned int bit = network->prefix_len; bit < IP_BITS; bit++)
 		network->ip[bit / 8] &= ~(0x80 >> bit % 8);

@@ -60,7 +60,7 @@ static int check_keys(struct json_object *object, const struct key *keys)
 		for (key = keys; key->name && strcmp(key->name, member.key) != 0; key++)
 			;
 		if (!key->name)
-			return fail(-EINVAL, "unknown key '%s'", member.key);
+			return fail(-EINVAL, "unknown key '%s'", quotable_name(member.key));
 		err = check_type(member.val, key->type);
 		if (err)
 			return fail_within(err, "'%s'", member.key);
@@ -116,7 +116,8 @@ static int check_name(const char *name)
 {
 	if (!*name || strchr(name, '/') || !strcmp(name, ".") || !strcmp(name, "..") ||
 	    strlen(name) > FLASHNET_MAX_NAME)
-		return fail(-EINVAL, "bad name '%s': expected one that a file could have", name);
+		return fail(-EINVAL, "bad name '%s': expected one that a file could have",
+			    unless_secret(name));
 	return 0;
 }
 
@@ -124,8 +125,11 @@ static int check_path(struct json_object *export, const char *key)
 {
 	const char *path = get_text(export, key);
 
-	if (path && (*path != '/' || strlen(path) > FLASHNET_MAX_PATH))
-		return fail(-EINVAL, "'%s': expected an absolute path, not '%s'", key, path);
+	if (path && *path != '/')
+		return fail(-EINVAL, "'%s': expected an absolute path, not '%s'", key,
+			    unless_secret(path));
+	if (path && strlen(path) > FLASHNET_MAX_PATH)
+		return fail(-EINVAL, "'%s': the limit is %u bytes", key, FLASHNET_MAX_PATH);
 	return 0;
 }
 

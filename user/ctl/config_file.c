@@ -12,7 +12,7 @@ static char *read_text(const char *path, size_t *length)
 	int err = 0;
 
 	if (!file) {
-		fail_errno(path);
+		fail_path(path);
 		return NULL;
 	}
 	text = must(malloc(MAX_FILE_SIZE));

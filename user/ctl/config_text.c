@@ -76,7 +76,8 @@ static int note_key(const char *text, const char *start, const char *end, struct
 	int err = 0;
 
 	if (json_object_object_get_ex(seen, key, NULL))
-		err = fail(-EINVAL, "line %u: '%s' is given twice", line_at(text, start - text), key);
+		err = fail(-EINVAL, "line %u: '%s' is given twice", line_at(text, start - text),
+			   quotable_name(key));
 	set_value(seen, key, NULL);
 	free(key);
 	return err;

@@ -16,6 +16,7 @@
 
 #include "command.h"
 #include "json_build.h"
+#include "key_file.h"
 #include "uapi/flashnet_ioctl.h"
 
 #define CONFIG_VERSION		1
@@ -38,6 +39,8 @@ extern struct settings settings;
 __printf(2, 3) int fail(int err, const char *format, ...);
 __printf(2, 3) int fail_within(int err, const char *format, ...);
 int fail_errno(const char *subject);
+int fail_path(const char *path);
+const char *quotable_name(const char *name);
 const char *failure(void);
 int reported(int err);
 

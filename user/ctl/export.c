@@ -101,7 +101,7 @@ int export_remove(const char *name)
 
 	if (snprintf(args.name, sizeof(args.name), "%s", name) < sizeof(args.name))
 		err = device_call(FLASHNET_IOC_UNREGISTER, &args);
-	return err == -ENOENT ? fail(err, "there is no export named '%s'", name) : err;
+	return err == -ENOENT ? fail(err, "there is no export named '%s'", quotable_name(name)) : err;
 }
 
 /* Links stay as they are, so that a saved configuration follows one that is changed later. */

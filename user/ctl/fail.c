@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The reason for the latest failure. */
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "ctl.h"
 
@@ -33,13 +34,47 @@ int fail_within(int err, const char *format, ...)
 	return err;
 }
 
-/* For a system call that has just failed. */
+/* For a system call that has just failed. @subject may be NULL. */
 int fail_errno(const char *subject)
 {
 	int number = errno;
 
-	fail(0, "%s: %s", subject, strerror(number));
+	fail(0, "%s%s%s", subject ?: "", subject ? ": " : "", strerror(number));
 	return number > 0 ? -number : -EIO;
+}
+
+/* The same for a path that the user gave. One that starts nowhere may be a stray secret. */
+int fail_path(const char *path)
+{
+	size_t slashes = strspn(path, "/");
+	char *first = must(strndup(path, slashes + strcspn(path + slashes, "/")));
+	int number = errno;
+	bool exists = !access(first, F_OK);
+
+	free(first);
+	errno = number;
+	return fail_errno(exists ? path : unless_secret(path));
+}
+
+/*
+ * For quoting the name of a user, an export or a key that does not exist. Long names are common,
+ * so one is shown if it is made of short words in lower case, which a random secret is not.
+ */
+const char *quotable_name(const char *name)
+{
+	const char *word = name;
+
+	if (!strpbrk(name, "ghijklmnopqrstuvwxyz"))
+		return unless_secret(name);
+	while (*word) {
+		size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789");
+		size_t gap = strspn(word + length, "-_.: ");
+
+		if (length >= FLASHNET_MIN_SECRET || (!gap && word[length]))
+			return unless_secret(name);
+		word += length + gap;
+	}
+	return name;
 }
 
 const char *failure(void)

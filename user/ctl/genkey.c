@@ -17,7 +17,7 @@ static int write_key_file(const char *path, const char *secret)
 		return err;
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
-		return fail_errno(path);
+		return fail_path(path);
 	if (dprintf(fd, "%s\n", secret) < 0 || fsync(fd)) {
 		err = fail_errno(path);
 		unlink(path);

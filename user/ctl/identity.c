@@ -20,7 +20,7 @@ static int resolve_group(const char *name, uint32_t *gid)
 
 	if (group)
 		*gid = group->gr_gid;
-	return group || parse_id(name, gid) ? 0 : fail(-EINVAL, "there is no group '%s'", name);
+	return group || parse_id(name, gid) ? 0 : fail(-EINVAL, "there is no group '%s'", quotable_name(name));
 }
 
 static void add_groups(const char *user, struct flashnet_register *args, gid_t **groups)
@@ -51,7 +51,7 @@ int identity_resolve(const char *user, struct flashnet_register *args, gid_t **g
 
 	account = getpwnam(name);
 	if (!account && !parse_id(name, &config->uid))
-		return fail(-EINVAL, "there is no user '%s'", name);
+		return fail(-EINVAL, "there is no user '%s'", quotable_name(name));
 	account = account ?: getpwuid(config->uid);
 	if (account) {
 		config->uid = account->pw_uid;

@@ -93,12 +93,12 @@ int replace_file(const char *path, const char *text, size_t length, const char *
 	snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
 	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
-		return fail_errno(path);
+		return fail_path(path);
 	file = must(fdopen(fd, "w"));
 	/* Empty until it has its permissions: an ACL admits others before the mode narrows it. */
 	if (set_permissions(fd, path, original, new_mode) || fwrite(text, 1, length, file) != length ||
 	    fflush(file) || fsync(fd) || rename(temporary, path)) {
-		err = fail_errno(path);
+		err = fail_path(path);
 		unlink(temporary);
 	}
 	fclose(file);

@@ -198,7 +198,7 @@ int command_scrub(int count, char **operands)
 	int result;
 
 	if (fd < 0)
-		return reported(fail_errno(operands[0]));
+		return reported(fail_path(operands[0]));
 	while (len > 1 && operands[0][len - 1] == '/')
 		operands[0][--len] = '\0';
 	result = scrub(fd, operands[0]);
