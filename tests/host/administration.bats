@@ -71,3 +71,17 @@ fails_discreetly() {
 		[[ $(getfacl "$file.bak" | tail -n +2) == "$before" ]]
 	done
 }
+
+@test "metrics and JSON stay valid for cloned pools and names that are not text" {
+	model-ctl stats --prometheus >metrics
+	"$CACHE/promtool/promtool" check metrics <metrics
+	[[ ! $(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d) ]]
+	[[ $(grep -c '^flashnet_export_reads_total' metrics) == 4 ]]
+	[[ $(grep -c '^flashnet_pool_failed' metrics) == 2 && $(grep -c '^flashnet_device_gone' metrics) == 4 ]]
+	for command in list stats 'top --count 1 --interval 0.01'; do
+		# shellcheck disable=SC2086 # a command and its options
+		model-ctl --json $command | iconv -f UTF-8 -t UTF-8 | json_says 'length == 4'
+	done
+	model-ctl --json status | iconv -f UTF-8 -t UTF-8 | json_says '.pools | length == 2'
+	EXPORTS=0 model-ctl --json list | json_says '. == []'
+}

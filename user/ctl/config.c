@@ -207,6 +207,18 @@ struct json_object *config_new(void)
 	return config;
 }
 
+/* For showing an export whose key file and user have not been found: either may be a secret. */
+void config_hide_secret(struct json_object *export)
+{
+	const char *key_file = get_text(export, "key_file"), *user = get_text(export, "user");
+	char shown[PATH_MAX];
+
+	if (user && quotable_name(user) != user)
+		set_text(export, "user", quotable_name(user));
+	if (key_file && key_file_name(key_file, shown, sizeof(shown)) != key_file)
+		set_text(export, "key_file", shown);
+}
+
 /* The keys of @export that a configuration keeps, without those that have their defaults. */
 struct json_object *config_of_export(struct json_object *export)
 {

@@ -51,7 +51,10 @@ bool get_flag(struct json_object *object, const char *path);
 const char *get_text(struct json_object *object, const char *path);
 size_t length_of(struct json_object *array);
 struct json_object *item_at(struct json_object *array, size_t index);
-struct json_object *find_item(struct json_object *array, const char *key, const char *text);
+bool has_key(struct json_object *object, const char *key);
+struct json_object *index_by(struct json_object *array, const char *key);
+
+#define COPY_NUMBER(object, info, field)	set_number(object, #field, (info)->field)
 
 #define for_each_item(item, array) \
 	for (size_t item##_index = 0; ((item) = item_at(array, item##_index)); item##_index++)
@@ -70,6 +73,7 @@ struct json_object *config_new(void);
 struct json_object *config_parse(const char *text, size_t length);
 int config_check_export(struct json_object *export);
 struct json_object *config_of_export(struct json_object *export);
+void config_hide_secret(struct json_object *export);
 
 /* config_file.c */
 struct json_object *config_read(const char *path);
@@ -83,19 +87,40 @@ int replace_file(const char *path, const char *text, size_t length, const char *
 /* device.c */
 void device_open(void);
 int device_call(unsigned long command, void *argument);
+bool device_query(unsigned long command, void *info);
 int refuse_frozen_pool(const char *path);
 
 /* snapshot.c */
 struct json_object *snapshot_node(void);
 struct json_object *snapshot_listeners(void);
-struct json_object *snapshot_exports(bool with_counters);
+struct json_object *snapshot_exports(void);
 struct json_object *snapshot_connections(void);
 struct json_object *snapshot_pools(void);
-bool is_pool_device(dev_t device);
+
+/* counters.c */
+struct counters {
+	uint64_t id;
+	char *name;
+	uint64_t open_files, syncs, control_requests, control_errors;
+	struct flashnet_traffic read, write;
+};
+
+struct counters_list {
+	struct counters *items;
+	size_t count;
+};
+
+struct counters_list counters_read(const char *name);
+void counters_free(struct counters_list list);
+struct json_object *counters_describe(const struct counters *counters);
 
 /* listen.c */
 int listener_add(const char *text);
 int listener_remove(const char *text);
+
+/* path.c */
+bool path_is_mounted(struct json_object *export);
+const char *path_awaited(struct json_object *export);
 
 /* identity.c */
 int identity_resolve(const char *user, struct flashnet_register *args, gid_t **groups);
@@ -110,7 +135,7 @@ void waiting_lock(void);
 void waiting_unlock(void);
 struct json_object *waiting_read(void);
 int waiting_write(struct json_object *config);
-bool waiting_cancel(const char *list, const char *key, const char *text);
+struct json_object *waiting_cancel(const char *list, const char *key, struct json_object *texts);
 struct json_object *waiting_join(const char *list, const char *key, struct json_object *active);
 
 /* table.c */
@@ -122,22 +147,37 @@ struct column {
 	enum cell cell;
 };
 
+/* Output in the form that the user asked for, a row at a time. */
+struct listing {
+	const struct column *columns;
+	struct libscols_table *table;	/* NULL for JSON */
+	size_t count;
+};
+
 const char *format_nanoseconds(char *text, double nanoseconds);
 void table_print(const struct column *columns, struct json_object *rows);
 struct json_object *printable(struct json_object *value);
+struct listing listing_start(const struct column *columns);
+void listing_add(struct listing *listing, struct json_object *row);
+void listing_end(struct listing *listing);
 int show_rows(const struct column *columns, struct json_object *rows);
 
 /* show.c */
-struct json_object *exports_for_output(struct json_object *exports);
+struct json_object *exports_for_output(void);
+
+/* status.c */
+struct json_object *status_read(void);
 
 /* latency.c */
 uint64_t latency_bound_ns(unsigned int bucket);
-uint64_t latency_count(struct json_object *traffic, unsigned int bucket);
-void latency_summarize(struct json_object *traffic);
-void latency_print(const char *title, struct json_object *traffic);
+void latency_describe(struct json_object *object, const struct flashnet_traffic *traffic);
+void latency_print(const char *title, const struct flashnet_traffic *traffic);
+
+/* labels.c */
+struct json_object *labels_of(struct json_object *rows, const char *const *keys);
 
 /* prometheus.c */
-void prometheus_print(struct json_object *exports);
+void prometheus_print(struct counters_list exports, const char *only);
 
 /* The commands, given their operands. */
 int command_listen(int count, char **operands);

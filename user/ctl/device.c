@@ -45,6 +45,18 @@ int device_call(unsigned long command, void *argument)
 	return fail_errno(NULL);
 }
 
+/* False at the end of a list. Exits if it fails. */
+bool device_query(unsigned long command, void *info)
+{
+	int err = device_call(command, info);
+
+	if (err && err != -ENOENT) {
+		reported(fail_within(err, "cannot read the node's state"));
+		exit(EXIT_FAILURE);
+	}
+	return !err;
+}
+
 /* Creating the file @path on a frozen pool would wait for the thaw, deaf even to SIGKILL. */
 int refuse_frozen_pool(const char *path)
 {

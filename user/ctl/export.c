@@ -143,10 +143,22 @@ int command_register(int count, char **operands)
 
 int command_unregister(int count, char **operands)
 {
+	struct json_object *names = new_object(), *cancelled;
 	int result = 0;
 
 	for (int i = 0; i < count; i++)
-		if (!waiting_cancel("exports", "name", operands[i]))
-			result = reported(export_remove(operands[i])) ?: result;
+		set_value(names, operands[i], NULL);
+	cancelled = waiting_cancel("exports", "name", names);
+	for (int i = 0; i < count; i++) {
+		int err = export_remove(operands[i]);
+
+		if (err == -ENOENT && has_key(cancelled, operands[i]))
+			continue;
+		if (count > 1 && quotable_name(operands[i]) != operands[i])
+			fail_within(err, "operand %d", i + 1);
+		result = reported(err) ?: result;
+	}
+	json_object_put(cancelled);
+	json_object_put(names);
 	return result;
 }

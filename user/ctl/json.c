@@ -5,10 +5,10 @@
 struct json_object *get_value(struct json_object *object, const char *path)
 {
 	while (object && *path) {
-		int length = (int)strcspn(path, ".");
-		char key[TEXT_SIZE];
+		size_t length = strcspn(path, ".");
+		char key[TEXT_SIZE] = "";
 
-		snprintf(key, sizeof(key), "%.*s", length, path);
+		memcpy(key, path, MIN(length, sizeof(key) - 1));
 		object = json_object_object_get(object, key);
 		path += length + !!path[length];
 	}
@@ -40,13 +40,18 @@ struct json_object *item_at(struct json_object *array, size_t index)
 	return index < length_of(array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
-/* The first item that has @text under @key, or NULL. */
-struct json_object *find_item(struct json_object *array, const char *key, const char *text)
+/* An object serves as a set. Unlike a path, @key may hold dots. */
+bool has_key(struct json_object *object, const char *key)
 {
-	struct json_object *item;
+	return json_object_object_get_ex(object, key, NULL);
+}
+
+/* Returns an object that holds each item of @array under the text that it has for @key. */
+struct json_object *index_by(struct json_object *array, const char *key)
+{
+	struct json_object *index = new_object(), *item;
 
 	for_each_item(item, array)
-		if (!strcmp(get_text(item, key) ?: "", text))
-			return item;
-	return NULL;
+		set_value(index, get_text(item, key), json_object_get(item));
+	return index;
 }

@@ -38,22 +38,32 @@ int command_listen(int count, char **operands)
 	return result;
 }
 
-static bool cancel_listener(const char *given)
+/* As the list of waiting listeners has it. */
+static const char *normal_form(char *text, const char *given)
 {
 	struct flashnet_address address;
-	char text[ADDRESS_SIZE];
 
-	return waiting_cancel("listeners", "address", address_parse(given, &address) ? given :
-			      address_format(text, &address));
+	return address_parse(given, &address) ? given : address_format(text, &address);
 }
 
 int command_unlisten(int count, char **operands)
 {
+	struct json_object *addresses = new_object(), *cancelled;
+	char text[ADDRESS_SIZE];
 	int result = 0;
 
 	for (int i = 0; i < count; i++)
-		if (!cancel_listener(operands[i]))
-			result = reported(listener_remove(operands[i])) ?: result;
+		set_value(addresses, normal_form(text, operands[i]), NULL);
+	cancelled = waiting_cancel("listeners", "address", addresses);
+	for (int i = 0; i < count; i++) {
+		bool waited = has_key(cancelled, normal_form(text, operands[i]));
+		int err = listener_remove(operands[i]);
+
+		if (!waited || (err != -ENOENT && err != -ENODEV))
+			result = reported(err) ?: result;
+	}
+	json_object_put(cancelled);
+	json_object_put(addresses);
 	return result;
 }
 
@@ -81,6 +91,7 @@ int command_disconnect(int count, char **operands)
 		usage_error("disconnect takes an id, an address or a network, or else --all");
 	err = choose_connections(operands[0], &args) ?: device_call(FLASHNET_IOC_DISCONNECT, &args);
 	if (!err && count && !args.count)
-		err = fail(-ENOENT, "no connection matches '%s'", operands[0]);
+		err = fail(-ENOENT, "no connection matches '%s'",
+			   args.by == FLASHNET_DISCONNECT_ID ? unless_secret(operands[0]) : operands[0]);
 	return reported(err);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The node's state in Prometheus's text format. A name that ends in "_total" is a counter. */
 #include <inttypes.h>
+#include <stddef.h>
 
 #include "ctl.h"
 
@@ -10,7 +11,21 @@ struct metric {
 	const char *help;
 };
 
+struct export_metric {
+	const char *name;
+	size_t offset;		/* in struct counters */
+	const char *help;
+};
+
+#define AT(field)	offsetof(struct counters, field)
+
 static const struct metric node_metrics[] = {
+	{ "listeners", "listeners", "Addresses on which clients are accepted" },
+	{ "waiting_listeners", "waiting_listeners", "Listeners that wait for their address" },
+	{ "waiting_exports", "waiting_exports", "Exports that wait for their mount" },
+	{ "missing_exports", "missing_exports", "Exports with nothing to serve at their path" },
+	{ "private_exports", "private_exports", "Exports that are too private to serve" },
+	{ "pools", "pools", "Mounted pools" },
 	{ "exports", "exports", "Registered exports" },
 	{ "connections", "connections", "Open connections" },
 	{ "open_files", "open_files", "Files that clients hold open" },
@@ -22,29 +37,43 @@ static const struct metric node_metrics[] = {
 	{}
 };
 
-static const struct metric export_metrics[] = {
-	{ "export_open_files", "open_files", "Files that clients hold open" },
-	{ "export_reads_total", "read.requests", "RDMA READs" },
-	{ "export_read_bytes_total", "read.bytes", "Bytes read" },
-	{ "export_read_errors_total", "read.errors", "RDMA READs that failed" },
-	{ "export_writes_total", "write.requests", "RDMA WRITEs" },
-	{ "export_written_bytes_total", "write.bytes", "Bytes written" },
-	{ "export_write_errors_total", "write.errors", "RDMA WRITEs that failed" },
-	{ "export_syncs_total", "syncs", "Syncs" },
-	{ "export_control_requests_total", "control_requests", "Control requests" },
-	{ "export_control_errors_total", "control_errors", "Control requests that failed" },
+static const struct metric listener_metrics[] = {
+	{ "listener_waiting", "waiting", "Whether the listener waits for its address" },
 	{}
 };
 
-static const struct metric histograms[] = {
-	{ "export_read_latency_seconds", "read", "Time that a READ spends in the node" },
-	{ "export_write_latency_seconds", "write", "Time that a WRITE spends in the node" },
+/* Each has a series for every export in a list of the status. */
+static const struct metric state_metrics[] = {
+	{ "export_waiting", "waiting_exports", "1 for each export that waits for its mount" },
+	{ "export_missing", "missing_exports", "1 for each export with nothing to serve at its path" },
+	{ "export_private", "private_exports", "1 for each export that is too private to serve" },
+	{}
+};
+
+static const struct export_metric export_metrics[] = {
+	{ "export_open_files", AT(open_files), "Files that clients hold open" },
+	{ "export_reads_total", AT(read.requests), "RDMA READs" },
+	{ "export_read_bytes_total", AT(read.bytes), "Bytes read" },
+	{ "export_read_errors_total", AT(read.errors), "RDMA READs that failed" },
+	{ "export_writes_total", AT(write.requests), "RDMA WRITEs" },
+	{ "export_written_bytes_total", AT(write.bytes), "Bytes written" },
+	{ "export_write_errors_total", AT(write.errors), "RDMA WRITEs that failed" },
+	{ "export_syncs_total", AT(syncs), "Syncs" },
+	{ "export_control_requests_total", AT(control_requests), "Control requests" },
+	{ "export_control_errors_total", AT(control_errors), "Control requests that failed" },
+	{}
+};
+
+static const struct export_metric histograms[] = {
+	{ "export_read_latency_seconds", AT(read), "Time that a READ spends in the node" },
+	{ "export_write_latency_seconds", AT(write), "Time that a WRITE spends in the node" },
 	{}
 };
 
 static const struct metric pool_metrics[] = {
 	{ "pool_failed", "failed", "Whether an error has stopped the pool" },
 	{ "pool_read_only", "read_only", "Whether the pool takes no writes" },
+	{ "pool_frozen", "frozen", "Whether the pool is frozen" },
 	{ "pool_size_bytes", "size", "Capacity" },
 	{ "pool_used_bytes", "used", "Space in use" },
 	{ "pool_available_bytes", "available", "Space left" },
@@ -64,6 +93,7 @@ static const struct metric pool_metrics[] = {
 };
 
 static const struct metric device_metrics[] = {
+	{ "device_gone", "gone", "Whether the member's drive has left the machine" },
 	{ "device_size_bytes", "size", "Size of the member" },
 	{ "device_written_bytes_total", "written", "Bytes written to the member" },
 	{ "device_checksum_errors_total", "checksum_errors", "Blocks that failed their checksum" },
@@ -71,85 +101,154 @@ static const struct metric device_metrics[] = {
 	{}
 };
 
-static void print_heading(const struct metric *metric, const char *type)
+static void print_heading(const char *name, const char *help, const char *type)
 {
-	printf("# HELP flashnet_%s %s.\n# TYPE flashnet_%s %s\n", metric->name, metric->help,
-	       metric->name, type);
+	printf("# HELP flashnet_%s %s.\n# TYPE flashnet_%s %s\n", name, help, name,
+	       type ?: strstr(name, "_total") ? "counter" : "gauge");
 }
 
-/* Leaves the braces open. @labels names keys of @row, and ends in NULL. */
-static void start_sample(const struct metric *metric, const char *suffix, struct json_object *row,
-			 const char *const *labels)
+static const char *text_at(struct json_object *array, size_t index)
 {
-	printf("flashnet_%s%s{", metric->name, suffix);
-	for (size_t i = 0; labels[i]; i++) {
-		printf("%s%s=\"", i ? "," : "", labels[i]);
-		for (const char *at = get_text(row, labels[i]); *at; at++) {
-			if (strchr("\n\"\\", *at))
-				putchar('\\');
-			putchar(*at == '\n' ? 'n' : *at);
-		}
-		putchar('"');
-	}
+	return json_object_get_string(item_at(array, index));
 }
 
+/* Frees @rows. */
 static void print_metrics(const struct metric *metrics, struct json_object *rows,
-			  const char *const *labels)
+			  const char *const *keys)
 {
-	struct json_object *row;
+	struct json_object *labels = labels_of(rows, keys), *row;
 
 	for (const struct metric *metric = metrics; metric->name; metric++) {
-		print_heading(metric, strstr(metric->name, "_total") ? "counter" : "gauge");
-		for_each_item(row, rows) {
-			start_sample(metric, "", row, labels);
-			printf("} %" PRIu64 "\n", get_number(row, metric->path));
-		}
+		print_heading(metric->name, metric->help, NULL);
+		for_each_item(row, rows)
+			printf("flashnet_%s{%s} %" PRIu64 "\n", metric->name, text_at(labels, row_index),
+			       get_number(row, metric->path));
 	}
+	json_object_put(labels);
+	json_object_put(rows);
 }
 
-static void print_histogram(const struct metric *metric, struct json_object *export,
-			    const char *const *labels)
+static void print_histogram(const char *name, const char *labels,
+			    const struct flashnet_traffic *traffic)
 {
-	struct json_object *traffic = get_value(export, metric->path);
 	uint64_t total = 0;
 
 	for (unsigned int i = 0; i < FLASHNET_LATENCY_BUCKETS; i++) {
-		total += latency_count(traffic, i);
-		start_sample(metric, "_bucket", export, labels);
+		total += traffic->latency[i];
+		printf("flashnet_%s_bucket{%s", name, labels);
 		if (i < FLASHNET_LATENCY_BUCKETS - 1)
 			printf(",le=\"%.10g\"} %" PRIu64 "\n", (double)latency_bound_ns(i) / 1e9, total);
 		else
 			printf(",le=\"+Inf\"} %" PRIu64 "\n", total);
 	}
-	start_sample(metric, "_sum", export, labels);
-	printf("} %.9f\n", (double)get_number(traffic, "latency_ns") / 1e9);
-	start_sample(metric, "_count", export, labels);
-	printf("} %" PRIu64 "\n", total);
+	printf("flashnet_%s_sum{%s} %.9f\n", name, labels, (double)traffic->latency_ns / 1e9);
+	printf("flashnet_%s_count{%s} %" PRIu64 "\n", name, labels, total);
 }
 
-void prometheus_print(struct json_object *exports)
+static const void *field_of(const struct counters *counters, const struct export_metric *metric)
 {
-	static const char *const by_name[] = { "name", NULL };
-	struct json_object *nodes = new_array(), *devices = new_array(), *item, *device;
-	struct json_object *pools = printable(snapshot_pools());
+	return (const char *)counters + metric->offset;
+}
 
-	append(nodes, snapshot_node());
-	for_each_item(item, pools) {
-		for_each_item(device, get_value(item, "devices")) {
-			set_text(device, "uuid", get_text(item, "uuid"));
-			append(devices, json_object_get(device));
+static void print_exports(struct counters_list exports)
+{
+	struct json_object *rows = new_array(), *labels;
+	const struct export_metric *metric;
+
+	for (size_t i = 0; i < exports.count; i++) {
+		append(rows, new_object());
+		set_text(item_at(rows, i), "name", exports.items[i].name);
+	}
+	labels = labels_of(rows, (const char *[]){ "name", NULL });
+	json_object_put(rows);
+
+	for (metric = export_metrics; metric->name; metric++) {
+		print_heading(metric->name, metric->help, NULL);
+		for (size_t i = 0; i < exports.count; i++)
+			printf("flashnet_%s{%s} %" PRIu64 "\n", metric->name, text_at(labels, i),
+			       *(const uint64_t *)field_of(&exports.items[i], metric));
+	}
+	for (metric = histograms; metric->name; metric++) {
+		print_heading(metric->name, metric->help, "histogram");
+		for (size_t i = 0; i < exports.count; i++)
+			print_histogram(metric->name, text_at(labels, i),
+					field_of(&exports.items[i], metric));
+	}
+	json_object_put(labels);
+}
+
+static size_t count_in_state(struct json_object *listeners, const char *state)
+{
+	struct json_object *listener;
+	size_t count = 0;
+
+	for_each_item(listener, listeners)
+		count += !strcmp(get_text(listener, "state"), state);
+	return count;
+}
+
+static struct json_object *node_rows(struct json_object *status)
+{
+	struct json_object *rows = new_array(), *node = get_value(status, "node");
+	struct json_object *listeners = get_value(status, "listeners");
+	size_t waiting = count_in_state(listeners, "waiting");
+
+	set_number(node, "listeners", length_of(listeners) - waiting);
+	set_number(node, "waiting_listeners", waiting);
+	set_number(node, "pools", length_of(get_value(status, "pools")));
+	for (const struct metric *metric = state_metrics; metric->name; metric++)
+		set_number(node, metric->path, length_of(get_value(status, metric->path)));
+	append(rows, json_object_get(node));
+	return rows;
+}
+
+static struct json_object *listener_rows(struct json_object *status)
+{
+	struct json_object *listeners = get_value(status, "listeners"), *listener;
+
+	for_each_item(listener, listeners)
+		set_flag(listener, "waiting", !strcmp(get_text(listener, "state"), "waiting"));
+	return json_object_get(listeners);
+}
+
+static struct json_object *device_rows(struct json_object *status)
+{
+	struct json_object *rows = new_array(), *pool, *device;
+
+	for_each_item(pool, get_value(status, "pools")) {
+		for_each_item(device, get_value(pool, "devices")) {
+			set_text(device, "uuid", get_text(pool, "uuid"));
+			append(rows, json_object_get(device));
 		}
 	}
-	print_metrics(node_metrics, nodes, (const char *[]){ NULL });
-	print_metrics(pool_metrics, pools, (const char *[]){ "uuid", "label", NULL });
-	print_metrics(device_metrics, devices, (const char *[]){ "uuid", "device", NULL });
-	print_metrics(export_metrics, exports, by_name);
-	for (const struct metric *metric = histograms; metric->name; metric++) {
-		print_heading(metric, "histogram");
-		for_each_item(item, exports)
-			print_histogram(metric, item, by_name);
+	return rows;
+}
+
+static void print_state(const struct metric *metric, struct json_object *status, const char *only)
+{
+	const struct metric listed[] = { { metric->name, "listed", metric->help }, {} };
+	struct json_object *rows = new_array(), *export;
+
+	for_each_item(export, get_value(status, metric->path)) {
+		set_flag(export, "listed", true);
+		if (!only || !strcmp(only, get_text(export, "name")))
+			append(rows, json_object_get(export));
 	}
-	json_object_put(devices);
-	json_object_put(pools);
-	json_object_put(nodes);
+	print_metrics(listed, rows, (const char *[]){ "name", NULL });
+}
+
+/* @only is the name of the one export that the user asked for, or NULL. */
+void prometheus_print(struct counters_list exports, const char *only)
+{
+	struct json_object *status = status_read();
+
+	print_metrics(node_metrics, node_rows(status), (const char *[]){ NULL });
+	print_metrics(listener_metrics, listener_rows(status), (const char *[]){ "address", NULL });
+	print_metrics(pool_metrics, json_object_get(get_value(status, "pools")),
+		      (const char *[]){ "uuid", "label", NULL });
+	print_metrics(device_metrics, device_rows(status), (const char *[]){ "uuid", "device", NULL });
+	for (const struct metric *metric = state_metrics; metric->name; metric++)
+		print_state(metric, status, only);
+	json_object_put(status);
+	print_exports(exports);
 }

@@ -3,41 +3,23 @@
  * flashnet-ctl restore. Each round adds what it can, exports before listeners, and leaves the rest
  * waiting. If the first round fails, it is undone.
  */
-#include <fcntl.h>
-#include <libgen.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "ctl.h"
 
-#define ROUND_MICROSECONDS	250000
+#define PAUSE_SECONDS		0.25
 #define EXIT_PARTIAL		3
 
 enum outcome { ADDED, PRESENT, WAITING };
 
 struct restore {
 	const char *path;
-	struct json_object *present;	/* the exports at the start of the round */
+	struct json_object *present;	/* the exports at the start of the round, by name */
 	struct json_object *added;	/* a configuration */
 	bool first_round;
 	bool partial;			/* something failed, and was skipped */
 };
-
-/* Without "mount", the nearest directory that exists tells. */
-static bool is_mounted(struct json_object *export)
-{
-	const char *mount = get_text(export, "mount");
-	char *copy = must(strdup(mount ?: get_text(export, "path"))), *path = copy;
-	struct statx status = {};
-
-	while (statx(AT_FDCWD, path, AT_NO_AUTOMOUNT, 0, &status) && !mount && path[1])
-		path = dirname(path);
-	free(copy);
-	if (mount && !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT))
-		return false;
-	return is_pool_device(makedev(status.stx_dev_major, status.stx_dev_minor));
-}
 
 static bool is_same_export(struct json_object *wanted, struct json_object *present)
 {
@@ -57,16 +39,15 @@ static bool is_same_export(struct json_object *wanted, struct json_object *prese
 
 static int restore_export(struct restore *restore, struct json_object *export)
 {
-	struct json_object *present = find_item(restore->present, "name", get_text(export, "name"));
+	struct json_object *present = json_object_object_get(restore->present, get_text(export, "name"));
 
 	if (present)
 		return is_same_export(export, present) ? PRESENT :
 		       fail(-EEXIST, "it is registered with other settings; unregister it first");
-	if (is_mounted(export))
+	if (path_is_mounted(export))
 		return export_add(export) ?: ADDED;
 	if (restore->first_round)
-		report("waiting for a contigfs mount at %s",
-		       get_text(export, "mount") ?: get_text(export, "path"));
+		report("waiting for a contigfs mount at %s", path_awaited(export));
 	return WAITING;
 }
 
@@ -114,19 +95,25 @@ static int restore_list(struct restore *restore, const struct kind *kind,
 	return 0;
 }
 
+static size_t count_entries(struct json_object *config)
+{
+	return length_of(get_value(config, "exports")) + length_of(get_value(config, "listeners"));
+}
+
 /* Takes over @config. Returns how many items wait. The list of those is locked. */
 static int run_round(struct restore *restore, struct json_object *config)
 {
-	struct json_object *waiting = config_new();
-	int count = 0, err = 0;
+	struct json_object *waiting = config_new(), *exports = snapshot_exports();
+	int count, err = 0;
 
-	restore->present = snapshot_exports(false);
-	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++) {
+	restore->present = index_by(exports, "name");
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
 		err = restore_list(restore, &kinds[i], config, waiting);
-		count += (int)length_of(get_value(waiting, kinds[i].list));
-	}
-	err = err ?: waiting_write(waiting);
+	count = (int)count_entries(waiting);
+	if (!err && (restore->first_round || count != count_entries(config)))
+		err = waiting_write(waiting);
 	json_object_put(restore->present);
+	json_object_put(exports);
 	json_object_put(waiting);
 	json_object_put(config);
 	return reported(err) ?: count;
@@ -141,23 +128,40 @@ static void undo(struct restore *restore)
 			reported(kinds[i].remove(get_text(item, kinds[i].key)));
 }
 
+/* Long rounds get long pauses, so that waiting never takes much of a CPU. */
+static void pause_after(double round_seconds, double deadline)
+{
+	double seconds = MAX(PAUSE_SECONDS, 4 * round_seconds);
+	struct timespec pause;
+
+	if (settings.timeout_ms)
+		seconds = MAX(MIN(seconds, deadline - clock_seconds()), 0);
+	pause.tv_sec = (time_t)seconds;
+	pause.tv_nsec = (long)((seconds - (double)pause.tv_sec) * 1e9);
+	nanosleep(&pause, NULL);
+}
+
 static int run_rounds(struct restore *restore, struct json_object *config)
 {
-	double deadline = clock_seconds() + settings.timeout_ms / 1000.0;
+	double deadline = clock_seconds() + settings.timeout_ms / 1000.0, round_seconds = 0;
 	int waiting = run_round(restore, config);
 
 	if (waiting < 0)
 		undo(restore);
 	restore->first_round = false;
 	while (waiting > 0) {
+		double start;
+
 		if (settings.timeout_ms && clock_seconds() >= deadline) {
 			report("%s: gave up waiting for %d of its entries", restore->path, waiting);
 			return EXIT_PARTIAL;
 		}
 		waiting_unlock();
-		usleep(ROUND_MICROSECONDS);
+		pause_after(round_seconds, deadline);
 		waiting_lock();
+		start = clock_seconds();
 		waiting = run_round(restore, waiting_read());
+		round_seconds = clock_seconds() - start;
 	}
 	return waiting ?: restore->partial ? EXIT_PARTIAL : 0;
 }
@@ -186,14 +190,14 @@ int command_restore(int count, char **operands)
 	if (!config)
 		return reported(-EINVAL);
 	if (settings.check) {
-		result = config_write("-", config, 0);
+		result = reported(config_write("-", config, 0));
 	} else {
 		device_open();
-		result = waiting_claim();
+		result = reported(waiting_claim());
 	}
 	if (result || settings.check) {
 		json_object_put(config);
-		return reported(result);
+		return result;
 	}
 	restore.added = config_new();
 	result = run_rounds(&restore, config);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* flashnet-ctl save and clear. */
 #include <libgen.h>
-#include <sys/stat.h>
 
 #include "ctl.h"
 
@@ -22,7 +21,7 @@ static int check_known(struct json_object *export)
 static int describe_node(struct json_object *config)
 {
 	struct json_object *listeners = waiting_join("listeners", "address", snapshot_listeners());
-	struct json_object *exports = waiting_join("exports", "name", snapshot_exports(false));
+	struct json_object *exports = waiting_join("exports", "name", snapshot_exports());
 	struct json_object *item;
 	int err = 0;
 
@@ -47,15 +46,16 @@ static int describe_node(struct json_object *config)
 static bool report_dropped(struct json_object *old, struct json_object *config, const char *list,
 			   const char *key, const char *noun)
 {
-	struct json_object *item;
+	struct json_object *kept = index_by(get_value(config, list), key), *item;
 	bool dropped = false;
 
 	for_each_item(item, get_value(old, list)) {
-		if (find_item(get_value(config, list), key, get_text(item, key)))
+		if (has_key(kept, get_text(item, key)))
 			continue;
 		report("dropping %s '%s', which the node does not have", noun, get_text(item, key));
 		dropped = true;
 	}
+	json_object_put(kept);
 	return dropped;
 }
 
@@ -118,8 +118,8 @@ int command_clear(int count, char **operands)
 	struct json_object *listeners, *exports, *item;
 	int result = 0;
 
-	waiting_cancel("listeners", NULL, NULL);
-	waiting_cancel("exports", NULL, NULL);
+	json_object_put(waiting_cancel("listeners", "address", NULL));
+	json_object_put(waiting_cancel("exports", "name", NULL));
 
 	/* Clients must find the node gone, and try again, before they can find their exports gone. */
 	listeners = snapshot_listeners();
@@ -127,7 +127,7 @@ int command_clear(int count, char **operands)
 		if (!is_foreign(item))
 			result = unless_gone(listener_remove(get_text(item, "address"))) ?: result;
 	result = reported(device_call(FLASHNET_IOC_DISCONNECT, &everyone)) ?: result;
-	exports = snapshot_exports(false);
+	exports = snapshot_exports();
 	for_each_item(item, exports)
 		result = unless_gone(export_remove(get_text(item, "name"))) ?: result;
 	json_object_put(listeners);

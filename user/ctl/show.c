@@ -10,14 +10,17 @@ static int compare_exports(const void *a, const void *b)
 	       strcmp(get_text(left, "name"), get_text(right, "name"));
 }
 
-/* In output, an export's "write" is its traffic, so the configuration's key needs another name. */
-struct json_object *exports_for_output(struct json_object *exports)
+/* Those that wait are included. */
+struct json_object *exports_for_output(void)
 {
-	struct json_object *export;
+	struct json_object *exports = waiting_join("exports", "name", snapshot_exports()), *export;
 
 	for_each_item(export, exports) {
+		/* In output, an export's "write" is its traffic. */
 		set_flag(export, "writable", get_flag(export, "write"));
 		json_object_object_del(export, "write");
+		if (!strcmp(get_text(export, "state"), "waiting"))
+			config_hide_secret(export);
 	}
 	return exports;
 }
@@ -27,12 +30,13 @@ int command_list(int count, char **operands)
 	static const struct column columns[] = {
 		{ "MOUNT", "mount" }, { "NAME", "name" }, { "STATE", "state" },
 		{ "WRITE", "writable" }, { "ALLOW", "allow" }, { "KEY FILE", "key_file" },
-		{ "USER", "user" }, { "OPEN", "open_files", CELL_NUMBER }, { "PATH", "path" }, {}
+		{ "USER", "user" }, { "OPEN", "open_files", CELL_NUMBER },
+		{ "PATH", "path" }, {}
 	};
-	struct json_object *exports = waiting_join("exports", "name", snapshot_exports(false));
+	struct json_object *exports = exports_for_output();
 
 	json_object_array_sort(exports, compare_exports);
-	return show_rows(columns, exports_for_output(exports));
+	return show_rows(columns, exports);
 }
 
 int command_connections(int count, char **operands)
@@ -47,20 +51,7 @@ int command_connections(int count, char **operands)
 	return show_rows(columns, snapshot_connections());
 }
 
-/* Takes over @exports, and returns a list of the one that is called @name, or NULL. */
-static struct json_object *keep_only(struct json_object *exports, const char *name)
-{
-	struct json_object *export = find_item(exports, "name", name), *kept = NULL;
-
-	if (export) {
-		kept = new_array();
-		append(kept, json_object_get(export));
-	}
-	json_object_put(exports);
-	return kept;
-}
-
-int command_stats(int count, char **operands)
+static void show_counters(struct counters_list exports)
 {
 	static const struct column columns[] = {
 		{ "NAME", "name" },
@@ -72,21 +63,31 @@ int command_stats(int count, char **operands)
 		{ "P99", "write.p99_ns", CELL_NANOSECONDS },
 		{ "FAILED", "write.errors", CELL_NUMBER }, { "SYNCS", "syncs", CELL_NUMBER }, {}
 	};
-	struct json_object *exports;
+	struct listing listing = listing_start(columns);
+
+	for (size_t i = 0; i < exports.count; i++)
+		listing_add(&listing, counters_describe(&exports.items[i]));
+	listing_end(&listing);
+}
+
+int command_stats(int count, char **operands)
+{
+	const char *name = operands[0];
+	struct counters_list exports;
 
 	if (settings.json && settings.prometheus)
 		usage_error("choose one of --json and --prometheus");
-	exports = count ? keep_only(snapshot_exports(true), operands[0]) : snapshot_exports(true);
-	if (!exports)
-		return reported(fail(-ENOENT, "there is no export named '%s'", operands[0]));
+	exports = counters_read(name);
+	if (name && !exports.count)
+		return reported(fail(-ENOENT, "there is no export named '%s'", quotable_name(name)));
 	if (settings.prometheus)
-		prometheus_print(printable(exports));
+		prometheus_print(exports, name);
 	else
-		show_rows(columns, json_object_get(exports));
-	if (count && !settings.json && !settings.prometheus) {
-		latency_print("Read latency", get_value(item_at(exports, 0), "read"));
-		latency_print("Write latency", get_value(item_at(exports, 0), "write"));
+		show_counters(exports);
+	if (name && !settings.json && !settings.prometheus) {
+		latency_print("Read latency", &exports.items->read);
+		latency_print("Write latency", &exports.items->write);
 	}
-	json_object_put(exports);
+	counters_free(exports);
 	return 0;
 }

@@ -1,32 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The node's state, as the JSON that --json prints. These functions exit if they cannot have it. */
 #include <mntent.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <uuid/uuid.h>
 
 #include "ctl.h"
 
-#define COPY_NUMBER(object, info, field)	set_number(object, #field, (info)->field)
-
-/* False at the end of a list. */
-static bool query(unsigned long command, void *info)
-{
-	int err = device_call(command, info);
-
-	if (err && err != -ENOENT) {
-		reported(fail_within(err, "cannot read the node's state"));
-		exit(EXIT_FAILURE);
-	}
-	return !err;
-}
+#define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC)
+/* A line of /proc/self/mounts names every member, and takes four bytes for a space. */
+#define MOUNT_LINE_SIZE	((FLASHNET_MAX_MEMBERS + 2) * 4 * PATH_MAX)
 
 struct json_object *snapshot_node(void)
 {
 	struct json_object *node = new_object();
 	struct flashnet_node_info info = {};
 
-	query(FLASHNET_IOC_NODE, &info);
+	device_query(FLASHNET_IOC_NODE, &info);
 	COPY_NUMBER(node, &info, ioctl_version);
 	COPY_NUMBER(node, &info, wire_version);
 	COPY_NUMBER(node, &info, exports);
@@ -48,7 +37,7 @@ struct json_object *snapshot_listeners(void)
 	struct flashnet_listener_info info = {};
 	char text[ADDRESS_SIZE];
 
-	for (; query(FLASHNET_IOC_LISTENER, &info); info.id++) {
+	for (; device_query(FLASHNET_IOC_LISTENER, &info); info.id++) {
 		struct json_object *listener = new_object();
 
 		set_text(listener, "address", address_format(text, &info.address));
@@ -59,30 +48,6 @@ struct json_object *snapshot_listeners(void)
 	return listeners;
 }
 
-static struct json_object *describe_traffic(const struct flashnet_traffic *info)
-{
-	struct json_object *traffic = new_object(), *histogram = new_array();
-
-	COPY_NUMBER(traffic, info, requests);
-	COPY_NUMBER(traffic, info, bytes);
-	COPY_NUMBER(traffic, info, errors);
-	COPY_NUMBER(traffic, info, latency_ns);
-	for (unsigned int i = 0; i < FLASHNET_LATENCY_BUCKETS; i++)
-		append(histogram, json_object_new_uint64(info->latency[i]));
-	set_value(traffic, "histogram", histogram);
-	latency_summarize(traffic);
-	return traffic;
-}
-
-static void describe_counters(struct json_object *export, const struct flashnet_export_info *info)
-{
-	set_value(export, "read", describe_traffic(&info->read));
-	set_value(export, "write", describe_traffic(&info->write));
-	COPY_NUMBER(export, info, syncs);
-	COPY_NUMBER(export, info, control_requests);
-	COPY_NUMBER(export, info, control_errors);
-}
-
 /* What a later module may know, and this program does not. */
 static bool has_unknown_settings(const struct flashnet_export_info *info)
 {
@@ -91,16 +56,24 @@ static bool has_unknown_settings(const struct flashnet_export_info *info)
 	for (size_t i = 0; i < ARRAY_SIZE(config->reserved); i++)
 		if (config->reserved[i])
 			return true;
-	return info->reserved || (config->flags & ~(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC));
+	return info->reserved || (config->flags & ~KNOWN_FLAGS);
 }
 
-static void describe_config(struct json_object *export, const struct flashnet_export_info *info)
+static const char *name_state(uint32_t state)
+{
+	if (state & FLASHNET_STATE_MISSING)
+		return "missing";
+	return state & FLASHNET_STATE_PRIVATE ? "private" : "active";
+}
+
+static struct json_object *describe_export(const struct flashnet_export_info *info)
 {
 	const struct flashnet_export_config *config = &info->config;
-	struct json_object *allow = new_array();
+	struct json_object *export = new_object(), *allow = new_array();
 	char text[ADDRESS_SIZE];
 
-	set_text(export, "state", "active");
+	set_text(export, "name", config->name);
+	set_text(export, "state", name_state(info->state));
 	set_text(export, "type", info->state & FLASHNET_STATE_DIRECTORY ? "directory" : "file");
 	set_text(export, "path", info->path);
 	set_value(export, "mount", must(json_object_new_string_len(info->path, (int)info->mount_len)));
@@ -117,25 +90,17 @@ static void describe_config(struct json_object *export, const struct flashnet_ex
 	COPY_NUMBER(export, config, gid);
 	if (has_unknown_settings(info))
 		set_flag(export, "unknown_settings", true);
+	set_number(export, "open_files", info->handles);
+	return export;
 }
 
-/* Each export has either its counters or its configuration. */
-struct json_object *snapshot_exports(bool with_counters)
+struct json_object *snapshot_exports(void)
 {
 	struct json_object *exports = new_array();
 	struct flashnet_export_info info = {};
 
-	for (; query(FLASHNET_IOC_EXPORT, &info); info.id++) {
-		struct json_object *export = new_object();
-
-		set_text(export, "name", info.config.name);
-		if (with_counters)
-			describe_counters(export, &info);
-		else
-			describe_config(export, &info);
-		set_number(export, "open_files", info.handles);
-		append(exports, export);
-	}
+	for (; device_query(FLASHNET_IOC_EXPORT, &info); info.id++)
+		append(exports, describe_export(&info));
 	return exports;
 }
 
@@ -145,7 +110,7 @@ struct json_object *snapshot_connections(void)
 	struct flashnet_connection_info info = {};
 	char text[ADDRESS_SIZE];
 
-	for (; query(FLASHNET_IOC_CONNECTION, &info); info.id++) {
+	for (; device_query(FLASHNET_IOC_CONNECTION, &info); info.id++) {
 		struct json_object *connection = new_object();
 
 		COPY_NUMBER(connection, &info, id);
@@ -168,19 +133,20 @@ struct json_object *snapshot_connections(void)
 	return connections;
 }
 
-/* A pool that is mounted only in another mount namespace has none. */
+/* A pool has none if it was lazily unmounted, is mounted over, or is in another mount namespace. */
 static void describe_mount(struct json_object *pool, dev_t device)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	const struct mntent *entry;
+	static char line[MOUNT_LINE_SIZE];
+	struct mntent entry;
 	struct stat root;
 
 	if (!mounts)
 		return;
-	while (!get_value(pool, "mount") && (entry = getmntent(mounts)))
-		if (!strcmp(entry->mnt_type, "contigfs") && !stat(entry->mnt_dir, &root) &&
+	while (!get_value(pool, "mount") && getmntent_r(mounts, &entry, line, sizeof(line)))
+		if (!strcmp(entry.mnt_type, "contigfs") && !stat(entry.mnt_dir, &root) &&
 		    root.st_dev == device)
-			set_text(pool, "mount", entry->mnt_dir);
+			set_text(pool, "mount", entry.mnt_dir);
 	endmntent(mounts);
 }
 
@@ -189,6 +155,7 @@ static struct json_object *describe_member(const struct flashnet_member_info *in
 	struct json_object *member = new_object();
 
 	set_text(member, "device", info->name);
+	set_flag(member, "gone", info->state & FLASHNET_MEMBER_GONE);
 	COPY_NUMBER(member, info, size);
 	COPY_NUMBER(member, info, written);
 	COPY_NUMBER(member, info, segments);
@@ -208,7 +175,9 @@ static struct json_object *describe_pool(const struct flashnet_pool_info *info)
 	set_text(pool, "uuid", uuid);
 	set_text(pool, "label", info->label);
 	describe_mount(pool, makedev(info->major, info->minor));
-	set_flag(pool, "read_only", info->flags & FLASHNET_POOL_READ_ONLY);
+	set_flag(pool, "read_only",
+		 info->error || (info->flags & (FLASHNET_POOL_READ_ONLY | FLASHNET_POOL_FROZEN)));
+	set_flag(pool, "frozen", info->flags & FLASHNET_POOL_FROZEN);
 	set_flag(pool, "failed", info->error);
 	if (info->error)
 		set_text(pool, "error", strerror((int)info->error));
@@ -242,17 +211,7 @@ struct json_object *snapshot_pools(void)
 	struct json_object *pools = new_array();
 	struct flashnet_pool_info info = {};
 
-	for (; query(FLASHNET_IOC_POOL, &info); info.id++)
+	for (; device_query(FLASHNET_IOC_POOL, &info); info.id++)
 		append(pools, describe_pool(&info));
 	return pools;
-}
-
-bool is_pool_device(dev_t device)
-{
-	struct flashnet_pool_info info = {};
-
-	for (; query(FLASHNET_IOC_POOL, &info); info.id++)
-		if (makedev(info.major, info.minor) == device)
-			return true;
-	return false;
 }

@@ -5,6 +5,16 @@
 /* The text lasts until the end of the enclosing block. */
 #define bytes_of(object, path)	format_bytes((char [TEXT_SIZE]) {}, (double)get_number(object, path))
 
+static void print_names(const char *title, struct json_object *exports)
+{
+	struct json_object *export;
+
+	for_each_item(export, exports) {
+		printf("%s", export_index ? ", " : title);
+		print_name(stdout, get_text(export, "name"));
+	}
+}
+
 static void print_node(struct json_object *status)
 {
 	struct json_object *node = get_value(status, "node"), *item;
@@ -12,19 +22,42 @@ static void print_node(struct json_object *status)
 
 	printf("Listeners    %s", length_of(listeners) ? "" : "none");
 	for_each_item(item, listeners) {
-		printf("%s%s", item_index ? ", " : "", get_text(item, "address"));
+		printf("%s", item_index ? ", " : "");
+		print_name(stdout, get_text(item, "address"));
 		if (strcmp(get_text(item, "state"), "active") != 0)
 			printf(" (%s)", get_text(item, "state"));
 	}
 	printf("\nExports      %s, with %s files open", get_text(node, "exports"),
 	       get_text(node, "open_files"));
-	for_each_item(item, get_value(status, "waiting_exports")) {
-		printf("%s", item_index ? ", " : "; waiting for a mount: ");
-		print_name(stdout, get_text(item, "name"));
-	}
+	print_names("; waiting for a mount: ", get_value(status, "waiting_exports"));
+	print_names("; nothing to serve at the path of: ", get_value(status, "missing_exports"));
+	print_names("; too private to serve: ", get_value(status, "private_exports"));
 	printf("\nConnections  %s now; %s accepted, %s refused, %s terminated, %s wrong keys\n",
 	       get_text(node, "connections"), get_text(node, "accepted"), get_text(node, "refused"),
 	       get_text(node, "terminated"), get_text(node, "auth_failures"));
+}
+
+static void print_state(struct json_object *pool)
+{
+	struct json_object *device;
+
+	printf("\nState        ");
+	if (get_flag(pool, "failed"))
+		printf("FAILED, and takes no writes: %s", get_text(pool, "error"));
+	else if (get_flag(pool, "frozen"))
+		printf("frozen; writes wait for the thaw");
+	else if (get_flag(pool, "read_only"))
+		printf("read-only");
+	else
+		printf("%s", get_number(pool, "available") ? "writable" : "full");
+	for_each_item(device, get_value(pool, "devices")) {
+		if (get_flag(device, "gone")) {
+			printf("; ");
+			print_name(stdout, get_text(device, "device"));
+			printf(" is GONE");
+		}
+	}
+	putchar('\n');
 }
 
 static void print_pool(struct json_object *pool)
@@ -34,17 +67,14 @@ static void print_pool(struct json_object *pool)
 		{ "WRITTEN", "written", CELL_BYTES }, { "SEGMENTS", "segments", CELL_NUMBER },
 		{ "FREE", "free_segments", CELL_NUMBER },
 		{ "BAD CHECKSUMS", "checksum_errors", CELL_NUMBER },
-		{ "IO ERRORS", "io_errors", CELL_NUMBER }, {}
+		{ "IO ERRORS", "io_errors", CELL_NUMBER }, { "GONE", "gone" }, {}
 	};
 
 	printf("\nPool         ");
 	print_name(stdout, get_text(pool, "label"));
 	printf("%s%s on ", *get_text(pool, "label") ? " " : "", get_text(pool, "uuid"));
-	print_name(stdout, get_text(pool, "mount") ?: "a mount elsewhere");
-	if (get_flag(pool, "failed"))
-		printf("\nState        FAILED: %s\n", get_text(pool, "error"));
-	else
-		printf("\nState        %s\n", get_flag(pool, "read_only") ? "read-only" : "writable");
+	print_name(stdout, get_text(pool, "mount") ?: "a mount that cannot be seen from here");
+	print_state(pool);
 	printf("Space        %s of %s used, %s available; %s inodes\n", bytes_of(pool, "used"),
 	       bytes_of(pool, "size"), bytes_of(pool, "available"), get_text(pool, "inodes"));
 	printf("Written      %s of data, %s by GC, %s of metadata; amplification %s\n",
@@ -58,16 +88,34 @@ static void print_pool(struct json_object *pool)
 	table_print(columns, get_value(pool, "devices"));
 }
 
-int command_status(int count, char **operands)
+static struct json_object *those_in_state(struct json_object *exports, const char *state)
 {
-	struct json_object *status = new_object(), *waiting = waiting_read(), *pool;
+	struct json_object *chosen = new_array(), *export;
+
+	for_each_item(export, exports)
+		if (!strcmp(get_text(export, "state"), state))
+			append(chosen, json_object_get(export));
+	return chosen;
+}
+
+struct json_object *status_read(void)
+{
+	struct json_object *status = new_object(), *exports = exports_for_output();
 
 	set_value(status, "node", snapshot_node());
 	set_value(status, "listeners", waiting_join("listeners", "address", snapshot_listeners()));
-	set_value(status, "waiting_exports",
-		  exports_for_output(json_object_get(get_value(waiting, "exports"))));
+	set_value(status, "waiting_exports", those_in_state(exports, "waiting"));
+	set_value(status, "missing_exports", those_in_state(exports, "missing"));
+	set_value(status, "private_exports", those_in_state(exports, "private"));
 	set_value(status, "pools", snapshot_pools());
-	json_object_put(waiting);
+	json_object_put(exports);
+	return status;
+}
+
+int command_status(int count, char **operands)
+{
+	struct json_object *status = status_read(), *pool;
+
 	if (settings.json) {
 		print_json(printable(status));
 		return 0;

@@ -50,24 +50,35 @@ static char *format_cell(struct json_object *value, enum cell cell)
 }
 
 /* @columns ends in an empty one. */
-void table_print(const struct column *columns, struct json_object *rows)
+static struct listing table_start(const struct column *columns)
 {
 	struct libscols_table *table = must(scols_new_table());
-	struct json_object *row;
 
 	scols_table_set_column_separator(table, "  ");
 	for (const struct column *column = columns; column->title; column++)
 		must(scols_table_new_column(table, column->title, 0,
 					    column->cell == CELL_TEXT ? 0 : SCOLS_FL_RIGHT));
-	for_each_item(row, rows) {
-		struct libscols_line *line = must(scols_table_new_line(table, NULL));
+	return (struct listing){ .columns = columns, .table = table };
+}
 
-		for (size_t i = 0; columns[i].title; i++)
-			scols_line_refer_data(line, i, must(format_cell(get_value(row, columns[i].path),
-									columns[i].cell)));
-	}
-	scols_print_table(table);
-	scols_unref_table(table);
+static void table_add(struct listing *listing, struct json_object *row)
+{
+	struct libscols_line *line = must(scols_table_new_line(listing->table, NULL));
+	const struct column *columns = listing->columns;
+
+	for (size_t i = 0; columns[i].title; i++)
+		scols_line_refer_data(line, i, must(format_cell(get_value(row, columns[i].path),
+								columns[i].cell)));
+}
+
+void table_print(const struct column *columns, struct json_object *rows)
+{
+	struct listing listing = table_start(columns);
+	struct json_object *row;
+
+	for_each_item(row, rows)
+		table_add(&listing, row);
+	listing_end(&listing);
 }
 
 static int repair_string(struct json_object *value, int flags, struct json_object *parent,
@@ -89,14 +100,59 @@ struct json_object *printable(struct json_object *value)
 	return value;
 }
 
+struct listing listing_start(const struct column *columns)
+{
+	if (!settings.json)
+		return table_start(columns);
+	putchar('[');
+	return (struct listing){};
+}
+
+/* Indented as an element of the array. */
+static void print_element(struct json_object *row)
+{
+	const char *text = json_object_to_json_string_ext(printable(row), JSON_STYLE);
+
+	while (*text) {
+		int length = (int)strcspn(text, "\n");
+
+		printf("\n  %.*s", length, text);
+		text += length + !!text[length];
+	}
+}
+
+/* Frees @row. */
+void listing_add(struct listing *listing, struct json_object *row)
+{
+	if (listing->table) {
+		table_add(listing, row);
+	} else {
+		if (listing->count)
+			putchar(',');
+		print_element(row);
+	}
+	listing->count++;
+	json_object_put(row);
+}
+
+void listing_end(struct listing *listing)
+{
+	if (listing->table)
+		scols_print_table(listing->table);
+	else
+		puts("\n]");
+	scols_unref_table(listing->table);
+}
+
 /* Prints @rows in the form that the user asked for, and frees them. */
 int show_rows(const struct column *columns, struct json_object *rows)
 {
-	if (settings.json) {
-		print_json(printable(rows));
-	} else {
-		table_print(columns, rows);
-		json_object_put(rows);
-	}
+	struct listing listing = listing_start(columns);
+	struct json_object *row;
+
+	for_each_item(row, rows)
+		listing_add(&listing, json_object_get(row));
+	listing_end(&listing);
+	json_object_put(rows);
 	return 0;
 }

@@ -9,72 +9,75 @@
 #define CLEAR_SCREEN	"\033[H\033[J"
 #define HEADING_ROWS	4
 
-/* An export that was registered anew counts from zero again. */
+/* An export whose key has changed counts from zero again. */
 static uint64_t growth(uint64_t now, uint64_t before)
 {
 	return now >= before ? now - before : now;
 }
 
-static uint64_t growth_of(struct json_object *now, struct json_object *before, const char *path)
+static void subtract(struct flashnet_traffic *traffic, const struct flashnet_traffic *before)
 {
-	return growth(get_number(now, path), get_number(before, path));
-}
-
-static struct json_object *rates_of(struct json_object *now, struct json_object *before,
-				    double seconds)
-{
-	struct json_object *rates = new_object(), *histogram = new_array();
-
-	set_number(rates, "requests_per_second",
-		   (uint64_t)((double)growth_of(now, before, "requests") / seconds + 0.5));
-	set_number(rates, "bytes_per_second",
-		   (uint64_t)((double)growth_of(now, before, "bytes") / seconds + 0.5));
-	set_number(rates, "latency_ns", growth_of(now, before, "latency_ns"));
+	traffic->requests = growth(traffic->requests, before->requests);
+	traffic->bytes = growth(traffic->bytes, before->bytes);
+	traffic->errors = growth(traffic->errors, before->errors);
+	traffic->latency_ns = growth(traffic->latency_ns, before->latency_ns);
 	for (unsigned int i = 0; i < FLASHNET_LATENCY_BUCKETS; i++)
-		append(histogram,
-		       json_object_new_uint64(growth(latency_count(now, i), latency_count(before, i))));
-	set_value(rates, "histogram", histogram);
-	latency_summarize(rates);
-	return rates;
-}
-
-static uint64_t load_of(const void *slot)
-{
-	struct json_object *row = *(struct json_object **)slot;
-
-	return get_number(row, "read.bytes_per_second") + get_number(row, "write.bytes_per_second");
+		traffic->latency[i] = growth(traffic->latency[i], before->latency[i]);
 }
 
 static int busiest_first(const void *a, const void *b)
 {
-	return (load_of(a) < load_of(b)) - (load_of(a) > load_of(b));
+	const struct counters *left = a, *right = b;
+	uint64_t left_load = left->read.bytes + left->write.bytes;
+	uint64_t right_load = right->read.bytes + right->write.bytes;
+
+	if (left_load != right_load)
+		return left_load > right_load ? -1 : 1;
+	return (left->id > right->id) - (left->id < right->id);
 }
 
-static struct json_object *compare(struct json_object *exports, struct json_object *earlier,
-				   double seconds)
+/* Returns the traffic between two readings, which shares its names with @now. */
+static struct counters *traffic_between(struct counters_list earlier, struct counters_list now)
 {
-	static const char *const directions[] = { "read", "write" };
-	struct json_object *rows = new_array(), *now;
+	struct counters *rows = must(calloc(now.count + 1, sizeof(*rows)));
+	size_t old = 0;
 
-	for_each_item(now, exports) {
-		struct json_object *before = find_item(earlier, "name", get_text(now, "name"));
-		struct json_object *row = new_object();
-
-		set_text(row, "name", get_text(now, "name"));
-		set_number(row, "open_files", get_number(now, "open_files"));
-		for (size_t i = 0; i < ARRAY_SIZE(directions); i++)
-			set_value(row, directions[i], rates_of(get_value(now, directions[i]),
-							       get_value(before, directions[i]),
-							       seconds));
-		set_number(row, "errors", growth_of(now, before, "read.errors") +
-					  growth_of(now, before, "write.errors"));
-		append(rows, row);
+	for (size_t i = 0; i < now.count; i++) {
+		rows[i] = now.items[i];
+		while (old < earlier.count && earlier.items[old].id < rows[i].id)
+			old++;
+		if (old < earlier.count && earlier.items[old].id == rows[i].id) {
+			subtract(&rows[i].read, &earlier.items[old].read);
+			subtract(&rows[i].write, &earlier.items[old].write);
+		}
 	}
-	json_object_array_sort(rows, busiest_first);
+	qsort(rows, now.count, sizeof(*rows), busiest_first);
 	return rows;
 }
 
-static void show_screen(struct json_object *rows)
+static struct json_object *describe_rates(const struct flashnet_traffic *traffic, double seconds)
+{
+	struct json_object *rates = new_object();
+
+	set_number(rates, "requests_per_second", (uint64_t)((double)traffic->requests / seconds + 0.5));
+	set_number(rates, "bytes_per_second", (uint64_t)((double)traffic->bytes / seconds + 0.5));
+	latency_describe(rates, traffic);
+	return rates;
+}
+
+static struct json_object *describe_row(const struct counters *counters, double seconds)
+{
+	struct json_object *row = new_object();
+
+	set_text(row, "name", counters->name);
+	COPY_NUMBER(row, counters, open_files);
+	set_value(row, "read", describe_rates(&counters->read, seconds));
+	set_value(row, "write", describe_rates(&counters->write, seconds));
+	set_number(row, "errors", counters->read.errors + counters->write.errors);
+	return row;
+}
+
+static void show_screen(const struct counters *rows, size_t count, double seconds)
 {
 	static const struct column columns[] = {
 		{ "NAME", "name" }, { "OPEN", "open_files", CELL_NUMBER },
@@ -87,18 +90,20 @@ static void show_screen(struct json_object *rows)
 	};
 	struct json_object *node = snapshot_node();
 	struct winsize terminal = {};
+	struct listing listing;
 
 	if (!ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) && !settings.json) {
-		size_t room = terminal.ws_row - HEADING_ROWS;
-
 		printf(CLEAR_SCREEN);
-		if (terminal.ws_row > HEADING_ROWS && length_of(rows) > room)
-			json_object_array_del_idx(rows, room, length_of(rows) - room);
+		if (terminal.ws_row > HEADING_ROWS)
+			count = MIN(count, terminal.ws_row - HEADING_ROWS);
 	}
 	if (!settings.json)
 		printf("%s exports, %s connections, %s open files\n\n", get_text(node, "exports"),
 		       get_text(node, "connections"), get_text(node, "open_files"));
-	show_rows(columns, rows);
+	listing = listing_start(columns);
+	for (size_t i = 0; i < count; i++)
+		listing_add(&listing, describe_row(&rows[i], seconds));
+	listing_end(&listing);
 	json_object_put(node);
 }
 
@@ -107,22 +112,25 @@ int command_top(int count, char **operands)
 	const struct timespec interval = {
 		settings.interval_ms / 1000, settings.interval_ms % 1000 * 1000000L
 	};
-	struct json_object *earlier = snapshot_exports(true);
+	struct counters_list earlier = counters_read(NULL);
 	double then = clock_seconds();
 
 	for (unsigned int shown = 0; (!settings.count || shown < settings.count) && !fflush(stdout);
 	     shown++) {
-		struct json_object *exports;
+		struct counters_list exports;
+		struct counters *rows;
 		double now;
 
 		nanosleep(&interval, NULL);
-		exports = snapshot_exports(true);
+		exports = counters_read(NULL);
 		now = clock_seconds();
-		show_screen(compare(exports, earlier, now - then));
-		json_object_put(earlier);
+		rows = traffic_between(earlier, exports);
+		show_screen(rows, exports.count, now - then);
+		free(rows);
+		counters_free(earlier);
 		earlier = exports;
 		then = now;
 	}
-	json_object_put(earlier);
+	counters_free(earlier);
 	return 0;
 }

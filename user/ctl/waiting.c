@@ -7,7 +7,7 @@
  * leftover. Another guards changes to the list.
  */
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "ctl.h"
 
@@ -50,10 +50,12 @@ int waiting_claim(void)
 	claimed = true;
 	mkdir(DIRECTORY, 0755);
 	waiting_lock();
-	if (!lock_byte(F_SETLK, F_WRLCK, BYTE_ALIVE, &lock))
+	if (!lock_byte(F_SETLK, F_WRLCK, BYTE_ALIVE, &lock)) {
+		unlink(LIST);
 		return 0;
+	}
 	if (errno == EAGAIN || errno == EACCES)
-		return fail(-EBUSY, "another restore is still waiting; see 'flashnet-ctl status'");
+		return fail(-EBUSY, "another restore is still waiting, so this one changes nothing; see 'flashnet-ctl status'");
 	return fail_errno(LOCK_FILE);
 }
 
@@ -73,22 +75,24 @@ int waiting_write(struct json_object *config)
 	return config_write(LIST, config, 0600);
 }
 
-/* Drops the item of @list that has @text under @key, or with NULL all. False if none waited. */
-bool waiting_cancel(const char *list, const char *key, const char *text)
+/*
+ * Drops the items of @list whose text under @key is in the set @texts, or with NULL all. Returns
+ * the set of those that waited.
+ */
+struct json_object *waiting_cancel(const char *list, const char *key, struct json_object *texts)
 {
-	struct json_object *config, *kept = new_array(), *item;
-	bool cancelled = false;
+	struct json_object *config, *kept = new_array(), *cancelled = new_object(), *item;
 
 	waiting_lock();
 	config = waiting_read();
 	for_each_item(item, get_value(config, list)) {
-		if (!text || !strcmp(get_text(item, key), text))
-			cancelled = true;
+		if (!texts || has_key(texts, get_text(item, key)))
+			set_value(cancelled, get_text(item, key), NULL);
 		else
 			append(kept, json_object_get(item));
 	}
 	set_value(config, list, kept);
-	if (cancelled && reported(waiting_write(config)))
+	if (json_object_object_length(cancelled) && reported(waiting_write(config)))
 		exit(EXIT_FAILURE);
 	waiting_unlock();
 	json_object_put(config);
@@ -98,14 +102,15 @@ bool waiting_cancel(const char *list, const char *key, const char *text)
 /* Adds the items of @list that wait to @active, a snapshot of those that do not, and returns it. */
 struct json_object *waiting_join(const char *list, const char *key, struct json_object *active)
 {
-	struct json_object *config = waiting_read(), *item;
+	struct json_object *config = waiting_read(), *present = index_by(active, key), *item;
 
 	for_each_item(item, get_value(config, list)) {
-		if (find_item(active, key, get_text(item, key)))
+		if (has_key(present, get_text(item, key)))
 			continue;
 		set_text(item, "state", "waiting");
 		append(active, json_object_get(item));
 	}
+	json_object_put(present);
 	json_object_put(config);
 	return active;
 }
