@@ -21,6 +21,29 @@ metric() {
 	ctl stats --prometheus | awk -v name="flashnet_$1" 'index($1, name) == 1 { print $NF }'
 }
 
+@test "save keeps the path that was registered, and restore follows no link that came later" {
+	guest_sh 'flashnet-ctl clear; cd $POOL; mkdir -p a/b; echo >a/b/file; ln -s a/b link
+		flashnet-ctl register link; flashnet-ctl register link/file; mv a moved; ln -s moved a'
+	ctl save "$WORK/paths"
+	json_says '.exports | map(.path) == ["/mnt/pool/a/b", "/mnt/pool/a/b/file"]' <"$WORK/paths"
+	node_says '.missing_exports | map(.name) == ["link", "file"]' status
+	[[ $(metric missing_exports) == 2 ]]
+
+	ctl clear
+	for option in --check --keep-going; do
+		run ctl restore "$option" "$WORK/paths"
+		((status > 0))
+		[[ $(grep -c '/mnt/pool/a is a symbolic link' <<<"$output") == 2 ]]
+	done
+
+	# A file written by hand may reach the mount point through a link, and no further.
+	guest ln -s "$POOL" /run/alias
+	jq '.exports |= map(del(.mount)) | .exports[0].path = "/run/alias/moved/b" |
+		.exports[1].path = "/run/alias/a/b/file"' "$WORK/paths" >"$WORK/by-hand"
+	run ctl restore --keep-going "$WORK/by-hand"
+	node_says 'map([.path, .state]) == [["/mnt/pool/moved/b", "active"]]' list
+}
+
 @test "status and the metrics show a frozen pool, and what waits" {
 	guest fsfreeze -f "$POOL"
 	said=$(guest_sh 'exec 2>&1; flashnet-ctl save $POOL/c || flashnet-ctl genkey $POOL/k || :

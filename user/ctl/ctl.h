@@ -121,12 +121,15 @@ int listener_remove(const char *text);
 /* path.c */
 bool path_is_mounted(struct json_object *export);
 const char *path_awaited(struct json_object *export);
+int path_open(struct json_object *export, struct flashnet_register *args, struct stat *status);
+bool path_is_same(struct json_object *export, const char *registered);
 
 /* identity.c */
 int identity_resolve(const char *user, struct flashnet_register *args, gid_t **groups);
 
 /* export.c */
-int export_add(struct json_object *export);
+int export_add(struct json_object *export, struct stat *root);
+int export_check_key(const char *path);
 int export_remove(const char *name);
 
 /* waiting.c */

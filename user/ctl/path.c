@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whether an export's pool is there. */
+/*
+ * From an export's path to its file or directory. "register" resolves symbolic links once, and
+ * "save" writes the result. So a link in a saved path came later, from anyone who could write
+ * there, and is not followed.
+ */
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/openat2.h>
@@ -55,4 +59,83 @@ bool path_is_mounted(struct json_object *export)
 const char *path_awaited(struct json_object *export)
 {
 	return get_text(export, "mount") ?: get_text(export, "path");
+}
+
+/* An entry without "mount" was written by hand, and may reach its mount point through links. */
+static const char *resolve_mount(struct json_object *export, char *resolved)
+{
+	const char *path = get_text(export, "path");
+	char part[PATH_MAX];
+	size_t length = 0;
+
+	if (get_value(export, "mount") || is_on_pool("/"))
+		return path;
+	while ((length = next_part(path, length, part)) && !is_on_pool(part))
+		;
+	if (!length || !is_pool_mount(part) || !realpath(part, resolved) ||
+	    strlen(resolved) + strlen(path + length) >= PATH_MAX)
+		return path;
+	stpcpy(resolved + strlen(resolved), path + length);
+	return resolved;
+}
+
+static int name_link(const char *path)
+{
+	struct stat status;
+	char part[PATH_MAX];
+
+	for (size_t length = 0; (length = next_part(path, length, part));)
+		if (!lstat(part, &status) && S_ISLNK(status.st_mode))
+			break;
+	return fail(-ELOOP, "%s is a symbolic link; to serve what it leads to, give that path", part);
+}
+
+/* Returns a descriptor. */
+static int open_without_links(const char *path, struct stat *status)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+	int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how)), err;
+
+	if (fd >= 0 && !fstat(fd, status))
+		return fd;
+	err = errno == ELOOP ? name_link(path) : fail_errno(NULL);
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
+/* Sets @args->dir_fd, and for a file, which is exported as a name in its directory, @args->file. */
+int path_open(struct json_object *export, struct flashnet_register *args, struct stat *status)
+{
+	char resolved[PATH_MAX], directory[PATH_MAX];
+	const char *path = resolve_mount(export, resolved);
+	int fd = open_without_links(path, status);
+	struct stat unused;
+
+	if (fd >= 0 && !S_ISDIR(status->st_mode)) {
+		close(fd);
+		snprintf(args->file, sizeof(args->file), "%s", strrchr(path, '/') + 1);
+		snprintf(directory, sizeof(directory), "%s", path);
+		fd = open_without_links(dirname(directory), &unused);
+	}
+	args->dir_fd = fd;
+	return MIN(fd, 0);
+}
+
+/* Whether @export's path is a way to spell @registered, which is as the node reports it. */
+bool path_is_same(struct json_object *export, const char *registered)
+{
+	char resolved[PATH_MAX], canonical[PATH_MAX];
+	const char *path = get_text(export, "path");
+	struct stat unused;
+	int fd;
+
+	if (!strcmp(path, registered))
+		return true;
+	path = resolve_mount(export, resolved);
+	fd = open_without_links(path, &unused);
+	if (fd < 0)
+		return false;
+	close(fd);
+	return realpath(path, canonical) && !strcmp(canonical, registered);
 }

@@ -24,11 +24,10 @@ struct restore {
 static bool is_same_export(struct json_object *wanted, struct json_object *present)
 {
 	struct json_object *a = config_of_export(wanted), *b = config_of_export(present);
-	char path[PATH_MAX];
 	bool same;
 
-	if (realpath(get_text(a, "path"), path))
-		set_text(a, "path", path);
+	if (path_is_same(a, get_text(b, "path")))
+		set_text(a, "path", get_text(b, "path"));
 	json_object_object_del(a, "mount");
 	json_object_object_del(b, "mount");
 	same = json_object_equal(a, b);
@@ -40,12 +39,13 @@ static bool is_same_export(struct json_object *wanted, struct json_object *prese
 static int restore_export(struct restore *restore, struct json_object *export)
 {
 	struct json_object *present = json_object_object_get(restore->present, get_text(export, "name"));
+	struct stat root;
 
 	if (present)
 		return is_same_export(export, present) ? PRESENT :
 		       fail(-EEXIST, "it is registered with other settings; unregister it first");
 	if (path_is_mounted(export))
-		return export_add(export) ?: ADDED;
+		return export_add(export, &root) ?: ADDED;
 	if (restore->first_round)
 		report("waiting for a contigfs mount at %s", path_awaited(export));
 	return WAITING;
