@@ -20,6 +20,19 @@ fails_discreetly() {
 	((status > 0)) && [[ $output && $output != *"${secret:1:8}"* && $output != *"${secret: -8}"* ]]
 }
 
+@test "a key file's name is shown as far as it cannot be a secret" {
+	expect_error "key file $PWD/typo.kye: No such" flashnet --key-file "$PWD/typo.kye" ls 127.0.0.1
+	expect_error 'key file /no/such/directory/a.key: No such' \
+		flashnet --key-file /no/such/directory/a.key ls 127.0.0.1
+	expect_error "key file $PWD/<hidden.*name of a file" \
+		flashnet --key-file "$PWD/0123456789abcdef" ls 127.0.0.1
+}
+
+@test "a long name that is made of words is shown" {
+	expect_error "no export named 'llama-3-70b-instruct.bin'" model-ctl stats llama-3-70b-instruct.bin
+	expect_error "no user 'training-pipeline'" model-ctl register . --user training-pipeline
+}
+
 @test "an option that would have no effect is refused" {
 	declare -A takes=(
 		['listen ::1']='' ['unlisten ::1']='' ['unregister x']='' [clear]='' ['disconnect 1']=''

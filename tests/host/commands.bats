@@ -15,7 +15,9 @@ check_edited() {
 }
 
 @test "a configuration reads the same however an editor saves it" {
-	flashnet-ctl restore --check "$FIXTURE" | cmp - "$FIXTURE"
+	for fixture in "$ROOT"/tests/fixtures/config-*.json; do
+		flashnet-ctl restore --check "$fixture" | cmp - "$fixture"
+	done
 	for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/^ */\t/' '$s/$/\n\n/' s/1:20050/1/ s/0.0.24/0.9\\/24/; do
 		check_edited "$edit" | cmp - "$FIXTURE"
 	done
@@ -33,7 +35,7 @@ check_edited() {
 	expect_error 'expected an absolute path' check_edited s,/run/,,
 	expect_error "the name 'model.bin' is given twice" check_edited 's/ckpt é/model.bin/'
 	expect_error "'allow' takes 1 to" check_edited 23,24d
-	expect_error "'version' is 2" check_edited '2s/1/2/'
+	expect_error "'version' is 3" check_edited '2s/1/3/'
 	expect_error 'line 1' check_edited d
 }
 
@@ -105,4 +107,5 @@ completions() {
 	[[ $(completions flashnet get --tr) == --transport ]]
 	[[ $(completions flashnet-ctl un) == 'unlisten unregister' ]]
 	[[ $(completions flashnet-ctl register --p) == --public ]]
+	[[ $(completions flashnet-ctl list --j) == --json && ! $(completions flashnet-ctl clear --j) ]]
 }

@@ -21,6 +21,49 @@ metric() {
 	ctl stats --prometheus | awk -v name="flashnet_$1" 'index($1, name) == 1 { print $NF }'
 }
 
+@test "a directory acts as its owner, and without an audience serves only what all may read" {
+	guest_sh 'flashnet-ctl clear; flashnet-ctl listen $NODE
+		cd $POOL; mkdir d; echo | tee d/all d/own d/roots d/group
+		chmod 600 d/own d/roots; chmod 640 d/group; chown 1234 d d/own
+		flashnet-ctl register d --name plain; flashnet-ctl register d --name public --public
+		flashnet-ctl register d --name root --user root; flashnet-ctl save "$1"' "$WORK/owner"
+	cmp "$FIXTURE" "$WORK/owner"
+	for round in registered restored; do
+		served=$(for path in {plain,public,root}/{all,own,roots,group}; do
+			! serves "$path" || echo "$path"
+		done | xargs)
+		echo "$round: $served"
+		[[ $served == 'plain/all public/all public/own root/all root/own root/roots root/group' ]]
+		[[ $round == registered ]] || break
+		said=$(guest_sh 'flashnet-ctl unregister plain public root; chown 0 $POOL/d
+			flashnet-ctl restore "$1" 2>&1' "$FIXTURE")
+		[[ $said == *'belongs to user 0 now, but its clients act as user 1234'* ]]
+	done
+	node_says 'map({ (.name): [.owner, .user, .world_readable_only] }) | add |
+		[.plain, .public, .root] == [["1234:65534", null, true], ["1234:65534", null, false],
+					     [null, "root", false]]' list
+	[[ $(ctl list) =~ plain\ [^/]*owner\(1234:65534\)\ +world-readable ]]
+	[[ ! $(ctl restore "$FIXTURE" 2>&1) ]]
+}
+
+@test "a directory that the first release saved without a user comes back without root's privilege" {
+	echo '{ "version": 1, "exports": [{ "name": "old", "path": "/mnt/pool/old", "mount": "/mnt/pool" }] }' \
+		>"$WORK/old"
+	said=$(guest_sh 'cd $POOL; mkdir old; echo >old/all; echo >old/private; chmod 600 old/private
+		flashnet-ctl restore "$1" 2>&1' "$WORK/old")
+	[[ $said == *'act as their owners, not as root'* ]]
+	serves old/all
+	run ! serves old/private
+}
+
+@test "register warns of a directory that would serve nothing, and of a private file" {
+	said=$(guest_sh 'cd $POOL; mkdir -m 700 closed; install -m 600 /dev/null token; exec 2>&1
+		flashnet-ctl register closed; flashnet-ctl register token; flashnet-ctl status
+		flashnet-ctl stats --prometheus; flashnet-ctl unregister closed token')
+	[[ $said == *'closed serves nothing'*'token is private here'*'too private to serve: closed'* ]]
+	grep -qxF 'flashnet_export_private{name="closed"} 1' <<<"$said"
+}
+
 @test "save keeps the path that was registered, and restore follows no link that came later" {
 	guest_sh 'flashnet-ctl clear; cd $POOL; mkdir -p a/b; echo >a/b/file; ln -s a/b link
 		flashnet-ctl register link; flashnet-ctl register link/file; mv a moved; ln -s moved a'

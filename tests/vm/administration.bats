@@ -100,9 +100,9 @@ ctl() {
 	[[ -z $(ctl save "$WORK/config" 2>&1) ]]
 	cmp "$WORK/old" "$WORK/config.bak"
 
-	echo '{ "version": 2 }' >"$WORK/newer"
-	[[ $(ctl save "$WORK/newer" 2>&1) == *"'version' is 2"*newer.bak ]]
-	json_says '.version == 2' <"$WORK/newer.bak"
+	echo '{ "version": 3 }' >"$WORK/newer"
+	[[ $(ctl save "$WORK/newer" 2>&1) == *"'version' is 3"*newer.bak ]]
+	json_says '.version == 3' <"$WORK/newer.bak"
 }
 
 @test "save refuses an export with settings that it does not know" {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a configuration may hold. An unknown key is an error: it may be a misspelt restriction. */
+#include <ctype.h>
+
 #include "ctl.h"
 
 struct key {
@@ -29,6 +31,7 @@ static const struct key export_keys[] = {
 	{ "allow", json_type_array },
 	{ "key_file", json_type_string },
 	{ "user", json_type_string },
+	{ "owner", json_type_string },
 	{}
 };
 
@@ -133,6 +136,55 @@ static int check_path(struct json_object *export, const char *key)
 	return 0;
 }
 
+/* Returns what follows the number and @separator, or NULL. */
+static const char *scan_id(const char *text, char separator, uint32_t *id)
+{
+	char *end;
+	unsigned long number = strtoul(text, &end, 10);
+
+	*id = number;
+	return isdigit((unsigned char)*text) && *end == separator && number < UINT32_MAX ? end + 1 : NULL;
+}
+
+int owner_parse(const char *text, uint32_t *uid, uint32_t *gid)
+{
+	const char *group = scan_id(text, ':', uid);
+
+	if (!group || !scan_id(group, '\0', gid))
+		return fail(-EINVAL, "'owner': expected two numbers, such as 1000:1000");
+	return 0;
+}
+
+const char *owner_format(char *text, uint32_t uid, uint32_t gid)
+{
+	snprintf(text, TEXT_SIZE, "%u:%u", uid, gid);
+	return text;
+}
+
+/* Rewrites it as the node prints it. */
+static int check_owner(struct json_object *export)
+{
+	const char *owner = get_text(export, "owner");
+	uint32_t uid = 0, gid = 0;
+	char text[TEXT_SIZE];
+	int err;
+
+	if (!owner)
+		return 0;
+	if (get_value(export, "user"))
+		return fail(-EINVAL, "'user' takes the place of 'owner'; remove one of them");
+	err = owner_parse(owner, &uid, &gid);
+	if (!err)
+		set_text(export, "owner", owner_format(text, uid, gid));
+	return err;
+}
+
+/* Whether the administrator has said who the clients may be. */
+bool config_has_audience(struct json_object *export)
+{
+	return get_value(export, "allow") || get_value(export, "key_file") || get_flag(export, "public");
+}
+
 static int check_access(struct json_object *export)
 {
 	struct json_object *allow = get_value(export, "allow");
@@ -142,7 +194,7 @@ static int check_access(struct json_object *export)
 		return fail(-EINVAL, "'allow' takes 1 to %u networks", FLASHNET_MAX_ALLOW);
 	if (get_flag(export, "public") && restricted)
 		return fail(-EINVAL, "a public export takes neither --allow nor --key-file");
-	if (get_flag(export, "write") && !get_flag(export, "public") && !restricted)
+	if (get_flag(export, "write") && !config_has_audience(export))
 		return fail(-ENOKEY, "anyone could write to it: add --allow, --key-file or --public");
 	return check_list(export, "allow", check_network);
 }
@@ -151,7 +203,7 @@ int config_check_export(struct json_object *export)
 {
 	return check_keys(export, export_keys) ?: check_name(get_text(export, "name")) ?:
 	       check_path(export, "path") ?: check_path(export, "mount") ?:
-	       check_path(export, "key_file") ?: check_access(export);
+	       check_path(export, "key_file") ?: check_owner(export) ?: check_access(export);
 }
 
 static int check_unique(struct json_object *config, const char *list, const char *key)
@@ -162,7 +214,7 @@ static int check_unique(struct json_object *config, const char *list, const char
 	for_each_item(item, get_value(config, list)) {
 		const char *text = get_text(item, key);
 
-		if (!err && json_object_object_get_ex(seen, text, NULL))
+		if (!err && has_key(seen, text))
 			err = fail(-EEXIST, "%s[%zu]: the %s '%s' is given twice", list, item_index,
 				   key, text);
 		set_value(seen, text, NULL);
@@ -171,16 +223,25 @@ static int check_unique(struct json_object *config, const char *list, const char
 	return err;
 }
 
+static int check_count(struct json_object *config, const char *list, size_t most)
+{
+	if (length_of(get_value(config, list)) > most)
+		return fail(-E2BIG, "the limit is %zu %s", most, list);
+	return 0;
+}
+
 /* The version comes first, since a later one may well have keys that this one does not know. */
 static int check_config(struct json_object *config)
 {
 	struct json_object *version = get_value(config, "version");
+	int64_t number = json_object_get_int64(version);
 
-	if (json_object_is_type(version, json_type_int) &&
-	    json_object_get_int64(version) != CONFIG_VERSION)
-		return fail(-EINVAL, "'version' is %s, but this flashnet-ctl reads version %u",
+	if (json_object_is_type(version, json_type_int) && (number < 1 || number > CONFIG_VERSION))
+		return fail(-EINVAL, "'version' is %s, but this flashnet-ctl reads versions 1 to %u",
 			    json_object_get_string(version), CONFIG_VERSION);
 	return check_keys(config, config_keys) ?:
+	       check_count(config, "listeners", FLASHNET_MAX_LISTENERS) ?:
+	       check_count(config, "exports", FLASHNET_MAX_EXPORTS) ?:
 	       check_list(config, "listeners", check_listener) ?:
 	       check_list(config, "exports", config_check_export) ?:
 	       check_unique(config, "listeners", "address") ?:
@@ -205,6 +266,18 @@ struct json_object *config_new(void)
 	set_value(config, "listeners", new_array());
 	set_value(config, "exports", new_array());
 	return config;
+}
+
+/* Chooses the oldest version that can hold @config, so that an earlier release reads it if it can. */
+void config_set_version(struct json_object *config)
+{
+	struct json_object *export;
+	unsigned int version = 1;
+
+	for_each_item(export, get_value(config, "exports"))
+		if (get_value(export, "owner"))
+			version = 2;
+	set_number(config, "version", version);
 }
 
 /* For showing an export whose key file and user have not been found: either may be a secret. */

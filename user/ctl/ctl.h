@@ -19,7 +19,7 @@
 #include "key_file.h"
 #include "uapi/flashnet_ioctl.h"
 
-#define CONFIG_VERSION		1
+#define CONFIG_VERSION		2	/* the newest; it added "owner" */
 #define DEFAULT_CONFIG		"/etc/flashnet/config.json"
 #define ADDRESS_SIZE		80
 
@@ -72,8 +72,12 @@ struct json_object *config_parse_text(const char *text, size_t length);
 struct json_object *config_new(void);
 struct json_object *config_parse(const char *text, size_t length);
 int config_check_export(struct json_object *export);
+void config_set_version(struct json_object *config);
 struct json_object *config_of_export(struct json_object *export);
+bool config_has_audience(struct json_object *export);
 void config_hide_secret(struct json_object *export);
+int owner_parse(const char *text, uint32_t *uid, uint32_t *gid);
+const char *owner_format(char *text, uint32_t uid, uint32_t gid);
 
 /* config_file.c */
 struct json_object *config_read(const char *path);
@@ -88,6 +92,7 @@ int replace_file(const char *path, const char *text, size_t length, const char *
 void device_open(void);
 int device_call(unsigned long command, void *argument);
 bool device_query(unsigned long command, void *info);
+int device_check_version(void);
 int refuse_frozen_pool(const char *path);
 
 /* snapshot.c */
@@ -125,12 +130,17 @@ int path_open(struct json_object *export, struct flashnet_register *args, struct
 bool path_is_same(struct json_object *export, const char *registered);
 
 /* identity.c */
-int identity_resolve(const char *user, struct flashnet_register *args, gid_t **groups);
+int identity_of_user(const char *user, struct flashnet_register *args);
+int identity_choose(struct json_object *export, const struct stat *root,
+		    struct flashnet_register *args);
 
 /* export.c */
 int export_add(struct json_object *export, struct stat *root);
 int export_check_key(const char *path);
 int export_remove(const char *name);
+
+/* compare.c */
+int compare_settings(struct json_object *wanted, struct json_object *present);
 
 /* waiting.c */
 int waiting_claim(void);

@@ -57,6 +57,14 @@ bool device_query(unsigned long command, void *info)
 	return !err;
 }
 
+int device_check_version(void)
+{
+	struct flashnet_node_info info = {};
+
+	device_query(FLASHNET_IOC_NODE, &info);
+	return info.ioctl_version < FLASHNET_IOCTL_VERSION ? fail(-ENOTTY, OLD_MODULE) : 0;
+}
+
 /* Creating the file @path on a frozen pool would wait for the thaw, deaf even to SIGKILL. */
 int refuse_frozen_pool(const char *path)
 {

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Adds and removes one export. */
-#include <fcntl.h>
-#include <sys/stat.h>
+/* Adds, checks and removes one export. Each @export has passed config_check_export(). */
 #include <unistd.h>
 
 #include "ctl.h"
-#include "key_file.h"
 
-static int read_secret(const char *path, struct flashnet_register *args)
+static int read_secret(const char *path, uint8_t *secret, uint32_t *length)
 {
 	char why[MESSAGE_SIZE];
 	struct key_file key;
@@ -18,20 +15,31 @@ static int read_secret(const char *path, struct flashnet_register *args)
 	err = key_file_read(path, &key, why, sizeof(why));
 	if (err)
 		return fail(err, "%s", why);
-	memcpy(args->secret, key.secret, key.len);
-	args->secret_len = key.len;
+	memcpy(secret, key.secret, key.len);
+	*length = key.len;
 	explicit_bzero(&key, sizeof(key));
-	snprintf(args->config.key_file, sizeof(args->config.key_file), "%s", path);
 	return 0;
 }
 
+/* @path may be NULL. */
 int export_check_key(const char *path)
 {
-	struct flashnet_register args;
-	int err = read_secret(path, &args);
+	uint8_t secret[FLASHNET_MAX_SECRET];
+	uint32_t length;
+	int err = read_secret(path, secret, &length);
 
-	explicit_bzero(args.secret, sizeof(args.secret));
+	explicit_bzero(secret, sizeof(secret));
 	return err;
+}
+
+static int explain_denial(const struct flashnet_export_config *config)
+{
+	const char *action = config->flags & FLASHNET_EXPORT_WRITE ? "read and write" : "read";
+
+	if (config->flags & FLASHNET_EXPORT_UNPRIVILEGED)
+		return fail(-EACCES, "clients would act as user %u, who may not open it; see --user",
+			    config->uid);
+	return fail(-EACCES, "user %s may not %s it", *config->user ? config->user : "root", action);
 }
 
 static int explain_refusal(int err, const struct flashnet_export_config *config)
@@ -46,43 +54,51 @@ static int explain_refusal(int err, const struct flashnet_export_config *config)
 	case -EXDEV:
 		return fail(err, "another file is mounted on it");
 	case -EACCES:
-		return fail(err, "user %s may not %s it", *config->user ? config->user : "root",
-			    config->flags & FLASHNET_EXPORT_WRITE ? "read and write" : "read");
+		return explain_denial(config);
+	case -ESTALE:
+		return fail(err, "it has just been removed, renamed or unmounted");
 	case -EROFS:
 		return fail(err, "it is on a read-only mount, so it cannot take writes");
 	case -ENOPKG:
 		return fail(err, "keys need a kernel with HMAC and SHA-256");
 	case -ENOSPC:
 		return fail(err, "the limit is %u exports", FLASHNET_MAX_EXPORTS);
+	case -EINVAL:
+		return device_check_version() ?: err;
 	default:
 		return err;
 	}
 }
 
-/* @export has passed config_check_export(). */
-int export_add(struct json_object *export, struct stat *root)
+static void describe_settings(struct json_object *export, struct flashnet_export_config *config)
 {
-	struct flashnet_register args = { .dir_fd = -1 };
-	struct flashnet_export_config *config = &args.config;
 	struct json_object *network;
-	gid_t *groups = NULL;
-	int err;
 
 	snprintf(config->name, sizeof(config->name), "%s", get_text(export, "name"));
+	snprintf(config->key_file, sizeof(config->key_file), "%s", get_text(export, "key_file") ?: "");
 	config->flags = (get_flag(export, "write") ? FLASHNET_EXPORT_WRITE : 0) |
 			(get_flag(export, "public") ? FLASHNET_EXPORT_PUBLIC : 0);
 	for_each_item(network, get_value(export, "allow"))
 		network_parse(json_object_get_string(network), &config->allow[config->nr_allow++]);
+}
 
-	err = path_open(export, &args, root) ?:
-	      identity_resolve(get_text(export, "user"), &args, &groups) ?:
-	      read_secret(get_text(export, "key_file"), &args) ?:
-	      explain_refusal(device_call(FLASHNET_IOC_REGISTER, &args), config);
+/* Returns in @root what it has exported. */
+int export_add(struct json_object *export, struct stat *root)
+{
+	struct flashnet_register args = { .dir_fd = -1 };
+	int err;
+
+	describe_settings(export, &args.config);
+	err = path_open(export, &args, root) ?: identity_choose(export, root, &args) ?:
+	      read_secret(get_text(export, "key_file"), args.secret, &args.secret_len) ?:
+	      explain_refusal(device_call(FLASHNET_IOC_REGISTER, &args), &args.config);
 	if (args.dir_fd >= 0)
 		close(args.dir_fd);
 	explicit_bzero(args.secret, sizeof(args.secret));
-	free(groups);
-	return fail_within(err, "cannot register %s", get_text(export, "path"));
+	if (err > 0 && (err & FLASHNET_STATE_PRIVATE))
+		report("%s serves nothing, since not every local user may enter it; see --allow, --key-file and --public",
+		       get_text(export, "path"));
+	return fail_within(MIN(err, 0), "cannot register %s", get_text(export, "path"));
 }
 
 int export_remove(const char *name)

@@ -6,6 +6,8 @@
 
 #include "ctl.h"
 
+#define NO_GROUP	65534
+
 static bool parse_id(const char *text, uint32_t *id)
 {
 	unsigned long number = strtoul(text, NULL, 10);
@@ -20,30 +22,29 @@ static int resolve_group(const char *name, uint32_t *gid)
 
 	if (group)
 		*gid = group->gr_gid;
-	return group || parse_id(name, gid) ? 0 : fail(-EINVAL, "there is no group '%s'", quotable_name(name));
+	if (group || parse_id(name, gid))
+		return 0;
+	return fail(-EINVAL, "there is no group '%s'", quotable_name(name));
 }
 
-static void add_groups(const char *user, struct flashnet_register *args, gid_t **groups)
+/* The list lasts until the next call. */
+static void add_groups(const char *user, struct flashnet_register *args)
 {
+	static gid_t groups[NGROUPS_MAX];
 	int count = NGROUPS_MAX;
 
-	*groups = must(calloc(count, sizeof(**groups)));
-	getgrouplist(user, args->config.gid, *groups, &count);
-	args->groups = (uintptr_t)*groups;
+	getgrouplist(user, args->config.gid, groups, &count);
+	args->groups = (uintptr_t)groups;
 	args->nr_groups = MIN(count, NGROUPS_MAX);
 }
 
-/* Takes USER[:GROUP], by name or number, or NULL for the caller. The caller frees *@groups. */
-int identity_resolve(const char *user, struct flashnet_register *args, gid_t **groups)
+/* Takes USER[:GROUP], by name or number. */
+int identity_of_user(const char *user, struct flashnet_register *args)
 {
 	struct flashnet_export_config *config = &args->config;
 	char name[sizeof(config->user)], *group = name;
 	const struct passwd *account;
 
-	config->uid = geteuid();
-	config->gid = getegid();
-	if (!user)
-		return 0;
 	if (snprintf(config->user, sizeof(config->user), "%s", user) >= sizeof(config->user))
 		return fail(-EINVAL, "the user's name is too long");
 	memcpy(name, config->user, sizeof(name));
@@ -60,8 +61,57 @@ int identity_resolve(const char *user, struct flashnet_register *args, gid_t **g
 	if (group)
 		return resolve_group(group, &config->gid);
 	if (!account)
-		return fail(-EINVAL, "user %s has no account, so give a group too: %s:GROUP", name,
-			    name);
-	add_groups(account->pw_name, args, groups);
+		return fail(-EINVAL, "user %u has no account, so give a group too: %u:GROUP",
+			    config->uid, config->uid);
+	add_groups(account->pw_name, args);
+	return 0;
+}
+
+/*
+ * @saved is the owner at an earlier registration, or NULL. The directory's own group need not be
+ * one of its owner's: "chown USER" leaves it root's.
+ */
+static void identity_of_owner(const char *saved, const struct stat *directory,
+			      struct flashnet_register *args)
+{
+	struct flashnet_export_config *config = &args->config;
+	const struct passwd *account;
+
+	config->flags |= FLASHNET_EXPORT_UNPRIVILEGED;
+	config->uid = directory->st_uid;
+	if (saved)
+		owner_parse(saved, &config->uid, &config->gid);
+	account = getpwuid(config->uid);
+	if (!saved)
+		config->gid = account ? account->pw_gid : directory->st_gid ?: NO_GROUP;
+	if (account)
+		add_groups(account->pw_name, args);
+}
+
+/* Unless the caller is root, which is the default, a saved configuration has to name it. */
+static void identity_of_caller(struct flashnet_export_config *config)
+{
+	config->uid = geteuid();
+	config->gid = getegid();
+	if (config->uid || config->gid)
+		snprintf(config->user, sizeof(config->user), "%u:%u", config->uid, config->gid);
+}
+
+/* @root describes the file or directory of @export. */
+int identity_choose(struct json_object *export, const struct stat *root,
+		    struct flashnet_register *args)
+{
+	const char *user = get_text(export, "user"), *owner = get_text(export, "owner");
+
+	if (user)
+		return identity_of_user(user, args);
+	if (S_ISDIR(root->st_mode))
+		identity_of_owner(owner, root, args);
+	else if (owner)
+		return fail(-ENOTDIR, "it was saved as a directory, and is none now");
+	else
+		identity_of_caller(&args->config);
+	if (S_ISDIR(root->st_mode) && !config_has_audience(export))
+		args->config.flags |= FLASHNET_EXPORT_WORLD_READABLE;
 	return 0;
 }

@@ -31,6 +31,13 @@ static const char *default_name(const char *given, const char *resolved)
 	return *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 ? name : basename(resolved);
 }
 
+static void warn_if_private(struct json_object *export, const struct stat *root)
+{
+	if (S_ISREG(root->st_mode) && !(root->st_mode & S_IROTH) && !config_has_audience(export))
+		report("%s is private here, but any client may read it; see --allow and --key-file",
+		       get_text(export, "path"));
+}
+
 int command_register(int count, char **operands)
 {
 	struct json_object *export = settings.export;
@@ -46,6 +53,8 @@ int command_register(int count, char **operands)
 		set_text(export, "name", default_name(given, resolved));
 	err = make_key_file_absolute(export) ?: config_check_export(export);
 	err = fail_within(err, "cannot register %s", given) ?: export_add(export, &root);
+	if (!err)
+		warn_if_private(export, &root);
 	return reported(err);
 }
 

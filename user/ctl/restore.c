@@ -17,35 +17,36 @@ struct restore {
 	const char *path;
 	struct json_object *present;	/* the exports at the start of the round, by name */
 	struct json_object *added;	/* a configuration */
+	size_t without_identity;	/* directories that were saved with no user or owner */
 	bool first_round;
 	bool partial;			/* something failed, and was skipped */
 };
 
-static bool is_same_export(struct json_object *wanted, struct json_object *present)
+static int add_export(struct restore *restore, struct json_object *export)
 {
-	struct json_object *a = config_of_export(wanted), *b = config_of_export(present);
-	bool same;
+	const char *owner = get_text(export, "owner");
+	struct stat root;
+	uint32_t uid, gid;
+	int err = export_add(export, &root);
 
-	if (path_is_same(a, get_text(b, "path")))
-		set_text(a, "path", get_text(b, "path"));
-	json_object_object_del(a, "mount");
-	json_object_object_del(b, "mount");
-	same = json_object_equal(a, b);
-	json_object_put(a);
-	json_object_put(b);
-	return same;
+	if (err)
+		return err;
+	if (owner && !owner_parse(owner, &uid, &gid) && uid != root.st_uid)
+		report("%s belongs to user %u now, but its clients act as user %u, as when it was registered",
+		       get_text(export, "path"), root.st_uid, uid);
+	if (S_ISDIR(root.st_mode) && get_value(export, "mount") && !owner && !get_value(export, "user"))
+		restore->without_identity++;
+	return ADDED;
 }
 
 static int restore_export(struct restore *restore, struct json_object *export)
 {
 	struct json_object *present = json_object_object_get(restore->present, get_text(export, "name"));
-	struct stat root;
 
 	if (present)
-		return is_same_export(export, present) ? PRESENT :
-		       fail(-EEXIST, "it is registered with other settings; unregister it first");
+		return compare_settings(export, present) ?: PRESENT;
 	if (path_is_mounted(export))
-		return export_add(export, &root) ?: ADDED;
+		return add_export(restore, export);
 	if (restore->first_round)
 		report("waiting for a contigfs mount at %s", path_awaited(export));
 	return WAITING;
@@ -95,6 +96,15 @@ static int restore_list(struct restore *restore, const struct kind *kind,
 	return 0;
 }
 
+/* The first release saved them so, and served them as root. */
+static void report_new_default(struct restore *restore)
+{
+	if (restore->without_identity)
+		report("%s: directory exports that name no user (%zu) act as their owners, not as root; check 'flashnet-ctl list', then save",
+		       restore->path, restore->without_identity);
+	restore->without_identity = 0;
+}
+
 static size_t count_entries(struct json_object *config)
 {
 	return length_of(get_value(config, "exports")) + length_of(get_value(config, "listeners"));
@@ -112,6 +122,8 @@ static int run_round(struct restore *restore, struct json_object *config)
 	count = (int)count_entries(waiting);
 	if (!err && (restore->first_round || count != count_entries(config)))
 		err = waiting_write(waiting);
+	if (!err)
+		report_new_default(restore);
 	json_object_put(restore->present);
 	json_object_put(exports);
 	json_object_put(waiting);

@@ -25,17 +25,37 @@ struct json_object *exports_for_output(void)
 	return exports;
 }
 
+/* Sets the table's cells for whom clients act as, and for what they get. */
+static void summarize_identity(struct json_object *export)
+{
+	const char *owner = get_text(export, "owner");
+	char text[TEXT_SIZE];
+
+	if (owner) {
+		snprintf(text, sizeof(text), "owner(%s)", owner);
+		set_text(export, "user", text);
+	} else if (!get_value(export, "user") && get_value(export, "uid")) {
+		set_text(export, "user", get_number(export, "uid") ? get_text(export, "uid") : "root");
+	}
+	if (get_value(export, "world_readable_only"))
+		set_text(export, "serves",
+			 get_flag(export, "world_readable_only") ? "world-readable" : "all");
+}
+
 int command_list(int count, char **operands)
 {
 	static const struct column columns[] = {
 		{ "MOUNT", "mount" }, { "NAME", "name" }, { "STATE", "state" },
 		{ "WRITE", "writable" }, { "ALLOW", "allow" }, { "KEY FILE", "key_file" },
-		{ "USER", "user" }, { "OPEN", "open_files", CELL_NUMBER },
+		{ "USER", "user" }, { "SERVES", "serves" }, { "OPEN", "open_files", CELL_NUMBER },
 		{ "PATH", "path" }, {}
 	};
-	struct json_object *exports = exports_for_output();
+	struct json_object *exports = exports_for_output(), *export;
 
 	json_object_array_sort(exports, compare_exports);
+	if (!settings.json)
+		for_each_item(export, exports)
+			summarize_identity(export);
 	return show_rows(columns, exports);
 }
 

@@ -6,7 +6,8 @@
 
 #include "ctl.h"
 
-#define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC)
+#define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC | \
+			 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE)
 /* A line of /proc/self/mounts names every member, and takes four bytes for a space. */
 #define MOUNT_LINE_SIZE	((FLASHNET_MAX_MEMBERS + 2) * 4 * PATH_MAX)
 
@@ -86,6 +87,9 @@ static struct json_object *describe_export(const struct flashnet_export_info *in
 		set_text(export, "key_file", config->key_file);
 	if (*config->user)
 		set_text(export, "user", config->user);
+	if (config->flags & FLASHNET_EXPORT_UNPRIVILEGED)
+		set_text(export, "owner", owner_format(text, config->uid, config->gid));
+	set_flag(export, "world_readable_only", config->flags & FLASHNET_EXPORT_WORLD_READABLE);
 	COPY_NUMBER(export, config, uid);
 	COPY_NUMBER(export, config, gid);
 	if (has_unknown_settings(info))
