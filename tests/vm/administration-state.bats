@@ -64,6 +64,30 @@ metric() {
 	grep -qxF 'flashnet_export_private{name="closed"} 1' <<<"$said"
 }
 
+@test "restore puts a changed key in force, and names each other setting that it leaves" {
+	flashnet-ctl genkey "$WORK/first"
+	flashnet-ctl genkey "$WORK/second"
+	guest_sh 'mkdir $POOL/keyed; cp "$1/first" /run/key
+		flashnet-ctl register $POOL/keyed --key-file /run/key --allow ::1 --allow 10.0.0.0/8
+		flashnet-ctl save "$1/saved"; cp "$1/second" /run/key' "$WORK"
+	jq '{ version, exports: .exports | map(select(.name == "keyed")) }' "$WORK/saved" >"$WORK/keyed"
+
+	jq '.exports += [{ name: "bad", path: "/mnt/pool/absent" }]' "$WORK/keyed" >"$WORK/failing"
+	expect_error 'no changed key is in force.*absent' ctl restore "$WORK/failing"
+	jq '.exports[0] |= (del(.owner) + { path: "/mnt/pool", write: true, allow: ["::2"], user: "root" })' \
+		"$WORK/keyed" >"$WORK/other"
+	expect_error 'other settings \(path, write, allow, user\)' ctl restore "$WORK/other"
+	flashnet --key-file "$WORK/first" ls "$NODE/keyed"
+
+	[[ $(ctl restore "$WORK/keyed" 2>&1) == *"new key of 'keyed' is in force" ]]
+	flashnet --key-file "$WORK/second" ls "$NODE/keyed"
+	run ! flashnet --key-file "$WORK/first" ls "$NODE/keyed"
+	jq '.exports[0] |= (.allow |= reverse | .path += "/")' "$WORK/keyed" >"$WORK/same"
+	[[ ! $(ctl restore "$WORK/same" 2>&1) ]]
+	guest rm /run/key
+	expect_error 'keeps the key that it has: cannot read' ctl restore "$WORK/keyed"
+}
+
 @test "save keeps the path that was registered, and restore follows no link that came later" {
 	guest_sh 'flashnet-ctl clear; cd $POOL; mkdir -p a/b; echo >a/b/file; ln -s a/b link
 		flashnet-ctl register link; flashnet-ctl register link/file; mv a moved; ln -s moved a'
@@ -106,6 +130,26 @@ metric() {
 		grep -qxF "flashnet_$series 1" <<<"$said"
 	done
 	[[ $said != *pasted* ]]
+}
+
+@test "no command is stuck on a frozen pool while a client writes" {
+	guest_sh 'flashnet-ctl genkey >/run/key; flashnet-ctl listen $NODE; cp /run/key "$1/key"
+		flashnet-ctl register $POOL/open --write --key-file /run/key; flashnet-ctl save /run/c
+		mkdir -p $POOL/keyed; flashnet-ctl register $POOL/keyed --write --public' "$WORK"
+	for export in open keyed; do
+		{ echo data; eventually test -e "$WORK/thawed"; } 3>&- |
+			flashnet --key-file "$WORK/key" put - "$NODE/$export/file" 3>&- &
+		writers+=("$!")
+	done
+	eventually node_says 'all(.open_files > 0)' list
+	# timeout waits for what it has killed, so a command that is deaf to that hangs the test.
+	guest_sh 'fsfreeze -f $POOL; flashnet-ctl genkey >/run/key
+		for command in "restore /run/c" "unregister keyed" "scrub $POOL" "disconnect --all" clear; do
+			timeout --foreground -s KILL 3 flashnet-ctl $command || [ $? = 137 ]
+		done
+		fsfreeze -u $POOL; flashnet-ctl clear'
+	touch "$WORK/thawed"
+	kill "${writers[@]}" || :
 }
 
 @test "status and the metrics name a drive that is gone" {

@@ -137,6 +137,7 @@ int identity_choose(struct json_object *export, const struct stat *root,
 /* export.c */
 int export_add(struct json_object *export, struct stat *root);
 int export_check_key(const char *path);
+int export_update_key(struct json_object *export, bool dry_run);
 int export_remove(const char *name);
 
 /* compare.c */

@@ -101,6 +101,24 @@ int export_add(struct json_object *export, struct stat *root)
 	return fail_within(MIN(err, 0), "cannot register %s", get_text(export, "path"));
 }
 
+/* Gives the registered export of that name @export's key. Returns 1 if it had another. */
+int export_update_key(struct json_object *export, bool dry_run)
+{
+	struct flashnet_update args = {
+		.flags = dry_run ? FLASHNET_UPDATE_DRY_RUN : 0,
+		.settings = FLASHNET_UPDATE_SECRET,
+	};
+	const char *key_file = get_text(export, "key_file");
+	int err;
+
+	snprintf(args.name, sizeof(args.name), "%s", get_text(export, "name"));
+	snprintf(args.key_file, sizeof(args.key_file), "%s", key_file);
+	err = read_secret(key_file, args.secret, &args.secret_len) ?:
+	      device_call(FLASHNET_IOC_UPDATE, &args);
+	explicit_bzero(args.secret, sizeof(args.secret));
+	return fail_within(err, "it keeps the key that it has") ?: !!args.changed;
+}
+
 int export_remove(const char *name)
 {
 	struct flashnet_unregister args = {};

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * flashnet-ctl restore. Each round adds what it can, exports before listeners, and leaves the rest
- * waiting. If the first round fails, it is undone.
+ * waiting. If the first round fails, it is undone. A change of key cannot be, so those come last.
  */
 #include <time.h>
 #include <unistd.h>
@@ -17,10 +17,26 @@ struct restore {
 	const char *path;
 	struct json_object *present;	/* the exports at the start of the round, by name */
 	struct json_object *added;	/* a configuration */
+	struct json_object *new_keys;	/* the exports whose key is to change */
 	size_t without_identity;	/* directories that were saved with no user or owner */
 	bool first_round;
 	bool partial;			/* something failed, and was skipped */
 };
+
+static int keep_export(struct restore *restore, struct json_object *export,
+		       struct json_object *present)
+{
+	int result = compare_settings(export, present);
+
+	if (result || !get_value(export, "key_file"))
+		return result ?: PRESENT;
+	result = export_update_key(export, true);
+	if (result < 0)
+		return result;
+	if (result)
+		append(restore->new_keys, json_object_get(export));
+	return PRESENT;
+}
 
 static int add_export(struct restore *restore, struct json_object *export)
 {
@@ -44,7 +60,7 @@ static int restore_export(struct restore *restore, struct json_object *export)
 	struct json_object *present = json_object_object_get(restore->present, get_text(export, "name"));
 
 	if (present)
-		return compare_settings(export, present) ?: PRESENT;
+		return keep_export(restore, export, present);
 	if (path_is_mounted(export))
 		return add_export(restore, export);
 	if (restore->first_round)
@@ -96,6 +112,21 @@ static int restore_list(struct restore *restore, const struct kind *kind,
 	return 0;
 }
 
+static void change_keys(struct restore *restore)
+{
+	struct json_object *export;
+
+	for_each_item(export, restore->new_keys) {
+		const char *name = get_text(export, "name");
+		int result = export_update_key(export, false);
+
+		if (reported(fail_within(result, "%s: name '%s'", restore->path, name)) < 0)
+			restore->partial = true;
+		else if (result)
+			report("the new key of '%s' is in force", name);
+	}
+}
+
 /* The first release saved them so, and served them as root. */
 static void report_new_default(struct restore *restore)
 {
@@ -117,13 +148,19 @@ static int run_round(struct restore *restore, struct json_object *config)
 	int count, err = 0;
 
 	restore->present = index_by(exports, "name");
+	restore->new_keys = new_array();
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
 		err = restore_list(restore, &kinds[i], config, waiting);
 	count = (int)count_entries(waiting);
 	if (!err && (restore->first_round || count != count_entries(config)))
 		err = waiting_write(waiting);
-	if (!err)
+	if (!err) {
+		change_keys(restore);
 		report_new_default(restore);
+	} else if (length_of(restore->new_keys)) {
+		fail_within(err, "no changed key is in force");
+	}
+	json_object_put(restore->new_keys);
 	json_object_put(restore->present);
 	json_object_put(exports);
 	json_object_put(waiting);
