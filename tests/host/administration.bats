@@ -20,6 +20,34 @@ fails_discreetly() {
 	((status > 0)) && [[ $output && $output != *"${secret:1:8}"* && $output != *"${secret: -8}"* ]]
 }
 
+@test "no message shows a secret that is given in place of something else" {
+	for secret in "$(flashnet-ctl genkey)" Tr0ub4dor-and-3x /9j/4AAQSkZJRg+a/bc= 'my.own:"s3cret"{phrase}'; do
+		echo "$secret" >key
+		fails_discreetly flashnet --key-file "$secret" ls 127.0.0.1
+		fails_discreetly flashnet --key-file "$PWD/$secret" ls 127.0.0.1
+		FLASHNET_KEY_FILE=$'# ours\n'$secret fails_discreetly flashnet ls 127.0.0.1
+		for option in --key-file --user --allow; do
+			fails_discreetly model-ctl register . "$option" "$secret"
+		done
+		for command in register restore scrub listen unlisten disconnect stats list; do
+			fails_discreetly model-ctl "$command" "$secret"
+		done
+		fails_discreetly flashnet-ctl "$secret"
+		fails_discreetly flashnet-ctl list --secret="$secret"
+		fails_discreetly flashnet-ctl top --count "$secret"
+
+		config_with key_file "$secret" >relative
+		config_with key_file "/$secret" >absolute
+		config_with key "$secret" >unknown
+		config_with "$secret" x >swapped
+		config_with user "$secret" >user
+		echo "{ \"version\": 1, \"key_file\": $secret }" >unquoted
+		for file in key relative absolute unknown swapped user unquoted; do
+			fails_discreetly flashnet-ctl restore --check "$file"
+		done
+	done
+}
+
 @test "a key file's name is shown as far as it cannot be a secret" {
 	expect_error "key file $PWD/typo.kye: No such" flashnet --key-file "$PWD/typo.kye" ls 127.0.0.1
 	expect_error 'key file /no/such/directory/a.key: No such' \
@@ -31,6 +59,27 @@ fails_discreetly() {
 @test "a long name that is made of words is shown" {
 	expect_error "no export named 'llama-3-70b-instruct.bin'" model-ctl stats llama-3-70b-instruct.bin
 	expect_error "no user 'training-pipeline'" model-ctl register . --user training-pipeline
+}
+
+@test "--check names every user, group and key file that a restore would trip over" {
+	flashnet-ctl genkey good
+	echo short >bad
+	jq -n --arg at "$PWD" '{ version: 1, exports: [
+		{ user: "nobody", key_file: "\($at)/good" }, { user: "nobdy" }, { user: "nobody:nogrp" },
+		{ user: "54321" }, { key_file: "\($at)/bad" }, { key_file: "\($at)/none" }, { owner: "5:6" }
+	] | to_entries | map(.value + { name: "e\(.key)", path: "/absent" }) }' >config
+	run flashnet-ctl restore --check config
+	((status == 1))
+	[[ $output == *"'e1'"*"user 'nobdy'"*"'e2'"*"group 'nogrp'"*"'e3'"*"no account"* ]]
+	[[ $output == *"'e4'"*"bad, line 1"*"'e5'"*"none: No such"* && $output == *"'e6': restore would wait"* ]]
+	jq '.exports |= [first, last]' config | flashnet-ctl restore --check -
+
+	for owner in nobody 5 5: :6 5:6:7 -1:0 4294967295:0; do
+		config_with owner "$owner" >config
+		expect_error "'owner': expected two numbers" flashnet-ctl restore --check config
+	done
+	config_with owner 0:0 | jq '.exports[0].user = "root"' >config
+	expect_error "'user' takes the place of 'owner'" flashnet-ctl restore --check config
 }
 
 @test "an option that would have no effect is refused" {

@@ -136,12 +136,16 @@ int identity_choose(struct json_object *export, const struct stat *root,
 
 /* export.c */
 int export_add(struct json_object *export, struct stat *root);
+int export_check(struct json_object *export);
 int export_check_key(const char *path);
 int export_update_key(struct json_object *export, bool dry_run);
 int export_remove(const char *name);
 
 /* compare.c */
 int compare_settings(struct json_object *wanted, struct json_object *present);
+
+/* check.c */
+int check_config_file(const char *path, struct json_object *config);
 
 /* waiting.c */
 int waiting_claim(void);

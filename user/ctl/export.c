@@ -101,6 +101,24 @@ int export_add(struct json_object *export, struct stat *root)
 	return fail_within(MIN(err, 0), "cannot register %s", get_text(export, "path"));
 }
 
+/* Needs no module. The path of an export that would wait for its mount is not looked at. */
+int export_check(struct json_object *export)
+{
+	struct flashnet_register args = { .dir_fd = -1 };
+	const char *user = get_text(export, "user");
+	struct stat root;
+	int err = 0;
+
+	if (path_is_mounted(export))
+		err = fail_within(path_open(export, &args, &root) ?: identity_choose(export, &root, &args),
+				  "cannot register %s", get_text(export, "path"));
+	else if (user)
+		err = identity_of_user(user, &args);
+	if (args.dir_fd >= 0)
+		close(args.dir_fd);
+	return err ?: export_check_key(get_text(export, "key_file"));
+}
+
 /* Gives the registered export of that name @export's key. Returns 1 if it had another. */
 int export_update_key(struct json_object *export, bool dry_run)
 {

@@ -58,7 +58,7 @@ static const char help_text[] =
 	"  --prometheus         stats: print metrics for Prometheus\n"
 	"  --interval SECS      top: between updates (1)\n"
 	"  --count N            top: stop after N updates\n"
-	"  --check              restore: only check the file, and print it as understood\n"
+	"  --check              restore: only check the file, its users, keys and paths\n"
 	"  --keep-going         restore: skip what fails, instead of undoing everything\n"
 	"  --timeout SECS       restore: stop waiting for mounts and addresses\n"
 	"  --json               print results as JSON\n"

@@ -239,7 +239,7 @@ int command_restore(int count, char **operands)
 	if (!config)
 		return reported(-EINVAL);
 	if (settings.check) {
-		result = reported(config_write("-", config, 0));
+		result = check_config_file(restore.path, config);
 	} else {
 		device_open();
 		result = reported(waiting_claim());
