@@ -11,7 +11,9 @@ flashnet-ctl - administer a FlashNet storage node
 # DESCRIPTION
 
 Listeners and exports live in the kernel, until they are removed or the machine
-stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*.
+stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*. An
+option that a command has no use for is refused, and so is a second value for any
+but *--allow*. A message hides a word that makes no sense and could be a secret.
 *--help* shows a summary, and *--version* the version.
 
 # SERVING
@@ -23,8 +25,16 @@ stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*.
 
 *register* _PATH_
 	Export a file or a directory tree on contigfs, read-only unless told
-	otherwise. A file export follows its path, so *mv*(1) publishes a new
-	version. The mount stays busy while it has exports.
+	otherwise. The mount stays busy while it has exports.
+
+	Symbolic links in _PATH_ are resolved now. From then on the export serves
+	whatever is at the resulting path, so *mv*(1) publishes a new version of a
+	file or of a directory. While nothing is there, or a symbolic link is in the
+	way, its state is missing.
+
+	A directory with none of *--allow*, *--key-file*, *--public* and *--user*
+	serves only what every local user may read. While some may not enter it, or
+	a directory above it, that is nothing, and its state is private.
 
 	*--name* _NAME_
 		What clients call it; by default, the last component of _PATH_.
@@ -40,14 +50,21 @@ stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*.
 		must pass both.
 
 	*--public*
-		Take writes from anyone who can reach a listener.
+		Admit anyone who can reach a listener: to write, with *--write*, and
+		to read all that the export's user may.
 
 	*--user* _USER_[:_GROUP_]
-		Whom clients act as; by default, the caller.
+		Whom clients act as. *--user root* passes every permission check.
+
+		By default, a file's clients act as the caller. A directory's act as
+		its owner, with the groups of that account, and with no privilege
+		even if the owner is root. An owner without an account gets the
+		directory's group, or 65534 in place of root's. A later *chown*(1)
+		does not change whom they act as.
 
 *unregister* _NAME_...
 	Revoke exports. Once this returns, nothing more is read or written under
-	their keys.
+	their keys. The mount of a frozen pool may stay busy until the thaw.
 
 *disconnect* _ID_|_NETWORK_|*--all*
 	End connections, with the same promise. A client may connect again.
@@ -58,11 +75,12 @@ stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*.
 # WATCHING
 
 *list*
-	The exports, by mount.
+	The exports, by mount, with whom their clients act as and what they serve.
 
 *status*
-	The listeners, and for each pool its space, devices, garbage collection,
-	write amplification and errors.
+	The listeners, and the exports that wait or serve nothing. For each pool:
+	whether it takes writes, the drives that are gone, its space, garbage
+	collection, write amplification and errors.
 
 *connections*
 	The clients, with the ids that *disconnect* takes.
@@ -70,7 +88,8 @@ stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*.
 *stats* [_NAME_] [*--prometheus*]
 	Each export's traffic, and for one export its latency histograms. P50 and
 	P99 are the upper bounds of buckets that double in width. *--prometheus*
-	prints these and the figures of *status* as metrics.
+	prints these and the figures of *status* as metrics. A series whose labels
+	would repeat another's, as a cloned pool's do, also gets the label *copy*.
 
 *top* [*--interval* _SECONDS_] [*--count* _N_]
 	Rates, updated every second.
@@ -82,12 +101,14 @@ stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*.
 # SAVING
 
 The default _FILE_ is /etc/flashnet/config.json, and *-* is standard input or
-output. flashnet.service runs *restore* at boot and *clear* at shutdown.
+output. flashnet.service runs *restore* at boot and on a reload, and *clear* at
+shutdown.
 
 *save* [_FILE_]
 	Write the listeners and exports, with those that still wait. The file
 	names key files, and holds no secret. Fails if an export has settings that
-	only a newer *flashnet-ctl* knows.
+	only a newer *flashnet-ctl* knows, or if _FILE_ is on a frozen pool. A file
+	that is replaced keeps its owner and permissions.
 
 	Each listener or export that the old file has and the new one lacks, such
 	as one that *restore* skipped, is named on standard error. The old file is
@@ -100,8 +121,17 @@ output. flashnet.service runs *restore* at boot and *clear* at shutdown.
 	*unlisten* end that. Any other failure changes nothing, unless it comes
 	after such a wait: then that entry is reported and skipped.
 
+	An export that the node has already gets the secret that its key file holds
+	now. If that is a new one, its open files are revoked, and a message says
+	so. If any other setting differs, that is a failure, and it keeps its key.
+
+	A path with a symbolic link in it is refused, since *save* writes none. Only
+	an entry without *mount* may reach its mount point through links.
+
 	*--check*
-		Only check the file, and print it as it was understood.
+		Only check the file, its users, groups and key files, and that the
+		paths on mounted pools exist. Name the mounts that would be waited
+		for, and print the file as it was understood. Needs no module.
 
 	*--keep-going*
 		Report and skip the entries that cannot be added.
@@ -113,16 +143,20 @@ output. flashnet.service runs *restore* at boot and *clear* at shutdown.
 	Remove all listeners, connections and exports.
 
 The file is JSON. Only *version*, a listener's *address* and an export's *name*
-and *path* are required. *mount* is the mount point to wait for.
+and *path* are required. *mount* is the mount point to wait for. *owner* holds the
+user and group numbers that a directory without a *user* was registered with;
+without either, it acts as whoever owns it at the restore. Version 2 added
+*owner*, and *save* writes version 1 if no export has one.
 
 ```
 {
-  "version": 1,
+  "version": 2,
   "listeners": [ { "address": "10.0.0.1:20050" } ],
   "exports": [
     { "name": "ckpt", "path": "/srv/pool/ckpt", "mount": "/srv/pool",
       "write": true, "public": false, "allow": [ "10.0.0.0/24" ],
-      "key_file": "/etc/flashnet/ckpt.key", "user": "trainer" }
+      "key_file": "/etc/flashnet/ckpt.key", "user": "trainer" },
+    { "name": "data", "path": "/srv/pool/data", "owner": "1000:1000" }
   ]
 }
 ```
@@ -135,14 +169,15 @@ Values are whole numbers unless said otherwise. Sizes are in bytes, and a name
 that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 
 *list*
-	An array of exports. Strings: *name*, *state* (active or waiting), *type*
-	(file or directory), *path*, *mount*, [*key_file*], [*user*]. Booleans:
-	*writable*, *public*, [*unknown_settings*] (see *save*). Also *allow* (an
-	array of networks; empty admits all), *uid*, *gid*, *open_files*. One that
-	waits has only *state*, *writable* and its other keys from the file.
+	An array of exports. Strings: *name*, *state* (active, waiting, missing or
+	private), *type* (file or directory), *path*, [*key_file*], [*user*],
+	*mount*, [*owner*]. Booleans: *writable*, *public*, [*unknown_settings*] (see
+	*save*), *world_readable_only*. Also *allow* (an array of networks; empty
+	admits all), *uid*, *gid*, *open_files*. One that waits has only *state*,
+	*writable* and its other keys from the file.
 
 *status*
-	An object with these four:
+	An object with these:
 
 	*node*
 		*ioctl_version* and *wire_version* of the module; *exports*,
@@ -155,19 +190,20 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 		An array. Strings: *address*, *state* (active, waiting or
 		other-namespace).
 
-	*waiting_exports*
-		An array, as in *list* but without *state*.
+	*waiting_exports*, *missing_exports*, *private_exports*
+		Arrays of the exports in those states, as in *list*.
 
 	*pools*
 		An array. Strings: *uuid*, *label*, [*mount*], [*error*]. Booleans:
-		*read_only*, *failed*. Sizes: *raw_size*, *size*, *used*,
+		*read_only* (it takes no writes, for whatever reason), *frozen*,
+		*failed*. Sizes: *raw_size*, *size*, *used*,
 		*available*, *segment_size*, *pinned_memory*. Counts: *inodes*,
 		*segments*, *free_segments*. Since the mount: the bytes
 		*user_written*, *gc_written* and *metadata_written*; the
 		real number [*write_amplification*]; *collected_segments*,
 		*commits*, *checkpoints*, *checksum_errors*, *io_errors*. *devices*
-		is an array of *device* (a string), *size*, *written*, *segments*,
-		*free_segments*, *checksum_errors*, *io_errors*.
+		is an array of *device* (a string), *gone* (a boolean), *size*,
+		*written*, *segments*, *free_segments*, *checksum_errors*, *io_errors*.
 
 *connections*
 	An array. Strings: *client*, *listener*, *export* (of the newest open
