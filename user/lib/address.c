@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 
-#include "session.h"
+#include "key_file.h"
+#include "resolver.h"
 
 static bool valid_port(const char *text)
 {
@@ -11,17 +12,18 @@ static bool valid_port(const char *text)
 }
 
 /* Takes HOST, HOST:PORT, [IPV6], [IPV6]:PORT, or an IPv6 address without brackets or a port. */
-int address_resolve(const char *address, struct addrinfo **list)
+int address_parse(const char *address, struct node_name *name)
 {
-	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	const char *start = address, *end, *rest;
-	char host[NI_MAXHOST], port[NI_MAXSERV];
-	int err;
 
+	/* Whatever comes before it may be a secret, which no name server should see. */
+	if (strchr(address, '@'))
+		return fail(-EINVAL, "bad address: expected HOST[:PORT], with no '@'");
 	if (*address == '[') {
 		end = strchr(++start, ']');
 		if (!end || (end[1] && end[1] != ':'))
-			return fail(-EINVAL, "bad address '%s': expected [IPV6]:PORT", address);
+			return fail(-EINVAL, "bad address '%s': expected [IPV6]:PORT",
+				    unless_secret(address));
 		rest = end + 1;
 	} else {
 		end = strchr(address, ':');
@@ -29,16 +31,14 @@ int address_resolve(const char *address, struct addrinfo **list)
 			end = strchr(address, '\0');
 		rest = end;
 	}
-	if (end == start || (size_t)(end - start) >= sizeof(host))
-		return fail(-EINVAL, "bad address '%s': expected HOST[:PORT]", address);
+	if (end == start || (size_t)(end - start) >= sizeof(name->host))
+		return fail(-EINVAL, "bad address '%s': expected HOST[:PORT]",
+			    unless_secret(address));
 	if (*rest && !valid_port(rest + 1))
-		return fail(-EINVAL, "bad port '%s': expected 1 to 65535", rest + 1);
+		return fail(-EINVAL, "bad port '%s': expected 1 to 65535", unless_secret(rest + 1));
 
-	snprintf(host, sizeof(host), "%.*s", (int)(end - start), start);
-	snprintf(port, sizeof(port), "%lu", *rest ? strtoul(rest + 1, NULL, 10) : FLASHNET_PORT);
-	err = getaddrinfo(host, port, &hints, list);
-	if (err)
-		return fail(-EHOSTUNREACH, "cannot resolve '%s': %s", host,
-			    err == EAI_SYSTEM ? strerror(errno) : gai_strerror(err));
+	snprintf(name->host, sizeof(name->host), "%.*s", (int)(end - start), start);
+	snprintf(name->port, sizeof(name->port), "%lu",
+		 *rest ? strtoul(rest + 1, NULL, 10) : FLASHNET_PORT);
 	return 0;
 }

@@ -55,7 +55,6 @@ int call_set_attributes(struct call *call, const struct flashnet_attributes *att
 	if ((attributes->set & ~KNOWN_FIELDS) ||
 	    memchr_inv(attributes->reserved, 0, sizeof(attributes->reserved)))
 		return fail(-EINVAL, "attributes have unknown or reserved fields set");
-	call->needs = FLASHNET_FEATURE_SETATTR;
 	request->op = FLASHNET_OP_SETATTR;
 
 	if (attributes->set & FLASHNET_SET_MODE) {

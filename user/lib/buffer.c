@@ -69,9 +69,10 @@ static int remove_buffer(struct flashnet_session *session, void *start)
 
 int flashnet_register_buffer(struct flashnet_session *session, void *buffer, size_t length)
 {
-	int err;
+	int err = session_enter(session);
 
-	session_lock(session);
+	if (err)
+		return err;
 	err = add_buffer(session, buffer, length);
 	session_unlock(session);
 	return err;
@@ -79,9 +80,10 @@ int flashnet_register_buffer(struct flashnet_session *session, void *buffer, siz
 
 int flashnet_unregister_buffer(struct flashnet_session *session, void *buffer)
 {
-	int err;
+	int err = session_enter(session);
 
-	session_lock(session);
+	if (err)
+		return err;
 	err = remove_buffer(session, buffer);
 	session_unlock(session);
 	return err;

@@ -10,4 +10,6 @@ library.libs := -lisal -lcrypto -lrdmacm -libverbs
 libraries += libflashnet.so
 libflashnet.so.uses := library
 libflashnet.so.soname := libflashnet.so.1
-libflashnet.so.ldflags := -Wl,--version-script=user/lib/libflashnet.map -Wl,--no-undefined
+# The thread of a name lookup may outlast its session, so dlclose() must leave the code in place.
+libflashnet.so.ldflags := -Wl,--version-script=user/lib/libflashnet.map -Wl,--no-undefined \
+	-Wl,-z,nodelete

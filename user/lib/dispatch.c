@@ -8,43 +8,75 @@
 /* Bytes of WRITEs that may await their proof. A lost connection sends them all again. */
 #define WRITE_WINDOW	SZ_8M
 
+static void fail_works_of(struct link *link, struct flashnet_file *file, int err)
+{
+	struct work *work, *next;
+	char why[ERROR_SIZE];
+
+	if (err == -ENOENT || err == -ENOTDIR || err == -ESTALE) {
+		err = fail(-ESTALE, "%s", control_status_text(FLASHNET_ERR_STALE));
+		if (link->linger_ms < link->session->linger_ms)
+			error_set("%s (this node waits only %u s for a lost connection)",
+				  flashnet_last_error(), link->linger_ms / 1000);
+	}
+	snprintf(why, sizeof(why), "%s", flashnet_last_error());
+	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
+		next = TAILQ_NEXT(work, entry);
+		if (work->file == file)
+			work_finish(link, &link->pending, work, fail(err, "%s", why));
+	}
+	file_key(file, link)->needs_trail = false;
+}
+
 static int reopened(struct link *link, struct flashnet_file *file, struct call *call)
 {
+	struct file_key *key = file_key(file, link);
 	unsigned int status = call->reply.status;
-	struct work *work, *next;
 
 	if (status == FLASHNET_OK) {
 		file_update(link, file, &call->reply.file);
 		return 0;
 	}
 	/* Whatever needs the file asks again once the link is ready. */
-	if (link->state != LINK_READY) {
+	if (link->state != LINK_READY)
 		link->export_missing |= status == FLASHNET_ERR_NO_EXPORT && file->unfinished;
-		return 0;
-	}
-
-	if (status == FLASHNET_ERR_NO_EXPORT || status == FLASHNET_ERR_NOT_FOUND)
-		status = FLASHNET_ERR_STALE;
-	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
-		next = TAILQ_NEXT(work, entry);
-		if (work->file == file)
-			work_finish_status(link, &link->pending, work, status);
-	}
+	else if (!key->needs_trail && strlen(file->path) > FLASHNET_MAX_PATH)
+		key->needs_trail = true;
+	else
+		fail_works_of(link, file, fail_status(status));
 	return 0;
 }
 
 int link_reopen(struct link *link, struct flashnet_file *file)
 {
 	struct call *call = link_add_errand(link, file, FLASHNET_OP_REOPEN);
+	struct file_key *key = file_key(file, link);
 
 	if (!call)
 		return fail_no_memory();
 	call->request.flags = file->writable ? FLASHNET_OPEN_WRITE : 0;
 	call->request.id = file->id;
 	call->request.path = path_string(file->path);
+	/* The export and the id are enough while any connection of the session holds the file. */
+	if (key->needs_trail)
+		call->request.handle = trail_shorten(&link->trail, &call->request.path);
+	else if (call->request.path.len > FLASHNET_MAX_PATH)
+		call->request.path = path_export(file->path);
 	call->replied = reopened;
-	file_key(file, link)->wanted = true;
+	key->wanted = true;
 	return 0;
+}
+
+static int reopen_for(struct link *link, const struct work *work)
+{
+	struct flashnet_file *file = work->file;
+	int err = 0;
+
+	if (file_key(file, link)->needs_trail)
+		err = trail_walk(link, &link->trail, work, file->path);
+	if (err < 0)
+		fail_works_of(link, file, err);
+	return err ? 0 : link_reopen(link, file);
 }
 
 static int grown(struct link *link, struct flashnet_file *file, struct call *call)
@@ -161,24 +193,29 @@ static bool waits_for_other_links(const struct link *link, const struct work *wo
 
 static int send_call(struct link *link, struct work *work)
 {
-	struct control_request *request = &work->call->request;
+	struct control_request request = work->call->request;
 	u8 message[FLASHNET_MAX_REQUEST];
 	int length, err;
 
 	if (link->calls_sent - link->calls_answered >= link->credits)
 		return -EAGAIN;
-	request->tag = link->calls_sent;
-	request->handle = work->file ? file_key(work->file, link)->handle : 0;
+	request.tag = link->calls_sent;
+	if (work->file && request.op != FLASHNET_OP_REOPEN)
+		request.handle = file_key(work->file, link)->handle;
+	trails_shorten(link, &request);
 	/* A node that does not know this flag always does what it asks for. */
-	if (request->op == FLASHNET_OP_PUBLISH && !(link->features & FLASHNET_FEATURE_SETATTR))
-		request->flags &= ~FLASHNET_PUBLISH_KEEP_MODE;
-	length = control_encode_request(message, sizeof(message), request);
+	if (request.op == FLASHNET_OP_PUBLISH && !(link->features & FLASHNET_FEATURE_SETATTR))
+		request.flags &= ~FLASHNET_PUBLISH_KEEP_MODE;
+	length = control_encode_request(message, sizeof(message), &request);
 	if (length < 0)
 		return fail(length, "cannot encode a request: %s", strerror(-length));
 	err = link->endpoint.transport->send(&link->endpoint, message, length);
-	if (!err)
-		work->number = link->calls_sent++;
-	return err;
+	if (err)
+		return err;
+	work->number = link->calls_sent++;
+	if (work->operation)
+		trails_tidy(link, work);
+	return 0;
 }
 
 static int send_transfer(struct link *link, struct work *work)
@@ -223,11 +260,13 @@ static int send_first(struct link *link, struct work_list *list)
 	return 0;
 }
 
-static int lacks_feature(u32 features)
+/* Returns 0 if a caller's call can be sent, TRAIL_WALKING, or an error that is the call's own. */
+static int prepare_call(struct link *link, const struct work *work)
 {
-	return fail(-EOPNOTSUPP, "the node's release of FlashNet cannot %s",
-		    features & FLASHNET_FEATURE_DIRECTORIES ? "take paths over 4,095 bytes" :
-							      "set modes and times");
+	if (work->call->request.op == FLASHNET_OP_SETATTR &&
+	    !(link->features & FLASHNET_FEATURE_SETATTR))
+		return fail(-EOPNOTSUPP, NODE_LACKS "set modes and times");
+	return trails_walk(link, work);
 }
 
 /* Sends one work or errand, or queues an errand. Returns -EAGAIN if neither can be done. */
@@ -241,10 +280,13 @@ static int step(struct link *link)
 	if (!work || link->errands_unanswered || link->state != LINK_READY)
 		return -EAGAIN;
 
-	if (work->type == WORK_CALL && (work->call->needs & ~link->features)) {
-		work_finish(link, &link->pending, work,
-			    lacks_feature(work->call->needs & ~link->features));
-		return 0;
+	if (work->type == WORK_CALL) {
+		int err = prepare_call(link, work);
+
+		if (err < 0)
+			work_finish(link, &link->pending, work, err);
+		if (err)
+			return 0;
 	}
 
 	file = work->file;
@@ -252,7 +294,7 @@ static int step(struct link *link)
 		return send_first(link, &link->pending);
 	if (!file_key(file, link)->handle) {
 		if (work->type != WORK_CALL || work->call->request.op != FLASHNET_OP_CLOSE)
-			return link_reopen(link, file);
+			return reopen_for(link, work);
 		work_finish(link, &link->pending, work, 0);
 		return 0;
 	}

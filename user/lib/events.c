@@ -12,6 +12,24 @@
 #define CLOCK_LAG_MS	10
 #define MAX_EVENTS	16
 
+/* Grows in the child of each fork(), so that a session can tell cheaply that it is a copy. */
+static unsigned int forks;
+
+static void count_fork(void)
+{
+	forks++;
+}
+
+static void __attribute__((constructor)) watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, count_fork);
+}
+
+bool session_is_inherited(const struct flashnet_session *session)
+{
+	return session->forks != forks;
+}
+
 u64 session_now(void)
 {
 	struct timespec now;
@@ -36,7 +54,7 @@ static int watch(int epoll_fd, int operation, int fd, u32 events, void *owner)
 
 int endpoint_watch(struct endpoint *endpoint, int operation, int fd, uint32_t events)
 {
-	return watch(endpoint->epoll_fd, operation, fd, events, endpoint);
+	return watch(endpoint->epoll_fd, operation, fd, events, endpoint->owner);
 }
 
 static void close_if_open(int *fd)
@@ -57,6 +75,7 @@ int session_events_init(struct flashnet_session *session)
 	pthread_cond_init(&session->changed, &attributes);
 	pthread_condattr_destroy(&attributes);
 
+	session->forks = forks;
 	session->timer_at = NEVER;
 	session->poll_fd = -1;
 	session->ready_fd = -1;
@@ -78,6 +97,9 @@ void session_events_destroy(struct flashnet_session *session)
 	close_if_open(&session->wake_fd);
 	close_if_open(&session->timer_fd);
 	close_if_open(&session->epoll_fd);
+	/* A child would wait here for threads that only its parent has. */
+	if (session_is_inherited(session))
+		return;
 	pthread_cond_destroy(&session->changed);
 	pthread_mutex_destroy(&session->lock);
 }
@@ -105,6 +127,15 @@ static void signal_completions(struct flashnet_session *session)
 void session_lock(struct flashnet_session *session)
 {
 	pthread_mutex_lock(&session->lock);
+}
+
+/* How a caller takes the lock. A child that used a connection would garble it for its parent. */
+int session_enter(struct flashnet_session *session)
+{
+	if (session_is_inherited(session))
+		return fail(-EBADF, "a forked child cannot use its parent's session: connect anew");
+	session_lock(session);
+	return 0;
 }
 
 void session_unlock(struct flashnet_session *session)
@@ -136,8 +167,9 @@ void session_run(struct flashnet_session *session)
 		session->news = false;
 		deadline = NEVER;
 		for (unsigned int i = 0; i < session->link_count; i++) {
-			link_run(&session->links[i], now);
-			deadline = min(deadline, session->links[i].deadline);
+			u64 again = link_run(&session->links[i], now);
+
+			deadline = min(deadline, again);
 		}
 		news |= session->news;
 	} while (session->news);
@@ -167,7 +199,7 @@ static void poll_once(struct flashnet_session *session, int timeout_ms)
 		} else if (owner == &session->wake_fd) {
 			drain(session->wake_fd);
 		} else {
-			link_progress(container_of(owner, struct link, endpoint));
+			link_progress(owner);
 		}
 	}
 	session_run(session);
@@ -204,9 +236,10 @@ static int create_poll_fd(struct flashnet_session *session)
 
 int flashnet_poll_fd(struct flashnet_session *session)
 {
-	int result = 0;
+	int result = session_enter(session);
 
-	session_lock(session);
+	if (result)
+		return result;
 	if (session->poll_fd < 0)
 		result = create_poll_fd(session);
 	if (result) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Open files. A file opens on the first link, and on each other one when it is first used there. */
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "session.h"
@@ -8,6 +9,7 @@
 #define KNOWN_OPEN_FLAGS	(FLASHNET_O_WRITE | FLASHNET_O_CREATE | FLASHNET_O_EXCLUSIVE | \
 				 FLASHNET_O_TRUNCATE | FLASHNET_O_TEMPORARY)
 #define KNOWN_PUBLISH_FLAGS	(FLASHNET_NO_REPLACE | FLASHNET_KEEP_MODE)
+#define READABLE_BY_OTHERS	(S_IRGRP | S_IROTH)
 
 struct open_call {
 	struct call call;
@@ -33,6 +35,8 @@ void file_update(struct link *link, struct flashnet_file *file, const struct con
 {
 	struct file_key *key = file_key(file, link);
 
+	if (!key->handle)
+		link_renew_linger(link);
 	key->handle = state->handle;
 	key->rkey = state->rkey;
 	file->size = state->attr.size;
@@ -93,11 +97,32 @@ static void fill_open_request(struct control_request *request, unsigned int flag
 			 (flags & FLASHNET_O_TEMPORARY ? FLASHNET_CREATE_TEMPORARY : 0);
 }
 
+/*
+ * A node without SETATTR publishes a file with the mode that it was created with. So that a
+ * replacement is no more open than the file it replaces, its mode must be narrowed beforehand.
+ */
+static unsigned int mode_for_old_node(struct flashnet_file *file, const char *path,
+				      unsigned int mode)
+{
+	struct flashnet_stat replaced;
+	u32 features;
+
+	if (session_enter(file->session))
+		return mode;
+	features = file->session->links[0].features;
+	session_unlock(file->session);
+	if ((features & FLASHNET_FEATURE_SETATTR) || flashnet_stat(file->session, path, &replaced) ||
+	    replaced.kind != FLASHNET_FILE)
+		return mode;
+	file->narrowed = mode & ~replaced.mode & READABLE_BY_OTHERS;
+	return file->narrowed ? mode & (replaced.mode | S_IRWXU) : mode;
+}
+
 int flashnet_open(struct flashnet_session *session, const char *path, unsigned int flags,
 		  unsigned int mode, struct flashnet_file **result)
 {
 	struct open_call open = { .call.replied = opened };
-	int err = check_path(path) ?: check_open_flags(flags);
+	int err = check_open_flags(flags);
 	struct flashnet_file *file;
 
 	*result = NULL;
@@ -110,6 +135,8 @@ int flashnet_open(struct flashnet_session *session, const char *path, unsigned i
 	file->writable = flags & (FLASHNET_O_WRITE | FLASHNET_O_TEMPORARY);
 	file->path = strdup(path);
 
+	if (flags & FLASHNET_O_TEMPORARY)
+		mode = mode_for_old_node(file, path, mode);
 	open.file = file;
 	open.call.request.path = path_string(path);
 	fill_open_request(&open.call.request, flags, mode);
@@ -162,7 +189,8 @@ int flashnet_close(struct flashnet_file *file)
 {
 	int err;
 
-	if (!file)
+	/* A child's copy of the file is freed with its copy of the session. */
+	if (!file || session_is_inherited(file->session))
 		return 0;
 	session_lock(file->session);
 	err = close_handles(file);
@@ -189,11 +217,19 @@ int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat)
 	return err;
 }
 
+static int check_writable(const struct flashnet_file *file)
+{
+	if (!file->writable)
+		return fail(-EBADF, "%s/%s: not open for writing", file->session->name, file->path);
+	return 0;
+}
+
 int flashnet_fsetattr(struct flashnet_file *file, const struct flashnet_attributes *attributes)
 {
 	struct call call = {};
 
-	return call_set_attributes(&call, attributes) ?: session_call(file->session, file, &call);
+	return check_writable(file) ?: call_set_attributes(&call, attributes) ?:
+	       session_call(file->session, file, &call);
 }
 
 static int changed(struct link *link, struct flashnet_file *file, struct call *call)
@@ -207,10 +243,8 @@ static int changed(struct link *link, struct flashnet_file *file, struct call *c
 
 static int change_file(struct flashnet_file *file, struct call *call)
 {
-	if (!file->writable)
-		return fail(-EBADF, "%s/%s: not open for writing", file->session->name, file->path);
 	call->replied = changed;
-	return session_call(file->session, file, call);
+	return check_writable(file) ?: session_call(file->session, file, call);
 }
 
 int flashnet_truncate(struct flashnet_file *file, uint64_t size)
@@ -259,6 +293,9 @@ int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mti
 
 	if (flags & ~KNOWN_PUBLISH_FLAGS)
 		return fail(-EINVAL, "unknown publish flags %#x", flags & ~KNOWN_PUBLISH_FLAGS);
+	if ((flags & FLASHNET_KEEP_MODE) && file->narrowed)
+		return fail(-EOPNOTSUPP, "%s/%s: " NODE_LACKS "widen a file's mode",
+			    file->session->name, file->path);
 	err = mtime ? request_set_mtime(&call.request, mtime) : 0;
 	return err ?: session_call(file->session, file, &call);
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * What a new connection does before it carries callers' works: both sides prove the secret, the
- * files are opened again, and the node says how the last connection ended.
+ * node is asked to wait should this one be lost, the files are opened again, and the node says how
+ * the last connection ended.
  */
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
@@ -9,9 +10,73 @@
 
 #include "session.h"
 
-static int refused_secret(void)
+/* What a node grants that does not know LINGER. */
+#define FIXED_LINGER_MS		10000
+
+static int lingering(struct link *link, struct flashnet_file *unused, struct call *call)
 {
-	return fail(-EKEYREJECTED, "%s", control_status_text(FLASHNET_ERR_BAD_SECRET));
+	if (call->reply.status == FLASHNET_OK)
+		link->linger_ms = call->reply.linger_ms;
+	return 0;
+}
+
+int link_ask_to_linger(struct link *link)
+{
+	struct call *call;
+
+	if (!(link->features & FLASHNET_FEATURE_LINGER))
+		return 0;
+	call = link_add_errand(link, NULL, FLASHNET_OP_LINGER);
+	if (!call)
+		return fail_no_memory();
+	call->request.linger_ms = link->session->linger_ms;
+	call->replied = lingering;
+	return 0;
+}
+
+/* A connection that came before its export was granted less than it can have now. */
+void link_renew_linger(struct link *link)
+{
+	if (link->linger_ms < link->session->linger_ms && !link->linger_renewed)
+		link->linger_renewed = !link_ask_to_linger(link);
+}
+
+static bool names_last_export(const struct link *link, const struct work_list *list)
+{
+	const struct work *work;
+
+	for (work = TAILQ_FIRST(list); work; work = TAILQ_NEXT(work, entry)) {
+		struct control_string export;
+
+		if (work->type != WORK_CALL || !work->call->request.path.len)
+			continue;
+		export = path_export(work->call->request.path.data);
+		if (export.len && export.len == strlen(link->last_export) &&
+		    !memcmp(export.data, link->last_export, export.len))
+			return true;
+	}
+	return false;
+}
+
+static int export_checked(struct link *link, struct flashnet_file *unused, struct call *call)
+{
+	link->export_missing |= call->reply.status == FLASHNET_ERR_NO_EXPORT;
+	return 0;
+}
+
+/* A call on a path waits for its export as an open file does, if the export is known to be real. */
+static int check_last_export(struct link *link)
+{
+	struct call *call;
+
+	if (!names_last_export(link, &link->in_doubt) && !names_last_export(link, &link->pending))
+		return 0;
+	call = link_add_errand(link, NULL, FLASHNET_OP_STAT);
+	if (!call)
+		return fail_no_memory();
+	call->request.path = path_string(link->last_export);
+	call->replied = export_checked;
+	return 0;
 }
 
 static int recovered(struct link *link, struct flashnet_file *unused, struct call *call)
@@ -25,11 +90,23 @@ static int recovered(struct link *link, struct flashnet_file *unused, struct cal
 	if (!remembered && (link->secret_refused || link->export_missing))
 		return fail(-ESTALE, "the export has not come back");
 	if (link->secret_refused)
-		return refused_secret();
+		return fail_status(FLASHNET_ERR_BAD_SECRET);
 
 	link_replay(link, remembered ? &call->reply.outcome : NULL);
 	link->state = LINK_READY;
+	link->stray_serial = 0;
+	link->left_files = false;
+	link->gave_up = false;
 	return 0;
+}
+
+static struct call *add_recover(struct link *link, u32 serial)
+{
+	struct call *call = link_add_errand(link, NULL, FLASHNET_OP_RECOVER);
+
+	if (call)
+		call->request.serial = serial;
+	return call;
 }
 
 static int recover(struct link *link)
@@ -38,6 +115,10 @@ static int recover(struct link *link)
 	struct call *call;
 	int err;
 
+	/* First, since this connection may soon be the only one that holds a file. */
+	err = link_ask_to_linger(link);
+	if (err)
+		return err;
 	if (!link->doubt_serial) {
 		link->state = LINK_READY;
 		return 0;
@@ -52,10 +133,14 @@ static int recover(struct link *link)
 			return err;
 	}
 
-	call = link_add_errand(link, NULL, FLASHNET_OP_RECOVER);
+	err = check_last_export(link);
+	if (err)
+		return err;
+	if (link->stray_serial && !add_recover(link, link->stray_serial))
+		return fail_no_memory();
+	call = add_recover(link, link->doubt_serial);
 	if (!call)
 		return fail_no_memory();
-	call->request.serial = link->doubt_serial;
 	call->replied = recovered;
 	return 0;
 }
@@ -82,8 +167,7 @@ static int authenticated(struct link *link, struct flashnet_file *unused, struct
 		return recover(link);
 	}
 	if (call->reply.status != FLASHNET_OK)
-		return fail(control_status_to_errno(call->reply.status), "%s",
-			    control_status_text(call->reply.status));
+		return fail_status(call->reply.status);
 
 	err = prove(link, FLASHNET_LABEL_SERVER, call->request.nonce, expected);
 	if (err)
@@ -97,6 +181,7 @@ int link_greet(struct link *link)
 {
 	struct call *call;
 
+	link->linger_ms = FIXED_LINGER_MS;
 	if (!link->session->key.len)
 		return recover(link);
 

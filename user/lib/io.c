@@ -143,9 +143,10 @@ int flashnet_submit(struct flashnet_session *session, const struct flashnet_requ
 		    unsigned int count)
 {
 	struct batch batch = { .session = session, .asynchronous = true };
-	int taken = 0, err = 0;
+	int taken = 0, err = session_enter(session);
 
-	session_lock(session);
+	if (err)
+		return err;
 	while (taken < min_t(long, count, INT_MAX) && !err) {
 		err = PTR_ERR_OR_ZERO(queue_request(&batch, &requests[taken]));
 		taken += !err;
@@ -175,12 +176,14 @@ static void await_completions(struct flashnet_session *session, unsigned int cou
 int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *completions,
 		  unsigned int least, unsigned int most, int timeout_ms)
 {
-	int count;
+	int count, err;
 
 	if (least > most)
 		return fail(-EINVAL, "cannot reap at least %u and at most %u", least, most);
 
-	session_lock(session);
+	err = session_enter(session);
+	if (err)
+		return err;
 	await_completions(session, least, timeout_ms);
 	count = (int)min3(session->completion_count, (size_t)most, (size_t)INT_MAX);
 	session->completion_count -= count;
@@ -207,9 +210,10 @@ static ssize_t run_blocking(struct flashnet_file *file, unsigned int opcode, con
 	};
 	struct batch batch = { .session = file->session };
 	struct operation *operation;
-	s64 result;
+	s64 result = session_enter(batch.session);
 
-	session_lock(batch.session);
+	if (result)
+		return result;
 	operation = queue_request(&batch, &request);
 	result = IS_ERR(operation) ? PTR_ERR(operation) : operation_wait(batch.session, operation);
 	session_unlock(batch.session);

@@ -9,22 +9,14 @@ struct flashnet_dir {
 	struct call call;	/* its reply's tail holds the entries that are left */
 	struct flashnet_dirent entry;
 	char name[FLASHNET_MAX_NAME + 1];
-	char path[FLASHNET_MAX_PATH + 1];
 	char tail[CONTROL_BATCH_ROOM];
+	char path[];
 };
-
-int check_path(const char *path)
-{
-	if (strlen(path) > FLASHNET_MAX_PATH)
-		return fail(-ENAMETOOLONG, "%.64s...: the path is longer than %u bytes", path,
-			    FLASHNET_MAX_PATH);
-	return 0;
-}
 
 static int call_on_path(struct flashnet_session *session, const char *path, struct call *call)
 {
 	call->request.path = path_string(path);
-	return check_path(path) ?: session_call(session, NULL, call);
+	return session_call(session, NULL, call);
 }
 
 int flashnet_stat(struct flashnet_session *session, const char *path, struct flashnet_stat *stat)
@@ -65,7 +57,7 @@ int flashnet_rename(struct flashnet_session *session, const char *from, const ch
 
 	if (flags & ~FLASHNET_NO_REPLACE)
 		return fail(-EINVAL, "unknown rename flags %#x", flags & ~FLASHNET_NO_REPLACE);
-	return check_path(to) ?: call_on_path(session, from, &call);
+	return call_on_path(session, from, &call);
 }
 
 int flashnet_unlink(struct flashnet_session *session, const char *path)
@@ -102,20 +94,18 @@ static int fetch_entries(struct flashnet_dir *dir)
 int flashnet_opendir(struct flashnet_session *session, const char *path,
 		     struct flashnet_dir **result)
 {
-	struct flashnet_dir *dir;
-	int err = check_path(path);
+	size_t size = strlen(path) + 1;
+	struct flashnet_dir *dir = calloc(1, struct_size(dir, path, size));
+	int err;
 
 	*result = NULL;
-	if (err)
-		return err;
-	dir = calloc(1, sizeof(*dir));
 	if (!dir)
 		return fail_no_memory();
 	dir->session = session;
 	dir->call.request.op = FLASHNET_OP_LIST;
 	dir->call.tail = dir->tail;
 	dir->entry.name = dir->name;
-	snprintf(dir->path, sizeof(dir->path), "%s", path);
+	memcpy(dir->path, path, size);
 
 	err = fetch_entries(dir);
 	if (err)

@@ -134,8 +134,7 @@ void work_finish_status(struct link *link, struct work_list *list, struct work *
 	}
 	if (work->type == WORK_SYNC && status != FLASHNET_ERR_STALE)
 		settle_sync(work->file, work->operation->sequence);
-	error_set("%s", control_status_text(status));
-	work_finish(link, list, work, control_status_to_errno(status));
+	work_finish(link, list, work, fail_status(status));
 }
 
 /* Makes a call for the caller, on the handle of @file if there is one, and waits for it. */
@@ -159,9 +158,10 @@ int link_call(struct link *link, struct flashnet_file *file, struct call *call)
 /* The same for a caller that does not hold the lock. */
 int session_call(struct flashnet_session *session, struct flashnet_file *file, struct call *call)
 {
-	int err;
+	int err = session_enter(session);
 
-	session_lock(session);
+	if (err)
+		return err;
 	err = link_call(&session->links[0], file, call);
 	session_unlock(session);
 	return err;

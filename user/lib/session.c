@@ -8,6 +8,7 @@
 
 #define DEFAULT_TIMEOUT_MS	30000
 #define DEFAULT_RECONNECT_MS	60000
+#define RETRY_PAUSE_MS		200
 
 /* The size of the options in the first release. Later ones are longer. */
 #define FIRST_OPTIONS_SIZE	offsetofend(struct flashnet_options, reserved)
@@ -45,6 +46,8 @@ static int apply_options(struct flashnet_session *session, const struct flashnet
 
 	session->timeout_ms = options->timeout_ms ?: DEFAULT_TIMEOUT_MS;
 	session->reconnect_ms = options->reconnect_ms ?: DEFAULT_RECONNECT_MS;
+	/* The node may see a connection end a whole timeout before we do. */
+	session->linger_ms = min_t(u64, (u64)session->timeout_ms + session->reconnect_ms, U32_MAX);
 	session->retry_connect = options->flags & FLASHNET_RETRY_CONNECT;
 
 	if (!options->transport || !strcmp(options->transport, tcp_transport.name))
@@ -53,7 +56,7 @@ static int apply_options(struct flashnet_session *session, const struct flashnet
 		session->transport = &verbs_transport;
 	else
 		return fail(-EINVAL, "unknown transport '%s': expected tcp or verbs",
-			    options->transport);
+			    unless_secret(options->transport));
 
 	if (!options->key_file)
 		return 0;
@@ -62,10 +65,13 @@ static int apply_options(struct flashnet_session *session, const struct flashnet
 }
 
 /* Connects the links from @first up to @end side by side, with one attempt each. */
-static int connect_links(struct flashnet_session *session, unsigned int first, unsigned int end)
+static int connect_links(struct flashnet_session *session, unsigned int first, unsigned int end,
+			 u64 give_up_at)
 {
-	for (unsigned int i = first; i < end; i++)
+	for (unsigned int i = first; i < end; i++) {
+		session->links[i].give_up_at = give_up_at;
 		link_connect(&session->links[i]);
+	}
 	session_run(session);
 
 	for (unsigned int i = first; i < end; i++) {
@@ -76,32 +82,49 @@ static int connect_links(struct flashnet_session *session, unsigned int first, u
 		if (link->state == LINK_DOWN)
 			return fail(link->error, "cannot connect to %s: %s", session->name,
 				    link->why);
+		link->give_up_at = NEVER;
 	}
 	return 0;
 }
 
+static int try_to_establish(struct flashnet_session *session, u64 give_up_at)
+{
+	int err = resolver_look_up(&session->resolver);
+
+	if (err)
+		return err;
+	/* The first link finds an address that works, and the others follow it there. */
+	session_lock(session);
+	err = connect_links(session, 0, 1, give_up_at) ?:
+	      connect_links(session, 1, session->link_count, give_up_at);
+	session->established = !err;
+	for (unsigned int i = 0; err && i < session->link_count; i++) {
+		link_abandon(&session->links[i], err);
+		session->links[i].doubt_serial = 0;
+	}
+	session_unlock(session);
+	return err;
+}
+
 static int establish(struct flashnet_session *session)
 {
-	int err;
+	u64 give_up_at = session->retry_connect ? session_now() + session->reconnect_ms : NEVER;
 
-	session->address = session->addresses;
 	for (;;) {
-		err = connect_links(session, 0, 1);
-		/* Once a node has answered, its refusal says more than the next address would. */
-		if (!err || !session->address->ai_next || session->links[0].credits)
-			break;
-		session->address = session->address->ai_next;
+		int err = try_to_establish(session, give_up_at);
+		u64 now = session_now();
+
+		if (!err || !session->retry_connect || is_final_error(err) || now >= give_up_at)
+			return err;
+		usleep(min_t(u64, give_up_at - now, RETRY_PAUSE_MS) * 1000);
 	}
-	err = err ?: connect_links(session, 1, session->link_count);
-	session->established = !err;
-	return err;
 }
 
 static int set_up(struct flashnet_session *session, const char *address,
 		  const struct flashnet_options *options)
 {
-	int err = session_events_init(session) ?: apply_options(session, options);
-	u64 give_up_at;
+	int err = session_events_init(session) ?: apply_options(session, options) ?:
+		  address_parse(address, &session->resolver.name);
 
 	for (unsigned int i = 0; i < session->link_count; i++)
 		link_init(&session->links[i], session, i);
@@ -113,21 +136,7 @@ static int set_up(struct flashnet_session *session, const char *address,
 		return fail_no_memory();
 	if (getrandom(session->id, sizeof(session->id), 0) != sizeof(session->id))
 		return fail_errno("getrandom");
-
-	give_up_at = session->retry_connect ? session_now() + session->reconnect_ms : 0;
-	for (;;) {
-		err = session->addresses ? 0 : address_resolve(address, &session->addresses);
-		if (!err) {
-			session_lock(session);
-			err = establish(session);
-			session_unlock(session);
-		}
-		if (!err || err == -EINVAL || err == -EKEYREJECTED || session_now() >= give_up_at)
-			return err;
-		for (unsigned int i = 0; i < session->link_count; i++)
-			link_abandon(&session->links[i], err);
-		usleep(100000);
-	}
+	return establish(session);
 }
 
 int flashnet_connect(const char *address, const struct flashnet_options *given,
@@ -152,37 +161,4 @@ int flashnet_connect(const char *address, const struct flashnet_options *given,
 	else
 		*result = session;
 	return err;
-}
-
-void flashnet_disconnect(struct flashnet_session *session)
-{
-	struct registered_buffer *buffer, *next_buffer;
-	struct operation *operation, *next_operation;
-	struct flashnet_file *file, *next_file;
-
-	if (!session)
-		return;
-	for (unsigned int i = 0; i < session->link_count; i++)
-		link_abandon(&session->links[i], -ECANCELED);
-
-	for (operation = STAILQ_FIRST(&session->completions); operation;
-	     operation = next_operation) {
-		next_operation = STAILQ_NEXT(operation, entry);
-		free(operation->message);
-		free(operation);
-	}
-	for (file = LIST_FIRST(&session->files); file; file = next_file) {
-		next_file = LIST_NEXT(file, entry);
-		file_free(file);
-	}
-	for (buffer = LIST_FIRST(&session->buffers); buffer; buffer = next_buffer) {
-		next_buffer = LIST_NEXT(buffer, entry);
-		free(buffer);
-	}
-	if (session->addresses)
-		freeaddrinfo(session->addresses);
-	session_events_destroy(session);
-	explicit_bzero(&session->key, sizeof(session->key));
-	free(session->name);
-	free(session);
 }

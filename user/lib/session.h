@@ -3,20 +3,20 @@
  * The library's insides. A session has links, each of which outlives the connections that it
  * makes to the node. A caller's operation is cut into works, and each work is queued on one link.
  *
- * There is no thread: whoever calls into the library drives every link, and nothing blocks but
+ * Links have no thread: whoever calls into the library drives them all, and nothing blocks but
  * session_wait(). The session's lock guards all that is declared here.
  */
 #ifndef LIB_SESSION_H
 #define LIB_SESSION_H
 
 #include <flashnet.h>
-#include <netdb.h>
 #include <pthread.h>
 #include <sys/queue.h>
 
 #include "control.h"
 #include "error.h"
 #include "key_file.h"
+#include "resolver.h"
 #include "transport.h"
 
 #define NEVER	U64_MAX		/* times are in milliseconds, from session_now() */
@@ -24,6 +24,9 @@
 /* What the library offers in its hello. */
 #define LIBRARY_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | \
 				 FLASHNET_FEATURE_LINGER)
+
+/* How a message starts that says what an older node lacks. */
+#define NODE_LACKS	"the node's release of FlashNet cannot "
 
 struct link;
 
@@ -39,7 +42,6 @@ enum work_type {
 struct call {
 	struct control_request request;
 	struct control_reply reply;
-	u32 needs;		/* FLASHNET_FEATURE_*, without which it fails unsent */
 	char *tail;		/* CONTROL_BATCH_ROOM bytes that keep the reply's tail, or NULL */
 	/*
 	 * Runs on the reply, whatever its status. An error ends the connection if the link made
@@ -82,6 +84,7 @@ struct file_key {
 	u32 handle;		/* 0 unless the file is open on the link's present connection */
 	u32 rkey;
 	bool wanted;		/* reopen it on every new connection */
+	bool needs_trail;	/* its path is long, and the node did not find it by its id */
 };
 
 struct flashnet_file {
@@ -98,6 +101,7 @@ struct flashnet_file {
 	u64 synced;		/* the latest sync, whether it succeeded or not */
 	size_t unfinished;	/* works of callers */
 	bool writable;
+	bool narrowed;		/* it was created with less than the mode that was asked for */
 	struct file_key keys[];	/* by link */
 };
 
@@ -108,11 +112,41 @@ enum link_state {
 	LINK_READY,
 };
 
+#define TRAIL_STOPS	8
+/* From the functions that walk trails: ask again once an errand has been answered. */
+#define TRAIL_WALKING	1
+
+/* The open directories, or stops, along a path that is too long for one request. */
+struct trail {
+	char *path;			/* without empty components and "." */
+	size_t length;
+	u64 sequence;			/* of the operation that it was last walked for */
+	u64 expires;			/* then the next operation walks it from the export again */
+	bool renewing;			/* this walk began at the export */
+	unsigned int status;		/* why it could not go on */
+	unsigned int count;
+	struct trail_stop {
+		size_t end;		/* of the directory's name and slash in @path */
+		u32 handle;
+	} stops[TRAIL_STOPS];		/* the last ones, in order */
+};
+
+/* The search for a connection, in LINK_CONNECTING. */
+struct dial {
+	SLIST_HEAD(, attempt) attempts;
+	unsigned int running;		/* attempts that have not failed */
+	u64 next_at;			/* when another address may be tried */
+	u64 look_up_at;
+	int error;			/* for when all have failed; its text is the link's @why */
+	bool refused;			/* by the node itself, so no other address will help */
+};
+
 struct link {
 	struct endpoint endpoint;
 	struct flashnet_session *session;
 	unsigned int index;
 	enum link_state state;
+	struct dial dial;
 
 	struct work_list pending;	/* callers' works, in order of submission */
 	struct work_list errands;	/* the link's own calls; @pending waits for their replies */
@@ -123,6 +157,7 @@ struct link {
 	/* The present connection. */
 	u32 serial;
 	u32 features;			/* FLASHNET_FEATURE_* that are in force */
+	u32 linger_ms;			/* as granted */
 	u8 nonce[FLASHNET_NONCE_SIZE];
 	unsigned int credits;
 	unsigned int errands_unanswered;
@@ -130,12 +165,19 @@ struct link {
 	u32 reads_sent, reads_answered;
 	size_t unproven;		/* bytes of WRITEs on @sent */
 	const struct work *unfenced;	/* the last WRITE sent, if no READ has followed it */
-	bool secret_refused, export_missing;
+	bool secret_refused, export_missing, linger_renewed;
 	struct work fences[TRANSPORT_MAX_READS];	/* by READ number */
 	u8 sync_byte;
 	struct iovec sync_buffer;
+	struct trail trail, new_trail;	/* to a request's path, and to the new one of a RENAME */
+	struct trail *walking;		/* the one whose next stop is being opened */
 
 	u32 doubt_serial;		/* the last connection that was ready, or 0 */
+	u32 stray_serial;		/* a later one that was lost while it greeted, or 0 */
+	bool left_files;		/* those may still hold files on the node */
+	bool gave_up;			/* and no connection has been ready since */
+	char last_export[FLASHNET_MAX_NAME + 1];	/* where a call on a path last succeeded */
+	u64 last_run;
 	u64 deadline;
 	u64 give_up_at;			/* NEVER unless no work has finished since a failure */
 	unsigned int backoff_ms;
@@ -168,14 +210,16 @@ struct flashnet_session {
 	bool ready_signalled;
 
 	char *name;			/* the address, as the caller gave it */
-	struct addrinfo *addresses;
-	const struct addrinfo *address;	/* the one in use */
+	struct resolver resolver;
+	struct sockaddr_storage address;	/* where the node last answered */
+	unsigned int forks;		/* see session_is_inherited() */
 	bool retry_connect;		/* FLASHNET_RETRY_CONNECT */
 	bool established;		/* flashnet_connect() has succeeded */
 	const struct transport *transport;
 	struct key_file key;		/* of length 0 if there is none */
 	u32 timeout_ms;
 	u32 reconnect_ms;
+	u32 linger_ms;			/* that the node is asked to wait for a lost connection */
 	u8 id[FLASHNET_SESSION_SIZE];
 	u32 last_serial;
 
@@ -201,19 +245,30 @@ static inline u64 work_end(const struct work *work)
 	return work->transfer.offset + work->transfer.length;
 }
 
+/* Fails with the node's verdict. */
+static inline int fail_status(unsigned int status)
+{
+	return fail(control_status_to_errno(status), "%s", control_status_text(status));
+}
+
+/* Whether another connection would only get the same answer. */
+static inline bool is_final_error(int err)
+{
+	return err == -EKEYREJECTED || err == -EPROTONOSUPPORT;
+}
+
 static inline struct control_string path_string(const char *path)
 {
 	return (struct control_string){ path, strlen(path) };
 }
 
-/* address.c */
-int address_resolve(const char *address, struct addrinfo **list);
-
 /* events.c */
 u64 session_now(void);
+bool session_is_inherited(const struct flashnet_session *session);
 int session_events_init(struct flashnet_session *session);
 void session_events_destroy(struct flashnet_session *session);
 void session_lock(struct flashnet_session *session);
+int session_enter(struct flashnet_session *session);
 void session_unlock(struct flashnet_session *session);
 void session_run(struct flashnet_session *session);
 void session_wait(struct flashnet_session *session, u64 deadline);
@@ -234,9 +289,16 @@ int session_call(struct flashnet_session *session, struct flashnet_file *file, s
 void link_init(struct link *link, struct flashnet_session *session, unsigned int index);
 void link_connect(struct link *link);
 void link_progress(struct link *link);
-void link_run(struct link *link, u64 now);
+u64 link_run(struct link *link, u64 now);
 void link_abandon(struct link *link, int err);
+void link_disown(struct link *link);
 struct call *link_add_errand(struct link *link, struct flashnet_file *file, unsigned int op);
+
+/* dial.c */
+void dial_start(struct link *link, u64 now);
+void dial_stop(struct link *link, void (*end)(struct endpoint *endpoint));
+int dial_run(struct link *link, u64 now, u64 *again);
+int dial_progress(struct link *link);
 
 /* dispatch.c */
 int link_dispatch(struct link *link);
@@ -244,6 +306,8 @@ int link_reopen(struct link *link, struct flashnet_file *file);
 
 /* greeting.c */
 int link_greet(struct link *link);
+int link_ask_to_linger(struct link *link);
+void link_renew_linger(struct link *link);
 
 /* replay.c */
 void link_replay(struct link *link, const struct control_outcome *outcome);
@@ -252,8 +316,17 @@ void link_replay(struct link *link, const struct control_outcome *outcome);
 void file_update(struct link *link, struct flashnet_file *file, const struct control_file *state);
 void file_free(struct flashnet_file *file);
 
-/* names.c */
-int check_path(const char *path);
+/* path.c */
+struct control_string path_export(const char *path);
+char *path_compact(const char *path);
+
+/* trail.c */
+int trail_walk(struct link *link, struct trail *trail, const struct work *work, const char *path);
+u32 trail_shorten(const struct trail *trail, struct control_string *path);
+int trails_walk(struct link *link, const struct work *work);
+void trails_shorten(const struct link *link, struct control_request *request);
+void trails_tidy(struct link *link, const struct work *work);
+void trails_forget(struct link *link);
 
 /* attributes.c */
 void stat_from_attr(struct flashnet_stat *stat, const struct control_attr *attr);

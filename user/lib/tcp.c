@@ -20,15 +20,23 @@ static const struct socket_option {
 	{ IPPROTO_TCP, TCP_KEEPCNT, 127 },
 };
 
+static void tcp_disown(struct endpoint *endpoint)
+{
+	struct tcp_connection *connection = endpoint->state;
+
+	close(connection->fd);
+	free(connection);
+	endpoint->state = NULL;
+}
+
 static void tcp_close(struct endpoint *endpoint)
 {
 	struct tcp_connection *connection = endpoint->state;
 
-	/* A forked child may share the socket, and so keep it in the epoll set. */
+	/* A forked child may share the socket, and so keep it connected and in the epoll set. */
 	epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->fd, NULL);
-	close(connection->fd);
-	free(connection);
-	endpoint->state = NULL;
+	shutdown(connection->fd, SHUT_RDWR);
+	tcp_disown(endpoint);
 }
 
 static int tcp_connect(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
@@ -75,6 +83,7 @@ const struct transport tcp_transport = {
 	.name = "tcp",
 	.connect = tcp_connect,
 	.close = tcp_close,
+	.disown = tcp_disown,
 	.read = tcp_read,
 	.write = tcp_write,
 	.send = tcp_send,

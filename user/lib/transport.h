@@ -35,9 +35,11 @@ struct endpoint_events {
 	int (*message)(struct endpoint *endpoint, const void *data, size_t length);
 };
 
+/* Between operations it may move, so a transport keeps no pointer to it. */
 struct endpoint {
 	const struct transport *transport;
 	const struct endpoint_events *events;
+	void *owner;		/* hears of the descriptors' events */
 	void *state;		/* the transport's own; NULL while closed */
 	int epoll_fd;		/* the transport adds its descriptors, with endpoint_watch() */
 	unsigned int max_reads;	/* outstanding; the transport sets it before answered() */
@@ -50,6 +52,8 @@ struct transport {
 		       const void *private_data, size_t length);
 	/* Once this returns, no posted memory is touched again. */
 	void (*close)(struct endpoint *endpoint);
+	/* For a forked child: frees its copy, and leaves the connection to the parent. */
+	void (*disown)(struct endpoint *endpoint);
 
 	/*
 	 * These only queue, and return -EAGAIN when there is no room until more progress is made.

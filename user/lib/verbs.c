@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #include "verbs.h"
 
@@ -34,6 +35,24 @@ static void verbs_close(struct endpoint *endpoint)
 		epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->events->fd, NULL);
 		rdma_destroy_event_channel(connection->events);
 	}
+	free(connection);
+	endpoint->state = NULL;
+}
+
+/* The RDMA libraries cannot free an object without destroying it for the parent too. */
+static void verbs_disown(struct endpoint *endpoint)
+{
+	struct verbs_connection *connection = endpoint->state;
+	struct verbs_buffer *buffer, *next;
+
+	for (buffer = LIST_FIRST(&connection->buffers); buffer; buffer = next) {
+		next = LIST_NEXT(buffer, entry);
+		free(buffer);
+	}
+	if (connection->channel)
+		close(connection->channel->fd);
+	if (connection->events)
+		close(connection->events->fd);
 	free(connection);
 	endpoint->state = NULL;
 }
@@ -140,6 +159,7 @@ const struct transport verbs_transport = {
 	.name = "verbs",
 	.connect = verbs_connect,
 	.close = verbs_close,
+	.disown = verbs_disown,
 	.read = verbs_read,
 	.write = verbs_write,
 	.send = verbs_send,

@@ -4,7 +4,8 @@
  *
  * Errors:  a call that fails returns a negative errno, and flashnet_last_error() says why.
  * Threads: any number may share a session and its files. Closing one must be its last use.
- * Paths:   "EXPORT" or "EXPORT/DIR/NAME". The empty path is the list of exports.
+ * Forks:   a child may close and disconnect what it inherits; other calls fail with -EBADF.
+ * Paths:   "EXPORT" or "EXPORT/DIR/NAME", of any length. The empty path is the list of exports.
  * Growth:  zero every structure that you pass in. Reserved fields gain meanings later.
  */
 #ifndef FLASHNET_H
@@ -56,7 +57,10 @@ struct flashnet_options {
 int flashnet_connect(const char *address, const struct flashnet_options *options,
 		     struct flashnet_session **session);
 
-/* Abandons unfinished requests, and frees the session with its open files. */
+/*
+ * Abandons unfinished requests, and frees the session with its open files. Without this call, the
+ * node keeps those for @timeout_ms plus @reconnect_ms.
+ */
 void flashnet_disconnect(struct flashnet_session *session);
 
 /* Names. A change is durable when its call returns. */
@@ -140,6 +144,7 @@ int flashnet_open(struct flashnet_session *session, const char *path, unsigned i
 /* Does not sync. Fails with -EBUSY, and leaves the file open, if requests are unfinished. */
 int flashnet_close(struct flashnet_file *file);
 int flashnet_fstat(struct flashnet_file *file, struct flashnet_stat *stat);
+/* The file must be open for writing. */
 int flashnet_fsetattr(struct flashnet_file *file, const struct flashnet_attributes *attributes);
 int flashnet_truncate(struct flashnet_file *file, uint64_t size);
 /* Sets aside space for the first @size bytes, and grows a shorter file to that size. */
