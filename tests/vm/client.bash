@@ -53,6 +53,25 @@ client() {
 	fi
 }
 
+# run_check PROGRAM ADDRESS NAME [COMMAND...]: runs a check of the library, and the command where
+# it pauses.
+run_check() {
+	local job
+
+	client "$1" "$2" "$WORK" "$3" 3>&- &
+	job=$!
+	if (($# > 3)); then
+		eventually paused_or_ended "$job"
+		"${@:4}"
+		rm -f "$WORK/paused"
+	fi
+	wait "$job"
+}
+
+paused_or_ended() {
+	[[ -e $WORK/paused ]] || ! kill -0 "$1" 2>/dev/null
+}
+
 client_fio() {
 	client fio --ioengine="$ENGINE" --host="$NODE" --transport="$TRANSPORT" \
 		--verify_state_save=0 "$@"

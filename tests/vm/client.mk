@@ -2,3 +2,7 @@
 
 library-check.uses := libflashnet.so
 library-check.cflags := -Iuser/lib/include
+
+# With the sanitizers, since these checks are about the lives of the library's objects.
+session-check.uses := library
+session-check.flavour := sanitized

@@ -5,18 +5,8 @@ load client
 
 DISKS=256M
 
-# check NAME [COMMAND...]: runs a check of library-check, and the command where it pauses.
 check() {
-	local job
-
-	client library-check "$NODE" "$WORK" "$1" 3>&- &
-	job=$!
-	if (($# > 1)); then
-		eventually test -e "$WORK/paused"
-		"${@:2}"
-		rm "$WORK/paused"
-	fi
-	wait "$job"
+	run_check library-check "$NODE" "$@"
 }
 
 damage_block() {
@@ -129,7 +119,7 @@ reboot_in_mid_transfer() {
 # Starts a put from a pipe that stays open on descriptor 5, and waits until the node holds its data.
 start_endless_put() {
 	mkfifo "$BATS_TEST_TMPDIR/pipe"
-	flashnet put "$BATS_TEST_TMPDIR/pipe" "$NODE/open/endless" 3>&- &
+	flashnet --timeout 3 --reconnect 1 put "$BATS_TEST_TMPDIR/pipe" "$NODE/open/endless" 3>&- &
 	PUT=$!
 	exec 5>"$BATS_TEST_TMPDIR/pipe"
 	head -c 9M /dev/zero >&5

@@ -2,42 +2,19 @@
 /*
  * Usage: library-check ADDRESS DIRECTORY CHECK
  *
- * Checks libflashnet against a node. Where the node must change meanwhile, a check makes the file
- * DIRECTORY/paused, and goes on once the test has removed it.
+ * Checks the reads and writes of libflashnet against a node.
  */
-#include <err.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <flashnet.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+
+#include "library_check.h"
 
 #define BLOCK		4096
 #define BATCH		16
 #define THREADS		4
-#define FRESH		(FLASHNET_O_WRITE | FLASHNET_O_CREATE | FLASHNET_O_TRUNCATE)
-
-#define expect(expression, wanted)	expect_at(__LINE__, #expression, expression, wanted)
 
 static struct flashnet_session *session;
 static char blocks[BATCH][BLOCK];
-
-static void expect_at(int line, const char *text, long result, long wanted)
-{
-	if (result != wanted)
-		errx(1, "line %d: %s gave %ld, not %ld (%s)", line, text, result, wanted,
-		     flashnet_last_error());
-}
-
-static void let_the_test_act(void)
-{
-	close(creat("paused", 0644));
-	while (!access("paused", F_OK))
-		usleep(50000);
-}
 
 static struct flashnet_file *open_file(const char *path, unsigned int flags)
 {
@@ -240,10 +217,7 @@ static void check_reboot(void)
 
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*run)(void);
-	} checks[] = {
+	static const struct check checks[] = {
 		{ "blocking", check_blocking }, { "queue", check_queue },
 		{ "threads", check_threads }, { "damage", check_damage }, { "full", check_full },
 		{ "revoked", check_revoked }, { "disconnect", check_disconnect },
@@ -255,16 +229,10 @@ int main(int argc, char **argv)
 		.connections = 2,
 		.reconnect_ms = 240000,
 	};
+	const struct check *check = choose_check(argc, argv, checks, ARRAY_SIZE(checks));
 
-	if (argc != 4 || chdir(argv[2]))
-		errx(2, "usage: library-check ADDRESS DIRECTORY CHECK");
 	expect(flashnet_connect(argv[1], &options, &session), 0);
-	for (size_t i = 0; i < sizeof(checks) / sizeof(checks[0]); i++) {
-		if (!strcmp(checks[i].name, argv[3])) {
-			checks[i].run();
-			flashnet_disconnect(session);
-			return 0;
-		}
-	}
-	errx(2, "unknown check '%s'", argv[3]);
+	check->run();
+	flashnet_disconnect(session);
+	return 0;
 }

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# The checks of session-check that depend on the transport.
+
+# shellcheck source=tests/vm/client.bash
+. "${BASH_SOURCE[0]%/*}/client.bash"
+
+DEAD=10.0.0.200
+MOVED=10.0.0.9
+
+check() {
+	run_check session-check "$NODE" "$@"
+}
+
+reset_connections() {
+	guest flashnet-ctl disconnect --all
+}
+
+# What the client sends to $DEAD goes to a hardware address that nobody has.
+make_dead_address() {
+	local device=bridge0
+
+	[[ $TRANSPORT == tcp ]] || device=eth0
+	client ip neighbour replace "$DEAD" lladdr 52:54:00:00:00:c8 dev "$device"
+}
+
+accepted() {
+	guest flashnet-ctl --json status | jq .node.accepted
+}
+
+child_leaves_parent_alone() {
+	local before
+
+	before=$(accepted)
+	check fork
+	(($(accepted) == before + 4))
+}
+
+leaving_frees_files() {
+	check leaving reset_connections
+	GUEST_TIMEOUT=30 eventually node_says '.node.open_files == 0' status
+}
+
+name_is_followed() {
+	make_dead_address
+	guest_sh 'ip address replace $1/24 dev eth0; flashnet-ctl listen $1' "$MOVED"
+	check moved reset_connections
+	guest_sh 'flashnet-ctl unlisten $1; ip address del $1/24 dev eth0' "$MOVED"
+}
+
+listen_soon() {
+	guest_start dash -c 'sleep 1; flashnet-ctl listen $NODE:20051'
+}
+
+first_connection_is_retried() {
+	make_dead_address
+	run_check session-check "$NODE:20051" retry listen_soon
+}
