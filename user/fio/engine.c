@@ -22,19 +22,23 @@ static void engine_cleanup(struct thread_data *td)
 
 static int engine_init(struct thread_data *td)
 {
-	const struct engine_options *options = td->eo;
-	struct engine *engine = calloc(1, sizeof(*engine));
+	struct engine_options *options = td->eo;
+	struct engine *engine;
 
+	if (options->started_job) {
+		offload_init(td, options->started_job);
+		return 0;
+	}
+	options->started_job = td;
+	engine = calloc(1, sizeof(*engine));
 	td->io_ops_data = engine;
 	if (engine) {
 		engine->unsent = calloc(td->o.iodepth, sizeof(*engine->unsent));
 		engine->ready = calloc(td->o.iodepth, sizeof(*engine->ready));
 		engine->events = calloc(td->o.iodepth, sizeof(struct io_u *));
 	}
-	if (!engine || !engine->unsent || !engine->ready || !engine->events) {
-		td_verror(td, ENOMEM, "init");
-		return 1;
-	}
+	if (!engine || !engine->unsent || !engine->ready || !engine->events)
+		return engine_no_memory(td);
 	return engine_connect(td, options->transport, &engine->session);
 }
 
@@ -43,7 +47,8 @@ static int engine_post_init(struct thread_data *td)
 {
 	struct engine *engine = td->io_ops_data;
 
-	if (td->orig_buffer &&
+	/* To replay a log in chunks, fio may replace the memory, and does not say so. */
+	if (td->orig_buffer && !td->o.read_iolog_chunked &&
 	    flashnet_register_buffer(engine->session, td->orig_buffer, td->orig_buffer_size))
 		log_info("flashnet: %s; going on with copies\n", flashnet_last_error());
 	return 0;

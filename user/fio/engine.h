@@ -7,8 +7,11 @@
 
 #include "fio.h"
 
+#define OPTION_ORDER	"give --ioengine before it on the command line, even with a job file"
+
 struct engine_options {
-	void *owner;		/* fio's; an option at offset 0 would count as unset */
+	struct thread_data *parsed_job;	/* fio sets this while it parses */
+	struct thread_data *started_job; /* which its offload threads find in their copies */
 	char *host;
 	char *transport;
 	char *key_file;
@@ -27,19 +30,47 @@ struct engine {
 	struct flashnet_completion *ready;
 	unsigned int next_ready, ready_end;
 	struct io_u **events;		/* what getevents last counted */
+	unsigned int pre_read_files;
+};
+
+/* A path as libflashnet takes it. */
+struct remote_path {
+	char text[PATH_MAX];
 };
 
 /* options.c */
 extern struct fio_option engine_options[];
+int engine_refuse_unsupported(struct thread_data *td);
+/* These report a failure, the first of them the library's latest. They return fio's 1. */
+int engine_fail(struct thread_data *td, int err, const char *action);
+int engine_refuse(struct thread_data *td, int error, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+int engine_no_memory(struct thread_data *td);
+
+/* host.c */
+int engine_check_options(struct thread_data *td);
 int engine_connect(struct thread_data *td, const char *transport,
 		   struct flashnet_session **session);
-int engine_fail(struct thread_data *td, int err, const char *action);
+int remote_path(struct thread_data *td, const char *name, struct remote_path *path);
+
+/* job.c */
+void engine_review_later(struct thread_data *td);
+
+/* layout.c */
+int engine_setup(struct thread_data *td);
 
 /* files.c */
-int engine_setup(struct thread_data *td);
 int engine_open_file(struct thread_data *td, struct fio_file *f);
 int engine_close_file(struct thread_data *td, struct fio_file *f);
 int engine_unlink_file(struct thread_data *td, struct fio_file *f);
+unsigned int masked_mode(unsigned int mode);
+/* These two return what the library does. The first follows a symbolic link to a file. */
+int stat_target(struct flashnet_session *session, const char *path, struct flashnet_stat *stat);
+int open_or_create(struct flashnet_session *session, const char *path, bool write, bool create,
+		   unsigned int mode, struct flashnet_file **file);
+
+/* offload.c */
+void offload_init(struct thread_data *td, struct thread_data *job);
 
 /* engine.c: fio looks this name up. */
 extern struct ioengine_ops ioengine;

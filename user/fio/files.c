@@ -1,160 +1,184 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A job's files: creating them as fio would local ones, opening and closing them. */
+/* Opening, pre-reading, closing and removing a job's files. */
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "engine.h"
+#include "filehash.h"
 
-#define LAYOUT_CHUNK	(4U << 20)
-#define NEW_FILE_MODE	0644
+/* Of a file that the job makes as it opens it. */
+#define LATE_FILE_MODE	0600
+/* A quarter of what a connection may have open. */
+#define MAX_KEPT_OPEN	1024
 
-static bool changes_files(const struct thread_data *td)
+#define PRE_READ_CHUNK	(1U << 20)
+/* A node caches what it has had to fetch this often. */
+#define PRE_READ_PASSES	3
+
+static mode_t creation_mask;
+
+/* The mask can be read only by changing it, so this does that before fio has other threads. */
+static void __attribute__((constructor)) read_creation_mask(void)
 {
-	return (td_write(td) || td_trim(td)) && !td->o.verify_only && !read_only;
+	creation_mask = umask(0);
+	umask(creation_mask);
 }
 
-/* How large the job needs @f to be, given its present size in @f->real_file_size. */
-static uint64_t needed_size(struct thread_data *td, struct fio_file *f)
+unsigned int masked_mode(unsigned int mode)
 {
-	const struct thread_options *o = &td->o;
-	uint64_t share = o->size / o->nr_files;
-
-	if (o->file_append)
-		return 0;
-	if (o->file_size_low)
-		return f->real_file_size >= o->file_size_low ? 0 : o->file_size_high;
-	if (!share)
-		return 0;
-	if (o->size - share * o->nr_files >= td_min_bs(td))
-		share += td_min_bs(td);
-	return get_start_offset(td, f) + share;
+	return mode & ~creation_mask;
 }
 
-/* Reads of holes would never reach flash, so a job that reads gets real data. */
-static int lay_out(struct thread_data *td, struct flashnet_file *file, uint64_t offset,
-		   uint64_t end)
+int stat_target(struct flashnet_session *session, const char *path, struct flashnet_stat *stat)
 {
-	void *buffer = malloc(LAYOUT_CHUNK);
-	ssize_t written = 0;
-
-	if (!buffer) {
-		td_verror(td, ENOMEM, "lay out");
-		return 1;
-	}
-	for (; offset < end && written >= 0 && !td->terminate; offset += written) {
-		size_t length = min(end - offset, (uint64_t)LAYOUT_CHUNK);
-
-		fill_io_buffer(td, buffer, length, length);
-		written = flashnet_pwrite(file, buffer, length, offset);
-	}
-	free(buffer);
-	return written < 0 ? engine_fail(td, (int)written, "lay out") : 0;
-}
-
-static int extend(struct thread_data *td, struct flashnet_session *session, struct fio_file *f,
-		  uint64_t size)
-{
-	unsigned int flags = FLASHNET_O_WRITE | (td->o.allow_create ? FLASHNET_O_CREATE : 0);
 	struct flashnet_file *file;
-	int err = flashnet_open(session, f->file_name, flags, NEW_FILE_MODE, &file);
+	int err = flashnet_stat(session, path, stat);
 
-	if (err) {
-		log_err("flashnet: the job needs '%s' to have %llu bytes, but it has %llu\n",
-			f->file_name, (unsigned long long)size,
-			(unsigned long long)f->real_file_size);
-		return engine_fail(td, err, "create");
-	}
-	if (td_read(td) || td_trim(td) || td->o.overwrite) {
-		if (output_format & FIO_OUTPUT_NORMAL)
-			log_info("%s: Laying out IO file (%s / %lluMiB)\n", td->o.name, f->file_name,
-				 (unsigned long long)size >> 20);
-		if (lay_out(td, file, f->real_file_size, size))
-			return 1;
-	} else {
-		err = flashnet_truncate(file, size);
-	}
-	if (!err && td->o.create_fsync)
-		err = flashnet_sync(file);
-	if (err)
-		return engine_fail(td, err, "extend");
+	if (err || stat->kind != FLASHNET_SYMLINK)
+		return err;
+	err = flashnet_open(session, path, 0, 0, &file) ?: flashnet_fstat(file, stat);
 	flashnet_close(file);
-	f->real_file_size = size;
-	return 0;
+	return err;
 }
 
-static int prepare_file(struct thread_data *td, struct flashnet_session *session,
-			struct fio_file *f)
+int open_or_create(struct flashnet_session *session, const char *path, bool write, bool create,
+		   unsigned int mode, struct flashnet_file **file)
 {
-	struct flashnet_stat stat = {};
-	int err = flashnet_stat(session, f->file_name, &stat);
-	uint64_t size;
+	int err = flashnet_open(session, path, write ? FLASHNET_O_WRITE : 0, 0, file);
 
-	/* fio has looked at a local file of this name, if there is one. */
-	f->filetype = FIO_TYPE_FILE;
-	f->real_file_size = stat.size;
-	size = needed_size(td, f);
-	if (err && (err != -ENOENT || read_only || !(size || td->o.file_append)))
-		return engine_fail(td, err, "stat");
-	if ((err || size > stat.size) && !read_only && extend(td, session, f, size))
+	if (err != -ENOENT || !create)
+		return err;
+	return flashnet_open(session, path, FLASHNET_O_WRITE | FLASHNET_O_CREATE, masked_mode(mode),
+			     file);
+}
+
+static int open_handle(struct thread_data *td, struct fio_file *f)
+{
+	bool write = (td_write(td) || td_trim(td)) && !td->o.verify_only && !read_only;
+	bool create = td->o.allow_create && !read_only && (td_write(td) || td->o.create_on_open);
+	struct engine *engine = td->io_ops_data;
+	struct flashnet_file *file;
+	struct remote_path path;
+	int err;
+
+	if (remote_path(td, f->file_name, &path))
 		return 1;
-	fio_file_set_size_known(f);
+	err = open_or_create(engine->session, path.text, write, create, LATE_FILE_MODE, &file);
+	if (err)
+		return engine_fail(td, err, "open");
+	FILE_SET_ENG_DATA(f, file);
 	return 0;
 }
 
-/* This runs before fio forks, which RDMA devices do not survive. So it always uses tcp. */
-int engine_setup(struct thread_data *td)
+static void close_handle(struct fio_file *f)
 {
-	struct flashnet_session *session;
-	int failed = engine_connect(td, "tcp", &session);
+	if (!flashnet_close(FILE_ENG_DATA(f)))
+		FILE_SET_ENG_DATA(f, NULL);
+}
 
-	if (failed)
-		return failed;
-	for (unsigned int i = 0; i < td->o.nr_files && !failed; i++)
-		failed = prepare_file(td, session, td->files[i]);
-	flashnet_disconnect(session);
-	return failed;
+/* For some options fio makes system calls of its own. They go to a file of @size zeros. */
+static int open_stand_in(struct thread_data *td, struct fio_file *f, uint64_t size)
+{
+	int fd = memfd_create("flashnet", MFD_CLOEXEC), error;
+
+	if (fd >= 0 && !ftruncate(fd, (off_t)size)) {
+		f->fd = fd;
+		return 0;
+	}
+	error = errno;
+	if (fd >= 0)
+		close(fd);
+	return engine_refuse(td, error, "%s: %s", f->file_name, strerror(error));
+}
+
+/* Brings the job's range into the node's cache. fio then fails if the file is too short. */
+static int pre_read(struct thread_data *td, struct fio_file *f)
+{
+	struct flashnet_file *file = FILE_ENG_DATA(f);
+	void *buffer = malloc(PRE_READ_CHUNK);
+	struct flashnet_stat stat = {};
+	ssize_t result;
+	uint64_t end;
+
+	if (!buffer)
+		return engine_no_memory(td);
+	result = flashnet_fstat(file, &stat);
+	end = min(f->file_offset + f->io_size, stat.size);
+	for (uint64_t at = f->file_offset; at < end && !td->terminate; at += PRE_READ_CHUNK)
+		for (int pass = 0; pass < PRE_READ_PASSES && result >= 0; pass++)
+			result = flashnet_pread(file, buffer, min(end - at, (uint64_t)PRE_READ_CHUNK), at);
+	free(buffer);
+	return result < 0 ? engine_fail(td, (int)result, "pre_read") : open_stand_in(td, f, stat.size);
+}
+
+/* Jobs that name one file share the lock of the first to open it. */
+static void share_lock(struct fio_file *f)
+{
+	const struct fio_file *first = add_file_hash(f);
+
+	if (first)
+		f->lock = first->lock;
 }
 
 int engine_open_file(struct thread_data *td, struct fio_file *f)
 {
-	struct flashnet_file *file = FILE_ENG_DATA(f);
 	struct engine *engine = td->io_ops_data;
-	int err;
 
-	if (!file) {
-		err = flashnet_open(engine->session, f->file_name,
-				    changes_files(td) ? FLASHNET_O_WRITE : 0, 0, &file);
-		if (err)
-			return engine_fail(td, err, "open");
-		FILE_SET_ENG_DATA(f, file);
+	/* With this flag, which was for the setup alone, fio would verify nothing. */
+	if (td_ioengine_flagged(td, FIO_FAKEIO)) {
+		td_set_ioengine_flags(td);
+		/* This is the free space of some local file system. */
+		td->fill_device_size = 0;
 	}
-	if (td->o.file_append)
-		f->real_file_size = f->file_offset + f->io_size;
-	/* For this option fio calls fsync() itself, on a descriptor that must take it. */
-	if (td->o.fsync_on_close)
-		f->fd = memfd_create("flashnet", MFD_CLOEXEC);
+	if (!FILE_ENG_DATA(f) && open_handle(td, f))
+		return 1;
+
+	/* For pre_read, fio opens each file once before it does anything else. */
+	if (td->o.pre_read && engine->pre_read_files < td->o.nr_files) {
+		engine->pre_read_files++;
+		return pre_read(td, f);
+	}
+	if (td->o.fsync_on_close && open_stand_in(td, f, 0))
+		return 1;
+	if (td->o.file_lock_mode != FILE_LOCK_NONE)
+		share_lock(f);
 	return 0;
 }
 
 int engine_close_file(struct thread_data *td, struct fio_file *f)
 {
-	struct flashnet_file *file = FILE_ENG_DATA(f);
-	int err = td->o.fsync_on_close ? flashnet_sync(file) : 0;
+	bool sync = td->o.fsync_on_close && should_fsync(td);
+	int err = sync ? flashnet_sync(FILE_ENG_DATA(f)) : 0;
 
 	if (err)
 		engine_fail(td, err, "sync");
+	remove_file_hash(f);
 	if (f->fd >= 0)
 		close(f->fd);
 	f->fd = -1;
 
 	/* Only a file that stays open can tell the final sync of writes lost before it. */
-	if (!(td->o.end_fsync && td->o.open_files >= td->o.nr_files) && !flashnet_close(file))
-		FILE_SET_ENG_DATA(f, NULL);
+	if (!td->o.end_fsync || td->o.open_files < td->o.nr_files || f->fileno >= MAX_KEPT_OPEN)
+		close_handle(f);
 	return -err;
 }
 
 int engine_unlink_file(struct thread_data *td, struct fio_file *f)
 {
 	struct engine *engine = td->io_ops_data;
+	struct remote_path path;
+	int err;
 
-	return engine ? -flashnet_unlink(engine->session, f->file_name) : ENOTCONN;
+	if (!engine || !engine->session)
+		return ENOTCONN;
+	/* The next loop must not go on with the file that was kept open. */
+	if (!fio_file_open(f))
+		close_handle(f);
+	if (remote_path(td, f->file_name, &path))
+		return ENAMETOOLONG;
+	err = flashnet_unlink(engine->session, path.text);
+	/* fio removes each file twice at the end, and heeds no failure there. */
+	if (err && err != -ENOENT)
+		log_err("flashnet: %s\n", flashnet_last_error());
+	return -err;
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The engine's options, and the session that they describe. */
+/* The engine's options, those of fio that it cannot obey, and how it tells of a failure. */
+#include <stdarg.h>
+
 #include "engine.h"
 #include "optgroup.h"
 
@@ -8,21 +10,63 @@
 	.off1 = offsetof(struct engine_options, field), .help = text,			\
 	.category = FIO_OPT_C_ENGINE, .group = FIO_OPT_G_INVALID
 
+/* This never fails, as fio would print the value. */
+static int note_remote(void *data, const char *value)
+{
+	struct thread_data *td = ((struct engine_options *)data)->parsed_job;
+
+	engine_review_later(td);
+	return 0;
+}
+
+static int note_host(void *data, const char *value)
+{
+	const struct thread_data *td = ((struct engine_options *)data)->parsed_job;
+
+	/* fio has parsed the rest of this section before it loaded the engine. */
+	if (td->error && (td->o.directory || td->o.opendir))
+		log_err("flashnet: fio looked for %s on this machine; " OPTION_ORDER "\n",
+			td->o.directory ? "directory" : "opendir");
+	return note_remote(data, value);
+}
+
 struct fio_option engine_options[] = {
-	{ OPTION(host, "host", FIO_OPT_STR_STORE, "The storage node, as HOST[:PORT]") },
+	{ OPTION(host, "host", FIO_OPT_STR_STORE, "The storage node, as HOST[:PORT][/EXPORT[/PATH]]"),
+	  .cb = note_host },
 	{ OPTION(transport, "transport", FIO_OPT_STR_STORE, "tcp (the default) or verbs") },
-	{ OPTION(key_file, "key_file", FIO_OPT_STR_STORE, "The secret of a protected export"),
-	  .alias = "key-file" },
+	{ OPTION(key_file, "key_file", FIO_OPT_STR_STORE, "The file with a protected export's secret"),
+	  .alias = "key-file", .cb = note_remote },
 	{ OPTION(connections, "connections", FIO_OPT_INT, "Connections for each job"),
 	  .def = "1", .minval = 1, .maxval = FLASHNET_MAX_CONNECTIONS },
 	{ OPTION(silence_ms, "silence_ms", FIO_OPT_INT, "Silence that ends a connection") },
-	{ OPTION(reconnect_ms, "reconnect_ms", FIO_OPT_INT, "How long to try to reconnect") },
+	{ OPTION(reconnect_ms, "reconnect_ms", FIO_OPT_INT, "How long to try to connect and reconnect") },
 	{ OPTION(coalesce, "coalesce", FIO_OPT_BOOL, "Send requests that are ready together"),
 	  .def = "1" },
 	{}
 };
 
-/* Reports the library's latest failure, and returns the 1 by which fio knows of it. */
+int engine_refuse_unsupported(struct thread_data *td)
+{
+	const struct thread_options *o = &td->o;
+	const struct {
+		bool asked;
+		const char *option, *reason;
+	} unsupported[] = {
+		{ o->fallocate_mode == FIO_FALLOCATE_KEEP_SIZE, "fallocate=keep",
+		  "a node reserves no space past the end of a file" },
+		{ o->zone_mode == ZONE_MODE_ZBD, "zonemode=zbd", "a node's files have no zones" },
+		{ o->oatomic, "atomic", "a write is atomic only within each 4 KiB block" },
+		{ o->write_hint, "write_hint", "a node takes no hints" },
+		{ o->ioscheduler, "ioscheduler", "the devices are the node's" },
+	};
+
+	for (size_t i = 0; i < sizeof(unsupported) / sizeof(*unsupported); i++)
+		if (unsupported[i].asked)
+			return engine_refuse(td, EOPNOTSUPP, "%s is not supported: %s",
+					     unsupported[i].option, unsupported[i].reason);
+	return 0;
+}
+
 int engine_fail(struct thread_data *td, int err, const char *action)
 {
 	log_err("flashnet: %s\n", flashnet_last_error());
@@ -30,25 +74,20 @@ int engine_fail(struct thread_data *td, int err, const char *action)
 	return 1;
 }
 
-int engine_connect(struct thread_data *td, const char *transport,
-		   struct flashnet_session **session)
+int engine_refuse(struct thread_data *td, int error, const char *format, ...)
 {
-	const struct engine_options *given = td->eo;
-	const struct flashnet_options options = {
-		.size = sizeof(options),
-		.transport = transport,
-		.key_file = given->key_file,
-		.connections = given->connections,
-		.timeout_ms = given->silence_ms,
-		.reconnect_ms = given->reconnect_ms,
-	};
-	int err;
+	char text[2 * PATH_MAX];
+	va_list args;
 
-	if (!given->host) {
-		log_err("flashnet: name the storage node with --host=HOST[:PORT]\n");
-		td_verror(td, EINVAL, "connect");
-		return 1;
-	}
-	err = flashnet_connect(given->host, &options, session);
-	return err ? engine_fail(td, err, "connect") : 0;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	log_err("flashnet: %s\n", text);
+	td_verror(td, error, "flashnet");
+	return 1;
+}
+
+int engine_no_memory(struct thread_data *td)
+{
+	return engine_refuse(td, ENOMEM, "out of memory");
 }
