@@ -31,9 +31,25 @@ int flash_change_set(struct flash_pool *pool, struct flash_key key, struct flash
 	struct flash_entry old;
 	int err = flash_map_prepare(pool, key, &old);
 
-	if (!err)
-		flash_change_replace(pool, key, old, entry);
-	return err;
+	if (err)
+		return err;
+	flash_change_replace(pool, key, old, entry);
+	if (!pool->log.running)
+		flash_roll_note_replayed(pool, key, entry);
+	else if (!old.word)
+		atomic64_inc(&pool->taken);	/* a metadata block in a gap, which nobody claimed */
+	return 0;
+}
+
+/* Stops counting @count blocks of @segment, whose entries went with a damaged leaf. */
+void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segment, u32 count)
+{
+	u64 freed = min_t(u64, count, pool->used);
+
+	while (count--)
+		flash_segment_lose(pool, flash_segment_address(pool, segment));
+	count_used(pool, -(s64)freed);
+	flash_unclaim(pool, freed);
 }
 
 static void journal_extent(struct flash_pool *pool, enum flash_record_type type, u64 range,
@@ -43,42 +59,62 @@ static void journal_extent(struct flash_pool *pool, enum flash_record_type type,
 			  (struct flash_entry){ .word = end });
 }
 
-/* Returns how many blocks it freed, and leaves *@key after them; or 0 if none is left. */
-static int trim_run(struct flash_pool *pool, struct flash_key *key, u64 end)
+struct trim {
+	struct flash_key key;		/* all before it are done */
+	struct flash_key end;
+	struct flash_key gap_end;	/* of the last gap that it closed */
+};
+
+/* Returns how many blocks it freed, if any, and advances @trim->key. */
+static int trim_run(struct flash_pool *pool, struct trim *trim)
 {
+	struct flash_key key = trim->key, end = trim->end;
 	struct flash_entry entries[RUN_BLOCKS];
 	int count;
 
-	count = flash_map_next(pool, key, (struct flash_key){ key->range, end }, entries, RUN_BLOCKS);
+	count = flash_map_next_sure(pool, &key, end, entries, RUN_BLOCKS);
+	if (count < 0) {
+		count = flash_map_close_gap(pool, key, &end);
+		if (count)
+			return count;
+		flash_meta_forget_gap(pool, key, end);
+		trim->gap_end = end;
+		count = flash_map_next(pool, &key, end, entries, RUN_BLOCKS);
+	}
+	if (!count)
+		trim->key = end;
 	if (count > 0)
-		count = flash_map_remove(pool, *key, count);
+		count = flash_map_remove(pool, key, count);
 	if (count <= 0)
 		return count;
 
 	for (int i = 0; i < count; i++)
 		if (flash_entry_address(entries[i]))
 			flash_segment_lose(pool, flash_entry_address(entries[i]));
-	flash_meta_forget(pool, *key, count);
-	key->block += count;
+	flash_meta_forget(pool, key, count);
+	trim->key = flash_key_at(key.range, key.block + count);
 	return count;
 }
 
 int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count)
 {
+	struct trim trim = { { range, *block }, flash_key_at(range, end) };
 	u32 touched = pool->map.touched, freed = 0;
 	u64 start = *block;
 	int step = 0;
 
-	while (*block < end && freed < FLASH_STEP_BLOCKS && pool->map.touched - touched < STEP_NODES) {
-		struct flash_key key = { range, *block };
-
-		step = trim_run(pool, &key, end);
-		if (step < 0)
+	if (start >= end)
+		return 0;
+	while (step >= 0 && flash_key_before(trim.key, trim.end)) {
+		/* The record must cover all of a gap that is closed. */
+		if ((freed >= FLASH_STEP_BLOCKS || pool->map.touched - touched >= STEP_NODES) &&
+		    !flash_key_before(trim.key, trim.gap_end))
 			break;
-		freed += step;
-		*block = step ? key.block : end;
+		step = trim_run(pool, &trim);
+		freed += max(step, 0);
 	}
-	if (freed)
+	*block = flash_key_before(trim.key, trim.end) ? trim.key.block : end;
+	if (freed || flash_key_before((struct flash_key){ range, start }, trim.gap_end))
 		journal_extent(pool, FLASH_RECORD_TRIM, range, start, *block);
 	count_used(pool, -(s64)freed);
 	atomic64_sub(freed, &pool->taken);
@@ -91,9 +127,13 @@ static int reserve_block(struct flash_pool *pool, struct flash_key key)
 {
 	struct flash_entry old;
 	int err = flash_map_get(pool, key, &old, 1);
+	enum flash_state state;
 
-	if (err < 0 || old.word)
+	if (err < 0)
+		err = flash_map_give_up(pool, key) ?: flash_map_get(pool, key, &old, 1);
+	if (err < 0 || (old.word && !flash_entry_is_unknown(old)))
 		return min(err, 0);
+	state = old.word ? FLASH_LOST : FLASH_RESERVED;
 	/* A replay repeats what was granted, and its totals are set afterwards. */
 	err = pool->log.running ? flash_claim(pool, 1) : 0;
 	if (err)
@@ -101,7 +141,7 @@ static int reserve_block(struct flash_pool *pool, struct flash_key key)
 	err = flash_map_prepare(pool, key, &old);
 	if (err)
 		return err;
-	flash_map_store(pool, key, flash_entry_make(FLASH_RESERVED, 0, 0, 0));
+	flash_map_store(pool, key, flash_entry_make(state, 0, 0, 0));
 	return 1;
 }
 

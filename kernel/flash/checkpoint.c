@@ -42,6 +42,7 @@ int flash_checkpoint(struct flash_pool *pool, u32 super_flags)
 	err = flash_map_write(pool) ?: flash_summaries_write(pool);
 	err = err ?: flash_table_write(pool);
 	err = err ?: flash_flush(pool, flash_all_members(pool));
+	err = err ?: flash_error(pool) ?: flash_roll_call(pool);
 	update_super(pool, super_flags);
 	err = err ?: flash_error(pool) ?: flash_supers_write(pool, flash_all_members(pool));
 	if (err) {

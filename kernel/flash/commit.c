@@ -39,6 +39,7 @@ static int write_commit(struct flash_pool *pool, struct commit *commit)
 	if (commit->count) {
 		err = flash_flush(pool, commit->members);
 		err = err ?: flash_error(pool) ?: flash_journal_write(pool, &commit->blocks, commit->count);
+		err = err ?: flash_roll_after_commit(pool);
 		flash_journal_free(&commit->blocks);
 		flash_count(pool, FLASH_COUNT_COMMITS, 1);
 	}
@@ -231,6 +232,7 @@ void flash_commit_quiesce(struct flash_pool *pool)
 		mutex_lock(&pool->commit_lock);
 		mutex_unlock(&pool->commit_lock);
 	} while (cancel_delayed_work_sync(&pool->commit_timer) || flush_work(&pool->commit_work));
+	flash_roll_quiesce(pool);
 	flush_work(&pool->release_work);
 }
 

@@ -9,19 +9,39 @@ static int count_alike(const struct flash_entry *entries, int count, enum flash_
 {
 	int alike = 0;
 
-	while (alike < count && flash_entry_state(entries[alike]) == state)
+	while (alike < count && flash_entry_state(entries[alike]) == state &&
+	       !flash_entry_is_unknown(entries[alike]))
 		alike++;
 	return alike;
+}
+
+/* Whether @key, which is before @limit in the same range, starts a gap. */
+static bool measure_gap(struct flash_pool *pool, struct flash_key key, struct flash_key limit,
+			struct flash_extent *extent)
+{
+	struct flash_key end = flash_map_gap_end(pool, key);
+
+	*extent = (struct flash_extent){
+		.block = key.block,
+		.count = (flash_key_before(end, limit) ? end.block : limit.block) - key.block,
+		.state = FLASH_UNKNOWN,
+	};
+	return extent->count;
 }
 
 int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 		      struct flash_extent *extent)
 {
-	struct flash_key key = { range, block }, limit = { range, end };
+	struct flash_key key = { range, block }, limit = { range, min(end, FLASH_RANGE_BLOCKS) };
 	struct flash_entry entries[RUN_BLOCKS];
 	int count;
 
-	count = flash_map_next(pool, &key, limit, entries, RUN_BLOCKS);
+	count = flash_map_next_sure(pool, &key, limit, entries, RUN_BLOCKS);
+	if (count < 0) {
+		if (measure_gap(pool, key, limit, extent))
+			return 0;
+		count = flash_map_next(pool, &key, limit, entries, RUN_BLOCKS);
+	}
 	if (count <= 0)
 		return count ?: -ENOENT;
 
@@ -50,13 +70,22 @@ int flash_next_range(struct flash_pool *pool, u64 *range)
 	return 0;
 }
 
+int flash_next_range_or_gap(struct flash_pool *pool, u64 *range)
+{
+	struct flash_key key = { *range, 0 };
+	struct flash_entry entry;
+
+	if (!flash_map_next_sure(pool, &key, FLASH_KEY_END, &entry, 1))
+		return -ENOENT;
+	*range = key.range;
+	return 0;
+}
+
 int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
 {
 	int err = flash_change_trim(txn->pool, range, block, min(end, FLASH_RANGE_BLOCKS), count);
 
-	if (err)
-		flash_fail(txn->pool, err, "cannot take blocks out of the map");
-	else if (*block >= FLASH_RANGE_BLOCKS)
+	if (!err && *block >= FLASH_RANGE_BLOCKS)
 		*block = end;
 	return err;
 }

@@ -21,6 +21,7 @@ enum flash_block_type {
 	FLASH_TYPE_JOURNAL,
 	FLASH_TYPE_SUMMARY,
 	FLASH_TYPE_NODE,
+	FLASH_TYPE_ROLL,
 };
 
 /* Starts each of the controller's own blocks. */
@@ -69,12 +70,16 @@ struct flash_disk_branch {
 #define FLASH_LEAF_ENTRIES	336
 #define FLASH_MAX_HEIGHT	10
 
+/* It replaces a damaged leaf, so the keys that it has no entry for are unknown, not holes. */
+#define FLASH_LEAF_PARTIAL	BIT(0)
+
 struct flash_disk_node {
 	struct flash_disk_header header;
 	__le16 level;		/* 0 for a leaf */
 	__le16 count;		/* of branches or entries */
 	__le16 run_count;
-	__le16 reserved[5];
+	__le16 flags;
+	__le16 reserved[4];
 	/* In a leaf, runs grow from the front and entries, in reverse order, from the back. */
 	union {
 		struct flash_disk_branch branches[FLASH_NODE_BRANCHES];
@@ -185,11 +190,26 @@ struct flash_disk_super {
 	__le64 live;		/* the sum of the segment table's counts */
 	struct flash_disk_branch root;
 	__le32 height;
-	u8 reserved[1804];
+	u8 note[FLASH_NOTE_SIZE];
+	u8 reserved[1740];
 	struct flash_disk_member members[FLASH_MAX_MEMBERS];
 };
 
+/* The roll call, by which members tell that one of them is an old copy */
+
+#define FLASH_ROLL_BLOCK	12
+
+struct flash_disk_roll {
+	struct flash_disk_header header;
+	__le64 round;		/* every member has had the one before; 0 says nothing */
+	__le64 token;		/* random, and the same on every member */
+	__le64 previous_token;
+	__le64 journal_head;	/* this member has what the commits before it wrote */
+	u8 reserved[4016];
+};
+
 static_assert(sizeof(struct flash_disk_header) == 48);
+static_assert(sizeof(struct flash_disk_roll) == FLASH_BLOCK_SIZE);
 static_assert(sizeof(struct flash_disk_entry) * FLASH_LEAF_ENTRIES == FLASH_NODE_BODY);
 static_assert(sizeof(struct flash_disk_run) * FLASH_LEAF_RUNS == FLASH_NODE_BODY);
 static_assert(sizeof(struct flash_disk_node) == FLASH_BLOCK_SIZE);

@@ -32,7 +32,7 @@ static void collect(struct flash_pool *pool, struct flash_segment *victim)
 		flash_fail(pool, -EIO, "garbage collection cannot write");
 	} else if (err == -ENOSPC) {
 		flash_fail(pool, err, "garbage collection has no room to work in");
-	} else if (err != -EAGAIN) {
+	} else if (err != -EAGAIN && err != -EINTR) {
 		WRITE_ONCE(victim->failures, victim->failures + 1);
 		pool->gc.retry_after = jiffies + RETRY_DELAY;
 	}

@@ -17,18 +17,27 @@ static u32 batch_blocks(const struct flash_pool *pool)
 	return min_t(u32, pool->limits.segment_blocks, FLASH_SUMMARY_BLOCKS);
 }
 
-static u32 find_live(struct flash_pool *pool, u64 first)
+/* Returns how many, or -EIO: moving the rest would take space and free none. */
+static int find_live(struct flash_pool *pool, const struct flash_segment *victim, u64 first)
 {
 	struct flash_gc *gc = &pool->gc;
-	u32 count = 0;
+	int count = 0;
 
 	flash_summary_get(pool, first, gc->summary);
 	for (u64 address = first; address < first + batch_blocks(pool); address++) {
 		struct flash_owner owner = flash_summary_owner(gc->summary, address);
 		struct flash_move *move = &gc->moves[count];
+		int found;
 
-		if (owner.height || flash_map_get(pool, owner.key, &move->entry, 1) < 0 ||
-		    flash_entry_address(move->entry) != address)
+		if (owner.height)
+			continue;
+		found = flash_map_get(pool, owner.key, &move->entry, 1);
+		if (found < 0) {
+			if (flash_gc_give_up(pool, victim, owner.key) && !victim->failures)
+				return -EIO;
+			found = flash_map_get(pool, owner.key, &move->entry, 1);
+		}
+		if (found < 0 || flash_entry_address(move->entry) != address)
 			continue;
 		move->key = owner.key;
 		move->stream = flash_stream_for_move(pool, &move->entry);
@@ -150,15 +159,15 @@ static int remap(struct flash_pool *pool, u32 count)
 	return err;
 }
 
-static int move_batch(struct flash_pool *pool, u64 first, bool insist)
+static int move_batch(struct flash_pool *pool, const struct flash_segment *victim, u64 first)
 {
-	u32 count = find_live(pool, first);
-	int err = read_live(pool, count, insist);
+	int count = find_live(pool, victim, first);
+	int err = count < 0 ? count : read_live(pool, count, victim->failures);
 
 	if (err)
 		return err;
 	err = write_live(pool, count) ?: remap(pool, count);
-	for (u32 i = 0; i < count; i++)
+	for (int i = 0; i < count; i++)
 		if (pool->gc.moves[i].target)
 			flash_log_release(pool, pool->gc.moves[i].target);
 	if (err)
@@ -178,7 +187,7 @@ static int move_all(struct flash_pool *pool, struct flash_segment *victim)
 	int err = 0;
 
 	for (; first < end && READ_ONCE(victim->live) && !err; first += batch_blocks(pool))
-		err = move_batch(pool, first, victim->failures);
+		err = move_batch(pool, victim, first);
 	return err;
 }
 
@@ -193,7 +202,7 @@ static bool still_has_live(struct flash_pool *pool, const struct flash_segment *
 	return live;
 }
 
-/* -EAGAIN means that a write failed, and that other addresses may do better. */
+/* -EAGAIN: a write failed, and other addresses may do better. -EINTR: GC is being stopped. */
 int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim)
 {
 	int err = move_all(pool, victim);
@@ -202,7 +211,9 @@ int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim)
 		return err;
 	flash_summary_rebuild(pool, victim);
 	err = move_all(pool, victim);
-	return err ?: still_has_live(pool, victim) ? -EUCLEAN : 0;
+	if (err || !still_has_live(pool, victim))
+		return err;
+	return flash_gc_recount(pool, victim) ?: still_has_live(pool, victim) ? -EUCLEAN : 0;
 }
 
 /* All that GC needs is set aside now, since it must work when memory is gone. */

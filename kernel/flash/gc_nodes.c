@@ -11,20 +11,26 @@ static bool is_wasteful(const struct flash_pool *pool)
 static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 address)
 {
 	struct flash_place place;
+	bool damaged;
 	u32 touched;
 
 	if (!owner.height || flash_map_locate(pool, owner.key, owner.height - 1, &place) ||
 	    place.address != address)
 		return;
 	/* Read it before transactions are made to wait. */
-	if (flash_map_lock_node(pool, owner.key, place.level, &place))
+	damaged = flash_map_lock_node(pool, owner.key, place.level, &place);
+	if (!damaged)
+		flash_map_unlock_node(pool);
+	else if (place.level)
 		return;
-	flash_map_unlock_node(pool);
 
 	mutex_lock(&pool->txn_lock);
 	/* This is not in the journal, so it adds nothing to a replay. */
 	touched = pool->map.touched;
-	flash_map_dirty(pool, owner.key, place.level, &place);
+	if (damaged)
+		flash_map_give_up(pool, owner.key);
+	else
+		flash_map_dirty(pool, owner.key, place.level, &place);
 	WRITE_ONCE(pool->map.touched, touched);
 	mutex_unlock(&pool->txn_lock);
 }
@@ -57,7 +63,7 @@ void flash_gc_compact_nodes(struct flash_pool *pool)
 
 		if (!victim)
 			return;
-		moved += max(READ_ONCE(victim->live), 1U);
+		moved += max_t(u32, READ_ONCE(victim->live), 1);
 		if (!relocate_all(pool, victim)) {
 			flash_summary_rebuild(pool, victim);
 			if (!relocate_all(pool, victim))

@@ -39,13 +39,20 @@ struct flash_segment {
 	u64 stamp;
 	u64 release;		/* pool->releases when it was last given back */
 	u32 wear;
-	u32 live;		/* guarded by txn_lock */
+	u16 live;		/* guarded by txn_lock */
+	u16 found;		/* GC's own: its blocks that a recount has met */
 	atomic_t holds;		/* one for a head, one for GC, one for each block not yet mapped */
 	u8 state;
 	u8 member;
 	bool nodes;
 	u8 failures;		/* GC's own: times that it could not empty the segment */
 };
+
+/* It gains no more blocks until it has been freed. */
+static inline bool flash_segment_is_closed(const struct flash_segment *segment)
+{
+	return READ_ONCE(segment->state) == FLASH_SEGMENT_USED && !atomic_read(&segment->holds);
+}
 
 struct flash_head {
 	struct flash_segment *segment;	/* or NULL */

@@ -18,6 +18,17 @@ static inline bool flash_key_before(struct flash_key a, struct flash_key b)
 	return ((u128)a.range << 64 | a.block) < ((u128)b.range << 64 | b.block);
 }
 
+/* For a @block of up to FLASH_RANGE_BLOCKS, which stands for the start of the next range. */
+static inline struct flash_key flash_key_at(u64 range, u64 block)
+{
+	return (struct flash_key){ range + block / FLASH_RANGE_BLOCKS, block % FLASH_RANGE_BLOCKS };
+}
+
+static inline struct flash_key flash_key_previous(struct flash_key key)
+{
+	return (struct flash_key){ key.range - !key.block, (key.block - 1) % FLASH_RANGE_BLOCKS };
+}
+
 static inline struct flash_key flash_branch_key(const struct flash_disk_branch *branch)
 {
 	return (struct flash_key){ le64_to_cpu(branch->range), le64_to_cpu(branch->block) };
@@ -39,6 +50,17 @@ static inline struct flash_entry flash_entry_make(enum flash_state state, u64 ad
 static inline enum flash_state flash_entry_state(struct flash_entry entry)
 {
 	return FIELD_GET(FLASH_ENTRY_STATE, entry.word);
+}
+
+/* What a lookup gives for a key in a gap. It is never stored. */
+static inline struct flash_entry flash_entry_unknown(void)
+{
+	return flash_entry_make(FLASH_LOST, 0, FIELD_GET(FLASH_ENTRY_HEAT, U64_MAX), U32_MAX);
+}
+
+static inline bool flash_entry_is_unknown(struct flash_entry entry)
+{
+	return entry.word == flash_entry_unknown().word && entry.crc == flash_entry_unknown().crc;
 }
 
 /* 0 unless the state is FLASH_MAPPED. */
@@ -102,6 +124,7 @@ struct flash_map {
 	u64 nodes;
 	u32 dirty_count;
 	u32 touched;			/* nodes that a replay would dirty */
+	u32 replayed_cuts;		/* into gaps */
 	struct flash_place finger;	/* the dirty leaf that was changed last */
 };
 
@@ -116,6 +139,11 @@ struct flash_leaf_pos {
 static inline struct flash_disk_entry *flash_leaf_entry(struct flash_disk_node *leaf, u32 slot)
 {
 	return &leaf->entries[FLASH_LEAF_ENTRIES - 1 - slot];
+}
+
+static inline bool flash_leaf_is_partial(const struct flash_disk_node *leaf)
+{
+	return le16_to_cpu(READ_ONCE(leaf->flags)) & FLASH_LEAF_PARTIAL;
 }
 
 struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_key key);
@@ -174,6 +202,9 @@ int flash_map_get(struct flash_pool *pool, struct flash_key key, struct flash_en
 		  u32 max);
 int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
 		   struct flash_entry *entries, u32 max);
+int flash_map_next_sure(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+			struct flash_entry *entries, u32 max);
+int flash_map_replace_leaf(struct flash_pool *pool, struct flash_key key, struct flash_node *leaf);
 int flash_map_lock_node(struct flash_pool *pool, struct flash_key key, u32 level,
 			struct flash_place *place);
 void flash_map_unlock_node(struct flash_pool *pool);
@@ -188,6 +219,8 @@ int flash_map_dirty(struct flash_pool *pool, struct flash_key key, u32 level,
 int flash_map_prepare(struct flash_pool *pool, struct flash_key key, struct flash_entry *old);
 void flash_map_store(struct flash_pool *pool, struct flash_key key, struct flash_entry entry);
 int flash_map_remove(struct flash_pool *pool, struct flash_key key, u32 count);
+int flash_map_close_gap(struct flash_pool *pool, struct flash_key key, struct flash_key *end);
+int flash_map_close_gaps(struct flash_pool *pool, struct flash_key key);
 int flash_map_drop(struct flash_pool *pool, struct flash_key key, u32 level);
 
 /* map_shape.c; all under txn_lock */
@@ -195,7 +228,15 @@ int flash_map_drop(struct flash_pool *pool, struct flash_key key, u32 level);
 void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node);
 void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
 		     struct flash_key separator);
+void flash_map_yield_right(struct flash_pool *pool, struct flash_node *parent, u32 slot);
 void flash_map_prune(struct flash_pool *pool, struct flash_node *parent, u32 slot);
+
+/* map_gap.c */
+
+int flash_map_give_up(struct flash_pool *pool, struct flash_key key);
+int flash_map_get_for_write(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry);
+bool flash_map_is_whole(struct flash_pool *pool, struct flash_key key);
+struct flash_key flash_map_gap_end(struct flash_pool *pool, struct flash_key key);
 
 /* map_write.c */
 

@@ -75,6 +75,8 @@ static __always_inline int peek_once(struct flash_map *map, unsigned int sequenc
 	if (count)
 		return count;
 	entries[0] = (struct flash_entry){};
+	if (unlikely(flash_leaf_is_partial(node->disk)))
+		entries[0] = flash_entry_unknown();
 	return 1;
 }
 
@@ -234,6 +236,22 @@ int flash_map_locate(struct flash_pool *pool, struct flash_key key, u32 level,
 	return err;
 }
 
+/* Puts @leaf, dirty, where the leaf that takes @key is. -EEXIST if that one is cached by now. */
+int flash_map_replace_leaf(struct flash_pool *pool, struct flash_key key, struct flash_node *leaf)
+{
+	struct flash_place place;
+	int err = lock_place(pool, key, 0, false, &place);
+
+	if (err)
+		return err;
+	if (!place.node) {
+		install(&pool->map, leaf, &place);
+		flash_map_mark_dirty(pool, leaf);
+	}
+	flash_map_unlock_node(pool);
+	return place.node ? -EEXIST : 0;
+}
+
 u32 flash_map_height(struct flash_pool *pool)
 {
 	return le16_to_cpu(READ_ONCE(pool->map.anchor->disk->level));
@@ -273,27 +291,43 @@ static int next_in_leaf(struct flash_node *leaf, struct flash_key *key, struct f
 	return copy_entries(leaf, pos, entries, max);
 }
 
-/*
- * Advances *@key to the first block before @end that is no hole, and gets up to @max adjacent
- * entries from there. Returns how many, or 0 if there is none. After an error, *@key lies past
- * the node that could not be read.
- */
-int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
-		   struct flash_entry *entries, u32 max)
+static int next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+		struct flash_entry *entries, u32 max, bool sure)
 {
 	while (flash_key_before(*key, end) && key->range < FLASH_RANGE_LIMIT) {
 		struct flash_place place;
 		int count = flash_map_lock_node(pool, *key, 0, &place);
 
 		if (!count) {
-			count = next_in_leaf(place.node, key, end, entries, max);
+			if (sure && flash_leaf_is_partial(place.node->disk))
+				count = -ENODATA;
+			else
+				count = next_in_leaf(place.node, key, end, entries, max);
 			flash_map_unlock_node(pool);
 		}
-		if (count <= 0)
+		if (!count || (count < 0 && !sure))
 			*key = place.high;
 		if (count)
 			return count;
 		cond_resched();
 	}
 	return 0;
+}
+
+/*
+ * Advances *@key to the first block before @end that has an entry, and gets up to @max adjacent
+ * entries from there. Returns how many, or 0 if there is none. After an error, *@key lies past
+ * the node that could not be read.
+ */
+int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+		   struct flash_entry *entries, u32 max)
+{
+	return next(pool, key, end, entries, max, false);
+}
+
+/* The same, but it passes over holes only: a partial leaf is an error too, and *@key stops there. */
+int flash_map_next_sure(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+			struct flash_entry *entries, u32 max)
+{
+	return next(pool, key, end, entries, max, true);
 }

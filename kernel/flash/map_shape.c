@@ -136,15 +136,28 @@ void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
 
 	lockdep_assert_held(&pool->txn_lock);
 	make_room_beside(pool, leaf);
+	right->disk->flags = leaf->disk->flags;
 	if (slot < count) {
 		memcpy(right->disk, leaf->disk, FLASH_BLOCK_SIZE);
-		flash_leaf_remove(right->disk, 0, slot);
+		if (slot)
+			flash_leaf_remove(right->disk, 0, slot);
 	}
 
 	write_seqlock(&pool->map.lock);
 	if (slot < count)
 		flash_leaf_remove(leaf->disk, slot, count);
 	add_sibling(pool, leaf, right, separator);
+	write_sequnlock(&pool->map.lock);
+}
+
+/* Gives all keys of an empty leaf, which is not its parent's first, to the next leaf. */
+void flash_map_yield_right(struct flash_pool *pool, struct flash_node *parent, u32 slot)
+{
+	struct flash_disk_branch *branch = &parent->disk->branches[slot];
+
+	lockdep_assert_held(&pool->txn_lock);
+	write_seqlock(&pool->map.lock);
+	set_key(branch + 1, flash_branch_key(branch));
 	write_sequnlock(&pool->map.lock);
 }
 

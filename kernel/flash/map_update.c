@@ -2,6 +2,9 @@
 /* Changing entries. Nothing here counts or journals them; change.c does. */
 #include "pool.h"
 
+/* A cut adds up to two leaves that the checkpoint before the replay kept no room for. */
+#define MAX_REPLAYED_CUTS	16
+
 /* Dirties the node of @level that takes @key, which then stays cached until the next checkpoint. */
 int flash_map_dirty(struct flash_pool *pool, struct flash_key key, u32 level,
 		    struct flash_place *place)
@@ -29,12 +32,14 @@ static int point_at(struct flash_pool *pool, struct flash_key key)
 	if (flash_map_height(pool) >= FLASH_MAX_HEIGHT)
 		return -EUCLEAN;
 	err = flash_map_dirty(pool, key, 0, finger);
+	if (err && !finger->level)
+		err = flash_map_give_up(pool, key) ?: flash_map_dirty(pool, key, 0, finger);
 	if (err)
 		finger->node = NULL;
 	return err;
 }
 
-/* Gets the entry of @key, and does all that could fail in changing it. */
+/* Gets the entry of @key, or a hole if it is unknown, and does all that could fail in changing it. */
 int flash_map_prepare(struct flash_pool *pool, struct flash_key key, struct flash_entry *old)
 {
 	struct flash_disk_node *leaf;
@@ -84,6 +89,36 @@ void flash_map_store(struct flash_pool *pool, struct flash_key key, struct flash
 }
 
 /*
+ * A leaf that is pruned leaves its keys to a neighbour. In one that is partial or damaged, its holes
+ * would become unknown. Returns whether there is a fit heir.
+ */
+static bool find_heir(struct flash_pool *pool, const struct flash_place *place)
+{
+	struct flash_node *top = place->node, *parent = top->parent;
+	u32 slot = flash_node_slot(top);
+
+	while (top->parent != pool->map.anchor && flash_node_count(top->parent) == 1)
+		top = top->parent;
+	if (top->parent == pool->map.anchor ||
+	    flash_map_is_whole(pool, flash_node_slot(top) ? flash_key_previous(place->low) : place->high))
+		return true;
+	if (!slot || slot + 1 == flash_node_count(parent) || !flash_map_is_whole(pool, place->high))
+		return false;
+	flash_map_yield_right(pool, parent, slot);
+	return true;
+}
+
+/* The finger's leaf. */
+static void prune_if_empty(struct flash_pool *pool)
+{
+	struct flash_node *leaf = pool->map.finger.node;
+
+	if (!flash_node_count(leaf) && !flash_leaf_is_partial(leaf->disk) &&
+	    leaf->parent != pool->map.anchor && find_heir(pool, &pool->map.finger))
+		flash_map_prune(pool, leaf->parent, flash_node_slot(leaf));
+}
+
+/*
  * Makes holes of up to @count blocks from @key on, which flash_map_next() found. Returns how many,
  * which is at least 1.
  */
@@ -109,9 +144,55 @@ int flash_map_remove(struct flash_pool *pool, struct flash_key key, u32 count)
 			break;
 		split_for(pool, key);
 	}
-	if (!flash_node_count(leaf) && leaf->parent != map->anchor)
-		flash_map_prune(pool, leaf->parent, flash_node_slot(leaf));
+	prune_if_empty(pool);
 	return (int)count;
+}
+
+/* Makes holes of all unknown keys in the leaf that takes @key. */
+int flash_map_close_gaps(struct flash_pool *pool, struct flash_key key)
+{
+	int err = point_at(pool, key);
+
+	if (err)
+		return err;
+	write_seqlock(&pool->map.lock);
+	pool->map.finger.node->disk->flags &= ~cpu_to_le16(FLASH_LEAF_PARTIAL);
+	write_sequnlock(&pool->map.lock);
+	prune_if_empty(pool);
+	return 0;
+}
+
+/* Splits the finger's leaf before @separator, and points the finger at the half that takes @key. */
+static void cut_at(struct flash_pool *pool, struct flash_key separator, struct flash_key key)
+{
+	struct flash_node *leaf = pool->map.finger.node;
+
+	flash_map_split(pool, leaf, flash_leaf_seek(leaf->disk, separator).slot, separator);
+	flash_map_dirty(pool, key, 0, &pool->map.finger);
+}
+
+/*
+ * Makes holes of the unknown keys from @key up to *@end, which it first brings within that leaf.
+ * A replay that has done so too often leaves them unknown, which is safe.
+ */
+int flash_map_close_gap(struct flash_pool *pool, struct flash_key key, struct flash_key *end)
+{
+	struct flash_place *finger = &pool->map.finger;
+	int err = point_at(pool, key);
+
+	if (err)
+		return err;
+	if (flash_key_before(finger->high, *end))
+		*end = finger->high;
+	if (!flash_leaf_is_partial(finger->node->disk) ||
+	    (!pool->log.running && pool->map.replayed_cuts++ >= MAX_REPLAYED_CUTS))
+		return 0;
+
+	if (flash_key_before(*end, finger->high))
+		cut_at(pool, *end, key);
+	if (flash_key_before(finger->low, key))
+		cut_at(pool, key, key);
+	return flash_map_close_gaps(pool, key);
 }
 
 /* Gives up a node that is not cached, and all below it. The caller recounts the segments. */

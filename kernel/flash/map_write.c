@@ -7,7 +7,12 @@ static struct flash_key node_name(const struct flash_node *node)
 {
 	if (node->children)
 		return flash_branch_key(&node->disk->branches[0]);
-	return flash_node_count(node) ? flash_leaf_key(node->disk, 0) : (struct flash_key){};
+	if (flash_node_count(node))
+		return flash_leaf_key(node->disk, 0);
+	for (; node->parent; node = node->parent)
+		if (flash_node_slot(node))
+			return flash_branch_key(&node->parent->disk->branches[flash_node_slot(node)]);
+	return (struct flash_key){};
 }
 
 static int write_node(struct flash_pool *pool, struct flash_io *io, struct flash_node *node)

@@ -133,9 +133,8 @@ static int check_member(struct flash_pool *pool, u32 index, const char *first,
 				 first, index + 1, pool->member_count,
 				 blocks >> (20 - FLASH_BLOCK_SHIFT));
 	/* A power cut during a checkpoint leaves some members one generation behind, but never two. */
-	if (member->generation + 1 < pool->generation)
-		return flash_say(why, -ESTALE, "%s: is stale: the pool has been written without it",
-				 member->name);
+	if (member->generation + 1 < pool->generation && flash_refuse_stale(pool, index, why))
+		return -ESTALE;
 	if (bdev_nr_bytes(member->bdev) >> FLASH_BLOCK_SHIFT < blocks)
 		return flash_say(why, -EINVAL, "%s: has shrunk from %llu to %llu bytes", member->name,
 				 blocks << FLASH_BLOCK_SHIFT, (u64)bdev_nr_bytes(member->bdev));
@@ -166,5 +165,5 @@ int flash_members_gather(struct flash_pool *pool, const struct flash_device *dev
 	pool->member_count = le32_to_cpu(pool->super->member_count);
 	for (u32 i = 0; i < FLASH_MAX_MEMBERS && !err; i++)
 		err = check_member(pool, i, devices->name, why);
-	return err;
+	return err ?: flash_roll_check(pool, why);
 }

@@ -101,12 +101,24 @@ void flash_meta_put(struct flash_meta *meta)
 	spin_unlock(&cache->lock);
 }
 
-static void load(struct flash_pool *pool, struct flash_cached_meta *cached)
+static void hash_in(struct flash_meta_cache *cache, struct flash_cached_meta *cached)
+{
+	lockdep_assert_held(&cache->lock);
+	hlist_add_head(&cached->hash, bucket(cache, cached->meta.range, cached->meta.block));
+	cache->last_range = max(cache->last_range, cached->meta.range);
+}
+
+static void load(struct flash_pool *pool, struct flash_cached_meta *cached,
+		 flash_stand_in_fn *stand_in, void *context)
 {
 	struct flash_read_block read = { .page = virt_to_page(cached->meta.data) };
 	struct flash_key key = { cached->meta.range, cached->meta.block };
 	int err = flash_read_shared(pool, key, &read);
 
+	if (err && stand_in && flash_is_lost(pool, key.range, key.block)) {
+		stand_in(context, &cached->meta);
+		err = 0;
+	}
 	spin_lock(&pool->meta.lock);
 	cached->error = err ?: read.state == FLASH_HOLE ? -ENOENT : 0;
 	if (cached->error)
@@ -124,7 +136,8 @@ static bool is_loaded(struct flash_cached_meta *cached)
 }
 
 /* The block goes into the cache before it is read, so that a trim meanwhile can find it. */
-static struct flash_cached_meta *hold_or_load(struct flash_pool *pool, u64 range, u64 block)
+static struct flash_cached_meta *hold_or_load(struct flash_pool *pool, u64 range, u64 block,
+					      flash_stand_in_fn *stand_in, void *context)
 {
 	struct flash_cached_meta *fresh = meta_alloc(pool, range, block), *cached;
 	struct flash_meta_cache *cache = &pool->meta;
@@ -136,18 +149,19 @@ static struct flash_cached_meta *hold_or_load(struct flash_pool *pool, u64 range
 	spin_lock(&cache->lock);
 	cached = find_and_hold(cache, range, block);
 	if (!cached)
-		hlist_add_head(&fresh->hash, bucket(cache, range, block));
+		hash_in(cache, fresh);
 	spin_unlock(&cache->lock);
 
 	if (cached) {
 		meta_free(fresh);
 		return cached;
 	}
-	load(pool, fresh);
+	load(pool, fresh, stand_in, context);
 	return fresh;
 }
 
-int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_meta **meta)
+int flash_meta_get_or(struct flash_pool *pool, u64 range, u64 block, flash_stand_in_fn *stand_in,
+		      void *context, struct flash_meta **meta)
 {
 	struct flash_cached_meta *cached;
 	int err;
@@ -161,7 +175,7 @@ int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_m
 
 		if (flash_map_peek_one(pool, (struct flash_key){ range, block }, &entry) && !entry.word)
 			return -ENOENT;
-		cached = hold_or_load(pool, range, block);
+		cached = hold_or_load(pool, range, block, stand_in, context);
 	}
 	if (!is_loaded(cached))
 		wait_event(pool->meta.loaded, is_loaded(cached));
@@ -172,6 +186,22 @@ int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_m
 	else
 		*meta = &cached->meta;
 	return err;
+}
+
+int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_meta **meta)
+{
+	return flash_meta_get_or(pool, range, block, NULL, NULL, meta);
+}
+
+/* A commit sums and writes the dirty blocks under this lock. */
+void flash_meta_amend_begin(struct flash_pool *pool)
+{
+	mutex_lock(&pool->txn_lock);
+}
+
+void flash_meta_amend_end(struct flash_pool *pool)
+{
+	mutex_unlock(&pool->txn_lock);
 }
 
 void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta)
@@ -218,7 +248,7 @@ int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_
 	stale = find(&pool->meta, range, block);
 	if (stale)
 		detach(&pool->meta, stale);
-	hlist_add_head(&cached->hash, bucket(&pool->meta, range, block));
+	hash_in(&pool->meta, cached);
 	spin_unlock(&pool->meta.lock);
 
 	flash_change_replace(pool, key, old, flash_entry_make(FLASH_RESERVED, 0, 0, 0));
@@ -239,6 +269,42 @@ void flash_meta_forget(struct flash_pool *pool, struct flash_key key, u32 count)
 			detach(&pool->meta, cached);
 	}
 	spin_unlock(&pool->meta.lock);
+}
+
+static struct flash_cached_meta *find_between(struct hlist_head *head, struct flash_key first,
+					      struct flash_key end)
+{
+	struct flash_cached_meta *cached;
+
+	hlist_for_each_entry(cached, head, hash) {
+		struct flash_key key = { cached->meta.range, cached->meta.block };
+
+		if (!flash_key_before(key, first) && flash_key_before(key, end))
+			return cached;
+	}
+	return NULL;
+}
+
+/* A gap has been trimmed, which is too wide to be looked up block by block. */
+void flash_meta_forget_gap(struct flash_pool *pool, struct flash_key first, struct flash_key end)
+{
+	struct flash_meta_cache *cache = &pool->meta;
+	bool may_hold_any;
+
+	lockdep_assert_held(&pool->txn_lock);
+	spin_lock(&cache->lock);
+	may_hold_any = first.range <= cache->last_range;
+	spin_unlock(&cache->lock);
+
+	for (u32 i = 0; may_hold_any && i < BIT(cache->bits); i++) {
+		struct flash_cached_meta *cached;
+
+		spin_lock(&cache->lock);
+		while ((cached = find_between(&cache->buckets[i], first, end)))
+			detach(cache, cached);
+		spin_unlock(&cache->lock);
+		cond_resched();
+	}
 }
 
 void flash_meta_clean_all(struct flash_pool *pool)

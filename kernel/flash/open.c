@@ -77,6 +77,7 @@ static int recover(struct flash_pool *pool, struct flash_message *why)
 		err = flash_repair(pool, why);
 	else
 		err = flash_table_read(pool, why) ?: clean ? 0 : flash_replay(pool, why);
+	err = err ?: flash_roll_check_replay(pool, why);
 	atomic64_set(&pool->taken, (s64)(pool->used + pool->node_charge));
 	flash_space_charge_nodes(pool);
 	mutex_unlock(&pool->txn_lock);

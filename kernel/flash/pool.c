@@ -44,6 +44,7 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	flash_map_init(pool);
 	flash_log_init(pool);
 	flash_commit_init(pool);
+	flash_roll_init(pool);
 	flash_gc_init(pool);
 
 	pool->super = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));

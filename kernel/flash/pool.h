@@ -24,6 +24,18 @@ struct flash_layout {
 	u32 segments;
 };
 
+#define FLASH_RECENT_BLOCKS	4
+
+/* What shows whether a member is an old copy. Used only while the pool is being opened. */
+struct flash_evidence {
+	u64 journal_head;		/* from its roll call */
+	u32 count;			/* of its blocks that the replay mapped; the last ones follow */
+	struct flash_recent_block {
+		struct flash_key key;
+		struct flash_entry entry;
+	} recent[FLASH_RECENT_BLOCKS];
+};
+
 struct flash_member {
 	struct block_device *bdev;
 	char *name;
@@ -71,10 +83,22 @@ struct flash_journal {
 	bool unsealed;		/* no commit follows the last one that held records */
 };
 
+/* Guarded by commit_lock. */
+struct flash_roll {
+	u64 round;
+	u64 token;
+	u64 previous_token;
+	unsigned long not_before;	/* in jiffies: the next call that a commit may ask for */
+	bool agreed;			/* every member has this round */
+	bool owed;			/* a commit has followed the last call */
+	struct delayed_work work;
+};
+
 struct flash_meta_cache {
 	spinlock_t lock;	/* guards the rest, and the cached blocks but for their data */
 	struct hlist_head *buckets;
 	u32 bits;
+	u64 last_range;		/* no block of a greater one has ever been cached */
 	struct list_head clean;	/* and not held; coldest first */
 	struct list_head dirty;	/* changed under txn_lock too, as is its count */
 	unsigned long clean_count;
@@ -179,6 +203,8 @@ struct flash_pool {
 	struct flash_meta_cache meta;
 	struct flash_gc gc;
 	atomic64_t counters[FLASH_COUNTERS];
+	struct flash_roll roll;
+	struct flash_evidence evidence[FLASH_MAX_MEMBERS];
 };
 
 static inline void flash_count(struct flash_pool *pool, enum flash_counter counter, u64 amount)
@@ -311,6 +337,8 @@ u64 flash_super_address(unsigned int member, u64 generation);
 int flash_super_read(const struct flash_device *device, unsigned int slot,
 		     struct flash_disk_super *super);
 bool flash_super_is_sane(const struct flash_disk_super *super);
+int flash_heads_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
+		      u64 block, u64 generation);
 int flash_supers_write(struct flash_pool *pool, unsigned long members);
 int flash_supers_erase(struct flash_pool *pool, u64 first, u32 count);
 
@@ -321,13 +349,23 @@ int flash_member_init(struct flash_member *member, const struct flash_device *de
 int flash_members_gather(struct flash_pool *pool, const struct flash_device *devices,
 			 unsigned int count, u64 limit, struct flash_message *why);
 
+/* roll.c and stale.c */
+
+void flash_roll_init(struct flash_pool *pool);
+int flash_roll_call(struct flash_pool *pool);
+int flash_roll_after_commit(struct flash_pool *pool);
+void flash_roll_quiesce(struct flash_pool *pool);
+int flash_refuse_stale(struct flash_pool *pool, u32 member, struct flash_message *why);
+int flash_roll_check(struct flash_pool *pool, struct flash_message *why);
+void flash_roll_note_replayed(struct flash_pool *pool, struct flash_key key, struct flash_entry entry);
+int flash_roll_check_replay(struct flash_pool *pool, struct flash_message *why);
+
 /* pool.c and state.c */
 
 struct flash_pool *flash_pool_alloc(const struct flash_open_options *options);
 int flash_pool_equip(struct flash_pool *pool);
 void flash_pool_free(struct flash_pool *pool);
 int flash_pool_start(struct flash_pool *pool);
-int flash_writable_check(struct flash_pool *pool, struct flash_message *why);
 
 /* journal.c and replay.c */
 
@@ -344,6 +382,7 @@ int flash_replay(struct flash_pool *pool, struct flash_message *why);
 int flash_change_set(struct flash_pool *pool, struct flash_key key, struct flash_entry entry);
 void flash_change_replace(struct flash_pool *pool, struct flash_key key, struct flash_entry old,
 			  struct flash_entry entry);
+void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segment, u32 count);
 int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count);
 int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count);
 
@@ -382,11 +421,12 @@ struct flash_cached_meta {
 };
 
 void flash_meta_forget(struct flash_pool *pool, struct flash_key key, u32 count);
+void flash_meta_forget_gap(struct flash_pool *pool, struct flash_key first, struct flash_key end);
 void flash_meta_clean_all(struct flash_pool *pool);
 unsigned long flash_meta_shrink(struct flash_pool *pool, unsigned long count);
 int flash_meta_write(struct flash_pool *pool);
 
-/* gc.c, gc_move.c and gc_nodes.c */
+/* gc.c, gc_move.c, gc_nodes.c and gc_recount.c */
 
 void flash_gc_init(struct flash_pool *pool);
 void flash_gc_kick(struct flash_pool *pool);
@@ -395,6 +435,9 @@ int flash_gc_alloc(struct flash_pool *pool);
 void flash_gc_free(struct flash_pool *pool);
 int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim);
 void flash_gc_compact_nodes(struct flash_pool *pool);
+int flash_gc_give_up(struct flash_pool *pool, const struct flash_segment *victim,
+		     struct flash_key key);
+int flash_gc_recount(struct flash_pool *pool, struct flash_segment *victim);
 
 /* walk.c */
 

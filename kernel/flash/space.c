@@ -49,11 +49,13 @@ int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned in
 		if (found < 0)
 			entry.word = 0;
 	} else {
-		found = flash_map_get(pool, key, &entry, 1);
+		found = flash_map_get_for_write(pool, key, &entry);
 		if (found < 0)
 			return found;
 	}
-	return entry.word ? 0 : flash_claim(pool, 1) ?: 1;
+	if (entry.word && likely(!flash_entry_is_unknown(entry)))
+		return 0;
+	return flash_claim(pool, 1) ?: 1;
 }
 
 /* A very sparse map outgrows its allowance. Its segments may be half empty, so it pays double. */

@@ -64,23 +64,47 @@ bool flash_super_is_sane(const struct flash_disk_super *super)
 	       within(le64_to_cpu(super->nodes), 1, usable);
 }
 
-/* Writes pool->super durably. */
-int flash_supers_write(struct flash_pool *pool, unsigned long members)
+void flash_get_note(struct flash_pool *pool, void *note)
 {
-	u64 generation = le64_to_cpu(pool->super->header.generation);
+	mutex_lock(&pool->commit_lock);
+	memcpy(note, pool->super->note, FLASH_NOTE_SIZE);
+	mutex_unlock(&pool->commit_lock);
+}
+
+void flash_set_note(struct flash_pool *pool, const void *note)
+{
+	mutex_lock(&pool->commit_lock);
+	memcpy(pool->super->note, note, FLASH_NOTE_SIZE);
+	mutex_unlock(&pool->commit_lock);
+}
+
+/* Seals the scratch page of each of @members, and writes it durably to @block of that member. */
+int flash_heads_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
+		      u64 block, u64 generation)
+{
 	unsigned long member;
 	struct flash_io io;
 
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC | REQ_FUA);
 	for_each_set_bit(member, &members, pool->member_count) {
-		u64 address = flash_super_address(member, generation);
+		u64 address = flash_address(member, block);
 		void *copy = page_address(pool->scratch[member]);
 
-		memcpy(copy, pool->super, FLASH_BLOCK_SIZE);
-		flash_block_seal(pool, copy, FLASH_TYPE_SUPER, address, generation);
+		flash_block_seal(pool, copy, type, address, generation);
 		flash_io_add(&io, address, copy);
 	}
 	return flash_io_wait(&io);
+}
+
+/* Writes pool->super durably. */
+int flash_supers_write(struct flash_pool *pool, unsigned long members)
+{
+	u64 generation = le64_to_cpu(pool->super->header.generation);
+
+	for (u32 member = 0; member < pool->member_count; member++)
+		memcpy(page_address(pool->scratch[member]), pool->super, FLASH_BLOCK_SIZE);
+	return flash_heads_write(pool, members, FLASH_TYPE_SUPER, flash_super_address(0, generation),
+				 generation);
 }
 
 /* Zeroes @count blocks from @first on, on every member. The next flush makes that durable. */

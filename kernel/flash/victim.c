@@ -3,14 +3,9 @@
 #include "pool.h"
 
 #define SEARCH_SEGMENTS	8192	/* looked at for one victim, if any of them will do */
-#define MAX_FAILURES	2	/* then its part of the map is damaged, and fsck must help */
+#define MAX_FAILURES	2	/* then the map's upper levels are damaged, and fsck must help */
 
 typedef u64 score_fn(const struct flash_pool *pool, const struct flash_segment *segment);
-
-static bool is_closed(const struct flash_segment *segment)
-{
-	return READ_ONCE(segment->state) == FLASH_SEGMENT_USED && !atomic_read(&segment->holds);
-}
 
 /* Garbage gained for each block moved, times the root of the age; all squared. */
 static u64 space_score(const struct flash_pool *pool, const struct flash_segment *segment)
@@ -57,7 +52,7 @@ static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
 			member = (member + 1) % pool->member_count;
 		}
 		segment = &pool->members[member].segments[index];
-		if (!is_closed(segment) || READ_ONCE(segment->nodes) ||
+		if (!flash_segment_is_closed(segment) || READ_ONCE(segment->nodes) ||
 		    READ_ONCE(segment->failures) >= MAX_FAILURES)
 			continue;
 		value = score(pool, segment);
@@ -81,7 +76,7 @@ static struct flash_segment *find_and_hold(struct flash_pool *pool, score_fn *sc
 		if (!segment)
 			return NULL;
 		spin_lock(&pool->log.lock);
-		held = is_closed(segment) && !segment->nodes;
+		held = flash_segment_is_closed(segment) && !segment->nodes;
 		if (held)
 			atomic_inc(&segment->holds);
 		spin_unlock(&pool->log.lock);
@@ -119,7 +114,7 @@ struct flash_segment *flash_victim_of_nodes(struct flash_pool *pool)
 
 	spin_lock(&pool->log.lock);
 	list_for_each_entry(segment, &pool->log.of_nodes, link)
-		if (is_closed(segment) && READ_ONCE(segment->failures) < MAX_FAILURES &&
+		if (flash_segment_is_closed(segment) && READ_ONCE(segment->failures) < MAX_FAILURES &&
 		    (!best || READ_ONCE(segment->live) < READ_ONCE(best->live)))
 			best = segment;
 	if (best)

@@ -27,7 +27,8 @@ static long choose_streams(struct flash_pool *pool, struct flash_write *write)
 			struct flash_key key = { write->range, block->block };
 			struct flash_entry old;
 
-			if (flash_map_get(pool, key, &old, 1) < 0)
+			if (unlikely(flash_map_get(pool, key, &old, 1) < 0) &&
+			    flash_map_get_for_write(pool, key, &old) < 0)
 				return -EIO;
 			stream = flash_stream_for_write(pool, old);
 			streams |= BIT(stream);

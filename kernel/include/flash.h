@@ -20,6 +20,7 @@
 #define FLASH_UUID_SIZE		16
 #define FLASH_LABEL_SIZE	64			/* with the final NUL */
 #define FLASH_MESSAGE_SIZE	256
+#define FLASH_NOTE_SIZE		64
 #define FLASH_RANGE_BLOCKS	BIT_ULL(44)		/* block numbers are below this */
 #define FLASH_RANGE_LIMIT	0xffffffffffff0000ULL	/* range numbers are below this */
 
@@ -110,6 +111,7 @@ typedef void flash_report_fn(void *context, const struct flash_problem *problem)
  */
 #define FLASH_OPEN_REPAIR	BIT(3)
 #define FLASH_OPEN_OVERDRAW	BIT(4)	/* claims may go a little past the capacity: for fsck */
+#define FLASH_OPEN_ACCEPT_STALE	BIT(5)	/* take an old copy of a member: for fsck */
 
 struct flash_open_options {
 	unsigned int flags;
@@ -134,6 +136,9 @@ int flash_open(const struct flash_device *devices, unsigned int count,
  */
 int flash_close(struct flash_pool *pool);
 
+/* -EROFS if the pool's features or devices forbid writing. */
+int flash_writable_check(struct flash_pool *pool, struct flash_message *why);
+
 /* No transaction or write may be under way. Going read-only commits and checkpoints. */
 int flash_set_readonly(struct flash_pool *pool, bool readonly);
 
@@ -149,6 +154,13 @@ int flash_error(const struct flash_pool *pool);
 /* Hold back GC and timed commits, so that a frozen file system writes nothing. Commits first. */
 int flash_freeze(struct flash_pool *pool);
 void flash_thaw(struct flash_pool *pool);
+
+/*
+ * FLASH_NOTE_SIZE bytes that every superblock repeats, for what the user cannot afford to lose with
+ * one block. They start as zeros, and are durable from the next checkpoint on.
+ */
+void flash_get_note(struct flash_pool *pool, void *note);
+void flash_set_note(struct flash_pool *pool, const void *note);
 
 /* Sizes are in blocks. Counters of events start from zero at flash_open(). */
 struct flash_stats {
@@ -214,7 +226,7 @@ int flash_claim(struct flash_pool *pool, u64 blocks);
 void flash_unclaim(struct flash_pool *pool, u64 blocks);
 
 /*
- * Claim one block if {@range, @block} is a hole. Returns the number claimed, 0 or 1, or -ENOSPC.
+ * Claim one block if {@range, @block} is a hole or unknown. Returns how many, 0 or 1, or -ENOSPC.
  * With FLASH_NOWAIT and that part of the map not cached, it claims one regardless while the pool
  * has plenty of room, and otherwise returns -EAGAIN.
  */
@@ -275,10 +287,27 @@ struct flash_meta {
 /* In or out of a transaction. -ENOENT for a hole. */
 int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_meta **meta);
 
+/* Fills the zeroed @meta->data. Must not sleep. */
+typedef void flash_stand_in_fn(void *context, struct flash_meta *meta);
+
 /*
- * Fill a hole with a zeroed, dirty block, and get it. -EEXIST if it is no hole. Takes one of the
- * transaction's claimed blocks, or else claims one now, and only then can give -ENOSPC. Any other
- * error has failed the pool.
+ * As flash_meta_get(), but if flash_is_lost(), @stand_in makes up the block. That is cached like
+ * any other, and replaces the lost one on flash only if it is dirtied.
+ */
+int flash_meta_get_or(struct flash_pool *pool, u64 range, u64 block, flash_stand_in_fn *stand_in,
+		      void *context, struct flash_meta **meta);
+
+/*
+ * Outside a transaction, and on a read-only pool too, these bracket a change to @data that need
+ * not reach flash. It lasts while the block is held. Do not sleep in between.
+ */
+void flash_meta_amend_begin(struct flash_pool *pool);
+void flash_meta_amend_end(struct flash_pool *pool);
+
+/*
+ * Fill a hole or an unknown block with a zeroed, dirty one, and get it; -EEXIST otherwise. Takes one
+ * of the transaction's claimed blocks, or else claims one now, and only then can give -ENOSPC. Any
+ * other error has failed the pool.
  */
 int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_meta **meta);
 
@@ -286,13 +315,20 @@ int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_
 void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta);
 void flash_meta_put(struct flash_meta *meta);
 
-/* The map */
+/*
+ * The map
+ *
+ * Where a part of the map is damaged or was given up, nobody can tell blocks from holes. Such
+ * blocks are unknown, and a stretch of them is a gap. They read as -EIO until they are written or
+ * trimmed. A gap can span any number of ranges.
+ */
 
 enum flash_state {
 	FLASH_HOLE,
 	FLASH_MAPPED,
 	FLASH_RESERVED,		/* takes space, reads as zeros */
-	FLASH_LOST,		/* takes space, reads as -EIO: GC could not read it */
+	FLASH_LOST,		/* takes space, reads as -EIO */
+	FLASH_UNKNOWN,		/* only in an extent; a read calls it FLASH_LOST */
 };
 
 struct flash_extent {
@@ -308,16 +344,34 @@ struct flash_extent {
 int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 		      struct flash_extent *extent);
 
-/* Advance *@range to the first range at or after it that is not empty, or return -ENOENT. */
+/* Advance *@range to the first range at or after it that has a known block, or return -ENOENT. */
 int flash_next_range(struct flash_pool *pool, u64 *range);
+/* The same, but it also stops where there may be a gap. It gives no other error. */
+int flash_next_range_or_gap(struct flash_pool *pool, u64 *range);
+
+/* If {*@range, *@block} is unknown, advance it to where the next may be known. */
+void flash_skip_gap(struct flash_pool *pool, u64 *range, u64 *block);
+
+/* Among the blocks from @first up to @end, those that the map does not list are unknown. */
+struct flash_gap {
+	u64 first_range, first_block;
+	u64 end_range, end_block;
+};
+
+/* The first such span from {@range, @block} on, or -ENOENT. It may read the whole map. */
+int flash_next_gap(struct flash_pool *pool, u64 range, u64 block, struct flash_gap *gap);
+
+/* Whether a block is unreadable for good, and not because its whole device is in trouble. */
+bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block);
 
 /*
  * These work on [*@block, @end) in bounded steps, and advance *@block. The work is done when
  * *@block == @end; until then, call again in a new transaction. They add the number of blocks that
  * they freed or took to *@count, also on error. The caller keeps writes away from what it trims.
  *
- * flash_trim() makes holes; any error has failed the pool. flash_reserve() turns holes into
- * FLASH_RESERVED and claims the space itself; any error but -ENOSPC has failed the pool.
+ * flash_trim() makes holes; after an error, those before *@block are made. flash_reserve() turns
+ * holes into FLASH_RESERVED and unknown blocks into FLASH_LOST, and claims the space itself; any
+ * error but -ENOSPC has failed the pool.
  */
 int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count);
 int flash_reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count);

@@ -16,4 +16,4 @@ archives += rig
 rig.sources := tests/sim/rig.c
 rig.uses := sim
 rig.cflags := -iquote kernel/flash
-$(foreach name,map members damage space,$(eval flash_$(name).uses := rig))
+$(foreach name,map members damage gaps space,$(eval flash_$(name).uses := rig))

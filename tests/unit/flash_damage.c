@@ -264,7 +264,6 @@ static void a_damaged_old_leaf_costs_only_its_blocks(void **state)
 	leaf = damage_node(0);
 	assert_int_equal(rig_open(0), 0);
 	assert_int_equal(rig_read(RIG_RANGE, 500), -EIO);
-	assert_int_equal(rig_write(RIG_RANGE, 500, 1, 2), -EUCLEAN);
 	assert_int_equal(flash_check(rig.pool, NULL, NULL), 1);
 	rig_close();
 

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Damage to the map. A change that meets a damaged leaf gives it up for an empty, partial one.
+ * Upper nodes are never given up, since fsck can rebuild them from the leaves.
+ */
+#include "pool.h"
+
+/* Damage is taken for final only while the rest of the device reads well. */
+static bool member_is_well(struct flash_pool *pool, u64 address, struct page *page)
+{
+	const struct flash_member *member = flash_member_at(pool, address);
+	struct flash_device device = { member->bdev, member->name };
+
+	for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++)
+		if (!flash_super_read(&device, slot, page_address(page)))
+			return true;
+	return false;
+}
+
+/* 1 if the node is damaged, 0 if it can be read after all, or -EIO if there is no telling. */
+static int judge_node(struct flash_pool *pool, const struct flash_place *place, struct page *page)
+{
+	if (!member_is_well(pool, place->address, page))
+		return -EIO;
+	if (!flash_node_read(pool, place, page_address(page)))
+		return 0;
+	return member_is_well(pool, place->address, page) ? 1 : -EIO;
+}
+
+/*
+ * Gives up the leaf that takes @key, if that is damaged. This needs no journal record, as a replay
+ * meets the same damage. The blocks that the leaf mapped stay counted until GC writes them off.
+ */
+int flash_map_give_up(struct flash_pool *pool, struct flash_key key)
+{
+	struct flash_place place;
+	struct flash_node *leaf;
+	int err;
+
+	lockdep_assert_held(&pool->txn_lock);
+	err = flash_map_locate(pool, key, 0, &place);
+	if (err || place.node)
+		return err;
+
+	leaf = flash_node_alloc(0);
+	err = judge_node(pool, &place, virt_to_page(leaf->disk));
+	if (err > 0) {
+		clear_page(leaf->disk);
+		leaf->disk->flags = cpu_to_le16(FLASH_LEAF_PARTIAL);
+		err = flash_map_replace_leaf(pool, key, leaf);
+		if (!err) {
+			pr_err("%s: gave up the map node in block %llu; a scrub names the files that lost data\n",
+			       flash_member_at(pool, place.address)->name,
+			       flash_address_block(place.address));
+			return 0;
+		}
+	}
+	flash_node_free(leaf);
+	return err == -EEXIST ? 0 : err;
+}
+
+/* As flash_map_get() for one entry, but a leaf that the write would give up is a gap already. */
+int flash_map_get_for_write(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry)
+{
+	int found = flash_map_get(pool, key, entry, 1);
+	struct flash_place place;
+	struct page *page;
+	int verdict;
+
+	if (likely(found > 0) || flash_map_locate(pool, key, 0, &place))
+		return found;
+	if (place.node)
+		return flash_map_get(pool, key, entry, 1);
+
+	page = alloc_page(FLASH_GFP_TXN);
+	verdict = judge_node(pool, &place, page);
+	__free_page(page);
+	if (verdict < 0)
+		return verdict;
+	/* The leaf may merely have moved meanwhile. */
+	found = flash_map_get(pool, key, entry, 1);
+	if (found > 0 || !verdict)
+		return found;
+	*entry = flash_entry_unknown();
+	return 1;
+}
+
+bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block)
+{
+	struct flash_key key = { range, block };
+	struct flash_read_block read = {};
+	struct flash_entry entry;
+	u64 address;
+	bool lost;
+
+	if (flash_map_get_for_write(pool, key, &entry) < 0)
+		return false;
+	address = flash_entry_address(entry);
+	if (!address)
+		return flash_entry_state(entry) == FLASH_LOST;
+
+	read.page = alloc_page(FLASH_GFP_TXN);
+	lost = member_is_well(pool, address, read.page) && flash_read_shared(pool, key, &read) &&
+	       read.address == address && member_is_well(pool, address, read.page);
+	__free_page(read.page);
+	return lost;
+}
+
+static bool is_whole(struct flash_pool *pool, struct flash_key key, struct flash_place *place)
+{
+	bool whole;
+
+	if (flash_map_lock_node(pool, key, 0, place))
+		return false;
+	whole = !flash_leaf_is_partial(place->node->disk);
+	flash_map_unlock_node(pool);
+	return whole;
+}
+
+/* Whether the leaf that takes @key can be read, and is not partial. */
+bool flash_map_is_whole(struct flash_pool *pool, struct flash_key key)
+{
+	struct flash_place place;
+
+	return is_whole(pool, key, &place);
+}
+
+/* The first key from @key on that is known, or that another node takes. */
+struct flash_key flash_map_gap_end(struct flash_pool *pool, struct flash_key key)
+{
+	const struct flash_disk_node *leaf;
+	struct flash_leaf_pos pos;
+	struct flash_place place;
+
+	if (flash_map_lock_node(pool, key, 0, &place))
+		return place.high;
+	leaf = place.node->disk;
+	pos = flash_leaf_seek(leaf, key);
+	if (flash_leaf_is_partial(leaf) && !pos.left)
+		key = pos.slot < le16_to_cpu(leaf->count) ? flash_leaf_key(leaf, pos.slot) : place.high;
+	flash_map_unlock_node(pool);
+	return key;
+}
+
+void flash_skip_gap(struct flash_pool *pool, u64 *range, u64 *block)
+{
+	struct flash_key end = flash_map_gap_end(pool, (struct flash_key){ *range, *block });
+
+	*range = end.range;
+	*block = end.block;
+}
+
+int flash_next_gap(struct flash_pool *pool, u64 range, u64 block, struct flash_gap *gap)
+{
+	struct flash_place place;
+
+	for (struct flash_key key = { range, block }; key.range < FLASH_RANGE_LIMIT; key = place.high) {
+		if (!is_whole(pool, key, &place)) {
+			*gap = (struct flash_gap){ key.range, key.block, place.high.range, place.high.block };
+			return 0;
+		}
+		cond_resched();
+	}
+	return -ENOENT;
+}

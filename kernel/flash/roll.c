@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The roll call: a number that rises on all members together as the pool is written. A round
+ * starts only once the one before is durable everywhere, so a power cut leaves no member more than
+ * one behind. A call takes two rounds, and so marks every earlier copy of a member as old.
+ */
+#include "pool.h"
+
+/* Commits in quick succession share a call, so that they seldom pay for one. */
+#define CALL_INTERVAL_MS	100
+
+static int write_round(struct flash_pool *pool)
+{
+	const struct flash_roll *roll = &pool->roll;
+
+	for (u32 member = 0; member < pool->member_count; member++) {
+		struct flash_disk_roll *disk = page_address(pool->scratch[member]);
+
+		clear_page(disk);
+		disk->round = cpu_to_le64(roll->round);
+		disk->token = cpu_to_le64(roll->token);
+		disk->previous_token = cpu_to_le64(roll->previous_token);
+		disk->journal_head = cpu_to_le64(pool->journal.head);
+	}
+	return flash_heads_write(pool, flash_all_members(pool), FLASH_TYPE_ROLL, FLASH_ROLL_BLOCK,
+				 pool->generation);
+}
+
+static int next_round(struct flash_pool *pool)
+{
+	struct flash_roll *roll = &pool->roll;
+
+	roll->round++;
+	roll->previous_token = roll->token;
+	roll->token = get_random_u64();
+	return write_round(pool);
+}
+
+/* All that has been committed must be durable. After an error, the caller fails the pool. */
+int flash_roll_call(struct flash_pool *pool)
+{
+	struct flash_roll *roll = &pool->roll;
+	int err = 0;
+
+	if (pool->member_count == 1)
+		return 0;
+	/* A power cut may have left the last round unfinished. */
+	if (!roll->agreed)
+		err = write_round(pool);
+	err = err ?: next_round(pool);
+	err = err ?: next_round(pool);
+	roll->agreed = !err;
+	roll->owed = false;
+	roll->not_before = jiffies + msecs_to_jiffies(CALL_INTERVAL_MS);
+	return err;
+}
+
+int flash_roll_after_commit(struct flash_pool *pool)
+{
+	struct flash_roll *roll = &pool->roll;
+	unsigned long now = jiffies;
+
+	lockdep_assert_held(&pool->commit_lock);
+	if (pool->member_count == 1 || !time_before(now, roll->not_before))
+		return flash_roll_call(pool);
+	if (!roll->owed)
+		queue_delayed_work(pool->queues[FLASH_QUEUE_COMMIT], &roll->work, roll->not_before - now);
+	roll->owed = true;
+	return 0;
+}
+
+static void call_if_owed(struct flash_pool *pool)
+{
+	int err = 0;
+
+	mutex_lock(&pool->commit_lock);
+	if (pool->roll.owed && !flash_error(pool))
+		err = flash_roll_call(pool);
+	if (err)
+		flash_fail(pool, err, "cannot write the roll call");
+	mutex_unlock(&pool->commit_lock);
+}
+
+static void roll_work(struct work_struct *work)
+{
+	call_if_owed(container_of(to_delayed_work(work), struct flash_pool, roll.work));
+}
+
+/* No commit may follow. */
+void flash_roll_quiesce(struct flash_pool *pool)
+{
+	cancel_delayed_work_sync(&pool->roll.work);
+	call_if_owed(pool);
+}
+
+void flash_roll_init(struct flash_pool *pool)
+{
+	pool->roll.not_before = jiffies;
+	INIT_DELAYED_WORK(&pool->roll.work, roll_work);
+}
