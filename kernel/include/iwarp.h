@@ -243,6 +243,8 @@ struct iwarp_end {
  *	all receiving until iwarp_conn_kick(); any other error sends Terminate.
  * @recv_done: once for each buffer taken. All earlier WRITEs are placed by
  *	then, and those under a sync key are durable.
+ * @allows: whether the peer may use @right, IWARP_REMOTE_READ or _WRITE, under
+ *	keys that have it. Not asked for empty requests. Optional.
  * @ending: the connection has failed or is closing, so no more requests will be
  *	taken. Those already taken complete after this. Optional.
  * @closed: the last callback, exactly once. Every request has completed, no
@@ -256,6 +258,7 @@ struct iwarp_conn_ops {
 	void (*send_done)(void *context, const struct iwarp_work *work, enum iwarp_status status);
 	int (*next_recv)(void *context, struct iwarp_work *work);
 	void (*recv_done)(void *context, const struct iwarp_work *work, enum iwarp_status status);
+	bool (*allows)(void *context, unsigned int right);
 	void (*ending)(void *context, const struct iwarp_end *end);
 	void (*closed)(void *context, const struct iwarp_end *end);
 };

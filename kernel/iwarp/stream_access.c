@@ -39,6 +39,12 @@ static struct iwarp_key *deny(struct iwarp_fault *fault, unsigned int right, int
 	return NULL;
 }
 
+static bool connection_allows(const struct iwarp_stream *stream, unsigned int right)
+{
+	return !stream->ops->allows || !(right & REMOTE_RIGHTS) ||
+	       stream->ops->allows(stream->context, right);
+}
+
 /* For iwarp_access(), when the last grant does not cover the request. */
 struct iwarp_key *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
 				    unsigned int right, struct iwarp_fault *fault)
@@ -52,7 +58,7 @@ struct iwarp_key *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 a
 	if (unlikely(key->attr.domain != stream->domain))
 		return deny(fault, right, -ENOKEY, IWARP_TERM_RDMAP_FOREIGN_STAG,
 			    IWARP_TERM_TAGGED_FOREIGN_STAG);
-	if (unlikely(!(key->attr.access & right)))
+	if (unlikely(!(key->attr.access & right) || !connection_allows(stream, right)))
 		return deny(fault, right, -EACCES, IWARP_TERM_RDMAP_ACCESS,
 			    IWARP_TERM_RDMAP_ACCESS);
 	if (unlikely(check_add_overflow(addr, (u64)len, &end)))

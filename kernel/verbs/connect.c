@@ -123,6 +123,14 @@ static void conn_established(void *context, const struct iwarp_hello *hello)
 	spin_unlock(&qp->lock);
 }
 
+static bool conn_allows(void *context, unsigned int right)
+{
+	struct verbs_qp *qp = context;
+
+	return READ_ONCE(qp->access) &
+	       (right == IWARP_REMOTE_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_WRITE);
+}
+
 static enum ib_event_type failure_event(const struct iwarp_end *end)
 {
 	if (end->cause != IWARP_END_TERMINATE_SENT || end->opcode == IWARP_OP_NONE)
@@ -196,6 +204,7 @@ static const struct iwarp_conn_ops conn_ops = {
 	.send_done = verbs_work_send_done,
 	.next_recv = verbs_work_next_recv,
 	.recv_done = verbs_work_recv_done,
+	.allows = conn_allows,
 	.ending = conn_ending,
 	.closed = conn_closed,
 };

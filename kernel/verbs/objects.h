@@ -103,6 +103,7 @@ struct verbs_srq {
  * @disconnected: woken when @conn becomes NULL
  * @lock: guards the rest
  * @state: IB_QPS_SQD while an orderly close sends what is left
+ * @access: the IB_ACCESS_* rights of the peer; the engine reads it without the lock
  * @destroying: the program hears no more of it
  * @sq: the send queue
  * @rq: the receive queue, unless that is shared
@@ -131,6 +132,7 @@ struct verbs_qp {
 
 	spinlock_t lock;	/* see above */
 	enum ib_qp_state state;
+	int access;
 	bool destroying;
 	struct verbs_ring sq;
 	struct verbs_ring rq;

@@ -11,6 +11,8 @@
 /* These connect a queue pair by hand, which cannot make a TCP connection. */
 #define PATH_ATTRS	(IB_QP_AV | IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE)
 
+#define ALL_ACCESS	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE)
+
 static int qp_check(const struct ib_qp *ibqp, const struct ib_qp_init_attr *init)
 {
 	const struct ib_qp_cap *cap = &init->cap;
@@ -66,6 +68,7 @@ int verbs_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	qp->owner = current_euid();
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->state = IB_QPS_RESET;
+	qp->access = ALL_ACCESS;
 	refcount_set(&qp->refs, 1);
 	init_completion(&qp->released);
 	INIT_DELAYED_WORK(&qp->recv_retry, verbs_work_retry_recv);
@@ -220,6 +223,7 @@ static int qp_reset(struct verbs_qp *qp)
 		err = -EBUSY;
 	} else {
 		qp->state = IB_QPS_RESET;
+		WRITE_ONCE(qp->access, ALL_ACCESS);
 		qp->last_wqe_reported = false;
 	}
 	spin_unlock(&qp->lock);
@@ -250,21 +254,42 @@ static int qp_enter(struct verbs_qp *qp, enum ib_qp_state state)
 	}
 }
 
-/* Attributes other than the state tune InfiniBand's transport, and mean nothing to TCP. */
+/*
+ * librdmacm sets access flags of its own on the way to a connection: none when
+ * it makes a client's queue pair, which it never corrects on iWARP, and all in
+ * rdma_accept(). Neither is the program's choice. A program that takes these
+ * steps itself also names a partition, as InfiniBand demands.
+ */
+static bool program_sets_access(const struct verbs_qp *qp, const struct ib_qp_attr *attr, int mask)
+{
+	lockdep_assert_held(&qp->lock);
+	if (!(mask & IB_QP_ACCESS_FLAGS))
+		return false;
+	if (!(mask & IB_QP_STATE) || (mask & IB_QP_PKEY_INDEX))
+		return true;
+	if (!attr->qp_access_flags)
+		return qp->state != IB_QPS_RESET || attr->qp_state != IB_QPS_INIT;
+	return attr->qp_access_flags != ALL_ACCESS ||
+	       (attr->qp_state != IB_QPS_INIT && attr->qp_state != IB_QPS_RTR);
+}
+
+/* The other attributes tune InfiniBand's transport, and mean nothing to TCP. */
 int verbs_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct verbs_qp *qp = to_verbs_qp(ibqp);
+	bool sets_access;
 	int err;
 
 	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_CAP | PATH_ATTRS))
 		return -EOPNOTSUPP;
-	if (!(mask & IB_QP_STATE))
-		return 0;
-	if (attr->qp_state == IB_QPS_RESET)
+	if ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_RESET)
 		return qp_reset(qp);
 
 	spin_lock(&qp->lock);
-	err = qp_enter(qp, attr->qp_state);
+	sets_access = program_sets_access(qp, attr, mask);
+	err = mask & IB_QP_STATE ? qp_enter(qp, attr->qp_state) : 0;
+	if (!err && sets_access)
+		WRITE_ONCE(qp->access, attr->qp_access_flags & ALL_ACCESS);
 	spin_unlock(&qp->lock);
 	return err;
 }
@@ -281,7 +306,7 @@ int verbs_qp_query(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.cur_qp_state = qp->state,
 		.sq_draining = qp->state == IB_QPS_SQD,
 		.path_mtu = ib_mtu_int_to_enum(READ_ONCE(netdev->mtu)),
-		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
+		.qp_access_flags = qp->access,
 		.cap = qp_capacity(qp),
 		.max_rd_atomic = qp->ord,
 		.max_dest_rd_atomic = qp->ird,

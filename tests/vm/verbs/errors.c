@@ -26,6 +26,55 @@ static void a_read_out_of_bounds_is_an_access_error(void **state)
 	assert_true(is_zero(pair->client.memory, BLOCK));
 }
 
+static void set_access(struct end *end, unsigned int flags)
+{
+	struct ibv_qp_attr attr = { .qp_access_flags = flags };
+	struct ibv_qp_init_attr init;
+
+	assert_int_equal(ibv_modify_qp(end->qp, &attr, IBV_QP_ACCESS_FLAGS), 0);
+	attr.qp_access_flags = ~flags;
+	assert_int_equal(ibv_query_qp(end->qp, &attr, IBV_QP_ACCESS_FLAGS, &init), 0);
+	assert_int_equal(attr.qp_access_flags, flags);
+}
+
+static void a_read_needs_the_right_of_the_queue_pair(void **state)
+{
+	struct pair *pair = *state;
+	struct ibv_sge local = sge_at(pair->client.mr, 0, BLOCK);
+	struct ibv_sge remote = sge_at(pair->server.mr, 0, BLOCK);
+
+	set_access(&pair->client, 0);
+	set_access(&pair->server, 0);
+	set_access(&pair->server, IBV_ACCESS_REMOTE_READ);
+	transfer(&pair->client, IBV_WR_RDMA_READ, local, remote);
+
+	set_access(&pair->server, IBV_ACCESS_REMOTE_WRITE);
+	fill(pair->server.memory, BLOCK, 1);
+	expect_failure(pair, IBV_WR_RDMA_READ, local, remote, IBV_WC_REM_ACCESS_ERR);
+	expect_async_event(&pair->server, IBV_EVENT_QP_ACCESS_ERR);
+	assert_true(is_zero(pair->client.memory, BLOCK));
+}
+
+static void accepting_gives_back_no_right_to_write(void **state)
+{
+	struct rdma_conn_param terms = { .initiator_depth = 1, .responder_resources = 1 };
+	struct pair *pair = *state;
+
+	pair_listen(pair);
+	pair_request(pair, &terms);
+	rdma_ack_cm_event(pair_take_request(pair));
+	set_access(&pair->server, IBV_ACCESS_REMOTE_READ);
+	assert_int_equal(rdma_accept(pair->server.id, &terms), 0);
+	expect_event(&pair->client, RDMA_CM_EVENT_ESTABLISHED);
+
+	fill(pair->client.memory, BLOCK, 1);
+	post_rdma(&pair->client, IBV_WR_RDMA_WRITE, sge_at(pair->client.mr, 0, BLOCK),
+		  sge_at(pair->server.mr, 0, BLOCK));
+	expect_async_event(&pair->server, IBV_EVENT_QP_ACCESS_ERR);
+	expect_event(&pair->client, RDMA_CM_EVENT_DISCONNECTED);
+	assert_true(is_zero(pair->server.memory, BLOCK));
+}
+
 static void a_local_key_of_another_domain_is_refused(void **state)
 {
 	struct pair *pair = *state;
@@ -96,6 +145,8 @@ int run_error_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		connected_test(a_read_out_of_bounds_is_an_access_error),
+		connected_test(a_read_needs_the_right_of_the_queue_pair),
+		pair_test(accepting_gives_back_no_right_to_write),
 		connected_test(a_local_key_of_another_domain_is_refused),
 		connected_test(a_read_needs_a_writable_sink),
 		connected_test(memory_has_no_sync_key),
