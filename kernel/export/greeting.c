@@ -77,7 +77,8 @@ static int accept_connection(struct session *session, struct control_welcome *we
 	return err;
 }
 
-static enum flashnet_status consider_hello(struct session *session, struct control_file *file)
+/* Returns a status, or CALL_LATER. */
+static int consider_hello(struct session *session, struct control_file *file)
 {
 	struct control_hello hello;
 
@@ -91,14 +92,18 @@ static enum flashnet_status consider_hello(struct session *session, struct contr
 	return hello.path.len ? export_open_short(session, &hello, file) : FLASHNET_OK;
 }
 
-/* For the session's work item. */
-void session_greet(struct session *session)
+/* For the session's work item. False if it wants to be tried again shortly. */
+bool session_greet(struct session *session)
 {
 	u8 data[sizeof(struct flashnet_wire_welcome)];
 	struct control_welcome welcome = {};
-	enum flashnet_status status = consider_hello(session, &welcome.file);
-	bool accepted = !status && !accept_connection(session, &welcome);
+	int status = consider_hello(session, &welcome.file);
+	bool accepted;
 
+	if (status == CALL_LATER)
+		return false;
+	siblings_add(session);
+	accepted = !status && !accept_connection(session, &welcome);
 	if (status)
 		iwarp_reject(session->conn, data,
 			     session_encode_refusal(data, sizeof(data), status));
@@ -113,4 +118,5 @@ void session_greet(struct session *session)
 	session->closed |= !accepted;
 	session->forgotten |= !accepted;
 	spin_unlock(&session->lock);
+	return true;
 }

@@ -7,7 +7,8 @@
  * that works on an export's files enters the export first. Revoking it bars the way in. Once all
  * have left, the export's own work item has its handles to itself.
  *
- * No lock here is held while waiting for storage, and none nests in another but an xarray's.
+ * No lock here is held while waiting for storage. None nests in another but an xarray's, and a
+ * session's in linger_lock.
  */
 #ifndef FLASHNET_EXPORT_INTERNAL_H
 #define FLASHNET_EXPORT_INTERNAL_H
@@ -222,8 +223,8 @@ void export_handles_report(struct flashnet_node_info *info);
 
 /* request.c */
 bool export_serve(struct session *session);
-enum flashnet_status export_open_short(struct session *session, const struct control_hello *hello,
-				       struct control_file *file);
+int export_open_short(struct session *session, const struct control_hello *hello,
+		      struct control_file *file);
 
 /* call.c */
 int export_run(struct export_call *call);

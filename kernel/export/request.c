@@ -8,6 +8,9 @@
 
 #include "internal.h"
 
+/* For which a hello waits for a lease, well within the time that a handshake has. */
+#define HELLO_PATIENCE	(10 * HZ)
+
 static enum flashnet_status status_of(int result)
 {
 	return result > 0 ? result : control_errno_to_status(result);
@@ -24,9 +27,9 @@ static void leave(struct session *session, struct export *export, enum flashnet_
 	export_leave(export);
 }
 
-/* The short way in is an OPEN that travels in the hello. */
-enum flashnet_status export_open_short(struct session *session, const struct control_hello *hello,
-				       struct control_file *file)
+/* The short way in is an OPEN that travels in the hello. Returns a status, or CALL_LATER. */
+int export_open_short(struct session *session, const struct control_hello *hello,
+		      struct control_file *file)
 {
 	struct export_call call = {
 		.session = session,
@@ -37,6 +40,12 @@ enum flashnet_status export_open_short(struct session *session, const struct con
 	int result = export_run(&call);
 	enum flashnet_status status = result == CALL_LATER ? FLASHNET_ERR_BUSY : status_of(result);
 
+	if (result == CALL_LATER && time_before(jiffies, session->started + HELLO_PATIENCE) &&
+	    !session_stopping(session)) {
+		if (call.export)
+			export_leave(call.export);
+		return CALL_LATER;
+	}
 	leave(session, call.export, status);
 	*file = call.reply.file;
 	return status;
@@ -48,6 +57,12 @@ static void put_reply(struct session *session, u32 number, const struct control_
 
 	slot->len = control_encode_reply(slot->buffer, FLASHNET_MAX_REPLY, reply);
 	session->outcome.results[number % FLASHNET_MAX_CREDITS] = reply->status;
+}
+
+static bool may_open_unnamed(const struct control_request *request)
+{
+	return request->op == FLASHNET_OP_REOPEN ||
+	       (request->op == FLASHNET_OP_CREATE && (request->flags & FLASHNET_CREATE_TEMPORARY));
 }
 
 /* False if it has to wait. Otherwise the reply is in the slot, which may have a sync to come. */
@@ -66,6 +81,7 @@ static bool carry_out(struct session *session, u32 number)
 			export_leave(call.export);
 		return false;
 	}
+	session->may_have_unnamed |= !result && may_open_unnamed(&call.request);
 	call.reply.op = call.request.op;
 	call.reply.tag = call.request.tag;
 	call.reply.status = status_of(result);

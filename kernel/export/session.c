@@ -141,12 +141,25 @@ bool session_has_business(const struct session *session)
 	return false;
 }
 
+static enum iwarp_stake stake_when_idle(struct session *session)
+{
+	if (!session->nr_handles) {
+		session->may_have_unnamed = false;
+		return IWARP_STAKE_NOTHING;
+	}
+	return session->may_have_unnamed ? IWARP_STAKE_UNNAMED_FILES : IWARP_STAKE_FILES;
+}
+
 static void serve(struct session *session)
 {
-	bool fed = channel_feed(session);
+	bool fed;
 
+	iwarp_conn_set_stake(session->conn, IWARP_STAKE_ANSWER);
+	fed = channel_feed(session);
 	if (!export_serve(session) || !fed)
 		timer_reduce(&session->timer, jiffies + RETRY_TIME);
+	else
+		iwarp_conn_set_stake(session->conn, stake_when_idle(session));
 
 	if (session->vetted)
 		return;
@@ -264,8 +277,8 @@ static void session_work(struct work_struct *work)
 	struct session *session = container_of(work, struct session, work);
 
 	if (session->state == SESSION_NEW) {
-		siblings_add(session);
-		session_greet(session);
+		if (!session_greet(session))
+			timer_reduce(&session->timer, jiffies + RETRY_TIME);
 		session->deadline = jiffies + (unsigned long)READ_ONCE(auth_timeout) * HZ;
 	}
 	if (session->state == SESSION_OPEN) {
@@ -293,6 +306,7 @@ static void session_init(struct session *session, struct iwarp_conn *conn,
 	session->started = jiffies;
 	session->linger_ms = SESSION_LINGER_MS;
 	session->conn = conn;
+	iwarp_conn_set_stake(conn, IWARP_STAKE_ANSWER);
 	export_address_from_socket(&session->local, iwarp_conn_local(conn));
 	export_address_from_socket(&session->remote, iwarp_conn_remote(conn));
 

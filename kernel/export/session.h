@@ -106,6 +106,7 @@ struct session {
 	unsigned long ended;			/* jiffies, from SESSION_ENDED on */
 	u32 linger_ms;
 	bool vetted;				/* the deadline to authenticate is past */
+	bool may_have_unnamed;			/* files that no path leads to */
 	u32 next_handle;
 	unsigned int nr_handles;
 	unsigned int nr_failures;
@@ -165,7 +166,7 @@ DECLARE_PER_CPU(struct node_counters, export_node_counters);
 
 /* greeting.c */
 int session_encode_refusal(void *buf, size_t room, enum flashnet_status status);
-void session_greet(struct session *session);
+bool session_greet(struct session *session);
 
 /* disconnect.c */
 int session_disconnect(struct flashnet_disconnect *args);

@@ -335,6 +335,23 @@ void iwarp_conn_kick(struct iwarp_conn *conn);
  */
 void iwarp_conn_close(struct iwarp_conn *conn, bool abort);
 
+/* Whether a request is still worth answering: its peer has neither left nor timed out. */
+bool iwarp_conn_awaits_answer(const struct iwarp_conn *conn);
+
+/*
+ * At a limit on connections, an idle incoming one is reset to make room for a
+ * new one. This says what its peer would lose by that, the least first.
+ */
+enum iwarp_stake {
+	IWARP_STAKE_NOTHING,		/* as it is at first */
+	IWARP_STAKE_FILES,		/* which it can open again */
+	IWARP_STAKE_UNNAMED_FILES,	/* likewise, if it comes back soon */
+	IWARP_STAKE_PROGRAM,		/* it may not know how to come back */
+	IWARP_STAKE_ANSWER,		/* it is waiting for the user, so it is not idle */
+};
+
+void iwarp_conn_set_stake(struct iwarp_conn *conn, enum iwarp_stake stake);
+
 /* Dropping the last reference to a connection that has not ended aborts it. */
 void iwarp_conn_get(struct iwarp_conn *conn);
 void iwarp_conn_put(struct iwarp_conn *conn);

@@ -8,15 +8,25 @@
 #include "engine.h"
 
 /* Connections past a limit that get as far as being told so. Any more are reset. */
-#define MAX_SURPLUS	128
+#define MAX_SURPLUS	128U
 
-static unsigned int max_connections = 8192;
+/* A connection can take half of this, besides its data. */
+#define RAM_PER_CONNECTION	(160 * SZ_1K)
+#define DEFAULT_MAX_CONNECTIONS	(1UL << 18)
+/* What one busy client machine may want, if a small node can afford it. */
+#define AMPLE_FOR_ADDRESS	2048U
+
+/* Once one has turned up that is cheap to drop, so many more are compared with it. */
+#define IDLE_SAMPLE	256
+
+static unsigned int max_connections;
 module_param(max_connections, uint, 0644);
-MODULE_PARM_DESC(max_connections, "Incoming connections in all (default: 8192)");
+MODULE_PARM_DESC(max_connections, "Incoming connections in all (default: 1 per 160 KiB of RAM)");
 
-static unsigned int max_connections_per_address = 2048;
+static unsigned int max_connections_per_address;
 module_param(max_connections_per_address, uint, 0644);
-MODULE_PARM_DESC(max_connections_per_address, "Those from one address (default: 2048)");
+MODULE_PARM_DESC(max_connections_per_address,
+		 "Those from one address (default: a quarter of them, or more on a small node)");
 
 /* An address that connections come from. */
 struct iwarp_origin {
@@ -27,11 +37,12 @@ struct iwarp_origin {
 	struct iwarp_account account;
 };
 
-static DEFINE_MUTEX(census_lock);	/* guards these four, and all origins */
+static DEFINE_MUTEX(census_lock);	/* guards these five, and all origins */
 static LIST_HEAD(conns);
-static DEFINE_HASHTABLE(origins, 10);
+static DEFINE_HASHTABLE(origins, 12);
 static unsigned int nr_admitted;
 static unsigned int nr_surplus;
+static unsigned int nr_displaced;	/* of the admitted ones */
 
 static struct iwarp_account outgoing;
 
@@ -78,14 +89,59 @@ static void origin_put(struct iwarp_origin *origin)
 	kfree(origin);
 }
 
+/* Searches on from where the last search stopped. With @own, among @origin's connections only. */
+static struct iwarp_conn *find_idle(const struct iwarp_origin *origin, bool own)
+{
+	struct iwarp_idle_search search = {
+		.now_ns = ktime_get_ns(),
+		.newcomer_conns = origin->nr_conns,
+	};
+	unsigned int compared = 0;
+	struct iwarp_conn *conn;
+
+	lockdep_assert_held(&census_lock);
+	list_for_each_entry(conn, &conns, census_link) {
+		if (!conn->origin || conn->displaced || (own && conn->origin != origin))
+			continue;
+		iwarp_idle_consider(&search, conn, conn->origin->nr_conns);
+		if (search.choice.conn && search.choice.stake <= IWARP_STAKE_FILES &&
+		    ++compared > IDLE_SAMPLE) {
+			list_rotate_to_front(&conn->census_link, &conns);
+			break;
+		}
+	}
+	return search.choice.conn;
+}
+
+/* The newcomer does not wait for the other to be freed, so the limits are passed for a moment. */
+static bool displace_idle(const struct iwarp_origin *origin, bool own)
+{
+	struct iwarp_conn *idle;
+
+	lockdep_assert_held(&census_lock);
+	if (nr_displaced >= max(READ_ONCE(max_connections) / 4, MAX_SURPLUS))
+		return false;
+	idle = find_idle(origin, own);
+	if (!idle)
+		return false;
+	pr_notice_ratelimited("dropping idle %pISpc: max_connections%s reached\n", &idle->remote,
+			      own ? "_per_address" : "");
+	idle->displaced = true;
+	nr_displaced++;
+	iwarp_signal(idle, IWARP_EVENT_EVICT);
+	return true;
+}
+
 static int admit(struct iwarp_conn *conn)
 {
 	struct iwarp_origin *origin = origin_get(conn);
 	bool full = nr_admitted >= READ_ONCE(max_connections);
+	bool origin_full;
 
 	if (!origin)
 		return -ENOMEM;
-	if (!full && origin->nr_conns <= READ_ONCE(max_connections_per_address)) {
+	origin_full = origin->nr_conns > READ_ONCE(max_connections_per_address);
+	if (!(full || origin_full) || displace_idle(origin, origin_full)) {
 		conn->origin = origin;
 		conn->account = &origin->account;
 		nr_admitted++;
@@ -100,6 +156,11 @@ static int admit(struct iwarp_conn *conn)
 	conn->surplus = true;
 	nr_surplus++;
 	return 0;
+}
+
+unsigned int iwarp_census_limit(void)
+{
+	return READ_ONCE(max_connections);
 }
 
 int iwarp_census_add(struct iwarp_conn *conn, bool incoming)
@@ -130,6 +191,7 @@ void iwarp_census_forget(struct iwarp_conn *conn)
 	guard(mutex)(&census_lock);
 	origin_put(conn->origin);
 	nr_admitted--;
+	nr_displaced -= conn->displaced;
 }
 
 /* Returns whether @net had any. */
@@ -165,6 +227,13 @@ static struct pernet_operations census_net_ops = {
 
 int iwarp_census_init(void)
 {
+	if (!max_connections)
+		max_connections = min(totalram_pages() / DIV_ROUND_UP(RAM_PER_CONNECTION, PAGE_SIZE),
+				      DEFAULT_MAX_CONNECTIONS);
+	if (!max_connections_per_address)
+		max_connections_per_address = max(max_connections / 4,
+						  min(max_connections - max_connections / 8,
+						      AMPLE_FOR_ADDRESS));
 	return register_pernet_subsys(&census_net_ops);
 }
 

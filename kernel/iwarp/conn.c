@@ -65,6 +65,7 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 	conn->remote = *remote;
 	kernel_getsockname(socket, (struct sockaddr *)&conn->local);
 	conn->listener = listener;
+	conn->created_ns = ktime_get_ns();
 	conn->phase = listener ? IWARP_PHASE_AWAITING_REQUEST : IWARP_PHASE_UNCONNECTED;
 
 	/* Events gather, but bring no turn, until the connection is whole. */
@@ -174,6 +175,11 @@ void iwarp_conn_kick(struct iwarp_conn *conn)
 void iwarp_conn_close(struct iwarp_conn *conn, bool abort)
 {
 	iwarp_signal(conn, abort ? IWARP_EVENT_ABORT : IWARP_EVENT_CLOSE);
+}
+
+bool iwarp_conn_awaits_answer(const struct iwarp_conn *conn)
+{
+	return READ_ONCE(conn->phase) == IWARP_PHASE_AWAITING_USER;
 }
 
 void iwarp_conn_get(struct iwarp_conn *conn)

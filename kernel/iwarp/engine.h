@@ -26,7 +26,7 @@ enum iwarp_event {
 	IWARP_EVENT_CLOSE	= BIT(8),
 	IWARP_EVENT_ABORT	= BIT(9),
 	IWARP_EVENT_TIMER	= BIT(10),
-	IWARP_EVENT_EVICT	= BIT(11),	/* its namespace is going */
+	IWARP_EVENT_EVICT	= BIT(11),	/* for a newcomer, or its namespace is going */
 	IWARP_EVENT_RELEASED	= BIT(12),	/* the user's last reference is gone */
 };
 
@@ -94,6 +94,9 @@ struct iwarp_socket_callbacks {
  * @origin: what an incoming connection is counted against, if it was admitted
  * @account: that of @origin, or else the one that all other connections share
  * @surplus: an incoming connection past the limits, kept only to be refused
+ * @displaced: it has given way to a newer one; guarded by the census lock
+ * @stake: the user's word
+ * @created_ns: never changes
  * @local: final once the handshake is over
  * @remote: never changes
  * @phase: see &enum iwarp_phase
@@ -131,6 +134,9 @@ struct iwarp_conn {
 	struct iwarp_origin *origin;
 	struct iwarp_account *account;
 	bool surplus;
+	bool displaced;
+	enum iwarp_stake stake;
+	u64 created_ns;
 	struct sockaddr_storage local;
 	struct sockaddr_storage remote;
 
@@ -178,9 +184,27 @@ void iwarp_signal(struct iwarp_conn *conn, unsigned int events);
 /* census.c */
 int iwarp_census_init(void);
 void iwarp_census_exit(void);
+unsigned int iwarp_census_limit(void);
 int iwarp_census_add(struct iwarp_conn *conn, bool incoming);
 void iwarp_census_remove(struct iwarp_conn *conn);
 void iwarp_census_forget(struct iwarp_conn *conn);
+
+/* idle.c */
+struct iwarp_idler {
+	struct iwarp_conn *conn;
+	enum iwarp_stake stake;
+	unsigned int origin_conns;	/* how many its address has */
+	s64 idle_ns;
+};
+
+struct iwarp_idle_search {
+	u64 now_ns;
+	unsigned int newcomer_conns;	/* how many the newcomer's address would have */
+	struct iwarp_idler choice;
+};
+
+void iwarp_idle_consider(struct iwarp_idle_search *search, struct iwarp_conn *conn,
+			 unsigned int origin_conns);
 
 /* budget.c */
 void iwarp_budget_init(void);

@@ -108,7 +108,7 @@ static int start_listening(struct iwarp_listener *listener)
 	listener->data_ready = sk->sk_data_ready;
 	sk->sk_data_ready = connection_arrived;
 	__rcu_assign_sk_user_data_with_flags(sk, listener, SK_USER_DATA_NOCOPY);
-	return kernel_listen(socket, SOMAXCONN);
+	return kernel_listen(socket, clamp(iwarp_census_limit(), SOMAXCONN, INT_MAX));
 }
 
 struct iwarp_listener *iwarp_listen(const struct iwarp_listen_attr *attr)

@@ -321,9 +321,14 @@ int verbs_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param)
 
 int verbs_cm_reject(struct iw_cm_id *cm_id, const void *private_data, u8 private_len)
 {
-	struct iwarp_conn *conn = verbs_request_claim(cm_id);
+	struct iwarp_conn *conn;
 	int err;
 
+	/* A program answers from a thread of its own, and the core from a work item. */
+	if (current_work() && verbs_request_retry(cm_id))
+		return 0;
+
+	conn = verbs_request_claim(cm_id);
 	if (!conn)
 		return -ETIMEDOUT;
 

@@ -39,8 +39,9 @@ enum verbs_resource {
  * @gid: the port's only GID
  * @in_use: how many there are of each &enum verbs_resource
  * @qps: queue pairs by number
+ * @requests_lock: guards the next two, the requests, and the listeners' queues
  * @requests: connection requests that wait for an answer, by ticket
- * @next_ticket: guarded by the lock of @requests
+ * @next_ticket: where to look for a free one
  * @request_expiry: drops the requests that nobody answers
  * @link: in the list of devices; guarded by the RTNL
  * @reported_active: the port's state as last announced; guarded by the RTNL
@@ -56,6 +57,7 @@ struct verbs_device {
 	atomic_t in_use[VERBS_NR_RESOURCES];
 	struct xarray qps;
 
+	struct mutex requests_lock;	/* see above */
 	struct xarray requests;
 	u32 next_ticket;
 	struct delayed_work request_expiry;
@@ -65,6 +67,28 @@ struct verbs_device {
 	atomic_t removing;
 	struct completion registration_over;
 	struct work_struct removal_work;
+};
+
+/**
+ * struct verbs_listener - a listener. The device's requests_lock guards all after @offer_work.
+ * @cm_id: the core's part
+ * @iwarp: the engine's
+ * @backlog: how many requests the core will take for certain
+ * @offer_work: passes requests on to the core
+ * @waiting: requests that the core has yet to get, oldest first
+ * @offered: those that it has, until they are answered
+ * @nr_offered: their number
+ * @last_offer: in jiffies
+ */
+struct verbs_listener {
+	struct iw_cm_id *cm_id;
+	struct iwarp_listener *iwarp;
+	unsigned int backlog;
+	struct delayed_work offer_work;
+	struct list_head waiting;
+	struct list_head offered;
+	unsigned int nr_offered;
+	unsigned long last_offer;
 };
 
 struct verbs_context {
@@ -225,10 +249,17 @@ int verbs_cm_reject(struct iw_cm_id *cm_id, const void *private_data, u8 private
 /* listen.c */
 int verbs_listen_start(struct iw_cm_id *cm_id, int backlog);
 int verbs_listen_stop(struct iw_cm_id *cm_id);
-void verbs_requests_init(struct verbs_device *dev);
-void verbs_requests_destroy(struct verbs_device *dev);
-struct iwarp_conn *verbs_request_claim(struct iw_cm_id *cm_id);
 bool verbs_address_is_loopback(const struct sockaddr_storage *address);
 bool verbs_address_is_any(const struct sockaddr_storage *address);
+
+/* request.c */
+void verbs_requests_init(struct verbs_device *dev);
+void verbs_requests_destroy(struct verbs_device *dev);
+void verbs_requests_open(struct verbs_listener *listener);
+void verbs_requests_close(struct verbs_listener *listener);
+int verbs_request_add(struct verbs_listener *listener, struct iwarp_conn *conn,
+		      const struct iw_cm_event *event);
+struct iwarp_conn *verbs_request_claim(struct iw_cm_id *cm_id);
+bool verbs_request_retry(struct iw_cm_id *cm_id);
 
 #endif /* FLASHNET_VERBS_OBJECTS_H */

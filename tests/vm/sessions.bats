@@ -41,6 +41,48 @@ check() {
 		flashnet-ctl disconnect --all'
 }
 
+@test "a hello waits for a lease on its file" {
+	guest which hold-lease
+	check hello_waits_for_lease
+}
+
+parameter() {
+	guest busybox cat "/sys/module/flashnet/parameters/$1"
+}
+
+# with_limit NAME VALUE COMMAND...
+with_limit() {
+	local usual
+
+	usual=$(parameter "$1")
+	eventually has_sockets 0
+	set_parameter "$1" "$2"
+	"${@:3}"
+	set_parameter "$1" "$usual"
+}
+
+@test "idle connections give way to new ones, those with least to lose first" {
+	with_limit max_connections 8 check idle_give_way
+	with_limit max_connections_per_address 3 check own_idle_give_way
+}
+
+@test "the limits on connections go by RAM, and a burst up to them is accepted" {
+	local memory limit
+
+	memory=$(guest busybox awk '/^MemTotal/ { print $2 }' /proc/meminfo)
+	(($(parameter max_connections) == memory / 160))
+	limit=$(parameter max_connections_per_address)
+	! on_debug_kernel || limit=200
+	eventually has_sockets 0
+	check burst 20050 "$limit" hello
+
+	add_device
+	eventually has_sockets 0
+	start_target 6901
+	check burst 6901 "$limit"
+	stop_target
+}
+
 @test "a lingering session keeps no pool from being unmounted" {
 	check leave_files
 	guest_sh 'flashnet-ctl unregister open fixed near'

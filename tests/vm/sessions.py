@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Usage: sessions.py CHECK [ARGUMENT...]. The checks of sessions.bats, by protocol.md alone."""
 import os
+import resource
+import socket
 import struct
 import sys
 import time
@@ -139,6 +141,11 @@ def recover_needs_address():
     assert recover(connect(b"moving", 3, node=os.environ["NODE6"]), 1) == (OK, 2)
 
 
+def hello_waits_for_lease():
+    on_node("cd $POOL/open; echo text >leased; hold-lease leased")
+    assert Client(b"open/leased", flags=1).status == OK
+
+
 def leave_files():
     leave_temporary(b"left", 3600000)
 
@@ -152,6 +159,72 @@ def is_alive(client):
         return client.call(STAT)[0] == OK
     except Ended:
         return False
+
+
+def idle_give_way():
+    """Wants a max_connections of 8."""
+    writer = connect(b"writer", 1)
+    make_temporary(writer)
+    busy = Client(source=STRANGER)
+    holders = [Client(b"open/text", source=STRANGER) for _ in range(4)]
+    empty = Client(source=STRANGER)
+    silent = socket.create_connection((os.environ["NODE"], 20050), 60, (STRANGER, 0))
+    newcomers = []
+
+    def admitted():
+        assert is_alive(busy) and all(map(is_alive, newcomers))
+        client = Client(b"open/text")
+        if client.status == OK:
+            newcomers.append(client)
+        return client.status == OK
+
+    time.sleep(1.5)
+    eventually(admitted)
+    eventually(admitted)
+    assert not is_alive(empty)
+    silent.settimeout(5)
+    try:
+        assert not silent.recv(1)
+    except ConnectionResetError:
+        pass
+
+    eventually(admitted)
+    assert sorted(map(is_alive, holders)) == [False, True, True, True]
+    assert is_alive(writer)
+
+
+def own_idle_give_way():
+    """Wants a max_connections_per_address of 3."""
+    writer = connect(b"writer", 1)
+    linger(writer, 60000)
+    file_id = make_temporary(writer)
+    others = [Client(b"open/text") for _ in range(2)]
+    heirs = []
+
+    def admitted():
+        assert all(map(is_alive, others))
+        heirs.append(Client(session=b"writer", serial=2))
+        return heirs[-1].status == OK
+
+    eventually(admitted)
+    assert len(heirs) > 1 and not is_alive(writer)
+    assert is_kept(heirs[-1], file_id)
+
+
+def burst(port, count, private=""):
+    """All connect and ask before any hears its answer."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    hello = struct.pack(">4sB27x", b"FNET", 1) if private else b""
+    request = b"MPA ID Req Frame\x50\x02" + struct.pack(">HHH", 4 + len(hello), 0, 1) + hello
+    sockets = [socket.socket() for _ in range(int(count))]
+    for tcp in sockets:
+        tcp.setblocking(False)
+        tcp.connect_ex((os.environ["NODE"], int(port)))
+    for tcp in sockets:
+        tcp.settimeout(60)
+        tcp.sendall(request)
+    with_reject_flag = [tcp.makefile("rb").read(20)[16] & 0x20 for tcp in sockets]
+    assert not any(with_reject_flag), f"{sum(map(bool, with_reject_flag))} were refused"
 
 
 def hold_on_frozen_pool(command):

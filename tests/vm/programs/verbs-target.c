@@ -85,7 +85,7 @@ int main(int argc, char **argv)
 	}
 	make_offer(pd);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = sync_and_exit }, NULL);
-	if (rdma_listen(listener, 1024))
+	if (rdma_listen(listener, 16))
 		err(1, "cannot listen");
 
 	while (!rdma_get_cm_event(channel, &event)) {
