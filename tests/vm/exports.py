@@ -16,7 +16,7 @@ SET_MODE, SET_MTIME = 1, 2
 
 USERS, GROUPS = (1001, 1002, 1003), (2001, 2002, 2003)
 READERS = [(user, groups) for user in (*USERS, 1004)
-           for groups in ("2004", "2001", "2002", "2003,2001")]
+           for groups in ("2004", "2001", "2002", "2003", "2003,2001")]
 
 
 def attr_of(body):
@@ -50,14 +50,15 @@ def rename(client, old, new, handle=0, directory=0):
 
 
 def scatter_permissions(directory, paths, seed, rights):
-    """Gives each path an owner, a group, a mode and perhaps an ACL."""
+    """Gives each path an owner, a group, a mode and perhaps an ACL for another user and group."""
     print("seed", seed)
     chance, text = random.Random(seed), ""
     for path in paths:
         entries = ["user:", "group:", "other:"]
+        (owner, user), (group, named_group) = chance.sample(USERS, 2), chance.sample(GROUPS, 2)
         if chance.random() < 0.5:
-            entries += [f"user:{chance.choice(USERS)}", f"group:{chance.choice(GROUPS)}", "mask:"]
-        text += f"# file: {path}\n# owner: {chance.choice(USERS)}\n# group: {chance.choice(GROUPS)}\n"
+            entries += [f"user:{user}", f"group:{named_group}", "mask:"]
+        text += f"# file: {path}\n# owner: {owner}\n# group: {group}\n"
         text += "".join(f"{entry}:{chance.choice(rights)}\n" for entry in entries) + "\n"
     with open(os.environ["SHARED"] + "/permissions", "w") as listing:
         listing.write(text)
