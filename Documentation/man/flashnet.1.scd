@@ -10,31 +10,33 @@ flashnet - read and write the files that a FlashNet storage node exports
 
 # DESCRIPTION
 
-*flashnet* needs no root, no module and no RDMA hardware. A _REMOTE_ is
-_HOST_[:_PORT_][/_EXPORT_[/_PATH_]], with an IPv6 address in brackets. The port
-is 20050 by default. A _LOCAL_ of *-* is standard input or output.
+*flashnet* needs no root, no module and no RDMA hardware. Traffic is not
+encrypted. A _LOCAL_ of *-* is standard input or output. A _REMOTE_ is one of
 
-What *put*, *mkdir*, *mv* and *rm* have done is durable when they succeed. A lost
-connection is made again, even if the node reboots. Traffic is not encrypted.
+	_HOST_[:_PORT_][/_EXPORT_[/_PATH_]]++
+_HOST_:/_EXPORT_[/_PATH_]++
+*flashnet://*_HOST_[:_PORT_][/_EXPORT_[/_PATH_]]
+
+with an IPv6 address in brackets. The port is 20050 by default. _PATH_ is never
+percent-encoded. Local and remote paths may have any length.
+
+What *put*, *mkdir*, *mv* and *rm* have done is durable when they succeed.
 
 # COMMANDS
 
 *ls* [*-l*] [*-r*] _REMOTE_
-	List a directory, or the exports that this client may use.
+	List a directory, or the exports that this client may use, in the order of
+	the names' bytes. A tree is printed as it is read.
 
 *stat* _REMOTE_
 	Describe a file.
 
 *get* [*-r*] _REMOTE_... [_LOCAL_]
-	Copy from the node, keeping holes, a file's modification time, and the
-	permissions that the umask allows. A file gets its name only once it is
-	whole. If it changes on the way, the copy starts over, and fails after
-	four attempts. _LOCAL_ is the working directory by default.
+	Copy from the node, keeping holes, modification times, and the permissions
+	that the umask allows. _LOCAL_ is the working directory by default.
 
 *put* [*-r*] _LOCAL_... _REMOTE_
-	Copy to the node, keeping holes, permissions and a file's modification
-	time. Each file replaces the old one atomically. An interrupted copy leaves
-	no partial file behind.
+	Copy to the node, keeping holes, modification times and permissions.
 
 *cat* _REMOTE_...
 	Write files to standard output. Fails if one changes on the way.
@@ -42,16 +44,86 @@ connection is made again, even if the node reboots. Traffic is not encrypted.
 *mkdir* [*-p*] _REMOTE_...
 	Make directories.
 
-*mv* _REMOTE_ _REMOTE_
-	Rename within one export.
+*mv* _REMOTE_... _REMOTE_
+	Rename, or move into a directory, within one export.
 
 *rm* [*-r*] _REMOTE_...
 	Remove files or empty directories.
 
-As with *cp*(1), a copy goes into its destination if that is a directory.
-Symbolic links, devices and the like inside a tree are reported and not copied.
+# DIFFERENCES FROM CP, MV AND RM
+
+*get*, *put*, *mv* and *rm* do what *cp*(1), *mv*(1) and *rm -d* do with the same
+operands. The failure of one entry does not stop the others. These differences
+are on purpose:
+
+Atomic replacement
+	A copy is a new file that gets its name only once it is whole, so an
+	interrupted one leaves no partial file. Other hard links keep the old
+	contents. *put* replaces a write-protected file without asking for *-f*.
+
+Writing in place
+	What a rename cannot replace is written in place, and so not atomically:
+	a file in a directory that forbids it, and for *get* also a device, a pipe,
+	a bind mount, and an open descriptor such as /dev/stdout. Such a file keeps
+	its permissions, and a failed copy leaves it empty. *put* refuses a device
+	or a pipe on the node.
+
+One version
+	If a file changes on the way, its copy starts over, and fails after four
+	attempts. What has gone into a pipe cannot be taken back, so that fails at
+	once.
+
+Times and modes
+	Files, and the directories that a copy makes, get those of their sources,
+	without the setuid, setgid and sticky bits. A directory that was there keeps
+	its mode. See also *PERMISSIONS OF A REPLACED FILE*.
+
+Links and special files
+	Inside a tree, symbolic links, devices and the like are reported and not
+	copied. *put* reads through one that is an operand. The node follows no
+	symbolic link and no "..", so *put* and *mv* replace a link there.
+
+Exit status
+	*-n* fails if the name exists. What another client removes first from a tree
+	is no failure of *rm -r*.
+
+# PERMISSIONS OF A REPLACED FILE
+
+Nobody can read a copy who could not read the file that it replaces, neither
+afterwards nor while it is written. Of owner, group and others, those who could
+read the old file get the source's bits, and the rest gain none. So mode 755
+over 644 is 755, and 755 over 600 is 700. Data from a pipe or a device takes
+the old file's mode.
+
+The copy takes over the old file's group and ACL where these decide who may
+read it. If the user may not set them, the mode is narrowed instead.
+
+Only *--keep-mode* asks for more readers. *mv* changes no file's permissions.
+
+# LOST CONNECTIONS
+
+A lost connection is made again, even if the node reboots, and what was under
+way is repeated. Files that are being written, or that were removed or replaced
+while being read, outlast a reset however long a pipe blocks the command.
+
+The node cannot tell a command that was killed from one that will come back. So
+it frees the space of an interrupted *put* only after the times of *--timeout* and
+*--reconnect*.
+
+A reboot loses files that have no name. *put* then sends the file again, unless
+more than 8 MiB of it came from a pipe. *mkdir* without *-p* fails if the
+directory exists and the node has forgotten who made it.
+
+# OLDER NODES
+
+A node of release 1.0 takes no path over 4,095 bytes, and cannot set a
+directory's mode or time. *put -r* warns of that once, and leaves new
+directories writable by their owner. Such a node keeps no group or ACL of a
+replaced file.
 
 # OPTIONS
+
+A command refuses an option that does not apply to it.
 
 *-l*, *--long*
 	Show mode, size and time too.
@@ -60,25 +132,36 @@ Symbolic links, devices and the like inside a tree are reported and not copied.
 	Work on whole trees.
 
 *-j*, *--jobs* _N_
-	Work on _N_ files at a time; 4 by default.
+	Work on _N_ files at a time; 4 by default, at most 64. Fewer are used if the
+	hard limit on descriptors leaves no room for them.
 
 *-n*, *--no-clobber*
 	Fail if the new name exists.
+
+*-f*, *--force*
+	*get* replaces write-protected files. *rm* passes over missing ones, and with
+	*-r* makes directories writable so that it can empty them.
+
+*--keep-mode*
+	A copy gets the permissions that it would as a new file, even if more users
+	can then read it than could read the file that it replaces.
 
 *-p*, *--parents*
 	Make parent directories too, and accept those that exist.
 
 *--offset* _SIZE_, *--length* _SIZE_
-	The range for *cat*. 4k and 4KiB are 4096 bytes, and 4kB is 4000.
+	The range for *cat*. A size is a decimal or 0x number, with a unit in either
+	case: K, M, G, T, P and E, alone or with i or iB, are powers of 1024, and
+	with B powers of 1000. So 4k is 4096 bytes, 4kB is 4000, and 1.5KiB is 1536.
 
 *--progress*, *-q*, *--quiet*
 	Show progress even without a terminal, or never.
 
 *--json*
-	Print listings, and a summary of each copy, as JSON.
+	Print listings, and a summary of what was changed, as JSON. Not for *cat*.
 
 *--key-file* _FILE_
-	The secret of a protected export. The default is $FLASHNET_KEY_FILE.
+	Holds the secret of a protected export, and may be a pipe. The default is $FLASHNET_KEY_FILE.
 
 *--transport* *tcp*|*verbs*
 	*verbs* uses an iWARP device. The default is $FLASHNET_TRANSPORT, or *tcp*.
@@ -90,7 +173,8 @@ Symbolic links, devices and the like inside a tree are reported and not copied.
 	Of silence before a connection counts as lost; 30 by default.
 
 *--reconnect* _SECONDS_
-	Of trying to get a lost connection back; 60 by default.
+	Of trying to get a lost connection back; 60 by default. If this option is
+	given, the first connection is tried for as long.
 
 *-h*, *--help*, *-V*, *--version*
 	Show a summary, or the version.
@@ -111,8 +195,9 @@ whole numbers of up to 64 bits unless said otherwise.
 *ls*
 	An array of such objects. In a directory, *name* is relative to it.
 
-*get*, *put*
-	One object for the whole command: *files*, *bytes*, *milliseconds*.
+*get*, *put*, *mkdir*, *mv*, *rm*
+	One object for the whole command: the *files* and *directories* that it has
+	dealt with, the *bytes* of those files, and *milliseconds*.
 
 # EXIT STATUS
 
@@ -122,6 +207,7 @@ whole numbers of up to 64 bits unless said otherwise.
 
 ```
 flashnet get -r 10.0.0.1/datasets/imagenet .
+flashnet --reconnect 300 put -r run7 flashnet://10.0.0.1/ckpt/
 flashnet cat 10.0.0.1/model.bin --offset 1G --length 4k
 tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'
 ```

@@ -2,5 +2,5 @@
 
 programs += flashnet
 flashnet.sources := $(wildcard user/client/*.c)
-flashnet.uses := libflashnet.so command
+flashnet.uses := libflashnet.so command remote
 flashnet.cflags := -Iuser/lib/include

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The flashnet command. Functions that return an int give 0 or a negative errno. Those that take
- * a worker leave the reason in it; all others have reported it.
+ * a worker leave the reason in it, unless they say that they report it.
  */
 #ifndef CLIENT_H
 #define CLIENT_H
@@ -16,6 +16,7 @@
 #include <sys/param.h>
 
 #include "output.h"
+#include "remote.h"
 
 #define MAX_JOBS	64
 #define MAX_ATTEMPTS	4	/* at a file that changes, or that the node loses, on the way */
@@ -26,7 +27,7 @@ struct settings {
 	uint64_t length;
 	unsigned int jobs;
 	mode_t umask;
-	bool json, long_listing, recursive, parents, no_clobber, progress;
+	bool json, long_listing, recursive, parents, no_clobber, force, keep_mode, progress;
 };
 
 extern struct settings settings;
@@ -45,9 +46,11 @@ struct chunk {
 
 struct worker {
 	struct flashnet_session *session;
-	char *address;
-	unsigned int index;
-	char message[MESSAGE_SIZE];
+	const char *address;
+	unsigned int index;		/* 0 for the main thread's */
+	struct worker *helpers;		/* of that one: settings.jobs - 1, connected when needed */
+	char *message;
+	bool lost;			/* all further calls to the node would fail too */
 
 	char *memory;
 	struct chunk chunks[PIPELINE_DEPTH];
@@ -57,18 +60,23 @@ struct worker {
 	int error;			/* of the first request that failed */
 };
 
-typedef int remote_action(struct worker *worker, const char *path, void *context);
+/* What a command does with its remotes. Both functions report their failures. */
+struct visitor {
+	int (*visit)(struct worker *worker, const char *path, void *context);
+	/* Does what @visit has put off, before the session ends. May be NULL. */
+	int (*leave)(struct worker *worker, void *context);
+	void *context;
+};
 
 /* worker.c */
-const char *remote_path(const char *remote);
-int worker_start(struct worker *worker, const char *remote);
-void worker_stop(struct worker *worker);
+int worker_start(struct worker *worker);
 __printf(3, 4) int worker_fail(struct worker *worker, int err, const char *format, ...);
 int worker_fail_local(struct worker *worker, const char *path);
+int worker_fail_remote(struct worker *worker, int err, const char *path, const char *why);
 int worker_check(struct worker *worker, int result);
 int worker_report(struct worker *worker, int err);
-int worker_stat(struct worker *worker, const char *path, struct flashnet_stat *stat);
-int visit_remotes(int count, char **remotes, remote_action *act, void *context);
+int parse_remote(const char *text, struct remote *remote);
+int visit_remotes(int count, char **remotes, const struct visitor *visitor);
 
 /* pipeline.c */
 struct chunk *pipeline_next(struct worker *worker);
@@ -79,64 +87,73 @@ int pipeline_wait(struct worker *worker);
 struct chunk *pipeline_take(struct worker *worker);
 int pipeline_finish(struct worker *worker, int err);
 
+/* path.c */
+char *path_join(const char *directory, const char *name);
+char *path_name(const char *path);
+bool ends_in_dot(const char *path);
+bool means_directory(const char *path);
+
+/* node.c */
+bool worth_repeating(int err);
+bool same_file(const struct flashnet_stat *a, const struct flashnet_stat *b);
+int node_stat(struct worker *worker, const char *path, struct flashnet_stat *stat);
+int node_check_export(struct worker *worker, const char *path);
+int node_setattr(struct worker *worker, const char *path,
+		 const struct flashnet_attributes *attributes);
+int node_has(struct worker *worker, const char *path, const struct flashnet_stat *file);
+int node_ensure_directory(struct worker *worker, const char *path, mode_t mode);
+int node_examine_destination(struct worker *worker, const char *path, int sources);
+
 /* The files that a command works on. A directory comes before all that is in it. */
 
 struct item {
-	char *remote;
-	char *local;			/* NULL unless the command copies */
+	struct item *parent;		/* NULL for an operand */
 	struct flashnet_stat stat;	/* of the source */
+	char *local;			/* an operand's local path, if it has one */
+	bool failed;
+	bool created;			/* a directory that the copy has made */
+	char name[];			/* an operand's is its remote path */
 };
 
 struct tree {
-	struct item *items;
+	struct item **items;
 	size_t count, room;
 };
 
+typedef int tree_lister(struct worker *worker, struct tree *tree, struct item *directory);
+typedef int item_action(struct worker *worker, struct item *item);
+
+static inline bool is_directory(const struct item *item)
+{
+	return item->stat.kind == FLASHNET_DIRECTORY;
+}
+
 /* tree.c */
-char *path_join(const char *directory, const char *name);
-char *path_name(const char *path);
-bool ends_in_slash(const char *path);
-void tree_add(struct tree *tree, char *remote, char *local, const struct flashnet_stat *stat);
-int tree_add_children(struct tree *tree, struct worker *worker, size_t parent);
-int tree_expand(struct tree *tree, struct worker *worker);
-void tree_free(struct tree *tree);
+struct item *tree_add(struct tree *tree, struct item *parent, const char *name,
+		      const struct flashnet_stat *stat);
+char *item_remote_path(const struct item *item);
+char *item_local_path(const struct item *item);
+tree_lister tree_list_remote;
+int tree_expand(struct worker *worker, struct tree *tree, tree_lister *list);
+void tree_clear(struct tree *tree);
 
 /* jobs.c */
-bool is_fatal(int err);
-int run_jobs(struct worker *worker, const struct tree *tree,
-	     int (*job)(struct worker *worker, const struct item *item));
-
-/* names.c */
-int ensure_directory(struct worker *worker, const char *path, mode_t mode);
-
-/* get.c */
-bool is_local_directory(const char *path);
-
-/* download.c */
-int download_file(struct worker *worker, const struct item *item);
-int download_stream(struct worker *worker, const char *path, int fd, const char *name);
-
-/* upload.c */
-int upload_file(struct worker *worker, const struct item *item);
-
-/* staging.c */
-struct staged_file {
-	int fd;
-	const char *path;
-	char *temporary;		/* its name meanwhile, or empty */
-};
-
-void staging_init(void);
-int staging_create(struct worker *worker, const char *path, mode_t mode, struct staged_file *file);
-int staging_commit(struct worker *worker, struct staged_file *file);
-void staging_close(struct staged_file *file);
+void jobs_fit_descriptors(void);
+int run_jobs(struct worker *worker, const struct tree *tree, item_action *job);
 
 /* progress.c */
+void progress_offer_bar(void);
+void progress_start(void);
 void progress_expect(const struct tree *tree);
 void progress_advance(int64_t bytes);
 void progress_count_file(uint64_t size);
+void progress_count(const struct flashnet_stat *stat);
 void progress_erase(void);
-void progress_finish(void);
+int progress_finish(int result);
+
+/* secret.c */
+int secret_prepare(void);
+const char *secret_unless_generated(const char *name);
 
 /* The commands, given their operands. */
 int command_ls(int count, char **operands);

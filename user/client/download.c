@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads one version of a remote file, and never parts of two. */
 #include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "client.h"
+#include "copy.h"
+#include "local.h"
 
 #define EXTENT_BATCH	256
 
@@ -13,17 +12,19 @@ struct download {
 	const char *path;
 	struct flashnet_file *file;
 	struct flashnet_stat stat;	/* of the version being read */
+	struct destination *destination;	/* NULL if the caller has opened @fd */
 	int fd;
 	const char *local_name;
 	bool stream;			/* what was written cannot be taken back */
 	bool emitted;
+	uint64_t start;
 	uint64_t position;		/* up to which the progress bar has counted */
 };
 
 static int fail_stale(struct download *download)
 {
-	return worker_fail(download->worker, -ESTALE, "%s/%s: the file changed while it was read",
-			   download->worker->address, download->path);
+	return worker_fail_remote(download->worker, -ESTALE, download->path,
+				  "the file changed while it was read");
 }
 
 /* Vouches for all the chunks that had arrived before the call. */
@@ -35,6 +36,12 @@ static int check_version(struct download *download)
 	if (!err && (now.change != download->stat.change || now.size != download->stat.size))
 		return fail_stale(download);
 	return err;
+}
+
+static void advance(struct download *download, uint64_t position)
+{
+	progress_advance((int64_t)(position - download->position));
+	download->position = position;
 }
 
 static int write_chunk(struct download *download, const struct chunk *chunk)
@@ -53,8 +60,7 @@ static int write_chunk(struct download *download, const struct chunk *chunk)
 			return worker_fail_local(download->worker, download->local_name);
 	}
 	download->emitted = true;
-	progress_advance((int64_t)(chunk->offset + chunk->length - download->position));
-	download->position = chunk->offset + chunk->length;
+	advance(download, chunk->offset + chunk->length);
 	return 0;
 }
 
@@ -115,8 +121,11 @@ static int fetch(struct download *download)
 	uint64_t start = MIN(settings.offset, stat->size);
 	uint64_t end = start + MIN(settings.length, stat->size - start);
 	struct worker *worker = download->worker;
+	struct keeper keeper;
 	int err;
 
+	keeper_start(&keeper, download->file, download->stream);
+	download->start = start;
 	download->position = start;
 	if (!download->stream && stat->allocated < stat->size)
 		err = fetch_extents(download);
@@ -125,35 +134,25 @@ static int fetch(struct download *download)
 	while (!err && worker->head != worker->tail)
 		err = drain(download);
 	err = pipeline_finish(worker, err);
+	keeper_stop(&keeper);
 	if (!err && !download->stream)
 		err = check_version(download);
-
-	progress_advance((int64_t)((err ? start : end) - download->position));
+	if (!err)
+		advance(download, end);
 	return err;
 }
 
-static int fetch_into_file(struct download *download)
+static int fetch_into_destination(struct download *download)
 {
-	const struct flashnet_stat *stat = &download->stat;
-	const struct timespec times[] = {
-		{ .tv_nsec = UTIME_OMIT },
-		{ stat->mtime_sec, stat->mtime_nsec },
-	};
+	struct destination *destination = download->destination;
 	struct worker *worker = download->worker;
-	struct staged_file staged;
-	int err = staging_create(worker, download->local_name, stat->mode & 0777, &staged);
+	int err = download->stream ? 0 : destination_open(worker, destination, &download->stat);
 
-	download->fd = staged.fd;
-	if (!err && ftruncate(staged.fd, (off_t)stat->size))
-		err = worker_fail_local(worker, download->local_name);
-	err = err ?: fetch(download);
-	if (!err) {
-		/* Not every file system keeps times, and the data matters more. */
-		futimens(staged.fd, times);
-		err = staging_commit(worker, &staged);
-	}
-	staging_close(&staged);
-	return err;
+	download->fd = destination->fd;
+	download->stream = !err && !destination->regular;
+	err = err ?: fetch(download) ?: destination_commit(worker, destination, &download->stat);
+	/* The reader of a pipe would take its closing for the end, so it stays open for a retry. */
+	return download->stream ? err : destination_close(worker, destination, err);
 }
 
 static int attempt(struct download *download)
@@ -165,8 +164,10 @@ static int attempt(struct download *download)
 	if (err)
 		return err;
 	err = worker_check(worker, flashnet_fstat(download->file, &download->stat)) ?:
-	      download->stream ? fetch(download) : fetch_into_file(download);
+	      download->destination ? fetch_into_destination(download) : fetch(download);
 	flashnet_close(download->file);
+	if (err)
+		advance(download, download->start);
 	return err;
 }
 
@@ -176,28 +177,31 @@ static int run(struct download *download)
 
 	do {
 		err = attempt(download);
-	} while (err == -ESTALE && ++attempts < MAX_ATTEMPTS &&
+	} while (worth_repeating(err) && ++attempts < MAX_ATTEMPTS &&
 		 !(download->stream && download->emitted));
 	if (!err)
 		progress_count_file(download->stat.size);
 	return err;
 }
 
-int download_file(struct worker *worker, const struct item *item)
+int download_file(struct worker *worker, struct item *item)
 {
+	char *remote = item_remote_path(item), *local = item_local_path(item);
+	struct destination destination = { .path = local };
 	struct download download = {
 		.worker = worker,
-		.path = item->remote,
-		.local_name = item->local,
+		.path = remote,
+		.destination = &destination,
+		.local_name = local,
 	};
-	struct stat existing;
+	int err = item->stat.kind == FLASHNET_FILE ? run(&download) :
+		  worker_fail_remote(worker, -ENXIO, remote, "not copied: not a regular file");
 
-	if (item->stat.kind != FLASHNET_FILE)
-		return worker_fail(worker, -ENXIO, "%s/%s: not copied: not a regular file",
-				   worker->address, item->remote);
-	if (settings.no_clobber && !lstat(item->local, &existing))
-		return worker_fail(worker, -EEXIST, "%s: %s", item->local, strerror(EEXIST));
-	return run(&download);
+	if (download.stream)
+		err = destination_close(worker, &destination, err);
+	free(remote);
+	free(local);
+	return err;
 }
 
 int download_stream(struct worker *worker, const char *path, int fd, const char *name)

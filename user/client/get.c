@@ -1,137 +1,153 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* flashnet get and cat. */
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "command.h"
+#include "copy.h"
+#include "local.h"
 
-#include "client.h"
+struct get {
+	struct copy copy;
+	const char *destination;
+	bool into;		/* it is a directory, in which the copies keep their names */
+};
 
 static int cat_one(struct worker *worker, const char *path, void *unused)
 {
-	return worker_report(worker, download_stream(worker, path, STDOUT_FILENO,
-						     "standard output"));
+	struct flashnet_stat stat;
+	int err = means_directory(path) ? node_stat(worker, path, &stat) : 0;
+
+	return worker_report(worker, err ?: download_stream(worker, path, STDOUT_FILENO,
+							    "standard output"));
 }
 
 int command_cat(int count, char **operands)
 {
-	if (settings.json) {
-		report("--json cannot share standard output with a file's contents");
-		return -EINVAL;
-	}
-	settings.progress = false;
-	return visit_remotes(count, operands, cat_one, NULL);
+	if (settings.json)
+		usage_error("--json cannot share standard output with a file's contents");
+	return progress_finish(visit_remotes(count, operands, &(struct visitor){ cat_one }));
 }
 
-/* A pipe or device is written to, since a new file must not take its place. */
-static int get_into_special(struct worker *worker, const struct item *item)
+static int get_to_output(int count, char **operands)
 {
-	int fd = open(item->local, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	int err;
+	if (settings.no_clobber || settings.force || settings.keep_mode || option_given('j'))
+		usage_error("get to standard output does not take --%s",
+			    settings.no_clobber ? "no-clobber" : settings.force ? "force" :
+			    settings.keep_mode ? "keep-mode" : "jobs");
+	return command_cat(count, operands);
+}
 
-	if (fd < 0)
-		return worker_fail_local(worker, item->local);
-	err = download_stream(worker, item->remote, fd, item->local);
-	close(fd);
+/* Keeps the bits that the umask, a default ACL or a setgid parent has decided. */
+static int set_owner_bits(const struct place *place, mode_t bits)
+{
+	struct stat status;
+
+	if (fstatat(place->dir, place->name, &status, 0))
+		return -1;
+	return fchmodat(place->dir, place->name, (status.st_mode & 07077) | bits, 0);
+}
+
+static int make_at(const struct place *place, struct item *item)
+{
+	struct stat existing;
+
+	item->created = !mkdirat(place->dir, place->name, (item->stat.mode & 0777) | S_IRWXU);
+	if (item->created)
+		return settings.umask & S_IRWXU ? set_owner_bits(place, S_IRWXU) : 0;
+	if (errno != EEXIST || fstatat(place->dir, place->name, &existing, AT_SYMLINK_NOFOLLOW))
+		return -1;
+	errno = ENOTDIR;
+	return S_ISDIR(existing.st_mode) ? 0 : -1;
+}
+
+static int finish_at(const struct place *place, struct item *item)
+{
+	mode_t owner_bits = item->stat.mode & ~settings.umask & S_IRWXU;
+	const struct timespec times[] = {
+		{ .tv_nsec = UTIME_OMIT },
+		{ item->stat.mtime_sec, item->stat.mtime_nsec },
+	};
+
+	/* Not every file system keeps times. */
+	utimensat(place->dir, place->name, times, AT_SYMLINK_NOFOLLOW);
+	return owner_bits == S_IRWXU ? 0 : set_owner_bits(place, owner_bits);
+}
+
+static int act_at_place(struct worker *worker, struct item *item,
+			int (*act)(const struct place *place, struct item *item))
+{
+	char *path = item_local_path(item);
+	struct place place;
+	int err = place_find(&place, path) || act(&place, item) ? worker_fail_local(worker, path) : 0;
+
+	place_release(&place);
+	free(path);
 	return err;
 }
 
-static int make_directory(struct worker *worker, const struct item *item)
+static int make_directory(struct worker *worker, struct item *item)
 {
-	struct stat existing;
-
-	if (!mkdir(item->local, (item->stat.mode & 0777) | S_IRWXU))
-		return 0;
-	if (errno == EEXIST && !lstat(item->local, &existing) && S_ISDIR(existing.st_mode))
-		return 0;
-	return worker_fail_local(worker, item->local);
+	return act_at_place(worker, item, make_at);
 }
 
-static int get_tree(struct worker *worker, struct tree *tree)
+static int finish_directory(struct worker *worker, struct item *item)
 {
-	int result = tree_expand(tree, worker);
-
-	if (is_fatal(result))
-		return result;
-	for (size_t i = 0; i < tree->count; i++) {
-		const struct item *item = &tree->items[i];
-		int err = item->stat.kind == FLASHNET_DIRECTORY ? make_directory(worker, item) : 0;
-
-		if (err)
-			return worker_report(worker, err);
-	}
-	progress_expect(tree);
-	return run_jobs(worker, tree, download_file) ?: result;
+	return act_at_place(worker, item, finish_at);
 }
 
-bool is_local_directory(const char *path)
+static const struct direction from_node = {
+	.list = tree_list_remote,
+	.make_directory = make_directory,
+	.copy_file = download_file,
+	.finish_directory = finish_directory,
+};
+
+static int get_one(struct worker *worker, const char *path, void *context)
 {
-	struct stat existing;
+	struct get *get = context;
+	struct operand operand = { .remote = path };
+	int err = node_stat(worker, path, &operand.stat);
+	char *name, *shown, *local;
 
-	return !stat(path, &existing) && S_ISDIR(existing.st_mode);
-}
-
-static bool is_special(const char *path)
-{
-	struct stat existing;
-
-	return !stat(path, &existing) && !S_ISDIR(existing.st_mode) && !S_ISREG(existing.st_mode);
-}
-
-/* As with cp, a copy goes into a directory that exists, and through a link that the user names. */
-static char *choose_target(const char *destination, const char *path)
-{
-	char *name, *target;
-	struct stat link;
-
-	if (!is_local_directory(destination)) {
-		bool follow = !lstat(destination, &link) && S_ISLNK(link.st_mode) &&
-			      !is_special(destination);
-
-		return (follow ? realpath(destination, NULL) : NULL) ?: must(strdup(destination));
-	}
-	name = path_name(path);
-	target = path_join(destination, *name ? name : ".");
-	free(name);
-	return target;
-}
-
-static int get_one(struct worker *worker, const char *path, void *destination)
-{
-	struct flashnet_stat source;
-	struct tree tree = {};
-	int err = worker_stat(worker, path, &source);
-
-	if (!err && source.kind == FLASHNET_DIRECTORY && !settings.recursive)
-		err = worker_fail(worker, -EISDIR, "%s/%s: is a directory; use -r", worker->address,
-				  path);
+	if (!err && operand.stat.kind == FLASHNET_DIRECTORY && !settings.recursive)
+		err = worker_fail_remote(worker, -EISDIR, path, "is a directory; use -r");
 	if (err)
 		return worker_report(worker, err);
 
-	tree_add(&tree, must(strdup(path)), choose_target(destination, path), &source);
-	if (source.kind == FLASHNET_FILE && is_special(destination)) {
-		progress_expect(&tree);
-		err = worker_report(worker, get_into_special(worker, tree.items));
-	} else {
-		err = get_tree(worker, &tree);
-	}
-	tree_free(&tree);
+	name = path_name(path);
+	shown = path_join(worker->address, path);
+	local = path_join(get->destination, !get->into ? "" : *name ? name : ".");
+	operand.name = name;
+	operand.shown = shown;
+	operand.local = local;
+	err = copy_add(worker, &get->copy, &operand);
+	free(local);
+	free(shown);
+	free(name);
 	return err;
+}
+
+static int get_batch(struct worker *worker, void *context)
+{
+	return copy_flush(worker, &((struct get *)context)->copy);
 }
 
 int command_get(int count, char **operands)
 {
-	char *destination = count > 1 ? operands[--count] : ".";
+	struct get get = { .copy.direction = &from_node, .destination = "." };
+	struct stat existing;
 	int err;
 
-	if (!strcmp(destination, "-"))
-		return command_cat(count, operands);
-	if ((count > 1 || !*destination || (ends_in_slash(destination) && !settings.recursive)) &&
-	    !is_local_directory(destination)) {
-		report("'%s' is not a directory", destination);
+	if (count > 1)
+		get.destination = operands[--count];
+	if (!strcmp(get.destination, "-"))
+		return get_to_output(count, operands);
+	get.into = !stat_path(get.destination, &existing) && S_ISDIR(existing.st_mode);
+	if (!get.into && (count > 1 || !*get.destination)) {
+		report("'%s' is not a directory", get.destination);
 		return -ENOTDIR;
 	}
+	progress_offer_bar();
 	staging_init();
-	err = visit_remotes(count, operands, get_one, destination);
-	progress_finish();
-	return err;
+	err = visit_remotes(count, operands, &(struct visitor){ get_one, get_batch, &get });
+	copy_free(&get.copy);
+	return progress_finish(err);
 }

@@ -6,6 +6,7 @@
 #include "client.h"
 
 #define TIME_SIZE	64
+#define TREE_SIZE_WIDTH	12	/* a tree is printed before its largest file is known */
 
 static const struct kind {
 	char letter;
@@ -62,74 +63,153 @@ static void print_details(const struct flashnet_stat *stat, int size_width)
 	       size_width, stat->size, format_time(time, stat, false));
 }
 
-/* Names are shown without their first @skip bytes. */
-static void print_lines(const struct item *items, size_t count, size_t skip)
-{
-	int size_width = 0;
+/* A line of a directory's listing, or the lines of all that is below one of its entries. */
+struct step {
+	struct item *item;
+	bool below;
+};
 
-	for (size_t i = 0; i < count; i++)
-		size_width = MAX(size_width, snprintf(NULL, 0, "%" PRIu64, items[i].stat.size));
-	for (size_t i = 0; i < count; i++) {
+/* A directory that is being listed. Only those above the present line are in memory. */
+struct level {
+	struct level *up;
+	struct tree entries;
+	struct step *steps;
+	size_t count, next;
+};
+
+struct listing {
+	struct level *level;
+	size_t skip;		/* bytes at the start of each path that are not shown */
+	size_t printed;
+	int size_width;
+	int result;
+};
+
+static void print_element(struct json_object *object, bool first)
+{
+	const char *text = must((void *)json_object_to_json_string_ext(object, JSON_STYLE));
+
+	fputs(first ? "[" : ",", stdout);
+	while (*text) {
+		int length = (int)strcspn(text, "\n");
+
+		printf("\n  %.*s", length, text);
+		text += length + !!text[length];
+	}
+	json_object_put(object);
+}
+
+static void print_item(struct listing *listing, const struct item *item)
+{
+	char *path = item_remote_path(item);
+
+	if (settings.json) {
+		print_element(to_json(path + listing->skip, &item->stat), !listing->printed);
+	} else {
 		if (settings.long_listing)
-			print_details(&items[i].stat, size_width);
-		print_name(stdout, items[i].remote + skip);
+			print_details(&item->stat, listing->size_width);
+		print_name(stdout, path + listing->skip);
 		putchar('\n');
 	}
+	listing->printed++;
+	free(path);
 }
 
-static void print_items(const struct item *items, size_t count, size_t skip)
+/* What is below an entry sorts as its name and a slash, so whole paths come out in order. */
+static int compare_steps(const void *first, const void *second)
 {
-	struct json_object *array;
+	const struct step *a = first, *b = second;
+	const unsigned char *x = (void *)a->item->name, *y = (void *)b->item->name;
 
-	if (!settings.json) {
-		print_lines(items, count, skip);
-		return;
+	for (; *x && *x == *y; x++)
+		y++;
+	return (*x ?: a->below * '/') - (*y ?: b->below * '/');
+}
+
+static void enter(struct worker *worker, struct listing *listing, struct item *directory)
+{
+	struct level *level = must(calloc(1, sizeof(*level)));
+	struct tree *entries = &level->entries;
+
+	fflush(stdout);
+	listing->result = worker_report(worker, tree_list_remote(worker, entries, directory)) ?:
+			  listing->result;
+	level->steps = must(calloc(2 * entries->count + 1, sizeof(*level->steps)));
+	for (size_t i = 0; i < entries->count; i++) {
+		struct item *item = entries->items[i];
+		int width = snprintf(NULL, 0, "%" PRIu64, item->stat.size);
+
+		listing->size_width = MAX(listing->size_width, width);
+		level->steps[level->count++] = (struct step){ item, false };
+		if (settings.recursive && is_directory(item))
+			level->steps[level->count++] = (struct step){ item, true };
 	}
-	array = must(json_object_new_array());
-	for (size_t i = 0; i < count; i++)
-		json_object_array_add(array, to_json(items[i].remote + skip, &items[i].stat));
-	print_json(array);
+	qsort(level->steps, level->count, sizeof(*level->steps), compare_steps);
+	level->up = listing->level;
+	listing->level = level;
 }
 
-static int compare_items(const void *a, const void *b)
+static void leave(struct listing *listing)
 {
-	return strcmp(((const struct item *)a)->remote, ((const struct item *)b)->remote);
+	struct level *level = listing->level;
+
+	listing->level = level->up;
+	tree_clear(&level->entries);
+	free(level->steps);
+	free(level);
+}
+
+static void print_directory(struct worker *worker, struct listing *listing, struct item *top)
+{
+	size_t length = strlen(top->name);
+
+	listing->skip = length + (length && top->name[length - 1] != '/');
+	listing->size_width = settings.recursive ? TREE_SIZE_WIDTH : 0;
+	enter(worker, listing, top);
+	while (listing->level) {
+		struct level *level = listing->level;
+		const struct step *step = &level->steps[level->next];
+
+		if (level->next++ == level->count || worker->lost || ferror(stdout))
+			leave(listing);
+		else if (step->below)
+			enter(worker, listing, step->item);
+		else
+			print_item(listing, step->item);
+	}
 }
 
 static int list(struct worker *worker, const char *path, void *unused)
 {
-	size_t length = strlen(path);
+	struct listing listing = {};
 	struct flashnet_stat stat;
 	struct tree tree = {};
-	int err = worker_report(worker, worker_stat(worker, path, &stat));
+	struct item *top;
+	int err = worker_report(worker, node_stat(worker, path, &stat));
 
 	if (err)
 		return err;
-	tree_add(&tree, must(strdup(path)), NULL, &stat);
-	if (stat.kind == FLASHNET_DIRECTORY) {
-		err = settings.recursive ? tree_expand(&tree, worker) :
-		      worker_report(worker, tree_add_children(&tree, worker, 0));
-		qsort(tree.items + 1, tree.count - 1, sizeof(*tree.items), compare_items);
-		if (!err || tree.count > 1)
-			print_items(tree.items + 1, tree.count - 1,
-				    length + (length && path[length - 1] != '/'));
-	} else {
-		print_items(tree.items, 1, 0);
-	}
-	tree_free(&tree);
-	return err;
+	top = tree_add(&tree, NULL, path, &stat);
+	if (is_directory(top))
+		print_directory(worker, &listing, top);
+	else
+		print_item(&listing, top);
+	if (settings.json && (listing.printed || !listing.result))
+		puts(listing.printed ? "\n]" : "[]");
+	tree_clear(&tree);
+	return listing.result;
 }
 
 int command_ls(int count, char **operands)
 {
-	return visit_remotes(count, operands, list, NULL);
+	return visit_remotes(count, operands, &(struct visitor){ list });
 }
 
 static int describe(struct worker *worker, const char *path, void *unused)
 {
 	struct flashnet_stat stat;
 	char time[TIME_SIZE];
-	int err = worker_report(worker, worker_stat(worker, path, &stat));
+	int err = worker_report(worker, node_stat(worker, path, &stat));
 
 	if (err)
 		return err;
@@ -153,5 +233,5 @@ static int describe(struct worker *worker, const char *path, void *unused)
 
 int command_stat(int count, char **operands)
 {
-	return visit_remotes(count, operands, describe, NULL);
+	return visit_remotes(count, operands, &(struct visitor){ describe });
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command line. */
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "client.h"
 #include "command.h"
@@ -16,9 +15,11 @@ struct settings settings = {
 
 static const struct option long_options[] = {
 	{ "connections", required_argument, NULL, 'C' },
+	{ "force", no_argument, NULL, 'f' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "jobs", required_argument, NULL, 'j' },
 	{ "json", no_argument, NULL, 'J' },
+	{ "keep-mode", no_argument, NULL, 'M' },
 	{ "key-file", required_argument, NULL, 'K' },
 	{ "length", required_argument, NULL, 'L' },
 	{ "long", no_argument, NULL, 'l' },
@@ -38,19 +39,20 @@ static const struct option long_options[] = {
 static const struct command commands[] = {
 	{ "ls", command_ls, 1, 1, "lr", "[-l] [-r] REMOTE", "list exports, or a directory" },
 	{ "stat", command_stat, 1, 1, "", "REMOTE", "describe a file" },
-	{ "get", command_get, 1, ANY, "jnPr", "[-r] REMOTE... [LOCAL]", "copy from the node" },
-	{ "put", command_put, 2, ANY, "jnPr", "[-r] LOCAL... REMOTE",
+	{ "get", command_get, 1, ANY, "fjMnPr", "[-r] REMOTE... [LOCAL]", "copy from the node" },
+	{ "put", command_put, 2, ANY, "jMnPr", "[-r] LOCAL... REMOTE",
 	  "copy to the node, atomically and durably" },
 	{ "cat", command_cat, 1, ANY, "LO", "REMOTE...", "write files to standard output" },
 	{ "mkdir", command_mkdir, 1, ANY, "p", "[-p] REMOTE...", "make directories" },
-	{ "mv", command_mv, 2, 2, "n", "REMOTE REMOTE", "rename within an export" },
-	{ "rm", command_rm, 1, ANY, "jr", "[-r] REMOTE...", "remove files or empty directories" },
+	{ "mv", command_mv, 2, ANY, "n", "REMOTE... REMOTE", "rename within an export" },
+	{ "rm", command_rm, 1, ANY, "fjr", "[-r] REMOTE...", "remove files or empty directories" },
 	{}
 };
 
 static const char help_text[] =
 	"\n"
-	"REMOTE is HOST[:PORT][/EXPORT[/PATH]], with an IPv6 address in brackets.\n"
+	"REMOTE is HOST[:PORT][/EXPORT[/PATH]], HOST:/EXPORT/PATH or\n"
+	"flashnet://HOST[:PORT]/EXPORT/PATH, with an IPv6 address in brackets.\n"
 	"A LOCAL of - is standard input or output.\n"
 	"\n"
 	"Options:\n"
@@ -58,6 +60,8 @@ static const char help_text[] =
 	"  -r, --recursive        ls, get, put, rm: whole trees\n"
 	"  -j, --jobs N           get, put, rm: files at a time (4)\n"
 	"  -n, --no-clobber       get, put, mv: fail if the new name exists\n"
+	"  -f, --force            get, rm: override write protection; rm: ignore missing files\n"
+	"      --keep-mode        get, put: use the source's mode even over a more private file\n"
 	"  -p, --parents          mkdir: make parents too, and accept what exists\n"
 	"      --offset SIZE      cat: where to start, such as 4k or 1GiB\n"
 	"      --length SIZE      cat: how much at most\n"
@@ -68,7 +72,8 @@ static const char help_text[] =
 	"      --transport NAME   tcp, or verbs for an RDMA device ($FLASHNET_TRANSPORT)\n"
 	"      --connections N    connections for each file (1)\n"
 	"      --timeout SECS     of silence before a connection counts as lost (30)\n"
-	"      --reconnect SECS   of trying to get a lost connection back (60)\n"
+	"      --reconnect SECS   of trying to get a lost connection back (60); if given,\n"
+	"                         the first connection is tried for as long\n"
 	"  -h, --help             show this text\n"
 	"  -V, --version          show the version\n"
 	"\n"
@@ -87,6 +92,7 @@ static void apply_option(int letter, const char *name, const char *value)
 		break;
 	case 'E':
 		settings.options.reconnect_ms = parse_milliseconds(name, value);
+		settings.options.flags |= FLASHNET_RETRY_CONNECT;
 		break;
 	case 'J':
 		settings.json = true;
@@ -96,6 +102,9 @@ static void apply_option(int letter, const char *name, const char *value)
 		break;
 	case 'L':
 		settings.length = parse_bytes(name, value);
+		break;
+	case 'M':
+		settings.keep_mode = true;
 		break;
 	case 'O':
 		settings.offset = parse_bytes(name, value);
@@ -109,6 +118,9 @@ static void apply_option(int letter, const char *name, const char *value)
 		break;
 	case 'W':
 		settings.options.timeout_ms = parse_milliseconds(name, value);
+		break;
+	case 'f':
+		settings.force = true;
 		break;
 	case 'j':
 		settings.jobs = parse_count(name, value, MAX_JOBS);
@@ -125,6 +137,9 @@ static void apply_option(int letter, const char *name, const char *value)
 	default:
 		settings.recursive = true;
 	}
+	if (settings.no_clobber && (settings.force || settings.keep_mode))
+		usage_error("--%s is for replacing files, which --no-clobber forbids",
+			    settings.force ? "force" : "keep-mode");
 }
 
 static const char *from_environment(const char *name)
@@ -139,16 +154,16 @@ int main(int argc, char **argv)
 	static const struct program program = {
 		.commands = commands,
 		.options = long_options,
-		.short_options = ":hj:lnpqrV",
+		.short_options = ":fhj:lnpqrV",
 		.common_options = "CEJKqTW",
 		.apply_option = apply_option,
 		.help = help_text,
 	};
 
+	progress_start();
 	before_report = progress_erase;
 	settings.umask = umask(0);
 	umask(settings.umask);
-	settings.progress = isatty(STDERR_FILENO);
 	settings.options.key_file = from_environment("FLASHNET_KEY_FILE");
 	settings.options.transport = from_environment("FLASHNET_TRANSPORT");
 	return program_run(&program, argc, argv);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The progress bar and the summary of a copy. */
+/* The progress bar of a copy, and the summary of any command that changes files. */
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "client.h"
+#include "command.h"
+#include "json_build.h"
 
 #define REDRAW_SECONDS	0.2
 #define TEXT_COLUMNS	58	/* of a line, beside the bar */
@@ -15,6 +17,7 @@ static struct {
 	uint64_t expected;	/* bytes, holes included; too few if a pipe is read */
 	uint64_t done;
 	uint64_t files, bytes;	/* that are complete */
+	uint64_t directories;
 	int columns;		/* of the line on the screen */
 } progress;
 
@@ -64,16 +67,25 @@ static void draw(bool finished)
 	progress.drawn_at = clock_seconds();
 }
 
+/* For a copy: it has a bar on a terminal, unless an option has decided. */
+void progress_offer_bar(void)
+{
+	if (!option_given('P') && !option_given('q'))
+		settings.progress = isatty(STDERR_FILENO);
+}
+
+void progress_start(void)
+{
+	progress.started_at = clock_seconds();
+	progress.drawn_at = progress.started_at;
+}
+
 /* Call this before any thread works on @tree. */
 void progress_expect(const struct tree *tree)
 {
-	if (!progress.started_at) {
-		progress.started_at = clock_seconds();
-		progress.drawn_at = progress.started_at;
-	}
 	for (size_t i = 0; i < tree->count; i++)
-		if (tree->items[i].stat.kind == FLASHNET_FILE)
-			progress.expected += tree->items[i].stat.size;
+		if (tree->items[i]->stat.kind == FLASHNET_FILE && !tree->items[i]->failed)
+			progress.expected += tree->items[i]->stat.size;
 }
 
 /* A file that starts over takes its @bytes back. */
@@ -94,23 +106,33 @@ void progress_count_file(uint64_t size)
 	funlockfile(stderr);
 }
 
-void progress_finish(void)
+/* Only the main thread works on directories. */
+void progress_count(const struct flashnet_stat *stat)
+{
+	if (stat->kind == FLASHNET_DIRECTORY)
+		progress.directories++;
+	else
+		progress_count_file(stat->size);
+}
+
+/* Passes on the command's @result. */
+int progress_finish(int result)
 {
 	struct json_object *summary;
-	double elapsed;
 
 	if (settings.progress && progress.files)
 		draw(true);
 	else
 		progress_erase();
-	if (!settings.json || !progress.started_at)
-		return;
+	if (!settings.json)
+		return result;
 
-	elapsed = clock_seconds() - progress.started_at;
-	summary = must(json_object_new_object());
-	json_object_object_add(summary, "files", json_object_new_uint64(progress.files));
-	json_object_object_add(summary, "bytes", json_object_new_uint64(progress.bytes));
-	json_object_object_add(summary, "milliseconds",
-			       json_object_new_int64((int64_t)(1000 * elapsed)));
+	summary = new_object();
+	set_number(summary, "files", progress.files);
+	set_number(summary, "directories", progress.directories);
+	set_number(summary, "bytes", progress.bytes);
+	set_number(summary, "milliseconds",
+		   (uint64_t)(1000 * (clock_seconds() - progress.started_at)));
 	print_json(summary);
+	return result;
 }

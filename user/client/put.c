@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* flashnet put. */
 #include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
-#include "client.h"
+#include "copy.h"
+#include "local.h"
 
-struct sources {
+struct put {
+	struct copy copy;
 	int count;
-	char **paths;
+	char **sources;
 };
 
 static struct flashnet_stat describe(const struct stat *local)
@@ -18,132 +18,152 @@ static struct flashnet_stat describe(const struct stat *local)
 			S_ISREG(local->st_mode) ? FLASHNET_FILE : FLASHNET_SPECIAL,
 		.mode = local->st_mode & 0777,
 		.size = S_ISREG(local->st_mode) ? local->st_size : 0,
+		.volume = local->st_dev,
+		.inode = local->st_ino,
+		.mtime_sec = local->st_mtim.tv_sec,
+		.mtime_nsec = local->st_mtim.tv_nsec,
 	};
 }
 
-static int add_children(struct tree *tree, struct worker *worker, size_t parent)
+/* An entry that cannot be examined passes for a file, whose job will say what is wrong with it. */
+static int add_entries(struct tree *tree, struct item *directory, DIR *dir)
 {
-	const char *remote = tree->items[parent].remote, *local = tree->items[parent].local;
-	DIR *dir = opendir(local);
-	int err;
-
-	if (!dir)
-		return worker_fail_local(worker, local);
 	for (;;) {
-		struct flashnet_stat source;
+		struct flashnet_stat source = { .kind = FLASHNET_FILE };
 		struct dirent *entry;
-		struct stat child;
+		struct stat status;
 
 		errno = 0;
 		entry = readdir(dir);
-		if (!entry || fstatat(dirfd(dir), entry->d_name, &child, AT_SYMLINK_NOFOLLOW))
-			break;
-		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
+		if (!entry)
+			return errno ? -1 : 0;
+		if (ends_in_dot(entry->d_name))
 			continue;
-		source = describe(&child);
-		tree_add(tree, path_join(remote, entry->d_name), path_join(local, entry->d_name),
-			 &source);
+		if (!fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
+			source = describe(&status);
+		tree_add(tree, directory, entry->d_name, &source);
 	}
-	err = errno ? worker_fail_local(worker, local) : 0;
-	closedir(dir);
+}
+
+static int list_directory(struct worker *worker, struct tree *tree, struct item *directory)
+{
+	char *path = item_local_path(directory);
+	int fd = open_path(path, O_RDONLY | O_DIRECTORY | (directory->parent ? O_NOFOLLOW : 0));
+	DIR *dir = fd < 0 ? NULL : must(fdopendir(fd));
+	int err = !dir || add_entries(tree, directory, dir) ? worker_fail_local(worker, path) : 0;
+
+	if (dir)
+		closedir(dir);
+	free(path);
 	return err;
 }
 
-/* Makes each directory on the node, and adds what is in it. Reports those that it cannot. */
-static int expand(struct tree *tree, struct worker *worker)
+static int make_directory(struct worker *worker, struct item *item)
 {
-	int result = 0;
+	char *path = item_remote_path(item);
+	int made = node_ensure_directory(worker, path, item->stat.mode | S_IRWXU);
 
-	for (size_t i = 0; i < tree->count && !is_fatal(result); i++) {
-		const struct item *item = &tree->items[i];
-		int err;
-
-		if (item->stat.kind != FLASHNET_DIRECTORY)
-			continue;
-		err = ensure_directory(worker, item->remote, item->stat.mode | S_IRWXU) ?:
-		      add_children(tree, worker, i);
-		result = worker_report(worker, err) ?: result;
-	}
-	return result;
+	free(path);
+	item->created = made > 0;
+	return MIN(made, 0);
 }
 
-static int add_source(struct tree *tree, struct worker *worker, const char *local,
-		      const char *destination, bool into)
+static int finish_directory(struct worker *worker, struct item *item)
 {
-	struct flashnet_stat source = { .kind = FLASHNET_FILE };
-	struct stat status;
-	char *name;
+	static bool node_cannot;
+	const struct flashnet_attributes attributes = {
+		.set = FLASHNET_SET_MTIME | (~item->stat.mode & S_IRWXU ? FLASHNET_SET_MODE : 0),
+		.mode = item->stat.mode,
+		.mtime = { item->stat.mtime_sec, item->stat.mtime_nsec },
+	};
+	char *path;
+	int err;
 
-	if (!strcmp(local, "-")) {
-		if (into)
-			return worker_fail(worker, -EISDIR, "%s/%s: standard input needs a file name",
-					   worker->address, destination);
-		tree_add(tree, must(strdup(destination)), NULL, &source);
+	if (node_cannot)
 		return 0;
-	}
-
-	if (stat(local, &status))
-		return worker_fail_local(worker, local);
-	if (S_ISDIR(status.st_mode) && !settings.recursive)
-		return worker_fail(worker, -EISDIR, "%s: is a directory; use -r", local);
-	/* A pipe or device that the user names is read like a file. */
-	source = describe(&status);
-	if (source.kind == FLASHNET_SPECIAL)
-		source.kind = FLASHNET_FILE;
-	name = path_name(local);
-	tree_add(tree, path_join(destination, into ? name : ""), must(strdup(local)), &source);
-	free(name);
+	path = item_remote_path(item);
+	err = node_setattr(worker, path, &attributes);
+	free(path);
+	if (err != -EOPNOTSUPP)
+		return err;
+	node_cannot = true;
+	report("warning: %s; new directories have the present time, and their owner may write to them",
+	       worker->message);
 	return 0;
 }
 
-/* Returns whether the copies go into @path, which is then a directory, or an error. */
-static int examine_destination(struct worker *worker, const char *path,
-			       const struct sources *sources)
-{
-	struct flashnet_stat target;
-	bool must_be_directory;
-	int err;
+static const struct direction to_node = {
+	.list = list_directory,
+	.make_directory = make_directory,
+	.copy_file = upload_file,
+	.finish_directory = finish_directory,
+};
 
-	if (!*path)
-		return worker_fail(worker, -EINVAL, "'%s' names no export: expected HOST/NAME",
-				   worker->address);
-	must_be_directory = sources->count > 1 ||
-			    (ends_in_slash(path) && !is_local_directory(sources->paths[0]));
-	err = worker_stat(worker, path, &target);
+/* A pipe or device that the user names is read like a file. */
+static int examine_source(struct worker *worker, const char *local, struct flashnet_stat *source)
+{
+	struct stat status;
+
+	if (!local)
+		return 0;
+	if (stat_path(local, &status))
+		return worker_fail_local(worker, secret_unless_generated(local));
+	if (S_ISDIR(status.st_mode) && !settings.recursive)
+		return worker_fail(worker, -EISDIR, "%s: is a directory; use -r", local);
+	*source = describe(&status);
+	if (source->kind == FLASHNET_SPECIAL)
+		source->kind = FLASHNET_FILE;
+	return 0;
+}
+
+static int put_one(struct worker *worker, struct copy *copy, const char *source,
+		   const char *destination, bool into)
+{
+	struct operand operand = {
+		.shown = source,
+		.local = strcmp(source, "-") ? source : NULL,
+		.stat.kind = FLASHNET_FILE,
+	};
+	int err = examine_source(worker, operand.local, &operand.stat);
+	char *name, *remote;
+
+	if (!err && into && !operand.local)
+		err = worker_fail_remote(worker, -EISDIR, destination,
+					 "standard input needs a file name");
+	if (!err && !into && means_directory(destination) && operand.stat.kind == FLASHNET_FILE)
+		err = worker_fail_remote(worker, -ENOENT, destination, "no such file or directory");
 	if (err)
-		return err == -ENOENT && !must_be_directory ? 0 : err;
-	if (target.kind != FLASHNET_DIRECTORY && must_be_directory)
-		return worker_fail(worker, -ENOTDIR, "%s/%s: not a directory", worker->address,
-				   path);
-	return target.kind == FLASHNET_DIRECTORY;
+		return worker_report(worker, err);
+
+	name = path_name(source);
+	remote = path_join(destination, into ? name : "");
+	operand.name = name;
+	operand.remote = remote;
+	err = copy_add(worker, copy, &operand);
+	free(remote);
+	free(name);
+	return err;
 }
 
 static int put_all(struct worker *worker, const char *path, void *context)
 {
-	const struct sources *sources = context;
-	int into = examine_destination(worker, path, sources);
-	struct tree tree = {};
-	int result = 0;
+	struct put *put = context;
+	int into = node_examine_destination(worker, path, put->count), result = 0;
 
 	if (into < 0)
 		return worker_report(worker, into);
-	for (int i = 0; i < sources->count; i++)
-		result = worker_report(worker, add_source(&tree, worker, sources->paths[i], path,
-							  into)) ?: result;
-	result = expand(&tree, worker) ?: result;
-	if (!is_fatal(result)) {
-		progress_expect(&tree);
-		result = run_jobs(worker, &tree, upload_file) ?: result;
-	}
-	tree_free(&tree);
-	return result;
+	for (int i = 0; i < put->count && !worker->lost; i++)
+		result = put_one(worker, &put->copy, put->sources[i], path, into) ?: result;
+	return copy_flush(worker, &put->copy) ?: result;
 }
 
 int command_put(int count, char **operands)
 {
-	struct sources sources = { count - 1, operands };
-	int err = visit_remotes(1, &operands[count - 1], put_all, &sources);
+	struct put put = { .copy.direction = &to_node, .count = count - 1, .sources = operands };
+	int err;
 
-	progress_finish();
-	return err;
+	progress_offer_bar();
+	err = visit_remotes(1, &operands[put.count], &(struct visitor){ put_all, NULL, &put });
+	copy_free(&put.copy);
+	return progress_finish(err);
 }

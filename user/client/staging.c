@@ -1,30 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A local file that gets its name only once it is complete. */
-#include <fcntl.h>
-#include <libgen.h>
 #include <signal.h>
 #include <sys/random.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "client.h"
+#include "local.h"
 
-/* By worker. A file has no name at all meanwhile, if its file system allows that. */
-static char temporary_names[MAX_JOBS][PATH_MAX];
+/* A file has no name at all meanwhile, if its file system allows that. */
+struct temporary_name {
+	int dir;
+	char path[PATH_MAX];	/* or empty */
+};
+
+static struct temporary_name temporary_names[MAX_JOBS];
 static bool can_link_unnamed;
 
 static void remove_temporaries(int signal_number)
 {
 	for (unsigned int i = 0; i < MAX_JOBS; i++)
-		if (temporary_names[i][0])
-			unlink(temporary_names[i]);
+		if (temporary_names[i].path[0])
+			unlinkat(temporary_names[i].dir, temporary_names[i].path, 0);
 	signal(signal_number, SIG_DFL);
 	raise(signal_number);
 }
 
 void staging_init(void)
 {
-	static const int signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ };
+	static const int signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGXFSZ };
 
 	can_link_unnamed = !access("/proc/self/fd", X_OK);
 	for (size_t i = 0; i < sizeof(signals) / sizeof(signals[0]); i++)
@@ -32,77 +33,100 @@ void staging_init(void)
 			signal(signals[i], SIG_IGN);
 }
 
-/* Like the system calls around it, this returns -1 with errno set. */
 static int choose_temporary_name(struct staged_file *file)
 {
-	const char *slash = strrchr(file->path, '/');
-	int directory_length = slash ? (int)(slash + 1 - file->path) : 0;
+	const char *name = file->place->name, *slash = strrchr(name, '/');
 	unsigned long long number;
 
 	if (getrandom(&number, sizeof(number), 0) < 0)
 		return -1;
-	if (snprintf(file->temporary, PATH_MAX, "%.*s.flashnet-%016llx", directory_length,
-		     file->path, number) < PATH_MAX)
-		return 0;
-	file->temporary[0] = '\0';
-	errno = ENAMETOOLONG;
-	return -1;
+	file->name->dir = file->place->dir;
+	snprintf(file->name->path, PATH_MAX, "%.*s.flashnet-%016llx",
+		 slash ? (int)(slash + 1 - name) : 0, name, number);
+	return 0;
 }
 
-/* Call staging_close() even if this fails. */
-int staging_create(struct worker *worker, const char *path, mode_t mode, struct staged_file *file)
+/*
+ * @slot is the worker's index. A file that @replaces another is private until it is committed,
+ * because whoever opened it under its temporary name could go on reading. Call staging_close()
+ * even if this fails.
+ */
+int staging_create(struct staged_file *file, const struct place *place, unsigned int slot,
+		   mode_t mode, bool replaces)
 {
-	*file = (struct staged_file){ -1, path, temporary_names[worker->index] };
-	if (can_link_unnamed) {
-		char *copy = must(strdup(path));
-
-		file->fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-		free(copy);
-	}
+	*file = (struct staged_file){
+		.fd = -1,
+		.place = place,
+		.mode = mode & ~settings.umask,
+		.private = replaces && !settings.keep_mode,
+		.name = &temporary_names[slot],
+	};
+	if (file->private)
+		mode &= S_IRWXU;
+	if (can_link_unnamed)
+		file->fd = place_open_parent(place, O_TMPFILE | O_WRONLY, mode);
 	if (file->fd < 0 && !choose_temporary_name(file))
-		file->fd = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
-	return file->fd < 0 ? worker_fail_local(worker, path) : 0;
+		file->fd = openat(place->dir, file->name->path,
+				  O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+	return file->fd < 0 ? -1 : 0;
 }
 
-static int link_unnamed(const struct staged_file *file, const char *path)
+/* Goes by what is at the place now, which may have changed during a long copy. */
+static int settle_permissions(struct staged_file *file)
+{
+	const struct place *place = file->place;
+	struct stat old;
+
+	if (settings.keep_mode || settings.no_clobber)
+		return 0;
+	if (!fstatat(place->dir, place->name, &old, AT_SYMLINK_NOFOLLOW))
+		return S_ISREG(old.st_mode) ? inherit_permissions(file->fd, place, &old, file->mode) :
+					      0;
+	if (errno != ENOENT)
+		return -1;
+	return file->private ? fchmod(file->fd, file->mode) : 0;
+}
+
+static int link_unnamed(const struct staged_file *file, const char *name)
 {
 	char self[sizeof("/proc/self/fd/2147483647")];
 
 	snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
-	return linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+	return linkat(AT_FDCWD, self, file->place->dir, name, AT_SYMLINK_FOLLOW);
 }
 
 static int give_name(struct staged_file *file)
 {
-	if (!file->temporary[0]) {
-		if (!link_unnamed(file, file->path))
+	const char *name = file->place->name;
+	char *temporary = file->name->path;
+	int dir = file->place->dir;
+
+	if (!*temporary) {
+		if (!link_unnamed(file, name))
 			return 0;
 		if (errno != EEXIST || settings.no_clobber || choose_temporary_name(file) ||
-		    link_unnamed(file, file->temporary))
+		    link_unnamed(file, temporary))
 			return -1;
 	}
 	/* FAT has no links, and NFS takes no flags for a rename. */
-	if (renameat2(AT_FDCWD, file->temporary, AT_FDCWD, file->path,
-		      settings.no_clobber ? RENAME_NOREPLACE : 0))
+	if (renameat2(dir, temporary, dir, name, settings.no_clobber ? RENAME_NOREPLACE : 0))
 		return settings.no_clobber && errno == EINVAL ?
-		       link(file->temporary, file->path) : -1;
-	file->temporary[0] = '\0';
+		       linkat(dir, temporary, dir, name, 0) : -1;
+	*temporary = '\0';
 	return 0;
 }
 
 /* The data goes to disk first, or a crash could leave the name on a partial file. */
-int staging_commit(struct worker *worker, struct staged_file *file)
+int staging_commit(struct staged_file *file)
 {
-	if (fdatasync(file->fd) || give_name(file))
-		return worker_fail_local(worker, file->path);
-	return 0;
+	return fdatasync(file->fd) ?: settle_permissions(file) ?: give_name(file);
 }
 
 void staging_close(struct staged_file *file)
 {
 	if (file->fd >= 0)
 		close(file->fd);
-	if (file->temporary[0])
-		unlink(file->temporary);
-	file->temporary[0] = '\0';
+	if (file->name->path[0])
+		unlinkat(file->name->dir, file->name->path, 0);
+	file->name->path[0] = '\0';
 }

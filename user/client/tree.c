@@ -1,80 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Paths, and lists of the files in a remote tree. */
+/* Lists of the files in a tree. An item keeps only its own name, so depth costs no memory. */
 #include "client.h"
 
-char *path_join(const char *directory, const char *name)
+struct item *tree_add(struct tree *tree, struct item *parent, const char *name,
+		      const struct flashnet_stat *stat)
 {
-	size_t length = strlen(directory);
-	bool separate = length && directory[length - 1] != '/' && *name;
-	char *path;
+	struct item *item = must(calloc(1, sizeof(*item) + strlen(name) + 1));
 
-	return must(asprintf(&path, "%s%s%s", directory, separate ? "/" : "", name) < 0 ? NULL :
-											  path);
-}
-
-/* The last component, or "" if that is no name: joined to a directory, it gives the directory. */
-char *path_name(const char *path)
-{
-	const char *end = strchr(path, '\0'), *start;
-
-	while (end > path && end[-1] == '/')
-		end--;
-	start = end;
-	while (start > path && start[-1] != '/')
-		start--;
-	if (end - start <= 2 && !strncmp(start, "..", end - start))
-		start = end;
-	return must(strndup(start, end - start));
-}
-
-/* Such a path is meant as a directory, but the node takes it for a file's too. */
-bool ends_in_slash(const char *path)
-{
-	return *path && path[strlen(path) - 1] == '/';
-}
-
-/* Takes over both strings. */
-void tree_add(struct tree *tree, char *remote, char *local, const struct flashnet_stat *stat)
-{
+	item->parent = parent;
+	item->stat = *stat;
+	memcpy(item->name, name, strlen(name) + 1);
 	if (tree->count == tree->room) {
 		tree->room = 2 * tree->room + 16;
 		tree->items = must(reallocarray(tree->items, tree->room, sizeof(*tree->items)));
 	}
-	tree->items[tree->count++] = (struct item){ remote, local, *stat };
+	tree->items[tree->count++] = item;
+	return item;
 }
 
-int tree_add_children(struct tree *tree, struct worker *worker, size_t parent)
+static char *build_path(const struct item *item, bool local)
 {
-	const char *remote = tree->items[parent].remote, *local = tree->items[parent].local;
+	const struct item *operand = item;
+	char *below, *start, *path;
+	size_t length = 0;
+
+	for (; operand->parent; operand = operand->parent)
+		length += 1 + strlen(operand->name);
+	below = must(calloc(length + 2, 1));
+	for (start = below + length; item->parent; item = item->parent) {
+		start -= strlen(item->name);
+		memcpy(start, item->name, strlen(item->name));
+		*--start = '/';
+	}
+	path = path_join(local ? operand->local : operand->name, below + 1);
+	free(below);
+	return path;
+}
+
+/* The caller frees the result of either. */
+char *item_remote_path(const struct item *item)
+{
+	return build_path(item, false);
+}
+
+char *item_local_path(const struct item *item)
+{
+	return build_path(item, true);
+}
+
+static void shorten(struct tree *tree, size_t count)
+{
+	while (tree->count > count) {
+		struct item *item = tree->items[--tree->count];
+
+		free(item->local);
+		free(item);
+	}
+}
+
+static int add_entries(struct worker *worker, struct tree *tree, struct item *directory,
+		       const char *path)
+{
 	const struct flashnet_dirent *entry;
 	struct flashnet_dir *dir;
-	int result = flashnet_opendir(worker->session, remote, &dir);
+	int result = flashnet_opendir(worker->session, path, &dir);
 
 	if (result)
 		return worker_check(worker, result);
 	while ((result = flashnet_readdir(dir, &entry)) > 0)
-		tree_add(tree, path_join(remote, entry->name),
-			 local ? path_join(local, entry->name) : NULL, &entry->stat);
+		tree_add(tree, directory, entry->name, &entry->stat);
+	worker_check(worker, result);
 	flashnet_closedir(dir);
-	return worker_check(worker, result);
-}
-
-/* Adds all that lies below the tree's directories. Reports those that it cannot list. */
-int tree_expand(struct tree *tree, struct worker *worker)
-{
-	int result = 0;
-
-	for (size_t i = 0; i < tree->count && !is_fatal(result); i++)
-		if (tree->items[i].stat.kind == FLASHNET_DIRECTORY)
-			result = worker_report(worker, tree_add_children(tree, worker, i)) ?: result;
 	return result;
 }
 
-void tree_free(struct tree *tree)
+/* Adds what is in a remote @directory; after a failure, as much as it could list. */
+int tree_list_remote(struct worker *worker, struct tree *tree, struct item *directory)
 {
-	for (size_t i = 0; i < tree->count; i++) {
-		free(tree->items[i].remote);
-		free(tree->items[i].local);
-	}
+	char *path = item_remote_path(directory);
+	size_t count = tree->count;
+	int attempts = 0, err;
+
+	do {
+		shorten(tree, count);
+		err = add_entries(worker, tree, directory, path);
+	} while (worth_repeating(err) && ++attempts < MAX_ATTEMPTS);
+	free(path);
+	return err;
+}
+
+/* Adds all that lies below the tree's directories. Reports those that it cannot list. */
+int tree_expand(struct worker *worker, struct tree *tree, tree_lister *list)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < tree->count && !worker->lost; i++)
+		if (is_directory(tree->items[i]))
+			result = worker_report(worker, list(worker, tree, tree->items[i])) ?: result;
+	return result;
+}
+
+void tree_clear(struct tree *tree)
+{
+	shorten(tree, 0);
 	free(tree->items);
+	*tree = (struct tree){};
 }

@@ -1,225 +1,197 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writes a file that has no name on the node, and publishes it once it is whole. */
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "client.h"
+/*
+ * Writes a file that has no name on the node, and publishes it once it is whole. A file whose
+ * directory forbids that is written in place, as cp would.
+ */
+#include "copy.h"
+#include "local.h"
 
 struct upload {
 	struct worker *worker;
 	const char *path;
-	struct flashnet_file *file;
-	int fd;
-	const char *local_name;
-	struct stat stat;
-	bool stream;		/* of unknown length, and can be read only once */
-	uint64_t position;	/* up to which data has been queued */
+	struct source source;
+	bool named;			/* the source is not standard input */
+	bool in_new_directory;		/* so there is no need to look what is in the way */
+	struct flashnet_stat old;	/* what is at @path; its kind is 0 if nothing is */
+	bool in_place;
 };
 
-/* A slow producer must not hold up the writes that are under way. */
-static int await_input(struct upload *upload)
-{
-	struct pollfd fds[] = {
-		{ .fd = upload->fd, .events = POLLIN },
-		{ .fd = flashnet_poll_fd(upload->worker->session), .events = POLLIN },
-	};
-	int err = 0;
-
-	if (fds[1].fd < 0)
-		return worker_check(upload->worker, fds[1].fd);
-	while (!err && !fds[0].revents) {
-		if (poll(fds, 2, -1) < 0 && errno != EINTR)
-			return worker_fail_local(upload->worker, upload->local_name);
-		if (fds[1].revents)
-			err = pipeline_poll(upload->worker);
-	}
-	return err;
-}
-
-/* Returns how much it read, which is less than @length only at the end. */
-static ssize_t read_chunk(struct upload *upload, char *data, size_t length, uint64_t offset)
-{
-	size_t done = 0;
-
-	while (done < length) {
-		ssize_t more = upload->stream ? await_input(upload) : 0;
-
-		if (more)
-			return more;
-		more = upload->stream ? read(upload->fd, data + done, length - done) :
-		       pread(upload->fd, data + done, length - done, (off_t)(offset + done));
-		if (!more)
-			break;
-		if (more > 0)
-			done += more;
-		else if (errno != EINTR && errno != EAGAIN)
-			return worker_fail_local(upload->worker, upload->local_name);
-	}
-	return (ssize_t)done;
-}
-
-static void advance(struct upload *upload, uint64_t position)
-{
-	progress_advance((int64_t)(position - upload->position));
-	upload->position = position;
-}
-
-/* Stops early at the end of the input. */
-static int send_range(struct upload *upload, uint64_t offset, uint64_t end)
+static int examine_old(struct upload *upload)
 {
 	struct worker *worker = upload->worker;
-	int err = 0;
+	int err = upload->in_new_directory ? -ENOENT : node_stat(worker, upload->path, &upload->old);
 
-	while (offset < end && !err) {
-		size_t wanted = MIN(end - offset, CHUNK_SIZE - offset % CHUNK_SIZE);
-		struct chunk *chunk = pipeline_next(worker);
-		ssize_t length;
-
-		if (!chunk) {
-			err = pipeline_wait(worker);
-			pipeline_take(worker);
-			continue;
-		}
-		length = read_chunk(upload, chunk->data, wanted, offset);
-		if (length <= 0)
-			return (int)length;
-		pipeline_add(worker, upload->file, FLASHNET_WRITE, offset, length);
-		err = pipeline_poll(worker);
-		offset += length;
-		advance(upload, offset);
-		if (length < wanted)
-			break;
+	if (err) {
+		upload->old.kind = 0;
+		return err == -ENOENT ? 0 : err;
 	}
-	return err;
-}
-
-static int send_extents(struct upload *upload)
-{
-	off_t size = upload->stat.st_size, end = 0;
-	int err = 0;
-
-	while (end < size && !err) {
-		off_t start = lseek(upload->fd, end, SEEK_DATA);
-
-		if (start < 0 && errno == ENXIO)
-			break;
-		start = MAX(start, end);
-		end = lseek(upload->fd, start, SEEK_HOLE);
-		if (end <= start || end > size)
-			end = size;
-		err = send_range(upload, start, end);
-	}
-	return err;
-}
-
-static int check_unchanged(struct upload *upload)
-{
-	const struct stat *before = &upload->stat;
-	struct stat now;
-
-	if (fstat(upload->fd, &now))
-		return worker_fail_local(upload->worker, upload->local_name);
-	if (now.st_size != before->st_size || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
-	    now.st_mtim.tv_nsec != before->st_mtim.tv_nsec)
-		return worker_fail(upload->worker, -ESTALE, "%s: the file changed while it was read",
-				   upload->local_name);
+	if (settings.no_clobber)
+		return worker_fail_remote(worker, -EEXIST, upload->path, "the name already exists");
+	if (upload->old.kind == FLASHNET_DIRECTORY)
+		return worker_fail_remote(worker, -EISDIR, upload->path, "is a directory");
+	/* The node opens no device or pipe, and a file must not take its place. */
+	if (upload->old.kind == FLASHNET_SPECIAL)
+		return worker_fail_remote(worker, -ENXIO, upload->path, "not a regular file");
 	return 0;
 }
 
-static int send_contents(struct upload *upload)
+/* The node narrows this to what the old file allows. A pipe's data keeps that file's mode. */
+static mode_t choose_mode(const struct upload *upload)
 {
-	struct worker *worker = upload->worker;
-	int err;
-
-	if (upload->stream)
-		return pipeline_finish(worker, send_range(upload, 0, INT64_MAX));
-
-	err = worker_check(worker, flashnet_truncate(upload->file, upload->stat.st_size)) ?:
-	      pipeline_finish(worker, send_extents(upload)) ?: check_unchanged(upload);
-	if (!err)
-		advance(upload, upload->stat.st_size);
-	return err;
+	if (S_ISREG(upload->source.stat.st_mode))
+		return upload->source.stat.st_mode & 0777;
+	if (upload->old.kind == FLASHNET_FILE && !settings.keep_mode)
+		return upload->old.mode & 0777;
+	return (upload->named ? upload->source.stat.st_mode & 0777 : 0666) & ~settings.umask;
 }
 
-/* Files in /proc and /sys have sizes that mean nothing, and no blocks. */
-static bool has_true_size(int fd, const struct stat *stat)
+static struct flashnet_time mtime_of(const struct source *source)
 {
-	return S_ISREG(stat->st_mode) && lseek(fd, 0, SEEK_CUR) == 0 && stat->st_size &&
-	       (stat->st_blocks || stat->st_size > sysconf(_SC_PAGESIZE));
+	return (struct flashnet_time){ source->stat.st_mtim.tv_sec, source->stat.st_mtim.tv_nsec };
 }
 
-static int attempt(struct upload *upload)
+/* Passes on the @result of a call that needs the right to change the directory. */
+static int check_replacing(struct upload *upload, int result)
 {
-	unsigned int flags = settings.no_clobber ? FLASHNET_NO_REPLACE : 0;
-	bool regular = S_ISREG(upload->stat.st_mode);
-	mode_t mode = regular ? upload->stat.st_mode & 0777 : 0666 & ~settings.umask;
-	const struct flashnet_time mtime = {
-		.sec = upload->stat.st_mtim.tv_sec,
-		.nsec = upload->stat.st_mtim.tv_nsec,
-	};
+	upload->in_place = (result == -EACCES || result == -EPERM) &&
+			   upload->old.kind == FLASHNET_FILE;
+	return worker_check(upload->worker, result);
+}
+
+/*
+ * After a reboot the node cannot say whether it had published the file. Mostly it is just sent
+ * again. A pipe may be too long for that, and -n would take the file for another's.
+ */
+static int publish(struct upload *upload, struct flashnet_file *file)
+{
+	const struct source *source = &upload->source;
+	const struct flashnet_time mtime = mtime_of(source);
+	unsigned int flags = (settings.no_clobber ? FLASHNET_NO_REPLACE : 0) |
+			     (settings.keep_mode ? FLASHNET_KEEP_MODE : 0);
+	bool must_know = source->start < 0 || settings.no_clobber;
 	struct worker *worker = upload->worker;
-	int err = worker_check(worker, flashnet_open(worker->session, upload->path,
-						     FLASHNET_O_TEMPORARY, mode, &upload->file));
+	struct flashnet_stat own;
+	int err = must_know ? worker_check(worker, flashnet_fstat(file, &own)) : 0;
 
 	if (err)
 		return err;
-	err = send_contents(upload) ?:
-	      worker_check(worker, flashnet_publish(upload->file, regular ? &mtime : NULL, flags));
-	flashnet_close(upload->file);
+	err = check_replacing(upload, flashnet_publish(file, S_ISREG(source->stat.st_mode) ?
+							     &mtime : NULL, flags));
+	if (err != -ECONNRESET || !must_know)
+		return err;
+	err = node_has(worker, upload->path, &own);
+	if (!err)
+		return worker_fail_remote(worker, -ESTALE, upload->path,
+					  "the node lost the file before it had its name");
+	return MIN(err, 0);
+}
+
+static int replace(struct upload *upload)
+{
+	struct source *source = &upload->source;
+	struct worker *worker = upload->worker;
+	struct flashnet_file *file;
+	int err = check_replacing(upload, flashnet_open(worker->session, upload->path,
+							FLASHNET_O_TEMPORARY, choose_mode(upload),
+							&file));
+
 	if (err)
-		advance(upload, 0);
+		return err;
+	/* Writes are fastest when they need not grow the file. */
+	if (source->sized)
+		err = worker_check(worker, flashnet_truncate(file, source->stat.st_size -
+								   source->start));
+	err = err ?: source_send(worker, source, file) ?: publish(upload, file);
+	flashnet_close(file);
 	return err;
 }
 
-/* After a reboot the node has lost the unnamed file, and cannot say if it was published. */
-static bool worth_repeating(const struct upload *upload, int err)
+/* Others can read this file meanwhile, so it grows only with its data. */
+static int overwrite(struct upload *upload)
 {
-	return !upload->stream && (err == -ESTALE || (err == -ECONNRESET && !settings.no_clobber));
+	struct source *source = &upload->source;
+	struct flashnet_attributes time = { .set = FLASHNET_SET_MTIME, .mtime = mtime_of(source) };
+	struct worker *worker = upload->worker;
+	struct flashnet_file *file;
+	int err;
+
+	if (is_local_twin(&source->stat, &upload->old))
+		return worker_fail_remote(worker, -EINVAL, upload->path, "is the source itself");
+	err = worker_check(worker, flashnet_open(worker->session, upload->path,
+						 FLASHNET_O_WRITE | FLASHNET_O_TRUNCATE, 0, &file));
+	if (err)
+		return err;
+	err = source_send(worker, source, file) ?:
+	      worker_check(worker, flashnet_truncate(file, source->position)) ?:
+	      worker_check(worker, flashnet_sync(file));
+	/* Only the file's owner may set its time. What a failure leaves may be of two versions. */
+	if (!err && S_ISREG(source->stat.st_mode))
+		flashnet_fsetattr(file, &time);
+	else if (err && !worker->lost)
+		flashnet_truncate(file, 0);
+	flashnet_close(file);
+	return err;
 }
 
 static int run(struct upload *upload)
 {
-	int attempts = 0, err;
+	struct source *source = &upload->source;
 
-	do {
-		if (fstat(upload->fd, &upload->stat))
-			return worker_fail_local(upload->worker, upload->local_name);
-		if (!attempts)
-			upload->stream = !has_true_size(upload->fd, &upload->stat);
-		err = attempt(upload);
-	} while (worth_repeating(upload, err) && ++attempts < MAX_ATTEMPTS);
-	if (!err)
-		progress_count_file(upload->position);
-	return err;
+	for (int attempts = 1;; attempts++) {
+		bool in_place = upload->in_place, again;
+		int err = source_begin(upload->worker, source) ?: examine_old(upload) ?:
+			  in_place ? overwrite(upload) : replace(upload);
+
+		if (!err) {
+			progress_count_file(source->position);
+			return 0;
+		}
+		/* A file with a name outlives a reboot, but its sync then admits to lost writes. */
+		again = worth_repeating(err) || (in_place ? err == -EIO : upload->in_place);
+		if (!source_rewind(source) || !again || attempts == MAX_ATTEMPTS)
+			return err;
+	}
 }
 
-/* An item without a local path is standard input. */
-int upload_file(struct worker *worker, const struct item *item)
+/* Returns a descriptor. A file in a tree may have become a link or a pipe since it was listed. */
+static int open_source(struct worker *worker, const struct item *item, const char *path)
 {
+	struct stat status;
+	int fd;
+
+	if (item->stat.kind == FLASHNET_FILE) {
+		fd = open_path(path, O_RDONLY | (item->parent ? O_NOFOLLOW | O_NONBLOCK : 0));
+		/* The open has asked the holder of a lease to give it up. Now wait for that. */
+		if (fd < 0 && errno == EWOULDBLOCK)
+			fd = open_path(path, O_RDONLY | O_NOFOLLOW);
+		if (fd < 0)
+			return worker_fail_local(worker, path);
+		if (!item->parent || (!fstat(fd, &status) && S_ISREG(status.st_mode)))
+			return fd;
+		close(fd);
+	}
+	return worker_fail(worker, -ENXIO, "%s: not copied: not a regular file", path);
+}
+
+int upload_file(struct worker *worker, struct item *item)
+{
+	char *local = item->parent || item->local ? item_local_path(item) : NULL;
+	char *remote = item_remote_path(item);
 	struct upload upload = {
 		.worker = worker,
-		.path = item->remote,
-		.fd = STDIN_FILENO,
-		.local_name = item->local ?: "standard input",
+		.path = remote,
+		.named = local,
+		.in_new_directory = item->parent && item->parent->created,
 	};
-	struct flashnet_stat existing;
-	int err;
+	int fd = local ? open_source(worker, item, local) : STDIN_FILENO, err = fd;
 
-	if (item->stat.kind != FLASHNET_FILE)
-		return worker_fail(worker, -ENXIO, "%s: not copied: not a regular file",
-				   upload.local_name);
-	if (settings.no_clobber && !flashnet_stat(worker->session, item->remote, &existing))
-		return worker_fail(worker, -EEXIST, "%s/%s: the name already exists",
-				   worker->address, item->remote);
-	if (!item->local)
-		return run(&upload);
-
-	upload.fd = open(item->local, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (upload.fd < 0)
-		return worker_fail_local(worker, item->local);
-	err = run(&upload);
-	close(upload.fd);
+	if (fd >= 0) {
+		source_init(&upload.source, fd, local ?: "standard input");
+		err = run(&upload);
+		if (local)
+			close(fd);
+	}
+	free(remote);
+	free(local);
 	return err;
 }

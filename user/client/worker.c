@@ -4,39 +4,47 @@
 
 #include "client.h"
 
-/* What follows the address in HOST[:PORT][/PATH]. */
-const char *remote_path(const char *remote)
+/* Connects a worker that has its address, unless it is connected. */
+int worker_start(struct worker *worker)
 {
-	remote += strcspn(remote, "/");
-	return remote + strspn(remote, "/");
+	struct flashnet_options options = settings.options;
+
+	if (worker->session)
+		return 0;
+	/* Nobody waits for a helper, because the others can do its share. */
+	if (worker->index)
+		options.flags &= ~FLASHNET_RETRY_CONNECT;
+	if (!worker->memory)
+		worker->memory = must(malloc(PIPELINE_DEPTH * CHUNK_SIZE));
+	return worker_check(worker, flashnet_connect(worker->address, &options, &worker->session));
 }
 
-/* Connects a zeroed worker to the node of @remote. Call worker_stop() even if this fails. */
-int worker_start(struct worker *worker, const char *remote)
-{
-	worker->address = must(strndup(remote, strcspn(remote, "/")));
-	if (!*worker->address || *worker->address == '.')
-		return worker_fail(worker, -EINVAL, "'%s' names no node: expected HOST[:PORT]/NAME",
-				   remote);
-	worker->memory = must(malloc(PIPELINE_DEPTH * CHUNK_SIZE));
-	return worker_check(worker, flashnet_connect(worker->address, &settings.options,
-						     &worker->session));
-}
-
-void worker_stop(struct worker *worker)
+static void release(struct worker *worker)
 {
 	flashnet_disconnect(worker->session);
 	free(worker->memory);
-	free(worker->address);
+	free(worker->message);
+}
+
+static void worker_stop(struct worker *worker)
+{
+	for (unsigned int i = 0; worker->helpers && i < settings.jobs - 1; i++)
+		release(&worker->helpers[i]);
+	free(worker->helpers);
+	release(worker);
 }
 
 int worker_fail(struct worker *worker, int err, const char *format, ...)
 {
 	va_list arguments;
+	char *message;
+	int length;
 
 	va_start(arguments, format);
-	vsnprintf(worker->message, sizeof(worker->message), format, arguments);
+	length = vasprintf(&message, format, arguments);
 	va_end(arguments);
+	free(worker->message);
+	worker->message = must(length < 0 ? NULL : message);
 	return err;
 }
 
@@ -49,11 +57,18 @@ int worker_fail_local(struct worker *worker, const char *path)
 	return number > 0 ? -number : -EIO;
 }
 
+int worker_fail_remote(struct worker *worker, int err, const char *path, const char *why)
+{
+	return worker_fail(worker, err, "%s/%s: %s", worker->address, path, why);
+}
+
 /* Passes on the @result of a library call. */
 int worker_check(struct worker *worker, int result)
 {
 	if (result < 0)
 		worker_fail(worker, result, "%s", flashnet_last_error());
+	if (result == -ETIMEDOUT || result == -EPROTO || result == -EKEYREJECTED)
+		worker->lost = true;
 	return result;
 }
 
@@ -64,22 +79,70 @@ int worker_report(struct worker *worker, int err)
 	return err;
 }
 
-int worker_stat(struct worker *worker, const char *path, struct flashnet_stat *stat)
+/* Reports its failure. */
+int parse_remote(const char *text, struct remote *remote)
 {
-	return worker_check(worker, flashnet_stat(worker->session, path, stat));
+	char why[REMOTE_WHY_SIZE];
+	int err = remote_parse(text, remote, why);
+
+	if (err)
+		report("%s", why);
+	return err;
 }
 
-/* Goes on after a failure, and returns the last. @act reports its own. */
-int visit_remotes(int count, char **remotes, remote_action *act, void *context)
+/* A name that is no host's is most often a local path, or a remote that was misspelled. */
+static int connect_first(struct worker *worker)
 {
-	int result = 0;
+	int err = worker_start(worker);
 
-	for (int i = 0; i < count; i++) {
-		struct worker worker = {};
+	if (err == -EHOSTUNREACH && strstr(worker->message, "resolve"))
+		worker_fail(worker, err, "%s; a remote is " REMOTE_FORM, worker->message);
+	return worker_report(worker, err);
+}
 
-		result = worker_report(&worker, worker_start(&worker, remotes[i])) ?:
-			 act(&worker, remote_path(remotes[i]), context) ?: result;
-		worker_stop(&worker);
+static bool is_on_node(const char *text, const struct remote *node, struct remote *remote)
+{
+	char why[REMOTE_WHY_SIZE];
+
+	return !remote_parse(text, remote, why) && remote_same_node(node, remote);
+}
+
+/* Takes the remotes from *@next on for as long as they are on @node, in one session. */
+static int visit_node(const struct remote *node, char ***next, char **end,
+		      const struct visitor *visitor)
+{
+	struct worker worker = { .address = node->address };
+	int result = connect_first(&worker);
+	struct remote remote;
+
+	worker.lost = result;
+	for (; *next < end && is_on_node(**next, node, &remote); (*next)++)
+		if (!worker.lost)
+			result = visitor->visit(&worker, remote.path, visitor->context) ?: result;
+	if (visitor->leave)
+		result = visitor->leave(&worker, visitor->context) ?: result;
+	worker_stop(&worker);
+	return result;
+}
+
+/* Goes on after a failure, and returns the last. */
+int visit_remotes(int count, char **remotes, const struct visitor *visitor)
+{
+	char **end = remotes + count;
+	int result = secret_prepare();
+
+	if (result)
+		return result;
+	jobs_fit_descriptors();
+	while (remotes < end) {
+		struct remote node;
+		int err = parse_remote(*remotes, &node);
+
+		if (err)
+			remotes++;
+		else
+			err = visit_node(&node, &remotes, end, visitor);
+		result = err ?: result;
 	}
 	return result;
 }

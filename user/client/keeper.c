@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The library notices a lost connection only while it is called, and the node keeps a file that
+ * has no name only for a while after that loss. A pipe can block a worker for any time, so
+ * meanwhile a second thread asks after the file.
+ */
+#include <time.h>
+
+#include "copy.h"
+
+#define INTERVAL_SECONDS	1
+
+static void *keep(void *argument)
+{
+	struct keeper *keeper = argument;
+
+	for (;;) {
+		struct flashnet_stat stat;
+		struct timespec deadline;
+
+		clock_gettime(CLOCK_MONOTONIC, &deadline);
+		deadline.tv_sec += INTERVAL_SECONDS;
+		if (!sem_clockwait(&keeper->stop, CLOCK_MONOTONIC, &deadline))
+			return NULL;
+		/* If this fails for good, the worker's next call does too. */
+		flashnet_fstat(keeper->file, &stat);
+	}
+}
+
+/* Does nothing unless it is @needed. Without a thread, the file still lasts through short pauses. */
+void keeper_start(struct keeper *keeper, struct flashnet_file *file, bool needed)
+{
+	keeper->file = file;
+	keeper->running = needed && !sem_init(&keeper->stop, 0, 0) &&
+			  !pthread_create(&keeper->thread, NULL, keep, keeper);
+}
+
+void keeper_stop(struct keeper *keeper)
+{
+	if (!keeper->running)
+		return;
+	sem_post(&keeper->stop);
+	pthread_join(keeper->thread, NULL);
+	sem_destroy(&keeper->stop);
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Paths as text. */
+#include "client.h"
+
+char *path_join(const char *directory, const char *name)
+{
+	size_t length = strlen(directory);
+	bool separate = length && directory[length - 1] != '/' && *name;
+	char *path;
+
+	return must(asprintf(&path, "%s%s%s", directory, separate ? "/" : "", name) < 0 ? NULL :
+											  path);
+}
+
+static const char *last_component(const char *path, size_t *length)
+{
+	const char *end = strchr(path, '\0'), *start;
+
+	while (end > path && end[-1] == '/')
+		end--;
+	start = end;
+	while (start > path && start[-1] != '/')
+		start--;
+	*length = end - start;
+	return start;
+}
+
+/* Whether the last component is "." or "..". */
+bool ends_in_dot(const char *path)
+{
+	size_t length;
+	const char *name = last_component(path, &length);
+
+	return length && length <= 2 && !strncmp(name, "..", length);
+}
+
+/* The last component, or "" if that is no name: joined to a directory, it gives the directory. */
+char *path_name(const char *path)
+{
+	size_t length;
+	const char *name = last_component(path, &length);
+
+	return must(strndup(name, ends_in_dot(path) ? 0 : length));
+}
+
+/* Such a path can only be a directory's, but the node takes it for a file's too. */
+bool means_directory(const char *path)
+{
+	return *path && (path[strlen(path) - 1] == '/' || ends_in_dot(path));
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* flashnet rm. Whatever another client removes first from a tree counts as removed. */
+#include <sys/stat.h>
+
+#include "client.h"
+
+static int remove_path(struct worker *worker, const char *path, const struct flashnet_stat *stat)
+{
+	for (int attempts = 1;; attempts++) {
+		int err = worker_check(worker, stat->kind == FLASHNET_DIRECTORY ?
+					       flashnet_rmdir(worker->session, path) :
+					       flashnet_unlink(worker->session, path));
+		int left;
+
+		if (!worth_repeating(err) || attempts == MAX_ATTEMPTS)
+			return err;
+		/* The node may have removed it, and another file may have its name by now. */
+		left = node_has(worker, path, stat);
+		if (left <= 0)
+			return left ?: node_check_export(worker, path);
+	}
+}
+
+static int remove_item(struct worker *worker, struct item *item)
+{
+	char *path = item_remote_path(item);
+	int err = remove_path(worker, path, &item->stat);
+
+	if (!err)
+		progress_count(&item->stat);
+	else if (err == -ENOENT && item->parent)
+		err = 0;
+	else if (err == -ENOENT && (is_directory(item) || settings.force))
+		err = node_check_export(worker, path);
+	free(path);
+	return err;
+}
+
+/* There is no other way to undo the mode of a read-only directory that put has made. */
+static void unlock_directory(struct worker *worker, const struct item *directory)
+{
+	const struct flashnet_attributes attributes = {
+		.set = FLASHNET_SET_MODE,
+		.mode = (directory->stat.mode & 0777) | S_IRWXU,
+	};
+	char *path = item_remote_path(directory);
+
+	/* If this is refused, the removals say why they fail. */
+	node_setattr(worker, path, &attributes);
+	free(path);
+}
+
+/* A directory that cannot be read may yet be empty. */
+static int list_directory(struct worker *worker, struct tree *tree, struct item *directory)
+{
+	int err;
+
+	if (settings.force && (~directory->stat.mode & S_IRWXU))
+		unlock_directory(worker, directory);
+	err = worker->lost ? -ETIMEDOUT : tree_list_remote(worker, tree, directory);
+	if (err == -EACCES) {
+		char *path = item_remote_path(directory);
+
+		if (!flashnet_rmdir(worker->session, path)) {
+			progress_count(&directory->stat);
+			err = 0;
+		}
+		free(path);
+	}
+	directory->failed = err && err != -ENOENT;
+	return directory->failed ? err : 0;
+}
+
+/* The directories above what could not be removed stay, and that needs no message. */
+static int remove_batch(struct worker *worker, void *context)
+{
+	struct tree *batch = context;
+	int result = settings.recursive ? tree_expand(worker, batch, list_directory) : 0;
+
+	result = run_jobs(worker, batch, remove_item) ?: result;
+	for (size_t i = batch->count; i-- && !worker->lost;) {
+		struct item *item = batch->items[i];
+
+		if (is_directory(item) && !item->failed) {
+			int err = worker_report(worker, remove_item(worker, item));
+
+			item->failed = err;
+			result = err ?: result;
+		}
+		if (item->failed && item->parent)
+			item->parent->failed = true;
+	}
+	tree_clear(batch);
+	return result;
+}
+
+static bool is_below_export(const char *path)
+{
+	unsigned int components = 0;
+
+	while (*path) {
+		size_t length = strcspn(path, "/");
+
+		components += length != 1 || *path != '.';
+		path += length;
+		path += strspn(path, "/");
+	}
+	return components > 1;
+}
+
+/* The node would refuse to remove an export, but only after -r had emptied it. */
+static int check_operand(struct worker *worker, const char *path)
+{
+	if (!is_below_export(path))
+		return worker_fail_remote(worker, -EBUSY, path,
+					  "an export cannot be removed from here");
+	if (ends_in_dot(path))
+		return worker_fail_remote(worker, -EINVAL, path, "'.' cannot be removed");
+	return 0;
+}
+
+/* Files wait in the batch, to go side by side. A directory may hold other operands. */
+static int remove_operand(struct worker *worker, const char *path, void *batch)
+{
+	struct flashnet_stat stat;
+	int err = node_stat(worker, path, &stat);
+
+	if (settings.force && (err == -ENOENT || err == -ENOTDIR))
+		return worker_report(worker, node_check_export(worker, path));
+	err = err ?: check_operand(worker, path);
+	if (err)
+		return worker_report(worker, err);
+	if (stat.kind != FLASHNET_DIRECTORY) {
+		tree_add(batch, NULL, path, &stat);
+		return 0;
+	}
+	err = remove_batch(worker, batch);
+	tree_add(batch, NULL, path, &stat);
+	return remove_batch(worker, batch) ?: err;
+}
+
+int command_rm(int count, char **operands)
+{
+	struct tree batch = {};
+	const struct visitor visitor = { remove_operand, remove_batch, &batch };
+
+	return progress_finish(visit_remotes(count, operands, &visitor));
+}

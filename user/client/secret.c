@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The secret of a protected export. */
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client.h"
+#include "key_file.h"
+
+#define GENERATED_LENGTH	64	/* hexadecimal digits from flashnet-ctl genkey */
+
+/* Each session reads the key file, but a pipe can be read only once. */
+static int serve_from_memory(const char *secret)
+{
+	static char path[sizeof("/proc/self/fd/2147483647")];
+	int fd = memfd_create("key", MFD_CLOEXEC);
+
+	if (fd < 0 || dprintf(fd, "%s\n", secret) < 0) {
+		report("cannot keep the secret in memory: %s", strerror(errno));
+		return -EIO;
+	}
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	settings.options.key_file = path;
+	return 0;
+}
+
+/* Reads the key file, if there is one, and keeps its secret out of messages. Reports a failure. */
+int secret_prepare(void)
+{
+	static char secret[FLASHNET_MAX_SECRET + 1];
+	const char *path = settings.options.key_file;
+	char why[MESSAGE_SIZE];
+	struct key_file key;
+	struct stat status;
+	int err;
+
+	if (!path)
+		return 0;
+	err = key_file_read(path, &key, why, sizeof(why));
+	if (err) {
+		report("%s", why);
+		return err;
+	}
+	secret_to_hide = memcpy(secret, key.secret, key.len);
+	explicit_bzero(&key, sizeof(key));
+	return !stat(path, &status) && S_ISREG(status.st_mode) ? 0 : serve_from_memory(secret);
+}
+
+/* What a message may show of an operand that names no file. */
+const char *secret_unless_generated(const char *name)
+{
+	size_t digits = strspn(name, "0123456789abcdef");
+
+	return digits == GENERATED_LENGTH && !name[digits] ? unless_secret(name) : name;
+}
