@@ -63,6 +63,21 @@ check_edited() {
 	expect_error "bad port '0'" flashnet ls 127.0.0.1:0
 	expect_error "unknown transport 'udp'" flashnet --transport udp ls 127.0.0.1
 	expect_error 'usage: flashnet put' flashnet put only-one
+	expect_error 'expected HOST\[:PORT\]/EXPORT' flashnet ls me@127.0.0.1:/a
+	expect_error 'not the same node' flashnet mv 127.0.0.1/a/b 127.0.0.1:7/a/c
+	expect_error 'standard output does not take --no-clobber' flashnet get -n 127.0.0.1/a -
+	expect_error 'which --no-clobber forbids' flashnet put -n --keep-mode a 127.0.0.1/a
+}
+
+@test "flashnet shows no secret, wherever it is typed" {
+	secret=$(flashnet-ctl genkey)
+	for words in "$secret" "ls $secret" "ls 127.0.0.1:$secret" "ls me:$secret@127.0.0.1" \
+		{--secret,--key-file,--timeout,--connections,--offset}"=$secret cat 127.0.0.1/a"; do
+		# shellcheck disable=SC2086 # several words
+		run flashnet $words
+		((status))
+		[[ $output && $output != *"${secret::16}"* ]]
+	done
 }
 
 @test "every program has a manual page, an example in its help, and a version" {

@@ -54,8 +54,9 @@ static void others_are_shown_the_form(void **state)
 		"node:65536/x", "node:4294967297/x", "node:7:/x", "node::x", "a,b/x", "a b/x",
 		"a..b/x", "[fd00::1/x", "[fd00::1]x", "[]/x", "\\\\node\\x", "root@node:/x",
 		"nfs://node/x", "flashnet+etcd://node/x", "flashnet://", "flashnet:///x",
-		"flashnet://node:/x", "flashnet://me:" SECRET "@node/x", SECRET, "node:" SECRET "/x",
-		"/" SECRET, SECRET SECRET SECRET SECRET, SECRET SECRET SECRET SECRET SECRET,
+		"flashnet://node:/x", ("flashnet://me:" SECRET "@node/x"), SECRET,
+		("node:" SECRET "/x"), ("/" SECRET), (SECRET SECRET SECRET SECRET),
+		(SECRET SECRET SECRET SECRET SECRET),
 	};
 	char why[REMOTE_WHY_SIZE];
 	struct remote remote;
