@@ -40,9 +40,9 @@ fails_discreetly() {
 		config_with key_file "/$secret" >absolute
 		config_with key "$secret" >unknown
 		config_with "$secret" x >swapped
-		config_with user "$secret" >user
+		config_with user "$secret" >as-user
 		echo "{ \"version\": 1, \"key_file\": $secret }" >unquoted
-		for file in key relative absolute unknown swapped user unquoted; do
+		for file in key relative absolute unknown swapped as-user unquoted; do
 			fails_discreetly flashnet-ctl restore --check "$file"
 		done
 	done
@@ -135,11 +135,11 @@ fails_discreetly() {
 }
 
 @test "metrics and JSON stay valid for cloned pools and names that are not text" {
-	model-ctl stats --prometheus >metrics
-	"$CACHE/promtool/promtool" check metrics <metrics
-	[[ ! $(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d) ]]
-	[[ $(grep -c '^flashnet_export_reads_total' metrics) == 4 ]]
-	[[ $(grep -c '^flashnet_pool_failed' metrics) == 2 && $(grep -c '^flashnet_device_gone' metrics) == 4 ]]
+	model-ctl stats --prometheus >scrape
+	"$CACHE/promtool/promtool" check metrics <scrape
+	[[ ! $(grep -v '^#' scrape | sed 's/ [^ ]*$//' | sort | uniq -d) ]]
+	[[ $(grep -c '^flashnet_export_reads_total' scrape) == 4 ]]
+	[[ $(grep -c '^flashnet_pool_failed' scrape) == 2 && $(grep -c '^flashnet_device_gone' scrape) == 4 ]]
 	for command in list stats 'top --count 1 --interval 0.01'; do
 		# shellcheck disable=SC2086 # a command and its options
 		model-ctl --json $command | iconv -f UTF-8 -t UTF-8 | json_says 'length == 4'

@@ -105,13 +105,12 @@ int identity_choose(struct json_object *export, const struct stat *root,
 
 	if (user)
 		return identity_of_user(user, args);
-	if (S_ISDIR(root->st_mode))
-		identity_of_owner(owner, root, args);
-	else if (owner)
-		return fail(-ENOTDIR, "it was saved as a directory, and is none now");
-	else
+	if (!S_ISDIR(root->st_mode)) {
 		identity_of_caller(&args->config);
-	if (S_ISDIR(root->st_mode) && !config_has_audience(export))
+		return owner ? fail(-ENOTDIR, "it was saved as a directory, and is none now") : 0;
+	}
+	identity_of_owner(owner, root, args);
+	if (!config_has_audience(export))
 		args->config.flags |= FLASHNET_EXPORT_WORLD_READABLE;
 	return 0;
 }
