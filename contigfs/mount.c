@@ -190,6 +190,11 @@ static int make_writable(struct contigfs_sb *fs, struct fs_context *fc)
 	const char *name = fs->members[0].path;
 	int err;
 
+	if (fs->core.repairing) {
+		errorfc(fc, "%s can only be read until its repair is finished; run fsck.contigfs -y",
+			name);
+		return -EROFS;
+	}
 	if (!fs->core.can_write) {
 		errorfc(fc, "%s has features that this version can only read", name);
 		return -EROFS;

@@ -19,24 +19,59 @@ mounted pool there is *flashnet-ctl scrub*.
 A crash or a power cut calls for no check. Run this when the kernel's log asks
 for it, or when a scrub has found damage.
 
-Each problem gets a line. Whatever cannot be saved is listed at the end, by path,
-in lines that start with "Lost:". A repair does the following:
+Each problem gets a line. A repair does the following:
 
-- It falls back to the other superblock, and gives up a damaged part of the
-  journal or of the map.
-- It drops damaged blocks. In a file, they become holes, which read as zeros.
+- It falls back to the other superblock. A member that has lost both gets them
+  from the other members; name it, since no search can find it. It must hold all
+  that the pool has put on it, but for its destroyed start.
+- It rebuilds the upper levels of the map from the leaves.
+- It gives up a damaged block of the journal, and replays the rest.
+- It marks a file's blocks as lost if they are damaged, or if the leaf of the map
+  that led to them is. They then read as errors (EIO) until each is rewritten
+  whole, or is removed by a truncation or a hole.
 - It rebuilds a damaged directory from the entries that can still be read.
 - It makes a new inode, which only root can use, for contents whose inode is gone.
+  Such a file ends after the last byte of its last block that is not zero.
 - It links files without a name into _/lost+found_, as _#inode_.
 - It corrects link counts, block counts, the inode bitmap and the orphan list.
 
 A repair may need a few new blocks. On a full pool it takes them from the spare,
 up to 1/128 of the capacity. The pool then takes no new data until as many have
-been freed.
+been freed. If that is too little for _/lost+found_, mount the pool, delete some
+files, and repair it again.
 
 A pool of a later version, or with an unknown incompatible or read-only feature,
-is refused and left unchanged. If the file system's header is damaged, its
-features cannot be known, and a repair makes a new header without any.
+is refused and left unchanged.
+
+# LOSSES
+
+Every path that has lost anything is listed at the end, in a line of the form
+"Lost: _path_: _what_". A file with several names is listed under each. Where the
+names themselves are lost, their directory is listed. Control characters and
+backslashes in a path are written as a backslash and three octal digits.
+
+A repair keeps these lines in the pool, in _/lost+found/losses-N.txt_, with the
+first number _N_ that is free. It also raises the change counter of each file
+whose contents are affected, so that remote caches notice.
+
+Nothing says what a lost block of the journal held. So after such a loss, every
+path is listed as having lost "possibly its latest changes", and may read as it
+did earlier. The same goes for a map that has lost both leaves and the nodes
+above them, if the remains of those cannot be read.
+
+A lost leaf also took the knowledge of where a sparse file had holes. Some of the
+holes in its part of the file may be marked as lost with the data. If the pool
+has no room for that and no other record of the data, the line says that "some
+of" the bytes read as zeros.
+
+# INTERRUPTION
+
+A repair can be interrupted at any point, by a signal or a power cut, and run
+again. It then loses no more, and lists the losses of both runs. Once it has begun
+to list them, it ignores SIGHUP, SIGINT and SIGTERM.
+
+If it was interrupted where writing to the pool would do harm, the pool can only
+be mounted read-only until the repair has been run again.
 
 # OPTIONS
 
@@ -48,21 +83,28 @@ features cannot be known, and a repair makes a new header without any.
 	Repair the pool.
 
 *-p*, *-a*, *--preen*
-	Do nothing, and succeed. This is how the system runs it at boot.
+	Do nothing, and succeed. This is how the system runs it at boot. Without *-f*,
+	*-m* and *--accept-stale* are refused.
 
 *-f*, *--force*
-	With *-p*, check as with *-n*.
+	Check even with *-p*, as *-n* does. *-n* and *-y* always check.
 
 *-m*, *--metadata-only*
-	Do not read the files' data.
+	Do not read the files' data, but for what proves a member without superblocks.
+
+*--accept-stale*
+	Take an old copy of a member, which is otherwise refused. What was written to
+	the member since the copy is lost. This is for when the member itself is gone:
+	it cannot be put back afterwards. Try it with *-n* first.
 
 *--json*
-	Print one JSON object at the end, with *device*, *clean*, *repaired*, *inodes*,
-	*size* and *used* in bytes, *problems* and *losses*. A problem has a *text*, and
-	an *inode* if it concerns one. A loss has a *path* and a *text*; the path starts
-	with "inode _number_" if it cannot be traced to the root. If the check is not
-	finished, *error* takes the place of the three numbers. Nothing is printed if a
-	device cannot be opened, or if *-p* skips the check.
+	Print one JSON object at the end, with *device*, *checked*, *clean*, *repaired*,
+	*inodes*, *size* and *used* in bytes, *problems* and *losses*. A problem has a
+	*text*, and an *inode* if it concerns one. A loss has a *path* and a *text*.
+	After a repair with losses, *list* is the path of their list in the pool. If the
+	check is not finished, *error* takes the place of the three numbers. If *-p*
+	skips the check, there are only *device* and *checked*, which is false. Nothing
+	is printed if a device cannot be opened.
 
 *-h*, *--help*; *-V*, *--version*
 	Show a summary, or the version.
@@ -78,7 +120,7 @@ The sum of:
 |  4
 :  Problems are left.
 |  8
-:  The check could not be finished.
+:  The check could not be finished, or its report could not be written.
 |  16
 :  Wrong usage.
 

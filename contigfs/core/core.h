@@ -29,6 +29,7 @@ struct contigfs_core {
 	u64 fs_id;
 	siphash_key_t hash_key;
 	bool can_write;			/* it has no unknown read-only feature */
+	bool repairing;			/* fsck has set one, and has not finished */
 	atomic64_t inode_count;
 
 	/* Guards the superblock, the orphan list and inode allocation. Outside transactions. */

@@ -13,7 +13,10 @@
 #define CONTIGFS_MAGIC		0x46474e43	/* "CNGF"; also statfs's f_type */
 #define CONTIGFS_VERSION	1
 
-/* Feature bits that this version knows. */
+/* fsck is at work, or was interrupted where writing to the file system would do harm. */
+#define CONTIGFS_RO_COMPAT_REPAIRING	BIT_ULL(0)
+
+/* Feature bits that a mount of this version accepts. */
 #define CONTIGFS_RO_COMPAT_KNOWN	0ULL
 #define CONTIGFS_INCOMPAT_KNOWN		0ULL
 
@@ -32,6 +35,7 @@ enum contigfs_kind {
 	CONTIGFS_KIND_SUPER = 1,
 	CONTIGFS_KIND_BITMAP = 2,
 	CONTIGFS_KIND_INODES = 3,
+	CONTIGFS_KIND_LEDGER = 4,	/* the losses that an unfinished fsck has found */
 	/* One of each per inode. */
 	CONTIGFS_KIND_DIR = 16,
 	CONTIGFS_KIND_SYMLINK = 17,

@@ -64,6 +64,7 @@ static int read_super(struct contigfs_core *fs, const char **why)
 		return -EOPNOTSUPP;
 	}
 	fs->can_write = !(le64_to_cpu(super->ro_compat) & ~CONTIGFS_RO_COMPAT_KNOWN);
+	fs->repairing = le64_to_cpu(super->ro_compat) & CONTIGFS_RO_COMPAT_REPAIRING;
 	fs->hash_key.key[0] = le64_to_cpu(super->hash_key[0]);
 	fs->hash_key.key[1] = le64_to_cpu(super->hash_key[1]);
 	atomic64_set(&fs->inode_count,

@@ -7,7 +7,6 @@ struct node_check {
 	struct flash_disk_node *buffer;
 	flash_report_fn *report;
 	void *context;
-	bool drop;
 	int damaged;
 };
 
@@ -36,7 +35,6 @@ static int check_node(struct flash_walk *walk, const struct flash_place *place)
 {
 	struct node_check *check = container_of(walk, struct node_check, walk);
 	struct flash_problem problem = {
-		.repaired = check->drop,
 		.lost = true,
 		.first_range = place->low.range,
 		.first_block = place->low.block,
@@ -51,22 +49,19 @@ static int check_node(struct flash_walk *walk, const struct flash_place *place)
 	if (flash_map_locate(pool, place->low, place->level, &now) || now.address != place->address ||
 	    now.crc != place->crc)
 		return 0;
-	/* One that was cached before it went bad is written again. */
-	if (check->drop && now.node)
-		return flash_map_dirty(pool, place->low, place->level, &now);
 
 	check->damaged++;
 	flash_report(check->report, check->context, &problem,
 		     "%s: the map node in block %llu is damaged",
 		     flash_member_at(pool, place->address)->name, flash_address_block(place->address));
-	return check->drop ? flash_map_drop(pool, place->low, place->level) : 0;
+	return 0;
 }
 
-/* Returns how many nodes are damaged. With @drop, under txn_lock, it gives them up. */
-int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *context, bool drop)
+/* Returns how many nodes are damaged. */
+int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *context)
 {
 	struct page *page = alloc_page(FLASH_GFP_TXN);
-	struct node_check check = { { pool, check_node }, page_address(page), report, context, drop };
+	struct node_check check = { { pool, check_node }, page_address(page), report, context };
 	int err = flash_walk(&check.walk);
 
 	__free_page(page);
@@ -178,9 +173,6 @@ static int check_fixed_blocks(struct flash_pool *pool, flash_report_fn *report, 
 
 	/* A checkpoint would rewrite these blocks, and use the same scratch pages. */
 	lockdep_assert_held(&pool->commit_lock);
-	/* A repair has reported these, and mends them when it writes. */
-	if (pool->options.flags & FLASH_OPEN_REPAIR && !pool->started)
-		return 0;
 	problems = flash_check_supers(pool, report, context, false);
 	if (flash_table_verify(pool, &why)) {
 		flash_report(report, context, &(struct flash_problem){}, "%s", why.text);
@@ -202,7 +194,7 @@ int flash_check(struct flash_pool *pool, flash_report_fn *report, void *context)
 	mutex_unlock(&pool->commit_lock);
 	mutex_unlock(&pool->state_lock);
 
-	nodes = flash_check_nodes(pool, report, context, false);
+	nodes = flash_check_nodes(pool, report, context);
 	mutex_lock(&pool->state_lock);
 	if (!nodes && pool->readonly)
 		counts = check_counts(pool, report, context);

@@ -221,7 +221,6 @@ void flash_map_store(struct flash_pool *pool, struct flash_key key, struct flash
 int flash_map_remove(struct flash_pool *pool, struct flash_key key, u32 count);
 int flash_map_close_gap(struct flash_pool *pool, struct flash_key key, struct flash_key *end);
 int flash_map_close_gaps(struct flash_pool *pool, struct flash_key key);
-int flash_map_drop(struct flash_pool *pool, struct flash_key key, u32 level);
 
 /* map_shape.c; all under txn_lock */
 

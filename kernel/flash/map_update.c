@@ -194,18 +194,3 @@ int flash_map_close_gap(struct flash_pool *pool, struct flash_key key, struct fl
 		cut_at(pool, key, key);
 	return flash_map_close_gaps(pool, key);
 }
-
-/* Gives up a node that is not cached, and all below it. The caller recounts the segments. */
-int flash_map_drop(struct flash_pool *pool, struct flash_key key, u32 level)
-{
-	struct flash_place place;
-	int err = 0;
-
-	if (level + 1 < flash_map_height(pool))
-		err = flash_map_dirty(pool, key, level + 1, &place);
-	if (!err)
-		err = flash_map_locate(pool, key, level, &place);
-	if (!err)
-		flash_map_prune(pool, place.parent, place.slot);
-	return err;
-}

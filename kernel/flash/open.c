@@ -20,10 +20,10 @@ static int take_super(struct flash_pool *pool, struct flash_message *why)
 	return 0;
 }
 
-/* Gets as far as the checkpoint's map, which is read on demand. */
-static struct flash_pool *assemble(const struct flash_device *devices, unsigned int count,
-				   const struct flash_open_options *options, u64 limit,
-				   struct flash_message *why)
+/* Gets as far as the map of the newest checkpoint below @limit. The map is read on demand. */
+struct flash_pool *flash_pool_assemble(const struct flash_device *devices, unsigned int count,
+				       const struct flash_open_options *options, u64 limit,
+				       struct flash_message *why)
 {
 	struct flash_pool *pool = flash_pool_alloc(options);
 	int err;
@@ -40,31 +40,14 @@ static struct flash_pool *assemble(const struct flash_device *devices, unsigned 
 	return ERR_PTR(err);
 }
 
-/* The older checkpoint and the journal together hold all that the newer checkpoint does. */
-static struct flash_pool *choose_checkpoint(struct flash_pool *newer,
-					    const struct flash_device *devices, unsigned int count)
+/* Ends recovery, once the counts are right. */
+void flash_pool_settle(struct flash_pool *pool)
 {
-	int damaged = flash_check_nodes(newer, NULL, NULL, false);
-	struct flash_message why;
-	struct flash_pool *older;
-
-	if (damaged <= 0)
-		return newer;
-	older = assemble(devices, count, &newer->options, newer->generation, &why);
-	if (IS_ERR(older))
-		return newer;
-	if (older->generation + 1 != newer->generation ||
-	    flash_check_nodes(older, NULL, NULL, false) >= damaged) {
-		flash_pool_free(older);
-		return newer;
-	}
-	flash_report(newer->options.report, newer->options.context,
-		     &(struct flash_problem){ .repaired = true },
-		     "%s: the newest checkpoint is damaged; going on from the one before it",
-		     devices->name);
-	older->fell_back = true;
-	flash_pool_free(newer);
-	return older;
+	mutex_lock(&pool->txn_lock);
+	atomic64_set(&pool->taken, (s64)(pool->used + pool->node_charge));
+	flash_space_charge_nodes(pool);
+	mutex_unlock(&pool->txn_lock);
+	flash_segments_start(pool);
 }
 
 static int recover(struct flash_pool *pool, struct flash_message *why)
@@ -73,20 +56,15 @@ static int recover(struct flash_pool *pool, struct flash_message *why)
 	int err;
 
 	mutex_lock(&pool->txn_lock);
-	if (pool->options.flags & FLASH_OPEN_REPAIR)
-		err = flash_repair(pool, why);
-	else
-		err = flash_table_read(pool, why) ?: clean ? 0 : flash_replay(pool, why);
+	err = flash_table_read(pool, why) ?: clean ? 0 : flash_replay(pool, why);
 	err = err ?: flash_roll_check_replay(pool, why);
-	atomic64_set(&pool->taken, (s64)(pool->used + pool->node_charge));
-	flash_space_charge_nodes(pool);
 	mutex_unlock(&pool->txn_lock);
 
-	if (err == -EUCLEAN && !(pool->options.flags & FLASH_OPEN_REPAIR))
+	if (err == -EUCLEAN)
 		snprintf(why->text + strlen(why->text), sizeof(why->text) - strlen(why->text),
 			 "; run fsck.contigfs");
 	if (!err)
-		flash_segments_start(pool);
+		flash_pool_settle(pool);
 	return err;
 }
 
@@ -94,14 +72,11 @@ int flash_open(const struct flash_device *devices, unsigned int count,
 	       const struct flash_open_options *options, struct flash_pool **result,
 	       struct flash_message *why)
 {
-	struct flash_pool *pool = assemble(devices, count, options, U64_MAX, why);
+	struct flash_pool *pool = flash_pool_assemble(devices, count, options, U64_MAX, why);
 	int err;
 
 	if (IS_ERR(pool))
 		return (int)PTR_ERR(pool);
-	if (options->flags & FLASH_OPEN_REPAIR)
-		pool = choose_checkpoint(pool, devices, count);
-
 	err = recover(pool, why);
 	if (!err && !(options->flags & FLASH_OPEN_READONLY)) {
 		err = flash_writable_check(pool, why);

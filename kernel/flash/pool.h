@@ -360,11 +360,16 @@ int flash_roll_check(struct flash_pool *pool, struct flash_message *why);
 void flash_roll_note_replayed(struct flash_pool *pool, struct flash_key key, struct flash_entry entry);
 int flash_roll_check_replay(struct flash_pool *pool, struct flash_message *why);
 
-/* pool.c and state.c */
+/* open.c, pool.c and state.c */
 
 struct flash_pool *flash_pool_alloc(const struct flash_open_options *options);
 int flash_pool_equip(struct flash_pool *pool);
 void flash_pool_free(struct flash_pool *pool);
+struct flash_pool *flash_pool_assemble(const struct flash_device *devices, unsigned int count,
+				       const struct flash_open_options *options, u64 limit,
+				       struct flash_message *why);
+void flash_pool_settle(struct flash_pool *pool);
+int flash_pool_secure(struct flash_pool *pool);
 int flash_pool_start(struct flash_pool *pool);
 
 /* journal.c and replay.c */
@@ -451,7 +456,7 @@ struct flash_walk {
 int flash_walk(struct flash_walk *walk);
 void flash_summary_rebuild(struct flash_pool *pool, struct flash_segment *segment);
 
-/* check.c and repair.c */
+/* check.c */
 
 struct flash_census {
 	u64 used;
@@ -468,7 +473,6 @@ void flash_census_free(struct flash_census *census);
 u64 flash_census_differences(const struct flash_pool *pool, const struct flash_census *census);
 int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *context,
 		       bool repaired);
-int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *context, bool drop);
-int flash_repair(struct flash_pool *pool, struct flash_message *why);
+int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *context);
 
 #endif /* FLASHNET_FLASH_POOL_H */

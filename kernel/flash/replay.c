@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recovery: finding where the journal ends, and applying it to the checkpoint's map. */
-#include "pool.h"
+#include "replay.h"
 
 struct replay {
 	struct flash_pool *pool;
-	u64 end;		/* of the last whole commit before any gap */
-	u64 gap;		/* the first position that is missing */
-	u64 last;		/* past the last block of a commit that began after the gap, or 0 */
+	struct flash_journal_survey *survey;
+	struct flash_salvage *salvage;
+	u64 next_whole;		/* the position that would continue a commit from its start */
 };
 
 /* @block is NULL if nothing valid is at @position. */
 typedef int visit_fn(struct replay *replay, u64 position, const struct flash_disk_journal *block);
-
-static bool repairing(const struct flash_pool *pool)
-{
-	return pool->options.flags & FLASH_OPEN_REPAIR;
-}
 
 static bool is_valid(const struct flash_pool *pool, const struct flash_disk_journal *block,
 		     u64 position)
@@ -47,7 +42,7 @@ static int scan(struct replay *replay, u64 end, visit_fn *visit)
 
 			if (again && flash_block_read(pool, flash_journal_address(pool, position),
 						      pool->scratch[i])) {
-				if (!repairing(pool))
+				if (!(pool->options.flags & FLASH_OPEN_REPAIR))
 					return -EIO;
 				memset(block, 0, sizeof(*block));
 			}
@@ -58,15 +53,33 @@ static int scan(struct replay *replay, u64 end, visit_fn *visit)
 }
 
 /* A commit starts only once the one before it is durable, so a gap before a start is no torn tail. */
-static int survey(struct replay *replay, u64 position, const struct flash_disk_journal *block)
+static int note_block(struct replay *replay, u64 position, const struct flash_disk_journal *block)
 {
-	if (!block)
-		replay->gap = min(replay->gap, position);
-	else if (le64_to_cpu(block->commit_start) > replay->gap)
-		replay->last = position + 1;
-	else if (position < replay->gap && le64_to_cpu(block->commit_end) == position + 1)
-		replay->end = position + 1;
+	struct flash_journal_survey *survey = replay->survey;
+	u64 start;
+
+	if (!block) {
+		survey->gap = min(survey->gap, position);
+		return 0;
+	}
+	start = min(le64_to_cpu(block->commit_start), position);
+	if (start > survey->gap) {
+		survey->has_later = true;
+		survey->end = max(survey->end, start);
+	}
+	if (position == start || position == replay->next_whole)
+		replay->next_whole = position + 1;
+	if (replay->next_whole == position + 1 && le64_to_cpu(block->commit_end) == position + 1 &&
+	    (position < survey->gap || survey->has_later))
+		survey->end = position + 1;
 	return 0;
+}
+
+int flash_journal_survey(struct flash_pool *pool, struct flash_journal_survey *survey)
+{
+	*survey = (struct flash_journal_survey){ .end = pool->journal.start, .gap = U64_MAX };
+	return scan(&(struct replay){ .pool = pool, .survey = survey },
+		    pool->journal.start + pool->limits.journal_blocks, note_block);
 }
 
 static int apply_record(struct flash_pool *pool, const struct flash_disk_record *record)
@@ -95,18 +108,28 @@ static int apply_record(struct flash_pool *pool, const struct flash_disk_record 
 	return err;
 }
 
+static int refuse(struct replay *replay, u64 position, int error)
+{
+	if (!replay->salvage)
+		return error;
+	replay->salvage->refused = min(replay->salvage->refused, position);
+	return 0;
+}
+
 static int apply(struct replay *replay, u64 position, const struct flash_disk_journal *block)
 {
 	struct flash_pool *pool = replay->pool;
 
 	if (!block)
-		return repairing(pool) ? 0 : -EIO;
+		return refuse(replay, position, -EIO);
 	pool->clock = le64_to_cpu(block->clock);
 	for (u32 i = 0; i < le32_to_cpu(block->count); i++) {
 		int err = apply_record(pool, &block->records[i]);
 
-		if (err && !repairing(pool))
+		if (err && refuse(replay, position, err))
 			return err;
+		if (!err && replay->salvage)
+			replay->salvage->applied(replay->salvage, &block->records[i]);
 		/* No honest journal comes near this, even from the older checkpoint. */
 		if (pool->map.touched > 8 * pool->limits.dirty_nodes + SZ_1K ||
 		    pool->summaries.count > 8 * pool->limits.dirty_summaries + SZ_1K)
@@ -118,33 +141,29 @@ static int apply(struct replay *replay, u64 position, const struct flash_disk_jo
 	return 0;
 }
 
+int flash_journal_apply(struct flash_pool *pool, u64 end, struct flash_salvage *salvage)
+{
+	int err = scan(&(struct replay){ .pool = pool, .salvage = salvage }, end, apply);
+
+	pool->journal.head = end;
+	return err ?: flash_error(pool);
+}
+
 int flash_replay(struct flash_pool *pool, struct flash_message *why)
 {
-	struct replay replay = { .pool = pool, .end = pool->journal.start, .gap = U64_MAX };
 	const char *name = pool->members[0].name;
+	struct flash_journal_survey survey;
 	int err;
 
-	err = scan(&replay, pool->journal.start + pool->limits.journal_blocks, survey);
+	err = flash_journal_survey(pool, &survey);
 	if (err)
 		return flash_say(why, err, "%s: the pool's journal cannot be read", name);
+	if (survey.has_later) {
+		u64 address = flash_journal_address(pool, survey.gap);
 
-	if (replay.last) {
-		u64 address = flash_journal_address(pool, replay.gap);
-
-		err = flash_say(why, -EUCLEAN, "%s: the journal is damaged in block %llu",
-				flash_member_at(pool, address)->name, flash_address_block(address));
-		if (!repairing(pool))
-			return err;
-		/* Records are absolute, so the later ones still say where their blocks are. */
-		flash_report(pool->options.report, pool->options.context,
-			     &(struct flash_problem){ .repaired = true },
-			     "%s; the changes that it held are lost", why->text);
-		replay.end = replay.last;
+		return flash_say(why, -EUCLEAN, "%s: the journal is damaged in block %llu",
+				 flash_member_at(pool, address)->name, flash_address_block(address));
 	}
-
-	err = scan(&replay, replay.end, apply) ?: flash_error(pool);
-	if (err)
-		return flash_say(why, err, "%s: the pool's journal cannot be replayed", name);
-	pool->journal.head = replay.end;
-	return 0;
+	err = flash_journal_apply(pool, survey.end, NULL);
+	return err ? flash_say(why, err, "%s: the pool's journal cannot be replayed", name) : 0;
 }

@@ -30,10 +30,14 @@ static unsigned long lagging_members(const struct flash_pool *pool)
  * What was read at the open may have come from a device's cache, and some members may lack the
  * newest superblock. Both are put right before anything is overwritten.
  */
-static int secure_checkpoint(struct flash_pool *pool)
+int flash_pool_secure(struct flash_pool *pool)
 {
 	int err = 0;
 
+	if (pool->started)
+		return 0;
+	pool->started = true;
+	flash_table_dirty_all(pool, pool->generation + 1);
 	if (pool->fell_back)
 		err = flash_supers_erase(pool, flash_super_address(0, pool->generation + 1), 1);
 	err = err ?: flash_flush(pool, flash_all_members(pool));
@@ -46,13 +50,8 @@ static int secure_checkpoint(struct flash_pool *pool)
  */
 int flash_pool_start(struct flash_pool *pool)
 {
-	int err = 0;
+	int err = flash_pool_secure(pool);
 
-	if (!pool->started) {
-		err = secure_checkpoint(pool);
-		flash_table_dirty_all(pool, pool->generation + 1);
-		pool->started = true;
-	}
 	if (err) {
 		flash_fail(pool, err, "cannot write to the pool");
 		return err;

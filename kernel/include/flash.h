@@ -90,7 +90,7 @@ struct flash_footprint {
 int flash_refuse_foreign(const struct flash_device *device, struct flash_footprint *footprint,
 			 struct flash_message *why);
 
-/* Something wrong that flash_check() or a repairing flash_open() found. */
+/* Something wrong that flash_check() or fsck found. */
 struct flash_problem {
 	const char *text;		/* one line, with no newline */
 	bool repaired;
@@ -104,12 +104,7 @@ typedef void flash_report_fn(void *context, const struct flash_problem *problem)
 #define FLASH_OPEN_READONLY	BIT(0)	/* replay the journal in memory; write nothing */
 #define FLASH_OPEN_NODISCARD	BIT(1)
 #define FLASH_OPEN_ONE_STREAM	BIT(2)	/* one data stream, greedy GC: the benchmark's baseline */
-/*
- * Get past a damaged journal, map or segment table, giving up what cannot be saved, and tell
- * @report. With FLASH_OPEN_READONLY the repairs stay in memory. Blocks that then fail their
- * checksum are for the caller to find with flash_read_sync() and to drop with flash_trim().
- */
-#define FLASH_OPEN_REPAIR	BIT(3)
+#define FLASH_OPEN_REPAIR	BIT(3)	/* not for flash_open(): marks a pool that fsck has opened */
 #define FLASH_OPEN_OVERDRAW	BIT(4)	/* claims may go a little past the capacity: for fsck */
 #define FLASH_OPEN_ACCEPT_STALE	BIT(5)	/* take an old copy of a member: for fsck */
 

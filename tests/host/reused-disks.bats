@@ -129,8 +129,12 @@ sys.stdout.buffer.write(struct.pack("<9I", 0xa92b4efc, 0, 90, 0, 0, 1, 1, 1, 654
 	mkfs.contigfs -qf other disk
 	md_trailer | put $(((64 << 20) - 65536))
 	head -c 64k /dev/zero | put 0
-	run fsck.contigfs -n other disk
-	[[ $output == *disk* && $output != *signature* && $output != *'is a leg'* ]]
+	# The segment table shows that no file was ever there.
+	run -8 fsck.contigfs -n other disk
+	[[ $output == *'disk: is a leg'* ]]
+	head -c 128k /dev/zero | put 0
+	run -4 fsck.contigfs -n other disk
+	[[ $output == *'disk: both superblocks are gone'* ]]
 }
 
 @test "mkfs erases the superblocks of old partitions" {

@@ -14,6 +14,5 @@ flash-sim-fast.uses := sim
 
 archives += rig
 rig.sources := tests/sim/rig.c
-rig.uses := sim
-rig.cflags := -iquote kernel/flash
+rig.uses := sim repair
 $(foreach name,map members damage gaps space,$(eval flash_$(name).uses := rig))

@@ -30,7 +30,7 @@ int rig_teardown(void **state)
 	return 0;
 }
 
-static void note_problem(void *context, const struct flash_problem *problem)
+void rig_note_problem(void *context, const struct flash_problem *problem)
 {
 	size_t used = strlen(rig.reported);
 
@@ -52,7 +52,6 @@ int rig_open(unsigned int flags)
 	struct flash_open_options options = rig.options;
 
 	options.flags |= flags;
-	options.report = note_problem;
 	return flash_open(rig.machine.devices, rig.machine.count, &options, &rig.pool, &rig.why);
 }
 
@@ -73,7 +72,7 @@ void rig_check(void)
 	rig_close();
 	rig.reported[0] = '\0';
 	assert_int_equal(rig_open(FLASH_OPEN_READONLY), 0);
-	if (flash_check(rig.pool, note_problem, NULL))
+	if (flash_check(rig.pool, rig_note_problem, NULL))
 		fail_msg("%s", rig.reported);
 	assert_int_equal(flash_set_readonly(rig.pool, false), 0);
 }

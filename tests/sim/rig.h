@@ -32,6 +32,8 @@ int rig_teardown(void **state);
 
 /* Adds disks of as many @blocks as there are before a 0, formats them and opens the pool. */
 void rig_make(const u64 *blocks, struct flash_format_options options);
+/* Adds a line to rig.reported. */
+void rig_note_problem(void *context, const struct flash_problem *problem);
 int rig_open(unsigned int flags);
 void rig_close(void);
 void rig_crash(void);

@@ -53,7 +53,7 @@ static const struct damage {
 	{ "rotten header", ROT(SUPER, 0, 0), 0, "header is damaged", true },
 	{ "rotten bitmap", ROT(BITMAP, 0, 0), 0, "inode bitmap is wrong", true },
 	{ "rotten index", ROT(DIR, SAMPLE_DIR, 0), 0,
-	  "inode 2: the directory is not sound", false },
+	  "inode 2: the directory is not sound", true },
 	{ "rotten leaf", ROT(DIR, SAMPLE_SUBDIR, 0), 0,
 	  "Lost: /dir/sub: a part of the dir", false },
 	{ "rotten root", ROT(DIR, CONTIGFS_ROOT_INO, 0), 0,

@@ -71,7 +71,10 @@ check_other_blocks() {
 	[[ $output == *'Lost: /lost+found/#'*': its name'* ]]
 	guest fsck.contigfs -n "$SMALL"
 	mount_pool "$SMALL"
-	read_block 5
+	guest grep '^Lost: /dir/file: ' "$POOL/lost+found/losses-1.txt"
+	expect_error 'Input/output error' read_block 5
 	check_other_blocks
+	guest dd if=/tmp/file of="$POOL/dir/file" bs=4k count=1 skip=5 seek=5 conv=notrunc,fsync status=none
+	guest cmp /tmp/file "$POOL/dir/file"
 	guest flashnet-ctl scrub "$POOL"
 }

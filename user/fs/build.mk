@@ -6,9 +6,14 @@ members.uses := core
 members.cflags := -Icontigfs/core -Iuser/fs
 members.libs := -luuid -lblkid
 
+archives += repair
+repair.sources := $(wildcard user/fs/repair/*.c)
+repair.uses := core
+repair.cflags := -iquote kernel/flash -Iuser/fs/repair
+
 archives += check
 check.sources := $(wildcard user/fs/check/*.c)
-check.uses := core
+check.uses := repair
 check.cflags := -Icontigfs/core -Iuser/fs/check
 
 programs += mkfs.contigfs fsck.contigfs mount.contigfs contigfs-probe

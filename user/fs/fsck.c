@@ -3,6 +3,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <signal.h>
 
 #include "check.h"
 #include "json_build.h"
@@ -22,8 +23,9 @@ static const char usage[] =
 	"  -n, --dry-run        change nothing, and say what -y would do (the default)\n"
 	"  -y, --repair         repair, giving up what cannot be saved\n"
 	"  -p, -a, --preen      do nothing, as a crash calls for no check; for use at boot\n"
-	"  -f, --force          with -p, check as with -n\n"
+	"  -f, --force          check even with -p, as -n does\n"
 	"  -m, --metadata-only  do not read the files' data\n"
+	"      --accept-stale   take an old copy of a member, and lose what it lacks\n"
 	"      --json           print results as JSON\n"
 	"  -h, --help           show this text\n"
 	"  -V, --version        show the version\n"
@@ -41,6 +43,7 @@ static bool parse_options(int argc, char **argv, struct check_options *options, 
 		{ "preen", no_argument, NULL, 'p' },
 		{ "force", no_argument, NULL, 'f' },
 		{ "metadata-only", no_argument, NULL, 'm' },
+		{ "accept-stale", no_argument, NULL, 's' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -67,6 +70,9 @@ static bool parse_options(int argc, char **argv, struct check_options *options, 
 		case 'm':
 			options->skip_data = true;
 			break;
+		case 's':
+			options->accept_stale = true;
+			break;
 		case 'j':
 			*json = true;
 			break;
@@ -82,6 +88,9 @@ static bool parse_options(int argc, char **argv, struct check_options *options, 
 	}
 	if (dry_run + options->repair + preen > 1)
 		errx(EXIT_USAGE, "give only one of -n, -y and -p");
+	if (preen && !force && (options->skip_data || options->accept_stale))
+		errx(EXIT_USAGE, "%s has no effect with -p, which checks nothing; add -f",
+		     options->skip_data ? "-m" : "--accept-stale");
 	if (optind == argc)
 		errx(EXIT_USAGE, "no device given; see fsck.contigfs --help");
 	return !preen || force;
@@ -111,10 +120,24 @@ static void summarize(const char *name, const struct check_result *result, bool 
 	       result->capacity);
 	if (result->problems && !repaired)
 		puts("Nothing was changed. With -y, fsck.contigfs does what is listed above.");
+	else if (result->losses)
+		printf("The losses are also listed in the pool, in %s.\n", result->list);
+}
+
+/* From here on little is left to do, and stopping would make the next run tell the losses again. */
+static void hold_signals(void *context, const char *path, const char *text)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
+	static bool held;
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals) && !held; i++)
+		signal(signals[i], SIG_IGN);
+	held = true;
 }
 
 struct findings {
 	struct json_object *problems, *losses;
+	bool repair;
 };
 
 static void add_problem(void *context, u64 ino, const char *text)
@@ -133,6 +156,8 @@ static void add_loss(void *context, const char *path, const char *text)
 	struct json_object *loss = new_object();
 	struct findings *findings = context;
 
+	if (findings->repair)
+		hold_signals(context, path, text);
 	set_value(loss, "path", json_name(path));
 	set_value(loss, "text", json_name(text));
 	append(findings->losses, loss);
@@ -140,7 +165,7 @@ static void add_loss(void *context, const char *path, const char *text)
 
 static void collect_findings(struct check_options *options, struct findings *findings)
 {
-	*findings = (struct findings){ new_array(), new_array() };
+	*findings = (struct findings){ new_array(), new_array(), options->repair };
 	options->report = NULL;
 	options->on_problem = add_problem;
 	options->on_loss = add_loss;
@@ -154,6 +179,7 @@ static void summarize_json(const char *name, const struct check_result *result,
 	struct json_object *summary = new_object();
 
 	set_value(summary, "device", json_name(name));
+	set_flag(summary, "checked", true);
 	set_flag(summary, "clean", status == EXIT_SUCCESS);
 	set_flag(summary, "repaired", status == EXIT_CORRECTED);
 	if (status & EXIT_FAILED) {
@@ -163,8 +189,19 @@ static void summarize_json(const char *name, const struct check_result *result,
 		set_number(summary, "size", result->capacity * FLASH_BLOCK_SIZE);
 		set_number(summary, "used", result->used_blocks * FLASH_BLOCK_SIZE);
 	}
+	if (status == EXIT_CORRECTED && result->losses)
+		set_text(summary, "list", result->list);
 	set_value(summary, "problems", findings->problems);
 	set_value(summary, "losses", findings->losses);
+	print_json(summary);
+}
+
+static void skip_check_json(const char *name)
+{
+	struct json_object *summary = new_object();
+
+	set_value(summary, "device", json_name(name));
+	set_flag(summary, "checked", false);
 	print_json(summary);
 }
 
@@ -188,8 +225,16 @@ int main(int argc, char **argv)
 	int status, error;
 
 	out_of_memory_status = EXIT_FAILED;
-	if (!parse_options(argc, argv, &options, &json))
+	if (!parse_options(argc, argv, &options, &json)) {
+		if (json)
+			skip_check_json(argv[optind]);
 		return EXIT_SUCCESS;
+	}
+	if (options.repair) {
+		/* A repair is not to end because its reader has. */
+		signal(SIGPIPE, SIG_IGN);
+		options.on_loss = hold_signals;
+	}
 	if (json)
 		collect_findings(&options, &findings);
 	members.open_flags = O_EXCL | (options.repair ? O_RDWR : O_RDONLY);
@@ -204,6 +249,12 @@ int main(int argc, char **argv)
 	if (error) {
 		fflush(stdout);
 		warnx("%s", why.text);
+		if (error == -ENODEV)
+			warnx("a member that has lost its superblocks cannot be searched for; name it");
+	}
+	if (fflush(stdout) || ferror(stdout)) {
+		warnx("cannot write the report");
+		status |= EXIT_FAILED;
 	}
 	members_close(&members);
 	flash_exit();

@@ -2,14 +2,7 @@
 /* Reading and changing blocks and records that may hold anything. */
 #include "checker.h"
 
-void array_grow(void **items, size_t count, size_t size)
-{
-	if (count && !is_power_of_2(count))
-		return;
-	*items = reallocarray(*items, count ? 2 * count : 1, size);
-	if (!*items)
-		platform_panic("out of memory");
-}
+#define STEP_BLOCKS	256
 
 bool succeeded(struct checker *checker, int err)
 {
@@ -24,6 +17,16 @@ bool is_damage(struct checker *checker, int err)
 		return succeeded(checker, flash_error(checker->pool));
 	succeeded(checker, err);
 	return false;
+}
+
+bool next_range(struct checker *checker, u64 *range)
+{
+	int err;
+
+	if (checker->error || *range >= FLASH_RANGE_LIMIT)
+		return false;
+	err = flash_next_range(checker->pool, range);
+	return err != -ENOENT && succeeded(checker, err);
 }
 
 bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_extent *extent)
@@ -56,17 +59,57 @@ u64 count_blocks(struct checker *checker, u64 range)
 	return count;
 }
 
+u64 written_end(struct checker *checker, u64 range)
+{
+	struct flash_extent extent = {};
+	u64 end = 0;
+
+	while (next_extent(checker, range, extent.block + extent.count, &extent))
+		if (extent.state != FLASH_RESERVED && extent.block < CONTIGFS_RANGE_BLOCKS)
+			end = min(extent.block + extent.count, CONTIGFS_RANGE_BLOCKS);
+	return end;
+}
+
+static bool begin(struct checker *checker, struct contigfs_op *op)
+{
+	contigfs_op_init(op, &checker->fs);
+	return !checker->error && succeeded(checker, repair_txn_begin(&checker->repair, &op->txn));
+}
+
+/* Half a step must not become durable. */
+static void finish(struct checker *checker, struct contigfs_op *op, int err)
+{
+	if (!succeeded(checker, err))
+		flash_fail(checker->pool, err, "cannot finish a repair");
+	repair_txn_end(&checker->repair, &op->txn);
+	contigfs_op_end(op, 0);
+}
+
 u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end)
 {
-	struct flash_txn txn;
+	struct contigfs_op op;
 	u64 dropped = 0;
 
-	while (next_block(checker, range, &block) && block < end &&
-	       succeeded(checker, flash_txn_begin(checker->pool, &txn, 0))) {
-		succeeded(checker, flash_trim(&txn, range, &block, end, &dropped));
-		flash_txn_end(&txn);
-	}
+	while (next_block(checker, range, &block) && block < end && begin(checker, &op))
+		finish(checker, &op, flash_trim(&op.txn, range, &block, end, &dropped));
 	return dropped;
+}
+
+void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end)
+{
+	struct flash_key key = { contigfs_range(CONTIGFS_KIND_DATA, ino), block };
+	struct flash_entry mark = flash_entry_make(FLASH_LOST, 0, 0, NAMED_MARK);
+	struct contigfs_op op;
+
+	if (block < end)
+		lost(checker, (struct loss){ ino, LOSS_BLOCKS, block, end });
+	while (key.block < end && begin(checker, &op)) {
+		int err = 0;
+
+		for (u64 stop = min(end, key.block + STEP_BLOCKS); key.block < stop && !err; key.block++)
+			err = flash_change_set(checker->pool, key, mark);
+		finish(checker, &op, err);
+	}
 }
 
 bool read_block(struct checker *checker, u64 range, u64 block, void *copy)
@@ -86,40 +129,49 @@ bool read_block(struct checker *checker, u64 range, u64 block, void *copy)
 	return sound;
 }
 
-static int get_for_writing(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta)
+static int store(struct contigfs_op *op, u64 range, u64 block, size_t offset, const void *bytes,
+		 size_t len)
 {
-	int err = contigfs_block_get(op, range, block, meta);
+	struct flash_meta *meta;
+	int err = contigfs_block_get(op, range, block, &meta);
 
-	if (err != -ENOENT)
-		return err ?: contigfs_op_begin(op);
-	op->new_blocks = 1;
-	return contigfs_op_begin(op) ?: contigfs_block_create(op, range, block, meta);
+	if (err == -ENOENT)
+		err = contigfs_block_create(op, range, block, &meta);
+	if (err)
+		return err;
+	memcpy(meta->data + offset, bytes, len);
+	flash_meta_dirty(&op->txn, meta);
+	return 0;
 }
 
 void write_bytes(struct checker *checker, u64 range, u64 block, size_t offset, const void *bytes,
 		 size_t len)
 {
-	struct flash_meta *meta = NULL;
 	struct contigfs_op op;
-	int err;
 
-	contigfs_op_init(&op, &checker->fs);
-	err = checker->error ?: get_for_writing(&op, range, block, &meta);
-	if (!err) {
-		memcpy(meta->data + offset, bytes, len);
-		flash_meta_dirty(&op.txn, meta);
-	}
-	succeeded(checker, contigfs_op_end(&op, err));
+	if (begin(checker, &op))
+		finish(checker, &op, store(&op, range, block, offset, bytes, len));
 }
 
-void read_record(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
+void replace_block(struct checker *checker, u64 range, u64 block, const void *copy, size_t len)
+{
+	const size_t skip = sizeof(struct contigfs_block_header);
+	struct contigfs_op op;
+
+	if (begin(checker, &op))
+		finish(checker, &op, contigfs_block_free(&op, range, block, block + 1) ?:
+				     store(&op, range, block, skip, copy + skip, len - skip));
+}
+
+bool read_record(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
 {
 	struct contigfs_disk_inode_block block;
 
-	if (read_block(checker, TABLE_RANGE, (ino - 1) / CONTIGFS_INODES_PER_BLOCK, &block))
-		*disk = block.inodes[(ino - 1) % CONTIGFS_INODES_PER_BLOCK];
-	else
-		*disk = (struct contigfs_disk_inode){};
+	*disk = (struct contigfs_disk_inode){};
+	if (!read_block(checker, TABLE_RANGE, (ino - 1) / CONTIGFS_INODES_PER_BLOCK, &block))
+		return false;
+	*disk = block.inodes[(ino - 1) % CONTIGFS_INODES_PER_BLOCK];
+	return true;
 }
 
 void write_record(struct checker *checker, u64 ino, const struct contigfs_disk_inode *disk)
@@ -131,17 +183,16 @@ void write_record(struct checker *checker, u64 ino, const struct contigfs_disk_i
 		    sizeof(*disk));
 }
 
-static int compare_ino(const void *key, const void *item)
+void raise_change(struct contigfs_disk_inode *disk)
 {
-	u64 wanted = *(const u64 *)key, ino = ((const struct known_inode *)item)->ino;
+	struct timespec now;
 
-	return (wanted > ino) - (wanted < ino);
+	clock_gettime(CLOCK_REALTIME, &now);
+	disk->change = cpu_to_le64(max((u64)now.tv_sec * NSEC_PER_SEC + now.tv_nsec,
+				       le64_to_cpu(disk->change) + 1));
 }
 
 struct known_inode *find_inode(struct checker *checker, u64 ino)
 {
-	if (!checker->inodes.count)
-		return NULL;
-	return bsearch(&ino, checker->inodes.items, checker->inodes.count,
-		       sizeof(struct known_inode), compare_ino);
+	return array_find(&checker->inodes, &ino, compare_first_u64);
 }

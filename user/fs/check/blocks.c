@@ -2,46 +2,61 @@
 /* Every block must match its checksum, and belong to an inode that accounts for it. */
 #include "checker.h"
 
-static u64 ino_of(u64 range)
+/* Blocks that are marked as lost already are left to name_lost_blocks(). */
+static void lose_data(struct checker *checker, u64 range, u64 block, u64 end)
 {
-	return FIELD_GET(CONTIGFS_RANGE_INO, range);
+	struct flash_extent extent;
+
+	while (block < end && next_extent(checker, range, block, &extent) && extent.block < end) {
+		u64 count = min(extent.count, end - extent.block);
+
+		block = extent.block + count;
+		if (extent.state != FLASH_MAPPED)
+			continue;
+		problem(checker, ino_of(range), "%llu damaged data block%s at block %llu; marking as lost",
+			count, count == 1 ? "" : "s", extent.block);
+		lose_blocks(checker, ino_of(range), extent.block, block);
+	}
 }
 
-static void data_lost(struct checker *checker, u64 ino, u64 block, u64 end)
+/* The counts and the names that lead to these blocks remain, and tell later passes of the loss. */
+static void drop_metadata(struct checker *checker, u64 range, u64 block, u64 end)
 {
-	lost(checker, ino, NULL, "bytes %llu to %llu, which become zeros",
-	     block << CONTIGFS_BLOCK_SHIFT, (end << CONTIGFS_BLOCK_SHIFT) - 1);
+	problem(checker, ino_of(range), "%llu damaged metadata block%s at block %llu; dropping",
+		end - block, end - block == 1 ? "" : "s", block);
+	if (range == TABLE_RANGE)
+		forbid_writers(checker);
+	drop_blocks(checker, range, block, end);
 }
 
 void check_checksums(struct checker *checker)
 {
 	struct contigfs_scrub scrub = { .skip_data = checker->options->skip_data };
 
-	while (!scrub.done && succeeded(checker, contigfs_scrub_step(checker->pool, &scrub))) {
-		u64 first = scrub.block - scrub.damaged, ino = ino_of(scrub.range);
-		bool is_data = scrub.range == contigfs_range(CONTIGFS_KIND_DATA, ino);
-
+	while (!scrub.done && !checker->error &&
+	       succeeded(checker, contigfs_scrub_step(checker->pool, &scrub))) {
 		if (!scrub.damaged)
 			continue;
-		problem(checker, ino, "%u damaged %s block%s at block %llu; dropping",
-			scrub.damaged, is_data ? "data" : "metadata", scrub.damaged == 1 ? "" : "s",
-			first);
-		drop_blocks(checker, scrub.range, first, scrub.block);
-		if (is_data)
-			data_lost(checker, ino, first, scrub.block);
+		if (is_kind(scrub.range, CONTIGFS_KIND_DATA))
+			lose_data(checker, scrub.range, scrub.block - scrub.damaged, scrub.block);
+		else
+			drop_metadata(checker, scrub.range, scrub.block - scrub.damaged, scrub.block);
 	}
 }
 
-/* The end of the last block that has been written. */
-static u64 written_end(struct checker *checker, u64 range)
+/* Zeros fill the last block from the end of the file on, so only what precedes them was written. */
+static u64 guess_size(struct checker *checker, u64 range)
 {
-	struct flash_extent extent = {};
-	u64 end = 0;
+	u64 end = written_end(checker, range);
+	size_t len = CONTIGFS_BLOCK_SIZE;
+	struct page page;
 
-	while (next_extent(checker, range, extent.block + extent.count, &extent))
-		if (extent.state != FLASH_RESERVED && extent.block < CONTIGFS_RANGE_BLOCKS)
-			end = min(extent.block + extent.count, CONTIGFS_RANGE_BLOCKS);
-	return end;
+	if (!end)
+		return 0;
+	if (!flash_read_sync(checker->pool, range, end - 1, &(struct flash_read_block){ &page }, 1))
+		while (len > 1 && !page.bytes[len - 1])
+			len--;
+	return (end - 1) * CONTIGFS_BLOCK_SIZE + len;
 }
 
 /* Contents outlive their inode's record, and the names that lead to it usually do too. */
@@ -54,7 +69,7 @@ static u16 owner_mode(struct checker *checker, enum contigfs_kind kind, u64 ino)
 		revive_inode(checker, ino, S_IFDIR | 0700, 0);
 	else if (!disk.mode && kind == CONTIGFS_KIND_DATA)
 		revive_inode(checker, ino, S_IFREG | 0600,
-			     written_end(checker, contigfs_range(kind, ino)) * CONTIGFS_BLOCK_SIZE);
+			     guess_size(checker, contigfs_range(kind, ino)));
 	else
 		return le16_to_cpu(disk.mode);
 	read_record(checker, ino, &disk);
@@ -70,7 +85,7 @@ static u64 range_limit(struct checker *checker, u64 range)
 
 	if (range == SUPER_RANGE)
 		return 1;
-	if (range == TABLE_RANGE || range == BITMAP_RANGE)
+	if (range == TABLE_RANGE || range == BITMAP_RANGE || range == LEDGER_RANGE)
 		return TABLE_BLOCKS;
 	if (range & CONTIGFS_RANGE_TREE || !ino || ino > TABLE_BLOCKS * CONTIGFS_INODES_PER_BLOCK)
 		return 0;
@@ -97,13 +112,8 @@ static void drop_strays(struct checker *checker, u64 range, u64 limit)
 
 void check_ranges(struct checker *checker)
 {
-	for (u64 range = 0; range < FLASH_RANGE_LIMIT; range++) {
-		int err = flash_next_range(checker->pool, &range);
-
-		if (err == -ENOENT || !succeeded(checker, err))
-			return;
+	for (u64 range = 0; next_range(checker, &range); range++)
 		drop_strays(checker, range, range_limit(checker, range));
-	}
 }
 
 static int ignore_xattr(void *context, const struct contigfs_name *name)
@@ -117,7 +127,7 @@ static void check_xattrs(struct checker *checker, u64 ino, struct contigfs_disk_
 
 	if (is_damage(checker, contigfs_xattr_list(&checker->fs, ino, ignore_xattr, NULL))) {
 		problem(checker, ino, "its xattrs cannot be read; dropping them");
-		lost(checker, ino, NULL, "its xattrs and ACLs");
+		lost(checker, (struct loss){ ino, LOSS_XATTRS });
 		disk->xattr_bytes = 0;
 		write_record(checker, ino, disk);
 		drop_blocks(checker, range, 0, FLASH_RANGE_BLOCKS);
@@ -138,25 +148,40 @@ static void check_symlink(struct checker *checker, u64 ino, struct contigfs_disk
 		return;
 	}
 	problem(checker, ino, "its target cannot be read; deleting the symlink");
+	forbid_writers(checker);
 	drop_blocks(checker, range, 0, FLASH_RANGE_BLOCKS);
 	drop_blocks(checker, contigfs_range(CONTIGFS_KIND_XATTR, ino), 0, FLASH_RANGE_BLOCKS);
 	*disk = (struct contigfs_disk_inode){};
 	write_record(checker, ino, disk);
 }
 
-/* The map no longer says which blocks of a gap were holes. */
-static void note_gaps(struct checker *checker, u64 ino, u64 size)
+static bool is_named(struct checker *checker, u64 range, u64 block)
 {
-	u64 range = contigfs_range(CONTIGFS_KIND_DATA, ino);
+	struct flash_entry entry;
 
-	array_for_each(gap, &checker->gaps) {
-		u64 first = gap->first_range == range ? gap->first_block : 0;
-		u64 end = DIV_ROUND_UP(size, CONTIGFS_BLOCK_SIZE);
+	return !succeeded(checker, flash_map_get(checker->pool, (struct flash_key){ range, block },
+						 &entry, 1)) || entry.crc == NAMED_MARK;
+}
 
-		if (gap->end_range == range)
-			end = min(end, gap->end_block);
-		if (gap->first_range <= range && range <= gap->end_range && first < end)
-			data_lost(checker, ino, first, end);
+/* A mounted pool marks blocks as lost too, and tells only its log. */
+static void name_lost_blocks(struct checker *checker, u64 range)
+{
+	struct flash_extent extent = {};
+
+	while (next_extent(checker, range, extent.block + extent.count, &extent)) {
+		u64 end = extent.block + extent.count;
+
+		for (u64 block = extent.block; extent.state == FLASH_LOST && block < end; block++) {
+			u64 first = block;
+
+			while (block < end && !is_named(checker, range, block))
+				block++;
+			if (first == block)
+				continue;
+			problem(checker, ino_of(range), "%llu data block%s at block %llu had been lost",
+				block - first, block - first == 1 ? "" : "s", first);
+			lose_blocks(checker, ino_of(range), first, block);
+		}
 	}
 }
 
@@ -166,17 +191,18 @@ static void check_data(struct checker *checker, u64 ino, struct contigfs_disk_in
 	u64 blocks = count_blocks(checker, range), end = written_end(checker, range);
 	u64 size = le64_to_cpu(disk->size);
 
+	name_lost_blocks(checker, range);
 	if (blocks != le64_to_cpu(disk->blocks)) {
 		problem(checker, ino, "it has %llu blocks, not %llu; correcting the count", blocks,
 			le64_to_cpu(disk->blocks));
-		note_gaps(checker, ino, size);
 		disk->blocks = cpu_to_le64(blocks);
 		write_record(checker, ino, disk);
 	}
 	if (end > DIV_ROUND_UP(size, CONTIGFS_BLOCK_SIZE) &&
 	    !(le16_to_cpu(disk->state) & CONTIGFS_STATE_TRUNCATING)) {
 		problem(checker, ino, "it has data past its size of %llu; enlarging it", size);
-		disk->size = cpu_to_le64(end << CONTIGFS_BLOCK_SHIFT);
+		disk->size = cpu_to_le64(guess_size(checker, range));
+		raise_change(disk);
 		write_record(checker, ino, disk);
 	}
 }

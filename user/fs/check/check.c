@@ -3,11 +3,7 @@
 #include "checker.h"
 #include "overlay.h"
 
-struct pool_devices {
-	const struct flash_device *list;
-	unsigned int count;
-	struct flash_message *why;
-};
+#define CACHED_BLOCKS	SZ_64K
 
 /* They read as the devices do, and keep what is written in memory. */
 struct stand_ins {
@@ -34,126 +30,119 @@ static void stand_ins_destroy(struct stand_ins *stand_ins)
 		overlay_destroy(&stand_ins->overlays[i]);
 }
 
-static int give_reason(const struct pool_devices *devices, int err, const char *why)
-{
-	snprintf(devices->why->text, sizeof(devices->why->text), "%s: %s", devices->list[0].name,
-		 why ?: strerror(-err));
-	return err;
-}
+/* These are told once it is certain that the pool is not refused for its features. */
+typedef ARRAY_OF(char *) text_array;
 
 static void note_flash_problem(void *context, const struct flash_problem *found)
 {
-	struct checker *checker = context;
-
-	problem(checker, 0, "%s", found->text);
-	if (found->lost)
-		*array_append(&checker->gaps) = (struct gap){
-			found->first_range, found->first_block, found->end_range, found->end_block
-		};
-}
-
-static int open_pool(struct checker *checker, const struct pool_devices *devices,
-		     unsigned int flags)
-{
-	struct flash_open_options options = {
-		.flags = flags | FLASH_OPEN_NODISCARD | FLASH_OPEN_OVERDRAW,
-		.cached_blocks = SZ_64K,
-		.context = checker,
-		.report = note_flash_problem,
-	};
-
-	return flash_open(devices->list, devices->count, &options, &checker->pool, devices->why);
-}
-
-static void ignore_problem(void *context, const struct flash_problem *found)
-{
+	*array_append((text_array *)context) = kstrdup(found->text, GFP_KERNEL | __GFP_NOFAIL);
 }
 
 /* Whether the flash controller finds nothing wrong with its own structures. */
-static bool controller_is_sound(struct checker *checker, const struct pool_devices *devices)
+static bool controller_is_sound(const struct flash_device *devices, unsigned int count)
 {
+	struct flash_open_options options = { FLASH_OPEN_READONLY, .cached_blocks = CACHED_BLOCKS };
+	struct flash_message why;
+	struct flash_pool *pool;
 	int problems;
 
-	if (open_pool(checker, devices, FLASH_OPEN_READONLY))
+	if (flash_open(devices, count, &options, &pool, &why))
 		return false;
-	problems = flash_check(checker->pool, ignore_problem, NULL);
-	flash_close(checker->pool);
+	problems = flash_check(pool, NULL, NULL);
+	flash_close(pool);
 	return !problems;
 }
 
-/*
- * Opening a pool for writing changes it, and a repair may be needed before the header can be read.
- * So this looks through stand-ins. Any other failure is left for the check itself to report.
- */
-static int refuse_unknown_features(const struct pool_devices *devices, bool sound)
+/* After these, the file system is consistent, but for inodes that have no name. */
+static void check_structures(struct checker *checker)
 {
-	struct checker scout = { .options = &(struct check_options){},
-				 .result = &(struct check_result){} };
-	struct stand_ins stand_ins;
-	struct flash_message ignored;
-	const char *why;
-	int err = 0;
-
-	stand_ins_init(&stand_ins, devices->list, devices->count);
-	if (!open_pool(&scout, &(struct pool_devices){ stand_ins.list, devices->count, &ignored },
-		       sound ? FLASH_OPEN_READONLY : FLASH_OPEN_REPAIR)) {
-		err = open_super(&scout, &why);
-		if (!err)
-			contigfs_core_close(&scout.fs);
-		flash_close(scout.pool);
-	}
-	stand_ins_destroy(&stand_ins);
-	free(scout.gaps.items);
-	return err == -EOPNOTSUPP ? give_reason(devices, err, why) : 0;
-}
-
-static void check_file_system(struct checker *checker, const char **why)
-{
-	struct flash_stats stats;
-
 	check_checksums(checker);
-	if (!check_super(checker, why)) {
-		report_losses(checker);
-		return;
-	}
 	check_records(checker);
 	check_ranges(checker);
 	load_inodes(checker);
 	check_allocation(checker);
+	checker->result->inodes = checker->inodes.count;
 	array_for_each(inode, &checker->inodes)
 		if (S_ISDIR(inode->mode))
 			check_directory(checker, inode);
 	check_connections(checker);
 	check_orphans(checker);
-	report_losses(checker);
-	contigfs_core_close(&checker->fs);
-
-	flash_get_stats(checker->pool, &stats);
-	checker->result->inodes = checker->inodes.count;
-	checker->result->used_blocks = stats.used;
-	checker->result->capacity = stats.capacity;
 }
 
-static int check_devices(struct checker *checker, const struct pool_devices *devices)
+/* Returns an error that @why explains. Others are left in @checker. */
+static int check_file_system(struct checker *checker, struct flash_message *why)
 {
-	bool sound = controller_is_sound(checker, devices);
-	const char *why = NULL;
+	struct flash_stats stats;
 	int err;
 
-	err = refuse_unknown_features(devices, sound) ?:
-	      open_pool(checker, devices, sound ? 0 : FLASH_OPEN_REPAIR);
+	if (checker->made_header)
+		problem(checker, 0, "the file system's header is damaged; making a new one");
+	load_ledger(checker);
+	settle_doubts(checker);
+	account_for_gaps(checker);
+	if (checker->error)
+		return 0;
+	err = repair_finish(&checker->repair, why);
 	if (err)
 		return err;
-	if (!sound && !checker->result->problems)
-		problem(checker, 0, "the flash controller's records are not sound; rewriting them");
-	check_file_system(checker, &why);
-	succeeded(checker, flash_close(checker->pool));
 
-	if (!checker->error && !sound && !controller_is_sound(checker, devices)) {
-		why = "the flash controller's records cannot be repaired";
+	check_structures(checker);
+	sort_losses(checker);
+	raise_changes(checker);
+	/* What follows takes space, which the user may have to make first. */
+	allow_writers(checker);
+	if (!checker->error)
+		succeeded(checker, flash_commit(checker->pool, FLASH_COMMIT_ALL));
+	reconnect_inodes(checker);
+	sort_losses(checker);
+	report_losses(checker);
+	if (checker->error == -ENOSPC && !checker->fs.repairing)
+		checker->why = "the pool has no room for /" LOST_AND_FOUND
+			       "; mount it, delete some files, and repair it again";
+
+	flash_get_stats(checker->pool, &stats);
+	checker->result->used_blocks = stats.used;
+	checker->result->capacity = stats.capacity;
+	return 0;
+}
+
+static int check_devices(struct checker *checker, const struct flash_device *devices,
+			 unsigned int count, struct flash_message *why)
+{
+	text_array mended = {};
+	struct flash_open_options options = {
+		.flags = FLASH_OPEN_NODISCARD | FLASH_OPEN_OVERDRAW |
+			 (checker->options->accept_stale ? FLASH_OPEN_ACCEPT_STALE : 0),
+		.cached_blocks = CACHED_BLOCKS,
+		.context = &mended,
+		.report = note_flash_problem,
+	};
+	int err = repair_open(&checker->repair, devices, count, &options, why);
+	bool is_open;
+
+	checker->pool = checker->repair.pool;
+	is_open = !err && check_header(checker);
+	array_for_each(text, &mended) {
+		problem(checker, 0, "%s", *text);
+		free(*text);
+	}
+	free(mended.items);
+	if (is_open) {
+		err = check_file_system(checker, why);
+		contigfs_core_close(&checker->fs);
+	}
+	succeeded(checker, repair_close(&checker->repair));
+	if (err)
+		return err;
+
+	if (!checker->error && mended.count && !controller_is_sound(devices, count)) {
+		checker->why = "the flash controller's records cannot be repaired";
 		checker->error = -EUCLEAN;
 	}
-	return checker->error ? give_reason(devices, checker->error, why) : 0;
+	if (!checker->error)
+		return 0;
+	return flash_say(why, checker->error, "%s: %s", devices->name,
+			 checker->why ?: strerror(-checker->error));
 }
 
 int check_pool(const struct flash_device *devices, unsigned int count,
@@ -170,12 +159,15 @@ int check_pool(const struct flash_device *devices, unsigned int count,
 
 	/* The shared code's log lines would only advise running fsck. */
 	platform_quiet = true;
-	err = check_devices(&checker, &(struct pool_devices){
-		.list = options->repair ? devices : stand_ins.list, .count = count, .why = why });
+	err = check_devices(&checker, options->repair ? devices : stand_ins.list, count, why);
 	platform_quiet = was_quiet;
 
 	stand_ins_destroy(&stand_ins);
+	array_for_each(inode, &checker.inodes)
+		free(inode->name);
 	free(checker.inodes.items);
-	free(checker.gaps.items);
+	array_for_each(loss, &checker.losses)
+		free(loss->name);
+	free(checker.losses.items);
 	return err;
 }

@@ -8,6 +8,7 @@
 struct check_options {
 	bool repair;		/* otherwise the repairs are made in memory, and dropped */
 	bool skip_data;		/* do not verify the checksums of file data */
+	bool accept_stale;	/* take an old copy of a member, and lose what it lacks */
 	FILE *report;		/* gets a line for each problem and each loss; may be NULL */
 
 	/* The same in parts, if not NULL. @ino is 0 for none, and @path has no escapes. */
@@ -22,9 +23,10 @@ struct check_result {
 	u64 inodes;
 	u64 used_blocks;
 	u64 capacity;
+	char list[64];		/* the path of the list of losses, if there are any */
 };
 
-/* An error means that the check, and so any repair, did not reach its end. */
+/* An error means that the check, and so any repair, did not reach its end. It can be run again. */
 int check_pool(const struct flash_device *devices, unsigned int count,
 	       const struct check_options *options, struct check_result *result,
 	       struct flash_message *why);

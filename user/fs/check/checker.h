@@ -2,6 +2,11 @@
 /*
  * What the passes share. Each pass repairs what it finds at once, so the later ones rely on it.
  *
+ * Changes become durable in the order in which they are made, and a run may end after any of them.
+ * So a pass calls lost() before it destroys the evidence of a loss, writes what it saves before it
+ * drops the original, and calls forbid_writers() before it leaves a state that a mount could make
+ * worse.
+ *
  * The first error that is not damage sticks in @error. From then on, the helpers read zeros, find
  * nothing and change nothing, so a pass need not test each call.
  */
@@ -10,10 +15,18 @@
 
 #include "check.h"
 #include "private.h"
+#include "repair.h"
+
+#define LEDGER_RANGE	contigfs_range(CONTIGFS_KIND_LEDGER, 0)
+#define LOST_AND_FOUND	"lost+found"
+
+/* In the place of its checksum, a lost block has this once fsck has named it. */
+#define NAMED_MARK	0x656d616eU
 
 struct known_inode {
 	u64 ino;
 	u64 parent;		/* the first directory seen to name it, or 0 */
+	char *name;		/* that it has there, if it is a directory */
 	u32 names;
 	u32 subdirs;
 	u16 mode;
@@ -21,69 +34,118 @@ struct known_inode {
 	enum { PATH_UNKNOWN, PATH_WALKING, PATH_SETTLED } path;
 };
 
+/* The ledger stores these numbers. */
+enum loss_kind {
+	LOSS_CHANGES = 1,	/* of no inode: any of them may have gone back in time */
+	LOSS_BLOCKS,		/* from @first up to @end; they read as errors */
+	LOSS_SOME_BLOCKS,	/* somewhere in there; they read as zeros */
+	LOSS_RECORD,
+	LOSS_XATTRS,
+	LOSS_ENTRIES,		/* of a directory, whose names are not known */
+	LOSS_FILE,		/* that the directory's entry @name led to */
+	LOSS_ENTRY,		/* @name; what it led to has another */
+	LOSS_NAME,
+	LOSS_OTHER_NAMES,
+	LOSS_KINDS
+};
+
 struct loss {
 	u64 ino;
-	char *name;		/* an entry of directory @ino, or NULL for the inode itself */
-	char *text;
+	enum loss_kind kind;
+	u64 first, end;
+	char *name;
 };
-
-/* A run of the map that the flash controller gave up. */
-struct gap {
-	u64 first_range, first_block;
-	u64 end_range, end_block;
-};
-
-#define ARRAY_OF(type)	struct { typeof(type) *items; size_t count; }
-/* Evaluates to the new last item, for the caller to fill in. */
-#define array_append(array) \
-	(array_grow((void **)&(array)->items, (array)->count, sizeof(*(array)->items)), \
-	 &(array)->items[(array)->count++])
-#define array_for_each(item, array) \
-	for (typeof((array)->items) item = (array)->items; \
-	     item && item < (array)->items + (array)->count; item++)
 
 struct checker {
 	const struct check_options *options;
 	struct check_result *result;
+	struct repair repair;
 	struct flash_pool *pool;
 	struct contigfs_core fs;
 	int error;
+	const char *why;		/* in words, or NULL */
+	bool made_header;
 
 	ARRAY_OF(struct known_inode) inodes;	/* by rising number */
 	ARRAY_OF(struct loss) losses;
-	ARRAY_OF(struct gap) gaps;
+	bool uncertain;			/* they include LOSS_CHANGES */
+	u64 ledger_block;		/* that takes the next loss */
+	u32 ledger_bytes;		/* that it holds */
 };
+
+static inline u64 ino_of(u64 range)
+{
+	return FIELD_GET(CONTIGFS_RANGE_INO, range);
+}
+
+static inline bool is_kind(u64 range, enum contigfs_kind kind)
+{
+	return range == contigfs_range(kind, ino_of(range));
+}
 
 /* access.c */
 
-void array_grow(void **items, size_t count, size_t size);
 /* Returns whether there has been no error, this one included. */
 bool succeeded(struct checker *checker, int err);
 /* Whether @err means damage. Any other error sticks. */
 bool is_damage(struct checker *checker, int err);
 
+/* Advances *@range to the first range at or after it that is not empty. */
+bool next_range(struct checker *checker, u64 *range);
 bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_extent *extent);
 /* Advances *@block to the first block at or after it that is no hole. */
 bool next_block(struct checker *checker, u64 range, u64 *block);
 u64 count_blocks(struct checker *checker, u64 range);
+/* The end of the last block that has been written. */
+u64 written_end(struct checker *checker, u64 range);
 u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end);
+/* Makes these blocks of a file read as errors until they are rewritten, and notes the loss. */
+void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end);
+
 /* Copies a metadata block. False if it is a hole or malformed. */
 bool read_block(struct checker *checker, u64 range, u64 block, void *copy);
 /* Changes a part of a metadata block, which it creates if need be. */
 void write_bytes(struct checker *checker, u64 range, u64 block, size_t offset, const void *bytes,
 		 size_t len);
-void read_record(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk);
+/* In one step, whatever was there gives way to the first @len bytes of @copy, but for the header. */
+void replace_block(struct checker *checker, u64 range, u64 block, const void *copy, size_t len);
+/* False if its block is a hole or malformed; the record is then all zeros. */
+bool read_record(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk);
 void write_record(struct checker *checker, u64 ino, const struct contigfs_disk_inode *disk);
+/* Tells caches that the contents are not what they were. */
+void raise_change(struct contigfs_disk_inode *disk);
 struct known_inode *find_inode(struct checker *checker, u64 ino);
 
-/* report.c */
+/* ledger.c */
+
+/* Takes over the losses that an interrupted run has found. */
+void load_ledger(struct checker *checker);
+/* @loss.name is copied. */
+void lost(struct checker *checker, struct loss loss);
+/* Sorts the losses by inode, and merges those that say the same. */
+void sort_losses(struct checker *checker);
+void raise_changes(struct checker *checker);
+
+/* report.c and list.c */
 
 /* @ino is 0 for what belongs to no inode. */
 void problem(struct checker *checker, u64 ino, const char *format, ...) __printf(3, 4);
-void lost(struct checker *checker, u64 ino, const char *name, const char *format, ...)
-	__printf(4, 5);
-/* Lists the losses by path, and frees them. */
+/* Lists the sorted losses by path, and moves them from the ledger to lost+found. */
 void report_losses(struct checker *checker);
+void keep_list(struct checker *checker, const char *text, size_t len);
+
+/* header.c */
+
+/* Opens @checker->fs, unless it fails. -EOPNOTSUPP means unknown features. */
+bool check_header(struct checker *checker);
+/* Between the two, the file system can be mounted read-only at most. */
+void forbid_writers(struct checker *checker);
+void allow_writers(struct checker *checker);
+
+/* gaps.c and doubts.c: before repair_finish() */
+
+void settle_doubts(struct checker *checker);
+void account_for_gaps(struct checker *checker);
 
 /* blocks.c */
 
@@ -93,16 +155,13 @@ void check_contents(struct checker *checker, u64 ino, struct contigfs_disk_inode
 
 /* table.c */
 
-/* These two leave @checker->fs open, unless they fail. -EOPNOTSUPP means unknown features. */
-int open_super(struct checker *checker, const char **why);
-bool check_super(struct checker *checker, const char **why);
 void check_records(struct checker *checker);
 void revive_inode(struct checker *checker, u64 ino, u16 mode, u64 size);
 void set_links(struct contigfs_disk_inode *disk, u32 nlink);
 void load_inodes(struct checker *checker);
 void check_allocation(struct checker *checker);
 
-/* dirs.c */
+/* dirs.c and dir_rebuild.c */
 
 struct entry {
 	u64 key;
@@ -114,15 +173,23 @@ struct entry {
 typedef ARRAY_OF(struct entry) entry_array;
 
 void check_directory(struct checker *checker, struct known_inode *dir);
+void rebuild_directory(struct checker *checker, u64 ino);
+/* Appends a leaf's entries. Returns whether their names are distinct, and have the right keys. */
+bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_node *leaf,
+		     entry_array *entries);
+void free_entries(entry_array *entries);
 /* False if the name is taken. */
 bool add_entry(struct checker *checker, u64 dir, const char *name, u64 ino, u8 type);
 void remove_entry(struct checker *checker, u64 dir, const char *name);
-/* The first name that @dir has for @ino, or NULL. The caller frees it. */
-char *name_in(struct checker *checker, u64 dir, u64 ino);
+void set_parent(struct known_inode *inode, u64 dir, const char *name);
 
 /* links.c */
 
 void check_connections(struct checker *checker);
 void check_orphans(struct checker *checker);
+/* Gives a name to each inode that check_connections() has found adrift. */
+void reconnect_inodes(struct checker *checker);
+/* Makes it if need be. NULL after an error. */
+struct known_inode *open_lost_and_found(struct checker *checker);
 
 #endif /* CONTIGFS_CHECKER_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Directories. One whose tree is not sound is built anew from the leaves that it has left. */
+/* Directories must be sound trees, whose entries lead to inodes in use. */
 #include "checker.h"
 
 #define ANY_LEVEL	(-1)
@@ -17,8 +17,25 @@ static struct contigfs_name name_of(const char *text)
 	return (struct contigfs_name){ text, strlen(text) };
 }
 
-static void collect_entries(entry_array *entries, const struct contigfs_disk_dir_node *leaf)
+/* Only names with the same hash can be equal, and those are adjacent. */
+static bool is_well_placed(struct checker *checker, const entry_array *entries, size_t first)
 {
+	const struct entry *last = &entries->items[entries->count - 1];
+	struct contigfs_name name = name_of(last->name);
+	u64 base = contigfs_key_base(last->key);
+
+	for (size_t i = entries->count - 1; i > first && entries->items[i - 1].key >= base; i--)
+		if (!strcmp(entries->items[i - 1].name, last->name))
+			return false;
+	return base == contigfs_name_key(&checker->fs, &name);
+}
+
+bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_node *leaf,
+		     entry_array *entries)
+{
+	size_t first = entries->count;
+	bool sound = true;
+
 	for (unsigned int offset = 0; offset < le16_to_cpu(leaf->bytes);) {
 		const struct contigfs_disk_dirent *disk = (const void *)leaf->items + offset;
 
@@ -30,10 +47,12 @@ static void collect_entries(entry_array *entries, const struct contigfs_disk_dir
 				       disk->name_len),
 		};
 		offset += contigfs_dirent_size(disk->name_len);
+		sound &= is_well_placed(checker, entries, first);
 	}
+	return sound;
 }
 
-static void free_entries(entry_array *entries)
+void free_entries(entry_array *entries)
 {
 	array_for_each(entry, entries)
 		free(entry->name);
@@ -44,22 +63,11 @@ static void free_entries(entry_array *entries)
 static bool walk_leaf(struct tree_walk *walk, const struct contigfs_disk_dir_node *leaf, u64 low,
 		      u64 end)
 {
-	size_t first = walk->entries.count;
+	entry_array *entries = &walk->entries;
+	size_t first = entries->count;
 
-	collect_entries(&walk->entries, leaf);
-	for (size_t i = first; i < walk->entries.count; i++) {
-		const struct entry *entries = walk->entries.items;
-		struct contigfs_name name = name_of(entries[i].name);
-		u64 base = contigfs_key_base(entries[i].key);
-
-		if (base < low || base >= end ||
-		    base != contigfs_name_key(&walk->checker->fs, &name))
-			return false;
-		for (size_t same = i; same > first && entries[same - 1].key >= base; same--)
-			if (!strcmp(entries[same - 1].name, entries[i].name))
-				return false;
-	}
-	return true;
+	return collect_entries(walk->checker, leaf, entries) && entries->items[first].key >= low &&
+	       entries->items[entries->count - 1].key < end;
 }
 
 /* Levels fall and bounds narrow, so no node is accepted twice. */
@@ -128,39 +136,11 @@ void remove_entry(struct checker *checker, u64 dir, const char *name)
 	change_entry(checker, dir, name, 0);
 }
 
-static void rebuild(struct tree_walk *walk, u64 ino, struct contigfs_disk_inode *disk)
+void set_parent(struct known_inode *inode, u64 dir, const char *name)
 {
-	struct checker *checker = walk->checker;
-	struct contigfs_disk_dir_node node;
-	entry_array salvaged = {};
-	u64 readable = 0;
-
-	problem(checker, ino, "the directory is not sound; rebuilding it");
-	for (u64 block = 0; next_block(checker, walk->range, &block); block++) {
-		if (!read_block(checker, walk->range, block, &node))
-			continue;
-		readable++;
-		if (!node.level)
-			collect_entries(&salvaged, &node);
-	}
-	if (readable < le64_to_cpu(disk->blocks))
-		lost(checker, ino, NULL, "a part of the directory; see /lost+found for its files");
-
-	drop_blocks(checker, walk->range, 0, FLASH_RANGE_BLOCKS);
-	disk->size = 0;
-	disk->blocks = 0;
-	disk->next_dir_block = 0;
-	set_links(disk, max(le32_to_cpu(disk->nlink), 2U));
-	write_record(checker, ino, disk);
-
-	free_entries(&walk->entries);
-	array_for_each(entry, &salvaged) {
-		if (add_entry(checker, ino, entry->name, entry->ino, entry->type))
-			*array_append(&walk->entries) = *entry;
-		else
-			free(entry->name);
-	}
-	free(salvaged.items);
+	inode->parent = dir;
+	free(inode->name);
+	inode->name = S_ISDIR(inode->mode) ? kstrdup(name, GFP_KERNEL | __GFP_NOFAIL) : NULL;
 }
 
 static void check_entry(struct checker *checker, struct known_inode *dir, const struct entry *entry)
@@ -170,13 +150,14 @@ static void check_entry(struct checker *checker, struct known_inode *dir, const 
 	if (!target) {
 		problem(checker, dir->ino, "an entry leads to free inode %llu; removing it",
 			entry->ino);
-		lost(checker, dir->ino, entry->name, "the whole file");
+		lost(checker, (struct loss){ dir->ino, LOSS_FILE, .name = entry->name });
 		remove_entry(checker, dir->ino, entry->name);
 		return;
 	}
 	if (S_ISDIR(target->mode) && (target->names || target->ino == CONTIGFS_ROOT_INO)) {
 		problem(checker, dir->ino,
 			"an entry is a second name for directory %llu; removing it", entry->ino);
+		lost(checker, (struct loss){ dir->ino, LOSS_ENTRY, .name = entry->name });
 		remove_entry(checker, dir->ino, entry->name);
 		return;
 	}
@@ -186,50 +167,34 @@ static void check_entry(struct checker *checker, struct known_inode *dir, const 
 		change_entry(checker, dir->ino, entry->name, contigfs_mode_to_type(target->mode));
 	}
 	if (!target->names++)
-		target->parent = dir->ino;
+		set_parent(target, dir->ino, entry->name);
 	dir->subdirs += S_ISDIR(target->mode);
+}
+
+static bool walk_tree(struct tree_walk *walk, u64 ino)
+{
+	u64 blocks = count_blocks(walk->checker, walk->range);
+	struct contigfs_disk_inode disk;
+
+	read_record(walk->checker, ino, &disk);
+	walk->block_limit = le64_to_cpu(disk.next_dir_block);
+	walk->nodes = 0;
+	free_entries(&walk->entries);
+	if (blocks && (!disk.nlink || !walk_node(walk, 0, ANY_LEVEL, 0, CONTIGFS_DIR_END_KEY)))
+		return false;
+	return walk->nodes == blocks && le64_to_cpu(disk.blocks) == blocks &&
+	       le64_to_cpu(disk.size) == blocks << CONTIGFS_BLOCK_SHIFT;
 }
 
 void check_directory(struct checker *checker, struct known_inode *dir)
 {
-	struct tree_walk walk = { .checker = checker };
-	struct contigfs_disk_inode disk;
-	u64 blocks;
+	struct tree_walk walk = { checker, contigfs_range(CONTIGFS_KIND_DIR, dir->ino) };
 
-	read_record(checker, dir->ino, &disk);
-	walk.range = contigfs_range(CONTIGFS_KIND_DIR, dir->ino);
-	walk.block_limit = le64_to_cpu(disk.next_dir_block);
-	blocks = count_blocks(checker, walk.range);
-
-	if ((blocks && !walk_node(&walk, 0, ANY_LEVEL, 0, CONTIGFS_DIR_END_KEY)) ||
-	    walk.nodes != blocks || le64_to_cpu(disk.blocks) != blocks ||
-	    le64_to_cpu(disk.size) != blocks << CONTIGFS_BLOCK_SHIFT || (blocks && !disk.nlink))
-		rebuild(&walk, dir->ino, &disk);
-
+	if (!walk_tree(&walk, dir->ino)) {
+		rebuild_directory(checker, dir->ino);
+		succeeded(checker, walk_tree(&walk, dir->ino) ? 0 : -EUCLEAN);
+	}
 	array_for_each(entry, &walk.entries)
 		check_entry(checker, dir, entry);
 	free_entries(&walk.entries);
-}
-
-struct name_search {
-	u64 ino;
-	char *name;
-};
-
-static bool match_ino(void *context, const struct contigfs_dirent *entry)
-{
-	struct name_search *search = context;
-
-	if (entry->ino == search->ino)
-		search->name = strndup(entry->name.bytes, entry->name.len);
-	return !search->name;
-}
-
-char *name_in(struct checker *checker, u64 dir, u64 ino)
-{
-	struct name_search search = { .ino = ino };
-	u64 pos = 0;
-
-	contigfs_dir_iterate(&checker->fs, dir, &pos, match_ino, &search);
-	return search.name;
 }

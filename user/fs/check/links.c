@@ -2,16 +2,11 @@
 /* Every inode must be reachable from the root and count its names, or be on the orphan list. */
 #include "checker.h"
 
-#define LOST_AND_FOUND	"lost+found"
-
 static void break_loop(struct checker *checker, struct known_inode *dir)
 {
-	char *name = name_in(checker, dir->parent, dir->ino);
-
 	problem(checker, dir->ino, "the directory lies inside itself; removing its name");
-	if (succeeded(checker, name ? 0 : -EUCLEAN))
-		remove_entry(checker, dir->parent, name);
-	free(name);
+	lost(checker, (struct loss){ dir->parent, LOSS_ENTRY, .name = dir->name });
+	remove_entry(checker, dir->parent, dir->name);
 	find_inode(checker, dir->parent)->subdirs--;
 	dir->parent = 0;
 	dir->names = 0;
@@ -50,14 +45,15 @@ static u64 create_directory(struct checker *checker, const struct contigfs_name 
 	insert_inode(checker, (struct known_inode){
 		.ino = new.attr.ino,
 		.mode = new.attr.mode,
-		.parent = CONTIGFS_ROOT_INO,
 		.names = 1,
 	});
+	set_parent(find_inode(checker, new.attr.ino), CONTIGFS_ROOT_INO, name->bytes);
+	checker->result->inodes++;
 	find_inode(checker, CONTIGFS_ROOT_INO)->subdirs++;
 	return new.attr.ino;
 }
 
-static u64 open_lost_and_found(struct checker *checker)
+struct known_inode *open_lost_and_found(struct checker *checker)
 {
 	char text[32] = LOST_AND_FOUND;
 
@@ -67,12 +63,12 @@ static u64 open_lost_and_found(struct checker *checker)
 		int err = contigfs_dir_lookup(&checker->fs, CONTIGFS_ROOT_INO, &name, &attr);
 
 		if (err == -ENOENT)
-			return create_directory(checker, &name);
+			return find_inode(checker, create_directory(checker, &name));
 		if (succeeded(checker, err) && S_ISDIR(attr.mode))
-			return attr.ino;
+			return find_inode(checker, attr.ino);
 		snprintf(text, sizeof(text), LOST_AND_FOUND ".%u", attempt);
 	}
-	return 0;
+	return NULL;
 }
 
 static void check_links(struct checker *checker, const struct known_inode *inode, bool tell)
@@ -93,6 +89,10 @@ static void check_links(struct checker *checker, const struct known_inode *inode
 			problem(checker, inode->ino,
 				"it has %u links, not %u; correcting the count", nlink,
 				le32_to_cpu(disk.nlink));
+		/* If nothing else was lost, the count was simply wrong. */
+		if (tell && !S_ISDIR(inode->mode) && nlink < le32_to_cpu(disk.nlink) &&
+		    checker->losses.count)
+			lost(checker, (struct loss){ inode->ino, LOSS_OTHER_NAMES });
 		set_links(&disk, nlink);
 		write_record(checker, inode->ino, &disk);
 	}
@@ -112,22 +112,42 @@ static void reconnect(struct checker *checker, struct known_inode *inode, struct
 	unsigned int attempt = 0;
 	char name[48];
 
-	snprintf(name, sizeof(name), "#%llu", inode->ino);
-	while (!add_entry(checker, home->ino, name, inode->ino, type) && !checker->error)
-		snprintf(name, sizeof(name), "#%llu.%u", inode->ino, ++attempt);
-	problem(checker, inode->ino, "no name leads to it; moving it to /" LOST_AND_FOUND);
-	lost(checker, inode->ino, NULL, "its name");
+	problem(checker, inode->ino, "no name leads to it; moving it to /%s", home->name);
+	lost(checker, (struct loss){ inode->ino, LOSS_NAME });
+	/* The record changes first, so that the name works as soon as it is there. */
 	inode->names = 1;
 	inode->parent = home->ino;
 	home->subdirs += S_ISDIR(inode->mode);
 	check_links(checker, inode, false);
+	check_links(checker, home, false);
+
+	snprintf(name, sizeof(name), "#%llu", inode->ino);
+	while (!add_entry(checker, home->ino, name, inode->ino, type) && !checker->error)
+		snprintf(name, sizeof(name), "#%llu.%u", inode->ino, ++attempt);
+	set_parent(inode, home->ino, name);
+}
+
+void reconnect_inodes(struct checker *checker)
+{
+	struct contigfs_disk_inode disk;
+	struct known_inode *home;
+	bool any_adrift = false;
+
+	array_for_each(inode, &checker->inodes)
+		any_adrift |= inode->adrift;
+	home = any_adrift ? open_lost_and_found(checker) : NULL;
+	if (!home)
+		return;
+	read_record(checker, home->ino, &disk);
+	raise_change(&disk);
+	write_record(checker, home->ino, &disk);
+	array_for_each(inode, &checker->inodes)
+		if (inode->adrift)
+			reconnect(checker, inode, home);
 }
 
 void check_connections(struct checker *checker)
 {
-	struct known_inode *home;
-	bool any_adrift = false;
-
 	array_for_each(inode, &checker->inodes)
 		if (S_ISDIR(inode->mode))
 			check_path(checker, inode);
@@ -140,16 +160,7 @@ void check_connections(struct checker *checker)
 			continue;
 		read_record(checker, inode->ino, &disk);
 		inode->adrift = disk.nlink;
-		any_adrift |= inode->adrift;
 	}
-
-	home = any_adrift ? find_inode(checker, open_lost_and_found(checker)) : NULL;
-	if (!home)
-		return;
-	array_for_each(inode, &checker->inodes)
-		if (inode->adrift)
-			reconnect(checker, inode, home);
-	check_links(checker, home, false);
 }
 
 static bool is_orphan(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)

@@ -1,47 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The superblock, the inode table, and what records its use. */
+/* The inode table, and what records its use. */
 #include "checker.h"
-
-/* Every metadata block repeats it. */
-static u64 find_fs_id(struct checker *checker)
-{
-	struct flash_meta *meta;
-	u64 block = 0, fs_id;
-
-	if (!next_block(checker, TABLE_RANGE, &block) ||
-	    flash_meta_get(checker->pool, TABLE_RANGE, block, &meta))
-		return get_random_u64();
-	fs_id = le64_to_cpu(((struct contigfs_block_header *)meta->data)->fs_id);
-	flash_meta_put(meta);
-	return fs_id;
-}
-
-int open_super(struct checker *checker, const char **why)
-{
-	int err = contigfs_super_open(&checker->fs, checker->pool, why);
-
-	if (!err && !checker->fs.can_write) {
-		*why = "the file system has features that this version cannot check";
-		contigfs_core_close(&checker->fs);
-		err = -EOPNOTSUPP;
-	}
-	return err;
-}
-
-bool check_super(struct checker *checker, const char **why)
-{
-	int err = checker->error ?: open_super(checker, why);
-
-	if (is_damage(checker, err)) {
-		problem(checker, 0, "the file system's header is damaged; making a new one");
-		drop_blocks(checker, SUPER_RANGE, 0, 1);
-		*why = NULL;
-		err = contigfs_super_create(checker->pool, find_fs_id(checker)) ?:
-		      contigfs_super_open(&checker->fs, checker->pool, why);
-	}
-	succeeded(checker, err);
-	return !err;
-}
 
 void set_links(struct contigfs_disk_inode *disk, u32 nlink)
 {
@@ -64,8 +23,7 @@ void revive_inode(struct checker *checker, u64 ino, u16 mode, u64 size)
 	};
 
 	problem(checker, ino, "its record is gone; making a new one");
-	lost(checker, ino, NULL, "its owner, mode, times%s",
-	     S_ISDIR(mode) ? " and xattrs" : ", xattrs and exact size");
+	lost(checker, (struct loss){ ino, LOSS_RECORD });
 	write_record(checker, ino, &disk);
 }
 
@@ -110,6 +68,7 @@ static void check_record(struct checker *checker, u64 ino, struct contigfs_disk_
 		return;
 	mend_record(disk);
 	problem(checker, ino, "%s; %s its record", flaw, disk->mode ? "mending" : "clearing");
+	forbid_writers(checker);
 	write_record(checker, ino, disk);
 }
 
@@ -123,6 +82,7 @@ void check_records(struct checker *checker)
 		if (!read_block(checker, TABLE_RANGE, block, &inodes)) {
 			problem(checker, 0, "block %llu of the inode table is malformed; dropping",
 				block);
+			forbid_writers(checker);
 			drop_blocks(checker, TABLE_RANGE, block, block + 1);
 			continue;
 		}
@@ -133,7 +93,7 @@ void check_records(struct checker *checker)
 
 	read_record(checker, CONTIGFS_ROOT_INO, &root);
 	if (!S_ISDIR(le16_to_cpu(root.mode)) || !root.nlink)
-		revive_inode(checker, CONTIGFS_ROOT_INO, S_IFDIR | 0755, 0);
+		revive_inode(checker, CONTIGFS_ROOT_INO, S_IFDIR | 0700, 0);
 }
 
 void load_inodes(struct checker *checker)

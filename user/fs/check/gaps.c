@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Where the map has lost entries, a file's data has turned into holes, which would read as zeros.
+ * A file that has fewer blocks than its record says gets lost blocks in their place.
+ */
+#include "checker.h"
+
+#define UNKNOWN		U64_MAX
+/* Lost blocks take space. So in all, only this many go where there may have been a hole. */
+#define MAX_GUESSES	SZ_256K
+#define OVERDRAFT_SHIFT	8
+
+struct gap_survey {
+	struct checker *checker;
+	u64 guesses_left;
+	key_array written;
+	bool has_written;	/* that takes all summaries to be read, so it is put off */
+};
+
+/* Blocks of one file. */
+struct run_set {
+	span_array runs;
+	u64 blocks;
+};
+
+static void add_run(struct run_set *set, u64 range, u64 block, u64 end)
+{
+	struct span *last = set->runs.count ? &set->runs.items[set->runs.count - 1] : NULL;
+
+	if (last && block <= last->high.block) {
+		set->blocks += end - last->high.block;
+		last->high.block = end;
+	} else if (block < end) {
+		set->blocks += end - block;
+		*array_append(&set->runs) = (struct span){ { range, block }, { range, end } };
+	}
+}
+
+static void add_holes(struct checker *checker, struct run_set *holes, u64 range, u64 block, u64 end)
+{
+	struct flash_extent extent;
+
+	while (block < end) {
+		if (!next_extent(checker, range, block, &extent))
+			extent = (struct flash_extent){ .block = end };
+		if (block < extent.block)
+			add_run(holes, range, block, min(extent.block, end));
+		block = extent.block + extent.count;
+	}
+}
+
+static void find_holes(struct checker *checker, struct span file, struct run_set *holes)
+{
+	const span_array *gaps = &checker->repair.gaps;
+
+	for (size_t i = array_lower_bound(gaps, &file, compare_spans);
+	     i < gaps->count && !compare_spans(&gaps->items[i], &file); i++) {
+		struct span gap = gaps->items[i];
+
+		add_holes(checker, holes, file.low.range,
+			  flash_key_before(file.low, gap.low) ? gap.low.block : 0,
+			  flash_key_before(gap.high, file.high) ? gap.high.block : file.high.block);
+	}
+}
+
+static void find_written(struct gap_survey *survey, const struct run_set *holes, struct run_set *found)
+{
+	const key_array *keys = &survey->written;
+
+	/* No summary knows what a lost part of the journal held. */
+	if (!xchg(&survey->has_written, true) && !survey->checker->uncertain)
+		repair_find_written(&survey->checker->repair, &survey->written);
+	array_for_each(run, &holes->runs)
+		for (size_t i = array_lower_bound(keys, &run->low, compare_first_keys);
+		     i < keys->count && flash_key_before(keys->items[i], run->high); i++)
+			add_run(found, run->low.range, keys->items[i].block, keys->items[i].block + 1);
+}
+
+static bool has_room(const struct gap_survey *survey, u64 blocks)
+{
+	const struct flash_pool *pool = survey->checker->pool;
+	u64 capacity = pool->limits.capacity;
+
+	return pool->used + blocks <= capacity + (capacity >> OVERDRAFT_SHIFT);
+}
+
+static bool may_guess(struct gap_survey *survey, u64 blocks, u64 guesses)
+{
+	if (guesses > survey->guesses_left || !has_room(survey, blocks))
+		return false;
+	survey->guesses_left -= guesses;
+	return true;
+}
+
+static void lose_runs(struct checker *checker, const struct run_set *set)
+{
+	array_for_each(run, &set->runs)
+		lose_blocks(checker, ino_of(run->low.range), run->low.block, run->high.block);
+}
+
+static void fill_holes(struct gap_survey *survey, u64 ino, const struct run_set *holes, u64 missing)
+{
+	struct checker *checker = survey->checker;
+	u64 sure = missing == UNKNOWN ? 0 : min(missing, holes->blocks);
+	struct run_set written = {};
+
+	if (sure < holes->blocks)
+		find_written(survey, holes, &written);
+	if (written.blocks != missing && may_guess(survey, holes->blocks, holes->blocks - sure)) {
+		lose_runs(checker, holes);
+	} else {
+		if (written.blocks < missing)
+			lost(checker, (struct loss){ ino, LOSS_SOME_BLOCKS, holes->runs.items->low.block,
+				holes->runs.items[holes->runs.count - 1].high.block });
+		lose_runs(checker, &written);
+	}
+	free(written.runs.items);
+}
+
+/* The file ends at block @end, and should have @recorded blocks. */
+static void account_for_file(struct gap_survey *survey, u64 ino, u64 end, u64 recorded)
+{
+	u64 range = contigfs_range(CONTIGFS_KIND_DATA, ino), present;
+	struct checker *checker = survey->checker;
+	struct run_set holes = {};
+
+	find_holes(checker, (struct span){ { range, 0 }, { range, end } }, &holes);
+	present = holes.blocks ? count_blocks(checker, range) : recorded;
+	if (present < recorded)
+		fill_holes(survey, ino, &holes, recorded == UNKNOWN ? UNKNOWN : recorded - present);
+	free(holes.runs.items);
+}
+
+static bool is_sound_file(const struct contigfs_disk_inode *disk)
+{
+	return S_ISREG(le16_to_cpu(disk->mode)) && !contigfs_record_flaw(disk);
+}
+
+static void account_for_recorded(struct gap_survey *survey)
+{
+	struct checker *checker = survey->checker;
+	struct contigfs_disk_inode_block table;
+
+	for (u64 block = 0; next_block(checker, TABLE_RANGE, &block) && block < TABLE_BLOCKS;
+	     block++) {
+		if (!read_block(checker, TABLE_RANGE, block, &table))
+			continue;
+		for (int i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++) {
+			const struct contigfs_disk_inode *disk = &table.inodes[i];
+
+			if (is_sound_file(disk))
+				account_for_file(survey, block * CONTIGFS_INODES_PER_BLOCK + i + 1,
+						 DIV_ROUND_UP(le64_to_cpu(disk->size),
+							      CONTIGFS_BLOCK_SIZE),
+						 le64_to_cpu(disk->blocks));
+		}
+	}
+}
+
+/* These will get a new record, which ends them where their last block does. */
+static void account_for_unrecorded(struct gap_survey *survey)
+{
+	struct checker *checker = survey->checker;
+	struct contigfs_disk_inode disk;
+
+	for (u64 range = contigfs_range(CONTIGFS_KIND_DATA, CONTIGFS_ROOT_INO);
+	     next_range(checker, &range) && is_kind(range, CONTIGFS_KIND_DATA); range++) {
+		read_record(checker, ino_of(range), &disk);
+		if (!is_sound_file(&disk))
+			account_for_file(survey, ino_of(range), written_end(checker, range), UNKNOWN);
+	}
+}
+
+void account_for_gaps(struct checker *checker)
+{
+	const struct flash_pool *pool = checker->pool;
+	const span_array *gaps = &checker->repair.gaps;
+	u64 unused = pool->limits.capacity - min(pool->used, pool->limits.capacity);
+	struct gap_survey survey = { checker, min_t(u64, unused / 2, MAX_GUESSES) };
+
+	if (checker->repair.uncertain) {
+		forbid_writers(checker);
+		lost(checker, (struct loss){ .kind = LOSS_CHANGES });
+	}
+	if (!gaps->count)
+		return;
+	/* A lost block of the inode table now looks free, though its inodes have names and data. */
+	if (gaps->items->low.range < contigfs_range(CONTIGFS_KIND_DATA, 0))
+		forbid_writers(checker);
+	account_for_recorded(&survey);
+	account_for_unrecorded(&survey);
+	free(survey.written.items);
+}

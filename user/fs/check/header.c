@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The file system's header, and the feature bit in it that keeps writers away from a repair. */
+#include "checker.h"
+
+/* Every metadata block repeats it. */
+static u64 find_fs_id(struct checker *checker)
+{
+	u64 end = contigfs_range(CONTIGFS_KIND_DATA, 0);
+
+	for (u64 range = SUPER_RANGE + 1; next_range(checker, &range) && range < end; range++) {
+		for (u64 block = 0; next_block(checker, range, &block); block++) {
+			struct contigfs_block_header header;
+			struct flash_meta *meta;
+
+			if (flash_meta_get(checker->pool, range, block, &meta))
+				continue;
+			memcpy(&header, meta->data, sizeof(header));
+			flash_meta_put(meta);
+			if (le32_to_cpu(header.magic) == CONTIGFS_MAGIC)
+				return le64_to_cpu(header.fs_id);
+		}
+	}
+	return get_random_u64();
+}
+
+static void make_header(struct checker *checker)
+{
+	struct contigfs_disk_super super = {
+		.version = cpu_to_le32(CONTIGFS_VERSION),
+		.next_generation = cpu_to_le32(get_random_u32()),
+		.ro_compat = cpu_to_le64(CONTIGFS_RO_COMPAT_REPAIRING),
+	};
+
+	checker->made_header = true;
+	get_random_bytes(super.hash_key, sizeof(super.hash_key));
+	checker->fs.fs_id = find_fs_id(checker);
+	replace_block(checker, SUPER_RANGE, 0, &super, sizeof(super));
+}
+
+static u64 read_only_features(const struct checker *checker)
+{
+	const struct contigfs_disk_super *super = checker->fs.super->data;
+
+	return le64_to_cpu(super->ro_compat);
+}
+
+bool check_header(struct checker *checker)
+{
+	const char *why = NULL;
+	int err = contigfs_super_open(&checker->fs, checker->pool, &why);
+
+	if (is_damage(checker, err)) {
+		make_header(checker);
+		why = NULL;
+		err = checker->error ?: contigfs_super_open(&checker->fs, checker->pool, &why);
+	}
+	if (!err && read_only_features(checker) &
+		    ~(CONTIGFS_RO_COMPAT_KNOWN | CONTIGFS_RO_COMPAT_REPAIRING)) {
+		why = "the file system has features that this version cannot check";
+		contigfs_core_close(&checker->fs);
+		err = -EOPNOTSUPP;
+	}
+	if (err)
+		checker->why = why;
+	checker->fs.can_write = true;
+	return succeeded(checker, err);
+}
+
+static void set_repairing(struct checker *checker, bool repairing)
+{
+	__le64 features = cpu_to_le64((read_only_features(checker) & ~CONTIGFS_RO_COMPAT_REPAIRING) |
+				      (repairing ? CONTIGFS_RO_COMPAT_REPAIRING : 0));
+
+	if (checker->fs.repairing == repairing)
+		return;
+	write_bytes(checker, SUPER_RANGE, 0, offsetof(struct contigfs_disk_super, ro_compat),
+		    &features, sizeof(features));
+	if (!checker->error)
+		checker->fs.repairing = repairing;
+}
+
+void forbid_writers(struct checker *checker)
+{
+	set_repairing(checker, true);
+}
+
+void allow_writers(struct checker *checker)
+{
+	set_repairing(checker, false);
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The caller's own changes to a mended pool, and the checkpoint that makes all of it durable. */
+#include "steps.h"
+
+void repair_find_written(struct repair *repair, key_array *keys)
+{
+	struct flash_pool *pool = repair->pool;
+	struct flash_disk_summary summary;
+
+	for (u32 i = 0; i < pool->member_count; i++) {
+		const struct flash_layout *layout = &pool->members[i].layout;
+
+		for (u64 block = layout->first_segment; block < layout->blocks; block++) {
+			u64 address = flash_address(i, block);
+			struct flash_owner owner;
+			struct span one;
+
+			if (block == layout->first_segment || block % FLASH_SUMMARY_BLOCKS == 0)
+				flash_summary_get(pool, address, &summary);
+			owner = flash_summary_owner(&summary, address);
+			one = span_of_key(owner.key);
+			if (owner.key.range && !owner.height &&
+			    array_find(&repair->gaps, &one, compare_spans))
+				*array_append(keys) = owner.key;
+		}
+	}
+	array_sort(keys, compare_first_keys);
+}
+
+int repair_txn_begin(struct repair *repair, struct flash_txn *txn)
+{
+	if (repair->finished)
+		return flash_txn_begin(repair->pool, txn, 0);
+	mutex_lock(&repair->pool->txn_lock);
+	*txn = (struct flash_txn){ .pool = repair->pool };
+	return 0;
+}
+
+void repair_txn_end(struct repair *repair, struct flash_txn *txn)
+{
+	if (repair->finished)
+		flash_txn_end(txn);
+	else
+		mutex_unlock(&repair->pool->txn_lock);
+}
+
+/*
+ * The summaries of these segments say what a lost leaf held, and a second run may need them too.
+ * An empty segment of nodes is not reused for two checkpoints, so they pass for such.
+ */
+static void protect_witnesses(struct repair *repair)
+{
+	struct flash_pool *pool = repair->pool;
+	s64 spare = -(s64)flash_space_floor(pool, FLASH_RANK_GC);
+
+	for (u32 i = 0; i < pool->member_count; i++)
+		for (u32 index = 0; index < pool->members[i].layout.segments; index++)
+			spare += !pool->members[i].segments[index].live &&
+				 !pool->members[i].segments[index].nodes;
+	array_for_each(segment, &repair->witnesses)
+		if (!(*segment)->live && spare-- > 0)
+			(*segment)->nodes = true;
+}
+
+/* Once the graft has superblocks, only a commit after the gap shows that it is no torn tail. */
+static int mark_gap(struct flash_pool *pool)
+{
+	LIST_HEAD(blocks);
+	int err;
+
+	pool->journal.older_start = pool->journal.start;
+	pool->journal.head++;
+	err = flash_journal_write(pool, &blocks, 0);
+	flash_journal_free(&blocks);
+	return err;
+}
+
+/*
+ * The metadata blocks must arrive with the checkpoint and not before, so their records go into no
+ * journal. The segments that they leave empty go to @emptied.
+ */
+static int write_metadata(struct flash_pool *pool, struct list_head *emptied)
+{
+	LIST_HEAD(records);
+	int err;
+
+	mutex_lock(&pool->txn_lock);
+	err = flash_meta_write(pool);
+	flash_journal_take(pool, &records);
+	flash_segments_take_emptied(pool, emptied);
+	mutex_unlock(&pool->txn_lock);
+	flash_journal_free(&records);
+	return err;
+}
+
+int repair_finish(struct repair *repair, struct flash_message *why)
+{
+	struct flash_pool *pool = repair->pool;
+	int err = flash_writable_check(pool, why);
+	LIST_HEAD(emptied);
+
+	if (err)
+		return err;
+	protect_witnesses(repair);
+	flash_pool_settle(pool);
+	repair->finished = true;
+
+	if (repair->journal_cut)
+		err = mark_gap(pool);
+	err = err ?: grafts_take_root(repair);
+	err = err ?: flash_pool_secure(pool);
+	err = err ?: write_metadata(pool, &emptied);
+	err = err ?: flash_pool_start(pool);
+	if (err) {
+		list_del_init(&emptied);
+		return flash_say(why, err, "%s: cannot write a checkpoint: %s", pool->members[0].name,
+				 strerror(-err));
+	}
+	flash_segments_committed(pool, &emptied);
+	return 0;
+}

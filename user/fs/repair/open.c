@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Recovery for fsck: choose a checkpoint, mend its map, replay what can be, and count again. */
+#include "replay.h"
+#include "steps.h"
+
+struct damage_count {
+	struct flash_walk walk;
+	u64 leaves, branches;
+};
+
+static int count_if_damaged(struct flash_walk *walk, const struct flash_place *place)
+{
+	struct damage_count *count = container_of(walk, struct damage_count, walk);
+
+	if (flash_node_read(walk->pool, place, page_address(walk->pool->scratch[0])))
+		++*(place->level ? &count->branches : &count->leaves);
+	return 0;
+}
+
+static struct damage_count count_damage(struct flash_pool *pool)
+{
+	struct damage_count count = { { pool, count_if_damaged } };
+
+	flash_walk(&count.walk);
+	return count;
+}
+
+static bool is_clean(const struct flash_pool *pool)
+{
+	return le32_to_cpu(pool->super->flags) & FLASH_SUPER_CLEAN;
+}
+
+/* Whether the older checkpoint and the journal together hold all that the newer checkpoint does. */
+static bool leads_up_to(struct flash_pool *older, const struct flash_pool *newer)
+{
+	u64 start = newer->journal.start, ring = newer->limits.journal_blocks;
+	struct flash_journal_survey survey;
+
+	if (older->generation + 1 != newer->generation)
+		return false;
+	if (is_clean(older))
+		return true;
+	if (flash_journal_survey(older, &survey))
+		return false;
+	/* A mount makes the journal skip a whole ring. */
+	if (start - older->journal.start >= ring)
+		start -= ring;
+	return min(survey.end, survey.gap) >= start;
+}
+
+/* Returns whether the chosen one has damaged nodes. */
+static bool choose_checkpoint(struct repair *repair)
+{
+	struct flash_pool *newer = repair->pool, *older;
+	struct damage_count now = count_damage(newer), before;
+	struct flash_message why;
+
+	if (!now.leaves && !now.branches)
+		return false;
+	older = flash_pool_assemble(repair->devices, repair->count, &newer->options,
+				    newer->generation, &why);
+	if (IS_ERR(older))
+		return true;
+	before = count_damage(older);
+	if (before.branches || (before.leaves && before.leaves >= now.leaves) ||
+	    !leads_up_to(older, newer)) {
+		flash_pool_free(older);
+		return true;
+	}
+	report_repair(newer, "%s: the newest checkpoint is damaged; going on from the one before it",
+		      repair->devices[0].name);
+	older->fell_back = true;
+	flash_pool_free(newer);
+	repair->pool = older;
+	return before.leaves;
+}
+
+static void adopt_census(struct repair *repair, const struct flash_census *census)
+{
+	struct flash_pool *pool = repair->pool;
+
+	pool->used = census->used;
+	pool->map.nodes = census->nodes;
+	for (u32 i = 0; i < pool->member_count; i++) {
+		for (u32 index = 0; index < pool->members[i].layout.segments; index++) {
+			struct flash_segment *segment = &pool->members[i].segments[index];
+			u32 count = census->live[i][index];
+
+			if (segment->live && !count && !segment->nodes)
+				*array_append(&repair->witnesses) = segment;
+			segment->live = count & ~FLASH_CENSUS_NODES;
+			if (count)
+				segment->nodes = count & FLASH_CENSUS_NODES;
+		}
+	}
+	for (u64 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
+		flash_table_dirty_all(pool, copy);
+}
+
+/* Returns whether any count was wrong, or an error. */
+static int recount(struct repair *repair)
+{
+	struct flash_pool *pool = repair->pool;
+	struct flash_census census;
+	int result = flash_census_take(pool, &census);
+
+	if (!result)
+		result = !!flash_census_differences(pool, &census);
+	if (result >= 0)
+		adopt_census(repair, &census);
+	flash_census_free(&census);
+	return result;
+}
+
+static void merge_spans(span_array *spans)
+{
+	size_t kept = 0;
+
+	array_sort(spans, compare_first_keys);
+	array_for_each(span, spans) {
+		struct span *last = kept ? &spans->items[kept - 1] : NULL;
+
+		if (!last || flash_key_before(last->high, span->low))
+			spans->items[kept++] = *span;
+		else if (flash_key_before(last->high, span->high))
+			last->high = span->high;
+	}
+	spans->count = kept;
+}
+
+/* A wear of 0 would claim that no file has ever had a block in the segment. */
+static void forget_wear(struct flash_pool *pool)
+{
+	for (u32 i = 0; i < pool->member_count; i++)
+		for (u32 index = 0; index < pool->members[i].layout.segments; index++)
+			pool->members[i].segments[index].wear =
+				max(pool->members[i].segments[index].wear, 1U);
+}
+
+static int mend_nodes(struct repair *repair, bool has_table)
+{
+	int result = rebuild_branches(repair, has_table) ? recount(repair) : 0;
+
+	return result < 0 ? result : give_up_leaves(repair);
+}
+
+static void note_lost_changes(struct repair *repair, u64 position, const char *state)
+{
+	u64 address = flash_journal_address(repair->pool, position);
+
+	report_repair(repair->pool,
+		      "%s: the journal %s in block %llu; the changes that it held are lost",
+		      flash_member_at(repair->pool, address)->name, state,
+		      flash_address_block(address));
+	repair->uncertain = true;
+	*array_append(&repair->gaps) = (struct span){ .high = FLASH_KEY_END };
+}
+
+struct replay {
+	struct flash_salvage salvage;
+	span_array reserved;
+};
+
+static void note_if_reserved(struct flash_salvage *salvage, const struct flash_disk_record *record)
+{
+	u64 range = le64_to_cpu(record->range);
+
+	if (le32_to_cpu(record->type) == FLASH_RECORD_RESERVE)
+		*array_append(&container_of(salvage, struct replay, salvage)->reserved) =
+			(struct span){ { range, le64_to_cpu(record->block) },
+				       { range, le64_to_cpu(record->entry.word) } };
+}
+
+/* Records are absolute, so those after a gap still say where their blocks are. */
+static int replay_journal(struct repair *repair, struct replay *replay)
+{
+	struct flash_pool *pool = repair->pool;
+	struct flash_journal_survey survey;
+	int err = flash_journal_survey(pool, &survey);
+
+	if (err)
+		return err;
+	repair->journal_cut = !survey.has_later && survey.gap != U64_MAX &&
+			      (may_be_stale(pool) ||
+			       grafts_have_lost(repair, flash_journal_address(pool, survey.gap)));
+
+	mutex_lock(&pool->txn_lock);
+	err = flash_journal_apply(pool, repair->journal_cut ? survey.gap : survey.end,
+				  &replay->salvage);
+	mutex_unlock(&pool->txn_lock);
+	if (replay->salvage.refused != U64_MAX)
+		note_lost_changes(repair, replay->salvage.refused, "is damaged");
+	else if (repair->journal_cut)
+		note_lost_changes(repair, survey.gap, "may have gone on");
+	return err;
+}
+
+static int mend(struct repair *repair, struct replay *replay, struct flash_message *why)
+{
+	bool bad_nodes = choose_checkpoint(repair), has_table;
+	struct flash_pool *pool = repair->pool;
+	const char *name = pool->members[0].name;
+	int result = 0;
+
+	flash_check_supers(pool, pool->options.report, pool->options.context, true);
+	has_table = !flash_table_read(pool, why);
+	if (!has_table) {
+		report_repair(pool, "%s", why->text);
+		forget_wear(pool);
+		/* Find the segments that the checkpoint's nodes are in, lest the next reuse them. */
+		result = recount(repair);
+	}
+	if (result >= 0 && bad_nodes)
+		result = mend_nodes(repair, has_table);
+	if (result >= 0 && !is_clean(pool)) {
+		result = replay_journal(repair, replay);
+		if (result)
+			return flash_say(why, result, "%s: the pool's journal cannot be replayed", name);
+	}
+	/* After a gap, segments that were reused would look like writes that a member has missed. */
+	if (result >= 0 && !repair->uncertain && flash_roll_check_replay(pool, why))
+		return -ESTALE;
+	if (result >= 0)
+		result = close_gaps(repair) ?: recount(repair);
+	if (result < 0)
+		return flash_say(why, result, "%s: cannot repair the map (error %d)", name, result);
+	if (repair->gaps.count && !bad_nodes && !repair->uncertain)
+		report_repair(pool, "%s: a mount has given up a part of the map", name);
+	else if (result && has_table && !bad_nodes && !repair->uncertain)
+		report_repair(pool, "%s: the counts of blocks disagree with the map", name);
+	return 0;
+}
+
+int repair_open(struct repair *repair, const struct flash_device *devices, unsigned int count,
+		const struct flash_open_options *given, struct flash_message *why)
+{
+	struct replay replay = { { U64_MAX, note_if_reserved } };
+	struct flash_open_options options = *given;
+	struct flash_pool *pool;
+	int err;
+
+	*repair = (struct repair){ .count = count };
+	if (!count || count > FLASH_MAX_MEMBERS)
+		return flash_say(why, -EINVAL, "a pool has 1 to %u devices", FLASH_MAX_MEMBERS);
+	memcpy(repair->devices, devices, count * sizeof(*devices));
+	err = grafts_attach(repair, why);
+	if (err)
+		return err;
+
+	options.flags |= FLASH_OPEN_REPAIR;
+	pool = flash_pool_assemble(repair->devices, count, &options, U64_MAX, why);
+	if (IS_ERR(pool))
+		return (int)PTR_ERR(pool);
+	repair->pool = pool;
+	err = grafts_check_nodes(repair, why) ?: mend(repair, &replay, why);
+	err = err ?: grafts_check_blocks(repair, why);
+	if (!err) {
+		merge_spans(&repair->gaps);
+		merge_spans(&replay.reserved);
+		collect_doubts(repair, &replay.reserved);
+	}
+	free(replay.reserved.items);
+	return err;
+}
+
+int repair_close(struct repair *repair)
+{
+	int err = repair->pool ? flash_close(repair->pool) : 0;
+
+	array_for_each(graft, &repair->grafts)
+		free(*graft);
+	free(repair->grafts.items);
+	free(repair->doubtful_leaves.items);
+	free(repair->witnesses.items);
+	free(repair->doubts.items);
+	free(repair->gaps.items);
+	*repair = (struct repair){};
+	return err;
+}

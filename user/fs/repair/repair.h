@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Opening a pool whose superblocks, segment table, map or journal are damaged.
+ *
+ * repair_open() mends them in memory and writes nothing. repair_finish() makes all of that durable
+ * with one checkpoint, which also destroys the evidence. So whatever the caller must remember of
+ * the damage, it enters in the map between the two, and an interruption keeps both or neither.
+ */
+#ifndef CONTIGFS_REPAIR_H
+#define CONTIGFS_REPAIR_H
+
+#include "array.h"
+#include "pool.h"
+
+/* The keys from @low up to @high. */
+struct span {
+	struct flash_key low, high;
+};
+
+typedef ARRAY_OF(struct span) span_array;
+
+/* Entries of one range, from a leaf that could be proved neither live nor stale. */
+struct doubt {
+	struct span span;
+	bool contested;		/* if it is stale, it has kept the replay from reserving the blocks */
+};
+
+struct graft;
+
+struct repair {
+	struct flash_pool *pool;
+	span_array gaps;		/* where entries may be missing; sorted and disjoint */
+	ARRAY_OF(struct doubt) doubts;	/* likewise sorted */
+	bool uncertain;			/* changes may have been taken back, and nothing says which */
+
+	/* Private. */
+	struct flash_device devices[FLASH_MAX_MEMBERS];
+	unsigned int count;
+	ARRAY_OF(struct graft *) grafts;
+	ARRAY_OF(struct flash_place) doubtful_leaves;
+	ARRAY_OF(struct flash_segment *) witnesses;	/* only lost entries pointed into these */
+	bool journal_cut;		/* a member may have lost the part that went on from its end */
+	bool finished;
+};
+
+typedef ARRAY_OF(struct flash_key) key_array;
+
+/* Tells @options->report what it mends. Whatever the outcome, the caller owes repair_close(). */
+int repair_open(struct repair *repair, const struct flash_device *devices, unsigned int count,
+		const struct flash_open_options *options, struct flash_message *why);
+
+/* The keys in the gaps for which a block was once written, as far as summaries tell. Sorted. */
+void repair_find_written(struct repair *repair, key_array *keys);
+
+/* As flash_txn_begin() and flash_txn_end(), but they also work before repair_finish(). */
+int repair_txn_begin(struct repair *repair, struct flash_txn *txn);
+void repair_txn_end(struct repair *repair, struct flash_txn *txn);
+
+/* Makes the pool writable. */
+int repair_finish(struct repair *repair, struct flash_message *why);
+/* Closes the pool. Without repair_finish(), nothing has been written. */
+int repair_close(struct repair *repair);
+
+static inline int compare_keys(struct flash_key a, struct flash_key b)
+{
+	return flash_key_before(b, a) - flash_key_before(a, b);
+}
+
+/* For items that are, or start with, a key. */
+static inline int compare_first_keys(const void *left, const void *right)
+{
+	return compare_keys(*(const struct flash_key *)left, *(const struct flash_key *)right);
+}
+
+/* For items that start with a span. Those that overlap are equal. */
+static inline int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return !flash_key_before(a->low, b->high) - !flash_key_before(b->low, a->high);
+}
+
+static inline struct span span_of_key(struct flash_key key)
+{
+	return (struct span){ key, { key.range, key.block + 1 } };
+}
+
+#endif /* CONTIGFS_REPAIR_H */

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The steps of repair_open(). */
+#ifndef CONTIGFS_REPAIR_STEPS_H
+#define CONTIGFS_REPAIR_STEPS_H
+
+#include "repair.h"
+
+#define report_repair(pool, ...) \
+	flash_report((pool)->options.report, (pool)->options.context, \
+		     &(struct flash_problem){ .repaired = true }, __VA_ARGS__)
+
+static inline bool may_be_stale(const struct flash_pool *pool)
+{
+	return pool->options.flags & FLASH_OPEN_ACCEPT_STALE && pool->member_count > 1;
+}
+
+/* remains.c: what is left of damaged nodes. */
+
+/* Reads a node, sound or not. Returns its count, or 0 if it is not the one that @place leads to. */
+u32 read_damaged_node(struct flash_pool *pool, const struct flash_place *place,
+		      struct flash_disk_node *node);
+/* Before the replay: replaces each damaged leaf by a partial one. */
+int give_up_leaves(struct repair *repair);
+/* After it: makes holes of all unknown blocks, and adds them to @repair->gaps. */
+int close_gaps(struct repair *repair);
+
+/* graft.c: a graft stands in for a member that has lost both superblocks. */
+
+/* Replaces those of @repair->devices that need it. */
+int grafts_attach(struct repair *repair, struct flash_message *why);
+/* Each refuses a device that lacks what the map says it holds. */
+int grafts_check_nodes(struct repair *repair, struct flash_message *why);
+int grafts_check_blocks(struct repair *repair, struct flash_message *why);
+/* Whether @address lies in the part of a graft that is not known to have survived. */
+bool grafts_have_lost(const struct repair *repair, u64 address);
+/* Writes their superblocks. */
+int grafts_take_root(struct repair *repair);
+
+/* branches.c, leaves.c and verdict.c: building the map's upper levels from its leaves. */
+
+enum verdict {
+	LEAF_DOUBTFUL,
+	LEAF_LIVE,
+	LEAF_STALE,
+};
+
+/* A leaf that no sound branch leads to. */
+struct loose_leaf {
+	struct span span;	/* from its first key to its last */
+	u64 address;
+	u64 generation;
+	u32 crc;
+	bool opened_segment;	/* its checkpoint opened the segment that it is in */
+	bool vouched;		/* what is left of its parent leads to it */
+	enum verdict verdict;
+};
+
+struct damaged_branch {
+	struct span span;
+	struct flash_place place;
+};
+
+struct leaf_search {
+	struct flash_pool *pool;
+	bool has_table;				/* the segment table is sound */
+	ARRAY_OF(struct damaged_branch) branches;	/* sorted */
+	ARRAY_OF(struct loose_leaf) leaves;	/* sorted and disjoint, once they are found */
+	key_array suspects;			/* the first keys of damaged leaves, live or not */
+	bool incomplete;			/* some live leaf is not among them */
+};
+
+static inline struct flash_place place_of_leaf(const struct loose_leaf *leaf)
+{
+	return (struct flash_place){
+		.address = leaf->address,
+		.crc = leaf->crc,
+		.low = leaf->span.low,
+		.high = leaf->span.high,
+	};
+}
+
+/* Returns how many branches were damaged. The caller counts the segments again. */
+int rebuild_branches(struct repair *repair, bool has_table);
+void find_loose_leaves(struct leaf_search *search);
+void judge_loose_leaves(struct leaf_search *search);
+/* After the replay, which has @reserved these spans: fills in @repair->doubts. */
+void collect_doubts(struct repair *repair, const span_array *reserved);
+
+#endif /* CONTIGFS_REPAIR_STEPS_H */
