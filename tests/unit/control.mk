@@ -3,3 +3,6 @@
 protocol_examples.uses := library
 tcp_transport.uses := library
 tcp_transport.cflags := -iquote user/lib
+library_names.uses := library
+library_names.cflags := -iquote user/lib
+library_names.ldflags := -Wl,--wrap=getaddrinfo
