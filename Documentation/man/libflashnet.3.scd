@@ -35,7 +35,7 @@ again, with all signals blocked.
 After *fork*(2), the child may pass what it inherited to *flashnet_close*(),
 *flashnet_closedir*() and *flashnet_disconnect*(), which leave the parent's session
 alone. Its other calls on that session fail with EBADF. It can make sessions of
-its own.
+its own, but only on tcp if the parent has used verbs.
 
 ## Sessions
 

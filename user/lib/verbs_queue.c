@@ -298,6 +298,9 @@ int verbs_flush(struct endpoint *endpoint)
 		return 0;
 	connection->posted = connection->queued;
 	err = ibv_post_send(connection->id->qp, first, &refused);
+	/* librdmacm opens a device once, and the kernel ties it to the credentials of that time. */
+	if (abs(err) == EPERM)
+		return fail(-EPERM, "the RDMA device was opened before a fork or a change of user");
 	return err ? fail(-ECONNRESET, "ibv_post_send: %s", strerror(abs(err))) : 0;
 }
 

@@ -312,6 +312,8 @@ static void check_fork(void)
 		expect(mode_of("open"), -EBADF);
 		expect(flashnet_close(file), 0);
 		flashnet_disconnect(session);
+		/* The RDMA device stays the parent's. */
+		unsetenv("FLASHNET_TRANSPORT");
 		expect(flashnet_stat(new_session(), "open", &info), 0);
 		flashnet_disconnect(session);
 		_exit(0);
