@@ -109,7 +109,6 @@ ssize_t contigfs_buffered_write(struct kiocb *iocb, struct iov_iter *from)
 		}
 		cond_resched();
 	}
-	contigfs_note_change(inode);
 	return iocb->ki_pos - start ?: result;
 }
 
@@ -121,6 +120,26 @@ int contigfs_buffered_zero(struct inode *inode, loff_t pos, size_t len)
 		return PTR_ERR(folio);
 	folio_zero_range(folio, offset_in_page(pos), len);
 	filemap_dirty_folio(inode->i_mapping, folio);
+	folio_unlock(folio);
+	folio_put(folio);
+	return 0;
+}
+
+int contigfs_buffered_restore(struct inode *inode, pgoff_t index, struct page *page)
+{
+	loff_t pos = (loff_t)index << PAGE_SHIFT;
+	struct folio *folio = begin_block(inode, pos, false);
+
+	if (IS_ERR(folio))
+		return PTR_ERR(folio);
+	if (pos + PAGE_SIZE > i_size_read(inode) ||
+	    memcmp(folio_address(folio), page_address(page), PAGE_SIZE)) {
+		copy_highpage(&folio->page, page);
+		flush_dcache_folio(folio);
+		if (pos + PAGE_SIZE > i_size_read(inode))
+			i_size_write(inode, pos + PAGE_SIZE);
+		filemap_dirty_folio(inode->i_mapping, folio);
+	}
 	folio_unlock(folio);
 	folio_put(folio);
 	return 0;

@@ -1,121 +1,199 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What comes with a change of a file's bytes, and how peers learn of it. */
+/*
+ * The change counter of a regular file. If two queries give the same value, the file had the same
+ * bytes all the while between them, even if the power failed.
+ *
+ * So there are two values. The told one is what queries give. The stored one goes to flash with
+ * every change of the file's blocks or size, and is what the next mount tells. A crash can take
+ * back any of the latest changes, so the two are made equal only when flash has all that the told
+ * value stands for. A change starts by storing a value that nobody has been told, unless that is so
+ * already: a stream of writes rewrites the inode's record only once.
+ */
+#include <linux/random.h>
+
 #include "vfs.h"
 
-/*
- * The counter moves only if its value may be known, so a stream of writes stores it once. It jumps
- * to the clock, so that a value that a crash took back is not given out again for other contents.
- */
-void contigfs_note_change(struct inode *inode)
+/* A crash can take back values that were told. The clock keeps them from being told again. */
+static u64 fresh_value(const struct contigfs_change *change)
+{
+	u64 latest = max_t(u64, atomic64_read(&change->stored), change->told);
+	u64 now = ktime_get_real_ns();
+
+	return now > latest ? now : latest + 1 + get_random_u16();
+}
+
+static noinline void forget_told(struct inode *inode)
 {
 	struct contigfs_inode *ci = contigfs_inode(inode);
-	s64 old, now;
 
-	/* The change comes first. Pairs with the barrier in contigfs_change_counter(). */
-	smp_mb();
-	if (likely(!test_bit(CONTIGFS_CHANGE_SEEN, &ci->state)))
-		return;
-
-	/* Under the lock, a query sees the flag and the value change together. */
 	spin_lock(&inode->i_lock);
-	now = ktime_get_real_ns();
-	old = atomic64_read(&ci->change);
-	atomic64_set(&ci->change, max_t(u64, old + 1, now));
-	clear_bit(CONTIGFS_CHANGE_SEEN, &ci->state);
+	if (test_bit(CONTIGFS_CHANGE_TOLD, &ci->state)) {
+		atomic64_set(&ci->change.stored, fresh_value(&ci->change));
+		clear_bit_unlock(CONTIGFS_CHANGE_TOLD, &ci->state);
+	}
 	spin_unlock(&inode->i_lock);
 	mark_inode_dirty_sync(inode);
+}
+
+void contigfs_change_begin(struct inode *inode)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	atomic_inc(&ci->change.under_way);
+	/* Either this sees the flag, or tell() sees the count. */
+	smp_mb__after_atomic();
+	if (unlikely(test_bit_acquire(CONTIGFS_CHANGE_TOLD, &ci->state)))
+		forget_told(inode);
+}
+
+void contigfs_change_end(struct inode *inode)
+{
+	/* The change comes first. Pairs with tell(). */
+	smp_mb__before_atomic();
+	atomic_dec(&contigfs_inode(inode)->change.under_way);
+}
+
+/* Whether the map has all the file's bytes, given that no change is under way. */
+static bool is_all_mapped(struct inode *inode)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	lockdep_assert_held(&inode->i_lock);
+	if (mapping_tagged(inode->i_mapping, PAGECACHE_TAG_DIRTY) || ci->change.batches)
+		return false;
+	return !test_bit(CONTIGFS_WRITES_LOST, &ci->state);
+}
+
+/* Returns true if the next update of the inode's record will store the told value. */
+static bool store_told(struct inode *inode)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	lockdep_assert_held(&inode->i_lock);
+	if (!test_bit(CONTIGFS_CHANGE_TOLD, &ci->state) || atomic_read(&ci->change.under_way) ||
+	    ci->change.told == atomic64_read(&ci->change.stored) || !is_all_mapped(inode))
+		return false;
+	atomic64_set(&ci->change.stored, ci->change.told);
+	return true;
+}
+
+void contigfs_change_mapped(struct inode *inode, u64 sequence)
+{
+	struct contigfs_change *change = &contigfs_inode(inode)->change;
+
+	guard(spinlock)(&inode->i_lock);
+	change->sequence = max(change->sequence, sequence);
+}
+
+void contigfs_change_batch_begin(struct inode *inode)
+{
+	guard(spinlock)(&inode->i_lock);
+	contigfs_inode(inode)->change.batches++;
+}
+
+void contigfs_change_batch_end(struct inode *inode)
+{
+	guard(spinlock)(&inode->i_lock);
+	contigfs_inode(inode)->change.batches--;
+	store_told(inode);
+}
+
+void contigfs_change_evict(struct inode *inode)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+	atomic64_t *evicted = &contigfs_sb(inode->i_sb)->evicted_sequence;
+	s64 old = atomic64_read(evicted);
+
+	if (test_bit(CONTIGFS_CHANGE_TOLD, &ci->state))
+		return;
+	while (old < ci->change.sequence && !atomic64_try_cmpxchg(evicted, &old, ci->change.sequence))
+		;
+}
+
+/* An inode that was read again tells its stored value, and no longer knows what that waits for. */
+static void commit_evicted(struct contigfs_sb *fs)
+{
+	flash_commit(fs->pool, atomic64_read(&fs->evicted_sequence));
+}
+
+/* The cache holds bytes that flash never got, and would lose them at some unknown time. */
+static void drop_lost_writes(struct inode *inode)
+{
+	contigfs_change_begin(inode);
+	clear_bit(CONTIGFS_WRITES_LOST, &contigfs_inode(inode)->state);
+	invalidate_inode_pages2(inode->i_mapping);
+	contigfs_change_end(inode);
+}
+
+/* Sets the told value. Returns true if the caller is to store it. */
+static bool tell(struct inode *inode)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+	struct contigfs_change *change = &ci->change;
+	bool still_good = test_bit(CONTIGFS_CHANGE_TOLD, &ci->state);
+	u64 stored = atomic64_read(&change->stored);
+
+	lockdep_assert_held(&inode->i_lock);
+	set_bit(CONTIGFS_CHANGE_TOLD, &ci->state);
+	/* Pairs with contigfs_change_begin(). */
+	smp_mb__after_atomic();
+	if (atomic_read_acquire(&change->under_way)) {
+		/* No two queries see the same bytes now, so each gets a value of its own. */
+		if (!still_good)
+			clear_bit(CONTIGFS_CHANGE_TOLD, &ci->state);
+		change->told = fresh_value(change);
+		return false;
+	}
+	if (still_good)
+		return false;
+
+	if (stored > change->told && is_all_mapped(inode) &&
+	    flash_is_durable(contigfs_pool(inode), change->sequence))
+		change->told = stored;
+	else
+		change->told = fresh_value(change);
+	return store_told(inode);
+}
+
+/* Any later sync makes the told value last. If this fails, the next mount tells a new one. */
+static void flush_told(struct inode *inode)
+{
+	if (!sb_start_intwrite_trylock(inode->i_sb))
+		return;
+	contigfs_inode_flush(inode, 0);
+	sb_end_intwrite(inode->i_sb);
 }
 
 u64 contigfs_change_counter(struct inode *inode)
 {
 	struct contigfs_inode *ci = contigfs_inode(inode);
 	struct contigfs_attr attr;
-	u64 change;
+	bool to_store;
+	u64 told;
 
 	/* The core counts a directory's changes. */
 	if (S_ISDIR(inode->i_mode))
 		return contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr) ? 0 :
 		       attr.change;
 
+	commit_evicted(contigfs_sb(inode->i_sb));
+	if (unlikely(test_bit(CONTIGFS_WRITES_LOST, &ci->state)))
+		drop_lost_writes(inode);
+
 	spin_lock(&inode->i_lock);
-	set_bit(CONTIGFS_CHANGE_SEEN, &ci->state);
-	change = atomic64_read(&ci->change);
+	to_store = tell(inode);
+	told = ci->change.told;
 	spin_unlock(&inode->i_lock);
-	/* The flag comes before the caller's reads. Pairs with contigfs_note_change(). */
-	smp_mb();
+	if (to_store)
+		flush_told(inode);
 
 	/* Later stores through a mapping are noticed only if they fault. Writeback makes them. */
 	if (mapping_writably_mapped(inode->i_mapping))
 		filemap_fdatawrite(inode->i_mapping);
-	return change;
+	return told;
 }
 
 u64 contigfs_write_verifier(struct inode *inode)
 {
 	return atomic64_read(&contigfs_sb(inode->i_sb)->write_verifier);
-}
-
-/* file_remove_privs() would spare the caller, a kernel thread with CAP_FSETID. */
-static int strip_privileges(struct file *file)
-{
-	struct iattr iattr = {
-		.ia_valid = ATTR_FORCE | ATTR_KILL_SUID | ATTR_KILL_SGID | ATTR_KILL_PRIV,
-	};
-	struct inode *inode = file_inode(file);
-	struct dentry *dentry = file_dentry(file);
-	int err = 0;
-
-	inode_lock(inode);
-	if ((inode->i_mode & (S_ISUID | S_ISGID)) || READ_ONCE(contigfs_inode(inode)->has_xattrs))
-		err = notify_change(file_mnt_idmap(file), dentry, &iattr, NULL);
-	if (!err)
-		inode_has_no_xattr(inode);
-	inode_unlock(inode);
-	return err;
-}
-
-static int lock_for_remote_write(struct file *file, bool nowait)
-{
-	struct inode *inode = file_inode(file);
-	int err = IS_APPEND(inode) ? -EPERM : contigfs_may_modify(inode);
-
-	if (!err && unlikely(!IS_NOSEC(inode)))
-		err = nowait ? -EAGAIN : strip_privileges(file);
-	if (err)
-		return err;
-
-	if (nowait)
-		return filemap_invalidate_trylock_shared(inode->i_mapping) ? 0 : -EAGAIN;
-	filemap_invalidate_lock_shared(inode->i_mapping);
-	return 0;
-}
-
-int contigfs_remote_write_begin(struct file *file, unsigned int flags)
-{
-	struct inode *inode = file_inode(file);
-	int err;
-
-	if (!(flags & FLASH_NOWAIT))
-		sb_start_write(inode->i_sb);
-	else if (!sb_start_write_trylock(inode->i_sb))
-		return -EAGAIN;
-
-	err = lock_for_remote_write(file, flags & FLASH_NOWAIT);
-	if (err) {
-		sb_end_write(inode->i_sb);
-		return err;
-	}
-	/* This only marks the inode dirty, so it neither waits nor fails. */
-	file_update_time(file);
-	contigfs_note_change(inode);
-	return 0;
-}
-
-void contigfs_remote_write_end(struct file *file)
-{
-	struct inode *inode = file_inode(file);
-
-	contigfs_note_change(inode);
-	filemap_invalidate_unlock_shared(inode->i_mapping);
-	sb_end_write(inode->i_sb);
 }

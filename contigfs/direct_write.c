@@ -11,6 +11,7 @@ struct direct_write {
 	struct kiocb *iocb;
 	size_t earlier;			/* bytes that the request's earlier steps have written */
 	int error;
+	int writebacks;			/* the inode's count, before this was submitted */
 	bool queued;
 	struct work_struct work;
 	struct contigfs_write write;
@@ -29,41 +30,37 @@ static void free_write(struct direct_write *dw)
 	kvfree(dw);
 }
 
-/* A racing writer has dirtied the folio, perhaps around older bytes. This write becomes the later. */
-static void overwrite_folio(struct address_space *mapping, const struct flash_write_block *block)
+/* Call it after looking for folios: one that has gone by then has been counted. */
+static bool raced_with_writeback(const struct direct_write *dw)
 {
-	struct folio *folio = filemap_lock_folio(mapping, block->block);
-
-	if (IS_ERR(folio))
-		return;
-	folio_wait_writeback(folio);
-	copy_highpage(&folio->page, block->page);
-	flush_dcache_folio(folio);
-	folio_mark_uptodate(folio);
-	folio_mark_dirty(folio);
-	folio_unlock(folio);
-	folio_put(folio);
+	/* Pairs with the end of a folio's writeback, which follows the count. */
+	smp_rmb();
+	return atomic_read(&contigfs_inode(dw->write.inode)->writebacks) != dw->writebacks;
 }
 
-/* Drops what readers have cached while the write was in flight. */
-static void drop_stale_folios(struct direct_write *dw)
+/*
+ * Drops what has been cached while the write was in flight. A mapping or a remote writer may have
+ * changed part of such a folio, around older bytes, and it may even have been written back already.
+ * Then this write is made again, as the later of the two.
+ */
+static void settle_with_cache(struct direct_write *dw)
 {
-	struct address_space *mapping = dw->write.inode->i_mapping;
+	struct inode *inode = dw->write.inode;
 	pgoff_t first = dw->blocks[0].block;
+	u32 count = dw->write.flash.count;
 
-	if (!READ_ONCE(mapping->nrpages) ||
-	    !invalidate_inode_pages2_range(mapping, first, first + dw->write.flash.count - 1) ||
-	    dw->error)
+	if (!invalidate_inode_pages2_range(inode->i_mapping, first, first + count - 1) &&
+	    !raced_with_writeback(dw))
 		return;
-	for (u32 i = 0; i < dw->write.flash.count; i++)
-		overwrite_folio(mapping, &dw->blocks[i]);
+	for (u32 i = 0; i < count && !dw->error; i++)
+		dw->error = contigfs_buffered_restore(inode, first + i, dw->blocks[i].page);
+	invalidate_mapping_pages(inode->i_mapping, first, first + count - 1);
 }
 
 static ssize_t finish_write(struct direct_write *dw)
 {
 	ssize_t result = dw->error ?: (ssize_t)write_bytes(dw);
 
-	contigfs_note_change(dw->write.inode);
 	if (result > 0)
 		dw->iocb->ki_pos += result;
 	free_write(dw);
@@ -79,6 +76,7 @@ static ssize_t finish_async(struct direct_write *dw)
 
 	atomic_long_sub(dw->write.flash.count, &contigfs_queued_pages);
 	result = finish_write(dw);
+	contigfs_change_end(inode);
 	inode_dio_end(inode);
 	return result > 0 ? (ssize_t)earlier + result : result;
 }
@@ -89,7 +87,7 @@ static void complete_slowly(struct work_struct *work)
 	struct kiocb *iocb = dw->iocb;
 	ssize_t result;
 
-	drop_stale_folios(dw);
+	settle_with_cache(dw);
 	result = finish_async(dw);
 	iocb->ki_complete(iocb, result > 0 ? generic_write_sync(iocb, result) : result);
 }
@@ -103,8 +101,9 @@ static void write_done(struct flash_write *flash, int error)
 	dw->error = error;
 	if (!dw->queued)
 		return;
-	if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || iocb_is_dsync(iocb)) {
-		/* Both may wait for other writes, which must not be done here. */
+	if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || raced_with_writeback(dw) ||
+	    iocb_is_dsync(iocb)) {
+		/* These may wait for other writes, which must not be done here. */
 		INIT_WORK(&dw->work, complete_slowly);
 		queue_work(contigfs_direct_queue, &dw->work);
 	} else {
@@ -148,6 +147,7 @@ static struct direct_write *build_write(struct kiocb *iocb, struct iov_iter *fro
 	if (!dw)
 		return ERR_PTR(-ENOMEM);
 	dw->iocb = iocb;
+	dw->writebacks = atomic_read_acquire(&contigfs_inode(inode)->writebacks);
 	contigfs_write_init(&dw->write, inode, dw->blocks, write_done);
 	while (!err && dw->write.flash.count < count)
 		err = add_block(dw, from);
@@ -165,16 +165,18 @@ static void extend_file(struct direct_write *dw)
 {
 	struct inode *inode = dw->write.inode;
 
+	/* The block at the old end must not be cached again, cut off there, before the size rises. */
+	filemap_invalidate_lock(inode->i_mapping);
+	settle_with_cache(dw);
+	if (!dw->error)
+		i_size_write(inode, dw->write.size);
+	filemap_invalidate_unlock(inode->i_mapping);
+
 	if (dw->error) {
 		/* Some of the blocks may be on flash, past the end. */
 		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);
 		contigfs_settle_trim(inode);
-		return;
 	}
-	i_size_write(inode, dw->write.size);
-	/* The block at the old end may have been cached meanwhile, cut off at that end. */
-	contigfs_flash_changed(inode);
-	drop_stale_folios(dw);
 }
 
 static ssize_t write_and_wait(struct direct_write *dw)
@@ -182,9 +184,10 @@ static ssize_t write_and_wait(struct direct_write *dw)
 	dw->queued = false;
 	contigfs_write_submit(&dw->write,
 			      FLASH_WAIT | (iocb_is_dsync(dw->iocb) ? FLASH_COMMIT_NEXT : 0));
-	drop_stale_folios(dw);
 	if (dw->write.size > i_size_read(dw->write.inode))
 		extend_file(dw);
+	else
+		settle_with_cache(dw);
 	return finish_write(dw);
 }
 
@@ -215,6 +218,7 @@ ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from)
 			dw->queued = true;
 			atomic_long_add(dw->write.flash.count, &contigfs_queued_pages);
 			inode_dio_begin(inode);
+			contigfs_change_begin(inode);
 			contigfs_write_submit(&dw->write, 0);
 			return -EIOCBQUEUED;
 		}

@@ -56,15 +56,10 @@ static ssize_t prepare_write(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct inode *inode = file_inode(iocb->ki_filp);
 	ssize_t count = contigfs_may_modify(inode) ?: generic_write_checks(iocb, from);
-	int err;
 
 	if (count <= 0)
 		return count;
-	err = file_modified(iocb->ki_filp);
-	if (err)
-		return err;
-	contigfs_note_change(inode);
-	return count;
+	return file_modified(iocb->ki_filp) ?: count;
 }
 
 /* Returns -ENOTBLK if the write needs the exclusive lock after all. */
@@ -79,8 +74,11 @@ static ssize_t write_shared(struct kiocb *iocb, struct iov_iter *from)
 	if (is_direct_overwrite(iocb, from))
 		result = prepare_write(iocb, from);
 	/* A limit on the file's size may have shortened it. */
-	if (result > 0)
+	if (result > 0) {
+		contigfs_change_begin(inode);
 		result = is_direct(iocb, from) ? contigfs_direct_write(iocb, from) : -ENOTBLK;
+		contigfs_change_end(inode);
+	}
 	inode_unlock_shared(inode);
 	return result;
 }
@@ -108,11 +106,8 @@ static ssize_t write_through_cache(struct kiocb *iocb, struct iov_iter *from)
 static ssize_t write_locked(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct inode *inode = file_inode(iocb->ki_filp);
-	ssize_t result = prepare_write(iocb, from);
+	ssize_t result = contigfs_settle_trim(inode);
 
-	if (result <= 0)
-		return result;
-	result = contigfs_settle_trim(inode);
 	if (result)
 		return result;
 	if (iocb->ki_pos > inode->i_size)
@@ -138,7 +133,12 @@ static ssize_t write_exclusive(struct kiocb *iocb, struct iov_iter *from)
 	if (iocb->ki_flags & IOCB_NOWAIT)
 		return iocb->ki_flags & IOCB_DIRECT ? -EAGAIN : -EOPNOTSUPP;
 	inode_lock(inode);
-	result = write_locked(iocb, from);
+	result = prepare_write(iocb, from);
+	if (result > 0) {
+		contigfs_change_begin(inode);
+		result = write_locked(iocb, from);
+		contigfs_change_end(inode);
+	}
 	inode_unlock(inode);
 	return result;
 }

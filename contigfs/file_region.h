@@ -47,6 +47,23 @@ void contigfs_region_get_abort(struct region *region, struct region_get *get);
 int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
 			unsigned int flags);
 
+/* region_batch.c */
+
+/* The blocks of one call of put(). */
+struct put_batch {
+	struct file_region *region;
+	unsigned int flags;		/* 0 or FLASH_NOWAIT */
+	bool grows;
+	unsigned int placed;
+};
+
+/*
+ * Both in one task. In between, the file system is not frozen, and the invalidate_lock is held
+ * shared, so the file cannot shrink. A batch that grows the file holds i_rwsem too.
+ */
+int contigfs_put_batch_begin(const struct put_batch *batch);
+void contigfs_put_batch_end(const struct put_batch *batch);
+
 /* region_sync.c */
 int contigfs_region_sync_init(void);
 void contigfs_region_sync_exit(void);

@@ -154,6 +154,20 @@ unsigned int contigfs_folio_take_claim(struct folio *folio)
 	return folio_detach_private(folio) ? 1 : 0;
 }
 
+/* All others who touch a folio's claim wait for its writeback, so this needs no lock. */
+int contigfs_folio_retry(struct folio *folio)
+{
+	struct inode *inode = folio->mapping->host;
+	int claimed = contigfs_claim_block(inode, folio->index, 0);
+
+	if (claimed < 0)
+		return claimed;
+	if (claimed)
+		folio_attach_private(folio, inode);
+	filemap_dirty_folio(folio->mapping, folio);
+	return 0;
+}
+
 static void drop_claim(struct folio *folio)
 {
 	struct inode *inode = folio_detach_private(folio);

@@ -67,7 +67,8 @@ void contigfs_inode_from_attr(struct inode *inode, const struct contigfs_attr *a
 	inode_set_mtime_to_ts(inode, attr->mtime);
 	inode_set_ctime_to_ts(inode, attr->ctime);
 	ci->btime = attr->btime;
-	atomic64_set(&ci->change, attr->change);
+	atomic64_set(&ci->change.stored, attr->change);
+	ci->change.told = attr->change;
 	if (attr->truncating)
 		set_bit(CONTIGFS_TRIM_OWED, &ci->state);
 
@@ -92,7 +93,7 @@ void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr)
 		.gid = i_gid_read(inode),
 		.flags = ci->flags,
 		.size = i_size_read(inode),
-		.change = atomic64_read(&ci->change),
+		.change = atomic64_read(&ci->change.stored),
 		.atime = inode_get_atime(inode),
 		.mtime = inode_get_mtime(inode),
 		.ctime = inode_get_ctime(inode),
@@ -203,6 +204,8 @@ int contigfs_write_inode(struct inode *inode, struct writeback_control *wbc)
 void contigfs_evict_inode(struct inode *inode)
 {
 	truncate_inode_pages_final(inode->i_mapping);
+	if (inode->i_nlink)
+		contigfs_change_evict(inode);
 	if (!inode->i_nlink && !is_bad_inode(inode)) {
 		int err;
 

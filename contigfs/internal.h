@@ -10,8 +10,8 @@
  *
  * Writeback maps a block before its folio can leave the cache, punching writes back what it drops,
  * truncation lowers i_size before it drops anything, and a file grows only once flash holds zeros
- * past its old end. Such a reader needs no lock. It misses in the cache, then calls
- * contigfs_size_after_miss(), and takes all bytes from that size on as zeros.
+ * past its old end. Such a reader needs no lock. It reads i_size, misses in the cache, calls
+ * contigfs_size_after_miss(), and takes all bytes from the smaller of the two on as zeros.
  *
  * To use such a block for a later request, or to add it to the cache, sample
  * contigfs_flash_version() before submitting the read. The block is good while the version is
@@ -57,6 +57,7 @@ struct contigfs_sb {
 	struct region_store store;
 	struct contigfs_options options;
 	atomic64_t write_verifier;
+	atomic64_t evicted_sequence;	/* see contigfs_change_evict() */
 	struct contigfs_syncer syncer;
 	struct super_block *vfs;
 	struct list_head node;		/* in the list of mounted pools */
@@ -70,15 +71,27 @@ struct contigfs_sb {
 };
 
 enum contigfs_inode_state {
-	CONTIGFS_CHANGE_SEEN,		/* someone may know the change counter's value */
+	CONTIGFS_CHANGE_TOLD,		/* no change has begun since the counter was told */
 	CONTIGFS_TRIM_OWED,		/* flash may hold data past i_size */
+	CONTIGFS_WRITES_LOST,		/* clean folios may hold bytes that flash lacks */
+};
+
+/* The change counter, which change.c explains. i_lock guards all but @under_way. */
+struct contigfs_change {
+	atomic64_t stored;		/* may be read without the lock */
+	u64 told;
+	u64 sequence;			/* of the last transaction that changed the file */
+	unsigned int batches;		/* of writeback, that are not yet mapped */
+	atomic_t under_way;		/* between contigfs_change_begin() and its end */
 };
 
 struct contigfs_inode {
 	struct inode vfs;
 	unsigned long state;		/* bits of enum contigfs_inode_state */
 	atomic64_t claims;		/* blocks claimed for its folios and writes */
-	atomic64_t change;
+	struct contigfs_change change;
+	unsigned int shrinks;		/* rises after i_size falls, before any byte goes */
+	loff_t shrunk_to;		/* by the last of those; i_lock guards both */
 	atomic64_t flash_version;	/* rises after each change to the data range */
 	atomic_t writebacks;		/* rises after each, before its folios can go */
 	atomic_t billed_batches;	/* under writeback, and subject to a cgroup's limits */
@@ -157,16 +170,19 @@ int contigfs_folio_adopt(struct address_space *mapping, struct folio *folio, pgo
 
 /* change.c */
 
+/* Bracket every change of a file's bytes or size. They nest, and may be in different tasks. */
+void contigfs_change_begin(struct inode *inode);
+void contigfs_change_end(struct inode *inode);
+/* Transaction @sequence has changed the file. Call it before the change or its batch ends. */
+void contigfs_change_mapped(struct inode *inode, u64 sequence);
 /*
- * Bracket a batch of remote writes, in one task. In between, the file system is not frozen and the
- * invalidate_lock is held shared, so the file cannot shrink. They strip privileges and see to the
- * times and the change counter. Dirty throttling is for the caller, after the end.
+ * Bracket a batch of writeback: from before its first folio is marked as under writeback, until
+ * its last transaction is about to update the inode, or it has failed and dealt with its folios.
  */
-int contigfs_remote_write_begin(struct file *file, unsigned int flags);
-void contigfs_remote_write_end(struct file *file);
-
-/* Call both before and after changing a file's bytes or size. Never sleeps. */
-void contigfs_note_change(struct inode *inode);
+void contigfs_change_batch_begin(struct inode *inode);
+void contigfs_change_batch_end(struct inode *inode);
+/* Keeps for the pool what an inode that leaves memory knows of changes that are not durable. */
+void contigfs_change_evict(struct inode *inode);
 
 /* Whether the file may be changed now, whatever held when it was opened. */
 static inline int contigfs_may_modify(const struct inode *inode)

@@ -16,8 +16,10 @@ static int dirty_mapped_folio(struct inode *inode, struct folio *folio)
 		folio_unlock(folio);
 		return err;
 	}
-	contigfs_note_change(inode);
+	/* The store comes later, but a query that comes first makes it fault again. */
+	contigfs_change_begin(inode);
 	folio_mark_dirty(folio);
+	contigfs_change_end(inode);
 	return 0;
 }
 

@@ -12,7 +12,8 @@ struct file_get {
 	struct folio *folios[REGION_GET_MAX_BLOCKS];
 	unsigned long cached;		/* has a reference in @folios */
 	unsigned long missed;
-	unsigned long hot;		/* missed, and worth caching */
+	u32 hot;			/* missed, and worth caching */
+	unsigned int shrinks;		/* the inode's count, from before @size */
 	loff_t size;
 	u64 version;			/* if any block is hot */
 };
@@ -80,9 +81,12 @@ static __always_inline int start_get(struct file_region *self, struct region_get
 	unsigned int low, high;
 	loff_t size;
 
+	/* Pairs with lower_size(). */
+	state->shrinks = smp_load_acquire(&contigfs_inode(self->inode)->shrinks);
+	size = i_size_read(self->inode);
 	if (may_be_cached(mapping, first, nr))
 		cached = find_cached(mapping, first, nr, state->folios);
-	size = contigfs_size_after_miss(self->inode);
+	size = min(size, contigfs_size_after_miss(self->inode));
 	missed = blocks_below(size, first, nr) & ~cached;
 	state->cached = cached;
 	state->missed = missed;
@@ -202,18 +206,41 @@ static noinline int finish_blocks(struct file_region *self, struct region_get *g
 	return err;
 }
 
+/* Of several shrinks, only the last is on record, and an earlier one may have gone lower. */
+static noinline s64 size_after_shrink(struct inode *inode, const struct file_get *state)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	guard(spinlock)(&inode->i_lock);
+	return ci->shrinks == state->shrinks + 1 ? min(state->size, ci->shrunk_to) : -1;
+}
+
+/* Call it once the bytes are in the caller's pages. A shrink may have turned some into zeros. */
+static __always_inline void set_size_found(struct inode *inode, struct region_get *get)
+{
+	const struct file_get *state = to_file_get(get);
+
+	/* Pairs with lower_size(). */
+	smp_rmb();
+	get->size = likely(READ_ONCE(contigfs_inode(inode)->shrinks) == state->shrinks) ?
+		    state->size : size_after_shrink(inode, state);
+}
+
 int contigfs_region_get_finish(struct region *region, struct region_get *get)
 {
 	struct file_region *self = to_file_region(region);
 	struct file_get *state = to_file_get(get);
 	bool damaged = state->missed && flash_read_verify(&state->read);
 	u64 end = get->pos + get->len;
+	int err = 0;
 
 	WRITE_ONCE(self->stream.finished, end);
 	if (damaged || state->missed != 1 || state->hot || end > state->size || !is_within_block(get))
-		return finish_blocks(self, get, damaged);
-	get->crcs[0] = state->blocks[0].crc;
-	return 0;
+		err = finish_blocks(self, get, damaged);
+	else
+		get->crcs[0] = state->blocks[0].crc;
+	set_size_found(self->inode, get);
+	return err;
 }
 
 void contigfs_region_get_abort(struct region *region, struct region_get *get)

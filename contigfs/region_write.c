@@ -16,11 +16,21 @@ static gfp_t cache_gfp(struct address_space *mapping, unsigned int flags)
 	return flags & FLASH_NOWAIT ? gfp & ~__GFP_DIRECT_RECLAIM : gfp;
 }
 
-static void publish(struct folio *folio)
+static u64 end_of(const struct region_put *put)
 {
+	return put->pos + put->len;
+}
+
+static void publish(struct folio *folio, const struct region_put *put)
+{
+	struct inode *inode = folio->mapping->host;
+
 	flush_dcache_folio(folio);
 	if (!folio_test_uptodate(folio))
 		folio_mark_uptodate(folio);
+	/* Only now, so that whoever sees the size finds the bytes. */
+	if (end_of(put) > i_size_read(inode))
+		i_size_write(inode, end_of(put));
 	folio_mark_dirty(folio);
 }
 
@@ -38,7 +48,7 @@ static int adopt_page(struct address_space *mapping, struct region_put *put, uns
 	if (err)
 		return err;
 	put->page = NULL;
-	publish(folio);
+	publish(folio, put);
 	folio_unlock(folio);
 	folio_put(folio);
 	return 0;
@@ -60,7 +70,7 @@ static int merge_bytes(struct address_space *mapping, const struct region_put *p
 
 	/* Under the folio's lock, nobody can grow the file into this block. */
 	replaces_all = !offset && (put->len == REGION_BLOCK_SIZE ||
-				   put->pos + put->len >= i_size_read(mapping->host));
+				   end_of(put) >= i_size_read(mapping->host));
 	if (!folio_test_uptodate(folio) && !replaces_all)
 		err = contigfs_folio_fill(folio, flags);
 	if (!err)
@@ -73,7 +83,7 @@ static int merge_bytes(struct address_space *mapping, const struct region_put *p
 		else
 			memcpy(folio_address(folio) + offset, page_address(put->page) + offset,
 			       put->len);
-		publish(folio);
+		publish(folio, put);
 	}
 	folio_unlock(folio);
 	folio_put(folio);
@@ -87,13 +97,31 @@ static int cache_block(struct address_space *mapping, struct region_put *put, un
 	return err == -EEXIST ? merge_bytes(mapping, put, flags) : err;
 }
 
-static int put_block(struct inode *inode, struct region_put *put, unsigned int flags)
+static int prepare_growth(const struct put_batch *batch, const struct region_put *put)
 {
-	u64 size = i_size_read(inode);
+	struct inode *inode = batch->region->inode;
+
+	if (!batch->grows || end_of(put) > inode->i_sb->s_maxbytes)
+		return -ERANGE;
+	if (put->pos <= inode->i_size || !offset_in_page(inode->i_size))
+		return 0;
+	if (batch->flags & FLASH_NOWAIT)
+		return -EAGAIN;
+	contigfs_clear_past_end(inode);
+	return 0;
+}
+
+static int put_block(const struct put_batch *batch, struct region_put *put)
+{
+	struct inode *inode = batch->region->inode;
+	unsigned int flags = batch->flags;
 	int err;
 
-	if (put->pos > size || put->len > size - put->pos)
-		return -ERANGE;
+	if (unlikely(end_of(put) > i_size_read(inode))) {
+		err = prepare_growth(batch, put);
+		if (err)
+			return err;
+	}
 	err = cache_block(inode->i_mapping, put, flags);
 	if (err == -ENOMEM && flags & FLASH_NOWAIT)
 		return -EAGAIN;
@@ -160,49 +188,62 @@ static int put_bulk(struct file_region *self, struct region_put *puts, unsigned 
 	return !err && atomic_read(writebacks) == before;
 }
 
-/* Adds the blocks that it places to *@placed. */
-static int put_run(struct file_region *self, struct region_put *puts, unsigned int nr,
-		   unsigned int flags, unsigned int *placed)
+static int put_run(struct put_batch *batch, struct region_put *puts, unsigned int nr)
 {
 	unsigned int run = max(run_length(puts, nr), 1U);
 	int result = 0;
 
-	if (suits_bulk(self->inode, puts, run))
-		result = flags & FLASH_NOWAIT ? -EAGAIN : put_bulk(self, puts, run);
+	if (suits_bulk(batch->region->inode, puts, run))
+		result = batch->flags & FLASH_NOWAIT ? -EAGAIN : put_bulk(batch->region, puts, run);
 	if (result > 0) {
-		*placed += run;
+		batch->placed += run;
 		return 0;
 	}
 	for (unsigned int i = 0; i < run && !result; i++) {
-		result = put_block(self->inode, &puts[i], flags);
-		*placed += !result;
+		result = put_block(batch, &puts[i]);
+		batch->placed += !result;
 	}
 	return result;
 }
 
-int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
-			unsigned int put_flags)
+static int put_runs(struct put_batch *batch, struct region_put *puts, unsigned int nr)
 {
-	unsigned int flags = put_flags & REGION_PUT_NOWAIT ? FLASH_NOWAIT : 0;
-	struct file_region *self = to_file_region(region);
+	int err = contigfs_put_batch_begin(batch);
 	struct mem_cgroup *old_memcg;
-	unsigned int placed = 0;
-	int err;
+
+	if (err)
+		return err;
+	old_memcg = set_active_memcg(batch->region->memcg);
+	while (batch->placed < nr && !err)
+		err = put_run(batch, puts + batch->placed, nr - batch->placed);
+	set_active_memcg(old_memcg);
+	contigfs_put_batch_end(batch);
+	return batch->placed ?: err;
+}
+
+int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
+			unsigned int flags)
+{
+	struct file_region *self = to_file_region(region);
+	struct put_batch batch = {
+		.region = self,
+		.flags = flags & REGION_PUT_NOWAIT ? FLASH_NOWAIT : 0,
+	};
+	int result;
 
 	if (!(self->file->f_mode & FMODE_WRITE))
 		return -EACCES;
 	/* This pays for the batches before, so that a refusal leaves nothing half done. */
-	err = contigfs_throttle_worker(self->inode->i_mapping, nr, flags);
-	if (err)
-		return err;
-	err = contigfs_remote_write_begin(self->file, flags);
-	if (err)
-		return err;
+	result = contigfs_throttle_worker(self->inode->i_mapping, nr, batch.flags);
+	if (result)
+		return result;
 
-	old_memcg = set_active_memcg(self->memcg);
-	while (placed < nr && !err)
-		err = put_run(self, puts + placed, nr - placed, flags, &placed);
-	set_active_memcg(old_memcg);
-	contigfs_remote_write_end(self->file);
-	return placed ?: err;
+	/* The file may yet shrink before the batch has its locks. */
+	result = end_of(puts) > i_size_read(self->inode) ? -ERANGE : put_runs(&batch, puts, nr);
+	if (likely(result != -ERANGE) || !(flags & REGION_PUT_GROW))
+		return result;
+	if (end_of(puts) > self->inode->i_sb->s_maxbytes)
+		return -EFBIG;
+	batch.grows = true;
+	return put_runs(&batch, puts, nr);
 }

@@ -11,11 +11,12 @@ static struct inode *alloc_contigfs_inode(struct super_block *sb)
 
 	if (!ci)
 		return NULL;
-	ci->state = BIT(CONTIGFS_CHANGE_SEEN);
+	ci->state = BIT(CONTIGFS_CHANGE_TOLD);
 	ci->flags = 0;
 	ci->has_xattrs = false;
 	atomic64_set(&ci->claims, 0);
-	atomic64_set(&ci->change, 0);
+	ci->change = (struct contigfs_change){};
+	ci->shrinks = 0;
 	atomic64_set(&ci->flash_version, 0);
 	atomic_set(&ci->writebacks, 0);
 	atomic_set(&ci->billed_batches, 0);

@@ -48,6 +48,32 @@ static int check_last_block(struct inode *inode, loff_t size)
 	return err;
 }
 
+/* Remote reads that are under way look at the count, lest they take zeros for the file's bytes. */
+static void lower_size(struct inode *inode, loff_t size)
+{
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	spin_lock(&inode->i_lock);
+	if (size < inode->i_size) {
+		i_size_write(inode, size);
+		ci->shrunk_to = size;
+		/* Pairs with start_get(). */
+		smp_store_release(&ci->shrinks, ci->shrinks + 1);
+	}
+	spin_unlock(&inode->i_lock);
+	/* The count comes before any byte goes. Pairs with set_size_found(). */
+	smp_wmb();
+}
+
+/* No writer starts on such a pool, and the writeback of one that is under way ends up here too. */
+void contigfs_forget_unwritten_end(struct inode *inode)
+{
+	struct contigfs_attr attr;
+
+	if (!contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr))
+		lower_size(inode, attr.size);
+}
+
 static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)
 {
 	struct address_space *mapping = inode->i_mapping;
@@ -64,7 +90,8 @@ static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigne
 		      check_last_block(inode, attr->size);
 	if (!err) {
 		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);
-		truncate_setsize(inode, attr->size);
+		lower_size(inode, attr->size);
+		truncate_pagecache(inode, attr->size);
 		err = trim_past_end(inode, attr, mask);
 	}
 	filemap_invalidate_unlock(mapping);
@@ -121,15 +148,18 @@ int contigfs_resize(struct inode *inode, const struct contigfs_attr *attr, unsig
 	int err;
 
 	lockdep_assert_held_write(&inode->i_rwsem);
-	contigfs_note_change(inode);
-	record.change = atomic64_read(&contigfs_inode(inode)->change);
-	mask |= CONTIGFS_SET_CHANGE;
-
 	/* Keeping the size still frees what was reserved past it. */
+	if (record.size == inode->i_size)
+		return shrink(inode, &record, mask);
+
+	contigfs_change_begin(inode);
+	record.change = atomic64_read(&contigfs_inode(inode)->change.stored);
+	mask |= CONTIGFS_SET_CHANGE;
 	if (record.size > inode->i_size)
 		err = grow(inode, &record, mask);
 	else
 		err = shrink(inode, &record, mask);
-	contigfs_note_change(inode);
+	contigfs_change_mapped(inode, flash_latest_sequence(contigfs_pool(inode)));
+	contigfs_change_end(inode);
 	return err;
 }

@@ -14,6 +14,16 @@ static inline struct contigfs_name contigfs_dentry_name(const struct dentry *den
 	return (struct contigfs_name){ dentry->d_name.name, dentry->d_name.len };
 }
 
+static inline u64 contigfs_block_of(loff_t pos)
+{
+	return pos >> CONTIGFS_BLOCK_SHIFT;
+}
+
+static inline u64 contigfs_block_after(loff_t pos)
+{
+	return contigfs_block_of(pos + CONTIGFS_BLOCK_SIZE - 1);
+}
+
 /* Follows a change that the core has stored with @ctime. inode.c says why the inode is dirtied. */
 static inline void contigfs_inode_changed(struct inode *inode, struct timespec64 ctime)
 {
@@ -61,6 +71,8 @@ u32 contigfs_inherited_flags(const struct inode *dir, umode_t mode);
 ssize_t contigfs_buffered_write(struct kiocb *iocb, struct iov_iter *from);
 /* Zeroes @len bytes of one block, through the page cache. */
 int contigfs_buffered_zero(struct inode *inode, loff_t pos, size_t len);
+/* Makes a block hold what @page does, through the page cache, and the file reach past it. */
+int contigfs_buffered_restore(struct inode *inode, pgoff_t index, struct page *page);
 
 /* create.c */
 
@@ -104,7 +116,12 @@ ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from);
 
 /* extents.c */
 
+/* The first run of blocks in [@block, @end) that hold data, or -ENOENT. */
+int contigfs_next_data(struct inode *inode, u64 block, u64 end, struct flash_extent *extent);
 loff_t contigfs_file_llseek(struct file *file, loff_t offset, int whence);
+
+/* fallocate.c */
+
 long contigfs_fallocate(struct file *file, int mode, loff_t offset, loff_t len);
 
 /* file.c */
@@ -115,6 +132,8 @@ int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync);
 
 /* Takes the claim, if any, off a locked folio. Returns the number of blocks, 0 or 1. */
 unsigned int contigfs_folio_take_claim(struct folio *folio);
+/* Dirties a folio again whose writeback has failed, and not yet ended. */
+int contigfs_folio_retry(struct folio *folio);
 
 /* inode.c */
 
@@ -169,7 +188,12 @@ void contigfs_syncer_stop(struct contigfs_syncer *syncer);
 int contigfs_ioctl_scrub_pool(struct super_block *sb, void __user *argument);
 int contigfs_ioctl_scrub_step(struct super_block *sb, void __user *argument);
 
-/* truncate.c. All need i_rwsem exclusively. */
+/* truncate.c */
+
+/* For a pool that has failed: lowers i_size to the end of what flash has. */
+void contigfs_forget_unwritten_end(struct inode *inode);
+
+/* These need i_rwsem exclusively. */
 
 /* Sets the size to @attr->size, and stores the fields in @mask with it. */
 int contigfs_resize(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask);
@@ -186,6 +210,7 @@ struct contigfs_write {
 	struct inode *inode;
 	loff_t size;		/* of the file, with these blocks in it */
 	u32 claimed;		/* as it was submitted */
+	bool is_writeback;
 };
 
 void contigfs_write_init(struct contigfs_write *write, struct inode *inode,

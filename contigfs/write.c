@@ -35,6 +35,9 @@ static void write_mapped(struct flash_write *flash, struct flash_txn *txn, u32 f
 	loff_t end = (flash->blocks[first + count - 1].block + 1) << CONTIGFS_BLOCK_SHIFT;
 	int err;
 
+	contigfs_change_mapped(write->inode, txn->sequence);
+	if (write->is_writeback && first + count == flash->count)
+		contigfs_change_batch_end(write->inode);
 	err = contigfs_inode_update(write->inode, txn, min(write->size, end), added);
 	if (err)
 		flash_fail(txn->pool, err, "cannot update the inode of written data");
@@ -46,6 +49,7 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 			 void (*done)(struct flash_write *write, int error))
 {
 	write->inode = inode;
+	write->is_writeback = false;
 	write->flash.range = contigfs_data_range(inode);
 	write->flash.count = 0;
 	write->flash.claimed = 0;

@@ -21,13 +21,22 @@ static mempool_t batch_pool;
 /* Copies of folios. A copy has no mapping, and its private field leads to the original. */
 static mempool_t copy_pool;
 
-static struct folio *end_copy(struct folio *copy)
+static struct folio *original_of(const struct flash_write_block *block)
 {
-	struct folio *folio = copy->private;
+	struct folio *folio = page_folio(block->page);
 
-	copy->private = NULL;
-	mempool_free(&copy->page, &copy_pool);
-	return folio;
+	return folio->mapping ? folio : folio->private;
+}
+
+static void end_block(const struct flash_write_block *block)
+{
+	struct folio *folio = original_of(block);
+
+	if (block->page != &folio->page) {
+		page_folio(block->page)->private = NULL;
+		mempool_free(block->page, &copy_pool);
+	}
+	folio_end_writeback(folio);
 }
 
 /* Returns the cgroup whose limits apply to a new batch. */
@@ -46,6 +55,27 @@ static struct cgroup_subsys_state *bill_batch(struct inode *inode, struct writeb
 	return blkcg_root_css;
 }
 
+/*
+ * A folio that was let go would turn into older bytes, or into zeros that nobody wrote. The next
+ * attempt goes to another place on flash. A device that takes no writes at all fails the pool.
+ */
+static void batch_failed(struct batch *batch, int error)
+{
+	struct inode *inode = batch->write.inode;
+	struct contigfs_inode *ci = contigfs_inode(inode);
+
+	atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
+	errseq_set(&ci->write_errors, error);
+	mapping_set_error(inode->i_mapping, error);
+
+	for (u32 i = 0; i < batch->write.flash.count; i++)
+		if (error != -EIO || contigfs_folio_retry(original_of(&batch->blocks[i])))
+			set_bit(CONTIGFS_WRITES_LOST, &ci->state);
+	if (flash_error(contigfs_pool(inode)))
+		contigfs_forget_unwritten_end(inode);
+	contigfs_change_batch_end(inode);
+}
+
 static void batch_done(struct flash_write *flash, int error)
 {
 	struct batch *batch = container_of(flash, struct batch, write.flash);
@@ -55,18 +85,12 @@ static void batch_done(struct flash_write *flash, int error)
 	if (flash->cgroup != blkcg_root_css)
 		atomic_dec(&contigfs_inode(inode)->billed_batches);
 	contigfs_write_ended(&batch->write);
-	if (unlikely(error)) {
-		atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
-		errseq_set(&contigfs_inode(inode)->write_errors, error);
-		mapping_set_error(inode->i_mapping, error);
-	}
+	if (unlikely(error))
+		batch_failed(batch, error);
 
 	/* The inode may be gone once its last folio is let go. */
-	for (u32 i = 0; i < flash->count; i++) {
-		struct folio *folio = page_folio(batch->blocks[i].page);
-
-		folio_end_writeback(folio->mapping ? folio : end_copy(folio));
-	}
+	for (u32 i = 0; i < flash->count; i++)
+		end_block(&batch->blocks[i]);
 	mempool_free(batch, &batch_pool);
 }
 
@@ -121,6 +145,8 @@ static void add_folio(struct batch **batch, struct writeback_control *wbc, struc
 		*batch = mempool_alloc(&batch_pool, GFP_NOFS);
 		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
 		(*batch)->write.flash.cgroup = bill_batch(inode, wbc);
+		(*batch)->write.is_writeback = true;
+		contigfs_change_batch_begin(inode);
 	}
 	write = &(*batch)->write;
 	write->size = size;

@@ -169,7 +169,7 @@ int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_d
  *
  * These keep the link counts (a directory has 2 plus its subdirectories), set
  * mtime and ctime of the directories and ctime of the other inodes to @now, and
- * add 1 to the change counter of each. An inode that loses its last link
+ * raise the directories' change counters. An inode that loses its last link
  * becomes an orphan, until contigfs_inode_delete().
  */
 

@@ -204,16 +204,10 @@ void contigfs_record_add_blocks(struct contigfs_op *op, const struct contigfs_re
 	contigfs_record_unlock(op);
 }
 
-static void touch(struct contigfs_disk_inode *disk, struct timespec64 now)
-{
-	le64_add_cpu(&disk->change, 1);
-	contigfs_time_encode(&disk->ctime, now);
-}
-
 void contigfs_record_touch(struct contigfs_op *op, const struct contigfs_record *record,
 			   struct timespec64 now)
 {
-	touch(contigfs_record_lock(op, record), now);
+	contigfs_time_encode(&contigfs_record_lock(op, record)->ctime, now);
 	contigfs_record_unlock(op);
 }
 
@@ -222,7 +216,10 @@ void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_rec
 {
 	struct contigfs_disk_inode *disk = contigfs_record_lock(op, dir);
 
-	touch(disk, now);
+	/* Following the clock, it repeats no value that a crash has taken back. */
+	le64_add_cpu(&disk->change, 1);
+	raise_to(&disk->change, (u64)now.tv_sec * NSEC_PER_SEC + now.tv_nsec);
+	contigfs_time_encode(&disk->ctime, now);
 	le32_add_cpu(&disk->nlink, subdirs);
 	contigfs_time_encode(&disk->mtime, now);
 	contigfs_record_unlock(op);

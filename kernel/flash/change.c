@@ -123,7 +123,7 @@ int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u
 }
 
 /* Returns 1 if it filled a hole, and 0 if there was none. */
-static int reserve_block(struct flash_pool *pool, struct flash_key key)
+static int reserve_block(struct flash_pool *pool, struct flash_key key, bool claim)
 {
 	struct flash_entry old;
 	int err = flash_map_get(pool, key, &old, 1);
@@ -134,8 +134,7 @@ static int reserve_block(struct flash_pool *pool, struct flash_key key)
 	if (err < 0 || (old.word && !flash_entry_is_unknown(old)))
 		return min(err, 0);
 	state = old.word ? FLASH_LOST : FLASH_RESERVED;
-	/* A replay repeats what was granted, and its totals are set afterwards. */
-	err = pool->log.running ? flash_claim(pool, 1) : 0;
+	err = claim ? flash_claim(pool, 1) : 0;
 	if (err)
 		return err;
 	err = flash_map_prepare(pool, key, &old);
@@ -145,7 +144,9 @@ static int reserve_block(struct flash_pool *pool, struct flash_key key)
 	return 1;
 }
 
-int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count)
+/* Unless it is to @claim the space, the caller has; or it is a replay, which sets totals later. */
+int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count,
+			 bool claim)
 {
 	u32 touched = pool->map.touched, filled = 0;
 	u64 start = *block;
@@ -153,7 +154,7 @@ int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end
 
 	end = min(end, start + FLASH_STEP_BLOCKS);
 	for (; *block < end && pool->map.touched - touched < STEP_NODES; (*block)++) {
-		step = reserve_block(pool, (struct flash_key){ range, *block });
+		step = reserve_block(pool, (struct flash_key){ range, *block }, claim);
 		if (step < 0)
 			break;
 		filled += step;

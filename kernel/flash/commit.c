@@ -181,6 +181,11 @@ void flash_commit_soon(struct flash_pool *pool)
 			   msecs_to_jiffies(interval));
 }
 
+u64 flash_latest_sequence(const struct flash_pool *pool)
+{
+	return READ_ONCE(pool->latest);
+}
+
 bool flash_is_durable(struct flash_pool *pool, u64 sequence)
 {
 	/* Pairs with write_commit(). */

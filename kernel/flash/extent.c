@@ -4,6 +4,7 @@
 
 #define RUN_BLOCKS	32
 #define MAX_RUNS	1024	/* in one extent */
+#define ZERO_BLOCKS	512	/* in one step */
 
 static int count_alike(const struct flash_entry *entries, int count, enum flash_state state)
 {
@@ -90,13 +91,37 @@ int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count
 	return err;
 }
 
-int flash_reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
+static int reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count, bool claim)
 {
 	int err = -EINVAL;
 
 	if (range < FLASH_RANGE_LIMIT && end <= FLASH_RANGE_BLOCKS)
-		err = flash_change_reserve(txn->pool, range, block, end, count);
+		err = flash_change_reserve(txn->pool, range, block, end, count, claim);
 	if (err && err != -ENOSPC)
 		flash_fail(txn->pool, err, "cannot reserve blocks in the map");
+	return err;
+}
+
+int flash_reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
+{
+	return reserve(txn, range, block, end, count, true);
+}
+
+int flash_reserve_claimed(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
+{
+	return reserve(txn, range, block, end, count, false);
+}
+
+int flash_zero(struct flash_txn *txn, u64 range, u64 *block, u64 end)
+{
+	u64 next = *block, most = min_t(u64, end - next, ZERO_BLOCKS), freed = 0, filled = 0;
+	int err;
+
+	/* Taken past the capacity, if need be, so that nobody can claim what the trim frees. */
+	atomic64_add(most, &txn->pool->taken);
+	err = flash_trim(txn, range, block, next + most, &freed);
+	while (!err && next < *block)
+		err = flash_reserve_claimed(txn, range, &next, *block, &filled);
+	flash_unclaim(txn->pool, most - filled);
 	return err;
 }

@@ -389,7 +389,8 @@ void flash_change_replace(struct flash_pool *pool, struct flash_key key, struct 
 			  struct flash_entry entry);
 void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segment, u32 count);
 int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count);
-int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count);
+int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count,
+			 bool claim);
 
 /* txn.c, commit.c and checkpoint.c */
 

@@ -104,7 +104,7 @@ static int apply_record(struct flash_pool *pool, const struct flash_disk_record 
 	if (type != FLASH_RECORD_RESERVE || end - key.block > FLASH_STEP_BLOCKS)
 		return -EUCLEAN;
 	while (!err && key.block < end)
-		err = flash_change_reserve(pool, key.range, &key.block, end, &count);
+		err = flash_change_reserve(pool, key.range, &key.block, end, &count, false);
 	return err;
 }
 

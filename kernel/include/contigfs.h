@@ -17,7 +17,7 @@ void contigfs_exit(void);
 
 bool contigfs_owns_inode(const struct inode *inode);
 
-/* Grows whenever the file's bytes or size change, and persists across mounts. May sleep. */
+/* Equal at two times only if the file's bytes were the same in between, across mounts too. May sleep. */
 u64 contigfs_change_counter(struct inode *inode);
 
 /* Changes whenever unsynced writes may have been lost: at mount, and on a writeback error. */

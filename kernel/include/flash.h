@@ -262,6 +262,9 @@ void flash_txn_end(struct flash_txn *txn);
 /* Make transactions up to @sequence durable. Callers share commits. -EIO if the pool failed. */
 int flash_commit(struct flash_pool *pool, u64 sequence);
 
+/* The sequence that covers every transaction that has ended. Never sleeps. */
+u64 flash_latest_sequence(const struct flash_pool *pool);
+
 /* Whether flash_commit() would have nothing to do. Never sleeps. */
 bool flash_is_durable(struct flash_pool *pool, u64 sequence);
 
@@ -370,6 +373,13 @@ bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block);
  */
 int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count);
 int flash_reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count);
+
+/*
+ * These step in the same way, and never lack space. flash_reserve_claimed() uses up one of the
+ * caller's claims for each hole. flash_zero() makes FLASH_RESERVED of a span that has no holes.
+ */
+int flash_reserve_claimed(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count);
+int flash_zero(struct flash_txn *txn, u64 range, u64 *block, u64 end);
 
 /* Reads */
 

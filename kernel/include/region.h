@@ -34,6 +34,8 @@ struct workqueue_struct;
  *	at its position modulo the block size. The rest of a page is undefined.
  * @crcs: set by get_finish(): crc32c(~0, page, 4096) of each block that the
  *	request covers whole, and undefined for the others
+ * @size: set by a file's get_finish(): bytes from here on lay past the end of
+ *	the file, and are zeros for that reason. Negative if it cannot tell.
  * @private: the region's, from get() until get_finish() or get_abort()
  */
 struct region_get {
@@ -43,6 +45,7 @@ struct region_get {
 	void (*done)(struct region_get *get);
 	struct page *pages[REGION_GET_MAX_BLOCKS];
 	u32 crcs[REGION_GET_MAX_BLOCKS];
+	s64 size;
 	u64 private[REGION_GET_PRIVATE_SIZE / sizeof(u64)];
 };
 
@@ -77,6 +80,8 @@ struct region_put {
 
 /* Give -EAGAIN instead of waiting for storage, space or another task. */
 #define REGION_PUT_NOWAIT	BIT(0)
+/* A file takes bytes past its end too. Its size rises with each block, as that is placed. */
+#define REGION_PUT_GROW		BIT(1)
 
 /**
  * struct region_sync - a request to make a region durable
