@@ -133,6 +133,21 @@ void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_
 		iwarp_conn_kick(session->conn);
 }
 
+u32 channel_short_read(void *context, const struct iwarp_short_read *read, void *payload)
+{
+	const struct control_notice notice = {
+		.op = FLASHNET_NOTICE_SHORT_READ,
+		.read_msn = read->msn,
+		.rkey = read->stag,
+		.offset = read->addr,
+		.size = read->size,
+	};
+
+	static_assert(sizeof(struct flashnet_wire_header) +
+		      sizeof(struct flashnet_wire_short_read) <= IWARP_MAX_INLINE);
+	return control_encode_notice(payload, IWARP_MAX_INLINE, &notice);
+}
+
 /* The rest is for the session's work item. */
 
 /* How many requests await their replies, and the number of the first. */

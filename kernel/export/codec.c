@@ -99,6 +99,10 @@ LAYOUT(file_reply, file, WHOLE(file, reply, file));
 LAYOUT(outcome_reply, outcome, WHOLE(outcome, reply, outcome));
 LAYOUT(linger_reply, linger, FIELD(linger, reply, linger_ms));
 
+LAYOUT(notice, header, FIELD(header, notice, op));
+LAYOUT(short_read, short_read, FIELD(short_read, notice, read_msn), FIELD(short_read, notice, rkey),
+	FIELD(short_read, notice, offset), FIELD(short_read, notice, size));
+
 #define OPEN_FLAGS	(FLASHNET_OPEN_WRITE | FLASHNET_OPEN_DIRECTORY)
 
 static const struct operation {
@@ -419,6 +423,30 @@ int control_decode_reply(const void *buf, size_t len, struct control_reply *repl
 		return 0;
 	reply->tail = tail;
 	return is_whole_batch(reply) ? 0 : -EPROTO;
+}
+
+int control_encode_notice(void *buf, size_t room, const struct control_notice *notice)
+{
+	if (notice->op != FLASHNET_NOTICE_SHORT_READ)
+		return -EOPNOTSUPP;
+	if (room < HEADER_SIZE + short_read_layout.wire_size)
+		return -EMSGSIZE;
+	return (int)(pack_message(&notice_layout, &short_read_layout, buf, notice) - (u8 *)buf);
+}
+
+int control_decode_notice(const void *buf, size_t len, struct control_notice *notice)
+{
+	struct control_string tail;
+
+	memset(notice, 0, sizeof(*notice));
+	if (len < HEADER_SIZE)
+		return -EPROTO;
+	unpack(&notice_layout, buf, notice);
+	if (notice->op < FLASHNET_FIRST_NOTICE)
+		return -ENOMSG;
+	if (notice->op != FLASHNET_NOTICE_SHORT_READ)
+		return 0;
+	return unpack_body(&short_read_layout, buf, len, notice, &tail);
 }
 
 int control_encode_entry(void *buf, size_t room, const struct control_entry *entry)

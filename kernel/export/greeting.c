@@ -36,6 +36,7 @@ static const struct iwarp_conn_ops session_ops = {
 	.send_done = channel_send_done,
 	.next_recv = channel_next_recv,
 	.recv_done = channel_recv_done,
+	.short_read = channel_short_read,
 	.closed = session_closed,
 };
 

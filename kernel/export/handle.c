@@ -87,6 +87,10 @@ static int issue_key(struct export_handle *handle, const struct session *session
 
 	if (handle->directory)
 		return 0;
+	if (session->features & FLASHNET_FEATURE_GROW)
+		attr.access |= IWARP_WRITES_GROW;
+	if (session->features & FLASHNET_FEATURE_NOTIFY)
+		attr.access |= IWARP_READS_TELL_END;
 	attr.region = contigfs_region_create(handle->file, export->memcg);
 	if (IS_ERR(attr.region))
 		return PTR_ERR(attr.region);

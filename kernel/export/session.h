@@ -17,7 +17,7 @@ struct export_call;
 struct file;
 
 /* What the welcome offers of the connection itself. */
-#define SESSION_FEATURES	FLASHNET_FEATURE_LINGER
+#define SESSION_FEATURES	(FLASHNET_FEATURE_NOTIFY | FLASHNET_FEATURE_LINGER | FLASHNET_FEATURE_GROW)
 
 /* How long a session outlives its connection, unless it asks for another time. */
 #define SESSION_LINGER_MS	10000
@@ -198,6 +198,7 @@ bool channel_next_send(void *context, struct iwarp_work *work);
 void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
 int channel_next_recv(void *context, struct iwarp_work *work);
 void channel_recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
+u32 channel_short_read(void *context, const struct iwarp_short_read *read, void *payload);
 u32 channel_pending(struct channel *channel, u32 *first);
 void channel_answer(struct session *session);
 bool channel_feed(struct session *session);

@@ -118,6 +118,14 @@ struct control_reply {
 	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
 };
 
+struct control_notice {
+	u16 op;					/* enum flashnet_notice */
+	u32 read_msn;				/* the rest is for SHORT_READ */
+	u32 rkey;
+	u64 offset;
+	u64 size;
+};
+
 struct control_entry {
 	struct control_attr attr;
 	struct control_string name;
@@ -144,6 +152,10 @@ int control_decode_request(const void *buf, size_t len, struct control_request *
 int control_encode_reply(void *buf, size_t room, const struct control_reply *reply);
 /* Checks a batch whole: it holds @count items, and no name has a slash or is "." or "..". */
 int control_decode_reply(const void *buf, size_t len, struct control_reply *reply);
+
+int control_encode_notice(void *buf, size_t room, const struct control_notice *notice);
+/* -ENOMSG if the message is no notice. Of an unknown one, it fills in the op alone. */
+int control_decode_notice(const void *buf, size_t len, struct control_notice *notice);
 
 int control_encode_entry(void *buf, size_t room, const struct control_entry *entry);
 int control_encode_extent(void *buf, size_t room, const struct control_extent *extent);

@@ -39,6 +39,9 @@ void iwarp_exit(void);
 #define IWARP_LOCAL_WRITE	BIT(1)	/* sink of a receive or READ */
 #define IWARP_REMOTE_READ	BIT(2)
 #define IWARP_REMOTE_WRITE	BIT(3)
+/* For a file's key. */
+#define IWARP_WRITES_GROW	BIT(4)	/* a WRITE past the end grows it */
+#define IWARP_READS_TELL_END	BIT(5)	/* see short_read() in &struct iwarp_conn_ops */
 
 #define IWARP_LATENCY_BUCKETS	24
 
@@ -74,7 +77,7 @@ struct iwarp_key_stats {
  * @base: the address by which peers and SGEs name the key's first byte
  * @length: bytes; S64_MAX for a file that may grow
  * @start: the region's position of that first byte
- * @access: IWARP_LOCAL_* and IWARP_REMOTE_*
+ * @access: the flags above
  * @stats: counters to add to, or NULL; keys may share them
  */
 struct iwarp_key_attr {
@@ -231,6 +234,20 @@ struct iwarp_end {
 };
 
 /**
+ * struct iwarp_short_read - a READ of the peer's that reaches past the end of its file
+ * @msn: which of the peer's READs it is, counting from 1
+ * @stag: the STag that it names
+ * @addr: the address at which it starts
+ * @size: the file's
+ */
+struct iwarp_short_read {
+	u32 msn;
+	u32 stag;
+	u64 addr;
+	u64 size;
+};
+
+/**
  * struct iwarp_conn_ops - a connection's callbacks; @context is the user's
  * @established: the handshake is over; before any other callback but @closed.
  *	@hello is the peer's. Optional.
@@ -245,6 +262,10 @@ struct iwarp_end {
  *	then, and those under a sync key are durable.
  * @allows: whether the peer may use @right, IWARP_REMOTE_READ or _WRITE, under
  *	keys that have it. Not asked for empty requests. Optional.
+ * @short_read: for keys with IWARP_READS_TELL_END, but not their sync keys: write
+ *	up to IWARP_MAX_INLINE bytes to @payload, and return how many. They go in a
+ *	SEND just ahead of the response. If the file shrinks too late for that,
+ *	the READ fails with -EAGAIN.
  * @ending: the connection has failed or is closing, so no more requests will be
  *	taken. Those already taken complete after this. Optional.
  * @closed: the last callback, exactly once. Every request has completed, no
@@ -259,6 +280,7 @@ struct iwarp_conn_ops {
 	int (*next_recv)(void *context, struct iwarp_work *work);
 	void (*recv_done)(void *context, const struct iwarp_work *work, enum iwarp_status status);
 	bool (*allows)(void *context, unsigned int right);
+	u32 (*short_read)(void *context, const struct iwarp_short_read *read, void *payload);
 	void (*ending)(void *context, const struct iwarp_end *end);
 	void (*closed)(void *context, const struct iwarp_end *end);
 };

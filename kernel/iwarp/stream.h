@@ -80,6 +80,7 @@ struct iwarp_chunk {
 	u8 nr_pages;
 	bool holds_key;
 	bool last;
+	bool owes_notice;		/* that its READ is short, before it is framed */
 	u32 offset;			/* in the message */
 	u32 framed;			/* bytes */
 	struct region_get get;
@@ -193,7 +194,7 @@ struct iwarp_queue {
 	struct iwarp_request *spare;
 	unsigned int nr_taken;
 	unsigned int nr_reading;		/* READs started, and not yet answered */
-	u32 send_msn;
+	u32 send_msn;				/* of the last SEND that was framed */
 	u32 read_msn;
 	bool kicked;				/* next_send() may have something */
 };
@@ -208,6 +209,7 @@ struct iwarp_fetch {
 	struct iwarp_read *read;	/* the message being cut into chunks, */
 	struct iwarp_request *request;	/* or else this */
 	u32 offset;			/* in that message */
+	s64 promised_end;		/* up to which the response being finished must be data */
 	unsigned int held;		/* pages; an empty chunk counts as one */
 	bool requests_turn;
 	bool starved;			/* wake the stream once chunks are released */

@@ -58,6 +58,7 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 	atomic_set(&chunk->state, CHUNK_READY);
 	chunk->error = 0;
 	chunk->nr_pages = nr_pages;
+	chunk->owes_notice = false;
 	chunk->framed = 0;
 	chunk->get.pos = pos;
 	chunk->get.len = len;
@@ -385,6 +386,33 @@ static void report(struct iwarp_stream *stream, const struct iwarp_chunk *chunk)
 	iwarp_stream_fail(stream, IWARP_BLAME_FETCH, &fault, NULL);
 }
 
+/* A notice cannot come in mid-response, so the first chunk settles where the data ends. */
+static noinline bool agrees_on_end(struct iwarp_fetch *fetch, struct iwarp_chunk *chunk, s64 end)
+{
+	const struct region_get *get = &chunk->get;
+
+	if (chunk->read->wire.source_stag & IWARP_SYNC_BIT)
+		return true;
+	if (chunk->offset)
+		return get->size >= min_t(s64, fetch->promised_end, get->pos + get->len);
+	fetch->promised_end = min(get->size, end);
+	chunk->owes_notice = get->size < end;
+	return get->size >= 0;
+}
+
+static __always_inline void end_response_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
+{
+	s64 end = chunk->get.pos + (chunk->read->wire.length - chunk->offset);
+
+	if ((chunk->key->attr.access & IWARP_READS_TELL_END) &&
+	    unlikely(!chunk->last || chunk->get.size < end) &&
+	    !agrees_on_end(&stream->fetch, chunk, end))
+		fail_chunk(stream, chunk, -EAGAIN, IWARP_TERM_RDMAP_STREAM);
+	else
+		iwarp_key_count(chunk->key, false, chunk->get.len, chunk->last,
+				stream->now_ns - chunk->read->arrival_ns);
+}
+
 static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool wanted)
 {
 	struct iwarp_key *key = chunk->key;
@@ -397,8 +425,7 @@ static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool
 		if (unlikely(err))
 			region_failed(stream, chunk, key, err);
 		else if (chunk->read)
-			iwarp_key_count(key, false, chunk->get.len, chunk->last,
-					stream->now_ns - chunk->read->arrival_ns);
+			end_response_get(stream, chunk);
 	} else {
 		region->ops->get_abort(region, &chunk->get);
 	}

@@ -12,6 +12,11 @@ static unsigned int right_for(const struct iwarp_staged *staged)
 	return staged->opcode == IWARP_OP_WRITE ? IWARP_REMOTE_WRITE : IWARP_LOCAL_WRITE;
 }
 
+static unsigned int put_flags(const struct iwarp_key *key)
+{
+	return key->attr.access & IWARP_WRITES_GROW ? REGION_PUT_GROW : 0;
+}
+
 static bool same_key(const struct iwarp_staged *a, const struct iwarp_staged *b)
 {
 	return a->stag == b->stag && a->key_serial == b->key_serial && a->opcode == b->opcode;
@@ -214,7 +219,7 @@ static bool place_oldest(struct iwarp_stream *stream)
 		nr++;
 
 	region = key->attr.region;
-	placed = region->ops->put(region, place->puts, nr, REGION_PUT_NOWAIT);
+	placed = region->ops->put(region, place->puts, nr, put_flags(key) | REGION_PUT_NOWAIT);
 	if (placed > 0) {
 		retire(stream, key, placed);
 		return true;
@@ -248,7 +253,8 @@ void iwarp_place_run(struct iwarp_stream *stream)
 	place->job_error = 0;
 	while (place->job_placed < place->nr_deferred) {
 		int placed = region->ops->put(region, place->puts + place->job_placed,
-					      place->nr_deferred - place->job_placed, 0);
+					      place->nr_deferred - place->job_placed,
+					      put_flags(place->job_key));
 
 		if (placed <= 0) {
 			place->job_error = placed ?: -EIO;

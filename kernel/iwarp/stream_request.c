@@ -140,8 +140,6 @@ struct iwarp_request *iwarp_request_next(struct iwarp_stream *stream)
 	if (request->work.opcode == IWARP_OP_READ) {
 		request->msn = ++queue->read_msn;
 		queue->nr_reading++;
-	} else if (request->work.opcode != IWARP_OP_WRITE) {
-		request->msn = ++queue->send_msn;
 	}
 	return request;
 }

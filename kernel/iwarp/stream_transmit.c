@@ -108,6 +108,11 @@ static void describe_request(const struct iwarp_request *request, struct iwarp_s
 	}
 }
 
+static bool is_send(const struct iwarp_work *work)
+{
+	return work->opcode == IWARP_OP_SEND || work->opcode == IWARP_OP_SEND_INVALIDATE;
+}
+
 static u32 add_header(struct iwarp_stream *stream, const struct iwarp_chunk *chunk, u32 len)
 {
 	struct iwarp_segment segment = {
@@ -123,6 +128,9 @@ static u32 add_header(struct iwarp_stream *stream, const struct iwarp_chunk *chu
 		segment.stag = chunk->read->wire.sink_stag;
 		segment.offset += chunk->read->wire.sink_offset;
 	} else {
+		/* Notices are SENDs too, and are only made when their turn has come. */
+		if (!segment.offset && is_send(&chunk->request->work))
+			chunk->request->msn = ++stream->queue.send_msn;
 		describe_request(chunk->request, &segment);
 	}
 	size = iwarp_header_encode(header, &segment);
@@ -232,6 +240,30 @@ static bool frame_next(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
 	return add_fpdu(stream, chunk, at, len);
 }
 
+/* Returns false if the batch has no room for it. */
+static noinline bool frame_notice(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
+{
+	const struct iwarp_short_read read = {
+		.msn = chunk->read->msn,
+		.stag = chunk->read->wire.source_stag,
+		.addr = chunk->read->wire.source_offset,
+		.size = chunk->get.size,
+	};
+	struct iwarp_segment segment = { .opcode = IWARP_RDMAP_SEND, .last = true };
+	struct iwarp_tx *tx = &stream->tx;
+	u8 payload[IWARP_MAX_INLINE];
+
+	static_assert(sizeof(payload) <= MIN_PAYLOAD);
+	if (tx->nr_vecs == IWARP_TX_VECS ||
+	    !reserve_scrap(stream, IWARP_MAX_HEADER + sizeof(payload) + IWARP_MAX_TRAILER))
+		return false;
+	segment.msn = ++stream->queue.send_msn;
+	segment.payload_len = stream->ops->short_read(stream->context, &read, payload);
+	add_scrap(tx, iwarp_fpdu_encode(scrap_end(tx), &segment, payload, stream->terms.crc));
+	chunk->owes_notice = false;
+	return true;
+}
+
 static bool can_frame(const struct iwarp_fetch *fetch)
 {
 	return fetch->to_frame != fetch->to_finish && !fetch->to_frame->error;
@@ -244,6 +276,8 @@ static void frame_batch(struct iwarp_stream *stream)
 	while (can_frame(fetch) && stream->tx.bytes < BATCH_BYTES) {
 		struct iwarp_chunk *chunk = fetch->to_frame;
 
+		if (unlikely(chunk->owes_notice) && !frame_notice(stream, chunk))
+			return;
 		if (!frame_next(stream, chunk))
 			return;
 		if (chunk->framed < chunk->get.len)

@@ -169,6 +169,8 @@ static void change_world(u32 what)
 		model.keys[draw(1) % NR_KEYS].key.revoked = true;
 	else if (what == 10)
 		model.store.frozen = on;
+	else if (what < 14)
+		model.file_size = on ? draw_length() * 2L - 1 : S64_MAX;
 	else
 		model.recv_error = 0;
 }
@@ -306,6 +308,7 @@ static void begin(u32 choice)
 	static const u32 segment_sizes[] = { 8948, 1448, 536, 65483 };
 
 	model = (struct model) { .socket_room = SIZE_MAX, .mss = segment_sizes[choice >> 6] };
+	model.file_size = S64_MAX;
 	wire_queued = 0, wire_arrived = 0, wire_taken = 0;
 	send_msn = 0, send_offset = 0, response_msn = 0, response_offset = 0;
 	over = false;

@@ -151,12 +151,31 @@ static void replies(void **state)
 	}
 }
 
+static void notices(void **state)
+{
+	struct control_notice notice = { FLASHNET_NOTICE_SHORT_READ, 2, 0x9abcdef0, 4096, 5000 };
+	int length = control_encode_notice(encoded, sizeof(encoded), &notice);
+
+	expect_shown("SHORT_READ", " notice", length);
+	assert_int_equal(control_decode_notice(shown, length - 1, &notice), -EPROTO);
+	assert_int_equal(control_decode_notice(shown, length, &notice), 0);
+	assert_int_equal(control_encode_notice(encoded, sizeof(encoded), &notice), length);
+	assert_memory_equal(encoded, shown, length);
+
+	shown[1] = 0x7f;
+	assert_int_equal(control_decode_notice(shown, length, &notice), 0);
+	assert_int_equal(notice.op, 0x807f);
+	shown[0] = 0;
+	assert_int_equal(control_decode_notice(shown, length, &notice), -ENOMSG);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(hello_and_welcome),
 		cmocka_unit_test(requests),
 		cmocka_unit_test(replies),
+		cmocka_unit_test(notices),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

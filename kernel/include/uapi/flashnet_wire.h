@@ -46,10 +46,11 @@
  */
 #define FLASHNET_FEATURE_ATOMICS	(1U << 0)	/* set aside */
 #define FLASHNET_FEATURE_APPEND		(1U << 1)	/* set aside */
-#define FLASHNET_FEATURE_NOTIFY		(1U << 2)	/* set aside */
+#define FLASHNET_FEATURE_NOTIFY		(1U << 2)	/* the node may send notices */
 #define FLASHNET_FEATURE_SETATTR	(1U << 3)	/* SETATTR, and PUBLISH with KEEP_MODE */
 #define FLASHNET_FEATURE_DIRECTORIES	(1U << 4)	/* directory handles */
 #define FLASHNET_FEATURE_LINGER		(1U << 5)
+#define FLASHNET_FEATURE_GROW		(1U << 6)	/* a WRITE past the end grows the file */
 
 /* The outcome of a connection attempt or of a request, with the nearest errno. */
 enum flashnet_status {
@@ -164,7 +165,7 @@ struct flashnet_wire_welcome {
  * end of the SEND. Later versions may lengthen a body: skip what you do not know. A reply whose
  * status is not FLASHNET_OK is a header alone.
  *
- * The node answers each request once, and sends nothing else. A client may have as many
+ * The node answers each request once, and sends nothing else but notices. A client may have as many
  * requests unanswered as the welcome has credits, with a receive posted for each; one more ends
  * the connection. Requests are carried out and answered in order, each after the WRITEs that
  * preceded it, so send many at once: those that must be durable then share a commit. They are
@@ -185,10 +186,7 @@ struct flashnet_wire_header {
 	__be16 body_len;
 } __attribute__((packed));
 
-/*
- * "Durable" below means: on flash before the reply is sent. Operations from 0x8000 up are set
- * aside for messages that the node starts, under FLASHNET_FEATURE_NOTIFY.
- */
+/* "Durable" below means: on flash before the reply is sent. */
 enum flashnet_op {
 	/* body auth -> body proof. Unlocks every export that has this secret. */
 	FLASHNET_OP_AUTH	= 1,
@@ -241,6 +239,20 @@ enum flashnet_op {
 	 * files are kept for REOPEN, and its outcome for RECOVER. With 0 they go at once.
 	 */
 	FLASHNET_OP_LINGER	= 18,
+};
+
+/*
+ * A notice is a message that the node starts, under FLASHNET_FEATURE_NOTIFY. It has a header with
+ * one of these as its op, takes a receive but no credit, and gets no answer. Skip an unknown one.
+ */
+enum flashnet_notice {
+	FLASHNET_FIRST_NOTICE		= 0x8000,
+	/*
+	 * body short_read. Comes just ahead of the response to a READ that reaches past the end of
+	 * its file, unless that is under a sync key. If the file shrinks too late for a notice, the
+	 * READ fails with BUSY instead, and may be sent again.
+	 */
+	FLASHNET_NOTICE_SHORT_READ	= FLASHNET_FIRST_NOTICE,
 };
 
 /* OPEN, REOPEN */
@@ -354,6 +366,13 @@ struct flashnet_wire_setattr {
 struct flashnet_wire_linger {
 	__be32 linger_ms;
 	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_short_read {
+	__be32 read_msn;	/* the READ's DDP message number: the first READ is 1 */
+	__be32 rkey;
+	__be64 offset;		/* at which the READ starts */
+	__be64 size;		/* of the file; the response has zeros or later bytes from here on */
 } __attribute__((packed));
 
 struct flashnet_wire_recover {

@@ -44,6 +44,7 @@ struct model {
 	unsigned int allocations_left;	/* until one fails; 0 for never */
 	size_t socket_room;
 	u32 mss;
+	s64 file_size;			/* under the keys that tell it */
 
 	struct model_key keys[NR_KEYS];
 	struct region_get *pending[MAX_GETS];
@@ -58,6 +59,8 @@ struct model {
 	unsigned int nr_asked;
 	unsigned int nr_answered;
 	u32 answered_bytes;
+	u64 noticed_size;		/* for the response that is next or under way */
+	u32 nr_sends;
 	unsigned int nr_syncs;
 	bool terminated;
 
@@ -80,6 +83,11 @@ static inline u32 stag_of(unsigned int index)
 static inline u8 content(const struct model_key *key, u64 pos)
 {
 	return key->key.stag + pos / 1021;
+}
+
+static inline bool tells_end(const struct model_key *key)
+{
+	return key->key.attr.access & IWARP_READS_TELL_END;
 }
 
 /* storage.c */

@@ -2,12 +2,30 @@
 /* The model's socket, which reads what the stream sends, and the stream's user. */
 #include "model.h"
 
+#define NOTICE_MARK	0x6e6f746963652121
+
+struct notice {
+	u64 mark;
+	struct iwarp_short_read read;
+};
+
 static u8 fpdu[IWARP_MAX_HEADER + IWARP_MAX_PAYLOAD + IWARP_MAX_TRAILER];
 static size_t fpdu_len;
 
 void socket_reset(void)
 {
 	fpdu_len = 0;
+	model.noticed_size = U64_MAX;
+}
+
+/* Past the end, the model's files hold other bytes than content(). A notice must tell of those. */
+static void check_byte(const struct iwarp_read_request *read, u32 offset, u8 byte)
+{
+	const struct model_key *key = &model.keys[read->source_stag / 2 - 1];
+	u64 pos = iwarp_key_pos(&key->key, read->source_offset + offset);
+
+	require(byte == content(key, pos) || pos >= model.noticed_size ||
+		(tells_end(key) && read->source_stag & IWARP_SYNC_BIT));
 }
 
 /* READs are answered in order, from their own key, and those under a sync key after a sync. */
@@ -20,17 +38,32 @@ static void check_response(const struct iwarp_segment *segment, const u8 *payloa
 	require(segment->stag == read->sink_stag && segment->offset == read->sink_offset + done);
 	require(segment->last == (done + len == read->length));
 	if (len) {
-		const struct model_key *key = &model.keys[read->source_stag / 2 - 1];
-		u64 pos = iwarp_key_pos(&key->key, read->source_offset + done);
-
 		for (u32 at = 0; at < len; at += 499)
-			require(payload[at] == content(key, pos + at));
-		require(payload[len - 1] == content(key, pos + len - 1));
+			check_byte(read, done + at, payload[at]);
+		check_byte(read, done + len - 1, payload[len - 1]);
 		require(!(read->source_stag & IWARP_SYNC_BIT) ||
 			model.nr_syncs > model.syncs_when_asked[model.nr_answered]);
 	}
 	model.answered_bytes = segment->last ? 0 : done + len;
 	model.nr_answered += segment->last;
+	if (segment->last)
+		model.noticed_size = U64_MAX;
+}
+
+/* Notices and the user's SENDs share one row of numbers. A notice is for the very next response. */
+static void check_send(const struct iwarp_segment *segment, const u8 *payload)
+{
+	struct notice notice = {};
+
+	require(segment->msn == model.nr_sends + 1);
+	model.nr_sends += segment->last;
+	if (segment->payload_len == sizeof(notice))
+		memcpy(&notice, payload, sizeof(notice));
+	if (notice.mark != NOTICE_MARK || model.tainted)
+		return;
+	require(notice.read.msn == model.nr_answered + 1 && !model.answered_bytes);
+	require(notice.read.addr == model.asked[model.nr_answered].source_offset);
+	model.noticed_size = notice.read.size;
 }
 
 static void check_fpdu(void)
@@ -48,6 +81,8 @@ static void check_fpdu(void)
 	model.terminated = segment.opcode == IWARP_RDMAP_TERMINATE;
 	if (segment.opcode == IWARP_RDMAP_READ_RESPONSE && !model.tainted)
 		check_response(&segment, fpdu + header);
+	else if (segment.opcode >= IWARP_RDMAP_SEND && !model.terminated)
+		check_send(&segment, fpdu + header);
 }
 
 static void take_bytes(const u8 *bytes, size_t len)
@@ -140,9 +175,18 @@ static void recv_done(void *context, const struct iwarp_work *work, enum iwarp_s
 	model.receive_taken = false;
 }
 
+static u32 short_read(void *context, const struct iwarp_short_read *read, void *payload)
+{
+	const struct notice notice = { NOTICE_MARK, *read };
+
+	memcpy(payload, &notice, sizeof(notice));
+	return sizeof(notice);
+}
+
 const struct iwarp_conn_ops model_ops = {
 	.next_send = next_send,
 	.send_done = send_done,
 	.next_recv = next_recv,
 	.recv_done = recv_done,
+	.short_read = short_read,
 };

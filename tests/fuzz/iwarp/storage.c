@@ -53,6 +53,7 @@ static int region_get_finish(struct region *region, struct region_get *get)
 	region_get_abort(region, get);
 	if (model.finish_error)
 		return model.finish_error;
+	get->size = model.file_size;
 	for (unsigned int i = 0; i < region_get_nr_blocks(get); i++) {
 		u8 *bytes = page_address(get->pages[i]);
 
@@ -60,7 +61,10 @@ static int region_get_finish(struct region *region, struct region_get *get)
 			u64 pos = first + (u64)i * REGION_BLOCK_SIZE + at;
 
 			run = min_t(u32, 1021 - pos % 1021, REGION_BLOCK_SIZE - at);
-			memset(bytes + at, content(key, pos), run);
+			if (tells_end(key) && (s64)pos < get->size)
+				run = min_t(u64, run, get->size - pos);
+			memset(bytes + at, content(key, pos) + (tells_end(key) && (s64)pos >= get->size),
+			       run);
 		}
 		get->crcs[i] = get->flags & REGION_GET_NO_CRC ? 0 : crc32c(~0U, bytes, PAGE_SIZE);
 	}
@@ -134,6 +138,8 @@ void storage_reset(void)
 			.start = i % 2 * 5000ULL,
 			.access = i == NR_KEYS - 3 ? IWARP_LOCAL_READ | IWARP_REMOTE_READ : ALL_RIGHTS,
 		};
+		if (i % 4 > 1)
+			key->key.attr.access |= IWARP_READS_TELL_END;
 	}
 }
 
