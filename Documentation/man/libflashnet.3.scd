@@ -94,7 +94,12 @@ take up space for that long after a program ends without *flashnet_disconnect*()
 
 *flashnet_pread*(), *flashnet_preadv*(), *flashnet_pwrite*(), *flashnet_pwritev*()
 	Blocking IO at any offset and length. A read is short only at the end of
-	the file, and a write grows the file.
+	the file, also if another client has shrunk it; the rest of the buffer is
+	then undefined. A write grows the file, and readers see the size and the
+	bytes together. If such a write fails, the file ends with the part that
+	was written, and writes already submitted that would leave a gap after it
+	fail too. So does the first such write, with *-EIO*, after a reboot of the
+	node has taken back the end of the file.
 
 *flashnet_sync*(_file_)
 	Makes every earlier write durable.

@@ -72,6 +72,12 @@ paused_or_ended() {
 	[[ -e $WORK/paused ]] || ! kill -0 "$1" 2>/dev/null
 }
 
+fill_pool() {
+	guest_sh 'for size in 16777216 1048576 65536 4096; do
+		while fallocate -o $(stat -c %s $POOL/filler || echo 0) -l $size $POOL/filler; do :; done
+	done 2>/dev/null'
+}
+
 client_fio() {
 	client fio --ioengine="$ENGINE" --host="$NODE" --transport="$TRANSPORT" \
 		--verify_state_save=0 "$@"

@@ -19,12 +19,6 @@ damage_block() {
 	drop_caches
 }
 
-fill_pool() {
-	guest_sh 'for size in 16777216 1048576 65536 4096; do
-		while fallocate -o $(stat -c %s $POOL/filler || echo 0) -l $size $POOL/filler; do :; done
-	done 2>/dev/null'
-}
-
 library_works() {
 	check blocking
 	check queue

@@ -79,93 +79,6 @@ static int reopen_for(struct link *link, const struct work *work)
 	return err ? 0 : link_reopen(link, file);
 }
 
-static int grown(struct link *link, struct flashnet_file *file, struct call *call)
-{
-	struct work *work, *next;
-
-	if (call->reply.status == FLASHNET_OK) {
-		if (call->reply.file.attr.size < call->request.size)
-			call->reply.file.attr.size = call->request.size;
-		file_update(link, file, &call->reply.file);
-		return 0;
-	}
-	/* WRITEs that need less get a try of their own. */
-	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
-		next = TAILQ_NEXT(work, entry);
-		if (work->file == file && work->type == WORK_WRITE &&
-		    work_end(work) >= call->request.size)
-			work_finish_status(link, &link->pending, work, call->reply.status);
-	}
-	return 0;
-}
-
-/* One RESIZE makes room for all the file's WRITEs that are queued. */
-static int grow(struct link *link, struct flashnet_file *file)
-{
-	struct call *call = link_add_errand(link, file, FLASHNET_OP_RESIZE);
-	struct work *work;
-
-	if (!call)
-		return fail_no_memory();
-	call->request.flags = FLASHNET_RESIZE_GROW;
-	call->replied = grown;
-	for (work = TAILQ_FIRST(&link->pending); work; work = TAILQ_NEXT(work, entry))
-		if (work->file == file && work->type == WORK_WRITE)
-			call->request.size = max(call->request.size, work_end(work));
-	return 0;
-}
-
-static void cut_read(struct link *link, struct work *work, u64 size)
-{
-	struct operation *operation = work->operation;
-	u32 length;
-
-	work->sized = true;
-	if (work_end(work) <= size)
-		return;
-	length = max(size, work->transfer.offset) - work->transfer.offset;
-	link->load -= work->transfer.length - length;
-	work->transfer.length = length;
-	operation->result = min_t(s64, operation->result,
-				  max(size, operation->offset) - operation->offset);
-	if (!length)
-		work_finish(link, &link->pending, work, 0);
-}
-
-static int measured(struct link *link, struct flashnet_file *file, struct call *call)
-{
-	struct work *work, *next;
-
-	if (call->reply.status == FLASHNET_OK)
-		file->size = call->reply.file.attr.size;
-	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
-		next = TAILQ_NEXT(work, entry);
-		if (work->file != file || !work->asking_size)
-			continue;
-		work->asking_size = false;
-		if (call->reply.status == FLASHNET_OK)
-			cut_read(link, work, file->size);
-		else
-			work_finish_status(link, &link->pending, work, call->reply.status);
-	}
-	return 0;
-}
-
-/* The node answers a READ past the end with zeros, so only a fresh size can make it short. */
-static int measure(struct link *link, struct flashnet_file *file)
-{
-	struct call *call = link_add_errand(link, file, FLASHNET_OP_STAT);
-	struct work *work;
-
-	if (!call)
-		return fail_no_memory();
-	call->replied = measured;
-	for (work = TAILQ_FIRST(&link->pending); work; work = TAILQ_NEXT(work, entry))
-		if (work->file == file && work->type == WORK_READ)
-			work->asking_size = true;
-	return 0;
-}
-
 static bool holds_earlier_write(const struct work_list *list, const struct work *later)
 {
 	const struct work *work;
@@ -299,12 +212,11 @@ static int step(struct link *link)
 		return 0;
 	}
 
-	if (work->type == WORK_READ) {
-		if (work_end(work) > file->size && !work->sized)
-			return measure(link, file);
-	} else if (work->type == WORK_WRITE) {
-		if (work_end(work) > file->size)
-			return grow(link, file);
+	if (work->type == WORK_READ || work->type == WORK_WRITE) {
+		int result = work_end(work) > file->size ? size_prepare(link, work) : 0;
+
+		if (result)
+			return min(result, 0);
 	} else if (waits_for_other_links(link, work)) {
 		return -EAGAIN;
 	}

@@ -39,9 +39,12 @@ void file_update(struct link *link, struct flashnet_file *file, const struct con
 		link_renew_linger(link);
 	key->handle = state->handle;
 	key->rkey = state->rkey;
-	file->size = state->attr.size;
-	if (file->verifier != state->verifier)
+	if (file->verifier != state->verifier) {
 		note_loss(file);
+		if (state->attr.size < file->size && file->lost > file->synced)
+			size_fell_short(file, FLASHNET_ERR_LOST_WRITES, U64_MAX);
+	}
+	file->size = state->attr.size;
 	file->verifier = state->verifier;
 }
 

@@ -71,26 +71,55 @@ static u64 piece_length(u64 offset, u64 left)
 	return min(left, TRANSPORT_MAX_TRANSFER - offset % BLOCK_SIZE);
 }
 
+static size_t count_pieces(u64 offset, u64 length)
+{
+	return length ? DIV_ROUND_UP(offset % BLOCK_SIZE + length, TRANSPORT_MAX_TRANSFER) : 0;
+}
+
+static bool is_read(const struct flashnet_request *request)
+{
+	return request->opcode == FLASHNET_READ || request->opcode == FLASHNET_READV;
+}
+
+/* A read is also cut at the size last heard, so that the first part need not wait for a STAT. */
+static u64 first_part(const struct flashnet_request *request, u64 length)
+{
+	u64 size = request->file->size;
+
+	return is_read(request) && request->offset < size ? min(length, size - request->offset) : length;
+}
+
+static struct link *link_for(struct batch *batch, const struct work *work)
+{
+	struct flashnet_session *session = batch->session;
+
+	if (work_end(work) <= work->file->size)
+		return pick_link(batch, work->transfer.length);
+	/* WRITEs that overtook each other would show readers a hole. One STAT serves all READs. */
+	return &session->links[work->type == WORK_WRITE ? work->file->id.inode % session->link_count : 0];
+}
+
 static void queue_pieces(struct batch *batch, const struct flashnet_request *request,
 			 struct operation *operation, u64 left)
 {
-	bool read = request->opcode == FLASHNET_READ || request->opcode == FLASHNET_READV;
 	struct transfer next = { .memory.iov = request->buffer, .offset = request->offset };
+	u64 part = first_part(request, left);
 
 	if (request->opcode == FLASHNET_READ || request->opcode == FLASHNET_WRITE) {
 		operation->buffer = (struct iovec){ request->buffer, request->length };
 		next.memory.iov = &operation->buffer;
 	}
 	for (struct work *work = operation->works; left; work++) {
-		next.length = piece_length(next.offset, left);
+		next.length = piece_length(next.offset, part);
 		*work = (struct work){
 			.operation = operation,
 			.file = request->file,
 			.transfer = next,
-			.type = read ? WORK_READ : WORK_WRITE,
+			.type = is_read(request) ? WORK_READ : WORK_WRITE,
 		};
-		work_queue(pick_link(batch, next.length), work);
+		work_queue(link_for(batch, work), work);
 		left -= next.length;
+		part = part - next.length ?: left;
 		next.offset += next.length;
 		if (left)
 			cursor_advance(&next.memory, next.length);
@@ -115,15 +144,16 @@ static struct operation *queue_request(struct batch *batch, const struct flashne
 {
 	s64 length = check_request(batch->session, request);
 	struct operation *operation;
-	size_t works = 0;
+	size_t works;
+	u64 part;
 	bool sync;
 
 	if (length < 0)
 		return ERR_PTR(length);
 	sync = (request->opcode == FLASHNET_SYNC || (request->flags & FLASHNET_DURABLE)) &&
 	       request->file->writable;
-	if (length)
-		works = DIV_ROUND_UP(request->offset % BLOCK_SIZE + length, TRANSPORT_MAX_TRANSFER);
+	part = first_part(request, length);
+	works = count_pieces(request->offset, part) + count_pieces(request->offset + part, length - part);
 	operation = operation_new(works + sync);
 	if (!operation)
 		return ERR_PTR(fail_no_memory());

@@ -109,9 +109,8 @@ static void note_export(struct link *link, const char *path)
 	snprintf(link->last_export, sizeof(link->last_export), "%.*s", (int)export.len, export.data);
 }
 
-static int on_message(struct endpoint *endpoint, const void *data, size_t length)
+static int on_reply(struct link *link, const void *data, size_t length)
 {
-	struct link *link = link_of(endpoint);
 	struct work *work = TAILQ_FIRST(&link->sent);
 	struct control_reply reply;
 	struct call *call;
@@ -143,6 +142,21 @@ static int on_message(struct endpoint *endpoint, const void *data, size_t length
 		free(container_of(work, struct errand, work));
 	}
 	return err;
+}
+
+static int on_message(struct endpoint *endpoint, const void *data, size_t length)
+{
+	struct link *link = link_of(endpoint);
+	struct control_notice notice;
+	int err = control_decode_notice(data, length, &notice);
+
+	if (err == -ENOMSG)
+		return on_reply(link, data, length);
+	if (err || !(link->features & FLASHNET_FEATURE_NOTIFY))
+		return fail(-EPROTO, "the node sent a malformed or unexpected message");
+	if (notice.op == FLASHNET_NOTICE_SHORT_READ)
+		size_take_notice(link, &notice);
+	return 0;
 }
 
 static const struct endpoint_events link_events = {

@@ -93,6 +93,7 @@ static int settle_sync(struct flashnet_file *file, u64 sequence)
 	bool lost = file->lost > file->synced;
 
 	file->synced = max(file->synced, sequence);
+	file->gap_until = min(file->gap_until, file->session->sequence);
 	if (lost)
 		return fail(-EIO, "%s", control_status_text(FLASHNET_ERR_LOST_WRITES));
 	return 0;
@@ -110,10 +111,13 @@ void work_finish(struct link *link, struct work_list *list, struct work *work, i
 	link->session->news = true;
 	if (file) {
 		file->unfinished--;
-		if (!err && work->type == WORK_WRITE)
+		if (!err && work->type == WORK_WRITE) {
 			file->written = max(file->written, operation->sequence);
-		else if (!err && work->type == WORK_SYNC)
+			if (link->features & FLASHNET_FEATURE_GROW)
+				file->size = max(file->size, work_end(work));
+		} else if (!err && work->type == WORK_SYNC) {
 			err = settle_sync(file, operation->sequence);
+		}
 	}
 
 	if (err && operation->result >= 0) {

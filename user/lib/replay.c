@@ -29,15 +29,20 @@ static struct work *find_culprit(struct link *link, const struct control_outcome
 
 static void fail_culprit(struct link *link, const struct control_outcome *outcome)
 {
+	unsigned int status = outcome->status ?: FLASHNET_ERR_IO;
 	struct work *work = find_culprit(link, outcome);
 
 	if (!work)
 		return;
-	/* Someone else shrank the file. The WRITE grows it again, as a local one would. */
-	if (work->type == WORK_WRITE && outcome->status == FLASHNET_ERR_TOO_BIG &&
-	    work_end(work) > work->file->size)
+	/* Someone else shrank the file, under a READ or before a WRITE that could not grow it. */
+	if (work->type == WORK_READ && status == FLASHNET_ERR_BUSY)
 		return;
-	work_finish_status(link, &link->in_doubt, work, outcome->status ?: FLASHNET_ERR_IO);
+	if (work->type == WORK_WRITE && work_end(work) > work->file->size) {
+		if (status == FLASHNET_ERR_TOO_BIG && !(link->features & FLASHNET_FEATURE_GROW))
+			return;
+		size_fell_short(work->file, status, max(work->file->gap_until, link->session->sequence));
+	}
+	work_finish_status(link, &link->in_doubt, work, status);
 }
 
 /* Whether a second time could fail, or do harm, because the first one succeeded. */

@@ -23,7 +23,8 @@
 
 /* What the library offers in its hello. */
 #define LIBRARY_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | \
-				 FLASHNET_FEATURE_LINGER)
+				 FLASHNET_FEATURE_LINGER | FLASHNET_FEATURE_NOTIFY | \
+				 FLASHNET_FEATURE_GROW)
 
 /* How a message starts that says what an older node lacks. */
 #define NODE_LACKS	"the node's release of FlashNet cannot "
@@ -99,6 +100,8 @@ struct flashnet_file {
 	u64 written;		/* the latest change that has finished */
 	u64 lost;		/* the latest change that the node may have lost */
 	u64 synced;		/* the latest sync, whether it succeeded or not */
+	u64 gap_until;		/* the latest write that must not leave a gap; see size_fell_short() */
+	unsigned int gap_status;
 	size_t unfinished;	/* works of callers */
 	bool writable;
 	bool narrowed;		/* it was created with less than the mode that was asked for */
@@ -303,6 +306,20 @@ int dial_progress(struct link *link);
 /* dispatch.c */
 int link_dispatch(struct link *link);
 int link_reopen(struct link *link, struct flashnet_file *file);
+
+/* size.c */
+#define SIZE_SEEN_TO	1
+/*
+ * For a READ or WRITE that ends past the size last heard. Returns 0 if it can be sent, an error, or
+ * SIZE_SEEN_TO if it has been finished or must wait for an errand.
+ */
+int size_prepare(struct link *link, struct work *work);
+void size_take_notice(struct link *link, const struct control_notice *notice);
+/*
+ * The file ends sooner than its writer thinks. Writes that would leave a gap fail with @status, up
+ * to operation @until; with U64_MAX, until the caller has been told.
+ */
+void size_fell_short(struct flashnet_file *file, unsigned int status, u64 until);
 
 /* greeting.c */
 int link_greet(struct link *link);

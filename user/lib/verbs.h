@@ -11,7 +11,9 @@
 #include "uapi/flashnet_wire.h"
 
 #define VERBS_QUEUE_DEPTH	256
-#define VERBS_RECEIVES_SIZE	((size_t)TRANSPORT_MAX_MESSAGES * FLASHNET_MAX_REPLY)
+/* Half are for notices. More at once end the connection, and the next one starts with the size. */
+#define VERBS_RECEIVES		(2 * TRANSPORT_MAX_MESSAGES)
+#define VERBS_RECEIVES_SIZE	((size_t)VERBS_RECEIVES * FLASHNET_MAX_REPLY)
 
 /* A work request, from when it is queued until it, or a later one, completes. */
 struct verbs_request {

@@ -66,7 +66,7 @@ static int create_memory(struct verbs_connection *connection)
 
 static u8 *receive_buffer(struct verbs_connection *connection, u64 id)
 {
-	return connection->memory + id % TRANSPORT_MAX_MESSAGES * FLASHNET_MAX_REPLY;
+	return connection->memory + id % VERBS_RECEIVES * FLASHNET_MAX_REPLY;
 }
 
 static int post_receive(struct verbs_connection *connection, u64 id)
@@ -97,7 +97,7 @@ int verbs_queue_create(struct endpoint *endpoint)
 		.qp_type = IBV_QPT_RC,
 		.cap = {
 			.max_send_wr = VERBS_QUEUE_DEPTH,
-			.max_recv_wr = TRANSPORT_MAX_MESSAGES,
+			.max_recv_wr = VERBS_RECEIVES,
 			.max_send_sge = 1,
 			.max_recv_sge = 1,
 		},
@@ -110,7 +110,7 @@ int verbs_queue_create(struct endpoint *endpoint)
 	connection->channel = ibv_create_comp_channel(device);
 	if (!connection->channel)
 		return fail_errno("ibv_create_comp_channel");
-	connection->cq = ibv_create_cq(device, VERBS_QUEUE_DEPTH + TRANSPORT_MAX_MESSAGES, NULL,
+	connection->cq = ibv_create_cq(device, VERBS_QUEUE_DEPTH + VERBS_RECEIVES, NULL,
 				       connection->channel, 0);
 	if (!connection->cq)
 		return fail_errno("ibv_create_cq");
@@ -120,7 +120,7 @@ int verbs_queue_create(struct endpoint *endpoint)
 		return fail_errno("rdma_create_qp");
 
 	err = create_memory(connection);
-	for (unsigned int i = 0; i < TRANSPORT_MAX_MESSAGES && !err; i++)
+	for (unsigned int i = 0; i < VERBS_RECEIVES && !err; i++)
 		err = post_receive(connection, RECEIVE_ID | i);
 	return err ?: arm(connection) ?: verbs_watch(endpoint, connection->channel->fd);
 }

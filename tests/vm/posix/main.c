@@ -29,6 +29,7 @@ static const struct {
 	{ "unstable-buffers", test_unstable_buffers },
 	{ "sync-flag", test_sync_flag },
 	{ "failing-writes", test_failing_writes },
+	{ "direct-under-mapping", test_direct_under_mapping },
 	{ "private-mapping", test_private_mapping },
 	{ "freeze", test_freeze },
 	{}

@@ -64,6 +64,7 @@ void test_coherence(void);
 void test_unstable_buffers(void);
 void test_sync_flag(void);
 void test_failing_writes(void);
+void test_direct_under_mapping(void);
 void test_private_mapping(void);
 void test_freeze(void);
 
