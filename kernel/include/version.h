@@ -3,6 +3,6 @@
 #ifndef FLASHNET_VERSION_H
 #define FLASHNET_VERSION_H
 
-#define FLASHNET_VERSION	"1.0.0"
+#define FLASHNET_VERSION	"1.1.0"
 
 #endif /* FLASHNET_VERSION_H */

@@ -26,7 +26,7 @@ struct flashnet_dir;
 
 /* The release of this header. flashnet_version() gives that of the library, as "1.2.3". */
 #define FLASHNET_VERSION_MAJOR		1
-#define FLASHNET_VERSION_MINOR		0
+#define FLASHNET_VERSION_MINOR		1
 #define FLASHNET_VERSION_PATCH		0
 
 const char *flashnet_version(void);
