@@ -119,7 +119,7 @@ directory exists and the node has forgotten who made it.
 A node of release 1.0 takes no path over 4,095 bytes, and cannot set a
 directory's mode or time. *put -r* warns of that once, and leaves new
 directories writable by their owner. Such a node keeps no group or ACL of a
-replaced file.
+replaced file, and *--keep-mode* fails there if it would add readers.
 
 # OPTIONS
 
