@@ -44,6 +44,12 @@ requests() {
 	check pause reset_connections
 }
 
+@test "a session proves its secret again to recover" {
+	flashnet-ctl genkey "$WORK/key"
+	guest_sh 'mkdir $POOL/locked; flashnet-ctl register $POOL/locked --write --key-file $1' "$WORK/key"
+	check secret reset_connections
+}
+
 @test "a session comes back to a node that has forgotten it, and waits for its export" {
 	forgetting check forgotten reset_connections
 	forgetting check late-export withdraw_export_briefly

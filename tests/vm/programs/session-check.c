@@ -257,6 +257,18 @@ static void check_pause(void)
 	expect(mode_of(deep("open/paused", SHALLOW_DEPTH, "/f")), 0644);
 }
 
+/* The export "locked" needs the secret in the file "key". The test ends the connection. */
+static void check_secret(void)
+{
+	struct flashnet_file *file;
+
+	expect(connect_with(node, (struct flashnet_options){ .key_file = "key" }), 0);
+	file = make_file("locked/file", FLASHNET_O_TEMPORARY, 0644);
+	let_the_test_act();
+	expect(flashnet_publish(file, NULL, 0), 0);
+	expect(read_data(file), 0);
+}
+
 /* The node keeps nothing of the connections that the test ends. */
 static void check_forgotten(void)
 {
@@ -378,6 +390,7 @@ int main(int argc, char **argv)
 		{ "deep", check_deep }, { "pause", check_pause }, { "forgotten", check_forgotten },
 		{ "late-export", check_late_export }, { "leaving", check_leaving },
 		{ "fork", check_fork }, { "moved", check_moved }, { "retry", check_retry },
+		{ "secret", check_secret },
 	};
 	const struct check *check = choose_check(argc, argv, checks, ARRAY_SIZE(checks));
 
