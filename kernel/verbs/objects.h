@@ -77,17 +77,19 @@ struct verbs_device {
  * @offer_work: passes requests on to the core
  * @waiting: requests that the core has yet to get, oldest first
  * @offered: those that it has, until they are answered
- * @nr_offered: their number
+ * @nr_offered: their number, with those of all who share the backlog
+ * @own_offers: what that points to, if nobody does
  * @last_offer: in jiffies
  */
 struct verbs_listener {
 	struct iw_cm_id *cm_id;
 	struct iwarp_listener *iwarp;
-	unsigned int backlog;
+	int backlog;
 	struct delayed_work offer_work;
 	struct list_head waiting;
 	struct list_head offered;
-	unsigned int nr_offered;
+	atomic_t *nr_offered;
+	atomic_t own_offers;
 	unsigned long last_offer;
 };
 

@@ -12,11 +12,20 @@
  * has delivered outlives the listener. So it gets a ticket instead of a
  * reference, and requests that nobody claims expire.
  */
+#include <linux/hash.h>
+
 #include "objects.h"
 
 /* Longer than the engine waits for an answer. */
 #define REQUEST_LIFETIME	(60 * HZ)
 #define PROBE_INTERVAL		msecs_to_jiffies(10)
+#define PORT_HASH_BITS		8
+
+/*
+ * A program that listens on every address has a listener on each device, and
+ * one backlog for them all. Ports that collide here only get more probes.
+ */
+static atomic_t wildcard_offers[1 << PORT_HASH_BITS];
 
 /**
  * struct verbs_request - a request; the device's requests_lock guards it
@@ -57,7 +66,7 @@ static void request_unlist(struct verbs_request *request)
 	if (!request->offered)
 		return;
 	request->offered = false;
-	listener->nr_offered--;
+	atomic_dec(listener->nr_offered);
 	if (!list_empty(&listener->waiting))
 		mod_delayed_work(verbs_workqueue, &listener->offer_work, 0);
 }
@@ -114,15 +123,16 @@ void verbs_requests_destroy(struct verbs_device *dev)
 static bool request_offer(struct verbs_listener *listener, struct verbs_request *request)
 {
 	lockdep_assert_held(&device_of(listener)->requests_lock);
-	request->probe = listener->nr_offered >= listener->backlog;
-	if (request->probe && time_before(jiffies, listener->last_offer + PROBE_INTERVAL))
+	request->probe = atomic_inc_return(listener->nr_offered) > listener->backlog;
+	if ((request->probe && time_in_range_open(jiffies, listener->last_offer,
+						  listener->last_offer + PROBE_INTERVAL)) ||
+	    listener->cm_id->event_handler(listener->cm_id, &request->event)) {
+		atomic_dec(listener->nr_offered);
 		return false;
-	if (listener->cm_id->event_handler(listener->cm_id, &request->event))
-		return false;
+	}
 
 	request->offered = true;
 	list_move_tail(&request->link, &listener->offered);
-	listener->nr_offered++;
 	listener->last_offer = jiffies;
 	return true;
 }
@@ -146,6 +156,13 @@ static void requests_offer(struct work_struct *work)
 
 void verbs_requests_open(struct verbs_listener *listener)
 {
+	const struct sockaddr_storage *address = &listener->cm_id->local_addr;
+	/* Both families keep it in one place. */
+	u16 port = ntohs(((const struct sockaddr_in *)address)->sin_port);
+
+	listener->nr_offered = verbs_address_is_any(address) ?
+			       &wildcard_offers[hash_32(port, PORT_HASH_BITS)] :
+			       &listener->own_offers;
 	INIT_LIST_HEAD(&listener->waiting);
 	INIT_LIST_HEAD(&listener->offered);
 	INIT_DELAYED_WORK(&listener->offer_work, requests_offer);
@@ -159,8 +176,10 @@ void verbs_requests_close(struct verbs_listener *listener)
 
 	disable_delayed_work_sync(&listener->offer_work);
 	guard(mutex)(&dev->requests_lock);
-	list_for_each_entry(request, &listener->offered, link)
+	list_for_each_entry(request, &listener->offered, link) {
 		request->listener = NULL;
+		atomic_dec(listener->nr_offered);
+	}
 	list_for_each_entry_safe(request, next, &listener->waiting, link) {
 		iwarp_reject(request->conn, NULL, 0);
 		iwarp_conn_put(request_free(dev, request));

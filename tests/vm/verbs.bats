@@ -16,6 +16,13 @@ prepare_guest() {
 	guest rdma link delete loop
 }
 
+@test "a burst past a program's backlog is accepted, on one device and on two" {
+	guest rdma link add loop type flashnet netdev lo
+	guest verbs-burst "$NODE" "$NODE"
+	guest verbs-burst 0.0.0.0 "$NODE" 127.0.0.1
+	guest rdma link delete loop
+}
+
 @test "moves data with every kind of work request" {
 	guest verbs-test transfers "$NODE"
 }

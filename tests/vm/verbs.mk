@@ -4,6 +4,7 @@ test_programs += verbs-test
 verbs-test.sources := $(wildcard tests/vm/verbs/*.c)
 verbs-test.libs := -lcmocka -lrdmacm -libverbs
 
+verbs-burst.libs := -lrdmacm -libverbs
 verbs-target.libs := -lrdmacm -libverbs
 verbs-register.libs := -libverbs
 replay-key.libs := -lrdmacm -libverbs

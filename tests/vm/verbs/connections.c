@@ -2,8 +2,6 @@
 /* Connect, accept, reject and disconnect. */
 #include "pair.h"
 
-#define BURST	24
-
 static void expect_private_data(struct rdma_cm_event *event, const void *data, size_t size)
 {
 	struct rdma_conn_param terms = event->param.conn;
@@ -147,54 +145,6 @@ static void what_is_missing_is_not_advertised(void **state)
 	assert_int_equal(abs(ibv_post_send(client->qp, &request, &bad)), EINVAL);
 }
 
-static void add_queue_pair(struct rdma_cm_id *id, struct end *end)
-{
-	struct ibv_qp_init_attr queues = {
-		.qp_type = IBV_QPT_RC,
-		.send_cq = end->cq,
-		.recv_cq = end->cq,
-	};
-
-	assert_int_equal(rdma_create_qp(id, end->pd, &queues), 0);
-}
-
-static void a_burst_past_the_backlog_may_be_gathered_before_any_answer(void **state)
-{
-	struct rdma_cm_id *clients[BURST], *servers[BURST];
-	struct pair *pair = *state;
-	struct end *client = &pair->client, *server = &pair->server;
-	struct rdma_conn_param terms = {};
-
-	pair_connect(pair);
-	for (int i = 0; i < BURST; i++) {
-		assert_int_equal(rdma_create_id(client->events, &clients[i], NULL, RDMA_PS_TCP), 0);
-		assert_int_equal(rdma_resolve_addr(clients[i], NULL,
-						   rdma_get_local_addr(pair->listener), PATIENCE_MS), 0);
-		expect_event(client, RDMA_CM_EVENT_ADDR_RESOLVED);
-		assert_int_equal(rdma_resolve_route(clients[i], PATIENCE_MS), 0);
-		expect_event(client, RDMA_CM_EVENT_ROUTE_RESOLVED);
-		add_queue_pair(clients[i], client);
-		assert_int_equal(rdma_connect(clients[i], &terms), 0);
-	}
-	assert_false(is_readable(client->events->fd, 200));
-
-	for (int i = 0; i < BURST; i++) {
-		struct rdma_cm_event *event = await_event(server, RDMA_CM_EVENT_CONNECT_REQUEST);
-
-		servers[i] = event->id;
-		rdma_ack_cm_event(event);
-	}
-	for (int i = 0; i < BURST; i++) {
-		add_queue_pair(servers[i], server);
-		assert_int_equal(rdma_accept(servers[i], &terms), 0);
-		expect_event(client, RDMA_CM_EVENT_ESTABLISHED);
-	}
-	for (int i = 0; i < BURST; i++) {
-		rdma_destroy_ep(clients[i]);
-		rdma_destroy_ep(servers[i]);
-	}
-}
-
 int run_connection_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -202,7 +152,6 @@ int run_connection_tests(void)
 		pair_test(a_rejection_says_why),
 		pair_test(a_closed_port_refuses),
 		pair_test(a_client_may_give_up_before_the_answer),
-		pair_test(a_burst_past_the_backlog_may_be_gathered_before_any_answer),
 		connected_test(the_server_may_send_first),
 		connected_test(disconnect_delivers_and_then_flushes),
 		connected_test(what_is_missing_is_not_advertised),
