@@ -18,11 +18,22 @@ void recover_note_export(struct session *session, const struct export *export)
 		if (admissions->export_ids[i] == export->id)
 			return;
 
-	guard(spinlock)(&session->lock);
+	spin_lock(&session->lock);
 	if (admissions->nr == ARRAY_SIZE(admissions->export_ids))
 		admissions->overflowed = true;
 	else
 		admissions->export_ids[admissions->nr++] = export->id;
+	spin_unlock(&session->lock);
+}
+
+static struct session_admissions admissions_of(struct session *session)
+{
+	struct session_admissions admissions;
+
+	spin_lock(&session->lock);
+	admissions = session->admissions;
+	spin_unlock(&session->lock);
+	return admissions;
 }
 
 static bool has_proved(const struct session *session, const u8 *secret_id)
@@ -60,12 +71,10 @@ static bool is_kept_out(const struct session *session, u32 export_id)
 
 static bool has_address_as_good(const struct session *session, struct session *other)
 {
-	struct session_admissions admissions;
+	const struct session_admissions admissions = admissions_of(other);
 
 	if (!memcmp(session->remote.ip, other->remote.ip, sizeof(other->remote.ip)))
 		return true;
-	scoped_guard(spinlock, &other->lock)
-		admissions = other->admissions;
 	for (unsigned int i = 0; i < admissions.nr; i++)
 		if (is_kept_out(session, admissions.export_ids[i]))
 			return false;
@@ -81,8 +90,7 @@ static int check_proof(const struct session *session, struct session *other)
 
 static unsigned int proofs_given(struct session *session)
 {
-	guard(spinlock)(&session->lock);
-	return READ_ONCE(session->nr_secrets) + session->admissions.nr;
+	return READ_ONCE(session->nr_secrets) + admissions_of(session).nr;
 }
 
 /*

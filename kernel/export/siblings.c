@@ -46,16 +46,18 @@ void siblings_add(struct session *session)
 		.serial = session->serial,
 		.id = session->id,
 	};
-	guard(spinlock)(&siblings_lock);
+	spin_lock(&siblings_lock);
 	rb_add(&session->sibling_node, &ranking, node_is_less);
+	spin_unlock(&siblings_lock);
 }
 
 void siblings_remove(struct session *session)
 {
 	if (!session_has_token(session))
 		return;
-	guard(spinlock)(&siblings_lock);
+	spin_lock(&siblings_lock);
 	rb_erase(&session->sibling_node, &ranking);
+	spin_unlock(&siblings_lock);
 }
 
 /* To rb_find_first(), every session that ranks later is a match. */
@@ -67,15 +69,18 @@ static int match_later(const void *rank, const struct rb_node *node)
 static struct session *sibling_after(const struct session *session, u32 serial, u32 id)
 {
 	const struct sibling_rank rank = { session->rank.client, serial, id };
+	struct session *sibling = NULL;
 	struct rb_node *node;
 
 	cond_resched();
-	guard(spinlock)(&siblings_lock);
+	spin_lock(&siblings_lock);
 	node = rb_find_first(&rank, &ranking, match_later);
-	if (!node || crypto_memneq(session_of(node)->token, session->token, sizeof(session->token)))
-		return NULL;
-	kref_get(&session_of(node)->kref);
-	return session_of(node);
+	if (node && !crypto_memneq(session_of(node)->token, session->token, sizeof(session->token))) {
+		sibling = session_of(node);
+		kref_get(&sibling->kref);
+	}
+	spin_unlock(&siblings_lock);
+	return sibling;
 }
 
 /* Returns a reference to the first one from @serial on, which may be @session itself, or NULL. */

@@ -211,10 +211,10 @@ def own_idle_give_way():
     assert is_kept(heirs[-1], file_id)
 
 
-def burst(port, count, private=""):
+def burst(port, count, with_hello=""):
     """All connect and ask before any hears its answer."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    hello = struct.pack(">4sB27x", b"FNET", 1) if private else b""
+    hello = struct.pack(">4sB27x", b"FNET", 1) if with_hello else b""
     request = b"MPA ID Req Frame\x50\x02" + struct.pack(">HHH", 4 + len(hello), 0, 1) + hello
     sockets = [socket.socket() for _ in range(int(count))]
     for tcp in sockets:
