@@ -65,7 +65,7 @@ int export_request_mtime(const struct control_request *request, struct iattr *at
 {
 	if (request->mtime_nsec >= NSEC_PER_SEC)
 		return -EINVAL;
-	attr->ia_valid |= ATTR_MTIME | ATTR_MTIME_SET;
+	attr->ia_valid |= ATTR_MTIME | ATTR_MTIME_SET | ATTR_TIMES_SET;
 	attr->ia_mtime.tv_sec = request->mtime_sec;
 	attr->ia_mtime.tv_nsec = request->mtime_nsec;
 	return 0;

@@ -145,7 +145,7 @@ static int run_in_view(struct export_call *call, unsigned int traits)
 {
 	int result = traits & TAKES_PATH ? export_view_open(&call->view, call->export) : 0;
 
-	if (result && !(traits & MAY_LACK_ROOT))
+	if (result == -EACCES || (result && !(traits & MAY_LACK_ROOT)))
 		return result;
 	if (traits & CHANGES && meets_frozen_pool(call))
 		result = CALL_LATER;

@@ -89,6 +89,16 @@ static struct file *find_in_client(struct export_call *call, bool writable)
 	return file;
 }
 
+/* The file may have left the export with its directory, so the way to it starts at its mount. */
+static int check_kept(const struct export_call *call, const struct path *path)
+{
+	int err = check_open(call, path);
+
+	if (err || !call->view.world_readable)
+		return err;
+	return export_everybody_reaches(path->mnt->mnt_root, path->dentry);
+}
+
 int export_op_reopen(struct export_call *call)
 {
 	bool writable = call->request.flags & FLASHNET_OPEN_WRITE;
@@ -102,7 +112,7 @@ int export_op_reopen(struct export_call *call)
 	file = find_in_client(call, writable);
 	if (!file)
 		return err;
-	err = check_open(call, &file->f_path);
+	err = check_kept(call, &file->f_path);
 	if (!err)
 		return export_handle_open(call, file, writable);
 	fput(file);

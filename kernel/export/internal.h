@@ -58,6 +58,7 @@ struct export_location {
 	char *directory;			/* absolute; of the export, or of its file */
 	char *file;				/* the file's name, or NULL */
 	unsigned int mount_len;			/* that much of @directory was the mount point */
+	bool mount_public;			/* every local user could get that far */
 	spinlock_t lock;			/* guards @pin */
 	struct vfsmount *pin;			/* keeps the mount busy, or NULL */
 };
@@ -240,6 +241,7 @@ int export_lookup_name(const struct export_view *view, const struct export_place
 int export_lookup(const struct export_view *view, const struct export_route *route,
 		  struct path *found);
 bool export_contains(const struct export_view *view, struct dentry *dentry);
+int export_everybody_reaches(const struct dentry *top, struct dentry *dentry);
 int export_permission(const struct export_view *view, const struct path *path, int mask);
 int export_check_directory(const struct export_view *view, const struct path *path, int mask);
 int export_check_regular(const struct dentry *dentry);

@@ -93,6 +93,10 @@ static int find_directory(struct export_location *location, bool world_readable,
 	if (is_unmounted(from.mnt)) {
 		if (!pin)
 			return -ENOENT;
+		if (world_readable && !location->mount_public) {
+			mntput(pin);
+			return -EACCES;
+		}
 		from = (struct path){ .mnt = pin, .dentry = pin->mnt_root };
 		names += location->mount_len;
 	}
@@ -116,6 +120,21 @@ static int check_leads_to(struct export_location *location, const struct path *d
 	return err;
 }
 
+/* Once the mount namespace has ended, the directories above the mount cannot be asked any more. */
+static int note_way_to_mount(struct export_location *location)
+{
+	char *names __free(kfree) = kstrndup(location->directory, location->mount_len, GFP_KERNEL);
+	struct path found;
+
+	if (!names)
+		return -ENOMEM;
+	location->mount_public = !export_walk(&location->origin, names + strspn(names, "/"),
+					      LOOKUP_NO_SYMLINKS, true, &found);
+	if (location->mount_public)
+		path_put(&found);
+	return 0;
+}
+
 static int set_directory(struct export_location *location, const struct path *dir)
 {
 	if (!contigfs_owns_inode(d_inode(dir->dentry)))
@@ -123,7 +142,8 @@ static int set_directory(struct export_location *location, const struct path *di
 	if (!d_is_dir(dir->dentry))
 		return -ENOTDIR;
 	location->pin = mntget(dir->mnt);
-	return spell_out(location, dir) ?: check_leads_to(location, dir);
+	return spell_out(location, dir) ?: check_leads_to(location, dir) ?:
+	       note_way_to_mount(location);
 }
 
 static int set_file(struct export_location *location, const char *file)
@@ -157,6 +177,7 @@ int export_location_copy(struct export_location *location, struct export_locatio
 	location->cred = get_cred(from->cred);
 	location->pin = get_pin(from);
 	location->mount_len = from->mount_len;
+	location->mount_public = from->mount_public;
 	location->directory = kstrdup(from->directory, GFP_KERNEL);
 	return location->directory ? set_file(location, from->file) : -ENOMEM;
 }

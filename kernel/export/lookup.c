@@ -70,19 +70,13 @@ bool export_contains(const struct export_view *view, struct dentry *dentry)
 	return is_subdir(dentry, view->root.dentry);
 }
 
-/* Whether a walk down from the export's root could still get to the open directory @start. */
-static int check_start(const struct export_view *view, struct dentry *start)
+/* Whether every local user could walk down from @top to where @dentry is, or was last. */
+int export_everybody_reaches(const struct dentry *top, struct dentry *dentry)
 {
-	struct dentry *at;
+	struct dentry *at = dget(dentry);
 	int err = 0;
 
-	if (!export_contains(view, start))
-		return -EXDEV;
-	if (!view->world_readable)
-		return 0;
-
-	at = dget(start);
-	while (!err && at != view->root.dentry) {
+	while (!err && at != top) {
 		struct dentry *parent = dget_parent(at);
 
 		err = parent == at ? -EXDEV : export_everybody_may(d_inode(parent), MAY_EXEC);
@@ -91,6 +85,14 @@ static int check_start(const struct export_view *view, struct dentry *start)
 	}
 	dput(at);
 	return err;
+}
+
+/* Whether a walk down from the export's root could still get to the open directory @start. */
+static int check_start(const struct export_view *view, struct dentry *start)
+{
+	if (!export_contains(view, start))
+		return -EXDEV;
+	return view->world_readable ? export_everybody_reaches(view->root.dentry, start) : 0;
 }
 
 /* The caller puts place->dir. A file export's own name is the only one that it has. */

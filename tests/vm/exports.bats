@@ -94,7 +94,11 @@ state_is() {
 @test "an export outlasts the mount namespace in which it was registered" {
 	guest_sh 'mkdir $POOL/kept; echo text >$POOL/kept/file; unshare -m flashnet-ctl register $POOL/kept'
 	[[ $(flashnet cat "$NODE/kept/file") == text ]]
-	guest flashnet-ctl unregister kept
+	guest_sh 'mkdir -m 700 /run/hidden; mkdir /run/hidden/shut; unshare -m dash -ec "
+		busybox mount --bind $POOL/kept /run/hidden/shut; flashnet-ctl register /run/hidden/shut"'
+	expect_error 'permission denied' flashnet cat "$NODE/shut/file"
+	state_is shut private
+	guest_sh 'flashnet-ctl unregister kept; flashnet-ctl unregister shut'
 }
 
 @test "an export lets go of a pool that was unmounted lazily, and serves the next one" {

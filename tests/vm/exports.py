@@ -100,11 +100,15 @@ def private_directories_tell_nothing():
         for op, path in ((STAT, b"e"), (STAT, b"absent"), (OPEN, b"e/f"), (LIST, b""), (LIST, b"e")):
             assert client.call(op, b"below/d/" + path, bytes(8))[0] == ACCESS, (change, op, path)
         assert client.call(OPEN, b"f", handle=inner)[0] == ACCESS
+        for path in (b"below/d/e/f", b"below/absent"):
+            assert again.call(REOPEN, path, file_id)[0] == ACCESS, (change, path)
         on_node(f"cd $POOL/above/world; chmod {undo}")
     on_node("cd $POOL/above/world; chmod 711 d")
     assert client.call(LIST, b"below/d", bytes(8))[0] == ACCESS
     assert again.call(REOPEN, b"below/d/e/f", file_id)[0] == OK
-    on_node("cd $POOL/above/world; chmod 600 d/e/f")
+    on_node("cd $POOL/above; mv world moved")
+    assert again.call(REOPEN, b"below/d/e/f", file_id)[0] == OK
+    on_node("cd $POOL/above; mv moved world; chmod 600 world/d/e/f")
     for path in (b"below/d/e/f", b"below"):
         assert again.call(REOPEN, path, file_id)[0] != OK
 
@@ -151,6 +155,10 @@ def attributes_are_set():
     assert attr_of(set_attributes(client, b"open/program", SET_MODE, 0o755)[1])[0] == 0o755
     for path, refusal in (b"open/link", SYMLINK), (b"open/fifo", NOT_REGULAR), (b"fixed/plain", READ_ONLY):
         assert set_attributes(client, path, SET_MODE, 0o777)[0] == refusal
+    on_node("chattr +a $POOL/open/plain")
+    for flags in SET_MODE, SET_MTIME:
+        assert set_attributes(client, b"open/plain", flags)[0] == NOT_PERMITTED
+    on_node("chattr -a $POOL/open/plain")
     reading = client.open(b"open/plain").handle
     assert set_attributes(client, b"", SET_MODE, 0o777, handle=reading)[0] == BAD_HANDLE
 
