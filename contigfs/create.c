@@ -25,6 +25,11 @@ static int inherit_acls(struct contigfs_draft *draft, struct inode *dir)
 	int err;
 
 	err = posix_acl_create(dir, &draft->inode->i_mode, &default_acl, &acl);
+	/* A private file is no wider than any default ACL that was lost would have made it. */
+	if (err == -EIO && contigfs_xattrs_are_lost(contigfs_core(dir), dir->i_ino)) {
+		draft->inode->i_mode &= ~0077;
+		return 0;
+	}
 	if (err)
 		return err;
 	err = add_acl(draft, default_acl, ACL_TYPE_DEFAULT) ?: add_acl(draft, acl, ACL_TYPE_ACCESS);
@@ -117,7 +122,8 @@ static int create_from_draft(struct contigfs_draft *draft, struct inode *dir, st
 		if (!draft->inode->i_link)
 			return -ENOMEM;
 	}
-	err = contigfs_ns_create(contigfs_core(dir), dir->i_ino, &name, &draft->new);
+	err = contigfs_with_space(dir->i_sb,
+				  contigfs_ns_create(contigfs_core(dir), dir->i_ino, &name, &draft->new));
 	if (err)
 		return err;
 
@@ -148,9 +154,10 @@ int contigfs_create_entry(struct mnt_idmap *idmap, struct inode *dir, struct den
 
 static int tmpfile_from_draft(struct contigfs_draft *draft, struct file *file)
 {
-	int err = contigfs_ns_tmpfile(contigfs_core(draft->inode), &draft->new);
-	struct inode *inode;
+	struct inode *inode = draft->inode;
+	int err;
 
+	err = contigfs_with_space(inode->i_sb, contigfs_ns_tmpfile(contigfs_core(inode), &draft->new));
 	if (err)
 		return err;
 	/* d_tmpfile() takes one link away. */

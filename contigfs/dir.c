@@ -1,33 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Listing directories. Positions 0 and 1 are "." and ".."; the others are the core's keys. */
+#include <linux/sched/signal.h>
+
 #include "vfs.h"
+
+/*
+ * A listing goes on past damage, and ends in an error. Positions carry that along, since whoever
+ * lists may open the directory anew for each batch.
+ */
+#define PASSED_DAMAGE	CONTIGFS_DIR_END_KEY
+#define DAMAGED_END	S64_MAX
+
+struct listing {
+	struct dir_context *ctx;
+	u64 mark;		/* PASSED_DAMAGE or 0 */
+};
 
 static bool emit_entry(void *context, const struct contigfs_dirent *entry)
 {
-	struct dir_context *ctx = context;
+	struct listing *listing = context;
 
-	ctx->pos = entry->pos;
-	return dir_emit(ctx, entry->name.bytes, entry->name.len, entry->ino, entry->type);
+	listing->ctx->pos = listing->mark + entry->pos;
+	return dir_emit(listing->ctx, entry->name.bytes, entry->name.len, entry->ino, entry->type);
 }
 
 static int contigfs_readdir(struct file *file, struct dir_context *ctx)
 {
+	struct listing listing = { ctx, ctx->pos & PASSED_DAMAGE };
 	struct inode *dir = file_inode(file);
 	u64 pos;
 	int err;
 
-	if (ctx->pos >= CONTIGFS_DIR_END_KEY || !dir_emit_dots(file, ctx))
+	if (ctx->pos == DAMAGED_END)
+		return -EIO;
+	if (ctx->pos == CONTIGFS_DIR_END_KEY || !dir_emit_dots(file, ctx))
 		return 0;
-	pos = ctx->pos;
-	err = contigfs_dir_iterate(contigfs_core(dir), dir->i_ino, &pos, emit_entry, ctx);
-	ctx->pos = pos;
-	return err;
+
+	pos = ctx->pos - listing.mark;
+	do {
+		err = contigfs_dir_iterate(contigfs_core(dir), dir->i_ino, &pos, emit_entry, &listing);
+		if (err)
+			listing.mark = PASSED_DAMAGE;
+	} while (err && !fatal_signal_pending(current));
+
+	ctx->pos = min_t(u64, listing.mark + pos, DAMAGED_END);
+	return ctx->pos == DAMAGED_END ? -EIO : err;
 }
 
 static loff_t contigfs_dir_llseek(struct file *file, loff_t offset, int whence)
 {
-	return generic_file_llseek_size(file, offset, whence, CONTIGFS_DIR_END_KEY,
-					CONTIGFS_DIR_END_KEY);
+	return generic_file_llseek_size(file, offset, whence, DAMAGED_END, CONTIGFS_DIR_END_KEY);
 }
 
 const struct file_operations contigfs_dir_ops = {

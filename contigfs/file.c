@@ -171,6 +171,9 @@ int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync)
 
 static int contigfs_file_open(struct inode *inode, struct file *file)
 {
+	if (contigfs_contents_are_lost(inode) && file->f_mode & FMODE_READ &&
+	    !(file->f_flags & O_TRUNC))
+		return -EIO;
 	file->f_mode |= FMODE_NOWAIT | FMODE_CAN_ODIRECT;
 	return generic_file_open(inode, file);
 }

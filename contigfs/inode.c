@@ -12,6 +12,31 @@
 
 #include "vfs.h"
 
+static char *read_target(struct inode *inode)
+{
+	char *target = kmalloc(inode->i_size + 1, GFP_KERNEL_ACCOUNT);
+	int len;
+
+	if (!target)
+		return ERR_PTR(-ENOMEM);
+	len = contigfs_symlink_read(contigfs_core(inode), inode->i_ino, target, inode->i_size + 1);
+	if (len < 0) {
+		kfree(target);
+		return ERR_PTR(len);
+	}
+	return target;
+}
+
+static const char *read_link_again(struct dentry *dentry, struct inode *inode,
+				   struct delayed_call *done)
+{
+	char *target = dentry ? read_target(inode) : ERR_PTR(-ECHILD);
+
+	if (!IS_ERR(target))
+		set_delayed_call(done, kfree_link, target);
+	return target;
+}
+
 static const struct inode_operations plain_inode_ops = {
 	.getattr	= contigfs_getattr,
 	.setattr	= contigfs_setattr,
@@ -24,6 +49,14 @@ static const struct inode_operations plain_inode_ops = {
 
 static const struct inode_operations symlink_inode_ops = {
 	.get_link	= simple_get_link,
+	.getattr	= contigfs_getattr,
+	.setattr	= contigfs_setattr,
+	.listxattr	= contigfs_listxattr,
+};
+
+/* A symlink whose target cannot be read can still be removed or replaced. */
+static const struct inode_operations unread_symlink_inode_ops = {
+	.get_link	= read_link_again,
 	.getattr	= contigfs_getattr,
 	.setattr	= contigfs_setattr,
 	.listxattr	= contigfs_listxattr,
@@ -71,8 +104,15 @@ void contigfs_inode_from_attr(struct inode *inode, const struct contigfs_attr *a
 	ci->change.told = attr->change;
 	if (attr->truncating)
 		set_bit(CONTIGFS_TRIM_OWED, &ci->state);
+	if (attr->lost)
+		set_bit(CONTIGFS_CONTENTS_LOST, &ci->state);
+	if (attr->guessed & CONTIGFS_GUESSED_LINKS)
+		set_bit(CONTIGFS_LINKS_GUESSED, &ci->state);
 
 	contigfs_apply_flags(inode, attr->flags);
+	/* Reading alone must not make a guess permanent. */
+	if (attr->guessed)
+		inode_set_flags(inode, S_NOATIME, S_NOATIME);
 	set_operations(inode, new_decode_dev(attr->rdev));
 	ci->has_xattrs = attr->xattr_bytes;
 	if (!ci->has_xattrs) {
@@ -100,21 +140,6 @@ void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr)
 	};
 }
 
-static char *read_target(struct contigfs_core *core, const struct contigfs_attr *attr)
-{
-	char *target = kmalloc(attr->size + 1, GFP_KERNEL_ACCOUNT);
-	int len;
-
-	if (!target)
-		return ERR_PTR(-ENOMEM);
-	len = contigfs_symlink_read(core, attr->ino, target, attr->size + 1);
-	if (len < 0) {
-		kfree(target);
-		return ERR_PTR(len);
-	}
-	return target;
-}
-
 static int read_inode(struct inode *inode)
 {
 	struct contigfs_attr attr;
@@ -127,17 +152,42 @@ static int read_inode(struct inode *inode)
 	if (!attr.nlink)
 		return -ESTALE;
 
+	contigfs_inode_from_attr(inode, &attr);
 	if (S_ISLNK(attr.mode)) {
-		char *target = read_target(contigfs_core(inode), &attr);
+		char *target = read_target(inode);
 
 		if (IS_ERR(target))
-			return PTR_ERR(target);
-		contigfs_inode_from_attr(inode, &attr);
-		inode->i_link = target;
-	} else {
-		contigfs_inode_from_attr(inode, &attr);
+			inode->i_op = &unread_symlink_inode_ops;
+		else
+			inode->i_link = target;
 	}
 	return 0;
+}
+
+/* Lets an inode that is in memory outlive its record. */
+bool contigfs_recall_inode(struct contigfs_core *core, struct contigfs_attr *attr)
+{
+	struct contigfs_inode *ci;
+	struct inode *inode;
+
+	guard(rcu)();
+	inode = find_inode_by_ino_rcu(container_of(core, struct contigfs_sb, core)->vfs, attr->ino);
+	if (!inode || inode_state_read_once(inode) & I_NEW)
+		return false;
+
+	ci = contigfs_inode(inode);
+	contigfs_inode_to_attr(inode, attr);
+	attr->truncating = test_bit(CONTIGFS_TRIM_OWED, &ci->state);
+	attr->lost = contigfs_contents_are_lost(inode);
+	if (test_bit(CONTIGFS_LINKS_GUESSED, &ci->state))
+		attr->guessed = CONTIGFS_GUESSED_ATTRIBUTES | CONTIGFS_GUESSED_LINKS;
+	attr->nlink = inode->i_nlink;
+	attr->generation = inode->i_generation;
+	attr->rdev = new_encode_dev(inode->i_rdev);
+	attr->xattr_bytes = READ_ONCE(ci->has_xattrs);
+	attr->blocks = inode->i_blocks >> (CONTIGFS_BLOCK_SHIFT - SECTOR_SHIFT);
+	attr->btime = ci->btime;
+	return true;
 }
 
 /* -ESTALE if no name leads to the inode. */

@@ -51,6 +51,16 @@ struct contigfs_syncer {
 	struct workqueue_struct *apart;	/* for long syncs, which could crowd out the pool's WRITEs */
 };
 
+/* Finishes, in the background, the deletions and truncations that a mount found. */
+struct contigfs_reaper {
+	struct delayed_work work;
+	struct contigfs_attr orphan;	/* @work's own, as is the next; none if its ino is 0 */
+	u64 block;			/* where its freeing goes on */
+	unsigned long steps;		/* taken so far */
+	bool active;			/* more will follow */
+	wait_queue_head_t progress;
+};
+
 struct contigfs_sb {
 	struct contigfs_core core;
 	struct flash_pool *pool;
@@ -61,7 +71,7 @@ struct contigfs_sb {
 	struct contigfs_syncer syncer;
 	struct super_block *vfs;
 	struct list_head node;		/* in the list of mounted pools */
-	bool orphans_recovered;		/* guarded by s_umount */
+	struct contigfs_reaper reaper;
 	bool gone;			/* shut down, or no device is left: even reads fail */
 	unsigned int nr_members;
 	struct {
@@ -73,6 +83,8 @@ struct contigfs_sb {
 enum contigfs_inode_state {
 	CONTIGFS_CHANGE_TOLD,		/* no change has begun since the counter was told */
 	CONTIGFS_TRIM_OWED,		/* flash may hold data past i_size */
+	CONTIGFS_CONTENTS_LOST,		/* as contigfs_attr.lost */
+	CONTIGFS_LINKS_GUESSED,		/* losing a name does not lower i_nlink */
 	CONTIGFS_WRITES_LOST,		/* clean folios may hold bytes that flash lacks */
 };
 

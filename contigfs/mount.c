@@ -2,65 +2,16 @@
 /* Mounting, remounting and unmounting. */
 #include <linux/blkdev.h>
 #include <linux/fs_context.h>
-#include <linux/fs_parser.h>
 #include <linux/module.h>
 
 #include "vfs.h"
-
-#define MAX_COMMIT_SECONDS	3600
-
-/* What the user asked for. */
-struct mount_request {
-	struct contigfs_options options;
-	unsigned int nr_devices;
-	char *devices[FLASH_MAX_MEMBERS];
-};
-
-enum { OPT_COMMIT, OPT_DEVICE, OPT_DISCARD, OPT_ALWAYS_ON };
-
-static const struct fs_parameter_spec parameters[] = {
-	fsparam_u32("commit", OPT_COMMIT),
-	fsparam_string("device", OPT_DEVICE),
-	fsparam_flag_no("discard", OPT_DISCARD),
-	fsparam_flag("acl", OPT_ALWAYS_ON),
-	fsparam_flag("user_xattr", OPT_ALWAYS_ON),
-	{}
-};
-
-static int parse_param(struct fs_context *fc, struct fs_parameter *param)
-{
-	struct mount_request *request = fc->fs_private;
-	struct fs_parse_result result;
-	int option = fs_parse(fc, parameters, param, &result);
-
-	switch (option) {
-	case OPT_COMMIT:
-		if (result.uint_32 > MAX_COMMIT_SECONDS)
-			return invalfc(fc, "commit=%u is more than %u seconds", result.uint_32,
-				       MAX_COMMIT_SECONDS);
-		request->options.commit_seconds = result.uint_32;
-		return 0;
-	case OPT_DEVICE:
-		if (request->nr_devices == FLASH_MAX_MEMBERS)
-			return invalfc(fc, "a pool has at most %u devices", FLASH_MAX_MEMBERS);
-		request->devices[request->nr_devices++] = no_free_ptr(param->string);
-		return 0;
-	case OPT_DISCARD:
-		request->options.nodiscard = result.negated;
-		return 0;
-	case OPT_ALWAYS_ON:
-		return 0;
-	default:
-		return option;
-	}
-}
 
 static struct block_device *member_bdev(const struct contigfs_sb *fs, unsigned int member)
 {
 	return member ? file_bdev(fs->members[member].file) : fs->vfs->s_bdev;
 }
 
-static bool has_member(const struct contigfs_sb *fs, dev_t dev)
+bool contigfs_has_member(const struct contigfs_sb *fs, dev_t dev)
 {
 	for (unsigned int i = 0; i < fs->nr_members; i++)
 		if (member_bdev(fs, i)->bd_dev == dev)
@@ -96,7 +47,7 @@ static int open_member(struct contigfs_sb *fs, struct fs_context *fc, char **pat
 	if (err)
 		return refuse_device(fc, *path, err);
 	/* One list of all members then serves whichever of them is the source. */
-	if (has_member(fs, dev))
+	if (contigfs_has_member(fs, dev))
 		return 0;
 	if (fs->nr_members == FLASH_MAX_MEMBERS)
 		return invalfc(fc, "a pool has at most %u devices", FLASH_MAX_MEMBERS);
@@ -111,7 +62,7 @@ static int open_member(struct contigfs_sb *fs, struct fs_context *fc, char **pat
 
 static int open_members(struct contigfs_sb *fs, struct fs_context *fc)
 {
-	struct mount_request *request = fc->fs_private;
+	struct contigfs_mount_request *request = fc->fs_private;
 
 	fs->members[0].path = kstrdup(fc->source, GFP_KERNEL);
 	if (!fs->members[0].path)
@@ -150,13 +101,13 @@ static void name_range(void *context, u64 range, char *name, size_t size)
 		strscpy(name, "the inode table", size);
 }
 
+/* Read-only at first, so that a mount that is refused has written nothing. */
 static int open_pool(struct contigfs_sb *fs, struct fs_context *fc)
 {
 	struct flash_device *devices __free(kfree) =
 		kcalloc(fs->nr_members, sizeof(*devices), GFP_KERNEL);
 	struct flash_open_options options = {
-		.flags = (sb_rdonly(fs->vfs) ? FLASH_OPEN_READONLY : 0) |
-			 (fs->options.nodiscard ? FLASH_OPEN_NODISCARD : 0),
+		.flags = FLASH_OPEN_READONLY | (fs->options.nodiscard ? FLASH_OPEN_NODISCARD : 0),
 		.commit_interval_ms = fs->options.commit_seconds * MSEC_PER_SEC,
 		.name_range = name_range,
 	};
@@ -181,6 +132,7 @@ static int open_pool(struct contigfs_sb *fs, struct fs_context *fc)
 		flash_close(pool);
 		return err;
 	}
+	fs->core.recall = contigfs_recall_inode;
 	fs->pool = pool;
 	return 0;
 }
@@ -188,6 +140,7 @@ static int open_pool(struct contigfs_sb *fs, struct fs_context *fc)
 static int make_writable(struct contigfs_sb *fs, struct fs_context *fc)
 {
 	const char *name = fs->members[0].path;
+	struct flash_message message;
 	int err;
 
 	if (fs->core.repairing) {
@@ -199,17 +152,16 @@ static int make_writable(struct contigfs_sb *fs, struct fs_context *fc)
 		errorfc(fc, "%s has features that this version can only read", name);
 		return -EROFS;
 	}
-	/* Only the first time: later orphans may be in use. */
-	if (fs->orphans_recovered)
-		return 0;
-	err = contigfs_orphans_recover(&fs->core);
+	err = flash_writable_check(fs->pool, &message);
 	if (err) {
-		errorfc(fc, "%s: cannot finish interrupted deletions (%pe); run fsck.contigfs",
-			name, ERR_PTR(err));
+		errorfc(fc, "%s", message.text);
 		return err;
 	}
-	fs->orphans_recovered = true;
-	return 0;
+	err = flash_error(fs->pool) ? -EROFS : flash_set_readonly(fs->pool, false);
+	if (err)
+		errorfc(fc, "%s: the pool cannot be written (%pe)%s", name,
+			ERR_PTR(flash_error(fs->pool) ?: err), fs->vfs->s_root ? "; unmount it" : "");
+	return err;
 }
 
 static void describe_super(struct super_block *sb)
@@ -248,7 +200,7 @@ static int load_root(struct super_block *sb, struct fs_context *fc)
 /* After a failure, kill_sb() undoes whatever was done. */
 static int fill_super(struct super_block *sb, struct fs_context *fc)
 {
-	struct mount_request *request = fc->fs_private;
+	struct contigfs_mount_request *request = fc->fs_private;
 	struct contigfs_sb *fs = kzalloc(sizeof(*fs), GFP_KERNEL);
 	int err;
 
@@ -258,6 +210,7 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	fs->vfs = sb;
 	fs->options = request->options;
 	INIT_LIST_HEAD(&fs->node);
+	contigfs_reaper_init(&fs->reaper);
 	atomic64_set(&fs->write_verifier, get_random_u64());
 
 	err = contigfs_syncer_init(&fs->syncer, sb->s_id);
@@ -279,56 +232,65 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 
 	describe_super(sb);
 	err = load_root(sb, fc);
-	if (!err)
-		contigfs_pools_add(fs);
-	return err;
+	if (err)
+		return err;
+	contigfs_pools_add(fs);
+	if (!sb_rdonly(sb))
+		contigfs_reaper_start(fs);
+	return 0;
 }
 
 static int get_tree(struct fs_context *fc)
 {
-	return get_tree_bdev(fc, fill_super);
+	int err = get_tree_bdev(fc, fill_super);
+	struct super_block *sb;
+
+	if (err)
+		return err;
+	/* A pool that is mounted already is shared as it is. */
+	sb = fc->root->d_sb;
+	err = contigfs_check_unchanged(contigfs_sb(sb), fc, "a second mount");
+	if (err) {
+		dput(fc->root);
+		fc->root = NULL;
+		deactivate_locked_super(sb);
+	}
+	return err;
 }
 
 static int remount_read_only(struct contigfs_sb *fs, struct fs_context *fc)
 {
-	int err = sync_filesystem(fs->vfs);
+	int err;
 
+	contigfs_reaper_stop(fs);
+	err = sync_filesystem(fs->vfs);
 	/* An emergency remount does not wait for writers, and a failed pool writes nothing. */
 	if ((fc->sb_flags & SB_FORCE) || flash_error(fs->pool))
 		return 0;
-	return err ?: flash_set_readonly(fs->pool, true);
+	if (!err)
+		return flash_set_readonly(fs->pool, true);
+	contigfs_reaper_start(fs);
+	return err;
 }
 
 static int remount_writable(struct contigfs_sb *fs, struct fs_context *fc)
 {
-	int err = check_members_writable(fs, fc);
+	int err = check_members_writable(fs, fc) ?: make_writable(fs, fc);
 
-	if (err)
-		return err;
-	err = flash_error(fs->pool) ? -EROFS : flash_set_readonly(fs->pool, false);
-	if (err) {
-		errorfc(fc, "%s: the pool cannot be written (%pe); unmount it", fs->members[0].path,
-			ERR_PTR(flash_error(fs->pool) ?: err));
-		return err;
-	}
-	err = make_writable(fs, fc);
-	if (err)
-		flash_set_readonly(fs->pool, true);
+	if (!err)
+		contigfs_reaper_start(fs);
 	return err;
 }
 
 static int reconfigure(struct fs_context *fc)
 {
-	struct mount_request *request = fc->fs_private;
 	struct super_block *sb = fc->root->d_sb;
 	struct contigfs_sb *fs = contigfs_sb(sb);
 	bool read_only = fc->sb_flags & SB_RDONLY;
+	int err = contigfs_check_unchanged(fs, fc, "a remount");
 
-	if (request->options.commit_seconds != fs->options.commit_seconds)
-		return invalfc(fc, "a remount cannot change commit=");
-	if (request->options.nodiscard != fs->options.nodiscard)
-		return invalfc(fc, "a remount cannot change discard");
-
+	if (err)
+		return err;
 	if (!(fc->sb_flags_mask & SB_RDONLY) || read_only == sb_rdonly(sb))
 		return sync_filesystem(sb);
 	return read_only ? remount_read_only(fs, fc) : remount_writable(fs, fc);
@@ -336,7 +298,7 @@ static int reconfigure(struct fs_context *fc)
 
 static void free_request(struct fs_context *fc)
 {
-	struct mount_request *request = fc->fs_private;
+	struct contigfs_mount_request *request = fc->fs_private;
 
 	for (unsigned int i = 0; i < request->nr_devices; i++)
 		kfree(request->devices[i]);
@@ -344,7 +306,7 @@ static void free_request(struct fs_context *fc)
 }
 
 static const struct fs_context_operations context_ops = {
-	.parse_param	= parse_param,
+	.parse_param	= contigfs_parse_param,
 	.get_tree	= get_tree,
 	.reconfigure	= reconfigure,
 	.free		= free_request,
@@ -352,12 +314,10 @@ static const struct fs_context_operations context_ops = {
 
 static int init_fs_context(struct fs_context *fc)
 {
-	struct mount_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
+	struct contigfs_mount_request *request = kzalloc(sizeof(*request), GFP_KERNEL);
 
 	if (!request)
 		return -ENOMEM;
-	if (fc->purpose == FS_CONTEXT_FOR_RECONFIGURE)
-		request->options = contigfs_sb(fc->root->d_sb)->options;
 	fc->fs_private = request;
 	fc->ops = &context_ops;
 	return 0;
@@ -379,6 +339,8 @@ static void kill_sb(struct super_block *sb)
 {
 	struct contigfs_sb *fs = contigfs_sb(sb);
 
+	if (fs)
+		contigfs_reaper_stop(fs);
 	/* The VFS calls put_super() only if the mount got as far as a root. */
 	if (fs && fs->pool && !sb->s_root)
 		contigfs_close_pool(fs);
@@ -401,7 +363,7 @@ struct file_system_type contigfs_type = {
 	.owner		 = THIS_MODULE,
 	.name		 = "contigfs",
 	.init_fs_context = init_fs_context,
-	.parameters	 = parameters,
+	.parameters	 = contigfs_parameters,
 	.kill_sb	 = kill_sb,
 	.fs_flags	 = FS_REQUIRES_DEV | FS_ALLOW_IDMAP,
 };

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Operations on names. The core changes flash; these then make memory agree. */
+#include <linux/namei.h>
+
 #include "vfs.h"
 
 void contigfs_dir_changed(struct inode *dir, struct timespec64 now)
@@ -13,7 +15,7 @@ static void name_removed(struct inode *inode, struct timespec64 now)
 	/* In a damaged pool, more names can lead to an inode than it counts. */
 	if (S_ISDIR(inode->i_mode) || !inode->i_nlink)
 		clear_nlink(inode);
-	else
+	else if (!test_bit(CONTIGFS_LINKS_GUESSED, &contigfs_inode(inode)->state))
 		drop_nlink(inode);
 	contigfs_inode_changed(inode, now);
 }
@@ -32,6 +34,10 @@ static struct dentry *contigfs_lookup(struct inode *dir, struct dentry *dentry, 
 	int err;
 
 	err = contigfs_dir_lookup(contigfs_core(dir), dir->i_ino, &name, &attr);
+	/* A name that may have been lost with a block of the directory can only be made anew. */
+	if (err == -EIO && flags & (LOOKUP_CREATE | LOOKUP_RENAME_TARGET) &&
+	    contigfs_dir_has_place(contigfs_core(dir), dir->i_ino, &name))
+		err = -ENOENT;
 	if (err == -ENOENT)
 		return d_splice_alias(NULL, dentry);
 
@@ -68,6 +74,15 @@ static int contigfs_symlink(struct mnt_idmap *idmap, struct inode *dir, struct d
 	return contigfs_create_entry(idmap, dir, dentry, S_IFLNK | 0777, 0, target);
 }
 
+static int add_link(struct inode *dir, const struct contigfs_name *name, struct inode *inode,
+		    bool replace, struct timespec64 now)
+{
+	typeof(contigfs_ns_link) *link = replace ? contigfs_ns_link_over : contigfs_ns_link;
+
+	return contigfs_with_space(dir->i_sb,
+				   link(contigfs_core(dir), dir->i_ino, name, inode->i_ino, now));
+}
+
 static int contigfs_link(struct dentry *old, struct inode *dir, struct dentry *dentry)
 {
 	struct contigfs_name name = contigfs_dentry_name(dentry);
@@ -75,7 +90,7 @@ static int contigfs_link(struct dentry *old, struct inode *dir, struct dentry *d
 	struct inode *inode = d_inode(old);
 	int err;
 
-	err = contigfs_ns_link(contigfs_core(dir), dir->i_ino, &name, inode->i_ino, now);
+	err = add_link(dir, &name, inode, false, now);
 	if (err)
 		return err;
 	inc_nlink(inode);
@@ -114,7 +129,7 @@ static int rename_with_whiteout(struct mnt_idmap *idmap, struct inode *dir, stru
 				  WHITEOUT_DEV);
 	if (!err) {
 		rename->whiteout = &draft.new;
-		err = contigfs_ns_rename(contigfs_core(dir), rename);
+		err = contigfs_with_space(dir->i_sb, contigfs_ns_rename(contigfs_core(dir), rename));
 		rename->whiteout = NULL;
 	}
 	contigfs_draft_destroy(&draft);
@@ -150,11 +165,7 @@ static int rename_tmpfile(struct inode *inode, struct inode *dir, struct dentry 
 		return -ENOENT;
 	if (flags & ~RENAME_NOREPLACE)
 		return -EINVAL;
-	if (flags)
-		err = contigfs_ns_link(contigfs_core(dir), dir->i_ino, &name, inode->i_ino, now);
-	else
-		err = contigfs_ns_link_over(contigfs_core(dir), dir->i_ino, &name, inode->i_ino,
-					    now);
+	err = add_link(dir, &name, inode, !flags, now);
 	if (err)
 		return err;
 
@@ -198,7 +209,8 @@ static int contigfs_rename(struct mnt_idmap *idmap, struct inode *old_dir, struc
 	if (flags & RENAME_WHITEOUT)
 		err = rename_with_whiteout(idmap, old_dir, old, &rename);
 	else
-		err = contigfs_ns_rename(contigfs_core(old_dir), &rename);
+		err = contigfs_with_space(old_dir->i_sb,
+					  contigfs_ns_rename(contigfs_core(old_dir), &rename));
 	if (err)
 		return err;
 	renamed(&rename, old_dir, old, new_dir, new);

@@ -86,7 +86,11 @@ int contigfs_ioctl_scrub_step(struct super_block *sb, void __user *argument)
 	if (memchr_inv(step.reserved, 0, sizeof(step.reserved)))
 		return -EINVAL;
 
-	scrub = (struct contigfs_scrub){ .range = step.cursor[0], .block = step.cursor[1] };
+	scrub = (struct contigfs_scrub){
+		.fs = &contigfs_sb(sb)->core,
+		.range = step.cursor[0],
+		.block = step.cursor[1],
+	};
 	err = contigfs_scrub_step(pool, &scrub);
 	if (err)
 		return err;

@@ -24,8 +24,10 @@ static int trim_past_end(struct inode *inode, const struct contigfs_attr *attr, 
 	int err;
 
 	err = contigfs_truncate_begin(core, attr, mask);
-	if (!err)
+	if (!err) {
+		clear_bit(CONTIGFS_CONTENTS_LOST, &contigfs_inode(inode)->state);
 		err = contigfs_truncate_finish(core, inode->i_ino);
+	}
 	contigfs_flash_changed(inode);
 	if (!err)
 		err = reload_block_count(inode);
@@ -45,6 +47,10 @@ static int check_last_block(struct inode *inode, loff_t size)
 	err = flash_read_sync(contigfs_pool(inode), contigfs_data_range(inode),
 			      size >> CONTIGFS_BLOCK_SHIFT, &block, 1);
 	__free_page(block.page);
+	/* What the map has lost stays unreadable, so its tail needs no zeroing. */
+	if (err && block.state == FLASH_LOST &&
+	    flash_is_lost(contigfs_pool(inode), contigfs_data_range(inode), size >> CONTIGFS_BLOCK_SHIFT))
+		return 0;
 	return err;
 }
 
@@ -103,6 +109,8 @@ int contigfs_settle_trim(struct inode *inode)
 	struct contigfs_attr attr;
 
 	lockdep_assert_held_write(&inode->i_rwsem);
+	if (contigfs_contents_are_lost(inode))
+		return -EIO;
 	if (likely(!test_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state)))
 		return 0;
 	contigfs_inode_to_attr(inode, &attr);

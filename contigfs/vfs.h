@@ -3,6 +3,8 @@
 #ifndef CONTIGFS_VFS_H
 #define CONTIGFS_VFS_H
 
+#include <linux/fs_parser.h>
+
 #include "internal.h"
 
 struct posix_acl;
@@ -146,6 +148,12 @@ int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, loff_t siz
 int contigfs_inode_flush(struct inode *inode, loff_t size);
 int contigfs_write_inode(struct inode *inode, struct writeback_control *wbc);
 void contigfs_evict_inode(struct inode *inode);
+bool contigfs_recall_inode(struct contigfs_core *core, struct contigfs_attr *attr);
+
+static inline bool contigfs_contents_are_lost(const struct inode *inode)
+{
+	return unlikely(test_bit(CONTIGFS_CONTENTS_LOST, &contigfs_inode(inode)->state));
+}
 
 /* ioctl.c */
 
@@ -166,6 +174,7 @@ extern struct workqueue_struct *contigfs_direct_queue;
 
 /* mount.c */
 
+bool contigfs_has_member(const struct contigfs_sb *fs, dev_t dev);
 void contigfs_close_pool(struct contigfs_sb *fs);
 
 /* namei.c */
@@ -173,10 +182,47 @@ void contigfs_close_pool(struct contigfs_sb *fs);
 /* Brings the times in memory level with what a namespace operation has stored. */
 void contigfs_dir_changed(struct inode *dir, struct timespec64 now);
 
+/* options.c */
+
+/* What the user asked for. */
+struct contigfs_mount_request {
+	struct contigfs_options options;
+	bool sets_commit;
+	bool sets_discard;
+	unsigned int nr_devices;
+	char *devices[FLASH_MAX_MEMBERS];
+};
+
+extern const struct fs_parameter_spec contigfs_parameters[];
+
+int contigfs_parse_param(struct fs_context *fc, struct fs_parameter *param);
+/* Refuses what @fc asks of the mounted @fs and cannot have, by an @action such as "a remount". */
+int contigfs_check_unchanged(struct contigfs_sb *fs, struct fs_context *fc, const char *action);
+
 /* pools.c */
 
 void contigfs_pools_add(struct contigfs_sb *fs);
 void contigfs_pools_remove(struct contigfs_sb *fs);
+
+/* reaper.c */
+
+void contigfs_reaper_init(struct contigfs_reaper *reaper);
+/* Both need s_umount. The reaper runs only while the pool is writable. */
+void contigfs_reaper_start(struct contigfs_sb *fs);
+void contigfs_reaper_stop(struct contigfs_sb *fs);
+/* Whether the reaper has got further than *@steps, or does so soon. Start with 0. */
+bool contigfs_reaper_wait(struct super_block *sb, unsigned long *steps);
+
+/* Repeats @call, outside a transaction, while it lacks space that the reaper may yet free. */
+#define contigfs_with_space(sb, call) ({					\
+	unsigned long steps_ = 0;						\
+	int result_;								\
+										\
+	do									\
+		result_ = (call);						\
+	while (unlikely(result_ == -ENOSPC) && contigfs_reaper_wait(sb, &steps_));	\
+	result_;								\
+})
 
 /* region_sync.c */
 

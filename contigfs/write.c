@@ -4,9 +4,13 @@
 
 int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags)
 {
-	int claimed = flash_claim_block(contigfs_pool(inode), contigfs_data_range(inode), block,
-					flags);
+	struct flash_pool *pool = contigfs_pool(inode);
+	u64 range = contigfs_data_range(inode);
+	int claimed = flash_claim_block(pool, range, block, flags);
 
+	if (unlikely(claimed == -ENOSPC) && READ_ONCE(contigfs_sb(inode->i_sb)->reaper.steps))
+		claimed = flags & FLASH_NOWAIT ? -EAGAIN :
+			  contigfs_with_space(inode->i_sb, flash_claim_block(pool, range, block, 0));
 	if (claimed > 0)
 		atomic64_inc(&contigfs_inode(inode)->claims);
 	return claimed;

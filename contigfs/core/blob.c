@@ -66,6 +66,13 @@ int contigfs_blob_write(struct contigfs_op *op, const struct contigfs_record *re
 	unsigned int held = op->held_count;
 	struct contigfs_disk_inode *disk;
 
+	/* The record that was lost may have had more blocks. */
+	if (record->guessed) {
+		int err = contigfs_block_free(op, range, blob->block_count, CONTIGFS_XATTR_MAX_BLOCKS);
+
+		if (err)
+			return err;
+	}
 	for (unsigned int i = 0; i < count; i++) {
 		size_t offset = i * CONTIGFS_BLOCK_PAYLOAD;
 		struct contigfs_disk_blob *block;
@@ -106,6 +113,8 @@ static int read_target(struct contigfs_op *op, u64 ino, char *buffer, size_t siz
 		return err;
 	if (!S_ISLNK(record.mode))
 		return -EINVAL;
+	if (record.state & CONTIGFS_STATE_LOST)
+		return -EIO;
 	if (record.size >= size)
 		return -ERANGE;
 	err = contigfs_blob_get(op, &record, CONTIGFS_KIND_SYMLINK, &blob);

@@ -6,7 +6,8 @@
  * in the flash controller's cache. Every call may sleep. A call that changes
  * anything does so in one transaction of its own, or fails having changed
  * nothing; only calls that take a transaction may be made inside one. Damage
- * gives -EUCLEAN. Calls that only overwrite or delete never give -ENOSPC.
+ * gives -EIO or -EUCLEAN; lost.c says how far the core works around it. Calls
+ * that only overwrite or delete never give -ENOSPC.
  *
  * Callers lock as the VFS does: a directory shared to read it and exclusively
  * to change it, an inode exclusively to change its links or truncate it. They
@@ -19,6 +20,7 @@
 
 #include "format.h"
 
+struct contigfs_attr;
 struct flash_meta;
 struct flash_pool;
 struct flash_txn;
@@ -30,21 +32,28 @@ struct contigfs_core {
 	siphash_key_t hash_key;
 	bool can_write;			/* it has no unknown read-only feature */
 	bool repairing;			/* fsck has set one, and has not finished */
+	bool stands_in;			/* for lost blocks, which fsck wants to see as they are */
 	atomic64_t inode_count;
+	/* Optional. Fills in what is known of inode @attr->ino, if it is in use. Must not sleep. */
+	bool (*recall)(struct contigfs_core *fs, struct contigfs_attr *attr);
 
 	/* Guards the superblock, the orphan list and inode allocation. Outside transactions. */
 	struct mutex table_lock;
 	struct flash_meta *super;
 	u64 first_open_block;		/* of the inode table: all before it are full */
+	u64 next_orphan;		/* of those that were on the list at the open; or 0 */
 
-	/* Guards the bytes of cached inode records. Innermost. */
+	/* Guards the bytes of cached inode records, and the list below. Innermost. */
 	spinlock_t record_lock;
+	struct list_head revivals;	/* keeps the blocks of revived records in memory */
 };
 
 struct contigfs_attr {
 	u64 ino;
 	u16 mode;
 	bool truncating;	/* contigfs_truncate_finish() is still owed */
+	bool lost;		/* its contents cannot be read; truncating to 0 starts it afresh */
+	u8 guessed;		/* CONTIGFS_GUESSED_* */
 	u32 nlink;
 	u32 uid;
 	u32 gid;
@@ -118,17 +127,30 @@ int contigfs_truncate_begin(struct contigfs_core *fs, const struct contigfs_attr
  */
 int contigfs_truncate_finish(struct contigfs_core *fs, u64 ino);
 
+/*
+ * Frees one transaction's worth of what a truncation owes, or if @deleting, of
+ * all blocks. Start with *@block 0. Returns 1 if there is more; after 0, the
+ * call that finishes the truncation or deletes the inode has little left to do.
+ */
+int contigfs_free_step(struct contigfs_core *fs, u64 ino, bool deleting, u64 *block);
+
 /* orphan.c */
 
 /* Frees an inode without links, after its last use, in as many transactions as it takes. */
 int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
-/* Finishes what a crash interrupted. Call it before the first change, with no orphan in use. */
+/*
+ * Loads the next of the orphans that were on the list at the open, or gives -ENOENT. One that had
+ * links then may have lost them since, and be in use.
+ */
+int contigfs_orphan_next(struct contigfs_core *fs, struct contigfs_attr *attr);
+/* Finishes them all in one go, but for the damaged. None may be in use. */
 int contigfs_orphans_recover(struct contigfs_core *fs);
 
 /* scrub.c */
 
-/* Start from all zeros, but for @skip_data. */
+/* Start from all zeros, but for @fs and @skip_data. */
 struct contigfs_scrub {
+	struct contigfs_core *fs;	/* if set, also report what gaps and stand-ins have cost */
 	u64 range;
 	u64 block;
 	u64 checked;
@@ -146,6 +168,9 @@ int contigfs_scrub_step(struct flash_pool *pool, struct contigfs_scrub *scrub);
 int contigfs_dir_lookup(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
 			struct contigfs_attr *attr);
 
+/* Whether @name, which a lookup could not tell to be absent, can be created all the same. */
+bool contigfs_dir_has_place(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name);
+
 struct contigfs_dirent {
 	struct contigfs_name name;
 	u64 ino;
@@ -159,7 +184,8 @@ typedef bool contigfs_dir_actor(void *context, const struct contigfs_dirent *ent
 /*
  * Lists the entries from *@pos on, without "." and "..", and leaves in *@pos
  * where to go on; at the end that is CONTIGFS_DIR_END_KEY. An entry keeps its
- * position for life, and none is below CONTIGFS_DIR_FIRST_KEY.
+ * position for life, and none is below CONTIGFS_DIR_FIRST_KEY. After an error,
+ * *@pos lies past the part that could not be listed in full.
  */
 int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_dir_actor *actor,
 			 void *context);
@@ -217,6 +243,9 @@ int contigfs_symlink_read(struct contigfs_core *fs, u64 ino, char *buffer, size_
 /* Returns the value's length, -ENODATA or -ERANGE. With @size 0 it copies nothing. */
 int contigfs_xattr_get(struct contigfs_core *fs, u64 ino, const char *name, void *buffer,
 		       size_t size);
+
+/* Whether an error from reading them is here to stay. */
+bool contigfs_xattrs_are_lost(struct contigfs_core *fs, u64 ino);
 
 /* Returns 0 to go on; anything else ends the listing and is its result. */
 typedef int contigfs_xattr_actor(void *context, const struct contigfs_name *name);

@@ -6,6 +6,8 @@ int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth)
 {
 	const struct contigfs_new_inode *new = birth->new;
 	u16 mode = new->attr.mode;
+	struct flash_extent extent;
+	int err;
 
 	if (!contigfs_type_is_valid(contigfs_mode_to_type(mode)))
 		return -EINVAL;
@@ -25,7 +27,13 @@ int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth)
 		birth->xattr_bytes = len;
 		op->new_blocks += contigfs_blob_blocks(CONTIGFS_KIND_XATTR, mode, len);
 	}
-	return contigfs_slot_find_free(op, &birth->slot);
+	err = contigfs_slot_find_free(op, &birth->slot);
+	if (err)
+		return err;
+	birth->in_gap = !flash_next_extent(op->fs->pool,
+					   contigfs_range(CONTIGFS_KIND_DATA, birth->slot.ino), 0,
+					   FLASH_RANGE_BLOCKS, &extent) && extent.state == FLASH_UNKNOWN;
+	return 0;
 }
 
 static int take_slot(struct contigfs_op *op, struct contigfs_birth *birth, u64 parent)
@@ -72,6 +80,13 @@ int contigfs_birth_apply(struct contigfs_op *op, struct contigfs_birth *birth, u
 	struct contigfs_new_inode *new = birth->new;
 	int err = take_slot(op, birth, parent);
 
+	/*
+	 * A new file's holes must read as zeros; if this fails, they give EIO like the rest of the
+	 * gap. Other types do it too, so that files with adjacent numbers can share a leaf.
+	 */
+	if (!err && birth->in_gap)
+		contigfs_block_free(op, contigfs_range(CONTIGFS_KIND_DATA, birth->slot.ino), 0,
+				    FLASH_RANGE_BLOCKS);
 	if (!err && S_ISLNK(new->attr.mode))
 		err = write_first_blob(op, &birth->record, CONTIGFS_KIND_SYMLINK, new->target.bytes,
 				       new->target.len);

@@ -61,7 +61,7 @@ const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node)
 {
 	unsigned int bytes = le16_to_cpu(node->bytes);
 
-	if (!bytes || bytes > sizeof(node->items) ||
+	if ((!bytes && !contigfs_dir_node_is_partial(node)) || bytes > sizeof(node->items) ||
 	    le16_to_cpu(node->level) > CONTIGFS_DIR_MAX_LEVEL)
 		return "a directory block is malformed";
 	if (node->level)
@@ -114,17 +114,16 @@ static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 k
 	u64 low = 0;
 	int err;
 
-	cursor->height = 0;
-	cursor->leaf_end = CONTIGFS_DIR_END_KEY;
 	err = contigfs_block_get(op, range, 0, &meta);
 	if (err == -ENOENT)
 		return cursor->dir.size ? tree_damaged(op, cursor) : 0;
 	if (err)
 		return err;
-	if (!cursor->dir.size)
-		return tree_damaged(op, cursor);
-
 	node = meta->data;
+	/* An empty directory that lies in a gap has lost nothing. */
+	if (!cursor->dir.size)
+		return node->bytes ? tree_damaged(op, cursor) : 0;
+
 	cursor->height = le16_to_cpu(node->level) + 1;
 	for (unsigned int level = cursor->height - 1; level; level--) {
 		const struct contigfs_disk_dir_child *children = (const void *)node->items;
@@ -139,13 +138,17 @@ static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 k
 		if (err)
 			return err == -ENOENT ? tree_damaged(op, cursor) : err;
 		node = meta->data;
+		/* A leaf cannot take the place of an inner node, so no name can be added there. */
+		cursor->partial = !node->bytes;
 		if (le16_to_cpu(node->level) != level - 1)
-			return tree_damaged(op, cursor);
+			return cursor->partial ? -EIO : tree_damaged(op, cursor);
 	}
 
 	first = (const void *)node->items;
-	if (le64_to_cpu(first->key) < low || le64_to_cpu(first->key) >= cursor->leaf_end)
+	if (node->bytes &&
+	    (le64_to_cpu(first->key) < low || le64_to_cpu(first->key) >= cursor->leaf_end))
 		return tree_damaged(op, cursor);
+	cursor->partial = contigfs_dir_node_is_partial(node);
 	cursor->path[0].meta = meta;
 	return 0;
 }
@@ -154,6 +157,9 @@ static int seek(struct contigfs_op *op, u64 dir, u64 key, struct contigfs_cursor
 {
 	int err = contigfs_record_get(op, dir, &cursor->dir);
 
+	cursor->height = 0;
+	cursor->partial = false;
+	cursor->leaf_end = CONTIGFS_DIR_END_KEY;
 	if (err)
 		return err;
 	return S_ISDIR(cursor->dir.mode) ? descend(op, cursor, key) : -ENOTDIR;
@@ -218,8 +224,13 @@ int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor
 	int err;
 
 	if (!cursor->ino)
-		return -ENOENT;
+		return cursor->partial ? -EIO : -ENOENT;
 	err = contigfs_record_get(op, cursor->ino, record);
+	if (unlikely(err == -EIO && record->mode == CONTIGFS_MODE_LOST)) {
+		err = contigfs_record_guess(op, record, cursor->type, dir);
+		contigfs_op_keep(op, op->held_count - 1);
+		err = err ?: contigfs_record_get(op, cursor->ino, record);
+	}
 	if (err == -ESTALE || (!err && !record->nlink))
 		return contigfs_damaged(op->fs, dir, "an entry leads to a deleted inode");
 	if (err)
@@ -227,7 +238,7 @@ int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor
 	if (contigfs_mode_to_type(record->mode) != cursor->type)
 		return contigfs_damaged(op->fs, dir, "an entry has the wrong file type");
 	/* With one parent each, and none for the root, no path from the root can loop. */
-	if (S_ISDIR(record->mode) && (le64_to_cpu(record->disk->parent) != dir ||
+	if (S_ISDIR(record->mode) && ((le64_to_cpu(record->disk->parent) != dir && !record->guessed) ||
 				      record->ino == dir || record->ino == CONTIGFS_ROOT_INO))
 		return contigfs_damaged(op->fs, dir, "an entry leads to another's subdirectory");
 	return 0;
@@ -250,6 +261,41 @@ int contigfs_dir_lookup(struct contigfs_core *fs, u64 dir, const struct contigfs
 	return contigfs_op_end(&op, err);
 }
 
+bool contigfs_dir_has_place(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name)
+{
+	struct contigfs_cursor cursor;
+	struct contigfs_op op;
+
+	contigfs_op_init(&op, fs);
+	return !contigfs_op_end(&op, contigfs_dir_find(&op, dir, name, &cursor)) && !cursor.ino;
+}
+
+static int check_leaf_empty(struct contigfs_op *op, u64 dir, u64 *key)
+{
+	const struct contigfs_disk_dir_node *leaf;
+	struct contigfs_cursor cursor;
+	int err = seek(op, dir, *key, &cursor);
+
+	*key = cursor.leaf_end;
+	if (err)
+		return cursor.partial || err == -EUCLEAN ? 0 : err;
+	leaf = cursor.height ? cursor.path[0].meta->data : NULL;
+	return leaf && leaf->bytes ? -ENOTEMPTY : 0;
+}
+
+int contigfs_dir_check_empty(struct contigfs_core *fs, u64 dir)
+{
+	struct contigfs_op op;
+	int err = 0;
+
+	for (u64 key = 0; !err && key < CONTIGFS_DIR_END_KEY;) {
+		contigfs_op_init(&op, fs);
+		err = contigfs_op_end(&op, check_leaf_empty(&op, dir, &key));
+		cond_resched();
+	}
+	return err;
+}
+
 /* Returns 1 if the actor has had enough. */
 static int list_leaf(struct contigfs_op *op, u64 dir, u64 *pos, contigfs_dir_actor *actor,
 		     void *context)
@@ -259,10 +305,7 @@ static int list_leaf(struct contigfs_op *op, u64 dir, u64 *pos, contigfs_dir_act
 	int err;
 
 	err = seek(op, dir, *pos, &cursor);
-	if (err)
-		return err;
-
-	leaf = cursor.height ? cursor.path[0].meta->data : NULL;
+	leaf = !err && cursor.height ? cursor.path[0].meta->data : NULL;
 	for (unsigned int offset = 0; leaf && offset < le16_to_cpu(leaf->bytes);) {
 		const struct contigfs_disk_dirent *disk = (const void *)leaf->items + offset;
 		struct contigfs_dirent entry = {
@@ -275,15 +318,17 @@ static int list_leaf(struct contigfs_op *op, u64 dir, u64 *pos, contigfs_dir_act
 		offset += contigfs_dirent_size(disk->name_len);
 		if (entry.pos < *pos)
 			continue;
-		if (entry.pos >= cursor.leaf_end)
-			return tree_damaged(op, &cursor);
+		if (entry.pos >= cursor.leaf_end) {
+			err = tree_damaged(op, &cursor);
+			break;
+		}
 		*pos = entry.pos;
 		if (!actor(context, &entry))
 			return 1;
 		*pos = entry.pos + 1;
 	}
 	*pos = cursor.leaf_end;
-	return 0;
+	return err ?: cursor.partial ? -EIO : 0;
 }
 
 int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_dir_actor *actor,

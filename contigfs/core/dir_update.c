@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Changing directories. A full node splits, and an empty one is freed. Nodes
- * never merge, so that a removal needs no block beyond its own path.
+ * Changing directories. A full node splits, and an empty one is freed unless it
+ * is partial. Nodes never merge, so that a removal needs no block beyond its path.
  */
 #include "private.h"
 
@@ -102,6 +102,7 @@ static void move_items(struct contigfs_op *op, struct flash_meta *from, unsigned
 
 	memcpy(target->items, source->items + offset, size);
 	target->bytes = cpu_to_le16(size);
+	target->flags = source->flags;
 	cut_items(op, from, offset, size);
 }
 
@@ -143,6 +144,7 @@ static int grow_tree(struct contigfs_op *op, struct contigfs_cursor *cursor)
 	move_items(op, top->meta, 0, meta);
 	root = top->meta->data;
 	le16_add_cpu(&root->level, 1);
+	root->flags = 0;
 	add_child(op, top, 0, meta);
 	return 0;
 }
@@ -228,7 +230,7 @@ int contigfs_dir_remove(struct contigfs_op *op, struct contigfs_cursor *cursor)
 		struct contigfs_disk_dir_node *node = meta->data;
 		int err;
 
-		if (le16_to_cpu(node->bytes) > size) {
+		if (le16_to_cpu(node->bytes) > size || contigfs_dir_node_is_partial(node)) {
 			cut_items(op, meta, cursor->path[level].offset, size);
 			if (level)
 				clear_first_key(node);

@@ -76,6 +76,18 @@ struct contigfs_disk_super {
 	__le64 reserved[20];
 };
 
+/* What cannot be guessed if that block is lost. The controller keeps it as its note. */
+struct contigfs_disk_note {
+	__le32 version;		/* 0 if there is no note */
+	__le32 reserved;
+	__le64 fs_id;
+	__le64 compat;
+	__le64 ro_compat;
+	__le64 incompat;
+	__le64 hash_key[2];
+	__le64 spare;
+};
+
 /* Bit n of the BITMAP range is set if block n of the inode table is full. Holes are zeros. */
 struct contigfs_disk_bitmap {
 	struct contigfs_block_header header;
@@ -93,6 +105,15 @@ struct contigfs_disk_time {
 #define CONTIGFS_STATE_ORPHAN		BIT(0)
 /* Data blocks past the end of the file have still to be freed. */
 #define CONTIGFS_STATE_TRUNCATING	BIT(1)
+/* Its record was lost, and with it the size or target that its contents need. */
+#define CONTIGFS_STATE_LOST		BIT(2)
+
+/* The mode of each slot in a block that replaces a lost one. Such a slot is never handed out. */
+#define CONTIGFS_MODE_LOST		S_IFMT
+
+/* What a record that replaces a lost one may have wrong, until fsck has looked at it. */
+#define CONTIGFS_GUESSED_ATTRIBUTES	BIT(0)
+#define CONTIGFS_GUESSED_LINKS		BIT(1)
 
 #define CONTIGFS_INLINE_BYTES	96
 #define CONTIGFS_LINK_MAX	0x7fffffffU
@@ -120,7 +141,8 @@ struct contigfs_disk_inode {
 	__le64 orphan_next;
 	__le32 xattr_bytes;
 	__le32 flags;		/* Linux's FS_*_FL, as chattr sets them */
-	__le64 reserved[3];
+	__le64 guessed;
+	__le64 reserved[2];
 	/* A symlink's target, or another inode's xattrs, if they fit. */
 	u8 inline_data[CONTIGFS_INLINE_BYTES];
 };
@@ -145,11 +167,14 @@ struct contigfs_disk_inode_block {
 #define CONTIGFS_DIR_FIRST_KEY		CONTIGFS_DIR_COLLISIONS
 #define CONTIGFS_DIR_END_KEY		BIT_ULL(62)
 
+/* The leaf replaces a lost node, so a name that it lacks may have been there. */
+#define CONTIGFS_DIR_PARTIAL		BIT(0)
+
 struct contigfs_disk_dir_node {
 	struct contigfs_block_header header;
 	__le16 level;		/* 0 in a leaf */
-	__le16 bytes;		/* of items[] in use; never 0 */
-	__le32 reserved;
+	__le16 bytes;		/* of items[] in use; 0 only in a partial leaf */
+	__le32 flags;
 	u8 items[CONTIGFS_BLOCK_PAYLOAD - 8];	/* packed, by rising key */
 };
 
@@ -187,6 +212,7 @@ struct contigfs_disk_xattr {
 
 static_assert(sizeof(struct contigfs_block_header) == 32);
 static_assert(sizeof(struct contigfs_disk_super) == 256);
+static_assert(sizeof(struct contigfs_disk_note) == 64);
 static_assert(sizeof(struct contigfs_disk_bitmap) == CONTIGFS_BLOCK_SIZE);
 static_assert(sizeof(struct contigfs_disk_inode) == 256);
 static_assert(sizeof(struct contigfs_disk_inode_block) == CONTIGFS_BLOCK_SIZE);

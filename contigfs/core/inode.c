@@ -37,10 +37,10 @@ void contigfs_time_encode(struct contigfs_disk_time *disk, struct timespec64 tim
 	disk->nanoseconds = cpu_to_le32(time.tv_nsec);
 }
 
-const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk)
+static const char *fields_flaw(const struct contigfs_disk_inode *disk)
 {
 	u16 mode = le16_to_cpu(disk->mode);
-	u16 state = le16_to_cpu(disk->state);
+	u16 state = le16_to_cpu(disk->state) & ~CONTIGFS_STATE_LOST;
 	u32 nlink = le32_to_cpu(disk->nlink);
 	u64 size = le64_to_cpu(disk->size);
 	bool truncating = state & CONTIGFS_STATE_TRUNCATING;
@@ -69,14 +69,39 @@ const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk)
 	return NULL;
 }
 
+const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk)
+{
+	if (le16_to_cpu(disk->mode) == CONTIGFS_MODE_LOST ||
+	    le16_to_cpu(disk->state) & CONTIGFS_STATE_LOST)
+		return "its record was lost";
+	return fields_flaw(disk);
+}
+
+/* Copies the fields, and returns their flaw. */
+static const char *take_copy(struct contigfs_core *fs, struct contigfs_record *record)
+{
+	const struct contigfs_disk_inode *disk = record->disk;
+	const char *flaw;
+
+	spin_lock(&fs->record_lock);
+	record->size = le64_to_cpu(disk->size);
+	record->nlink = le32_to_cpu(disk->nlink);
+	record->mode = le16_to_cpu(disk->mode);
+	record->state = le16_to_cpu(disk->state);
+	record->guessed = le64_to_cpu(disk->guessed);
+	flaw = fs->stands_in ? fields_flaw(disk) : contigfs_record_flaw(disk);
+	spin_unlock(&fs->record_lock);
+	return flaw;
+}
+
 int contigfs_record_get(struct contigfs_op *op, u64 ino, struct contigfs_record *record)
 {
 	struct contigfs_disk_inode_block *block;
-	struct contigfs_disk_inode *disk;
 	const char *flaw;
 	u32 index;
 	int err;
 
+	record->mode = 0;
 	if (!contigfs_ino_is_valid(ino))
 		return -ESTALE;
 	err = contigfs_block_get(op, TABLE_RANGE,
@@ -86,17 +111,15 @@ int contigfs_record_get(struct contigfs_op *op, u64 ino, struct contigfs_record 
 		return err == -ENOENT ? -ESTALE : err;
 
 	block = record->meta->data;
-	disk = &block->inodes[index];
-	record->disk = disk;
+	record->disk = &block->inodes[index];
 	record->ino = ino;
-
-	spin_lock(&op->fs->record_lock);
-	record->size = le64_to_cpu(disk->size);
-	record->nlink = le32_to_cpu(disk->nlink);
-	record->mode = le16_to_cpu(disk->mode);
-	record->state = le16_to_cpu(disk->state);
-	flaw = contigfs_record_flaw(disk);
-	spin_unlock(&op->fs->record_lock);
+	flaw = take_copy(op->fs, record);
+	if (unlikely(record->mode == CONTIGFS_MODE_LOST) && op->fs->stands_in) {
+		err = contigfs_record_recall(op, record);
+		if (err)
+			return err;
+		flaw = take_copy(op->fs, record);
+	}
 
 	if (!record->mode)
 		return -ESTALE;
@@ -113,6 +136,8 @@ void contigfs_record_decode(struct contigfs_core *fs, const struct contigfs_reco
 		.ino = record->ino,
 		.mode = le16_to_cpu(disk->mode),
 		.truncating = le16_to_cpu(disk->state) & CONTIGFS_STATE_TRUNCATING,
+		.lost = le16_to_cpu(disk->state) & CONTIGFS_STATE_LOST,
+		.guessed = le64_to_cpu(disk->guessed),
 		.nlink = le32_to_cpu(disk->nlink),
 		.uid = le32_to_cpu(disk->uid),
 		.gid = le32_to_cpu(disk->gid),
@@ -283,8 +308,10 @@ int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 	int err;
 
 	contigfs_op_init(&op, fs);
+	op.nested = true;
 	err = contigfs_record_get(&op, attr->ino, &record);
 	if (!err)
 		update(fs, txn, &record, attr, mask, blocks);
-	return contigfs_op_end(&op, err);
+	/* A record that is lost cannot get out of step with its data. */
+	return contigfs_op_end(&op, record.mode == CONTIGFS_MODE_LOST ? 0 : err);
 }

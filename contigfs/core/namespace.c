@@ -155,10 +155,14 @@ int contigfs_victim_prepare(struct contigfs_op *op, const struct contigfs_cursor
 		return err;
 	if (is_dir != S_ISDIR(record->mode))
 		return is_dir ? -ENOTDIR : -EISDIR;
-	if (is_dir && (record->size || record->disk->blocks))
-		return -ENOTEMPTY;
+	if (is_dir && record->size) {
+		err = contigfs_dir_check_empty(op->fs, record->ino);
+		if (err)
+			return err;
+	}
 
-	victim->nlink = is_dir ? 0 : record->nlink - 1;
+	/* If its names were not counted, others may lead to it, and it stays for fsck to decide. */
+	victim->nlink = is_dir ? 0 : record->nlink - !(record->guessed & CONTIGFS_GUESSED_LINKS);
 	return contigfs_orphan_prepare(op, record,
 				       !victim->nlink || contigfs_record_is_truncating(record),
 				       &victim->move);

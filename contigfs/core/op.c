@@ -59,6 +59,16 @@ int contigfs_damaged(const struct contigfs_core *fs, u64 ino, const char *flaw)
 	return -EUCLEAN;
 }
 
+void contigfs_header_init(const struct contigfs_core *fs, struct flash_meta *meta)
+{
+	struct contigfs_block_header *header = meta->data;
+
+	header->magic = cpu_to_le32(CONTIGFS_MAGIC);
+	header->range = cpu_to_le64(meta->range);
+	header->block = cpu_to_le64(meta->block);
+	header->fs_id = cpu_to_le64(fs->fs_id);
+}
+
 static const char *header_flaw(const struct contigfs_core *fs, const struct flash_meta *meta)
 {
 	const struct contigfs_block_header *header = meta->data;
@@ -104,7 +114,7 @@ int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flas
 
 	if (WARN_ON_ONCE(op->held_count == CONTIGFS_OP_BLOCKS))
 		return -EOVERFLOW;
-	err = flash_meta_get(op->fs->pool, range, block, &found);
+	err = contigfs_meta_get(op->fs, range, block, &found);
 	if (err)
 		return err;
 	op->held[op->held_count++] = found;
@@ -126,7 +136,6 @@ int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flas
 int contigfs_block_create(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta)
 {
 	struct contigfs_core *fs = op->fs;
-	struct contigfs_block_header *header;
 	int err;
 
 	if (WARN_ON_ONCE(op->held_count == CONTIGFS_OP_BLOCKS))
@@ -139,12 +148,8 @@ int contigfs_block_create(struct contigfs_op *op, u64 range, u64 block, struct f
 		return err;
 	op->held[op->held_count++] = *meta;
 
-	header = (*meta)->data;
 	spin_lock(&fs->record_lock);
-	header->magic = cpu_to_le32(CONTIGFS_MAGIC);
-	header->range = cpu_to_le64(range);
-	header->block = cpu_to_le64(block);
-	header->fs_id = cpu_to_le64(fs->fs_id);
+	contigfs_header_init(fs, *meta);
 	spin_unlock(&fs->record_lock);
 	WRITE_ONCE((*meta)->checked, true);
 	return 0;

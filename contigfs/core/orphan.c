@@ -2,27 +2,48 @@
 /*
  * The orphan list, which makes it safe to truncate and delete in many
  * transactions. table_lock guards the links between the records.
+ *
+ * Damage cuts the list, and stops nothing. The orphans beyond the cut keep
+ * their space until they are next used, or until fsck.
  */
 #include "private.h"
 
-static int list_damaged(struct contigfs_op *op, u64 ino)
+static void cut_off(struct contigfs_op *op, struct contigfs_record *orphan)
 {
-	return contigfs_damaged(op->fs, ino, "the orphan list is broken");
+	contigfs_damaged(op->fs, orphan->ino, "the orphan list is broken");
+	orphan->ino = 0;
 }
 
-static int get_orphan(struct contigfs_op *op, u64 ino, struct contigfs_record *record)
+/* Leaves @orphan->ino 0 if the list ends, or is cut, at @ino. */
+static int get_orphan(struct contigfs_op *op, u64 ino, struct contigfs_record *orphan)
 {
-	int err = contigfs_record_get(op, ino, record);
+	int err;
 
-	if (err == -ESTALE || (!err && !(record->state & CONTIGFS_STATE_ORPHAN)))
-		return list_damaged(op, ino);
+	orphan->ino = ino;
+	if (!ino)
+		return 0;
+	err = contigfs_record_get(op, ino, orphan);
+	if (err && err != -ESTALE && err != -EUCLEAN && orphan->mode != CONTIGFS_MODE_LOST)
+		return err;
+	if (err || !(orphan->state & CONTIGFS_STATE_ORPHAN))
+		cut_off(op, orphan);
+	return 0;
+}
+
+/* Gets @ino as the orphan that follows @prev, which is 0 for the head. */
+static int get_next(struct contigfs_op *op, u64 prev, u64 ino, struct contigfs_record *next)
+{
+	int err = get_orphan(op, ino, next);
+
+	if (!err && next->ino && (ino == prev || le64_to_cpu(next->disk->orphan_prev) != prev))
+		cut_off(op, next);
 	return err;
 }
 
 int contigfs_orphan_prepare(struct contigfs_op *op, const struct contigfs_record *record,
 			    bool orphan, struct contigfs_orphan_move *move)
 {
-	u64 first, prev = 0, next, self = 0;
+	u64 first, prev;
 	int err;
 
 	*move = (struct contigfs_orphan_move){};
@@ -31,33 +52,20 @@ int contigfs_orphan_prepare(struct contigfs_op *op, const struct contigfs_record
 
 	contigfs_op_lock_table(op);
 	first = le64_to_cpu(contigfs_super(op->fs)->first_orphan);
-	if (orphan) {
-		move->direction = CONTIGFS_ORPHAN_JOIN;
-		next = first;
-	} else {
-		move->direction = CONTIGFS_ORPHAN_LEAVE;
-		self = record->ino;
-		prev = le64_to_cpu(record->disk->orphan_prev);
-		next = le64_to_cpu(record->disk->orphan_next);
-		if (!prev != (first == self) || prev == self || (prev && prev == next))
-			return list_damaged(op, self);
-	}
+	move->direction = orphan ? CONTIGFS_ORPHAN_JOIN : CONTIGFS_ORPHAN_LEAVE;
+	move->at_head = orphan || first == record->ino;
+	if (orphan)
+		return get_next(op, 0, first, &move->next);
 
-	if (prev) {
-		err = get_orphan(op, prev, &move->prev);
-		if (err)
-			return err;
-		if (le64_to_cpu(move->prev.disk->orphan_next) != self)
-			return list_damaged(op, prev);
-	}
-	if (next) {
-		err = get_orphan(op, next, &move->next);
-		if (err)
-			return err;
-		if (le64_to_cpu(move->next.disk->orphan_prev) != self)
-			return list_damaged(op, next);
-	}
-	return 0;
+	err = get_next(op, record->ino, le64_to_cpu(record->disk->orphan_next), &move->next);
+	if (err || move->at_head)
+		return err;
+	prev = le64_to_cpu(record->disk->orphan_prev);
+	err = get_orphan(op, prev, &move->prev);
+	if (!err && move->prev.ino && (prev == record->ino || prev == move->next.ino ||
+				       le64_to_cpu(move->prev.disk->orphan_next) != record->ino))
+		cut_off(op, &move->prev);
+	return err;
 }
 
 static void link_neighbours(struct contigfs_op *op, const struct contigfs_orphan_move *move,
@@ -66,7 +74,7 @@ static void link_neighbours(struct contigfs_op *op, const struct contigfs_orphan
 	if (move->prev.ino) {
 		contigfs_record_lock(op, &move->prev)->orphan_next = cpu_to_le64(after_prev);
 		contigfs_record_unlock(op);
-	} else {
+	} else if (move->at_head) {
 		contigfs_super(op->fs)->first_orphan = cpu_to_le64(after_prev);
 		flash_meta_dirty(&op->txn, op->fs->super);
 	}
@@ -74,6 +82,14 @@ static void link_neighbours(struct contigfs_op *op, const struct contigfs_orphan
 		contigfs_record_lock(op, &move->next)->orphan_prev = cpu_to_le64(before_next);
 		contigfs_record_unlock(op);
 	}
+}
+
+static void leave(struct contigfs_op *op, const struct contigfs_orphan_move *move, u64 ino)
+{
+	lockdep_assert_held(&op->fs->table_lock);
+	link_neighbours(op, move, move->next.ino, move->prev.ino);
+	if (op->fs->next_orphan == ino)
+		op->fs->next_orphan = move->next.ino;
 }
 
 void contigfs_orphan_apply(struct contigfs_op *op, const struct contigfs_record *record,
@@ -85,12 +101,13 @@ void contigfs_orphan_apply(struct contigfs_op *op, const struct contigfs_record 
 	if (joins)
 		link_neighbours(op, move, record->ino, record->ino);
 	else if (move->direction == CONTIGFS_ORPHAN_LEAVE)
-		link_neighbours(op, move, move->next.ino, move->prev.ino);
+		leave(op, move, record->ino);
 
 	disk = contigfs_record_lock(op, record);
 	disk->nlink = cpu_to_le32(nlink);
 	disk->state = cpu_to_le16((!nlink || truncating ? CONTIGFS_STATE_ORPHAN : 0) |
-				  (truncating ? CONTIGFS_STATE_TRUNCATING : 0));
+				  (truncating ? CONTIGFS_STATE_TRUNCATING : 0) |
+				  (le16_to_cpu(disk->state) & CONTIGFS_STATE_LOST));
 	if (move->direction != CONTIGFS_ORPHAN_STAY) {
 		disk->orphan_prev = 0;
 		disk->orphan_next = cpu_to_le64(joins ? move->next.ino : 0);
@@ -122,11 +139,12 @@ static int free_inode(struct contigfs_op *op, const struct contigfs_attr *attr)
 	if (!err && S_ISLNK(attr->mode))
 		err = free_blob(op, attr, CONTIGFS_KIND_SYMLINK, attr->size);
 	if (!err)
-		err = free_blob(op, attr, CONTIGFS_KIND_XATTR, attr->xattr_bytes);
+		err = free_blob(op, attr, CONTIGFS_KIND_XATTR,
+				attr->guessed ? CONTIGFS_XATTR_MAX_BYTES : attr->xattr_bytes);
 	if (err)
 		return err;
 
-	link_neighbours(op, &move, move.next.ino, move.prev.ino);
+	leave(op, &move, record.ino);
 	return contigfs_slot_free(op, &slot, &record);
 }
 
@@ -141,42 +159,57 @@ int contigfs_inode_delete(struct contigfs_core *fs, u64 ino)
 		return err;
 	if (attr.nlink)
 		return contigfs_damaged(fs, ino, "it has links but no name");
-	if (S_ISDIR(attr.mode) && attr.blocks)
-		return contigfs_damaged(fs, ino, "a removed directory has entries");
-	if (S_ISREG(attr.mode)) {
-		err = contigfs_free_data(fs, ino, 0);
-		if (err)
-			return err;
-	}
+	err = contigfs_free_data(fs, ino, true);
+	if (err)
+		return err;
 	contigfs_op_init(&op, fs);
 	return contigfs_op_end(&op, free_inode(&op, &attr));
 }
 
-/* Leaves @first->ino 0 if the list is empty. */
-static int get_first_orphan(struct contigfs_op *op, struct contigfs_record *first)
+static int take_next(struct contigfs_op *op, struct contigfs_attr *attr)
 {
+	struct contigfs_core *fs = op->fs;
+	struct contigfs_record orphan, next = {};
+	int err;
+
 	contigfs_op_lock_table(op);
-	first->ino = le64_to_cpu(contigfs_super(op->fs)->first_orphan);
-	return first->ino ? get_orphan(op, first->ino, first) : 0;
+	err = get_orphan(op, fs->next_orphan, &orphan);
+	if (err)
+		return err;
+	/* Each step checks the link back, so a circle could close only at the head. */
+	if (orphan.ino && (orphan.ino != le64_to_cpu(contigfs_super(fs)->first_orphan) ||
+			   !orphan.disk->orphan_prev))
+		err = get_next(op, orphan.ino, le64_to_cpu(orphan.disk->orphan_next), &next);
+	if (err)
+		return err;
+
+	fs->next_orphan = next.ino;
+	if (!orphan.ino)
+		return -ENOENT;
+	contigfs_record_decode(fs, &orphan, attr);
+	return 0;
 }
 
-/* Each turn leaves one orphan fewer or fails, so even a circular list comes to an end. */
+int contigfs_orphan_next(struct contigfs_core *fs, struct contigfs_attr *attr)
+{
+	struct contigfs_op op;
+
+	contigfs_op_init(&op, fs);
+	return contigfs_op_end(&op, take_next(&op, attr));
+}
+
 int contigfs_orphans_recover(struct contigfs_core *fs)
 {
-	for (;;) {
-		struct contigfs_record first;
-		struct contigfs_op op;
-		int err;
+	struct contigfs_attr orphan;
+	int err;
 
-		contigfs_op_init(&op, fs);
-		err = contigfs_op_end(&op, get_first_orphan(&op, &first));
-		if (err || !first.ino)
-			return err;
-		if (first.nlink)
-			err = contigfs_truncate_finish(fs, first.ino);
+	while (!(err = contigfs_orphan_next(fs, &orphan))) {
+		if (orphan.nlink)
+			err = contigfs_truncate_finish(fs, orphan.ino);
 		else
-			err = contigfs_inode_delete(fs, first.ino);
-		if (err)
+			err = contigfs_inode_delete(fs, orphan.ino);
+		if (err && ((err != -EIO && err != -EUCLEAN) || flash_error(fs->pool)))
 			return err;
 	}
+	return err == -ENOENT ? 0 : err;
 }

@@ -23,6 +23,7 @@ struct contigfs_op {
 	struct flash_txn txn;
 	u32 new_blocks;			/* to claim in contigfs_op_begin() */
 	bool begun;
+	bool nested;			/* in a transaction of the caller's */
 	bool table_locked;
 	unsigned int nofs;
 	unsigned int held_count;
@@ -43,6 +44,8 @@ int contigfs_damaged(const struct contigfs_core *fs, u64 ino, const char *flaw);
 
 /* Each *_flaw() returns what is wrong with a structure, or NULL. */
 const char *contigfs_block_flaw(const struct contigfs_core *fs, const struct flash_meta *meta);
+
+void contigfs_header_init(const struct contigfs_core *fs, struct flash_meta *meta);
 
 /* These two hold the block until the end of @op. A hole gives -ENOENT. */
 int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
@@ -76,6 +79,7 @@ struct contigfs_record {
 	u32 nlink;
 	u16 mode;
 	u16 state;
+	u8 guessed;
 };
 
 static inline u8 contigfs_mode_to_type(u16 mode)
@@ -90,7 +94,7 @@ static inline bool contigfs_ino_is_valid(u64 ino)
 
 bool contigfs_type_is_valid(u8 type);
 const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk);
-/* -ESTALE if the inode is free. */
+/* -ESTALE if the inode is free. If it is lost, -EIO and a @record->mode of CONTIGFS_MODE_LOST. */
 int contigfs_record_get(struct contigfs_op *op, u64 ino, struct contigfs_record *record);
 void contigfs_record_decode(struct contigfs_core *fs, const struct contigfs_record *record,
 			    struct contigfs_attr *attr);
@@ -112,6 +116,16 @@ void contigfs_record_touch(struct contigfs_op *op, const struct contigfs_record 
 /* Notes a change to the directory's entries, which hold @subdirs more subdirectories. */
 void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_record *dir,
 			       int subdirs, struct timespec64 now);
+
+/* lost.c */
+
+/* As flash_meta_get(), but it makes up the kinds of block that the core can do without. */
+int contigfs_meta_get(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta);
+/* Both fill the slot of a lost @record, which is then to be got again. */
+int contigfs_record_recall(struct contigfs_op *op, const struct contigfs_record *record);
+int contigfs_record_guess(struct contigfs_op *op, const struct contigfs_record *record, u8 type,
+			  u64 parent);
+void contigfs_revivals_drop(struct contigfs_core *fs);
 
 /* table.c */
 
@@ -145,6 +159,7 @@ struct contigfs_birth {
 	struct contigfs_record record;
 	void *xattrs;			/* packed; the caller kvfree()s it */
 	size_t xattr_bytes;
+	bool in_gap;			/* its data range may have unknown blocks */
 };
 
 int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth);
@@ -156,6 +171,7 @@ int contigfs_birth_apply(struct contigfs_op *op, struct contigfs_birth *birth, u
 /* An inode's way onto or off the orphan list. All zeros is no move. */
 struct contigfs_orphan_move {
 	enum { CONTIGFS_ORPHAN_STAY, CONTIGFS_ORPHAN_JOIN, CONTIGFS_ORPHAN_LEAVE } direction;
+	bool at_head;
 	struct contigfs_record prev;	/* ino is 0 if there is none */
 	struct contigfs_record next;
 };
@@ -174,8 +190,8 @@ static inline bool contigfs_record_is_truncating(const struct contigfs_record *r
 
 /* truncate.c */
 
-/* Frees the data from @block on, in as many transactions as it takes. */
-int contigfs_free_data(struct contigfs_core *fs, u64 ino, u64 block);
+/* Calls contigfs_free_step() until it is done. */
+int contigfs_free_data(struct contigfs_core *fs, u64 ino, bool deleting);
 
 /* dir.c */
 
@@ -188,6 +204,7 @@ struct contigfs_cursor {
 	u64 key;			/* 0 if it is absent and its hash has no key left */
 	u64 leaf_end;			/* the keys from here on are in later leaves */
 	unsigned int height;		/* 0 if the directory is empty */
+	bool partial;			/* names before @leaf_end have been lost */
 	struct contigfs_cursor_step {
 		struct flash_meta *meta;
 		unsigned int offset;	/* into the node's items */
@@ -205,11 +222,18 @@ static inline u64 contigfs_key_base(u64 key)
 	return key & ~(CONTIGFS_DIR_COLLISIONS - 1);
 }
 
+static inline bool contigfs_dir_node_is_partial(const struct contigfs_disk_dir_node *node)
+{
+	return !node->level && le32_to_cpu(node->flags) & CONTIGFS_DIR_PARTIAL;
+}
+
 u64 contigfs_name_key(const struct contigfs_core *fs, const struct contigfs_name *name);
 const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node);
 /* Succeeds whether or not the name is there. */
 int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_name *name,
 		      struct contigfs_cursor *cursor);
+/* -ENOTEMPTY if a name in it can still be read. */
+int contigfs_dir_check_empty(struct contigfs_core *fs, u64 dir);
 /* Gets the inode under @cursor, or gives -ENOENT. */
 int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor *cursor,
 			    struct contigfs_record *record);

@@ -2,6 +2,8 @@
 /* The superblock: making a file system, and opening one. */
 #include "private.h"
 
+static_assert(sizeof(struct contigfs_disk_note) == FLASH_NOTE_SIZE);
+
 static void core_init(struct contigfs_core *fs, struct flash_pool *pool)
 {
 	struct flash_member_stats member;
@@ -11,6 +13,7 @@ static void core_init(struct contigfs_core *fs, struct flash_pool *pool)
 	fs->name = flash_get_member_stats(pool, 0, &member) ? "contigfs" : member.name;
 	mutex_init(&fs->table_lock);
 	spin_lock_init(&fs->record_lock);
+	INIT_LIST_HEAD(&fs->revivals);
 }
 
 static int write_super(struct contigfs_op *op)
@@ -69,16 +72,56 @@ static int read_super(struct contigfs_core *fs, const char **why)
 	fs->hash_key.key[1] = le64_to_cpu(super->hash_key[1]);
 	atomic64_set(&fs->inode_count,
 		     min_t(u64, le64_to_cpu(super->inode_count), CONTIGFS_MAX_INO));
+	fs->next_orphan = le64_to_cpu(super->first_orphan);
 	return 0;
 }
 
-int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const char **why)
+static void leave_note(struct contigfs_core *fs)
 {
+	const struct contigfs_disk_super *super = fs->super->data;
+	struct contigfs_disk_note note = {
+		.version = super->version,
+		.fs_id = super->header.fs_id,
+		.compat = super->compat,
+		.ro_compat = super->ro_compat & ~cpu_to_le64(CONTIGFS_RO_COMPAT_REPAIRING),
+		.incompat = super->incompat,
+		.hash_key = { super->hash_key[0], super->hash_key[1] },
+	};
+
+	flash_set_note(fs->pool, &note);
+}
+
+/* The count of inodes and the orphan list are gone, until fsck finds them again. */
+static void super_from_note(void *context, struct flash_meta *meta)
+{
+	const struct contigfs_disk_note *note = context;
+	struct contigfs_disk_super *super = meta->data;
+
+	*super = (struct contigfs_disk_super){
+		.header.magic = cpu_to_le32(CONTIGFS_MAGIC),
+		.header.range = cpu_to_le64(SUPER_RANGE),
+		.header.fs_id = note->fs_id,
+		.version = note->version,
+		.next_generation = cpu_to_le32(get_random_u32()),
+		.compat = note->compat,
+		.ro_compat = note->ro_compat,
+		.incompat = note->incompat,
+		.hash_key = { note->hash_key[0], note->hash_key[1] },
+	};
+}
+
+static int load_super(struct contigfs_core *fs, struct flash_pool *pool, bool stands_in,
+		      const char **why)
+{
+	struct contigfs_disk_note note;
 	struct flash_meta *super;
 	int err;
 
 	core_init(fs, pool);
-	err = flash_meta_get(pool, SUPER_RANGE, 0, &super);
+	fs->stands_in = stands_in;
+	flash_get_note(pool, &note);
+	err = flash_meta_get_or(pool, SUPER_RANGE, 0, stands_in && note.version ? super_from_note : NULL,
+				&note, &super);
 	if (err == -ENOENT) {
 		*why = "the pool has no contigfs superblock; run fsck.contigfs";
 		err = -EUCLEAN;
@@ -90,7 +133,14 @@ int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const
 	}
 	if (err)
 		contigfs_core_close(fs);
+	else
+		leave_note(fs);
 	return err;
+}
+
+int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const char **why)
+{
+	return load_super(fs, pool, false, why);
 }
 
 int contigfs_core_open(struct contigfs_core *fs, struct flash_pool *pool, const char **why)
@@ -98,7 +148,7 @@ int contigfs_core_open(struct contigfs_core *fs, struct flash_pool *pool, const 
 	struct contigfs_attr root;
 	int err;
 
-	err = contigfs_super_open(fs, pool, why);
+	err = load_super(fs, pool, true, why);
 	if (err)
 		return err;
 
@@ -115,6 +165,7 @@ int contigfs_core_open(struct contigfs_core *fs, struct flash_pool *pool, const 
 
 void contigfs_core_close(struct contigfs_core *fs)
 {
+	contigfs_revivals_drop(fs);
 	if (fs->super)
 		flash_meta_put(fs->super);
 	fs->super = NULL;

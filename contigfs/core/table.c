@@ -2,7 +2,7 @@
 /* The inode table and its bitmap: handing out inode numbers, and taking them back. */
 #include "private.h"
 
-/* How many damaged blocks of the table one allocation steps over. */
+/* How many malformed or unreadable blocks of the table one allocation steps over. */
 #define MAX_SKIPPED	8
 
 static u64 table_block(u64 ino)
@@ -36,7 +36,7 @@ static u32 next_clear_bit(const struct contigfs_disk_bitmap *bitmap, u32 bit)
 	return bit;
 }
 
-static void mark_full(struct contigfs_op *op, const struct contigfs_slot *slot, bool full)
+static void set_full_bit(const struct contigfs_slot *slot, bool full)
 {
 	struct contigfs_disk_bitmap *bitmap = slot->bitmap->data;
 	u32 bit;
@@ -46,6 +46,11 @@ static void mark_full(struct contigfs_op *op, const struct contigfs_slot *slot, 
 		bitmap->bits[bit / BITS_PER_BYTE] |= BIT(bit % BITS_PER_BYTE);
 	else
 		bitmap->bits[bit / BITS_PER_BYTE] &= ~BIT(bit % BITS_PER_BYTE);
+}
+
+static void mark_full(struct contigfs_op *op, const struct contigfs_slot *slot, bool full)
+{
+	set_full_bit(slot, full);
 	flash_meta_dirty(&op->txn, slot->bitmap);
 }
 
@@ -89,6 +94,7 @@ static unsigned int survey_block(struct contigfs_core *fs, struct contigfs_slot 
 	return free;
 }
 
+/* -EBUSY if the block is full after all, as it is if it or the bitmap was lost. */
 static int pick_in_block(struct contigfs_op *op, u64 block, struct contigfs_slot *slot)
 {
 	int err = get_unless_hole(op, TABLE_RANGE, block, &slot->block);
@@ -100,28 +106,80 @@ static int pick_in_block(struct contigfs_op *op, u64 block, struct contigfs_slot
 	if (slot->block)
 		slot->ino += survey_block(op->fs, slot);
 	if (slot->used == CONTIGFS_INODES_PER_BLOCK)
-		return contigfs_damaged(op->fs, 0, "the inode bitmap calls a full block free");
+		return -EBUSY;
 
 	if (!slot->block || (!slot->bitmap && slot->used == CONTIGFS_INODES_PER_BLOCK - 1))
 		op->new_blocks++;
 	return 0;
 }
 
+/*
+ * Names may lead to any inode in a gap. But numbers are handed out from the bottom, so none that
+ * lies a whole pool's blocks into the gap has ever been in use, and the table goes on from there.
+ */
+static int outrun_gap(struct contigfs_core *fs)
+{
+	struct flash_stats stats;
+	struct flash_txn txn;
+	u64 first, block, freed = 0;
+	int err;
+
+	flash_get_stats(fs->pool, &stats);
+	first = fs->first_open_block + stats.raw_blocks;
+	err = fs->can_write ? flash_txn_begin(fs->pool, &txn, 0) : -EROFS;
+	if (err)
+		return err;
+	for (block = first; !err && block < FLASH_RANGE_BLOCKS;)
+		err = flash_trim(&txn, TABLE_RANGE, &block, FLASH_RANGE_BLOCKS, &freed);
+	flash_txn_end(&txn);
+	if (!err)
+		fs->first_open_block = first;
+	return err;
+}
+
+static int pass_full_block(struct contigfs_core *fs, const struct contigfs_slot *slot)
+{
+	u64 block = fs->first_open_block;
+	struct flash_extent extent;
+
+	if (!flash_next_extent(fs->pool, TABLE_RANGE, block, block + 1, &extent) &&
+	    extent.state == FLASH_UNKNOWN) {
+		u64 range = TABLE_RANGE;
+
+		flash_skip_gap(fs->pool, &range, &block);
+		if (range != TABLE_RANGE)
+			return outrun_gap(fs);
+	} else if (slot->bitmap) {
+		flash_meta_amend_begin(fs->pool);
+		set_full_bit(slot, true);
+		flash_meta_amend_end(fs->pool);
+	}
+	fs->first_open_block = max(block, fs->first_open_block + 1);
+	return 0;
+}
+
 int contigfs_slot_find_free(struct contigfs_op *op, struct contigfs_slot *slot)
 {
-	unsigned int held = op->held_count;
+	unsigned int held = op->held_count, skipped = 0;
 
 	contigfs_op_lock_table(op);
-	for (int skipped = 0;; skipped++) {
+	for (;;) {
 		int err = skip_full_blocks(op, slot);
 
 		if (err)
 			return err;
 		err = pick_in_block(op, op->fs->first_open_block, slot);
-		if ((err != -EIO && err != -EUCLEAN) || skipped == MAX_SKIPPED)
+		if (err == -EBUSY) {
+			err = pass_full_block(op->fs, slot);
+			if (err)
+				return err;
+		} else if ((err == -EIO || err == -EUCLEAN) && skipped++ < MAX_SKIPPED) {
+			op->fs->first_open_block++;
+		} else {
 			return err;
-		op->fs->first_open_block++;
+		}
 		contigfs_op_keep(op, held);
+		cond_resched();
 	}
 }
 

@@ -1,39 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Freeing a file's data in bounded steps. */
+/* Freeing a file's data, or what is left of a damaged directory, in bounded steps. */
 #include "private.h"
 
-static int free_data_step(struct contigfs_op *op, u64 ino, u64 *block)
+/* The first block that is to go, or FLASH_RANGE_BLOCKS. A file without links may still be in use. */
+static u64 first_doomed(const struct contigfs_record *record, bool deleting)
+{
+	if (deleting)
+		return S_ISREG(record->mode) || (S_ISDIR(record->mode) && record->size) ?
+		       0 : FLASH_RANGE_BLOCKS;
+	if (contigfs_record_is_truncating(record))
+		return DIV_ROUND_UP_ULL(record->size, CONTIGFS_BLOCK_SIZE);
+	return FLASH_RANGE_BLOCKS;
+}
+
+static int free_some(struct contigfs_op *op, u64 ino, bool deleting, u64 *block)
 {
 	struct contigfs_record record;
+	enum contigfs_kind kind;
 	u64 freed = 0;
 	int err;
 
-	err = contigfs_record_get(op, ino, &record) ?: contigfs_op_begin(op);
+	err = contigfs_record_get(op, ino, &record);
 	if (err)
 		return err;
-	err = flash_trim(&op->txn, contigfs_range(CONTIGFS_KIND_DATA, ino), block,
-			 CONTIGFS_RANGE_BLOCKS, &freed);
-	if (freed)
+	*block = max(*block, first_doomed(&record, deleting));
+	if (*block >= FLASH_RANGE_BLOCKS)
+		return 0;
+	err = contigfs_op_begin(op);
+	if (err)
+		return err;
+
+	kind = S_ISDIR(record.mode) ? CONTIGFS_KIND_DIR : CONTIGFS_KIND_DATA;
+	err = flash_trim(&op->txn, contigfs_range(kind, ino), block, FLASH_RANGE_BLOCKS, &freed);
+	if (freed && kind == CONTIGFS_KIND_DATA)
 		contigfs_record_add_blocks(op, &record, -(s64)freed);
 	return err;
 }
 
-int contigfs_free_data(struct contigfs_core *fs, u64 ino, u64 block)
+int contigfs_free_step(struct contigfs_core *fs, u64 ino, bool deleting, u64 *block)
 {
 	struct contigfs_op op;
-	int err = 0;
+	int err;
 
-	while (!err && block < CONTIGFS_RANGE_BLOCKS) {
-		contigfs_op_init(&op, fs);
-		err = contigfs_op_end(&op, free_data_step(&op, ino, &block));
+	contigfs_op_init(&op, fs);
+	err = free_some(&op, ino, deleting, block);
+	/* A trim that stops half way leaves nothing out of step, so the pool can go on. */
+	contigfs_op_end(&op, 0);
+	return err ?: *block < FLASH_RANGE_BLOCKS;
+}
+
+int contigfs_free_data(struct contigfs_core *fs, u64 ino, bool deleting)
+{
+	u64 block = 0;
+	int more;
+
+	while ((more = contigfs_free_step(fs, ino, deleting, &block)) > 0)
 		cond_resched();
-	}
-	return err;
+	return more;
 }
 
 static int start_truncating(struct contigfs_op *op, const struct contigfs_attr *attr,
 			    unsigned int mask)
 {
+	struct contigfs_disk_inode *disk;
 	struct contigfs_orphan_move move;
 	struct contigfs_record record;
 	int err;
@@ -43,6 +72,8 @@ static int start_truncating(struct contigfs_op *op, const struct contigfs_attr *
 		return err;
 	if (!S_ISREG(record.mode))
 		return -EINVAL;
+	if (record.state & CONTIGFS_STATE_LOST && attr->size)
+		return -EIO;
 	if (contigfs_record_is_truncating(&record) && attr->size > record.size)
 		return -EBUSY;
 	err = contigfs_orphan_prepare(op, &record, true, &move) ?: contigfs_op_begin(op);
@@ -51,7 +82,9 @@ static int start_truncating(struct contigfs_op *op, const struct contigfs_attr *
 
 	contigfs_orphan_apply(op, &record, &move, record.nlink, true);
 	contigfs_record_store(op, &record, attr, mask);
-	contigfs_record_lock(op, &record)->size = cpu_to_le64(attr->size);
+	disk = contigfs_record_lock(op, &record);
+	disk->size = cpu_to_le64(attr->size);
+	disk->state &= ~cpu_to_le16(CONTIGFS_STATE_LOST);
 	contigfs_record_unlock(op);
 	return 0;
 }
@@ -91,10 +124,11 @@ static int overwrite_block(struct contigfs_core *fs, u64 ino, u64 block, struct 
 	return write.error;
 }
 
-/* A read error may pass, and then uncover the old bytes. So it leaves the truncation owed. */
+/* A read error that may pass would then uncover the old bytes, so it leaves the truncation owed. */
 static int zero_tail(struct contigfs_core *fs, u64 ino, u64 size)
 {
 	unsigned int kept = size % CONTIGFS_BLOCK_SIZE;
+	u64 range = contigfs_range(CONTIGFS_KIND_DATA, ino);
 	u64 block = size >> CONTIGFS_BLOCK_SHIFT;
 	struct flash_read_block read = {};
 	int err;
@@ -105,7 +139,7 @@ static int zero_tail(struct contigfs_core *fs, u64 ino, u64 size)
 	if (!read.page)
 		return -ENOMEM;
 
-	err = flash_read_sync(fs->pool, contigfs_range(CONTIGFS_KIND_DATA, ino), block, &read, 1);
+	err = flash_read_sync(fs->pool, range, block, &read, 1);
 	if (!err) {
 		void *tail = page_address(read.page) + kept;
 
@@ -115,7 +149,7 @@ static int zero_tail(struct contigfs_core *fs, u64 ino, u64 size)
 		}
 	}
 	__free_page(read.page);
-	return err;
+	return read.error && flash_is_lost(fs->pool, range, block) ? 0 : err;
 }
 
 static int stop_truncating(struct contigfs_op *op, u64 ino)
@@ -128,9 +162,13 @@ static int stop_truncating(struct contigfs_op *op, u64 ino)
 	if (err)
 		return err;
 	err = contigfs_orphan_prepare(op, &record, !record.nlink, &move) ?: contigfs_op_begin(op);
-	if (!err)
-		contigfs_orphan_apply(op, &record, &move, record.nlink, false);
-	return err;
+	if (err)
+		return err;
+	contigfs_orphan_apply(op, &record, &move, record.nlink, false);
+	/* Blocks that went with a damaged leaf were never taken off the count. */
+	if (!record.size)
+		contigfs_record_add_blocks(op, &record, -(s64)CONTIGFS_RANGE_BLOCKS);
+	return 0;
 }
 
 int contigfs_truncate_finish(struct contigfs_core *fs, u64 ino)
@@ -142,7 +180,7 @@ int contigfs_truncate_finish(struct contigfs_core *fs, u64 ino)
 	err = contigfs_inode_load(fs, ino, &attr);
 	if (err || !attr.truncating)
 		return err;
-	err = contigfs_free_data(fs, ino, DIV_ROUND_UP_ULL(attr.size, CONTIGFS_BLOCK_SIZE));
+	err = contigfs_free_data(fs, ino, false);
 	if (!err)
 		err = zero_tail(fs, ino, attr.size);
 	if (err)

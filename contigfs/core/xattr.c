@@ -154,6 +154,18 @@ int contigfs_xattr_get(struct contigfs_core *fs, u64 ino, const char *name, void
 	return result;
 }
 
+bool contigfs_xattrs_are_lost(struct contigfs_core *fs, u64 ino)
+{
+	struct contigfs_attr attr;
+
+	if (contigfs_inode_load(fs, ino, &attr))
+		return false;
+	for (u32 i = 0; i < contigfs_blob_blocks(CONTIGFS_KIND_XATTR, attr.mode, attr.xattr_bytes); i++)
+		if (flash_is_lost(fs->pool, contigfs_range(CONTIGFS_KIND_XATTR, ino), i))
+			return true;
+	return false;
+}
+
 int contigfs_xattr_list(struct contigfs_core *fs, u64 ino, contigfs_xattr_actor *actor,
 			void *context)
 {

@@ -15,4 +15,6 @@ flash-sim-fast.uses := sim
 archives += rig
 rig.sources := tests/sim/rig.c
 rig.uses := sim repair
+lost_blocks.uses := rig
+lost_blocks.cflags := -iquote contigfs/core
 $(foreach name,map members damage gaps space,$(eval flash_$(name).uses := rig))

@@ -22,7 +22,7 @@ struct damage {
 
 struct findings {
 	struct damage *list;
-	size_t count;
+	size_t count, room;
 	struct json_object *rows;
 };
 
@@ -41,21 +41,69 @@ static void show_progress(const struct contigfs_scrub_step *step, double *due)
 		format_bytes(total, (double)MAX(step->total, step->checked) * BLOCK_BYTES));
 }
 
+static bool spans_inodes(const struct damage *damage)
+{
+	return damage->step.damage == CONTIGFS_DAMAGE_INODES;
+}
+
+static bool continues(const struct damage *last, const struct contigfs_scrub_step *step)
+{
+	if (last->step.damage != step->damage)
+		return false;
+	if (spans_inodes(last))
+		return last->end_ino == step->ino;
+	return last->step.ino == step->ino && (step->damage != CONTIGFS_DAMAGE_DATA ||
+					       last->step.block + last->step.count == step->block);
+}
+
 static void add_damage(struct findings *findings, const struct contigfs_scrub_step *step)
 {
 	struct damage *last = findings->count ? &findings->list[findings->count - 1] : NULL;
 
-	if (last && step->damage == CONTIGFS_DAMAGE_DATA && last->step.damage == step->damage &&
-	    last->step.ino == step->ino && last->step.block + last->step.count == step->block) {
+	if (last && continues(last, step)) {
 		last->step.count += step->count;
-		return;
+	} else {
+		if (findings->count == findings->room) {
+			findings->room = 2 * findings->room + 16;
+			findings->list = must(reallocarray(findings->list, findings->room, sizeof(*last)));
+		}
+		last = &findings->list[findings->count++];
+		*last = (struct damage){ .first_ino = step->ino, .step = *step };
 	}
-	findings->list = must(reallocarray(findings->list, findings->count + 1, sizeof(*last)));
-	findings->list[findings->count++] = (struct damage){
-		.first_ino = step->ino,
-		.end_ino = step->ino + (step->damage == CONTIGFS_DAMAGE_INODES ? step->count : 1),
-		.step = *step,
-	};
+	last->end_ino = last->first_ino + (spans_inodes(last) ? last->step.count : 1);
+}
+
+static int compare_numbers(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+/* Spans of inodes, which never overlap, come after all damage to single ones. */
+static int compare_damage(const void *left, const void *right)
+{
+	const struct damage *a = left, *b = right;
+
+	return compare_numbers(spans_inodes(a), spans_inodes(b)) ?:
+	       compare_numbers(a->first_ino, b->first_ino) ?:
+	       compare_numbers(a->step.damage, b->step.damage) ?:
+	       compare_numbers(a->step.block, b->step.block);
+}
+
+/* The first damage in the sorted list that is of the given sort and does not end before @ino. */
+static size_t search(const struct findings *findings, bool spans, uint64_t ino)
+{
+	size_t low = 0, high = findings->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct damage *damage = &findings->list[middle];
+
+		if (spans_inodes(damage) == spans ? damage->end_ino <= ino : spans)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 static void add_row(struct findings *findings, struct damage *damage, uint64_t ino,
@@ -84,9 +132,15 @@ static void add_row(struct findings *findings, struct damage *damage, uint64_t i
 
 static void name_inode(struct findings *findings, uint64_t ino, const char *path)
 {
-	for (size_t i = 0; i < findings->count; i++)
-		if (findings->list[i].first_ino <= ino && ino < findings->list[i].end_ino)
-			add_row(findings, &findings->list[i], ino, path);
+	for (int spans = 0; spans <= 1; spans++) {
+		for (size_t i = search(findings, spans, ino); i < findings->count; i++) {
+			struct damage *damage = &findings->list[i];
+
+			if (spans_inodes(damage) != spans || damage->first_ino > ino)
+				break;
+			add_row(findings, damage, ino, path);
+		}
+	}
 }
 
 /* A file whose inode is damaged cannot be looked at, but its directory still has its number. */
@@ -114,6 +168,7 @@ static void find_paths(struct findings *findings, char *top, const struct stat *
 				  FTS_PHYSICAL | FTS_XDEV | FTS_NOSTAT | FTS_NOCHDIR, NULL));
 	const FTSENT *entry;
 
+	qsort(findings->list, findings->count, sizeof(*findings->list), compare_damage);
 	name_inode(findings, status->st_ino, top);
 	while ((entry = fts_read(walk)))
 		if (entry->fts_info == FTS_D && entry->fts_dev == status->st_dev)

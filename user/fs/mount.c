@@ -6,6 +6,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <mntent.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -274,6 +275,23 @@ static void configure(int context, const char *key, const char *value, bool slop
 	warnx("passing over the unknown option '%s'", key);
 }
 
+static bool is_mounted_with(const char *target, const char *option)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	char *path = realpath(target, NULL);
+	const struct mntent *entry;
+	bool found = false;
+
+	if (!mounts || !path)
+		err(EXIT_FAILED, "%s", target);
+	while ((entry = getmntent(mounts)))
+		if (!strcmp(entry->mnt_dir, path))
+			found = hasmntopt(entry, option);
+	endmntent(mounts);
+	free(path);
+	return found;
+}
+
 static void pass_options(int context, const struct request *request)
 {
 	for (unsigned int i = 0; i < request->option_count; i++) {
@@ -283,6 +301,12 @@ static void pass_options(int context, const struct request *request)
 		/* A new mount has named its members already. */
 		if (device_of(value) && !request->remount)
 			continue;
+		/* The kernel refuses this one without a word, even if it is in force. */
+		if (request->remount && !strcmp(value, "dirsync")) {
+			if (!is_mounted_with(request->target, value))
+				errx(EXIT_FAILED, "a remount cannot change dirsync");
+			continue;
+		}
 		key = strsep(&value, "=");
 		configure(context, key, value, request->sloppy);
 	}
