@@ -88,8 +88,12 @@ Beside those that all file systems take:
 *acl*, *user_xattr*, *iversion*
 	Accepted, and always on.
 
-An unknown option is refused. A remount changes only *ro* and *rw*. A read-only
-mount writes nothing, even after a crash.
+An unknown option is refused. A remount cannot change *commit=*, *discard* or
+*dirsync*, nor add a member with *device=*. A second mount of a mounted pool cannot
+change those, *sync* or *lazytime*. Both are refused if they ask to.
+
+A read-only mount writes nothing, even after a crash. A writable one finishes
+interrupted deletions in the background, so free space may go on rising.
 
 # EXAMPLE
 
