@@ -97,7 +97,7 @@ static int claim_holes(struct allocation *alloc)
 		cond_resched();
 	}
 	if (!err || err == -ENOENT)
-		err = flash_claim(pool, holes);
+		err = contigfs_with_space(alloc->inode->i_sb, flash_claim(pool, holes));
 	if (!err)
 		alloc->claimed = holes;
 	return err;

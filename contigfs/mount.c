@@ -37,27 +37,27 @@ static int refuse_device(struct fs_context *fc, const char *path, int err)
 	return err;
 }
 
-static int open_member(struct contigfs_sb *fs, struct fs_context *fc, char **path)
+static int open_member(struct contigfs_sb *fs, struct fs_context *fc, const char *path)
 {
 	struct file *file;
 	dev_t dev;
 	int err;
 
-	err = lookup_bdev(*path, &dev);
+	err = lookup_bdev(path, &dev);
 	if (err)
-		return refuse_device(fc, *path, err);
+		return refuse_device(fc, path, err);
 	/* One list of all members then serves whichever of them is the source. */
 	if (contigfs_has_member(fs, dev))
 		return 0;
 	if (fs->nr_members == FLASH_MAX_MEMBERS)
 		return invalfc(fc, "a pool has at most %u devices", FLASH_MAX_MEMBERS);
 
-	file = fs_bdev_file_open_by_path(*path, sb_open_mode(fc->sb_flags), fs->vfs, fs->vfs);
+	file = fs_bdev_file_open_by_path(path, sb_open_mode(fc->sb_flags), fs->vfs, fs->vfs);
 	if (IS_ERR(file))
-		return refuse_device(fc, *path, PTR_ERR(file));
+		return refuse_device(fc, path, PTR_ERR(file));
 	fs->members[fs->nr_members].file = file;
-	fs->members[fs->nr_members++].path = no_free_ptr(*path);
-	return 0;
+	fs->members[fs->nr_members].path = kstrdup(path, GFP_KERNEL);
+	return fs->members[fs->nr_members++].path ? 0 : -ENOMEM;
 }
 
 static int open_members(struct contigfs_sb *fs, struct fs_context *fc)
@@ -70,7 +70,7 @@ static int open_members(struct contigfs_sb *fs, struct fs_context *fc)
 	fs->nr_members = 1;
 
 	for (unsigned int i = 0; i < request->nr_devices; i++) {
-		int err = open_member(fs, fc, &request->devices[i]);
+		int err = open_member(fs, fc, request->devices[i]);
 
 		if (err)
 			return err;

@@ -205,6 +205,8 @@ int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, 
 	struct contigfs_disk_dirent *entry;
 	int err = 0;
 
+	if (cursor->partial)
+		flash_mark_losses(op->fs->pool);
 	if (splits == cursor->height)
 		err = grow_tree(op, cursor);
 	while (!err && splits)

@@ -282,7 +282,8 @@ static void update(struct contigfs_core *fs, struct flash_txn *txn,
 	changed = memcmp(before, record->disk, sizeof(before));
 	spin_unlock(&fs->record_lock);
 
-	if (changed)
+	/* A record that was recalled from memory is up to date, but is not on flash. */
+	if (changed || record->meta->made_up)
 		flash_meta_dirty(txn, record->meta);
 }
 

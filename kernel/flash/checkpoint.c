@@ -25,6 +25,9 @@ static void update_super(struct flash_pool *pool, u32 flags)
 
 	super->header.generation = cpu_to_le64(pool->generation + 1);
 	super->flags = cpu_to_le32(flags);
+	super->incompat &= ~cpu_to_le64(FLASH_INCOMPAT_LOSSES);
+	if (pool->has_losses)
+		super->incompat |= cpu_to_le64(FLASH_INCOMPAT_LOSSES);
 	super->journal_start = cpu_to_le64(pool->journal.head);
 	super->clock = cpu_to_le64(pool->clock);
 	super->used = cpu_to_le64(pool->used);

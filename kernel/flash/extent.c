@@ -115,13 +115,13 @@ int flash_reserve_claimed(struct flash_txn *txn, u64 range, u64 *block, u64 end,
 int flash_zero(struct flash_txn *txn, u64 range, u64 *block, u64 end)
 {
 	u64 next = *block, most = min_t(u64, end - next, ZERO_BLOCKS), freed = 0, filled = 0;
-	int err;
+	int trim_err, err = 0;
 
 	/* Taken past the capacity, if need be, so that nobody can claim what the trim frees. */
 	atomic64_add(most, &txn->pool->taken);
-	err = flash_trim(txn, range, block, next + most, &freed);
+	trim_err = flash_trim(txn, range, block, next + most, &freed);
 	while (!err && next < *block)
 		err = flash_reserve_claimed(txn, range, &next, *block, &filled);
 	flash_unclaim(txn->pool, most - filled);
-	return err;
+	return err ?: trim_err;
 }

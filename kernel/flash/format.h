@@ -9,7 +9,8 @@
 #define FLASH_VERSION		1
 #define FLASH_CRC_OF_ZEROS	0x6706be76U	/* of a whole block */
 #define FLASH_RO_COMPAT_KNOWN	0ULL
-#define FLASH_INCOMPAT_KNOWN	0ULL
+#define FLASH_INCOMPAT_LOSSES	BIT_ULL(0)	/* see flash_mark_losses() */
+#define FLASH_INCOMPAT_KNOWN	FLASH_INCOMPAT_LOSSES
 
 /* An address is a member and a block of it. 0, being a superblock's, also stands for none. */
 #define FLASH_ADDRESS_BLOCK	GENMASK_ULL(35, 0)

@@ -117,6 +117,7 @@ static void load(struct flash_pool *pool, struct flash_cached_meta *cached,
 
 	if (err && stand_in && flash_is_lost(pool, key.range, key.block)) {
 		stand_in(context, &cached->meta);
+		cached->meta.made_up = true;
 		err = 0;
 	}
 	spin_lock(&pool->meta.lock);
@@ -212,6 +213,7 @@ void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta)
 	lockdep_assert_held(&txn->pool->txn_lock);
 	if (cached->dirty)
 		return;
+	meta->made_up = false;
 	spin_lock(&cache->lock);
 	if (!hlist_unhashed(&cached->hash)) {
 		cached->dirty = true;

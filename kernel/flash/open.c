@@ -13,6 +13,7 @@ static int take_super(struct flash_pool *pool, struct flash_message *why)
 	anchor->branches[0] = super->root;
 	anchor->level = cpu_to_le16(le32_to_cpu(super->height));
 	pool->map.nodes = le64_to_cpu(super->nodes);
+	pool->has_losses = le64_to_cpu(super->incompat) & FLASH_INCOMPAT_LOSSES;
 	pool->used = le64_to_cpu(super->used);
 	pool->clock = le64_to_cpu(super->clock);
 	pool->journal.start = le64_to_cpu(super->journal_start);

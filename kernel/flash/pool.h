@@ -170,6 +170,7 @@ struct flash_pool {
 	unsigned long unflushed;	/* members that got blocks which the running commit maps */
 	bool readonly;
 	bool frozen;
+	bool has_losses;		/* FLASH_INCOMPAT_LOSSES, as of the next checkpoint */
 
 	/* Held to change @readonly, and by checks, which must not see the checkpoints of that. */
 	struct mutex state_lock;

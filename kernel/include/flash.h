@@ -280,6 +280,7 @@ struct flash_meta {
 	u64 range;
 	u64 block;
 	bool checked;		/* for the user: false whenever @data is fresh from flash */
+	bool made_up;		/* a stand-in that has not been dirtied; changes in transactions */
 };
 
 /* In or out of a transaction. -ENOENT for a hole. */
@@ -358,6 +359,12 @@ struct flash_gap {
 
 /* The first such span from {@range, @block} on, or -ENOENT. It may read the whole map. */
 int flash_next_gap(struct flash_pool *pool, u64 range, u64 block, struct flash_gap *gap);
+
+/*
+ * In a transaction: the pool now holds marks of loss, which earlier versions would misread. Those
+ * are kept out from the next checkpoint until a repair. The controller does this itself for gaps.
+ */
+void flash_mark_losses(struct flash_pool *pool);
 
 /* Whether a block is unreadable for good, and not because its whole device is in trouble. */
 bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block);

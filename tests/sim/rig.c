@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "repair.h"
 #include "rig.h"
 
 struct rig rig;
@@ -53,6 +54,17 @@ int rig_open(unsigned int flags)
 
 	options.flags |= flags;
 	return flash_open(rig.machine.devices, rig.machine.count, &options, &rig.pool, &rig.why);
+}
+
+int rig_repair(void)
+{
+	struct flash_open_options options = { .report = rig_note_problem };
+	struct repair repair;
+	int err = repair_open(&repair, rig.machine.devices, rig.machine.count, &options, &rig.why) ?:
+		  repair_finish(&repair, &rig.why);
+
+	assert_int_equal(repair_close(&repair), 0);
+	return err;
 }
 
 void rig_close(void)

@@ -35,6 +35,8 @@ void rig_make(const u64 *blocks, struct flash_format_options options);
 /* Adds a line to rig.reported. */
 void rig_note_problem(void *context, const struct flash_problem *problem);
 int rig_open(unsigned int flags);
+/* Mends the closed pool as fsck does, and leaves it closed. */
+int rig_repair(void);
 void rig_close(void);
 void rig_crash(void);
 /* Closes the pool, and requires that a check finds nothing. Leaves it open and writable. */

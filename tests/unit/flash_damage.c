@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Damage to each kind of block: it is reported, costs no more than it must, and can be repaired. */
-#include "repair.h"
 #include "rig.h"
 
 #define FILLED	2000
@@ -41,20 +40,9 @@ static void assert_intact_but(u64 block, s64 expected)
 		assert_int_equal(rig_read(RIG_RANGE, at), at == block ? expected : 1);
 }
 
-static int try_repair(void)
-{
-	struct flash_open_options options = { .report = rig_note_problem };
-	struct repair repair;
-	int err = repair_open(&repair, rig.machine.devices, rig.machine.count, &options, &rig.why) ?:
-		  repair_finish(&repair, &rig.why);
-
-	assert_int_equal(repair_close(&repair), 0);
-	return err;
-}
-
 static void repair(const char *words)
 {
-	assert_int_equal(try_repair(), 0);
+	assert_int_equal(rig_repair(), 0);
 	assert_contains(rig.reported, words);
 	assert_int_equal(rig_open(0), 0);
 	rig_check();
@@ -227,7 +215,7 @@ static void a_damaged_superblock_loses_nothing(void **state)
 	rig_close();
 	for (u64 slot = 0; slot < FLASH_SUPER_SLOTS; slot++)
 		rig_damage(flash_super_address(0, slot));
-	assert_int_equal(try_repair(), -EUCLEAN);
+	assert_int_equal(rig_repair(), -EUCLEAN);
 	assert_contains(rig.why.text, "disk0: both superblocks are damaged");
 }
 

@@ -90,6 +90,14 @@ static void what_a_leaf_held_reads_as_eio_until_it_is_rewritten(void **state)
 		commit_and_crash();
 		assert_int_equal(rig_open(0), 0);
 	}
+
+	/* Versions that would read the gap as zeros are kept out until a repair. */
+	assert_int_equal(le64_to_cpu(rig.pool->super->incompat), FLASH_INCOMPAT_LOSSES);
+	rig_close();
+	assert_int_equal(rig_repair(), 0);
+	assert_int_equal(rig_open(0), 0);
+	rig_check();
+	assert_int_equal(le64_to_cpu(rig.pool->super->incompat), 0);
 }
 
 static void a_replay_gets_past_a_damaged_leaf(void **state)

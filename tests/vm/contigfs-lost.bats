@@ -105,5 +105,5 @@ scrubbed() {
 	# rm leaves a directory whose listing broke off, until there is nothing to list.
 	guest_sh 'cd "$POOL"; rm -r link guarded; rm -rf dir 2>/dev/null || rmdir dir'
 	[[ -z $(guest ls -A "$POOL") && -z $(scrubbed) ]]
-	unmount_and_fsck
+	unmount_pool
 }
