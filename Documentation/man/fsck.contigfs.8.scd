@@ -32,6 +32,8 @@ Each problem gets a line. A repair does the following:
 - It rebuilds a damaged directory from the entries that can still be read.
 - It makes a new inode, which only root can use, for contents whose inode is gone.
   Such a file ends after the last byte of its last block that is not zero.
+- It takes over from a mount that has gone on without a damaged block, and names
+  what was lost there.
 - It links files without a name into _/lost+found_, as _#inode_.
 - It corrects link counts, block counts, the inode bitmap and the orphan list.
 

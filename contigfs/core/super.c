@@ -92,11 +92,8 @@ static void leave_note(struct contigfs_core *fs)
 }
 
 /* The count of inodes and the orphan list are gone, until fsck finds them again. */
-static void super_from_note(void *context, struct flash_meta *meta)
+void contigfs_super_from_note(struct contigfs_disk_super *super, const struct contigfs_disk_note *note)
 {
-	const struct contigfs_disk_note *note = context;
-	struct contigfs_disk_super *super = meta->data;
-
 	*super = (struct contigfs_disk_super){
 		.header.magic = cpu_to_le32(CONTIGFS_MAGIC),
 		.header.range = cpu_to_le64(SUPER_RANGE),
@@ -108,6 +105,11 @@ static void super_from_note(void *context, struct flash_meta *meta)
 		.incompat = note->incompat,
 		.hash_key = { note->hash_key[0], note->hash_key[1] },
 	};
+}
+
+static void super_from_note(void *context, struct flash_meta *meta)
+{
+	contigfs_super_from_note(meta->data, context);
 }
 
 static int load_super(struct contigfs_core *fs, struct flash_pool *pool, bool stands_in,

@@ -127,3 +127,54 @@ output_says() {
 		done < <(grep -oE -- '--[a-z-]+' <<<"$output")
 	done
 }
+
+# wipe_start IMAGE SIZE
+wipe_start() {
+	head -c "$2" /dev/zero | dd of="$1" conv=notrunc status=none
+}
+
+@test "fsck gives a member its superblocks back, but no other disk" {
+	local image size
+
+	truncate -s 64M blank
+	mkfs.contigfs -q one two
+	for size in 36K 1M; do
+		for image in one two; do
+			wipe_start "$image" "$size"
+			run -1 fsck.contigfs -y one two
+			[[ $output == *"$image: both superblocks are gone"* ]]
+			run -0 fsck.contigfs one two
+		done
+	done
+	cp one before
+	run -8 fsck.contigfs -y one blank
+	cmp one before
+	cmp -n 64M blank /dev/zero
+	run -8 fsck.contigfs -y one
+	[[ $output == *'name it'* ]]
+}
+
+@test "fsck takes an old copy of a member only when told to" {
+	mkfs.contigfs -q one two
+	cp two old
+	fsck.contigfs -y one two
+	run -8 fsck.contigfs -f -y one old
+	[[ $output == *'old: is stale'* ]]
+	run fsck.contigfs --accept-stale -y one old
+	((status <= 1))
+	run -0 fsck.contigfs one old
+}
+
+@test "fsck ignores no option, and no failure to report" {
+	mkfs.contigfs -q one
+	sed -i s/CNGF/rust/g one
+	run -16 fsck.contigfs -p -m one
+	run -16 fsck.contigfs -p --accept-stale one
+	run -0 fsck.contigfs -p --json one
+	output_says '. == {device: "one", checked: false}'
+	run -4 fsck.contigfs -p -f -m one
+	run -12 bash -c 'fsck.contigfs one >/dev/full'
+	run -1 fsck.contigfs -y --json one
+	output_says '.checked and .list == "/lost+found/losses-1.txt"'
+	grep -qa 'Lost: /: its owner' one
+}

@@ -234,6 +234,95 @@ static void any_one_block_may_rot(void **state)
 	assert_true(noticed > 20);
 }
 
+static void expect_report(const char *words)
+{
+	struct check_result result;
+	char *report = run_fsck(true, &result);
+
+	if (!strstr(report, words))
+		fail_msg("'%s' is not in:\n%s", words, report);
+	free(report);
+	expect_clean();
+}
+
+static void every_name_of_a_file_is_listed(void **state)
+{
+	static const struct damage rot = { "data", ROT(DATA, SAMPLE_FILE, 1) };
+
+	sample_create(&sample);
+	assert_int_equal(sample_mount(&sample), 0);
+	assert_int_equal(contigfs_ns_link(&sample.fs, CONTIGFS_ROOT_INO,
+					  &(struct contigfs_name){ "a\nb", 3 }, SAMPLE_FILE,
+					  (struct timespec64){}), 0);
+	sample_unmount(&sample);
+	inflict(&rot);
+	expect_report("Lost: /a\\012b: bytes 4096 to 8191, which read as errors until they are rewritten\n"
+		      "Lost: /dir/sub/file: bytes 4096 to 8191");
+	sample_destroy(&sample);
+}
+
+static void a_block_that_gc_lost_is_named_once(void **state)
+{
+	struct flash_txn txn;
+
+	sample_create(&sample);
+	assert_int_equal(sample_mount(&sample), 0);
+	assert_int_equal(flash_txn_begin(sample.fs.pool, &txn, 0), 0);
+	assert_int_equal(flash_change_set(sample.fs.pool, (struct flash_key){ RANGE(DATA, SAMPLE_LAST) },
+					  flash_entry_make(FLASH_LOST, 0, 0, 0)), 0);
+	flash_txn_end(&txn);
+	sample_unmount(&sample);
+	expect_report("Lost: /last: bytes 0 to 4095");
+	sample_destroy(&sample);
+}
+
+/* A pool of the first release has no note of the key for name hashes. */
+static void a_header_is_remade_without_the_note(void **state)
+{
+	struct check_result result;
+
+	sample_create(&sample);
+	assert_int_equal(sample_mount(&sample), 0);
+	flash_set_note(sample.fs.pool, &(struct contigfs_disk_note){});
+	sample_edit(&sample, RANGE(SUPER, 0), 0, 0, "rust", 4);
+	sample_unmount(&sample);
+	free(run_fsck(true, &result));
+	assert_int_equal(result.losses, 0);
+	assert_int_equal(result.inodes, SAMPLE_LAST);
+	expect_clean();
+	sample_destroy(&sample);
+}
+
+/* Version 1 of the ledger, as an interrupted repair leaves it, and later ones must read it. */
+static void an_interrupted_repair_forbids_writing_until_it_is_finished(void **state)
+{
+	static const struct damage unfinished = { "bit", SUPER(ro_compat), 1 };
+	static const u8 ledger[] = {
+		1, [16] = SAMPLE_FILE, [24] = 1, [32] = 3, [40] = 2,
+		[42] = SAMPLE_DIR, [66] = 7, 2, 'o', 'k',
+	};
+	struct contigfs_block_header header = { cpu_to_le32(CONTIGFS_MAGIC), 0,
+						cpu_to_le64(RANGE(LEDGER, 0)) };
+
+	sample_create(&sample);
+	assert_int_equal(sample_mount(&sample), 0);
+	header.fs_id = cpu_to_le64(sample.fs.fs_id);
+	sample_edit(&sample, RANGE(LEDGER, 0), 0, 0, &header, sizeof(header));
+	sample_edit(&sample, RANGE(LEDGER, 0), 0, sizeof(header), ledger, sizeof(ledger));
+	sample_unmount(&sample);
+	inflict(&unfinished);
+	assert_int_equal(sample_mount(&sample), 0);
+	assert_true(sample.fs.repairing && !sample.fs.can_write);
+	sample_unmount(&sample);
+
+	expect_report("interrupted; finishing it\nLost: /dir/ok: the whole file\n"
+		      "Lost: /dir/sub/file: bytes 4096 to 12287");
+	assert_int_equal(sample_mount(&sample), 0);
+	assert_true(sample.fs.can_write);
+	sample_unmount(&sample);
+	sample_destroy(&sample);
+}
+
 static u32 device_checksum(void)
 {
 	u32 crc = ~0U;
@@ -280,14 +369,18 @@ static void unknown_features_leave_the_pool_unchanged(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[ARRAY_SIZE(damages) + 3] = {
+	struct CMUnitTest tests[ARRAY_SIZE(damages) + 7] = {
 		cmocka_unit_test(any_one_block_may_rot),
 		cmocka_unit_test(a_full_pool_is_repaired),
+		cmocka_unit_test(every_name_of_a_file_is_listed),
+		cmocka_unit_test(a_block_that_gc_lost_is_named_once),
+		cmocka_unit_test(a_header_is_remade_without_the_note),
+		cmocka_unit_test(an_interrupted_repair_forbids_writing_until_it_is_finished),
 		cmocka_unit_test(unknown_features_leave_the_pool_unchanged),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(damages); i++)
-		tests[i + 3] = (struct CMUnitTest){
+		tests[i + 7] = (struct CMUnitTest){
 			.name = damages[i].name,
 			.test_func = damage_is_repaired,
 			.initial_state = (void *)&damages[i],

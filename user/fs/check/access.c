@@ -29,23 +29,32 @@ bool next_range(struct checker *checker, u64 *range)
 	return err != -ENOENT && succeeded(checker, err);
 }
 
-bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_extent *extent)
+bool next_extent_before(struct checker *checker, u64 range, u64 block, u64 end,
+			struct flash_extent *extent)
 {
 	int err;
 
-	if (checker->error || block >= FLASH_RANGE_BLOCKS)
+	if (checker->error || block >= end)
 		return false;
-	err = flash_next_extent(checker->pool, range, block, FLASH_RANGE_BLOCKS, extent);
+	err = flash_next_extent(checker->pool, range, block, end, extent);
 	return err != -ENOENT && succeeded(checker, err);
 }
 
+bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_extent *extent)
+{
+	return next_extent_before(checker, range, block, FLASH_RANGE_BLOCKS, extent);
+}
+
+/* Measuring the whole extent for each of its blocks would be quadratic. */
 bool next_block(struct checker *checker, u64 range, u64 *block)
 {
-	struct flash_extent extent;
+	struct flash_key key = { range, *block }, end = { range, FLASH_RANGE_BLOCKS };
+	struct flash_entry entry;
+	int found = checker->error ?: flash_map_next(checker->pool, &key, end, &entry, 1);
 
-	if (!next_extent(checker, range, *block, &extent))
+	if (!succeeded(checker, found) || !found)
 		return false;
-	*block = extent.block;
+	*block = key.block;
 	return true;
 }
 

@@ -7,14 +7,12 @@ static void lose_data(struct checker *checker, u64 range, u64 block, u64 end)
 {
 	struct flash_extent extent;
 
-	while (block < end && next_extent(checker, range, block, &extent) && extent.block < end) {
-		u64 count = min(extent.count, end - extent.block);
-
-		block = extent.block + count;
+	while (next_extent_before(checker, range, block, end, &extent)) {
+		block = extent.block + extent.count;
 		if (extent.state != FLASH_MAPPED)
 			continue;
 		problem(checker, ino_of(range), "%llu damaged data block%s at block %llu; marking as lost",
-			count, count == 1 ? "" : "s", extent.block);
+			extent.count, extent.count == 1 ? "" : "s", extent.block);
 		lose_blocks(checker, ino_of(range), extent.block, block);
 	}
 }

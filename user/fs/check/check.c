@@ -30,7 +30,7 @@ static void stand_ins_destroy(struct stand_ins *stand_ins)
 		overlay_destroy(&stand_ins->overlays[i]);
 }
 
-/* These are told once it is certain that the pool is not refused for its features. */
+/* These are told once it is certain that the pool is not refused. */
 typedef ARRAY_OF(char *) text_array;
 
 static void note_flash_problem(void *context, const struct flash_problem *found)
@@ -123,7 +123,8 @@ static int check_devices(struct checker *checker, const struct flash_device *dev
 	checker->pool = checker->repair.pool;
 	is_open = !err && check_header(checker);
 	array_for_each(text, &mended) {
-		problem(checker, 0, "%s", *text);
+		if (is_open)
+			problem(checker, 0, "%s", *text);
 		free(*text);
 	}
 	free(mended.items);

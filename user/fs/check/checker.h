@@ -92,6 +92,8 @@ bool is_damage(struct checker *checker, int err);
 
 /* Advances *@range to the first range at or after it that is not empty. */
 bool next_range(struct checker *checker, u64 *range);
+bool next_extent_before(struct checker *checker, u64 range, u64 block, u64 end,
+			struct flash_extent *extent);
 bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_extent *extent);
 /* Advances *@block to the first block at or after it that is no hole. */
 bool next_block(struct checker *checker, u64 range, u64 *block);
@@ -180,6 +182,8 @@ bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_nod
 void free_entries(entry_array *entries);
 /* False if the name is taken. */
 bool add_entry(struct checker *checker, u64 dir, const char *name, u64 ino, u8 type);
+/* With @ino 0, the entry goes. */
+void change_entry(struct checker *checker, u64 dir, const char *name, u64 ino, u8 type);
 void remove_entry(struct checker *checker, u64 dir, const char *name);
 void set_parent(struct known_inode *inode, u64 dir, const char *name);
 

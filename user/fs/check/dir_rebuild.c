@@ -20,19 +20,24 @@ struct rebuild {
 	struct checker *checker;
 	u64 ino;
 	u64 range;
+	u64 blocks;				/* that it had */
 	u64 next_block;
 	ARRAY_OF(struct subtree) leaves;	/* that can stay */
 	block_array strays;			/* leaves that cannot */
 	block_array readable;			/* sorted */
 	block_array indexes;
 	block_array junk;
+	bool has_partial;			/* a mount has replaced a lost node */
 };
 
 static void sort_leaf(struct rebuild *rebuild, const struct contigfs_disk_dir_node *leaf, u64 block)
 {
 	entry_array entries = {};
 
-	if (collect_entries(rebuild->checker, leaf, &entries))
+	rebuild->has_partial |= contigfs_dir_node_is_partial(leaf);
+	if (!leaf->bytes)
+		*array_append(&rebuild->junk) = block;
+	else if (!contigfs_dir_node_is_partial(leaf) && collect_entries(rebuild->checker, leaf, &entries))
 		*array_append(&rebuild->leaves) = (struct subtree){
 			.low = contigfs_key_base(entries.items[0].key),
 			.high = contigfs_key_base(entries.items[entries.count - 1].key),
@@ -64,6 +69,7 @@ static void survey(struct rebuild *rebuild)
 
 	for (u64 block = 0; next_block(rebuild->checker, rebuild->range, &block); block++) {
 		rebuild->next_block = block + 1;
+		rebuild->blocks++;
 		if (!read_block(rebuild->checker, rebuild->range, block, &node)) {
 			*array_append(&rebuild->junk) = block;
 			continue;
@@ -189,6 +195,7 @@ static void write_seed(struct rebuild *rebuild)
 	first->key = cpu_to_le64(contigfs_name_key(&rebuild->checker->fs,
 						   &(struct contigfs_name){ first->name, first->name_len }));
 	node.bytes = cpu_to_le16(size);
+	node.flags = 0;
 	memset(node.items + size, 0, sizeof(node.items) - size);
 	put_node(rebuild, 0, &node);
 }
@@ -225,30 +232,31 @@ static void absorb(struct rebuild *rebuild, u64 stray)
 	if (!succeeded(checker, read_block(checker, rebuild->range, stray, &node) ? 0 : -EIO))
 		return;
 	collect_entries(checker, &node, &entries);
+	/* A name in a partial leaf was given after the damage, so it is the later one. */
 	array_for_each(entry, &entries)
-		add_entry(checker, rebuild->ino, entry->name, entry->ino, entry->type);
+		if (!add_entry(checker, rebuild->ino, entry->name, entry->ino, entry->type) &&
+		    contigfs_dir_node_is_partial(&node))
+			change_entry(checker, rebuild->ino, entry->name, entry->ino, entry->type);
 	free_entries(&entries);
 	put_node(rebuild, stray, NULL);
 }
 
 void rebuild_directory(struct checker *checker, u64 ino)
 {
-	struct rebuild rebuild = { checker, ino, contigfs_range(CONTIGFS_KIND_DIR, ino), 1 };
+	struct rebuild rebuild = { checker, ino, contigfs_range(CONTIGFS_KIND_DIR, ino), .next_block = 1 };
 	struct contigfs_disk_inode disk;
-	u64 blocks;
 
 	problem(checker, ino, "the directory is not sound; rebuilding it");
 	survey(&rebuild);
 	read_record(checker, ino, &disk);
-	if (has_lost_leaves(&rebuild, le64_to_cpu(disk.blocks)))
+	if (rebuild.has_partial || has_lost_leaves(&rebuild, le64_to_cpu(disk.blocks)))
 		lost(checker, (struct loss){ ino, LOSS_ENTRIES });
 	/* For a while, the names in those leaves cannot be looked up, or are there twice. */
 	if (rebuild.strays.count)
 		forbid_writers(checker);
 
-	blocks = rebuild.readable.count + rebuild.junk.count;
-	disk.blocks = cpu_to_le64(blocks);
-	disk.size = cpu_to_le64(blocks << CONTIGFS_BLOCK_SHIFT);
+	disk.blocks = cpu_to_le64(rebuild.blocks);
+	disk.size = cpu_to_le64(rebuild.blocks << CONTIGFS_BLOCK_SHIFT);
 	disk.next_dir_block = cpu_to_le64(rebuild.next_block);
 	set_links(&disk, max(le32_to_cpu(disk.nlink), 2U));
 	write_record(checker, ino, &disk);

@@ -66,8 +66,8 @@ static bool walk_leaf(struct tree_walk *walk, const struct contigfs_disk_dir_nod
 	entry_array *entries = &walk->entries;
 	size_t first = entries->count;
 
-	return collect_entries(walk->checker, leaf, entries) && entries->items[first].key >= low &&
-	       entries->items[entries->count - 1].key < end;
+	return !contigfs_dir_node_is_partial(leaf) && collect_entries(walk->checker, leaf, entries) &&
+	       entries->items[first].key >= low && entries->items[entries->count - 1].key < end;
 }
 
 /* Levels fall and bounds narrow, so no node is accepted twice. */
@@ -112,8 +112,7 @@ bool add_entry(struct checker *checker, u64 dir, const char *text, u64 ino, u8 t
 	return err != -EEXIST && succeeded(checker, err);
 }
 
-/* With @type 0, the entry goes. */
-static void change_entry(struct checker *checker, u64 dir, const char *text, u8 type)
+void change_entry(struct checker *checker, u64 dir, const char *text, u64 ino, u8 type)
 {
 	struct contigfs_name name = name_of(text);
 	struct contigfs_cursor cursor;
@@ -124,8 +123,8 @@ static void change_entry(struct checker *checker, u64 dir, const char *text, u8 
 	err = checker->error ?: contigfs_dir_find(&op, dir, &name, &cursor);
 	if (!err)
 		err = cursor.ino ? contigfs_op_begin(&op) : -ENOENT;
-	if (!err && type)
-		contigfs_dir_repoint(&op, &cursor, cursor.ino, type);
+	if (!err && ino)
+		contigfs_dir_repoint(&op, &cursor, ino, type);
 	else if (!err)
 		err = contigfs_dir_remove(&op, &cursor);
 	succeeded(checker, contigfs_op_end(&op, err));
@@ -133,7 +132,7 @@ static void change_entry(struct checker *checker, u64 dir, const char *text, u8 
 
 void remove_entry(struct checker *checker, u64 dir, const char *name)
 {
-	change_entry(checker, dir, name, 0);
+	change_entry(checker, dir, name, 0, 0);
 }
 
 void set_parent(struct known_inode *inode, u64 dir, const char *name)
@@ -164,7 +163,8 @@ static void check_entry(struct checker *checker, struct known_inode *dir, const 
 	if (entry->type != contigfs_mode_to_type(target->mode)) {
 		problem(checker, dir->ino,
 			"the entry for inode %llu has the wrong type; correcting it", entry->ino);
-		change_entry(checker, dir->ino, entry->name, contigfs_mode_to_type(target->mode));
+		change_entry(checker, dir->ino, entry->name, entry->ino,
+			     contigfs_mode_to_type(target->mode));
 	}
 	if (!target->names++)
 		set_parent(target, dir->ino, entry->name);

@@ -41,10 +41,10 @@ static void add_holes(struct checker *checker, struct run_set *holes, u64 range,
 	struct flash_extent extent;
 
 	while (block < end) {
-		if (!next_extent(checker, range, block, &extent))
+		if (!next_extent_before(checker, range, block, end, &extent))
 			extent = (struct flash_extent){ .block = end };
 		if (block < extent.block)
-			add_run(holes, range, block, min(extent.block, end));
+			add_run(holes, range, block, extent.block);
 		block = extent.block + extent.count;
 	}
 }

@@ -23,17 +23,22 @@ static u64 find_fs_id(struct checker *checker)
 	return get_random_u64();
 }
 
+/* Without the note, the features are unknown, and every directory gets new keys. */
 static void make_header(struct checker *checker)
 {
-	struct contigfs_disk_super super = {
-		.version = cpu_to_le32(CONTIGFS_VERSION),
-		.next_generation = cpu_to_le32(get_random_u32()),
-		.ro_compat = cpu_to_le64(CONTIGFS_RO_COMPAT_REPAIRING),
-	};
+	struct contigfs_disk_super super;
+	struct contigfs_disk_note note;
 
+	flash_get_note(checker->pool, &note);
+	if (!note.version) {
+		note.version = cpu_to_le32(CONTIGFS_VERSION);
+		note.fs_id = cpu_to_le64(find_fs_id(checker));
+		get_random_bytes(note.hash_key, sizeof(note.hash_key));
+	}
+	note.ro_compat |= cpu_to_le64(CONTIGFS_RO_COMPAT_REPAIRING);
+	contigfs_super_from_note(&super, &note);
 	checker->made_header = true;
-	get_random_bytes(super.hash_key, sizeof(super.hash_key));
-	checker->fs.fs_id = find_fs_id(checker);
+	checker->fs.fs_id = le64_to_cpu(note.fs_id);
 	replace_block(checker, SUPER_RANGE, 0, &super, sizeof(super));
 }
 

@@ -32,6 +32,7 @@ static struct written_block *find_written(struct overlay *overlay, sector_t sect
 static void base_read_done(struct bio *below)
 {
 	struct bio *bio = below->bi_private;
+	bool needs_base = false;
 
 	for (int i = 0; i < bio->bi_vcnt; i++) {
 		sector_t sector = bio->bi_iter.bi_sector + i * SECTORS_PER_PAGE;
@@ -39,8 +40,10 @@ static void base_read_done(struct bio *below)
 
 		if (block)
 			*bio->bi_io_vec[i].bv_page = block->contents;
+		needs_base |= !block;
 	}
-	bio->bi_status = below->bi_status;
+	/* A write heals a block that could not be read. */
+	bio->bi_status = needs_base ? below->bi_status : BLK_STS_OK;
 	free(below);
 	bio_endio(bio);
 }

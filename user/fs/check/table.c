@@ -60,10 +60,47 @@ static void mend_record(struct contigfs_disk_inode *disk)
 		*disk = (struct contigfs_disk_inode){};
 }
 
+static bool is_lost(const struct contigfs_disk_inode *disk)
+{
+	return le16_to_cpu(disk->mode) == CONTIGFS_MODE_LOST ||
+	       le16_to_cpu(disk->state) & CONTIGFS_STATE_LOST;
+}
+
+/* What a mount has put in the place of a lost block goes, as that block would have. */
+static void clear_lost_records(struct checker *checker, u64 block,
+			       struct contigfs_disk_inode_block *inodes)
+{
+	bool any = false;
+
+	for (int i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++) {
+		if (is_lost(&inodes->inodes[i])) {
+			inodes->inodes[i] = (struct contigfs_disk_inode){};
+			any = true;
+		}
+	}
+	if (!any)
+		return;
+	problem(checker, 0, "block %llu of the inode table has lost records; clearing them", block);
+	forbid_writers(checker);
+	replace_block(checker, TABLE_RANGE, block, inodes, sizeof(*inodes));
+}
+
+/* Later passes correct its counts. */
+static void accept_guess(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
+{
+	problem(checker, ino, "a mount has made up its record; keeping that");
+	lost(checker, (struct loss){ ino, LOSS_RECORD });
+	forbid_writers(checker);
+	disk->guessed = 0;
+	write_record(checker, ino, disk);
+}
+
 static void check_record(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
 {
 	const char *flaw = memchr_inv(disk, 0, sizeof(*disk)) ? contigfs_record_flaw(disk) : NULL;
 
+	if (disk->mode && disk->guessed)
+		accept_guess(checker, ino, disk);
 	if (!flaw)
 		return;
 	mend_record(disk);
@@ -86,6 +123,7 @@ void check_records(struct checker *checker)
 			drop_blocks(checker, TABLE_RANGE, block, block + 1);
 			continue;
 		}
+		clear_lost_records(checker, block, &inodes);
 		for (int i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++)
 			check_record(checker, block * CONTIGFS_INODES_PER_BLOCK + i + 1,
 				     &inodes.inodes[i]);
