@@ -13,5 +13,6 @@ sample.uses := sim check
 
 fsck.uses := sample
 fsck.cflags := -iquote kernel/flash
+fsck_map.uses := rig check
 directory.uses := sample
 fuzz-image.uses := sample

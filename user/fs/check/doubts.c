@@ -45,15 +45,21 @@ static u64 weigh(struct checker *checker, u64 range, u64 block, u64 end)
 	return weight;
 }
 
-/* Some are stale and some are not, so none may be read. */
+/* Some are stale and some are not, so none may be read. Reserved blocks read as holes do. */
 static void give_up(struct checker *checker, const struct doubt *doubt)
 {
-	u64 range = doubt->span.low.range;
+	u64 range = doubt->span.low.range, block = doubt->span.low.block, end = doubt->span.high.block;
+	struct flash_extent extent;
 
-	if (is_kind(range, CONTIGFS_KIND_DATA))
-		lose_blocks(checker, ino_of(range), doubt->span.low.block, doubt->span.high.block);
-	else
+	if (!is_kind(range, CONTIGFS_KIND_DATA)) {
 		checker->repair.uncertain = true;
+		return;
+	}
+	while (next_extent_before(checker, range, block, end, &extent)) {
+		block = extent.block + extent.count;
+		if (extent.state != FLASH_RESERVED)
+			lose_blocks(checker, ino_of(range), extent.block, block);
+	}
 }
 
 /* A file has no data past its end. Returns how many blocks it dropped. */

@@ -135,6 +135,7 @@ int rebuild_branches(struct repair *repair, bool has_table)
 	}
 	free(survey.leaves.items);
 	free(search->leaves.items);
+	free(search->parents.items);
 	free(search->suspects.items);
 	free(search->branches.items);
 	return (int)min_t(size_t, search->branches.count, INT_MAX);

@@ -36,7 +36,11 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 	struct span span;
 
 	/* A later generation is from a checkpoint that was never finished. */
-	if (node->level || !node->count || generation > search->pool->generation ||
+	if (generation > search->pool->generation)
+		return;
+	if (le16_to_cpu(node->level) == 1)
+		*array_append(&search->parents) = address;
+	if (node->level || !node->count ||
 	    !flash_leaf_is_valid(search->pool, node, &(struct flash_place){ .high = FLASH_KEY_END }))
 		return;
 	span.low = flash_leaf_key(node, 0);

@@ -19,7 +19,8 @@ u32 read_damaged_node(struct flash_pool *pool, const struct flash_place *place,
 	return le32_to_cpu(node->header.crc) == place->crc && stated <= most ? stated : 0;
 }
 
-static bool is_borne_out(struct flash_pool *pool, struct flash_key key, struct flash_entry entry)
+/* Whether @entry leads to an intact metadata block. If so, the summary gives its @key. */
+static bool identify(struct flash_pool *pool, struct flash_entry entry, struct flash_key *key)
 {
 	u64 address = flash_entry_address(entry);
 	struct flash_disk_summary summary;
@@ -30,15 +31,15 @@ static bool is_borne_out(struct flash_pool *pool, struct flash_key key, struct f
 		return false;
 	flash_summary_get(pool, address, &summary);
 	owner = flash_summary_owner(&summary, address);
-	return !owner.height && !compare_keys(owner.key, key) &&
-	       !flash_block_read(pool, address, pool->scratch[0]) &&
+	*key = owner.key;
+	return !owner.height && !flash_block_read(pool, address, pool->scratch[0]) &&
 	       flash_page_crc(pool->scratch[0]) == entry.crc;
 }
 
 /*
  * One leaf can map the inodes and names of thousands of files. So the entries of metadata blocks
- * are kept if the summary and the checksum agree with them. Such a block also names its own key,
- * which its user checks. A block of data does not, and a mistake there would go unnoticed.
+ * are kept if the checksum bears them out. Such a block repeats its own key, which its user
+ * checks. A block of data does not, and a mistake there would go unnoticed.
  */
 static int give_up_leaf(struct flash_pool *pool, struct flash_key first)
 {
@@ -50,18 +51,16 @@ static int give_up_leaf(struct flash_pool *pool, struct flash_key first)
 	if (err || place.node)
 		return err;
 	count = read_damaged_node(pool, &place, &leaf);
-	if (count && le16_to_cpu(leaf.run_count) > FLASH_LEAF_RUNS)
-		count = 0;
 	mutex_lock(&pool->txn_lock);
 	err = flash_map_give_up(pool, first);
 	mutex_unlock(&pool->txn_lock);
 
 	for (u32 slot = 0; slot < count && !err; slot++) {
 		struct flash_entry entry = flash_entry_load(flash_leaf_entry(&leaf, slot));
-		struct flash_key key = flash_leaf_key(&leaf, slot);
+		struct flash_key key;
 
-		if (flash_key_before(key, place.low) || !flash_key_before(key, place.high) ||
-		    !is_borne_out(pool, key, entry))
+		if (!identify(pool, entry, &key) || flash_key_before(key, place.low) ||
+		    !flash_key_before(key, place.high))
 			continue;
 		mutex_lock(&pool->txn_lock);
 		err = flash_change_set(pool, key, entry);

@@ -36,7 +36,7 @@ bool grafts_have_lost(const struct repair *repair, u64 address);
 /* Writes their superblocks. */
 int grafts_take_root(struct repair *repair);
 
-/* branches.c, leaves.c and verdict.c: building the map's upper levels from its leaves. */
+/* branches.c, leaves.c, history.c and verdict.c: building the map's upper levels from its leaves. */
 
 enum verdict {
 	LEAF_DOUBTFUL,
@@ -52,6 +52,7 @@ struct loose_leaf {
 	u32 crc;
 	bool opened_segment;	/* its checkpoint opened the segment that it is in */
 	bool vouched;		/* what is left of its parent leads to it */
+	bool outdated;		/* history shows that it has been changed or emptied */
 	enum verdict verdict;
 };
 
@@ -65,6 +66,7 @@ struct leaf_search {
 	bool has_table;				/* the segment table is sound */
 	ARRAY_OF(struct damaged_branch) branches;	/* sorted */
 	ARRAY_OF(struct loose_leaf) leaves;	/* sorted and disjoint, once they are found */
+	ARRAY_OF(u64) parents;			/* the addresses of all sound nodes above leaves */
 	key_array suspects;			/* the first keys of damaged leaves, live or not */
 	bool incomplete;			/* some live leaf is not among them */
 };
@@ -82,6 +84,7 @@ static inline struct flash_place place_of_leaf(const struct loose_leaf *leaf)
 /* Returns how many branches were damaged. The caller counts the segments again. */
 int rebuild_branches(struct repair *repair, bool has_table);
 void find_loose_leaves(struct leaf_search *search);
+void consult_history(struct leaf_search *search);
 void judge_loose_leaves(struct leaf_search *search);
 /* After the replay, which has @reserved these spans: fills in @repair->doubts. */
 void collect_doubts(struct repair *repair, const span_array *reserved);

@@ -237,13 +237,14 @@ static void refute(struct audit *audit)
 	struct leaf_search *search = audit->search;
 	struct flash_disk_node *node = page_address(search->pool->scratch[0]);
 
+	consult_history(search);
 	array_sort(&search->suspects, compare_first_keys);
 	array_for_each(leaf, &search->leaves) {
 		if (leaf->verdict != LEAF_DOUBTFUL)
 			continue;
 		if (take_in_hand(audit, leaf) &&
-		    ((!flash_leaf_is_partial(node) && is_predecessor(search, leaf)) ||
-		     is_outlived(search->pool, node)))
+		    (leaf->outdated || is_outlived(search->pool, node) ||
+		     (!flash_leaf_is_partial(node) && is_predecessor(search, leaf))))
 			pass_verdict(audit, leaf, LEAF_STALE);
 	}
 }
