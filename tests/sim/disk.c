@@ -60,6 +60,17 @@ static bool inject_failure(struct sim_disk *disk, sector_t sector)
 	return xchg(&disk->last_failure, sector) != sector;
 }
 
+static bool meets_bad_block(struct sim_disk *disk, const struct bio *bio)
+{
+	if (disk->unreadable - bio->bi_iter.bi_sector / SECTORS_PER_BLOCK >= bio->bi_vcnt)
+		return false;
+	if (bio_op(bio) == REQ_OP_READ)
+		return true;
+	/* What it held is gone, whether or not this write lasts. */
+	sim_media_write(&disk->media, xchg(&disk->unreadable, U64_MAX), NULL, true);
+	return false;
+}
+
 static void step(struct platform_timer *timer)
 {
 	struct request *request = container_of(timer, struct request, timer);
@@ -70,7 +81,7 @@ static void step(struct platform_timer *timer)
 	    !--machine->ios_until_cut)
 		sim_cut_power(machine);
 
-	if (request->interrupted) {
+	if (request->interrupted || meets_bad_block(request->disk, bio)) {
 		bio->bi_status = BLK_STS_IOERR;
 	} else if (inject_failure(request->disk, bio->bi_iter.bi_sector)) {
 		transfer_perhaps(request);
@@ -151,6 +162,7 @@ struct sim_disk *sim_add_disk(struct sim_machine *machine, u64 blocks, unsigned 
 	};
 	disk->machine = machine;
 	disk->last_failure = U64_MAX;
+	disk->unreadable = U64_MAX;
 	sim_media_init(&disk->media, blocks);
 	snprintf(disk->name, sizeof(disk->name), "disk%u", machine->count);
 	machine->devices[machine->count++] = (struct flash_device){ &disk->bdev, disk->name };

@@ -17,6 +17,7 @@ struct sim_disk {
 	struct sim_machine *machine;
 	struct sim_media media;
 	sector_t last_failure;		/* an injected failure is not repeated on a retry */
+	u64 unreadable;			/* a block whose reads fail until it is written */
 	char name[16];
 };
 
