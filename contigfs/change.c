@@ -53,7 +53,7 @@ void contigfs_change_end(struct inode *inode)
 	atomic_dec(&contigfs_inode(inode)->change.under_way);
 }
 
-/* Whether the map has all the file's bytes, given that no change is under way. */
+/* Whether a commit would make all the file's bytes durable, given that no change is under way. */
 static bool is_all_mapped(struct inode *inode)
 {
 	struct contigfs_inode *ci = contigfs_inode(inode);
@@ -61,7 +61,7 @@ static bool is_all_mapped(struct inode *inode)
 	lockdep_assert_held(&inode->i_lock);
 	if (mapping_tagged(inode->i_mapping, PAGECACHE_TAG_DIRTY) || ci->change.batches)
 		return false;
-	return !test_bit(CONTIGFS_WRITES_LOST, &ci->state);
+	return !test_bit(CONTIGFS_WRITES_LOST, &ci->state) && !flash_error(contigfs_pool(inode));
 }
 
 /* Returns true if the next update of the inode's record will store the told value. */
@@ -104,16 +104,22 @@ void contigfs_change_evict(struct inode *inode)
 	atomic64_t *evicted = &contigfs_sb(inode->i_sb)->evicted_sequence;
 	s64 old = atomic64_read(evicted);
 
-	if (test_bit(CONTIGFS_CHANGE_TOLD, &ci->state))
+	if (test_bit(CONTIGFS_CHANGE_TOLD, &ci->state) ||
+	    flash_is_durable(contigfs_pool(inode), ci->change.sequence))
 		return;
 	while (old < ci->change.sequence && !atomic64_try_cmpxchg(evicted, &old, ci->change.sequence))
 		;
 }
 
 /* An inode that was read again tells its stored value, and no longer knows what that waits for. */
-static void commit_evicted(struct contigfs_sb *fs)
+static int commit_evicted(struct contigfs_sb *fs)
 {
-	flash_commit(fs->pool, atomic64_read(&fs->evicted_sequence));
+	s64 sequence = atomic64_read(&fs->evicted_sequence);
+	int err = sequence ? flash_commit(fs->pool, sequence) : 0;
+
+	if (sequence && !err)
+		atomic64_cmpxchg(&fs->evicted_sequence, sequence, 0);
+	return err;
 }
 
 /* The cache holds bytes that flash never got, and would lose them at some unknown time. */
@@ -168,7 +174,7 @@ u64 contigfs_change_counter(struct inode *inode)
 {
 	struct contigfs_inode *ci = contigfs_inode(inode);
 	struct contigfs_attr attr;
-	bool to_store;
+	bool stored_in_doubt, to_store;
 	u64 told;
 
 	/* The core counts a directory's changes. */
@@ -176,11 +182,13 @@ u64 contigfs_change_counter(struct inode *inode)
 		return contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr) ? 0 :
 		       attr.change;
 
-	commit_evicted(contigfs_sb(inode->i_sb));
+	stored_in_doubt = commit_evicted(contigfs_sb(inode->i_sb));
 	if (unlikely(test_bit(CONTIGFS_WRITES_LOST, &ci->state)))
 		drop_lost_writes(inode);
 
 	spin_lock(&inode->i_lock);
+	if (stored_in_doubt && ci->change.told == atomic64_read(&ci->change.stored))
+		clear_bit(CONTIGFS_CHANGE_TOLD, &ci->state);
 	to_store = tell(inode);
 	told = ci->change.told;
 	spin_unlock(&inode->i_lock);

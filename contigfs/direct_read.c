@@ -188,6 +188,14 @@ static ssize_t read_async(struct direct_read *dr, struct iov_iter *to)
 	return -EIOCBQUEUED;
 }
 
+/* Flash must have the bytes, even if a sync beside this read is the one to hear that it does not. */
+static int write_back_range(struct kiocb *iocb, size_t len)
+{
+	if (iocb->ki_flags & IOCB_NOWAIT)
+		return kiocb_write_and_wait(iocb, len);
+	return contigfs_write_and_wait(iocb->ki_filp->f_mapping, iocb->ki_pos, iocb->ki_pos + len - 1);
+}
+
 ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to)
 {
 	loff_t size = i_size_read(file_inode(iocb->ki_filp));
@@ -200,7 +208,10 @@ ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to)
 	total = min_t(u64, iov_iter_count(to), size - iocb->ki_pos);
 	if ((total > CONTIGFS_DIRECT_STEP || queue_is_full) && (iocb->ki_flags & IOCB_NOWAIT))
 		return -EAGAIN;
-	result = kiocb_write_and_wait(iocb, total);
+	result = write_back_range(iocb, total);
+	/* The lock does not keep a pool that fails from giving up the end of the file. */
+	if (!result && unlikely(i_size_read(file_inode(iocb->ki_filp)) < size))
+		result = -EIO;
 
 	while (result >= 0 && done < total) {
 		struct direct_read *dr = alloc_read(iocb, min(total - done, CONTIGFS_DIRECT_STEP));

@@ -167,6 +167,7 @@ static void extend_file(struct direct_write *dw)
 
 	/* The block at the old end must not be cached again, cut off there, before the size rises. */
 	filemap_invalidate_lock(inode->i_mapping);
+	contigfs_retire_last_folio(inode);
 	settle_with_cache(dw);
 	if (!dw->error)
 		i_size_write(inode, dw->write.size);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The entry points for regular files, and their locking. */
 #include <linux/filelock.h>
+#include <linux/sched/signal.h>
 #include <linux/uio.h>
 
 #include "vfs.h"
@@ -15,6 +16,23 @@ static bool lock_shared(struct kiocb *iocb)
 	return true;
 }
 
+/* A truncation zeroes the end of its last folio, even while that is being copied. */
+static ssize_t read_cached(struct kiocb *iocb, struct iov_iter *to)
+{
+	struct inode *inode = file_inode(iocb->ki_filp);
+
+	do {
+		unsigned int shrinks = contigfs_sample_shrinks(inode);
+		ssize_t result = filemap_read(iocb, to, 0);
+
+		if (result <= 0 || !contigfs_has_shrunk(inode, shrinks))
+			return result;
+		iov_iter_revert(to, result);
+		iocb->ki_pos -= result;
+	} while (!fatal_signal_pending(current) && !(iocb->ki_flags & (IOCB_NOWAIT | IOCB_WAITQ)));
+	return fatal_signal_pending(current) ? -EINTR : -EAGAIN;
+}
+
 static ssize_t contigfs_read_iter(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct file *file = iocb->ki_filp;
@@ -26,7 +44,7 @@ static ssize_t contigfs_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	if (!iov_iter_count(to))
 		return 0;
 	if (!(iocb->ki_flags & IOCB_DIRECT))
-		return filemap_read(iocb, to, 0);
+		return read_cached(iocb, to);
 
 	file_accessed(file);
 	if (!lock_shared(iocb))

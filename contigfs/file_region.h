@@ -54,6 +54,7 @@ struct put_batch {
 	struct file_region *region;
 	unsigned int flags;		/* 0 or FLASH_NOWAIT */
 	bool grows;
+	bool touched;
 	unsigned int placed;
 };
 
@@ -62,6 +63,8 @@ struct put_batch {
  * shared, so the file cannot shrink. A batch that grows the file holds i_rwsem too.
  */
 int contigfs_put_batch_begin(const struct put_batch *batch);
+/* Before the first byte changes, but once it is sure to: a refused batch leaves no trace. */
+void contigfs_put_batch_touch(struct put_batch *batch);
 void contigfs_put_batch_end(const struct put_batch *batch);
 
 /* region_sync.c */
@@ -70,7 +73,7 @@ void contigfs_region_sync_exit(void);
 void contigfs_region_sync(struct region *region, struct region_sync *sync);
 
 /* region_bulk.c */
-int contigfs_write_bulk(struct file_region *region, const struct region_put *puts, unsigned int nr);
+int contigfs_write_bulk(struct put_batch *batch, const struct region_put *puts, unsigned int nr);
 
 /* region_cache.c */
 int contigfs_region_cache_init(void);

@@ -154,18 +154,30 @@ unsigned int contigfs_folio_take_claim(struct folio *folio)
 	return folio_detach_private(folio) ? 1 : 0;
 }
 
-/* All others who touch a folio's claim wait for its writeback, so this needs no lock. */
-int contigfs_folio_retry(struct folio *folio)
+/*
+ * All others who touch a folio's claim wait for its writeback, so this needs no lock. If another
+ * writer has just taken the space, the pool is overdrawn by that much.
+ */
+void contigfs_folio_retry(struct folio *folio)
 {
 	struct inode *inode = folio->mapping->host;
-	int claimed = contigfs_claim_block(inode, folio->index, 0);
 
-	if (claimed < 0)
-		return claimed;
-	if (claimed)
+	if (contigfs_claim_block(inode, folio->index, 0) > 0)
 		folio_attach_private(folio, inode);
 	filemap_dirty_folio(folio->mapping, folio);
-	return 0;
+}
+
+/* Our own writers do not come here. A clean folio was stored into by someone who had it pinned. */
+static bool contigfs_dirty_folio(struct address_space *mapping, struct folio *folio)
+{
+	bool newly_dirty;
+
+	if (folio_test_dirty(folio))
+		return false;
+	contigfs_change_begin(mapping->host);
+	newly_dirty = filemap_dirty_folio(mapping, folio);
+	contigfs_change_end(mapping->host);
+	return newly_dirty;
 }
 
 static void drop_claim(struct folio *folio)
@@ -194,7 +206,7 @@ const struct address_space_operations contigfs_address_space_ops = {
 	.read_folio		= contigfs_read_folio,
 	.readahead		= contigfs_readahead,
 	.writepages		= contigfs_writepages,
-	.dirty_folio		= filemap_dirty_folio,
+	.dirty_folio		= contigfs_dirty_folio,
 	.invalidate_folio	= contigfs_invalidate_folio,
 	.release_folio		= contigfs_release_folio,
 	.migrate_folio		= filemap_migrate_folio,

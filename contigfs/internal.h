@@ -148,6 +148,20 @@ static inline loff_t contigfs_size_after_miss(const struct inode *inode)
 	return i_size_read(inode);
 }
 
+/* Take the sample before reading i_size, and compare once the bytes are copied. */
+static inline unsigned int contigfs_sample_shrinks(const struct inode *inode)
+{
+	/* Pairs with count_shrink(). */
+	return smp_load_acquire(&contigfs_inode(inode)->shrinks);
+}
+
+static inline bool contigfs_has_shrunk(const struct inode *inode, unsigned int sample)
+{
+	/* Pairs with count_shrink(). */
+	smp_rmb();
+	return unlikely(READ_ONCE(contigfs_inode(inode)->shrinks) != sample);
+}
+
 static inline u64 contigfs_flash_version(const struct inode *inode)
 {
 	/* The caller's miss or new folio comes first. Pairs with contigfs_flash_changed(). */

@@ -18,7 +18,7 @@ static int dirty_mapped_folio(struct inode *inode, struct folio *folio)
 	}
 	/* The store comes later, but a query that comes first makes it fault again. */
 	contigfs_change_begin(inode);
-	folio_mark_dirty(folio);
+	filemap_dirty_folio(inode->i_mapping, folio);
 	contigfs_change_end(inode);
 	return 0;
 }

@@ -76,21 +76,27 @@ int contigfs_put_batch_begin(const struct put_batch *batch)
 		return -EAGAIN;
 
 	err = lock_file(batch);
-	if (err) {
+	if (err)
 		sb_end_write(inode->i_sb);
-		return err;
-	}
+	return err;
+}
+
+void contigfs_put_batch_touch(struct put_batch *batch)
+{
+	if (batch->touched)
+		return;
+	batch->touched = true;
 	/* This only marks the inode dirty, so it neither waits nor fails. */
 	file_update_time(batch->region->file);
-	contigfs_change_begin(inode);
-	return 0;
+	contigfs_change_begin(batch->region->inode);
 }
 
 void contigfs_put_batch_end(const struct put_batch *batch)
 {
 	struct inode *inode = batch->region->inode;
 
-	contigfs_change_end(inode);
+	if (batch->touched)
+		contigfs_change_end(inode);
 	filemap_invalidate_unlock_shared(inode->i_mapping);
 	if (batch->grows)
 		inode_unlock(inode);

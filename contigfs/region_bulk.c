@@ -16,9 +16,10 @@ struct bulk_write {
  * invalidate_lock, and afterwards brings up to date any folio of theirs.
  * -ENOSPC and -ENOMEM mean that nothing was written, and that the page cache may yet take it.
  */
-int contigfs_write_bulk(struct file_region *region, const struct region_put *puts, unsigned int nr)
+int contigfs_write_bulk(struct put_batch *batch, const struct region_put *puts, unsigned int nr)
 {
 	struct bulk_write *bulk = kmalloc(struct_size(bulk, blocks, nr), GFP_KERNEL | __GFP_NOWARN);
+	struct file_region *region = batch->region;
 	struct flash_write *flash;
 	int err;
 
@@ -30,6 +31,7 @@ int contigfs_write_bulk(struct file_region *region, const struct region_put *put
 	if (err)
 		goto free;
 
+	contigfs_put_batch_touch(batch);
 	flash = &bulk->write.flash;
 	contigfs_write_init(&bulk->write, region->inode, bulk->blocks, NULL);
 	flash->count = nr;

@@ -81,8 +81,7 @@ static __always_inline int start_get(struct file_region *self, struct region_get
 	unsigned int low, high;
 	loff_t size;
 
-	/* Pairs with lower_size(). */
-	state->shrinks = smp_load_acquire(&contigfs_inode(self->inode)->shrinks);
+	state->shrinks = contigfs_sample_shrinks(self->inode);
 	size = i_size_read(self->inode);
 	if (may_be_cached(mapping, first, nr))
 		cached = find_cached(mapping, first, nr, state->folios);
@@ -215,17 +214,6 @@ static noinline s64 size_after_shrink(struct inode *inode, const struct file_get
 	return ci->shrinks == state->shrinks + 1 ? min(state->size, ci->shrunk_to) : -1;
 }
 
-/* Call it once the bytes are in the caller's pages. A shrink may have turned some into zeros. */
-static __always_inline void set_size_found(struct inode *inode, struct region_get *get)
-{
-	const struct file_get *state = to_file_get(get);
-
-	/* Pairs with lower_size(). */
-	smp_rmb();
-	get->size = likely(READ_ONCE(contigfs_inode(inode)->shrinks) == state->shrinks) ?
-		    state->size : size_after_shrink(inode, state);
-}
-
 int contigfs_region_get_finish(struct region *region, struct region_get *get)
 {
 	struct file_region *self = to_file_region(region);
@@ -239,7 +227,8 @@ int contigfs_region_get_finish(struct region *region, struct region_get *get)
 		err = finish_blocks(self, get, damaged);
 	else
 		get->crcs[0] = state->blocks[0].crc;
-	set_size_found(self->inode, get);
+	get->size = contigfs_has_shrunk(self->inode, state->shrinks) ?
+		    size_after_shrink(self->inode, state) : state->size;
 	return err;
 }
 

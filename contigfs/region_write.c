@@ -31,12 +31,13 @@ static void publish(struct folio *folio, const struct region_put *put)
 	/* Only now, so that whoever sees the size finds the bytes. */
 	if (end_of(put) > i_size_read(inode))
 		i_size_write(inode, end_of(put));
-	folio_mark_dirty(folio);
+	filemap_dirty_folio(folio->mapping, folio);
 }
 
 /* Makes the staged page itself the folio. -EEXIST if there is one. */
-static int adopt_page(struct address_space *mapping, struct region_put *put, unsigned int flags)
+static int adopt_page(struct put_batch *batch, struct region_put *put)
 {
+	struct address_space *mapping = batch->region->inode->i_mapping;
 	struct folio *folio = page_folio(put->page);
 	pgoff_t index = put->pos >> REGION_BLOCK_SHIFT;
 	void *entry = xa_load(&mapping->i_pages, index);
@@ -44,19 +45,22 @@ static int adopt_page(struct address_space *mapping, struct region_put *put, uns
 
 	if (entry && !xa_is_value(entry))
 		return -EEXIST;
-	err = contigfs_folio_adopt(mapping, folio, index, cache_gfp(mapping, flags), flags);
+	err = contigfs_folio_adopt(mapping, folio, index, cache_gfp(mapping, batch->flags),
+				   batch->flags);
 	if (err)
 		return err;
 	put->page = NULL;
+	contigfs_put_batch_touch(batch);
 	publish(folio, put);
 	folio_unlock(folio);
 	folio_put(folio);
 	return 0;
 }
 
-static int merge_bytes(struct address_space *mapping, const struct region_put *put,
-		       unsigned int flags)
+static int merge_bytes(struct put_batch *batch, const struct region_put *put)
 {
+	struct address_space *mapping = batch->region->inode->i_mapping;
+	unsigned int flags = batch->flags;
 	fgf_t fgp = FGP_LOCK | FGP_CREAT | (flags & FLASH_NOWAIT ? FGP_NOWAIT : 0);
 	size_t offset = put->pos % REGION_BLOCK_SIZE;
 	struct folio *folio;
@@ -76,6 +80,7 @@ static int merge_bytes(struct address_space *mapping, const struct region_put *p
 	if (!err)
 		err = contigfs_folio_prepare_dirty(folio, flags);
 	if (!err) {
+		contigfs_put_batch_touch(batch);
 		if (!folio_test_uptodate(folio))
 			folio_zero_segment(folio, put->len, REGION_BLOCK_SIZE);
 		if (put->len == REGION_BLOCK_SIZE)
@@ -90,11 +95,11 @@ static int merge_bytes(struct address_space *mapping, const struct region_put *p
 	return err;
 }
 
-static int cache_block(struct address_space *mapping, struct region_put *put, unsigned int flags)
+static int cache_block(struct put_batch *batch, struct region_put *put)
 {
-	int err = put->len == REGION_BLOCK_SIZE ? adopt_page(mapping, put, flags) : -EEXIST;
+	int err = put->len == REGION_BLOCK_SIZE ? adopt_page(batch, put) : -EEXIST;
 
-	return err == -EEXIST ? merge_bytes(mapping, put, flags) : err;
+	return err == -EEXIST ? merge_bytes(batch, put) : err;
 }
 
 static int prepare_growth(const struct put_batch *batch, const struct region_put *put)
@@ -111,10 +116,9 @@ static int prepare_growth(const struct put_batch *batch, const struct region_put
 	return 0;
 }
 
-static int put_block(const struct put_batch *batch, struct region_put *put)
+static int put_block(struct put_batch *batch, struct region_put *put)
 {
 	struct inode *inode = batch->region->inode;
-	unsigned int flags = batch->flags;
 	int err;
 
 	if (unlikely(end_of(put) > i_size_read(inode))) {
@@ -122,8 +126,8 @@ static int put_block(const struct put_batch *batch, struct region_put *put)
 		if (err)
 			return err;
 	}
-	err = cache_block(inode->i_mapping, put, flags);
-	if (err == -ENOMEM && flags & FLASH_NOWAIT)
+	err = cache_block(batch, put);
+	if (err == -ENOMEM && batch->flags & FLASH_NOWAIT)
 		return -EAGAIN;
 
 	/* Throttling does not know the limit of the cgroup that pays, so that can fill up. */
@@ -131,7 +135,7 @@ static int put_block(const struct put_batch *batch, struct region_put *put)
 		filemap_fdatawrite(inode->i_mapping);
 		filemap_fdatawait_keep_errors(inode->i_mapping);
 		memalloc_retry_wait(GFP_NOFS);
-		err = cache_block(inode->i_mapping, put, flags);
+		err = cache_block(batch, put);
 	}
 	return err;
 }
@@ -160,28 +164,29 @@ static bool suits_bulk(struct inode *inode, const struct region_put *puts, unsig
 	       !(is_cached(inode, puts) && is_cached(inode, puts + nr - 1));
 }
 
-static int update_cached(struct address_space *mapping, struct region_put *puts, unsigned int nr)
+static int update_cached(struct put_batch *batch, struct region_put *puts, unsigned int nr)
 {
+	struct address_space *mapping = batch->region->inode->i_mapping;
 	pgoff_t first = puts->pos >> REGION_BLOCK_SHIFT, index;
 	void *entry;
 	int err = 0;
 
 	xa_for_each_range(&mapping->i_pages, index, entry, first, first + nr - 1)
 		if (!err && !xa_is_value(entry))
-			err = merge_bytes(mapping, &puts[index - first], 0);
+			err = merge_bytes(batch, &puts[index - first]);
 	return err;
 }
 
 /* Returns 1 if the run is placed, and 0 if it is for the page cache. */
-static int put_bulk(struct file_region *self, struct region_put *puts, unsigned int nr)
+static int put_bulk(struct put_batch *batch, struct region_put *puts, unsigned int nr)
 {
-	atomic_t *writebacks = &contigfs_inode(self->inode)->writebacks;
+	atomic_t *writebacks = &contigfs_inode(batch->region->inode)->writebacks;
 	int before = atomic_read_acquire(writebacks);
-	int err = contigfs_write_bulk(self, puts, nr);
+	int err = contigfs_write_bulk(batch, puts, nr);
 
 	if (err)
 		return err == -ENOSPC || err == -ENOMEM ? 0 : err;
-	err = update_cached(self->inode->i_mapping, puts, nr);
+	err = update_cached(batch, puts, nr);
 
 	/* A folio with older bytes may have been written after these, and have left the cache. */
 	smp_rmb();
@@ -194,7 +199,7 @@ static int put_run(struct put_batch *batch, struct region_put *puts, unsigned in
 	int result = 0;
 
 	if (suits_bulk(batch->region->inode, puts, run))
-		result = batch->flags & FLASH_NOWAIT ? -EAGAIN : put_bulk(batch->region, puts, run);
+		result = batch->flags & FLASH_NOWAIT ? -EAGAIN : put_bulk(batch, puts, run);
 	if (result > 0) {
 		batch->placed += run;
 		return 0;

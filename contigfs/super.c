@@ -44,7 +44,7 @@ static int contigfs_sync_fs(struct super_block *sb, int wait)
 
 static int contigfs_freeze_fs(struct super_block *sb)
 {
-	int err = flash_freeze(contigfs_sb(sb)->pool);
+	int err = contigfs_write_retried(sb) ?: flash_freeze(contigfs_sb(sb)->pool);
 
 	WRITE_ONCE(contigfs_sb(sb)->store.frozen, !err);
 	return err;

@@ -54,21 +54,33 @@ static int check_last_block(struct inode *inode, loff_t size)
 	return err;
 }
 
-/* Remote reads that are under way look at the count, lest they take zeros for the file's bytes. */
-static void lower_size(struct inode *inode, loff_t size)
+/* Reads that are under way look at the count, lest they take zeros for the file's bytes. */
+static void count_shrink(struct inode *inode)
 {
 	struct contigfs_inode *ci = contigfs_inode(inode);
 
-	spin_lock(&inode->i_lock);
+	lockdep_assert_held(&inode->i_lock);
+	ci->shrunk_to = inode->i_size;
+	/* Pairs with contigfs_sample_shrinks(). */
+	smp_store_release(&ci->shrinks, ci->shrinks + 1);
+	/* The count comes before any byte goes. Pairs with contigfs_has_shrunk(). */
+	smp_wmb();
+}
+
+static void lower_size(struct inode *inode, loff_t size)
+{
+	guard(spinlock)(&inode->i_lock);
 	if (size < inode->i_size) {
 		i_size_write(inode, size);
-		ci->shrunk_to = size;
-		/* Pairs with start_get(). */
-		smp_store_release(&ci->shrinks, ci->shrinks + 1);
+		count_shrink(inode);
 	}
-	spin_unlock(&inode->i_lock);
-	/* The count comes before any byte goes. Pairs with set_size_found(). */
-	smp_wmb();
+}
+
+void contigfs_retire_last_folio(struct inode *inode)
+{
+	guard(spinlock)(&inode->i_lock);
+	if (offset_in_page(inode->i_size))
+		count_shrink(inode);
 }
 
 /* No writer starts on such a pool, and the writeback of one that is under way ends up here too. */

@@ -135,7 +135,7 @@ int contigfs_fsync(struct file *file, loff_t start, loff_t end, int datasync);
 /* Takes the claim, if any, off a locked folio. Returns the number of blocks, 0 or 1. */
 unsigned int contigfs_folio_take_claim(struct folio *folio);
 /* Dirties a folio again whose writeback has failed, and not yet ended. */
-int contigfs_folio_retry(struct folio *folio);
+void contigfs_folio_retry(struct folio *folio);
 
 /* inode.c */
 
@@ -241,6 +241,9 @@ void contigfs_forget_unwritten_end(struct inode *inode);
 
 /* These need i_rwsem exclusively. */
 
+/* Before i_size rises past a folio that is dropped: a reader may hold it, with its zeros. */
+void contigfs_retire_last_folio(struct inode *inode);
+
 /* Sets the size to @attr->size, and stores the fields in @mask with it. */
 int contigfs_resize(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask);
 /* Finishes a truncation that failed, or that a read-only mount found unfinished. */
@@ -288,6 +291,12 @@ int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t 
 errseq_t contigfs_sample_write_errors(struct address_space *mapping);
 int contigfs_write_and_wait_since(struct address_space *mapping, loff_t start, loff_t end,
 				  errseq_t since);
+
+/*
+ * Before the pool stops taking writes. The VFS has synced it, but takes no notice of folios that
+ * failed and are dirty again. -EIO if any fails once more.
+ */
+int contigfs_write_retried(struct super_block *sb);
 
 /* Before a kernel thread dirties @blocks. With FLASH_NOWAIT, -EAGAIN instead of any wait. */
 int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks, unsigned int flags);

@@ -64,15 +64,19 @@ static void batch_failed(struct batch *batch, int error)
 	struct inode *inode = batch->write.inode;
 	struct contigfs_inode *ci = contigfs_inode(inode);
 
+	if (error == -EROFS || flash_error(contigfs_pool(inode))) {
+		set_bit(CONTIGFS_WRITES_LOST, &ci->state);
+		contigfs_forget_unwritten_end(inode);
+	} else {
+		for (u32 i = 0; i < batch->write.flash.count; i++)
+			contigfs_folio_retry(original_of(&batch->blocks[i]));
+	}
+
+	/* Whoever starts to wait too late for the error must find the folios dirty. */
+	smp_mb();
 	atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
 	errseq_set(&ci->write_errors, error);
 	mapping_set_error(inode->i_mapping, error);
-
-	for (u32 i = 0; i < batch->write.flash.count; i++)
-		if (error != -EIO || contigfs_folio_retry(original_of(&batch->blocks[i])))
-			set_bit(CONTIGFS_WRITES_LOST, &ci->state);
-	if (flash_error(contigfs_pool(inode)))
-		contigfs_forget_unwritten_end(inode);
 	contigfs_change_batch_end(inode);
 }
 
@@ -112,6 +116,11 @@ static struct page *stable_page(struct folio *folio, struct batch **batch, bool 
 	if (likely(!folio_mapped(folio) && !folio_maybe_dma_pinned(folio)))
 		return &folio->page;
 
+	/* Nothing will announce such a store until the pin goes. */
+	if (folio_maybe_dma_pinned(folio)) {
+		contigfs_change_begin(folio->mapping->host);
+		contigfs_change_end(folio->mapping->host);
+	}
 	copy = alloc_page(GFP_NOWAIT | __GFP_NOWARN);
 	if (!copy) {
 		/* No spare page may sit in a batch while this task waits, here or for a folio. */
@@ -226,6 +235,15 @@ int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t 
 {
 	return contigfs_write_and_wait_since(mapping, start, end,
 					     contigfs_sample_write_errors(mapping));
+}
+
+int contigfs_write_retried(struct super_block *sb)
+{
+	struct contigfs_sb *fs = contigfs_sb(sb);
+	s64 verifier = atomic64_read(&fs->write_verifier);
+
+	sync_inodes_sb(sb);
+	return atomic64_read(&fs->write_verifier) == verifier || flash_error(fs->pool) ? 0 : -EIO;
 }
 
 static bool cgroup_is_behind(struct inode *inode)

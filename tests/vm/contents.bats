@@ -60,7 +60,7 @@ changes_of() {
 
 @test "writes that find the pool full leave no zeros" {
 	leave_room() {
-		guest fallocate -l 1M "$POOL/room"
+		guest_sh 'fallocate -l 1M $POOL/room; fallocate -l 1M $POOL/open/spare'
 		fill_pool
 		guest rm "$POOL/room"
 	}
@@ -151,6 +151,8 @@ except OSError: os.fsync(fd)' "$POOL/scattered"
 	guest_sh 'cd $POOL/open; echo first >retried; echo first >dropped; sync'
 	map_device disk '0 524288 flakey /dev/nvme0n1 0 0 1 1 error_writes'
 	guest_sh 'cd $POOL/open; yes | head -c 64K >>retried; ! sync -d retried 2>/dev/null'
+	expect_error 'Input/output error' guest dd if="$POOL/open/retried" of=/dev/null bs=64k iflag=direct \
+		status=none
 	map_device disk "$DISK"
 	guest_sh 'cd $POOL/open; echo last >>retried; sync -d retried'
 	drop_caches

@@ -42,7 +42,7 @@ void file_update(struct link *link, struct flashnet_file *file, const struct con
 	if (file->verifier != state->verifier) {
 		note_loss(file);
 		if (state->attr.size < file->size && file->lost > file->synced)
-			size_fell_short(file, FLASHNET_ERR_LOST_WRITES, U64_MAX);
+			size_fell_short(file, FLASHNET_ERR_LOST_WRITES);
 	}
 	file->size = state->attr.size;
 	file->verifier = state->verifier;

@@ -222,7 +222,7 @@ int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *
 
 		STAILQ_REMOVE_HEAD(&session->completions, entry);
 		completions[i] = (struct flashnet_completion){ .context = operation->context };
-		completions[i].result = operation_collect(operation);
+		completions[i].result = operation_collect(session, operation);
 	}
 	session_unlock(session);
 	return count;

@@ -37,10 +37,12 @@ void operation_start(struct flashnet_session *session, struct operation *operati
 }
 
 /* Frees a finished operation, and returns its result with the message set. */
-s64 operation_collect(struct operation *operation)
+s64 operation_collect(struct flashnet_session *session, struct operation *operation)
 {
 	s64 result = operation->result;
 
+	if (operation->tells_of_gap)
+		size_failure_collected(session, operation);
 	if (result < 0) {
 		error_set("%s", operation->message ?: strerror((int)-result));
 		free(operation->message);
@@ -54,7 +56,7 @@ s64 operation_wait(struct flashnet_session *session, struct operation *operation
 	session_run(session);
 	while (operation->unfinished)
 		session_wait(session, NEVER);
-	return operation_collect(operation);
+	return operation_collect(session, operation);
 }
 
 void work_queue(struct link *link, struct work *work)
@@ -93,7 +95,6 @@ static int settle_sync(struct flashnet_file *file, u64 sequence)
 	bool lost = file->lost > file->synced;
 
 	file->synced = max(file->synced, sequence);
-	file->gap_until = min(file->gap_until, file->session->sequence);
 	if (lost)
 		return fail(-EIO, "%s", control_status_text(FLASHNET_ERR_LOST_WRITES));
 	return 0;
@@ -118,6 +119,9 @@ void work_finish(struct link *link, struct work_list *list, struct work *work, i
 		} else if (!err && work->type == WORK_SYNC) {
 			err = settle_sync(file, operation->sequence);
 		}
+		if (err && (work->type == WORK_WRITE || work->type == WORK_SYNC) &&
+		    file->gap_until == U64_MAX)
+			operation->tells_of_gap = true;
 	}
 
 	if (err && operation->result >= 0) {

@@ -40,7 +40,7 @@ static void fail_culprit(struct link *link, const struct control_outcome *outcom
 	if (work->type == WORK_WRITE && work_end(work) > work->file->size) {
 		if (status == FLASHNET_ERR_TOO_BIG && !(link->features & FLASHNET_FEATURE_GROW))
 			return;
-		size_fell_short(work->file, status, max(work->file->gap_until, link->session->sequence));
+		size_fell_short(work->file, status);
 	}
 	work_finish_status(link, &link->in_doubt, work, status);
 }

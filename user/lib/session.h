@@ -76,6 +76,7 @@ struct operation {
 	u64 offset;
 	size_t unfinished;	/* works */
 	bool asynchronous;
+	bool tells_of_gap;	/* see size_fell_short() */
 	struct iovec buffer;	/* the vector of a request that has none */
 	struct work works[];
 };
@@ -279,7 +280,7 @@ void session_wait(struct flashnet_session *session, u64 deadline);
 /* operation.c */
 struct operation *operation_new(size_t works);
 void operation_start(struct flashnet_session *session, struct operation *operation);
-s64 operation_collect(struct operation *operation);
+s64 operation_collect(struct flashnet_session *session, struct operation *operation);
 s64 operation_wait(struct flashnet_session *session, struct operation *operation);
 void work_queue(struct link *link, struct work *work);
 void work_finish(struct link *link, struct work_list *list, struct work *work, int err);
@@ -316,10 +317,11 @@ int link_reopen(struct link *link, struct flashnet_file *file);
 int size_prepare(struct link *link, struct work *work);
 void size_take_notice(struct link *link, const struct control_notice *notice);
 /*
- * The file ends sooner than its writer thinks. Writes that would leave a gap fail with @status, up
- * to operation @until; with U64_MAX, until the caller has been told.
+ * The file ends sooner than its writer thinks. Writes that would leave a gap fail with @status,
+ * unless they are submitted after the caller has collected such a failure.
  */
-void size_fell_short(struct flashnet_file *file, unsigned int status, u64 until);
+void size_fell_short(struct flashnet_file *file, unsigned int status);
+void size_failure_collected(struct flashnet_session *session, const struct operation *operation);
 
 /* greeting.c */
 int link_greet(struct link *link);

@@ -42,10 +42,20 @@ static int grow(struct link *link, struct flashnet_file *file)
 	return 0;
 }
 
-void size_fell_short(struct flashnet_file *file, unsigned int status, u64 until)
+void size_fell_short(struct flashnet_file *file, unsigned int status)
 {
 	file->gap_status = status;
-	file->gap_until = until;
+	file->gap_until = U64_MAX;
+}
+
+void size_failure_collected(struct flashnet_session *session, const struct operation *operation)
+{
+	struct flashnet_file *file;
+
+	/* The operation's file may have been closed by now. */
+	for (file = LIST_FIRST(&session->files); file; file = LIST_NEXT(file, entry))
+		if (file == operation->works[0].file)
+			file->gap_until = min(file->gap_until, session->sequence);
 }
 
 /* A WRITE that was to follow bytes which are not there would leave zeros in their place. */
@@ -55,7 +65,6 @@ static int prepare_growth(struct link *link, struct work *work)
 
 	if (work->operation->sequence <= file->gap_until) {
 		if (work->transfer.offset > file->size) {
-			file->gap_until = min(file->gap_until, link->session->sequence);
 			work_finish_status(link, &link->pending, work, file->gap_status);
 			return SIZE_SEEN_TO;
 		}

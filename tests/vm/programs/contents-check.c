@@ -229,11 +229,13 @@ static void check_shrink_race(void)
 	pthread_join(thread, NULL);
 }
 
-/* The test leaves the pool room for some of the batch. */
+/* The test leaves the pool room for some of the batch, and a file whose removal makes more. */
 static void check_full(void)
 {
 	struct client writer = open_client("open/full", FRESH, 2);
 	long results[BATCH], length = 16 * BLOCK + 100, written = 0;
+	struct flashnet_request refused = { FLASHNET_WRITE, .buffer = ink, .length = length };
+	struct flashnet_stat before, after;
 
 	let_the_test_act();
 	run_batch(writer, FLASHNET_WRITE, 0, length, results);
@@ -245,9 +247,21 @@ static void check_full(void)
 	expect(size_of(writer.file) / length, written);
 	expect_only_ink(writer.file);
 
+	expect(flashnet_fstat(writer.file, &before), 0);
 	expect(flashnet_pwrite(writer.file, ink, 1, 100 * MIB), -ENOSPC);
 	expect(flashnet_pwrite(writer.file, ink, 1, 1L << 60), -EFBIG);
-	expect(size_of(writer.file) / length, written);
+	expect(flashnet_fstat(writer.file, &after), 0);
+	expect(memcmp(&before, &after, sizeof(before)), 0);
+
+	/* This one has failed, though the caller has not heard so, when there is room for the next. */
+	refused.file = writer.file;
+	refused.offset = after.size;
+	expect(flashnet_submit(writer.session, &refused, 1), 1);
+	expect(flashnet_sync(writer.file), 0);
+	expect(flashnet_unlink(writer.session, "open/spare"), 0);
+	expect(flashnet_pwrite(writer.file, ink, 1, after.size + refused.length), -ENOSPC);
+	expect_only_ink(writer.file);
+	expect(flashnet_pwrite(writer.file, ink, 1, after.size + refused.length), 1);
 }
 
 /* The test cuts the node's power, which takes back the end of the file. */
