@@ -263,7 +263,7 @@ static int remount_read_only(struct contigfs_sb *fs, struct fs_context *fc)
 	int err;
 
 	contigfs_reaper_stop(fs);
-	err = sync_filesystem(fs->vfs);
+	err = sync_filesystem(fs->vfs) ?: contigfs_write_retried(fs->vfs);
 	/* An emergency remount does not wait for writers, and a failed pool writes nothing. */
 	if ((fc->sb_flags & SB_FORCE) || flash_error(fs->pool))
 		return 0;

@@ -220,8 +220,9 @@ enum flashnet_op {
 	FLASHNET_OP_EXTENTS	= 13,
 	/*
 	 * handle, body publish, tail path -> body attr. Gives a temporary file its name, in place
-	 * of any file there: atomic, and durable with all its data. The handle stays open. Nobody
-	 * gets to read it who could not read the file that it replaces, unless with KEEP_MODE.
+	 * of any file there: atomic, and durable with all its data. The handle stays open. Unless
+	 * with KEEP_MODE, nobody gets to read it who could not read the file that it replaces,
+	 * except the export's user, who wrote it.
 	 */
 	FLASHNET_OP_PUBLISH	= 14,
 	/*
