@@ -80,6 +80,18 @@ static int open_staged(struct worker *worker, struct destination *destination,
 	return old && forbids_replacing(-err) ? open_in_place(worker, destination, old, source) : err;
 }
 
+/* As with cp -f, a symbolic link gives way, and the file that it leads to stays as it is. */
+static int open_protected(struct worker *worker, struct destination *destination,
+			  const struct stat *old, const struct flashnet_stat *source)
+{
+	if (!settings.force)
+		return refuse(worker, destination, -EACCES, "is write-protected; use -f");
+	place_release(&destination->place);
+	if (place_find(&destination->place, destination->path))
+		return worker_fail_local(worker, destination->path);
+	return open_staged(worker, destination, old, source);
+}
+
 /* Takes one that has its @path and is otherwise zeroed, or closed. Close it even if this fails. */
 int destination_open(struct worker *worker, struct destination *destination,
 		     const struct flashnet_stat *source)
@@ -108,8 +120,8 @@ int destination_open(struct worker *worker, struct destination *destination,
 		return err;
 	if (destination->in_place || !S_ISREG(old.st_mode) || is_mount_point(place))
 		return open_in_place(worker, destination, &old, source);
-	if (!settings.force && is_write_protected(place))
-		return refuse(worker, destination, -EACCES, "is write-protected; use -f");
+	if (is_write_protected(place))
+		return open_protected(worker, destination, &old, source);
 	return open_staged(worker, destination, &old, source);
 }
 

@@ -33,7 +33,7 @@ static int copy_acl(int fd, const struct place *place, bool same_group)
 		snprintf(path, sizeof(path), "%s", place->name);
 	else
 		snprintf(path, sizeof(path), "/proc/self/fd/%d/%s", place->dir, place->name);
-	length = lgetxattr(path, ACCESS_ACL, acl, XATTR_SIZE_MAX);
+	length = getxattr(path, ACCESS_ACL, acl, XATTR_SIZE_MAX);
 	if (length >= 0)
 		result = same_group && !fsetxattr(fd, ACCESS_ACL, acl, length, 0) ? 1 : -1;
 	else if (means_no_acl(errno))	/* but the directory may have given the new file one */

@@ -71,7 +71,7 @@ int staging_create(struct staged_file *file, const struct place *place, unsigned
 	return file->fd < 0 ? -1 : 0;
 }
 
-/* Goes by what is at the place now, which may have changed during a long copy. */
+/* Goes by the file that the place leads to now, which may have changed during a long copy. */
 static int settle_permissions(struct staged_file *file)
 {
 	const struct place *place = file->place;
@@ -79,7 +79,7 @@ static int settle_permissions(struct staged_file *file)
 
 	if (settings.keep_mode || settings.no_clobber)
 		return 0;
-	if (!fstatat(place->dir, place->name, &old, AT_SYMLINK_NOFOLLOW))
+	if (!fstatat(place->dir, place->name, &old, 0))
 		return S_ISREG(old.st_mode) ? inherit_permissions(file->fd, place, &old, file->mode) :
 					      0;
 	if (errno != ENOENT)
