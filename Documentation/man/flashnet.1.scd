@@ -26,7 +26,8 @@ What *put*, *mkdir*, *mv* and *rm* have done is durable when they succeed.
 
 *ls* [*-l*] [*-r*] _REMOTE_
 	List a directory, or the exports that this client may use, in the order of
-	the names' bytes. A tree is printed as it is read.
+	the names' bytes. A tree is printed as it is read, and only the directories
+	above the present line are in memory.
 
 *stat* _REMOTE_
 	Describe a file.
@@ -81,7 +82,8 @@ Times and modes
 Links and special files
 	Inside a tree, symbolic links, devices and the like are reported and not
 	copied. *put* reads through one that is an operand. The node follows no
-	symbolic link and no "..", so *put* and *mv* replace a link there.
+	symbolic link and no "..", so *put* and *mv* replace a link there, and *mv*
+	lets a link replace even the file that it leads to.
 
 Exit status
 	*-n* fails if the name exists. What another client removes first from a tree
@@ -106,9 +108,10 @@ A lost connection is made again, even if the node reboots, and what was under
 way is repeated. Files that are being written, or that were removed or replaced
 while being read, outlast a reset however long a pipe blocks the command.
 
-The node cannot tell a command that was killed from one that will come back. So
-it frees the space of an interrupted *put* only after the times of *--timeout* and
-*--reconnect*.
+On SIGHUP, SIGINT, SIGPIPE or SIGTERM, a command takes up to two seconds to close
+its files on the node, which frees the space of an unfinished *put*. If it dies
+without that, the node cannot tell it from one that will come back, and keeps
+them for the times of *--timeout* and *--reconnect*.
 
 A reboot loses files that have no name. *put* then sends the file again, unless
 more than 8 MiB of it came from a pipe. *mkdir* without *-p* fails if the
@@ -139,8 +142,9 @@ A command refuses an option that does not apply to it.
 	Fail if the new name exists.
 
 *-f*, *--force*
-	*get* replaces write-protected files. *rm* passes over missing ones, and with
-	*-r* makes directories writable so that it can empty them.
+	*get* replaces a write-protected file; of a symbolic link to one, the link. *rm*
+	passes over missing files, and with *-r* makes directories writable so that it
+	can empty them.
 
 *--keep-mode*
 	A copy gets the permissions that it would as a new file, even if more users

@@ -268,6 +268,51 @@ same_trees() {
 	flashnet cat "$OPEN/unnamed" | cmp - data
 }
 
+@test "a signal ends a copy, and leaves nothing open on the node" {
+	free_mib() { guest df -m --output=avail "$POOL" | tail -1; }
+	has_free() { (($(free_mib) >= $1)); }
+	# A shell has its background jobs ignore SIGINT.
+	start() { env --default-signal flashnet "$@" 3>&- & }
+	ends_by() {
+		local status=0
+
+		kill -"$1" $!
+		exec 5>&-
+		wait $! || status=$?
+		[[ $(kill -l "$status") == "$1" ]]
+	}
+
+	enter_scratch
+	make_data data 24M
+	echo old | flashnet put - "$OPEN/kept"
+	mkfifo pipe
+	before=$(free_mib)
+	for signal in INT TERM; do
+		start put pipe "$OPEN/kept"
+		exec 5>pipe
+		cat data >&5
+		ends_by $signal
+		[[ $(flashnet cat "$OPEN/kept") == old ]]
+	done
+
+	chmod 444 data
+	flashnet put --connections 2 data "$OPEN/read"
+	run -141 bash -o pipefail -c 'env --default-signal flashnet cat "$0" | head -c 1 >/dev/null' \
+		"$OPEN/read"
+	[[ -z $output ]]
+	flashnet rm "$OPEN/read"
+	# Well before the node would stop waiting for those three.
+	for _ in {1..40}; do has_free $((before - 8)) && break; sleep 0.5; done
+	has_free $((before - 8))
+
+	# Nobody reads this pipe, so the worker cannot take notice.
+	flashnet put data "$OPEN/read"
+	start get "$OPEN/read" pipe
+	exec 6<pipe
+	head -c 1 <&6 >/dev/null
+	ends_by TERM
+}
+
 @test "a tree is listed in order, and before all of it has been read" {
 	enter_scratch
 	mkdir -p order/{a/x,'a b/y',a-,a0,ä/z}

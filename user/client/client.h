@@ -66,6 +66,7 @@ struct visitor {
 	/* Does what @visit has put off, before the session ends. May be NULL. */
 	int (*leave)(struct worker *worker, void *context);
 	void *context;
+	bool opens_files;
 };
 
 /* worker.c */
@@ -86,6 +87,13 @@ int pipeline_poll(struct worker *worker);
 int pipeline_wait(struct worker *worker);
 struct chunk *pipeline_take(struct worker *worker);
 int pipeline_finish(struct worker *worker, int err);
+
+/* interrupt.c */
+void interrupt_init(void);
+int interrupt_fd(void);
+int interrupt_check(struct worker *worker);
+void interrupt_defer(void);
+void interrupt_allow(void);
 
 /* path.c */
 char *path_join(const char *directory, const char *name);
@@ -138,7 +146,7 @@ int tree_expand(struct worker *worker, struct tree *tree, tree_lister *list);
 void tree_clear(struct tree *tree);
 
 /* jobs.c */
-void jobs_fit_descriptors(void);
+bool jobs_fit_descriptors(void);
 int run_jobs(struct worker *worker, const struct tree *tree, item_action *job);
 
 /* progress.c */

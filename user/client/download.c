@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads one version of a remote file, and never parts of two. */
 #include <poll.h>
+#include <signal.h>
 
 #include "copy.h"
 #include "local.h"
@@ -44,6 +45,16 @@ static void advance(struct download *download, uint64_t position)
 	download->position = position;
 }
 
+static int fail_write(struct download *download)
+{
+	int err = worker_fail_local(download->worker, download->local_name);
+
+	/* The kernel has sent this to one thread, but it must end them all. */
+	if (err == -EPIPE)
+		kill(getpid(), SIGPIPE);
+	return err;
+}
+
 static int write_chunk(struct download *download, const struct chunk *chunk)
 {
 	for (size_t done = 0; done < chunk->length;) {
@@ -57,7 +68,7 @@ static int write_chunk(struct download *download, const struct chunk *chunk)
 		else if (errno == EAGAIN)
 			poll(&(struct pollfd){ .fd = download->fd, .events = POLLOUT }, 1, -1);
 		else if (errno != EINTR)
-			return worker_fail_local(download->worker, download->local_name);
+			return fail_write(download);
 	}
 	download->emitted = true;
 	advance(download, chunk->offset + chunk->length);
@@ -74,7 +85,7 @@ static int drain(struct download *download)
 	if (!err && download->stream)
 		err = check_version(download);
 	while (!err && (chunk = pipeline_take(worker)))
-		err = write_chunk(download, chunk);
+		err = interrupt_check(worker) ?: write_chunk(download, chunk);
 	return err;
 }
 
@@ -176,7 +187,9 @@ static int run(struct download *download)
 	int attempts = 0, err;
 
 	do {
+		interrupt_defer();
 		err = attempt(download);
+		interrupt_allow();
 	} while (worth_repeating(err) && ++attempts < MAX_ATTEMPTS &&
 		 !(download->stream && download->emitted));
 	if (!err)

@@ -21,9 +21,11 @@ static int cat_one(struct worker *worker, const char *path, void *unused)
 
 int command_cat(int count, char **operands)
 {
+	const struct visitor visitor = { cat_one, .opens_files = true };
+
 	if (settings.json)
 		usage_error("--json cannot share standard output with a file's contents");
-	return progress_finish(visit_remotes(count, operands, &(struct visitor){ cat_one }));
+	return progress_finish(visit_remotes(count, operands, &visitor));
 }
 
 static int get_to_output(int count, char **operands)
@@ -133,6 +135,7 @@ static int get_batch(struct worker *worker, void *context)
 int command_get(int count, char **operands)
 {
 	struct get get = { .copy.direction = &from_node, .destination = "." };
+	const struct visitor visitor = { get_one, get_batch, &get, .opens_files = true };
 	struct stat existing;
 	int err;
 
@@ -147,7 +150,7 @@ int command_get(int count, char **operands)
 	}
 	progress_offer_bar();
 	staging_init();
-	err = visit_remotes(count, operands, &(struct visitor){ get_one, get_batch, &get });
+	err = visit_remotes(count, operands, &visitor);
 	copy_free(&get.copy);
 	return progress_finish(err);
 }

@@ -27,8 +27,11 @@ struct helper {
 	struct worker *worker;
 };
 
-/* Raises the limit on descriptors as far as it may, and runs fewer jobs if that is not enough. */
-void jobs_fit_descriptors(void)
+/*
+ * Raises the limit on descriptors as far as it may, and runs fewer jobs if that is not enough.
+ * Returns whether one descriptor is left over for other use.
+ */
+bool jobs_fit_descriptors(void)
 {
 	bool tcp = !strcmp(settings.options.transport ?: "tcp", "tcp");
 	unsigned int connections = settings.options.connections ?: 1, unused = 0;
@@ -39,9 +42,10 @@ void jobs_fit_descriptors(void)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }))
 		limit.rlim_cur = limit.rlim_max;
-	for (int fd = 0; fd < limit.rlim_cur && unused < settings.jobs * each; fd++)
+	for (int fd = 0; fd < limit.rlim_cur && unused < settings.jobs * each + 1; fd++)
 		unused += fcntl(fd, F_GETFD) < 0;
 	settings.jobs = MAX(unused / each, 1);
+	return unused > settings.jobs * each;
 }
 
 static bool needs_job(const struct item *item)

@@ -160,10 +160,11 @@ static int put_all(struct worker *worker, const char *path, void *context)
 int command_put(int count, char **operands)
 {
 	struct put put = { .copy.direction = &to_node, .count = count - 1, .sources = operands };
+	const struct visitor visitor = { put_all, NULL, &put, .opens_files = true };
 	int err;
 
 	progress_offer_bar();
-	err = visit_remotes(1, &operands[put.count], &(struct visitor){ put_all, NULL, &put });
+	err = visit_remotes(1, &operands[put.count], &visitor);
 	copy_free(&put.copy);
 	return progress_finish(err);
 }

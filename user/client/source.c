@@ -75,15 +75,18 @@ static int await_input(struct worker *worker, struct source *source)
 	struct pollfd fds[] = {
 		{ .fd = source->fd, .events = POLLIN },
 		{ .fd = -1, .events = POLLIN },
+		{ .fd = interrupt_fd(), .events = POLLIN },
 	};
 	int err = 0;
 
 	while (!err && !fds[0].revents) {
 		/* If no descriptor is left for this, the writes only wait. */
 		fds[1].fd = worker->in_flight ? flashnet_poll_fd(worker->session) : -1;
-		if (poll(fds, 2, -1) < 0 && errno != EINTR)
+		if (poll(fds, 3, -1) < 0 && errno != EINTR)
 			return worker_fail_local(worker, source->name);
-		if (fds[1].revents)
+		if (fds[2].revents)
+			err = interrupt_check(worker);
+		else if (fds[1].revents)
 			err = pipeline_poll(worker);
 	}
 	return err;
@@ -166,7 +169,7 @@ static int send_range(struct worker *worker, struct source *source, struct flash
 		if (length <= 0)
 			return (int)length;
 		pipeline_add(worker, file, FLASHNET_WRITE, offset, length);
-		err = pipeline_poll(worker);
+		err = pipeline_poll(worker) ?: interrupt_check(worker);
 		offset += length;
 		advance(source, offset);
 		if (length < wanted)

@@ -73,6 +73,8 @@ static int publish(struct upload *upload, struct flashnet_file *file)
 	struct flashnet_stat own;
 	int err = must_know ? worker_check(worker, flashnet_fstat(file, &own)) : 0;
 
+	/* The same Ctrl-C may have ended a pipe's writer, whose data then only seems whole. */
+	err = err ?: interrupt_check(worker);
 	if (err)
 		return err;
 	err = check_replacing(upload, flashnet_publish(file, S_ISREG(source->stat.st_mode) ?
@@ -133,14 +135,25 @@ static int overwrite(struct upload *upload)
 	return err;
 }
 
+static int attempt(struct upload *upload)
+{
+	int err = source_begin(upload->worker, &upload->source) ?: examine_old(upload);
+
+	if (err)
+		return err;
+	interrupt_defer();
+	err = upload->in_place ? overwrite(upload) : replace(upload);
+	interrupt_allow();
+	return err;
+}
+
 static int run(struct upload *upload)
 {
 	struct source *source = &upload->source;
 
 	for (int attempts = 1;; attempts++) {
 		bool in_place = upload->in_place, again;
-		int err = source_begin(upload->worker, source) ?: examine_old(upload) ?:
-			  in_place ? overwrite(upload) : replace(upload);
+		int err = attempt(upload);
 
 		if (!err) {
 			progress_count_file(source->position);

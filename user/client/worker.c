@@ -133,7 +133,8 @@ int visit_remotes(int count, char **remotes, const struct visitor *visitor)
 
 	if (result)
 		return result;
-	jobs_fit_descriptors();
+	if (jobs_fit_descriptors() && visitor->opens_files)
+		interrupt_init();
 	while (remotes < end) {
 		struct remote node;
 		int err = parse_remote(*remotes, &node);
