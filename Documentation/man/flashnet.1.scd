@@ -82,8 +82,8 @@ Times and modes
 Links and special files
 	Inside a tree, symbolic links, devices and the like are reported and not
 	copied. *put* reads through one that is an operand. The node follows no
-	symbolic link and no "..", so *put* and *mv* replace a link there, and *mv*
-	lets a link replace even the file that it leads to.
+	symbolic link and no "..", so *put* and *mv* replace a link there. *mv* does
+	not let a link replace a file, since it cannot tell where the link leads.
 
 Exit status
 	*-n* fails if the name exists. What another client removes first from a tree

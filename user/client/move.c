@@ -17,6 +17,18 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
+/* The link may lead to that very file, which would be lost, and the node does not say. */
+static int check_link_over_file(struct worker *worker, const char *from, const char *to)
+{
+	struct flashnet_stat replaced;
+	int err = node_stat(worker, to, &replaced);
+
+	if (!err && replaced.kind == FLASHNET_FILE)
+		return worker_fail_remote(worker, -EEXIST, from,
+					  "a symbolic link may not replace a file; remove that first");
+	return err == -ENOENT ? 0 : err;
+}
+
 /* Refuses what mv refuses, but a rename on the node would do or pass over. */
 static int check_move(struct worker *worker, struct move *move, const char *from, const char *to,
 		      const struct flashnet_stat *source)
@@ -34,6 +46,8 @@ static int check_move(struct worker *worker, struct move *move, const char *from
 	if (same > 0)
 		return worker_fail(worker, -EINVAL, "%s/%s and %s are the same file",
 				   worker->address, from, to);
+	if (!same && source->kind == FLASHNET_SYMLINK)
+		return check_link_over_file(worker, from, to);
 	return same;
 }
 
