@@ -123,7 +123,7 @@ static void punch_or_reserve(struct file *file, u32 place, u32 count, u32 stamp)
 void fill_places(struct file *file, u32 place, u32 count, u32 stamp)
 {
 	for (u32 step; count; place += step, count -= step) {
-		step = min(count, (u32)BATCH);
+		step = min_t(u32, count, BATCH);
 		if (stamp == STAMP_FIRST)
 			write_places(file, place, step);
 		else

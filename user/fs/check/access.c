@@ -89,7 +89,7 @@ static bool begin(struct checker *checker, struct contigfs_op *op)
 static void finish(struct checker *checker, struct contigfs_op *op, int err)
 {
 	if (!succeeded(checker, err))
-		flash_fail(checker->pool, err, "cannot finish a repair");
+		flash_fail(checker->pool, err, "cannot complete a step of the repair");
 	repair_txn_end(&checker->repair, &op->txn);
 	contigfs_op_end(op, 0);
 }

@@ -22,6 +22,7 @@ struct rebuild {
 	u64 range;
 	u64 blocks;				/* that it had */
 	u64 next_block;
+
 	ARRAY_OF(struct subtree) leaves;	/* that can stay */
 	block_array strays;			/* leaves that cannot */
 	block_array readable;			/* sorted */

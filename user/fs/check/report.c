@@ -11,8 +11,8 @@ struct line {
 };
 
 struct listing {
-	struct checker *checker;
 	ARRAY_OF(struct line) lines;
+	struct checker *checker;
 	const struct known_inode *dir;	/* that is being listed */
 	char *dir_path;			/* once it is needed; "" for the root */
 };
@@ -206,7 +206,7 @@ static void tell(struct checker *checker, const struct listing *listing)
 
 void report_losses(struct checker *checker)
 {
-	struct listing listing = { checker };
+	struct listing listing = { .checker = checker };
 
 	array_for_each(inode, &checker->inodes)
 		if (checker->losses.count && !checker->error && S_ISDIR(inode->mode) &&

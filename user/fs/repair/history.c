@@ -58,8 +58,8 @@ static void consult_trims(struct leaf_search *search, const struct flash_disk_jo
 /* A commit that lacks a block may have been torn, and then it never took effect. */
 static void consult_ring(struct leaf_search *search)
 {
-	struct flash_pool *pool = search->pool;
 	ARRAY_OF(struct old_block) blocks = {};
+	struct flash_pool *pool = search->pool;
 	u64 run = 0;
 
 	for (u64 place = 0; place < pool->limits.journal_blocks; place++) {

@@ -32,6 +32,7 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 		     bool opened_segment)
 {
 	u64 generation = le64_to_cpu(node->header.generation);
+	const struct flash_place anywhere = { .high = FLASH_KEY_END };
 	const struct damaged_branch *branch;
 	struct span span;
 
@@ -41,7 +42,7 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 	if (le16_to_cpu(node->level) == 1)
 		*array_append(&search->parents) = address;
 	if (node->level || !node->count ||
-	    !flash_leaf_is_valid(search->pool, node, &(struct flash_place){ .high = FLASH_KEY_END }))
+	    !flash_leaf_is_valid(search->pool, node, &anywhere))
 		return;
 	span.low = flash_leaf_key(node, 0);
 	span.high = span_of_key(flash_leaf_key(node, le16_to_cpu(node->count) - 1)).high;

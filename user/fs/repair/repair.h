@@ -30,12 +30,14 @@ struct graft;
 struct repair {
 	struct flash_pool *pool;
 	span_array gaps;		/* where entries may be missing; sorted and disjoint */
-	ARRAY_OF(struct doubt) doubts;	/* likewise sorted */
 	bool uncertain;			/* changes may have been taken back, and nothing says which */
+
+	ARRAY_OF(struct doubt) doubts;	/* sorted */
 
 	/* Private. */
 	struct flash_device devices[FLASH_MAX_MEMBERS];
 	unsigned int count;
+
 	ARRAY_OF(struct graft *) grafts;
 	ARRAY_OF(struct flash_place) doubtful_leaves;
 	ARRAY_OF(struct flash_segment *) witnesses;	/* only lost entries pointed into these */

@@ -64,6 +64,7 @@ struct damaged_branch {
 struct leaf_search {
 	struct flash_pool *pool;
 	bool has_table;				/* the segment table is sound */
+
 	ARRAY_OF(struct damaged_branch) branches;	/* sorted */
 	ARRAY_OF(struct loose_leaf) leaves;	/* sorted and disjoint, once they are found */
 	ARRAY_OF(u64) parents;			/* the addresses of all sound nodes above leaves */

@@ -24,6 +24,7 @@ struct audit {
 	struct leaf_search *search;
 	struct account *segments[FLASH_MAX_MEMBERS];
 	struct account rest;		/* without the segment table, it takes all entries */
+
 	ARRAY_OF(struct account *) touched;	/* by the leaf in hand */
 	u64 visits_left;		/* to the remains of branches */
 };
