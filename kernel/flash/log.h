@@ -120,6 +120,7 @@ int flash_table_write(struct flash_pool *pool);
 
 /* summary.c */
 
+u64 flash_summary_address(struct flash_pool *pool, u64 address);
 void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner);
 void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_summary *summary);
 struct flash_owner flash_summary_owner(const struct flash_disk_summary *summary, u64 address);

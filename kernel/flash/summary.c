@@ -13,7 +13,7 @@ struct cached_summary {
 	DECLARE_BITMAP(known, FLASH_SUMMARY_BLOCKS);	/* the rest is on flash only */
 };
 
-static u64 summary_address(struct flash_pool *pool, u64 address)
+u64 flash_summary_address(struct flash_pool *pool, u64 address)
 {
 	return (address & FLASH_ADDRESS_MEMBER) + flash_member_at(pool, address)->layout.summaries +
 	       flash_address_block(address) / FLASH_SUMMARY_BLOCKS;
@@ -49,7 +49,7 @@ static struct cached_summary *create(struct flash_pool *pool, u64 address)
 
 void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner)
 {
-	u64 at = summary_address(pool, address);
+	u64 at = flash_summary_address(pool, address);
 	struct cached_summary *cached = find(pool, at) ?: create(pool, at);
 	u32 slot = address % FLASH_SUMMARY_BLOCKS;
 
@@ -94,7 +94,7 @@ static bool is_complete(const struct cached_summary *cached)
 /* Gets the summary that covers @address, as far as it can be had. */
 void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_summary *summary)
 {
-	u64 at = summary_address(pool, address);
+	u64 at = flash_summary_address(pool, address);
 	bool settled;
 
 	do {

@@ -251,6 +251,8 @@ int main(int argc, char **argv)
 		warnx("%s", why.text);
 		if (error == -ENODEV)
 			warnx("a member that has lost its superblocks cannot be searched for; name it");
+		if (error == -ESTALE)
+			warnx("if the member itself is gone, see --accept-stale in fsck.contigfs(8)");
 	}
 	if (fflush(stdout) || ferror(stdout)) {
 		warnx("cannot write the report");

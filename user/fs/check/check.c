@@ -62,9 +62,7 @@ static void check_structures(struct checker *checker)
 	load_inodes(checker);
 	check_allocation(checker);
 	checker->result->inodes = checker->inodes.count;
-	array_for_each(inode, &checker->inodes)
-		if (S_ISDIR(inode->mode))
-			check_directory(checker, inode);
+	check_directories(checker);
 	check_connections(checker);
 	check_orphans(checker);
 }

@@ -26,6 +26,7 @@
 struct known_inode {
 	u64 ino;
 	u64 parent;		/* the first directory seen to name it, or 0 */
+	u64 recorded_parent;
 	char *name;		/* that it has there, if it is a directory */
 	u32 names;
 	u32 subdirs;
@@ -174,7 +175,7 @@ struct entry {
 
 typedef ARRAY_OF(struct entry) entry_array;
 
-void check_directory(struct checker *checker, struct known_inode *dir);
+void check_directories(struct checker *checker);
 void rebuild_directory(struct checker *checker, u64 ino);
 /* Appends a leaf's entries. Returns whether their names are distinct, and have the right keys. */
 bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_node *leaf,

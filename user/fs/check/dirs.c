@@ -146,9 +146,10 @@ static void check_entry(struct checker *checker, struct known_inode *dir, const 
 {
 	struct known_inode *target = find_inode(checker, entry->ino);
 
-	if (!target) {
-		problem(checker, dir->ino, "an entry leads to free inode %llu; removing it",
-			entry->ino);
+	/* An entry that has come back from the past may lead to a number that has been reused. */
+	if (!target || (checker->uncertain && entry->type != contigfs_mode_to_type(target->mode))) {
+		problem(checker, dir->ino, "an entry leads to %s inode %llu; removing it",
+			target ? "reused" : "free", entry->ino);
 		lost(checker, (struct loss){ dir->ino, LOSS_FILE, .name = entry->name });
 		remove_entry(checker, dir->ino, entry->name);
 		return;
@@ -186,7 +187,15 @@ static bool walk_tree(struct tree_walk *walk, u64 ino)
 	       le64_to_cpu(disk.size) == blocks << CONTIGFS_BLOCK_SHIFT;
 }
 
-void check_directory(struct checker *checker, struct known_inode *dir)
+/* An entry for a directory whose record names another parent. */
+struct claim {
+	struct known_inode *dir;
+	struct entry entry;
+};
+
+typedef ARRAY_OF(struct claim) claim_array;
+
+static void check_directory(struct checker *checker, struct known_inode *dir, claim_array *claims)
 {
 	struct tree_walk walk = { checker, contigfs_range(CONTIGFS_KIND_DIR, dir->ino) };
 
@@ -194,7 +203,30 @@ void check_directory(struct checker *checker, struct known_inode *dir)
 		rebuild_directory(checker, dir->ino);
 		succeeded(checker, walk_tree(&walk, dir->ino) ? 0 : -EUCLEAN);
 	}
-	array_for_each(entry, &walk.entries)
-		check_entry(checker, dir, entry);
+	array_for_each(entry, &walk.entries) {
+		const struct known_inode *target = find_inode(checker, entry->ino);
+
+		if (target && S_ISDIR(target->mode) && target->recorded_parent != dir->ino) {
+			*array_append(claims) = (struct claim){ dir, *entry };
+			entry->name = NULL;
+		} else {
+			check_entry(checker, dir, entry);
+		}
+	}
 	free_entries(&walk.entries);
+}
+
+/* A directory keeps only one name, and its recorded parent has the first turn. */
+void check_directories(struct checker *checker)
+{
+	claim_array claims = {};
+
+	array_for_each(inode, &checker->inodes)
+		if (S_ISDIR(inode->mode))
+			check_directory(checker, inode, &claims);
+	array_for_each(claim, &claims) {
+		check_entry(checker, claim->dir, &claim->entry);
+		free(claim->entry.name);
+	}
+	free(claims.items);
 }

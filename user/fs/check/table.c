@@ -151,6 +151,7 @@ void load_inodes(struct checker *checker)
 			if (disk->mode)
 				*array_append(&checker->inodes) = (struct known_inode){
 					.ino = ino,
+					.recorded_parent = le64_to_cpu(disk->parent),
 					.mode = le16_to_cpu(disk->mode),
 				};
 		}

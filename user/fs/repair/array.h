@@ -11,7 +11,7 @@
 	(array_grow((void **)&(array)->items, (array)->count, sizeof(*(array)->items)), \
 	 &(array)->items[(array)->count++])
 #define array_for_each(item, array) \
-	for (typeof(&(array)->items[0]) item = (array)->items; \
+	for (typeof((array)->items + 0) item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 #define array_sort(array, compare) \
 	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) : \

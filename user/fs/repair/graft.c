@@ -21,7 +21,6 @@ struct graft {
 	bool recognized;	/* it holds a block that only this member can have */
 	u64 intact_from;	/* the first block that is known to have survived */
 	u64 last_wrong;		/* the last block that does not match the map, or 0 */
-	u64 right, wrong;
 };
 
 struct graft_walk {
@@ -195,10 +194,8 @@ static void note_block(struct graft *graft, u64 address, bool right)
 	if (right) {
 		graft->recognized = true;
 		graft->intact_from = min(graft->intact_from, block);
-		graft->right++;
 	} else {
 		graft->last_wrong = max(graft->last_wrong, block);
-		graft->wrong++;
 	}
 }
 
@@ -213,10 +210,32 @@ static int compare_node(struct flash_walk *walk, const struct flash_place *place
 	return 0;
 }
 
+/*
+ * With changes taken back, the map leads to some blocks that have been discarded or reused since.
+ * Then only a summary that has survived can show that the member never got one.
+ */
+static bool is_excused(const struct repair *repair, struct flash_key key, u64 address)
+{
+	u64 at = flash_summary_address(repair->pool, address);
+	struct flash_disk_summary summary;
+	struct flash_key on_flash;
+
+	if (!repair->uncertain)
+		return false;
+	if (grafts_have_lost(repair, at) || flash_block_read(repair->pool, at, virt_to_page(&summary)))
+		return true;
+	on_flash = flash_summary_owner(&summary, address).key;
+	/* It says nothing of the blocks that the replay has come to. */
+	flash_summary_get(repair->pool, address, &summary);
+	return !compare_keys(on_flash, key) ||
+	       compare_keys(on_flash, flash_summary_owner(&summary, address).key);
+}
+
 static int compare_entry(struct flash_walk *walk, struct flash_key key, struct flash_entry entry)
 {
+	const struct repair *repair = container_of(walk, struct graft_walk, walk)->repair;
 	u64 address = flash_entry_address(entry);
-	struct graft *graft = graft_at(container_of(walk, struct graft_walk, walk)->repair, address);
+	struct graft *graft = graft_at(repair, address);
 	struct page *page = walk->pool->scratch[0];
 	bool right;
 
@@ -224,7 +243,7 @@ static int compare_entry(struct flash_walk *walk, struct flash_key key, struct f
 		return 0;
 	right = !flash_block_read(walk->pool, address, page) && flash_page_crc(page) == entry.crc;
 	/* Any blank disk has blocks of zeros. */
-	if (!right || entry.crc != FLASH_CRC_OF_ZEROS)
+	if (right ? entry.crc != FLASH_CRC_OF_ZEROS : !is_excused(repair, key, address))
 		note_block(graft, address, right);
 	return 0;
 }
@@ -261,9 +280,7 @@ int grafts_check_blocks(struct repair *repair, struct flash_message *why)
 
 		if (!graft->recognized)
 			err = err ?: refuse_stranger(graft, why);
-		/* With changes taken back, the map leads to some blocks that have been reused since. */
-		if (!repair->uncertain || graft->wrong > graft->right)
-			err = err ?: refuse_if_different(repair, graft, why);
+		err = err ?: refuse_if_different(repair, graft, why);
 		if (!err)
 			report_repair(repair->pool,
 				      "%s: both superblocks are gone; rebuilding them from the other members",

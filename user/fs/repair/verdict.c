@@ -201,7 +201,7 @@ static void read_remains(struct audit *audit, const struct flash_place *place)
 /* Whether one of its blocks had gone to another owner by the time of the checkpoint. */
 static bool is_outlived(struct flash_pool *pool, struct flash_disk_node *leaf)
 {
-	struct flash_disk_summary summary;
+	struct flash_disk_summary summary = {};
 	u64 covered = U64_MAX;
 
 	for (u32 slot = 0; slot < le16_to_cpu(leaf->count); slot++) {
