@@ -72,6 +72,9 @@ A repair can be interrupted at any point, by a signal or a power cut, and run
 again. It then loses no more, and lists the losses of both runs. Once it has begun
 to list them, it ignores SIGHUP, SIGINT and SIGTERM.
 
+A block that cannot be read counts as damaged only while the rest of its device
+can be. If a device stops answering, the run ends as if it had been interrupted.
+
 If it was interrupted where writing to the pool would do harm, the pool can only
 be mounted read-only until the repair has been run again.
 

@@ -247,26 +247,40 @@ static char *dry_run(u64 *problems)
 	return text;
 }
 
-/* A cut that the disks' caches survive is what a signal does. */
-static void repair(void)
+/* A cut that the disks' caches survive is what a signal does. Or one disk goes away for a while. */
+static int try_repair(bool interrupt, struct flash_message *why)
 {
-	struct check_options options = { .repair = true };
 	struct sim_machine *machine = &world.machine;
-	u32 cuts = get_random_u32_below(MAX_CUTS + 1);
+	struct sim_disk *disk = &machine->disks[get_random_u32_below(machine->count)];
 	struct check_result result;
-	struct flash_message why;
 	int err;
 
 	machine->counted = REQ_OP_WRITE;
 	machine->cache_survives_one_in = 2;
-	do {
-		machine->off = false;
-		machine->ios_until_cut = cuts-- ? 1 + get_random_u32_below(30 * machine->count + 20) : 0;
-		err = check_pool(machine->devices, machine->count, &options, &result, &why);
-		totals.cuts += machine->off;
-	} while (machine->off);
+	if (interrupt && platform_one_in(4)) {
+		disk->ios_until_outage = get_random_u32_below(400);
+		disk->outage_ios = 1 + get_random_u32_below(platform_one_in(2) ? 10 : 500);
+	} else if (interrupt) {
+		machine->ios_until_cut = 1 + get_random_u32_below(30 * machine->count + 20);
+	}
+	err = check_pool(machine->devices, machine->count, &(struct check_options){ .repair = true },
+			 &result, why);
+	if (machine->off)
+		err = -EIO;
+	machine->off = false;
 	machine->ios_until_cut = 0;
-	expect(!err, "fsck -y: %s", why.text);
+	disk->outage_ios = 0;
+	return err;
+}
+
+static void repair(void)
+{
+	struct flash_message why;
+
+	for (u32 cuts = get_random_u32_below(MAX_CUTS + 1); cuts; cuts--, totals.cuts++)
+		if (!try_repair(true, &why))
+			return;
+	expect(!try_repair(false, &why), "fsck -y: %s", why.text);
 }
 
 static void run(u64 seed)

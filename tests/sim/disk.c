@@ -71,6 +71,18 @@ static bool meets_bad_block(struct sim_disk *disk, const struct bio *bio)
 	return false;
 }
 
+static bool is_away(struct sim_disk *disk)
+{
+	if (disk->ios_until_outage) {
+		disk->ios_until_outage--;
+		return false;
+	}
+	if (!disk->outage_ios)
+		return false;
+	disk->outage_ios--;
+	return true;
+}
+
 static void step(struct platform_timer *timer)
 {
 	struct request *request = container_of(timer, struct request, timer);
@@ -81,7 +93,7 @@ static void step(struct platform_timer *timer)
 	    !--machine->ios_until_cut)
 		sim_cut_power(machine);
 
-	if (request->interrupted || meets_bad_block(request->disk, bio)) {
+	if (request->interrupted || is_away(request->disk) || meets_bad_block(request->disk, bio)) {
 		bio->bi_status = BLK_STS_IOERR;
 	} else if (inject_failure(request->disk, bio->bi_iter.bi_sector)) {
 		transfer_perhaps(request);

@@ -18,6 +18,8 @@ struct sim_disk {
 	struct sim_media media;
 	sector_t last_failure;		/* an injected failure is not repeated on a retry */
 	u64 unreadable;			/* a block whose reads fail until it is written */
+	u32 ios_until_outage;		/* it then fails the next @outage_ios requests */
+	u32 outage_ios;
 	char name[16];
 };
 

@@ -63,6 +63,8 @@ int rig_repair(void)
 	int err = repair_open(&repair, rig.machine.devices, rig.machine.count, &options, &rig.why) ?:
 		  repair_finish(&repair, &rig.why);
 
+	if (!err)
+		repair_unmark_losses(&repair);
 	assert_int_equal(repair_close(&repair), 0);
 	return err;
 }

@@ -242,6 +242,33 @@ static void a_flipped_bit_in_the_first_leaf_costs_no_name(void **state)
 	contigfs_core_close(&fs);
 }
 
+static void a_member_that_stops_answering_loses_nothing(void **state)
+{
+	struct sim_disk *disk = &rig.machine.disks[0];
+	struct check_result result;
+	unsigned int stopped = 0;
+
+	make_file(LEAF, 1);
+	unmount_pool();
+	for (u32 start = 0; start < 100; start++) {
+		disk->ios_until_outage = start;
+		disk->outage_ios = 1 + get_random_u32_below(50);
+		if (check_pool(rig.machine.devices, 1, &(struct check_options){ .repair = true },
+			       &result, &rig.why))
+			stopped += !!strstr(rig.why.text, "disk0: has stopped answering");
+		disk->outage_ios = 0;
+		assert_int_equal(result.losses, 0);
+		assert_int_equal(check_pool(rig.machine.devices, 1, &(struct check_options){}, &result,
+					    &rig.why), 0);
+		assert_int_equal(result.problems, 0);
+	}
+	assert_true(stopped);
+	mount_pool();
+	for (u64 block = 0; block < LEAF; block++)
+		assert_int_equal(rig_read(DATA, block), 1);
+	contigfs_core_close(&fs);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -253,6 +280,7 @@ int main(void)
 		rig_test(an_earlier_version_does_not_replace_a_damaged_leaf),
 		rig_test(a_sparse_file_loses_its_data_and_keeps_its_holes),
 		rig_test(a_flipped_bit_in_the_first_leaf_costs_no_name),
+		rig_test(a_member_that_stops_answering_loses_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, rig_seed, NULL);

@@ -9,6 +9,8 @@
 
 #include "platform.h"
 
+#define LARGEST_FOLIO	(2L << 20)
+
 static blk_status_t transfer(int fd, const struct bio *bio, off_t offset)
 {
 	struct iovec vectors[BIO_MAX_VECS], *next = vectors;
@@ -54,6 +56,11 @@ static blk_status_t execute(int fd, const struct bio *bio)
 
 	if (bio_op(bio) == REQ_OP_DISCARD)
 		return discard(fd, offset, bio->bi_iter.bi_size);
+	/* Such a read must reach the device. The page cache drops only whole folios. */
+	if (bio_op(bio) == REQ_OP_READ && bio->bi_opf & REQ_FUA) {
+		posix_fadvise(fd, round_down(offset, LARGEST_FOLIO), LARGEST_FOLIO, POSIX_FADV_DONTNEED);
+		return transfer(fd, bio, offset);
+	}
 	if (bio->bi_opf & REQ_PREFLUSH && fdatasync(fd))
 		return errno;
 	status = transfer(fd, bio, offset);

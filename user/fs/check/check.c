@@ -1,26 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The order of the passes. */
 #include "checker.h"
+#include "guard.h"
 #include "overlay.h"
 
 #define CACHED_BLOCKS	SZ_64K
 
-/* They read as the devices do, and keep what is written in memory. */
+/* The devices as the passes see them: guarded, and unless it is a repair, written in memory only. */
 struct stand_ins {
 	struct flash_device list[FLASH_MAX_MEMBERS];
+	struct guard guards[FLASH_MAX_MEMBERS];
 	struct overlay overlays[FLASH_MAX_MEMBERS];
+	struct outage outage;
 	unsigned int count;
 };
 
-static void stand_ins_init(struct stand_ins *stand_ins, const struct flash_device *devices,
-			   unsigned int count)
+static void stand_ins_init(struct stand_ins *stand_ins, struct checker *checker,
+			   const struct flash_device *devices, unsigned int count)
 {
 	stand_ins->count = count;
+	stand_ins->outage = (struct outage){ .error = &checker->error };
 	for (unsigned int i = 0; i < count; i++) {
 		struct overlay *overlay = &stand_ins->overlays[i];
+		struct guard *guard = &stand_ins->guards[i];
 
-		overlay_init(overlay, devices[i].bdev);
-		stand_ins->list[i] = (struct flash_device){ &overlay->bdev, devices[i].name };
+		guard_init(guard, &devices[i], &stand_ins->outage);
+		overlay_init(overlay, &guard->bdev);
+		stand_ins->list[i] = (struct flash_device){
+			checker->options->repair ? &guard->bdev : &overlay->bdev, devices[i].name
+		};
 	}
 }
 
@@ -85,6 +93,8 @@ static int check_file_system(struct checker *checker, struct flash_message *why)
 		return err;
 
 	check_structures(checker);
+	if (!checker->error)
+		repair_unmark_losses(&checker->repair);
 	sort_losses(checker);
 	raise_changes(checker);
 	/* What follows takes space, which the user may have to make first. */
@@ -119,7 +129,7 @@ static int check_devices(struct checker *checker, const struct flash_device *dev
 	bool is_open;
 
 	checker->pool = checker->repair.pool;
-	is_open = !err && check_header(checker);
+	is_open = !err && !checker->error && check_header(checker);
 	array_for_each(text, &mended) {
 		if (is_open)
 			problem(checker, 0, "%s", *text);
@@ -154,12 +164,15 @@ int check_pool(const struct flash_device *devices, unsigned int count,
 	int err;
 
 	*result = (struct check_result){};
-	stand_ins_init(&stand_ins, devices, count);
+	stand_ins_init(&stand_ins, &checker, devices, count);
 
 	/* The shared code's log lines would only advise running fsck. */
 	platform_quiet = true;
-	err = check_devices(&checker, options->repair ? devices : stand_ins.list, count, why);
+	err = check_devices(&checker, stand_ins.list, count, why);
 	platform_quiet = was_quiet;
+	if (stand_ins.outage.device)
+		err = flash_say(why, -EIO, "%s: has stopped answering; check the pool again once it is back",
+				stand_ins.outage.device);
 
 	stand_ins_destroy(&stand_ins);
 	array_for_each(inode, &checker.inodes)

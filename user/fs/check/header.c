@@ -65,10 +65,10 @@ bool check_header(struct checker *checker)
 		contigfs_core_close(&checker->fs);
 		err = -EOPNOTSUPP;
 	}
-	if (err)
+	if (!succeeded(checker, err))
 		checker->why = why;
 	checker->fs.can_write = true;
-	return succeeded(checker, err);
+	return !err;
 }
 
 static void set_repairing(struct checker *checker, bool repairing)

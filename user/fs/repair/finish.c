@@ -119,3 +119,10 @@ int repair_finish(struct repair *repair, struct flash_message *why)
 	flash_segments_committed(pool, &emptied);
 	return 0;
 }
+
+void repair_unmark_losses(struct repair *repair)
+{
+	mutex_lock(&repair->pool->txn_lock);
+	repair->pool->has_losses = false;
+	mutex_unlock(&repair->pool->txn_lock);
+}

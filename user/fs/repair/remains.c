@@ -108,7 +108,5 @@ int close_gaps(struct repair *repair)
 		err = flash_map_close_gaps(pool, span.low);
 		mutex_unlock(&pool->txn_lock);
 	}
-	/* The marks in directories go later, in the same run. */
-	pool->has_losses = false;
 	return err;
 }

@@ -60,6 +60,8 @@ void repair_txn_end(struct repair *repair, struct flash_txn *txn);
 
 /* Makes the pool writable. */
 int repair_finish(struct repair *repair, struct flash_message *why);
+/* Undoes flash_mark_losses(), once the caller has removed its own marks. */
+void repair_unmark_losses(struct repair *repair);
 /* Closes the pool. Without repair_finish(), nothing has been written. */
 int repair_close(struct repair *repair);
 
