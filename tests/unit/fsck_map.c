@@ -244,6 +244,7 @@ static void a_flipped_bit_in_the_first_leaf_costs_no_name(void **state)
 
 static void a_member_that_stops_answering_loses_nothing(void **state)
 {
+	struct check_options options = { .repair = true };
 	struct sim_disk *disk = &rig.machine.disks[0];
 	struct check_result result;
 	unsigned int stopped = 0;
@@ -253,8 +254,7 @@ static void a_member_that_stops_answering_loses_nothing(void **state)
 	for (u32 start = 0; start < 100; start++) {
 		disk->ios_until_outage = start;
 		disk->outage_ios = 1 + get_random_u32_below(50);
-		if (check_pool(rig.machine.devices, 1, &(struct check_options){ .repair = true },
-			       &result, &rig.why))
+		if (check_pool(rig.machine.devices, 1, &options, &result, &rig.why))
 			stopped += !!strstr(rig.why.text, "disk0: has stopped answering");
 		disk->outage_ios = 0;
 		assert_int_equal(result.losses, 0);
