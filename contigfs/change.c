@@ -81,21 +81,24 @@ void contigfs_change_mapped(struct inode *inode, u64 sequence)
 {
 	struct contigfs_change *change = &contigfs_inode(inode)->change;
 
-	guard(spinlock)(&inode->i_lock);
+	spin_lock(&inode->i_lock);
 	change->sequence = max(change->sequence, sequence);
+	spin_unlock(&inode->i_lock);
 }
 
 void contigfs_change_batch_begin(struct inode *inode)
 {
-	guard(spinlock)(&inode->i_lock);
+	spin_lock(&inode->i_lock);
 	contigfs_inode(inode)->change.batches++;
+	spin_unlock(&inode->i_lock);
 }
 
 void contigfs_change_batch_end(struct inode *inode)
 {
-	guard(spinlock)(&inode->i_lock);
+	spin_lock(&inode->i_lock);
 	contigfs_inode(inode)->change.batches--;
 	store_told(inode);
+	spin_unlock(&inode->i_lock);
 }
 
 void contigfs_change_evict(struct inode *inode)

@@ -209,9 +209,12 @@ static noinline int finish_blocks(struct file_region *self, struct region_get *g
 static noinline s64 size_after_shrink(struct inode *inode, const struct file_get *state)
 {
 	struct contigfs_inode *ci = contigfs_inode(inode);
+	s64 size;
 
-	guard(spinlock)(&inode->i_lock);
-	return ci->shrinks == state->shrinks + 1 ? min(state->size, ci->shrunk_to) : -1;
+	spin_lock(&inode->i_lock);
+	size = ci->shrinks == state->shrinks + 1 ? min(state->size, ci->shrunk_to) : -1;
+	spin_unlock(&inode->i_lock);
+	return size;
 }
 
 int contigfs_region_get_finish(struct region *region, struct region_get *get)

@@ -69,18 +69,20 @@ static void count_shrink(struct inode *inode)
 
 static void lower_size(struct inode *inode, loff_t size)
 {
-	guard(spinlock)(&inode->i_lock);
+	spin_lock(&inode->i_lock);
 	if (size < inode->i_size) {
 		i_size_write(inode, size);
 		count_shrink(inode);
 	}
+	spin_unlock(&inode->i_lock);
 }
 
 void contigfs_retire_last_folio(struct inode *inode)
 {
-	guard(spinlock)(&inode->i_lock);
+	spin_lock(&inode->i_lock);
 	if (offset_in_page(inode->i_size))
 		count_shrink(inode);
+	spin_unlock(&inode->i_lock);
 }
 
 /* No writer starts on such a pool, and the writeback of one that is under way ends up here too. */

@@ -91,7 +91,7 @@ int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count
 	return err;
 }
 
-static int reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count, bool claim)
+static int fill_holes(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count, bool claim)
 {
 	int err = -EINVAL;
 
@@ -104,12 +104,12 @@ static int reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *c
 
 int flash_reserve(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
 {
-	return reserve(txn, range, block, end, count, true);
+	return fill_holes(txn, range, block, end, count, true);
 }
 
 int flash_reserve_claimed(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
 {
-	return reserve(txn, range, block, end, count, false);
+	return fill_holes(txn, range, block, end, count, false);
 }
 
 int flash_zero(struct flash_txn *txn, u64 range, u64 *block, u64 end)

@@ -150,9 +150,10 @@ except OSError: os.fsync(fd)' "$POOL/scattered"
 
 	guest_sh 'cd $POOL/open; echo first >retried; echo first >dropped; sync'
 	map_device disk '0 524288 flakey /dev/nvme0n1 0 0 1 1 error_writes'
-	guest_sh 'cd $POOL/open; yes | head -c 64K >>retried; ! sync -d retried 2>/dev/null'
+	guest_sh 'yes | head -c 64K >>$POOL/open/retried'
 	expect_error 'Input/output error' guest dd if="$POOL/open/retried" of=/dev/null bs=64k iflag=direct \
 		status=none
+	expect_error 'Input/output error' guest sync -d "$POOL/open/retried"
 	map_device disk "$DISK"
 	guest_sh 'cd $POOL/open; echo last >>retried; sync -d retried'
 	drop_caches
