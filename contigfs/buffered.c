@@ -55,11 +55,15 @@ static ssize_t copy_staged(struct folio *folio, size_t offset, size_t len, struc
 /* Returns the number of bytes written, which is 0 if the source has to be faulted in again. */
 static ssize_t write_block(struct inode *inode, loff_t pos, size_t len, struct iov_iter *from)
 {
-	struct folio *folio = begin_block(inode, pos, len == PAGE_SIZE);
+	/* The last block needs no reading either if all its bytes are replaced, and may be damaged. */
+	bool whole = len == PAGE_SIZE || (!offset_in_page(pos) && pos + len >= inode->i_size);
+	struct folio *folio = begin_block(inode, pos, whole);
 	ssize_t copied;
 
 	if (IS_ERR(folio))
 		return PTR_ERR(folio);
+	if (len < PAGE_SIZE && !folio_test_uptodate(folio))
+		folio_zero_segment(folio, len, PAGE_SIZE);
 	if (mapping_writably_mapped(inode->i_mapping))
 		flush_dcache_folio(folio);
 	if (folio_test_uptodate(folio) && may_fault_midway(from, len))

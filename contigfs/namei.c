@@ -30,6 +30,7 @@ static struct dentry *contigfs_lookup(struct inode *dir, struct dentry *dentry, 
 {
 	struct contigfs_name name = contigfs_dentry_name(dentry);
 	struct contigfs_attr attr;
+	struct dentry *alias;
 	struct inode *inode;
 	int err;
 
@@ -45,7 +46,11 @@ static struct dentry *contigfs_lookup(struct inode *dir, struct dentry *dentry, 
 	inode = err ? ERR_PTR(err) : contigfs_iget(dir->i_sb, attr.ino);
 	if (inode == ERR_PTR(-ESTALE))
 		inode = ERR_PTR(-EUCLEAN);
-	return d_splice_alias(inode, dentry);
+	alias = d_splice_alias(inode, dentry);
+	/* The real record may yet come back. */
+	if (!alias && attr.guessed)
+		d_mark_dontcache(inode);
+	return alias;
 }
 
 static int contigfs_create(struct mnt_idmap *idmap, struct inode *dir, struct dentry *dentry,

@@ -218,9 +218,9 @@ bool contigfs_reaper_wait(struct super_block *sb, unsigned long *steps);
 	unsigned long steps_ = 0;						\
 	int result_;								\
 										\
-	do									\
+	do {									\
 		result_ = (call);						\
-	while (unlikely(result_ == -ENOSPC) && contigfs_reaper_wait(sb, &steps_));	\
+	} while (result_ == -ENOSPC && contigfs_reaper_wait(sb, &steps_));	\
 	result_;								\
 })
 

@@ -45,7 +45,7 @@ int contigfs_dir_prepare_insert(struct contigfs_op *op, const struct contigfs_cu
 	if (le64_to_cpu(cursor->dir.disk->next_dir_block) + blocks > CONTIGFS_RANGE_BLOCKS)
 		return -ENOSPC;
 	op->new_blocks += blocks;
-	return 0;
+	return cursor->partial && op->fs->can_write ? flash_mark_losses(op->fs->pool) : 0;
 }
 
 static int create_node(struct contigfs_op *op, struct contigfs_cursor *cursor, unsigned int level,
@@ -205,8 +205,6 @@ int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, 
 	struct contigfs_disk_dirent *entry;
 	int err = 0;
 
-	if (cursor->partial)
-		flash_mark_losses(op->fs->pool);
 	if (splits == cursor->height)
 		err = grow_tree(op, cursor);
 	while (!err && splits)

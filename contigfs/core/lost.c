@@ -6,7 +6,8 @@
  * node, lost slots for a block of inodes, and zeros for the bitmap. A lost slot
  * is revived when its inode is needed, from what the VFS remembers or else from
  * the entry that leads to it. None of this is written until something changes
- * the block, so it works on a read-only pool too.
+ * the block, so it works on a read-only pool too, and a block that comes back
+ * before then has lost nothing.
  */
 #include "private.h"
 
@@ -35,13 +36,43 @@ static void stand_in(void *context, struct flash_meta *meta)
 	}
 }
 
-int contigfs_meta_get(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta)
+static int get_or_stand_in(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta)
 {
 	bool dispensable = range == TABLE_RANGE || range == BITMAP_RANGE ||
 			   FIELD_GET(CONTIGFS_RANGE_KIND, range) == CONTIGFS_KIND_DIR;
 
 	return flash_meta_get_or(fs->pool, range, block,
 				 fs->stands_in && dispensable ? stand_in : NULL, fs, meta);
+}
+
+int contigfs_meta_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta)
+{
+	int err = get_or_stand_in(op->fs, range, block, meta);
+
+	if (err || likely(!READ_ONCE((*meta)->made_up)) || op->begun)
+		return err;
+	op->has_stand_ins = true;
+	if (!flash_meta_recheck(*meta, op->nested ? FLASH_RECHECK_NOW | FLASH_RECHECK_IN_TXN : 0))
+		return 0;
+	flash_meta_put(*meta);
+	return get_or_stand_in(op->fs, range, block, meta);
+}
+
+int contigfs_begin_with_stand_ins(struct contigfs_op *op)
+{
+	int err;
+
+	for (unsigned int i = 0; i < op->held_count; i++)
+		if (READ_ONCE(op->held[i]->made_up))
+			flash_meta_recheck(op->held[i], FLASH_RECHECK_NOW);
+	err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks);
+	for (unsigned int i = 0; !err && i < op->held_count; i++) {
+		if (op->held[i]->withdrawn) {
+			flash_txn_end(&op->txn);
+			err = -EIO;
+		}
+	}
+	return err;
 }
 
 static int measure_dir(struct flash_pool *pool, u64 ino, struct contigfs_disk_inode *disk)

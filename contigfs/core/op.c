@@ -24,7 +24,10 @@ int contigfs_op_begin(struct contigfs_op *op)
 
 	if (!op->fs->can_write)
 		return -EROFS;
-	err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks);
+	if (unlikely(op->has_stand_ins))
+		err = contigfs_begin_with_stand_ins(op);
+	else
+		err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks);
 	op->begun = !err;
 	return err;
 }
@@ -114,7 +117,7 @@ int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flas
 
 	if (WARN_ON_ONCE(op->held_count == CONTIGFS_OP_BLOCKS))
 		return -EOVERFLOW;
-	err = contigfs_meta_get(op->fs, range, block, &found);
+	err = contigfs_meta_get(op, range, block, &found);
 	if (err)
 		return err;
 	op->held[op->held_count++] = found;

@@ -25,6 +25,7 @@ struct contigfs_op {
 	bool begun;
 	bool nested;			/* in a transaction of the caller's */
 	bool table_locked;
+	bool has_stand_ins;
 	unsigned int nofs;
 	unsigned int held_count;
 	struct flash_meta *held[CONTIGFS_OP_BLOCKS];
@@ -121,7 +122,9 @@ void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_rec
 /* lost.c */
 
 /* As flash_meta_get(), but it makes up the kinds of block that the core can do without. */
-int contigfs_meta_get(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta);
+int contigfs_meta_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
+/* As flash_txn_begin(), but -EIO if a block that @op holds a stand-in for has come back. */
+int contigfs_begin_with_stand_ins(struct contigfs_op *op);
 /* Both fill the slot of a lost @record, which is then to be got again. */
 int contigfs_record_recall(struct contigfs_op *op, const struct contigfs_record *record);
 int contigfs_record_guess(struct contigfs_op *op, const struct contigfs_record *record, u8 type,

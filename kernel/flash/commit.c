@@ -82,6 +82,25 @@ int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 	return err;
 }
 
+int flash_mark_losses(struct flash_pool *pool)
+{
+	unsigned int nofs = memalloc_nofs_save();
+	int err = 0;
+
+	mutex_lock(&pool->commit_lock);
+	if (READ_ONCE(pool->readonly) || flash_error(pool)) {
+		err = -EROFS;
+	} else if (!(le64_to_cpu(pool->super->incompat) & FLASH_INCOMPAT_LOSSES)) {
+		mutex_lock(&pool->txn_lock);
+		pool->has_losses = true;
+		mutex_unlock(&pool->txn_lock);
+		err = commit_and_checkpoint(pool, 0);
+	}
+	mutex_unlock(&pool->commit_lock);
+	memalloc_nofs_restore(nofs);
+	return err;
+}
+
 static void commit_requested(struct flash_pool *pool)
 {
 	struct commit commit;

@@ -33,7 +33,7 @@ static int find_live(struct flash_pool *pool, const struct flash_segment *victim
 			continue;
 		found = flash_map_get(pool, owner.key, &move->entry, 1);
 		if (found < 0) {
-			if (flash_gc_give_up(pool, victim, owner.key) && !victim->failures)
+			if (flash_gc_give_up(pool, owner.key, victim->failures) && !victim->failures)
 				return -EIO;
 			found = flash_map_get(pool, owner.key, &move->entry, 1);
 		}

@@ -11,23 +11,23 @@ static bool is_wasteful(const struct flash_pool *pool)
 static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 address)
 {
 	struct flash_place place;
-	bool damaged;
 	u32 touched;
+	int err;
 
 	if (!owner.height || flash_map_locate(pool, owner.key, owner.height - 1, &place) ||
 	    place.address != address)
 		return;
 	/* Read it before transactions are made to wait. */
-	damaged = flash_map_lock_node(pool, owner.key, place.level, &place);
-	if (!damaged)
+	err = flash_map_lock_node(pool, owner.key, place.level, &place);
+	if (!err)
 		flash_map_unlock_node(pool);
-	else if (place.level)
-		return;
+	else if (place.level || err != -EUCLEAN)
+		return;	/* one segment is not worth a leaf that the device may yet read */
 
 	mutex_lock(&pool->txn_lock);
 	/* This is not in the journal, so it adds nothing to a replay. */
 	touched = pool->map.touched;
-	if (damaged)
+	if (err)
 		flash_map_give_up(pool, owner.key);
 	else
 		flash_map_dirty(pool, owner.key, place.level, &place);

@@ -39,13 +39,12 @@ static void count_entry(struct flash_pool *pool, struct flash_entry entry)
 }
 
 /* As with a block, damage to a leaf is given time to pass, unless writers are waiting. */
-int flash_gc_give_up(struct flash_pool *pool, const struct flash_segment *victim,
-		     struct flash_key key)
+int flash_gc_give_up(struct flash_pool *pool, struct flash_key key, bool insist)
 {
 	struct flash_txn txn;
 	int err;
 
-	if (!victim->failures && READ_ONCE(pool->log.free) > flash_space_floor(pool, FLASH_RANK_USER))
+	if (!insist && READ_ONCE(pool->log.free) > flash_space_floor(pool, FLASH_RANK_USER))
 		return -EIO;
 	err = flash_txn_enter(pool, &txn);
 	if (err)
@@ -68,7 +67,9 @@ static int count_map(struct flash_pool *pool, const struct flash_segment *victim
 		if (!count)
 			return 0;
 		if (count < 0) {
-			if (flash_gc_give_up(pool, victim, flash_key_previous(key)))
+			/* The victim's failures say nothing of how long this leaf has been unreadable. */
+			if (flash_gc_give_up(pool, flash_key_previous(key),
+					     victim->failures && count == -EUCLEAN))
 				return count;
 			key = from;
 		}

@@ -27,14 +27,6 @@ static int judge_node(struct flash_pool *pool, const struct flash_place *place, 
 	return member_is_well(pool, place->address, page) ? 1 : -EIO;
 }
 
-void flash_mark_losses(struct flash_pool *pool)
-{
-	lockdep_assert_held(&pool->txn_lock);
-	if (!pool->has_losses)
-		xchg(&pool->checkpoint_wanted, 1);
-	pool->has_losses = true;
-}
-
 /*
  * Gives up the leaf that takes @key, if that is damaged. This needs no journal record, as a replay
  * meets the same damage. The blocks that the leaf mapped stay counted until GC writes them off.
@@ -57,7 +49,7 @@ int flash_map_give_up(struct flash_pool *pool, struct flash_key key)
 		leaf->disk->flags = cpu_to_le16(FLASH_LEAF_PARTIAL);
 		err = flash_map_replace_leaf(pool, key, leaf);
 		if (!err) {
-			flash_mark_losses(pool);
+			pool->has_losses = true;
 			pr_err("%s: gave up the map node in block %llu; a scrub names the files that lost data\n",
 			       flash_member_at(pool, place.address)->name,
 			       flash_address_block(place.address));

@@ -2,6 +2,9 @@
 /* The cache of users' metadata blocks. */
 #include "pool.h"
 
+/* Reading a bad sector can take a device seconds, so mere readers of a stand-in seldom try. */
+#define RECHECK_INTERVAL	HZ
+
 static struct flash_cached_meta *to_cached(struct flash_meta *meta)
 {
 	return container_of(meta, struct flash_cached_meta, meta);
@@ -118,6 +121,7 @@ static void load(struct flash_pool *pool, struct flash_cached_meta *cached,
 	if (err && stand_in && flash_is_lost(pool, key.range, key.block)) {
 		stand_in(context, &cached->meta);
 		cached->meta.made_up = true;
+		cached->recheck_after = jiffies + RECHECK_INTERVAL;
 		err = 0;
 	}
 	spin_lock(&pool->meta.lock);
@@ -194,6 +198,32 @@ int flash_meta_get(struct flash_pool *pool, u64 range, u64 block, struct flash_m
 	return flash_meta_get_or(pool, range, block, NULL, NULL, meta);
 }
 
+bool flash_meta_recheck(struct flash_meta *meta, unsigned int flags)
+{
+	struct flash_cached_meta *cached = to_cached(meta);
+	struct flash_pool *pool = cached->pool;
+
+	if (!(flags & FLASH_RECHECK_NOW) && time_before(jiffies, READ_ONCE(cached->recheck_after)))
+		return READ_ONCE(meta->withdrawn);
+	if (flash_is_lost(pool, meta->range, meta->block)) {
+		WRITE_ONCE(cached->recheck_after, jiffies + RECHECK_INTERVAL);
+		return READ_ONCE(meta->withdrawn);
+	}
+
+	if (!(flags & FLASH_RECHECK_IN_TXN))
+		mutex_lock(&pool->txn_lock);
+	lockdep_assert_held(&pool->txn_lock);
+	if (meta->made_up) {
+		spin_lock(&pool->meta.lock);
+		detach(&pool->meta, cached);
+		WRITE_ONCE(meta->withdrawn, true);
+		spin_unlock(&pool->meta.lock);
+	}
+	if (!(flags & FLASH_RECHECK_IN_TXN))
+		mutex_unlock(&pool->txn_lock);
+	return READ_ONCE(meta->withdrawn);
+}
+
 /* A commit sums and writes the dirty blocks under this lock. */
 void flash_meta_amend_begin(struct flash_pool *pool)
 {
@@ -213,7 +243,7 @@ void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta)
 	lockdep_assert_held(&txn->pool->txn_lock);
 	if (cached->dirty)
 		return;
-	meta->made_up = false;
+	WRITE_ONCE(meta->made_up, false);
 	spin_lock(&cache->lock);
 	if (!hlist_unhashed(&cached->hash)) {
 		cached->dirty = true;

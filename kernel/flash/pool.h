@@ -424,6 +424,7 @@ struct flash_cached_meta {
 	bool loading;
 	bool dirty;
 	int error;			/* of loading */
+	unsigned long recheck_after;	/* in jiffies, for a stand-in */
 	u64 address;			/* the commit's own */
 };
 
@@ -442,8 +443,7 @@ int flash_gc_alloc(struct flash_pool *pool);
 void flash_gc_free(struct flash_pool *pool);
 int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim);
 void flash_gc_compact_nodes(struct flash_pool *pool);
-int flash_gc_give_up(struct flash_pool *pool, const struct flash_segment *victim,
-		     struct flash_key key);
+int flash_gc_give_up(struct flash_pool *pool, struct flash_key key, bool insist);
 int flash_gc_recount(struct flash_pool *pool, struct flash_segment *victim);
 
 /* walk.c */

@@ -281,6 +281,7 @@ struct flash_meta {
 	u64 block;
 	bool checked;		/* for the user: false whenever @data is fresh from flash */
 	bool made_up;		/* a stand-in that has not been dirtied; changes in transactions */
+	bool withdrawn;		/* a stand-in that must not be changed; settled inside a transaction */
 };
 
 /* In or out of a transaction. -ENOENT for a hole. */
@@ -295,6 +296,15 @@ typedef void flash_stand_in_fn(void *context, struct flash_meta *meta);
  */
 int flash_meta_get_or(struct flash_pool *pool, u64 range, u64 block, flash_stand_in_fn *stand_in,
 		      void *context, struct flash_meta **meta);
+
+#define FLASH_RECHECK_NOW	BIT(0)	/* else only if the last look was a while ago */
+#define FLASH_RECHECK_IN_TXN	BIT(1)
+
+/*
+ * Looks whether the block that a held stand-in was made for is still lost; do so before changing it.
+ * If not, the stand-in is withdrawn from the cache. Returns whether it has been.
+ */
+bool flash_meta_recheck(struct flash_meta *meta, unsigned int flags);
 
 /*
  * Outside a transaction, and on a read-only pool too, these bracket a change to @data that need
@@ -361,10 +371,10 @@ struct flash_gap {
 int flash_next_gap(struct flash_pool *pool, u64 range, u64 block, struct flash_gap *gap);
 
 /*
- * In a transaction: the pool now holds marks of loss, which earlier versions would misread. Those
- * are kept out from the next checkpoint until a repair. The controller does this itself for gaps.
+ * Before a transaction that stores a mark of loss, which earlier versions would misread: durably
+ * keeps those out, until a repair. The controller does this itself for gaps.
  */
-void flash_mark_losses(struct flash_pool *pool);
+int flash_mark_losses(struct flash_pool *pool);
 
 /* Whether a block is unreadable for good, and not because its whole device is in trouble. */
 bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block);

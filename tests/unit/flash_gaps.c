@@ -190,6 +190,27 @@ static void nothing_is_given_up_that_may_come_back(void **state)
 	rig_check();
 }
 
+static void a_checkpoint_gives_up_no_leaf_for_a_read_error(void **state)
+{
+	struct flash_place leaf;
+
+	fill();
+	leaf = find_node(RIG_RANGE, 500, 0);
+	rig.machine.disks[0].unreadable = leaf.address;
+	/* Each turn leaves garbage among the nodes, so that their segments are compacted. */
+	for (u64 turn = 0; turn < 100; turn++) {
+		u64 block = turn * FLASH_LEAF_ENTRIES % FILLED;
+
+		if (!takes(&leaf, RIG_RANGE, block))
+			assert_int_equal(rig_write(RIG_RANGE, block, 1, 1), 0);
+		assert_int_equal(flash_commit_and_checkpoint(rig.pool, 0), 0);
+	}
+	assert_true(flash_segment_at(rig.pool, leaf.address)->failures);
+	rig.machine.disks[0].unreadable = U64_MAX;
+	assert_int_equal(rig_read(RIG_RANGE, 500), 1);
+	rig_check();
+}
+
 static struct {
 	u32 stamp;
 	bool may_be_lost;
@@ -266,6 +287,7 @@ int main(void)
 		rig_test(ranges_that_are_cleared_in_turn_share_a_leaf),
 		rig_test(gc_wins_back_the_segments_that_a_lost_leaf_pinned),
 		rig_test(nothing_is_given_up_that_may_come_back),
+		rig_test(a_checkpoint_gives_up_no_leaf_for_a_read_error),
 		rig_test(random_changes_among_gaps_match_a_model),
 	};
 

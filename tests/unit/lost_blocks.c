@@ -232,7 +232,8 @@ static void inodes_on_the_orphan_list_cost_only_themselves(void **state)
 
 static void a_lost_inode_can_be_started_afresh(void **state)
 {
-	struct contigfs_xattr xattr = { "user.new", (char[200]){}, 200 };
+	static const char value[200];
+	struct contigfs_xattr xattr = { "user.new", value, sizeof(value) };
 	struct contigfs_attr attr;
 
 	lose(CONTIGFS_KIND_INODES, 0, 1);
@@ -319,6 +320,57 @@ static void the_first_leaf_frees_no_number_that_was_in_use(void **state)
 	work_goes_on();
 }
 
+static void a_block_that_comes_back_has_lost_nothing(void **state)
+{
+	struct contigfs_attr attr = { .ino = 2, .atime.tv_sec = 1 };
+	struct flash_txn txn;
+
+	populate();
+	/* To a reader, to a change of attributes, and to a write of data. A change may fail once. */
+	for (int turn = 0; turn < 3; turn++) {
+		rig.machine.disks[0].unreadable = rig_address(TABLE_RANGE, 0);
+		close_fs();
+		open_fs(0);
+		assert_true(count_intact() < FILES);
+		rig.machine.disks[0].unreadable = U64_MAX;
+		if (turn == 0)
+			msleep(2000);
+		if (turn == 1 && contigfs_inode_store(&fs, &attr, CONTIGFS_SET_ATIME))
+			assert_int_equal(contigfs_inode_store(&fs, &attr, CONTIGFS_SET_ATIME), 0);
+		if (turn == 2) {
+			assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
+			assert_int_equal(contigfs_inode_account(&fs, &txn, &attr, 0, 0), 0);
+			flash_txn_end(&txn);
+		}
+		assert_int_equal(count_intact(), FILES);
+		close_fs();
+		open_fs(0);
+	}
+
+	rig.machine.disks[0].unreadable = rig_address(contigfs_range(CONTIGFS_KIND_DIR, dir), 0);
+	close_fs();
+	open_fs(0);
+	assert_false(is_intact(dir, 0));
+	rig.machine.disks[0].unreadable = U64_MAX;
+	if (contigfs_ns_link(&fs, dir, name_of(FILES), files[0], now))
+		assert_int_equal(contigfs_ns_link(&fs, dir, name_of(FILES), files[0], now), 0);
+	assert_int_equal(count_intact(), FILES);
+	close_fs();
+}
+
+static void earlier_versions_are_kept_out_before_a_partial_directory_is_written(void **state)
+{
+	lose(CONTIGFS_KIND_DIR, 2, 0);
+	assert_int_equal(flash_set_readonly(rig.pool, false), 0);
+	assert_int_equal(le64_to_cpu(rig.pool->super->incompat), 0);
+	create(dir, FILES, S_IFIFO);
+	contigfs_core_close(&fs);
+	rig_crash();
+	open_fs(FLASH_OPEN_READONLY);
+	assert_int_equal(le64_to_cpu(rig.pool->super->incompat), FLASH_INCOMPAT_LOSSES);
+	close_fs();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -332,6 +384,8 @@ int main(void)
 		rig_test(xattrs_cost_no_data),
 		rig_test(a_scrub_names_just_the_files_of_a_lost_leaf),
 		rig_test(the_first_leaf_frees_no_number_that_was_in_use),
+		rig_test(a_block_that_comes_back_has_lost_nothing),
+		rig_test(earlier_versions_are_kept_out_before_a_partial_directory_is_written),
 	};
 
 	return cmocka_run_group_tests(tests, rig_seed, NULL);

@@ -35,6 +35,8 @@ scrubbed() {
 	remount
 	guest cmp -n 4k -i 2000k:0 "$POOL/big" /dev/zero
 	expect_error 'Input/output error' guest dd if="$POOL/big" bs=4k skip=501 status=none
+	guest_sh 'head -c 4095 /dev/zero >/tmp/end; dd if=/tmp/end of="$POOL/big" bs=4k seek=501 \
+		conv=notrunc,fsync status=none; cmp -i 0:2004k /tmp/end "$POOL/big"'
 	guest_sh 'cd "$POOL"; exec 3<big; rm big; exec 3<&-; echo more >>other; sync other'
 	[[ -z $(scrubbed) ]]
 	unmount_pool

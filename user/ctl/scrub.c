@@ -58,9 +58,10 @@ static bool continues(const struct damage *last, const struct contigfs_scrub_ste
 
 static void add_damage(struct findings *findings, const struct contigfs_scrub_step *step)
 {
-	struct damage *last = findings->count ? &findings->list[findings->count - 1] : NULL;
+	struct damage *last;
 
-	if (last && continues(last, step)) {
+	if (findings->count && continues(&findings->list[findings->count - 1], step)) {
+		last = &findings->list[findings->count - 1];
 		last->step.count += step->count;
 	} else {
 		if (findings->count == findings->room) {
