@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds a session's siblings: the sessions of the same client, whose hellos had the same token. */
 #include <crypto/utils.h>
+#include <linux/once.h>
 #include <linux/random.h>
 #include <linux/rbtree.h>
 #include <linux/siphash.h>

@@ -43,8 +43,9 @@ struct model {
 	int recv_error;
 	unsigned int allocations_left;	/* until one fails; 0 for never */
 	size_t socket_room;
-	u32 mss;
 	s64 file_size;			/* under the keys that tell it */
+	u64 noticed_size;		/* for the response that is next or under way */
+	u32 mss;
 
 	struct model_key keys[NR_KEYS];
 	struct region_get *pending[MAX_GETS];
@@ -59,7 +60,6 @@ struct model {
 	unsigned int nr_asked;
 	unsigned int nr_answered;
 	u32 answered_bytes;
-	u64 noticed_size;		/* for the response that is next or under way */
 	u32 nr_sends;
 	unsigned int nr_syncs;
 	bool terminated;
