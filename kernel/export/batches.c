@@ -108,7 +108,10 @@ static int collect_names(struct export_call *call, struct file *dir)
 
 		before = dir->f_pos;
 		err = iterate_dir(dir, &listing.context);
-		if (err)
+		/* The names that damage has left go first. The next batch starts at the error. */
+		if (err == -EIO && call->reply.count)
+			listing.full = true;
+		else if (err)
 			return err;
 	} while (!listing.full && dir->f_pos != before);
 

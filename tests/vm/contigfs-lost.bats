@@ -109,3 +109,23 @@ scrubbed() {
 	[[ -z $(guest ls -A "$POOL") && -z $(scrubbed) ]]
 	unmount_pool
 }
+
+@test "a client lists what a damaged directory has left, and removes it" {
+	local dir
+
+	make_pool
+	guest_sh 'cd "$POOL"; mkdir dir; many-names create dir 0 600'
+	dir=$(inode_of dir)
+	unmount_pool
+	spoil directory "$dir" 1
+	mount_pool
+	guest_sh 'flashnet-ctl register "$POOL" --name pool --write --public; flashnet-ctl listen $NODE'
+
+	run flashnet ls "$NODE/pool/dir"
+	[[ $status != 0 && $output == *'input/output error'* ]]
+	(($(grep -vc error <<<"$output") == $(guest ls -A "$POOL/dir" 2>/dev/null | wc -l)))
+	flashnet rm -r "$NODE/pool/dir"
+	[[ -z $(guest ls -A "$POOL") ]]
+	guest flashnet-ctl clear
+	unmount_pool
+}

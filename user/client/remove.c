@@ -67,7 +67,8 @@ static int list_directory(struct worker *worker, struct tree *tree, struct item 
 		}
 		free(path);
 	}
-	directory->failed = err && err != -ENOENT;
+	/* Names that damage has taken do not keep a directory from being removed. */
+	directory->failed = err && err != -ENOENT && err != -EIO;
 	return directory->failed ? err : 0;
 }
 
