@@ -99,13 +99,15 @@ run_cm_programs() {
 # run_perftest SERVER_SIDE PROGRAM OPTIONS [SERVER_OPTIONS]: prints one line for
 # each size that was measured.
 run_perftest() {
-	local command port report
+	local command port report patience=$SHARED/patient-connect.so
 
+	[[ -e $patience ]] ||
+		cc -D_GNU_SOURCE -shared -fPIC -o "$patience" "$ROOT/tests/vm/patient-connect.c"
 	# Both programs spin, on the CPU that has to move their data.
 	port=$(fresh_port)
 	command="nice -n 19 $2 -R -F -p $port $3"
 	report=$(run_pair "$1" "$port" "$command -d $1 ${4-}" \
-		"$command -d $(other_side "$1") $(address_of "$1")") &&
+		"env LD_PRELOAD=$patience $command -d $(other_side "$1") $(address_of "$1")") &&
 		grep -E '^ *[0-9]+ +[0-9]+ +[0-9]' <<<"$report" && return
 	echo "$2 $3: $report" >&2
 	return 1
