@@ -7,8 +7,8 @@ endif
 
 obj-m := flashnet.o
 
-layers := kernel kernel/flash kernel/iwarp kernel/export kernel/verbs contigfs contigfs/core
-sources := $(filter-out %.mod.c,$(wildcard $(layers:%=$(src)/%/*.c)))
+folders := kernel kernel/* kernel/*/* contigfs contigfs/*
+sources := $(filter-out %.mod.c,$(wildcard $(folders:%=$(src)/%/*.c)))
 flashnet-y := $(sort $(sources:$(src)/%.c=%.o))
 
 subdir-ccflags-y := -I$(src)/kernel/include -D'pr_fmt(fmt)="flashnet: " fmt'

@@ -58,7 +58,7 @@ static void handle_free(struct kref *kref)
 static void withdraw_key(struct export_handle *handle)
 {
 	if (handle->key)
-		iwarp_key_destroy(handle->key);
+		rkey_destroy(handle->key);
 	if (handle->region)
 		handle->region->ops->destroy(handle->region);
 	handle->key = NULL;
@@ -77,26 +77,26 @@ static void handle_release(struct export_handle *handle)
 static int issue_key(struct export_handle *handle, const struct session *session)
 {
 	struct export *export = handle->export;
-	struct iwarp_key_attr attr = {
+	struct rkey_attr attr = {
 		.domain = session,
 		.length = S64_MAX,
-		.access = IWARP_REMOTE_READ | (handle->writable ? IWARP_REMOTE_WRITE : 0),
+		.access = RKEY_REMOTE_READ | (handle->writable ? RKEY_REMOTE_WRITE : 0),
 		.stats = &export->counters->keys,
 	};
-	struct iwarp_key *key;
+	struct rkey *key;
 
 	if (handle->directory)
 		return 0;
 	if (session->features & FLASHNET_FEATURE_GROW)
-		attr.access |= IWARP_WRITES_GROW;
+		attr.access |= RKEY_WRITES_GROW;
 	if (session->features & FLASHNET_FEATURE_NOTIFY)
-		attr.access |= IWARP_READS_TELL_END;
+		attr.access |= RKEY_READS_TELL_END;
 	attr.region = contigfs_region_create(handle->file, export->memcg);
 	if (IS_ERR(attr.region))
 		return PTR_ERR(attr.region);
 	handle->region = attr.region;
 
-	key = iwarp_key_create(&attr);
+	key = rkey_create(&attr);
 	if (IS_ERR(key))
 		return PTR_ERR(key);
 	handle->key = key;
@@ -142,7 +142,7 @@ static int join_session(struct export_handle *handle, struct session *session)
 void export_handle_describe(const struct export_handle *handle, struct control_file *file)
 {
 	file->handle = handle->id;
-	file->rkey = handle->key ? iwarp_key_stag(handle->key) : 0;
+	file->rkey = handle->key ? rkey_number(handle->key) : 0;
 	file->verifier = contigfs_write_verifier(file_inode(handle->file));
 }
 
@@ -247,7 +247,7 @@ void export_handles_revoke(struct export *export)
 	lockdep_assert_held(&export->lock);
 	list_for_each_entry(handle, &export->handles, link)
 		if (handle->key)
-			iwarp_key_revoke(handle->key);
+			rkey_revoke(handle->key);
 }
 
 /*

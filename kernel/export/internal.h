@@ -20,7 +20,7 @@
 #include <linux/rbtree_types.h>
 #include <linux/workqueue.h>
 
-#include "control.h"
+#include "../wire/control.h"
 #include "iwarp.h"
 #include "session.h"
 #include "uapi/flashnet_ioctl.h"
@@ -37,7 +37,7 @@
 #define is_terminated(array)	(strnlen(array, sizeof(array)) < sizeof(array))
 
 struct export_counters {
-	struct iwarp_key_stats keys;
+	struct rkey_stats keys;
 	u64 control_requests;
 	u64 control_errors;
 };
@@ -98,7 +98,7 @@ struct export_handle {
 	struct list_head link;			/* guarded by export->lock */
 	struct file *file;
 	struct region *region;
-	struct iwarp_key *key;
+	struct rkey *key;
 };
 
 /* An export as one request finds it. */

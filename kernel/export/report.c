@@ -5,7 +5,7 @@
 #include "contigfs.h"
 #include "internal.h"
 
-static_assert(FLASHNET_LATENCY_BUCKETS == IWARP_LATENCY_BUCKETS);
+static_assert(FLASHNET_LATENCY_BUCKETS == RKEY_LATENCY_BUCKETS);
 
 void export_report_node(struct flashnet_node_info *info)
 {
@@ -27,7 +27,7 @@ void export_report_node(struct flashnet_node_info *info)
 	}
 }
 
-static void add_traffic(struct flashnet_traffic *sum, const struct iwarp_traffic *part)
+static void add_traffic(struct flashnet_traffic *sum, const struct rkey_traffic *part)
 {
 	sum->requests += READ_ONCE(part->requests);
 	sum->bytes += READ_ONCE(part->bytes);

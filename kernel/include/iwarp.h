@@ -14,6 +14,7 @@
 #define FLASHNET_IWARP_H
 
 #include "platform.h"
+#include "rkey.h"
 
 #define IWARP_MAX_PRIVATE_DATA	508	/* siw takes no more than 252 */
 #define IWARP_MAX_READ_DEPTH	256	/* IRD and ORD; siw takes no more than 128 */
@@ -21,7 +22,6 @@
 #define IWARP_MAX_INLINE	96
 
 struct iwarp_conn;
-struct iwarp_key;
 struct iwarp_listener;
 struct net;
 struct region;
@@ -29,83 +29,6 @@ struct sockaddr_storage;
 
 int iwarp_init(void);
 void iwarp_exit(void);
-
-/* Keys */
-
-/* Issued STags are even. With this bit set, one is the region's sync key. */
-#define IWARP_SYNC_BIT		1U
-
-#define IWARP_LOCAL_READ	BIT(0)	/* source of a SEND or WRITE */
-#define IWARP_LOCAL_WRITE	BIT(1)	/* sink of a receive or READ */
-#define IWARP_REMOTE_READ	BIT(2)
-#define IWARP_REMOTE_WRITE	BIT(3)
-/* For a file's key. */
-#define IWARP_WRITES_GROW	BIT(4)	/* a WRITE past the end grows it */
-#define IWARP_READS_TELL_END	BIT(5)	/* see short_read() in &struct iwarp_conn_ops */
-
-#define IWARP_LATENCY_BUCKETS	24
-
-/**
- * struct iwarp_traffic - what peers did under some keys, in one direction
- * @requests: READs answered, or WRITEs placed
- * @bytes: their payload
- * @errors: requests that the region failed
- * @latency_ns: the sum of the times from a request's arrival until its last
- *	byte was fetched or placed
- * @latency: those times; bucket n counts the ones below 1024 << n nanoseconds
- *	that fit no earlier bucket, and the last one takes all the rest
- */
-struct iwarp_traffic {
-	u64 requests;
-	u64 bytes;
-	u64 errors;
-	u64 latency_ns;
-	u64 latency[IWARP_LATENCY_BUCKETS];
-};
-
-struct iwarp_key_stats {
-	struct iwarp_traffic read;
-	struct iwarp_traffic write;
-	u64 syncs;
-};
-
-/**
- * struct iwarp_key_attr - what a key opens
- * @domain: any address, never followed. The key works on the connections that
- *	name the same one: a PD's address, or one that is unique to a connection.
- * @region: stays the caller's, and must outlive the key
- * @base: the address by which peers and SGEs name the key's first byte
- * @length: bytes; S64_MAX for a file that may grow
- * @start: the region's position of that first byte
- * @access: the flags above
- * @stats: counters to add to, or NULL; keys may share them
- */
-struct iwarp_key_attr {
-	const void *domain;
-	struct region *region;
-	u64 base;
-	u64 length;
-	u64 start;
-	unsigned int access;
-	struct iwarp_key_stats __percpu *stats;
-};
-
-/* Issues a random, even, non-zero STag. Returns an ERR_PTR on failure. */
-struct iwarp_key *iwarp_key_create(const struct iwarp_key_attr *attr);
-u32 iwarp_key_stag(const struct iwarp_key *key);
-
-/*
- * Makes the STag invalid, without waiting: requests under way get Terminate at
- * their next block. Optional, and idempotent; for revoking many keys at once.
- * Does not sleep. The caller keeps it from racing with iwarp_key_destroy().
- */
-void iwarp_key_revoke(struct iwarp_key *key);
-
-/*
- * Revokes the key, waits until the region is no longer used through it, and
- * frees it. This waits for storage, but never for a peer.
- */
-void iwarp_key_destroy(struct iwarp_key *key);
 
 /* Work requests */
 
@@ -260,9 +183,9 @@ struct iwarp_short_read {
  *	all receiving until iwarp_conn_kick(); any other error sends Terminate.
  * @recv_done: once for each buffer taken. All earlier WRITEs are placed by
  *	then, and those under a sync key are durable.
- * @allows: whether the peer may use @right, IWARP_REMOTE_READ or _WRITE, under
+ * @allows: whether the peer may use @right, RKEY_REMOTE_READ or _WRITE, under
  *	keys that have it. Not asked for empty requests. Optional.
- * @short_read: for keys with IWARP_READS_TELL_END, but not their sync keys: write
+ * @short_read: for keys with RKEY_READS_TELL_END, but not their sync keys: write
  *	up to IWARP_MAX_INLINE bytes to @payload, and return how many. They go in a
  *	SEND just ahead of the response. If the file shrinks too late for that,
  *	the READ fails with -EAGAIN.
@@ -289,7 +212,7 @@ struct iwarp_conn_ops {
  * struct iwarp_conn_attr - our side of a connection; the engine copies it
  * @ops: the callbacks
  * @context: their first argument
- * @domain: which keys work here; see &struct iwarp_key_attr
+ * @domain: which keys work here; see &struct rkey_attr
  * @private_data: for the MPA request or reply
  * @private_len: its size
  * @ird: READs that the peer may have outstanding; may be 0. Accepting grants

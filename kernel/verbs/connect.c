@@ -128,7 +128,7 @@ static bool conn_allows(void *context, unsigned int right)
 	struct verbs_qp *qp = context;
 
 	return READ_ONCE(qp->access) &
-	       (right == IWARP_REMOTE_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_WRITE);
+	       (right == RKEY_REMOTE_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_WRITE);
 }
 
 static enum ib_event_type failure_event(const struct iwarp_end *end)

@@ -19,7 +19,7 @@
 struct verbs_mr {
 	struct ib_mr ib;
 	struct region *region;
-	struct iwarp_key *key;
+	struct rkey *key;
 };
 
 /* A file opened read-only is mapped without VM_SHARED, so test VM_MAYSHARE. */
@@ -106,16 +106,16 @@ static struct region *region_for_range(struct ib_device *ibdev, u64 start, u64 l
 
 static unsigned int key_access(int access)
 {
-	return IWARP_LOCAL_READ |
-	       (access & IB_ACCESS_LOCAL_WRITE ? IWARP_LOCAL_WRITE : 0) |
-	       (access & IB_ACCESS_REMOTE_READ ? IWARP_REMOTE_READ : 0) |
-	       (access & IB_ACCESS_REMOTE_WRITE ? IWARP_REMOTE_WRITE : 0);
+	return RKEY_LOCAL_READ |
+	       (access & IB_ACCESS_LOCAL_WRITE ? RKEY_LOCAL_WRITE : 0) |
+	       (access & IB_ACCESS_REMOTE_READ ? RKEY_REMOTE_READ : 0) |
+	       (access & IB_ACCESS_REMOTE_WRITE ? RKEY_REMOTE_WRITE : 0);
 }
 
 static int mr_open(struct verbs_mr *mr, struct ib_pd *pd, u64 start, u64 length, u64 iova,
 		   int access)
 {
-	struct iwarp_key_attr attr = {
+	struct rkey_attr attr = {
 		.domain = pd,
 		.base = access & IB_ZERO_BASED ? 0 : iova,
 		.length = length,
@@ -127,13 +127,13 @@ static int mr_open(struct verbs_mr *mr, struct ib_pd *pd, u64 start, u64 length,
 		return PTR_ERR(mr->region);
 
 	attr.region = mr->region;
-	mr->key = iwarp_key_create(&attr);
+	mr->key = rkey_create(&attr);
 	if (IS_ERR(mr->key)) {
 		mr->region->ops->destroy(mr->region);
 		return PTR_ERR(mr->key);
 	}
 
-	mr->ib.lkey = iwarp_key_stag(mr->key);
+	mr->ib.lkey = rkey_number(mr->key);
 	mr->ib.rkey = mr->ib.lkey;
 	return 0;
 }
@@ -168,7 +168,7 @@ int verbs_mr_deregister(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct verbs_mr *mr = container_of(ibmr, struct verbs_mr, ib);
 
-	iwarp_key_destroy(mr->key);
+	rkey_destroy(mr->key);
 	mr->region->ops->destroy(mr->region);
 	verbs_resource_put(ibmr->device, VERBS_MR);
 	kfree(mr);

@@ -11,13 +11,13 @@ KDIR ?= $(or $(filter $(running),$(supported)),$(lastword $(supported)),$(runnin
 
 release := $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
 module_dir := $(CURDIR)/build/module/$(release)
-layers := $(sort $(dir $(wildcard kernel/*/*.c contigfs/*.c contigfs/*/*.c)))
+folders := $(sort $(dir $(wildcard kernel/*/*.c kernel/*/*/*.c contigfs/*.c contigfs/*/*.c)))
 
 # -g lets the test harness turn a stack trace into line numbers, whatever the kernel's options.
 kbuild = $(MAKE) -C $(KDIR) M=$(module_dir) KCFLAGS='-g $(KCFLAGS)' $1 2>&1 | \
 	 sed -u 's|$(module_dir)/||g'
 
-.PHONY: module module-objects module-links $(layers)
+.PHONY: module module-objects module-links $(folders)
 
 module: module-objects
 	$(Q)cp $(module_dir)/flashnet.ko flashnet.ko
@@ -25,7 +25,7 @@ module: module-objects
 module-objects: module-links
 	$(Q)+$(call kbuild,$(or $(objects),modules))
 
-$(layers): module-links
+$(folders): module-links
 	$(Q)+$(call kbuild,$(patsubst %.c,%.o,$(wildcard $@*.c)))
 
 kernel/%.o: module-links

@@ -35,7 +35,7 @@ FIO_CFLAGS := -isystem $(FIO_SOURCE) -include $(FIO_SOURCE)/config-host.h
 
 # The part of the module that also runs in user space.
 archives := core
-core.sources := $(wildcard kernel/flash/*.c contigfs/core/*.c user/platform/*.c)
+core.sources := $(wildcard kernel/flash/*.c kernel/flash/*/*.c contigfs/core/*.c user/platform/*.c)
 core.cflags := -DPLATFORM_RUNTIME
 core.libs := -lisal
 

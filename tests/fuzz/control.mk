@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 fuzz-config.uses := configuration
-fuzz-control_request.sources += kernel/export/codec.c kernel/export/path.c
+fuzz-control_request.sources += kernel/wire/control.c kernel/wire/path.c
+fuzz-control_request.cflags := -iquote kernel/wire
 fuzz-control_reply.uses := library
 fuzz-client_stream.uses := library
 fuzz-control_reply.cflags := -iquote user/lib

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "wire.h"
+#include "framing.h"
 
 static const u8 read_header[IWARP_READ_HEADER] = {
 	0x00, 0x2e, 0x41, 0x41, 0, 0, 0, 0,	/* length, DDP, RDMAP, reserved */

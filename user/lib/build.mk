@@ -2,9 +2,9 @@
 
 # Tests link the archive, which they can have with sanitizers.
 archives += library
-library.sources := $(wildcard user/lib/*.c) $(wildcard kernel/iwarp/wire*.c) \
-	kernel/export/codec.c kernel/export/status.c user/common/key_file.c
-library.cflags := -Iuser/lib/include -Iuser/common -iquote kernel/iwarp
+library.sources := $(wildcard user/lib/*.c user/lib/transport/*.c kernel/wire/*.c) \
+	user/common/key_file.c
+library.cflags := -Iuser/lib/include -Iuser/common -iquote kernel/wire
 library.libs := -lisal -lcrypto -lrdmacm -libverbs
 
 libraries += libflashnet.so

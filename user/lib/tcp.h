@@ -6,7 +6,7 @@
 #include "error.h"
 #include "transport.h"
 #include "uapi/flashnet_wire.h"
-#include "wire.h"
+#include "framing.h"
 
 /* The sink of every READ. It names no memory: a response must match the oldest READ. */
 #define TCP_SINK_STAG	0x100

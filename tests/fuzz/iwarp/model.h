@@ -15,7 +15,7 @@
 
 /* A key with a region of its own. Every byte there is content(), and all that peers send is INK. */
 struct model_key {
-	struct iwarp_key key;
+	struct rkey key;
 	struct region region;
 	unsigned int holds;
 };
@@ -87,7 +87,7 @@ static inline u8 content(const struct model_key *key, u64 pos)
 
 static inline bool tells_end(const struct model_key *key)
 {
-	return key->key.attr.access & IWARP_READS_TELL_END;
+	return key->key.attr.access & RKEY_READS_TELL_END;
 }
 
 /* storage.c */

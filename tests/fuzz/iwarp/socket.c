@@ -22,10 +22,10 @@ void socket_reset(void)
 static void check_byte(const struct iwarp_read_request *read, u32 offset, u8 byte)
 {
 	const struct model_key *key = &model.keys[read->source_stag / 2 - 1];
-	u64 pos = iwarp_key_pos(&key->key, read->source_offset + offset);
+	u64 pos = rkey_pos(&key->key, read->source_offset + offset);
 
 	require(byte == content(key, pos) || pos >= model.noticed_size ||
-		(tells_end(key) && read->source_stag & IWARP_SYNC_BIT));
+		(tells_end(key) && read->source_stag & RKEY_SYNC_BIT));
 }
 
 /* READs are answered in order, from their own key, and those under a sync key after a sync. */
@@ -41,7 +41,7 @@ static void check_response(const struct iwarp_segment *segment, const u8 *payloa
 		for (u32 at = 0; at < len; at += 499)
 			check_byte(read, done + at, payload[at]);
 		check_byte(read, done + len - 1, payload[len - 1]);
-		require(!(read->source_stag & IWARP_SYNC_BIT) ||
+		require(!(read->source_stag & RKEY_SYNC_BIT) ||
 			model.nr_syncs > model.syncs_when_asked[model.nr_answered]);
 	}
 	model.answered_bytes = segment->last ? 0 : done + len;

@@ -2,12 +2,12 @@
 /* The model's keys, regions and buffers. */
 #include "model.h"
 
-#define ALL_RIGHTS	(IWARP_LOCAL_READ | IWARP_LOCAL_WRITE | IWARP_REMOTE_READ | IWARP_REMOTE_WRITE)
+#define ALL_RIGHTS	(RKEY_LOCAL_READ | RKEY_LOCAL_WRITE | RKEY_REMOTE_READ | RKEY_REMOTE_WRITE)
 
 static struct model_key *reach(struct region *region, u64 pos, u32 len)
 {
 	struct model_key *key = container_of(region, struct model_key, region);
-	const struct iwarp_key_attr *attr = &key->key.attr;
+	const struct rkey_attr *attr = &key->key.attr;
 
 	require(key->holds && attr->domain == &model && len);
 	require(pos >= attr->start && pos + len <= attr->start + attr->length);
@@ -84,7 +84,7 @@ static int region_put(struct region *region, struct region_put *puts, unsigned i
 		struct model_key *key = reach(region, put->pos, put->len);
 		const u8 *bytes = put->page->bytes + put->pos % REGION_BLOCK_SIZE;
 
-		require(key->key.attr.access & (IWARP_LOCAL_WRITE | IWARP_REMOTE_WRITE));
+		require(key->key.attr.access & (RKEY_LOCAL_WRITE | RKEY_REMOTE_WRITE));
 		require(put->pos % REGION_BLOCK_SIZE + put->len <= REGION_BLOCK_SIZE);
 		require(model.tainted || (*bytes == INK && !memcmp(bytes, bytes + 1, put->len - 1)));
 		if (put->len == REGION_BLOCK_SIZE) {
@@ -130,52 +130,52 @@ void storage_reset(void)
 		key->region.store = &model.store;
 		key->key.stag = stag_of(i);
 		key->key.serial = i;
-		key->key.attr = (struct iwarp_key_attr) {
+		key->key.attr = (struct rkey_attr) {
 			.domain = i == NR_KEYS - 1 ? NULL : &model,
 			.region = &key->region,
 			.base = KEY_BASE,
 			.length = KEY_LENGTH,
 			.start = i % 2 * 5000ULL,
-			.access = i == NR_KEYS - 3 ? IWARP_LOCAL_READ | IWARP_REMOTE_READ : ALL_RIGHTS,
+			.access = i == NR_KEYS - 3 ? RKEY_LOCAL_READ | RKEY_REMOTE_READ : ALL_RIGHTS,
 		};
 		if (i % 4 > 1)
-			key->key.attr.access |= IWARP_READS_TELL_END;
+			key->key.attr.access |= RKEY_READS_TELL_END;
 	}
 }
 
-void iwarp_key_hold(struct iwarp_key *key)
+void rkey_hold(struct rkey *key)
 {
 	container_of(key, struct model_key, key)->holds++;
 }
 
-void iwarp_key_release(struct iwarp_key *key)
+void rkey_release(struct rkey *key)
 {
 	require(container_of(key, struct model_key, key)->holds--);
 }
 
-struct iwarp_key *iwarp_key_find(u32 stag)
+struct rkey *rkey_find(u32 stag)
 {
 	for (unsigned int i = 0; i < NR_KEYS; i++) {
 		if (stag == stag_of(i)) {
-			iwarp_key_hold(&model.keys[i].key);
+			rkey_hold(&model.keys[i].key);
 			return &model.keys[i].key;
 		}
 	}
 	return NULL;
 }
 
-void iwarp_key_count(struct iwarp_key *key, bool write, u32 bytes, bool last, u64 latency_ns)
+void rkey_count(struct rkey *key, bool write, u32 bytes, bool last, u64 latency_ns)
 {
-	iwarp_key_count_sync(key);
+	rkey_count_sync(key);
 }
 
-void iwarp_key_count_error(struct iwarp_key *key, bool write)
+void rkey_count_error(struct rkey *key, bool write)
 {
-	iwarp_key_count_sync(key);
+	rkey_count_sync(key);
 }
 
 /* The counters go with the key, so it has to be held. */
-void iwarp_key_count_sync(struct iwarp_key *key)
+void rkey_count_sync(struct rkey *key)
 {
 	require(container_of(key, struct model_key, key)->holds);
 }

@@ -127,10 +127,10 @@ static void add_failure(struct iwarp_stream *stream, int error, u16 code)
 }
 
 static void region_failed(struct iwarp_stream *stream, struct iwarp_chunk *chunk,
-			  struct iwarp_key *key, int error)
+			  struct rkey *key, int error)
 {
 	if (chunk->read)
-		iwarp_key_count_error(key, false);
+		rkey_count_error(key, false);
 	fail_chunk(stream, chunk, error,
 		   error == -ERANGE ? IWARP_TERM_RDMAP_BOUNDS : IWARP_TERM_RDMAP_STREAM);
 }
@@ -141,7 +141,7 @@ static bool wants_crcs(const struct iwarp_stream *stream)
 }
 
 static __always_inline void begin_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk,
-				      struct iwarp_key *key, u32 flags)
+				      struct rkey *key, u32 flags)
 {
 	int err;
 
@@ -162,7 +162,7 @@ static __always_inline void begin_get(struct iwarp_stream *stream, struct iwarp_
 	if (likely(stream->fetch.holder && stream->fetch.holder->key == key))
 		stream->fetch.holder->holds_key = false;
 	else
-		iwarp_key_hold(key);
+		rkey_hold(key);
 	stream->fetch.holder = chunk;
 	chunk->holds_key = true;
 	chunk->key = key;
@@ -174,14 +174,14 @@ static void fetch_from_key(struct iwarp_stream *stream, const struct iwarp_sge *
 	u32 flags = wants_crcs(stream) ? 0 : REGION_GET_NO_CRC;
 	struct iwarp_chunk *chunk;
 	struct iwarp_fault fault;
-	struct iwarp_key *key;
+	struct rkey *key;
 
 	key = iwarp_access(stream, source->stag, source->addr, source->length, right, &fault);
 	if (unlikely(!key)) {
 		add_failure(stream, fault.error, fault.code);
 		return;
 	}
-	chunk = add_chunk(stream, iwarp_key_pos(key, source->addr), source->length, total);
+	chunk = add_chunk(stream, rkey_pos(key, source->addr), source->length, total);
 	if (unlikely(!chunk))
 		return;
 	if (unlikely(stream->polls) && stream->fetch.oldest == chunk &&
@@ -202,7 +202,7 @@ static void fetch_response(struct iwarp_stream *stream)
 	if (unlikely(!iwarp_sync_reached(&stream->sync, read->sync_round)))
 		add_failure(stream, stream->sync.error, IWARP_TERM_RDMAP_STREAM);
 	else if (source.length)
-		fetch_from_key(stream, &source, IWARP_REMOTE_READ, read->wire.length);
+		fetch_from_key(stream, &source, RKEY_REMOTE_READ, read->wire.length);
 	else
 		add_chunk(stream, 0, 0, 0);
 }
@@ -230,7 +230,7 @@ static void fetch_request(struct iwarp_stream *stream)
 	} else {
 		struct iwarp_sge source = iwarp_work_locate(work, stream->fetch.offset);
 
-		fetch_from_key(stream, &source, IWARP_LOCAL_READ, work->length);
+		fetch_from_key(stream, &source, RKEY_LOCAL_READ, work->length);
 	}
 }
 
@@ -293,15 +293,15 @@ static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limi
 		struct iwarp_read *read = &ring->reads[ring->fetched & (ring->size - 1)];
 		u64 addr = read->wire.source_offset;
 		struct iwarp_chunk *chunk;
-		struct iwarp_key *key;
+		struct rkey *key;
 
 		key = iwarp_granted(stream, read->wire.source_stag, addr, REGION_BLOCK_SIZE,
-				    IWARP_REMOTE_READ);
+				    RKEY_REMOTE_READ);
 		if (!key || read->wire.length != REGION_BLOCK_SIZE ||
-		    iwarp_key_pos(key, addr) % REGION_BLOCK_SIZE ||
+		    rkey_pos(key, addr) % REGION_BLOCK_SIZE ||
 		    !iwarp_sync_reached(&stream->sync, read->sync_round))
 			return;
-		chunk = append_chunk(stream, iwarp_key_pos(key, addr), REGION_BLOCK_SIZE, 1);
+		chunk = append_chunk(stream, rkey_pos(key, addr), REGION_BLOCK_SIZE, 1);
 		if (unlikely(!chunk))
 			return;
 		ring->fetched++;
@@ -391,7 +391,7 @@ static noinline bool agrees_on_end(struct iwarp_fetch *fetch, struct iwarp_chunk
 {
 	const struct region_get *get = &chunk->get;
 
-	if (chunk->read->wire.source_stag & IWARP_SYNC_BIT)
+	if (chunk->read->wire.source_stag & RKEY_SYNC_BIT)
 		return true;
 	if (chunk->offset)
 		return get->size >= min_t(s64, fetch->promised_end, get->pos + get->len);
@@ -404,18 +404,18 @@ static __always_inline void end_response_get(struct iwarp_stream *stream, struct
 {
 	s64 end = chunk->get.pos + (chunk->read->wire.length - chunk->offset);
 
-	if ((chunk->key->attr.access & IWARP_READS_TELL_END) &&
+	if ((chunk->key->attr.access & RKEY_READS_TELL_END) &&
 	    unlikely(!chunk->last || chunk->get.size < end) &&
 	    !agrees_on_end(&stream->fetch, chunk, end))
 		fail_chunk(stream, chunk, -EAGAIN, IWARP_TERM_RDMAP_STREAM);
 	else
-		iwarp_key_count(chunk->key, false, chunk->get.len, chunk->last,
+		rkey_count(chunk->key, false, chunk->get.len, chunk->last,
 				stream->now_ns - chunk->read->arrival_ns);
 }
 
 static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool wanted)
 {
-	struct iwarp_key *key = chunk->key;
+	struct rkey *key = chunk->key;
 	struct region *region = key->attr.region;
 	int err;
 
@@ -433,7 +433,7 @@ static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool
 		return;
 	if (stream->fetch.holder == chunk)
 		stream->fetch.holder = NULL;
-	iwarp_key_release(key);
+	rkey_release(key);
 }
 
 /* If @chunk is not ready, its completion will wake the stream. No other does. */

@@ -6,7 +6,7 @@
 #include <linux/blkdev.h>
 
 #include "engine.h"
-#include "trace.h"
+#include "../stream/trace.h"
 
 #define MAX_ANNOUNCED	32U
 

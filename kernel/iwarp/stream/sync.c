@@ -6,7 +6,7 @@
 #include "stream.h"
 #include "trace.h"
 
-static bool set_has(const struct iwarp_key_set *set, const struct iwarp_key *key)
+static bool set_has(const struct iwarp_rkey_set *set, const struct rkey *key)
 {
 	for (unsigned int i = 0; i < set->nr; i++)
 		if (set->keys[i] == key)
@@ -14,31 +14,31 @@ static bool set_has(const struct iwarp_key_set *set, const struct iwarp_key *key
 	return false;
 }
 
-static void set_release(struct iwarp_key_set *set)
+static void set_release(struct iwarp_rkey_set *set)
 {
 	while (set->nr)
-		iwarp_key_release(set->keys[--set->nr]);
+		rkey_release(set->keys[--set->nr]);
 }
 
-bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct iwarp_key *key)
+bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *key)
 {
 	return stream->sync.wanted.nr < IWARP_SYNC_KEYS || set_has(&stream->sync.wanted, key);
 }
 
 /* Adds @key to the next round. After a failure there is none, and nothing is answered. */
-void iwarp_sync_want(struct iwarp_stream *stream, struct iwarp_key *key)
+void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *key)
 {
-	struct iwarp_key_set *wanted = &stream->sync.wanted;
+	struct iwarp_rkey_set *wanted = &stream->sync.wanted;
 
 	if (stream->sync.error || set_has(wanted, key))
 		return;
-	iwarp_key_hold(key);
+	rkey_hold(key);
 	wanted->keys[wanted->nr++] = key;
 }
 
 static void key_synced(struct region_sync *request)
 {
-	struct iwarp_stream *stream = container_of(request, struct iwarp_key_sync, request)->stream;
+	struct iwarp_stream *stream = container_of(request, struct iwarp_rkey_sync, request)->stream;
 
 	if (atomic_dec_and_test(&stream->sync.pending))
 		iwarp_host_synced(stream);
@@ -72,9 +72,9 @@ static int count_round(struct iwarp_sync *sync)
 		int key_error = sync->requests[i].request.error;
 
 		if (key_error)
-			iwarp_key_count_error(sync->running.keys[i], true);
+			rkey_count_error(sync->running.keys[i], true);
 		else
-			iwarp_key_count_sync(sync->running.keys[i]);
+			rkey_count_sync(sync->running.keys[i]);
 		err = err ?: key_error;
 	}
 	return err;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Folds a block's known CRC32C into a running one. */
-#include "wire.h"
+#include "framing.h"
 
 /*
  * A CRC is linear, so running it over a block of zeros is the XOR of doing that

@@ -3,7 +3,7 @@
 #include "engine.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "../stream/trace.h"
 
 struct workqueue_struct *iwarp_accept_queue;
 
@@ -15,7 +15,7 @@ int iwarp_init(void)
 	iwarp_accept_queue = alloc_workqueue("flashnet-accept", WQ_UNBOUND, 0);
 	if (!iwarp_accept_queue)
 		return -ENOMEM;
-	err = iwarp_keys_init();
+	err = rkeys_init();
 	if (err)
 		goto destroy_queue;
 	err = iwarp_workers_init();
@@ -29,7 +29,7 @@ int iwarp_init(void)
 exit_workers:
 	iwarp_workers_exit();
 exit_keys:
-	iwarp_keys_exit();
+	rkeys_exit();
 destroy_queue:
 	destroy_workqueue(iwarp_accept_queue);
 	return err;
@@ -41,6 +41,6 @@ void iwarp_exit(void)
 	iwarp_census_exit();
 	destroy_workqueue(iwarp_accept_queue);
 	iwarp_workers_exit();
-	iwarp_keys_exit();
+	rkeys_exit();
 	rcu_barrier();
 }

@@ -3,7 +3,7 @@
 #ifndef FLASHNET_IWARP_POOL_H
 #define FLASHNET_IWARP_POOL_H
 
-#include "host.h"
+#include "../stream/host.h"
 
 #define IWARP_POOL_PAGES	2048	/* a power of two */
 #define IWARP_POOL_STAGING	256

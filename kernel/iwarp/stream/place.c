@@ -9,12 +9,12 @@
 
 static unsigned int right_for(const struct iwarp_staged *staged)
 {
-	return staged->opcode == IWARP_OP_WRITE ? IWARP_REMOTE_WRITE : IWARP_LOCAL_WRITE;
+	return staged->opcode == IWARP_OP_WRITE ? RKEY_REMOTE_WRITE : RKEY_LOCAL_WRITE;
 }
 
-static unsigned int put_flags(const struct iwarp_key *key)
+static unsigned int put_flags(const struct rkey *key)
 {
-	return key->attr.access & IWARP_WRITES_GROW ? REGION_PUT_GROW : 0;
+	return key->attr.access & RKEY_WRITES_GROW ? REGION_PUT_GROW : 0;
 }
 
 static bool same_key(const struct iwarp_staged *a, const struct iwarp_staged *b)
@@ -65,7 +65,7 @@ u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *ta
 	struct iwarp_place *place = &stream->place;
 	struct iwarp_staged staged = *target;
 	struct region_put *put;
-	struct iwarp_key *key;
+	struct rkey *key;
 	u32 offset;
 	u64 pos;
 
@@ -73,7 +73,7 @@ u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *ta
 	if (unlikely(!key))
 		return NULL;
 	staged.key_serial = key->serial;
-	pos = iwarp_key_pos(key, staged.addr);
+	pos = rkey_pos(key, staged.addr);
 	offset = pos % REGION_BLOCK_SIZE;
 	*len = min(*len, REGION_BLOCK_SIZE - offset);
 
@@ -149,7 +149,7 @@ static void fail_oldest(struct iwarp_stream *stream, struct iwarp_fault *fault,
 	iwarp_stream_fail(stream, IWARP_BLAME_PLACE, fault, header);
 }
 
-static void region_failed(struct iwarp_stream *stream, struct iwarp_key *key, int error)
+static void region_failed(struct iwarp_stream *stream, struct rkey *key, int error)
 {
 	struct iwarp_fault fault = {
 		.error = error,
@@ -157,12 +157,12 @@ static void region_failed(struct iwarp_stream *stream, struct iwarp_key *key, in
 	};
 
 	if (stream->place.staged[0].opcode == IWARP_OP_WRITE)
-		iwarp_key_count_error(key, true);
+		rkey_count_error(key, true);
 	fail_oldest(stream, &fault, IWARP_LOCAL_STORAGE);
 }
 
 /* The oldest @nr blocks are in @key's region. */
-static void retire(struct iwarp_stream *stream, struct iwarp_key *key, unsigned int nr)
+static void retire(struct iwarp_stream *stream, struct rkey *key, unsigned int nr)
 {
 	struct iwarp_place *place = &stream->place;
 	const struct iwarp_staged *newest = &place->staged[nr - 1];
@@ -172,12 +172,12 @@ static void retire(struct iwarp_stream *stream, struct iwarp_key *key, unsigned 
 		const struct iwarp_staged *staged = &place->staged[i];
 
 		if (staged->opcode == IWARP_OP_WRITE)
-			iwarp_key_count(key, true, place->puts[i].len, staged->last,
+			rkey_count(key, true, place->puts[i].len, staged->last,
 					stream->now_ns - staged->arrival_ns);
 		if (place->puts[i].page)
 			iwarp_pool_put_staging(stream->pool, place->puts[i].page);
 	}
-	if (newest->stag & IWARP_SYNC_BIT) {
+	if (newest->stag & RKEY_SYNC_BIT) {
 		iwarp_sync_want(stream, key);
 		stream->sync.last_write = (struct iwarp_fault) {
 			.opcode = IWARP_OP_WRITE,
@@ -202,7 +202,7 @@ static bool place_oldest(struct iwarp_stream *stream)
 	struct iwarp_place *place = &stream->place;
 	const struct iwarp_staged *staged = place->staged;
 	struct iwarp_fault fault = { .error = -ENOKEY, .code = IWARP_TERM_TAGGED_STAG };
-	struct iwarp_key *key;
+	struct rkey *key;
 	struct region *region;
 	unsigned int nr = 1;
 	int placed;
@@ -213,7 +213,7 @@ static bool place_oldest(struct iwarp_stream *stream)
 		fail_oldest(stream, &fault, IWARP_LOCAL_PROTECTION);
 		return false;
 	}
-	if ((staged->stag & IWARP_SYNC_BIT) && !iwarp_sync_has_room(stream, key))
+	if ((staged->stag & RKEY_SYNC_BIT) && !iwarp_sync_has_room(stream, key))
 		return false;
 	while (nr < place->nr_ready && same_key(staged, &staged[nr]))
 		nr++;
@@ -225,7 +225,7 @@ static bool place_oldest(struct iwarp_stream *stream)
 		return true;
 	}
 	if (placed == -EAGAIN) {
-		iwarp_key_hold(key);
+		rkey_hold(key);
 		place->job_key = key;
 		place->nr_deferred = nr;
 		iwarp_host_defer(stream);
@@ -273,5 +273,5 @@ void iwarp_place_done(struct iwarp_stream *stream)
 		retire(stream, place->job_key, place->job_placed);
 	if (place->job_error)
 		region_failed(stream, place->job_key, place->job_error);
-	iwarp_key_release(place->job_key);
+	rkey_release(place->job_key);
 }

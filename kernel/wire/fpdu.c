@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* FPDU headers and trailers, and the Terminate message. */
-#include "wire.h"
+#include "framing.h"
 
 /* Where each field lies, counted from the FPDU's first byte. */
 enum {

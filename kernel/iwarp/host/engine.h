@@ -12,7 +12,7 @@
 #include <net/sock.h>
 
 #include "pool.h"
-#include "stream.h"
+#include "../stream/stream.h"
 
 enum iwarp_event {
 	IWARP_EVENT_QUEUED	= BIT(0),	/* alone: the stream wants another turn */
@@ -168,10 +168,6 @@ struct iwarp_conn {
 
 /* engine.c */
 extern struct workqueue_struct *iwarp_accept_queue;
-
-/* key.c */
-int iwarp_keys_init(void);
-void iwarp_keys_exit(void);
 
 /* worker.c */
 int iwarp_workers_init(void);

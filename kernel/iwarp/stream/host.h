@@ -10,23 +10,6 @@ struct iwarp_chunk;
 struct iwarp_pool;
 struct iwarp_stream;
 
-/* The part of a key that streams read. Only @revoked ever changes. */
-struct iwarp_key {
-	struct iwarp_key_attr attr;
-	u64 serial;		/* unlike an STag, never used twice */
-	u32 stag;
-	bool revoked;
-};
-
-/* A held key keeps iwarp_key_destroy() waiting, so never hold one while waiting for a peer. */
-struct iwarp_key *iwarp_key_find(u32 stag);
-void iwarp_key_hold(struct iwarp_key *key);
-void iwarp_key_release(struct iwarp_key *key);
-
-void iwarp_key_count(struct iwarp_key *key, bool write, u32 bytes, bool last, u64 latency_ns);
-void iwarp_key_count_error(struct iwarp_key *key, bool write);
-void iwarp_key_count_sync(struct iwarp_key *key);
-
 /* Pages to send from. One that was put back is reused only once TCP has let go of it. */
 struct page *iwarp_pool_get_page(struct iwarp_pool *pool);
 void iwarp_pool_put_page(struct iwarp_pool *pool, struct page *page);

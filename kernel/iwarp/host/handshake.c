@@ -4,7 +4,7 @@
 #include <net/tcp_states.h>
 
 #include "engine.h"
-#include "trace.h"
+#include "../stream/trace.h"
 
 #define MAX_HANDSHAKE_SECONDS	50
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recycling spares the data path the allocator, and the zeroing that it may do. */
 #include "pool.h"
-#include "stream.h"
+#include "../stream/stream.h"
 
 /* With this many pages behind it, one that TCP still holds is given up. */
 #define PATIENCE_PAGES	(IWARP_POOL_PAGES / 2)

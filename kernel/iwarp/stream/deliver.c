@@ -28,14 +28,14 @@ static bool begin_write(struct iwarp_stream *stream)
 {
 	struct iwarp_rx *rx = &stream->rx;
 	const struct iwarp_segment *segment = &rx->segment;
-	struct iwarp_key *key;
+	struct rkey *key;
 
 	if (!rx->in_write)
 		rx->write_arrival_ns = stream->now_ns;
 	if (!segment->payload_len)
 		return true;
 	key = iwarp_access(stream, segment->stag, segment->offset, segment->payload_len,
-			   IWARP_REMOTE_WRITE, &rx->fault);
+			   RKEY_REMOTE_WRITE, &rx->fault);
 	if (unlikely(!key))
 		return true;
 
@@ -91,7 +91,7 @@ static bool take_recv(struct iwarp_stream *stream)
 
 	rx->in_send = true;
 	rx->recv_filled = 0;
-	status = iwarp_work_check(stream, &rx->recv, IWARP_LOCAL_WRITE);
+	status = iwarp_work_check(stream, &rx->recv, RKEY_LOCAL_WRITE);
 	if (status)
 		refuse(rx, IWARP_TERM_LOCAL, status);
 	return true;
@@ -225,7 +225,7 @@ static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
 	struct iwarp_rx *rx = &stream->rx;
 	const struct iwarp_read_request *wire = &rx->segment.read;
 	struct iwarp_read *read;
-	struct iwarp_key *key;
+	struct rkey *key;
 
 	/* A READ sees every earlier WRITE, and is not answered if one of them fails. */
 	if (stream->place.nr_ready && !iwarp_place_flush(stream))
@@ -241,10 +241,10 @@ static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
 	}
 	if (wire->length) {
 		key = iwarp_access(stream, wire->source_stag, wire->source_offset, wire->length,
-				   IWARP_REMOTE_READ, &rx->fault);
+				   RKEY_REMOTE_READ, &rx->fault);
 		if (unlikely(!key))
 			return fail_segment(stream);
-		if (wire->source_stag & IWARP_SYNC_BIT) {
+		if (wire->source_stag & RKEY_SYNC_BIT) {
 			if (!iwarp_sync_has_room(stream, key))
 				return false;
 			iwarp_sync_want(stream, key);

@@ -5,15 +5,15 @@
  */
 #include "stream.h"
 
-#define REMOTE_RIGHTS	(IWARP_REMOTE_READ | IWARP_REMOTE_WRITE)
+#define REMOTE_RIGHTS	(RKEY_REMOTE_READ | RKEY_REMOTE_WRITE)
 
-static struct iwarp_key *find_key(struct iwarp_stream *stream, u32 stag)
+static struct rkey *find_key(struct iwarp_stream *stream, u32 stag)
 {
-	struct iwarp_key *key = stream->recent_key;
+	struct rkey *key = stream->recent_key;
 
 	if (unlikely(!key || key->stag != stag)) {
 		iwarp_access_end(stream);
-		key = iwarp_key_find(stag);
+		key = rkey_find(stag);
 		stream->recent_key = key;
 	}
 	return key && !READ_ONCE(key->revoked) ? key : NULL;
@@ -22,18 +22,18 @@ static struct iwarp_key *find_key(struct iwarp_stream *stream, u32 stag)
 void iwarp_access_end(struct iwarp_stream *stream)
 {
 	if (stream->recent_key)
-		iwarp_key_release(stream->recent_key);
+		rkey_release(stream->recent_key);
 	stream->recent_key = NULL;
 	stream->grant.rights = 0;
 }
 
 /* DDP checks a WRITE and RDMAP a READ, and each has its own codes. */
-static struct iwarp_key *deny(struct iwarp_fault *fault, unsigned int right, int error,
+static struct rkey *deny(struct iwarp_fault *fault, unsigned int right, int error,
 			      u16 read_code, u16 write_code)
 {
 	fault->error = error;
 	if (right & REMOTE_RIGHTS)
-		fault->code = right == IWARP_REMOTE_READ ? read_code : write_code;
+		fault->code = right == RKEY_REMOTE_READ ? read_code : write_code;
 	else
 		fault->code = IWARP_TERM_LOCAL;
 	return NULL;
@@ -46,11 +46,11 @@ static bool connection_allows(const struct iwarp_stream *stream, unsigned int ri
 }
 
 /* For iwarp_access(), when the last grant does not cover the request. */
-struct iwarp_key *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
+struct rkey *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
 				    unsigned int right, struct iwarp_fault *fault)
 {
-	bool sync = (right & REMOTE_RIGHTS) && (stag & IWARP_SYNC_BIT);
-	struct iwarp_key *key = find_key(stream, sync ? stag & ~IWARP_SYNC_BIT : stag);
+	bool sync = (right & REMOTE_RIGHTS) && (stag & RKEY_SYNC_BIT);
+	struct rkey *key = find_key(stream, sync ? stag & ~RKEY_SYNC_BIT : stag);
 	u64 end;
 
 	if (unlikely(!key))
@@ -88,7 +88,7 @@ enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_wor
 	u64 length = 0;
 
 	if (work->flags & IWARP_WORK_INLINE) {
-		if (right != IWARP_LOCAL_READ || (work->flags & IWARP_WORK_BUFFER))
+		if (right != RKEY_LOCAL_READ || (work->flags & IWARP_WORK_BUFFER))
 			return IWARP_LOCAL_OPERATION;
 		return work->length > IWARP_MAX_INLINE ? IWARP_LOCAL_LENGTH : IWARP_SUCCESS;
 	}

@@ -2,10 +2,10 @@
 /* The table of STags, and the counters behind each. Lookups take no lock. */
 #include <linux/rhashtable.h>
 
-#include "engine.h"
+#include "rkey.h"
 
 struct key_entry {
-	struct iwarp_key key;
+	struct rkey key;
 	struct rhash_head link;
 	refcount_t holds;	/* one for the table, and one for each use of the region */
 	struct completion idle;
@@ -22,22 +22,22 @@ static const struct rhashtable_params table_params = {
 static struct rhashtable table;
 static atomic64_t last_serial;
 
-static struct key_entry *to_entry(struct iwarp_key *key)
+static struct key_entry *to_entry(struct rkey *key)
 {
 	return container_of(key, struct key_entry, key);
 }
 
-int iwarp_keys_init(void)
+int rkeys_init(void)
 {
 	return rhashtable_init(&table, &table_params);
 }
 
-void iwarp_keys_exit(void)
+void rkeys_exit(void)
 {
 	rhashtable_destroy(&table);
 }
 
-struct iwarp_key *iwarp_key_create(const struct iwarp_key_attr *attr)
+struct rkey *rkey_create(const struct rkey_attr *attr)
 {
 	struct key_entry *entry = kzalloc(sizeof(*entry), GFP_KERNEL_ACCOUNT);
 	int err;
@@ -50,7 +50,7 @@ struct iwarp_key *iwarp_key_create(const struct iwarp_key_attr *attr)
 	init_completion(&entry->idle);
 
 	do {
-		entry->key.stag = get_random_u32_above(IWARP_SYNC_BIT) & ~IWARP_SYNC_BIT;
+		entry->key.stag = get_random_u32_above(RKEY_SYNC_BIT) & ~RKEY_SYNC_BIT;
 		err = rhashtable_lookup_insert_fast(&table, &entry->link, table_params);
 	} while (err == -EEXIST);
 	if (err) {
@@ -60,29 +60,29 @@ struct iwarp_key *iwarp_key_create(const struct iwarp_key_attr *attr)
 	return &entry->key;
 }
 
-u32 iwarp_key_stag(const struct iwarp_key *key)
+u32 rkey_number(const struct rkey *key)
 {
 	return key->stag;
 }
 
-void iwarp_key_revoke(struct iwarp_key *key)
+void rkey_revoke(struct rkey *key)
 {
 	WRITE_ONCE(key->revoked, true);
 }
 
-void iwarp_key_destroy(struct iwarp_key *key)
+void rkey_destroy(struct rkey *key)
 {
 	struct key_entry *entry = to_entry(key);
 
-	iwarp_key_revoke(key);
+	rkey_revoke(key);
 	rhashtable_remove_fast(&table, &entry->link, table_params);
-	iwarp_key_release(key);
+	rkey_release(key);
 	/* Storage may be frozen for as long as its administrator likes: this is no hung task. */
 	wait_for_completion_state(&entry->idle, TASK_IDLE);
 	kfree_rcu(entry, rcu);
 }
 
-struct iwarp_key *iwarp_key_find(u32 stag)
+struct rkey *rkey_find(u32 stag)
 {
 	struct key_entry *entry;
 
@@ -91,25 +91,25 @@ struct iwarp_key *iwarp_key_find(u32 stag)
 	return entry && refcount_inc_not_zero(&entry->holds) ? &entry->key : NULL;
 }
 
-void iwarp_key_hold(struct iwarp_key *key)
+void rkey_hold(struct rkey *key)
 {
 	refcount_inc(&to_entry(key)->holds);
 }
 
-void iwarp_key_release(struct iwarp_key *key)
+void rkey_release(struct rkey *key)
 {
 	if (refcount_dec_and_test(&to_entry(key)->holds))
 		complete(&to_entry(key)->idle);
 }
 
-static struct iwarp_traffic __percpu *traffic_of(const struct iwarp_key *key, bool write)
+static struct rkey_traffic __percpu *traffic_of(const struct rkey *key, bool write)
 {
 	return write ? &key->attr.stats->write : &key->attr.stats->read;
 }
 
-void iwarp_key_count(struct iwarp_key *key, bool write, u32 bytes, bool last, u64 latency_ns)
+void rkey_count(struct rkey *key, bool write, u32 bytes, bool last, u64 latency_ns)
 {
-	struct iwarp_traffic __percpu *traffic;
+	struct rkey_traffic __percpu *traffic;
 
 	if (!key->attr.stats)
 		return;
@@ -119,16 +119,16 @@ void iwarp_key_count(struct iwarp_key *key, bool write, u32 bytes, bool last, u6
 		return;
 	this_cpu_inc(traffic->requests);
 	this_cpu_add(traffic->latency_ns, latency_ns);
-	this_cpu_inc(traffic->latency[min(fls64(latency_ns / SZ_1K), IWARP_LATENCY_BUCKETS - 1)]);
+	this_cpu_inc(traffic->latency[min(fls64(latency_ns / SZ_1K), RKEY_LATENCY_BUCKETS - 1)]);
 }
 
-void iwarp_key_count_error(struct iwarp_key *key, bool write)
+void rkey_count_error(struct rkey *key, bool write)
 {
 	if (key->attr.stats)
 		this_cpu_inc(traffic_of(key, write)->errors);
 }
 
-void iwarp_key_count_sync(struct iwarp_key *key)
+void rkey_count_sync(struct rkey *key)
 {
 	if (key->attr.stats)
 		this_cpu_inc(key->attr.stats->syncs);

@@ -148,7 +148,7 @@ TRACE_EVENT(iwarp_closed,
 
 /* From kernel/include, which is on the include path. */
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH ../iwarp
+#define TRACE_INCLUDE_PATH ../iwarp/stream
 #undef TRACE_INCLUDE_FILE
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

@@ -76,11 +76,11 @@ static enum iwarp_status check(struct iwarp_stream *stream, struct iwarp_work *w
 	case IWARP_OP_SEND:
 	case IWARP_OP_SEND_INVALIDATE:
 	case IWARP_OP_WRITE:
-		return iwarp_work_check(stream, work, IWARP_LOCAL_READ);
+		return iwarp_work_check(stream, work, RKEY_LOCAL_READ);
 	case IWARP_OP_READ:
 		if (!stream->terms.ord)
 			return IWARP_LOCAL_OPERATION;
-		return iwarp_work_check(stream, work, IWARP_LOCAL_WRITE);
+		return iwarp_work_check(stream, work, RKEY_LOCAL_WRITE);
 	default:
 		return IWARP_LOCAL_OPERATION;
 	}

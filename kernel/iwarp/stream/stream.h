@@ -14,7 +14,7 @@
 #define FLASHNET_IWARP_STREAM_H
 
 #include "host.h"
-#include "wire.h"
+#include "../../wire/framing.h"
 
 /* What the handshake settled. */
 struct iwarp_terms {
@@ -71,7 +71,7 @@ struct iwarp_request {
 struct iwarp_chunk {
 	struct iwarp_chunk *next;
 	struct iwarp_stream *stream;
-	struct iwarp_key *key;		/* whose region has @get; it or a later chunk holds it */
+	struct rkey *key;		/* whose region has @get; it or a later chunk holds it */
 	struct iwarp_read *read;	/* the message is this one's response, */
 	struct iwarp_request *request;	/* or else this */
 	atomic_t state;			/* shared with the region's completion */
@@ -145,7 +145,7 @@ struct iwarp_place {
 	unsigned int nr_deferred;
 	unsigned int nr_ready;
 	unsigned int nr_staged;
-	struct iwarp_key *job_key;	/* held */
+	struct rkey *job_key;	/* held */
 	unsigned int job_placed;
 	int job_error;
 	struct region_put puts[IWARP_MAX_STAGED];
@@ -154,12 +154,12 @@ struct iwarp_place {
 
 #define IWARP_SYNC_KEYS		8
 
-struct iwarp_key_set {
+struct iwarp_rkey_set {
 	unsigned int nr;
-	struct iwarp_key *keys[IWARP_SYNC_KEYS];	/* held */
+	struct rkey *keys[IWARP_SYNC_KEYS];	/* held */
 };
 
-struct iwarp_key_sync {
+struct iwarp_rkey_sync {
 	struct region_sync request;
 	struct iwarp_stream *stream;
 };
@@ -170,10 +170,10 @@ struct iwarp_sync {
 	u32 finished;			/* never reaches a round that failed */
 	int error;
 	struct iwarp_fault last_write;	/* to blame if nothing waits */
-	struct iwarp_key_set wanted;
-	struct iwarp_key_set running;
+	struct iwarp_rkey_set wanted;
+	struct iwarp_rkey_set running;
 	atomic_t pending;		/* of @requests, which the regions have */
-	struct iwarp_key_sync requests[IWARP_SYNC_KEYS];
+	struct iwarp_rkey_sync requests[IWARP_SYNC_KEYS];
 };
 
 /* The peer's READs: [answered, fetched) have chunks, [fetched, received) wait. */
@@ -261,7 +261,7 @@ struct iwarp_stream {
 	const void *domain;
 	struct iwarp_terms terms;
 	u64 now_ns;			/* the host sets it before each step */
-	struct iwarp_key *recent_key;	/* held until the end of the step */
+	struct rkey *recent_key;	/* held until the end of the step */
 	struct iwarp_grant grant;	/* by that key */
 
 	bool polls;			/* the host sets it if it has CPU time to spare */
@@ -339,7 +339,7 @@ void iwarp_stream_fail(struct iwarp_stream *stream, enum iwarp_blame blame,
 void iwarp_stream_peer_closed(struct iwarp_stream *stream);
 
 /* stream_access.c */
-struct iwarp_key *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
+struct rkey *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
 				    unsigned int right, struct iwarp_fault *fault);
 void iwarp_access_end(struct iwarp_stream *stream);
 enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_work *work,
@@ -347,7 +347,7 @@ enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_wor
 struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset);
 
 /* The key, if the last grant covers this too; or else NULL, which says nothing. */
-static __always_inline struct iwarp_key *iwarp_granted(const struct iwarp_stream *stream, u32 stag,
+static __always_inline struct rkey *iwarp_granted(const struct iwarp_stream *stream, u32 stag,
 						       u64 addr, u32 len, unsigned int right)
 {
 	const struct iwarp_grant *grant = &stream->grant;
@@ -363,7 +363,7 @@ static __always_inline struct iwarp_key *iwarp_granted(const struct iwarp_stream
  * Returns the key, which is good until the next call or the end of the step, or
  * else NULL with the error and the code in @fault.
  */
-static __always_inline struct iwarp_key *iwarp_access(struct iwarp_stream *stream, u32 stag,
+static __always_inline struct rkey *iwarp_access(struct iwarp_stream *stream, u32 stag,
 						      u64 addr, u32 len, unsigned int right,
 						      struct iwarp_fault *fault)
 {
@@ -371,7 +371,7 @@ static __always_inline struct iwarp_key *iwarp_access(struct iwarp_stream *strea
 	       iwarp_access_anew(stream, stag, addr, len, right, fault);
 }
 
-static inline u64 iwarp_key_pos(const struct iwarp_key *key, u64 addr)
+static inline u64 rkey_pos(const struct rkey *key, u64 addr)
 {
 	return key->attr.start + (addr - key->attr.base);
 }
@@ -404,8 +404,8 @@ bool iwarp_place_flush(struct iwarp_stream *stream);
 void iwarp_place_drop_unready(struct iwarp_stream *stream);
 
 /* stream_sync.c */
-bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct iwarp_key *key);
-void iwarp_sync_want(struct iwarp_stream *stream, struct iwarp_key *key);
+bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *key);
+void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *key);
 void iwarp_sync_start(struct iwarp_stream *stream);
 
 /* The round that covers all that is wanted so far. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The MPA request and reply frames. */
-#include "wire.h"
+#include "framing.h"
 
 #define MPA_KEY_SIZE		16
 #define MPA_FLAGS_AT		16
