@@ -16,13 +16,16 @@ enum contigfs_scrub_damage {
 	CONTIGFS_DAMAGE_OTHER,		/* belongs to no inode */
 };
 
-/* Start from all zeros, and pass the result back in until @done is set. */
+/*
+ * Checks the next few blocks that are in use. Start from all zeros, and pass the result back in
+ * until @done is set.
+ */
 struct contigfs_scrub_step {
 	__u64 cursor[2];
-	__u64 checked;		/* blocks of 4 KiB so far */
+	__u64 checked;		/* blocks of 4 KiB that all steps have checked */
 	__u64 total;		/* blocks in use now */
 	__u32 done;
-	__u32 damage;		/* what this step found; the next three describe it */
+	__u32 damage;		/* enum contigfs_scrub_damage; the next three say where */
 	__u64 ino;
 	__u64 block;
 	__u64 count;
@@ -32,7 +35,7 @@ struct contigfs_scrub_step {
 /* Checks the superblocks, the segment table and the map. The kernel's log gets every problem. */
 struct contigfs_scrub_pool {
 	__u64 problems;
-	char first[256];
+	char first[256];	/* the text of the first problem */
 	__u64 reserved[4];	/* zeros */
 };
 

@@ -2,10 +2,11 @@
 /*
  * The administrator's interface: ioctls on /dev/flashnet, for CAP_SYS_ADMIN.
  *
- * Structures grow at the end. The kernel goes by a command's number, and takes the size in the
- * command as the caller's: what is missing counts as zeros, and what the kernel does not know
- * must be zeros (E2BIG). Reserved fields and unknown flags must be zero too (EINVAL). Strings end
- * in a NUL. The layout is the same for 32-bit and 64-bit callers.
+ * Structures grow at the end. The kernel selects a command by its number alone, and takes the size
+ * that is encoded in the command as the size of the caller's structure. Fields that the caller
+ * lacks count as zeros, and fields that the kernel does not know must be zeros (E2BIG). Reserved
+ * fields and unknown flags must be zero too (EINVAL). Strings end in a NUL. The layout is the same
+ * for 32-bit and 64-bit callers.
  *
  * To list things, start with @id 0. Each call returns the first item whose id is @id or larger,
  * and sets @id to it; add one and call again, until ENOENT. All other fields are output.
@@ -37,7 +38,10 @@ struct flashnet_address {
 	__u16 reserved;
 };
 
-/* An IPv4 network is mapped too, so 96 is added to its length. No other one holds IPv4 peers. */
+/*
+ * An IPv4 network is mapped too, so 96 is added to its prefix length. An IPv6 network with a
+ * shorter prefix, such as ::/0, matches no IPv4 peer.
+ */
 struct flashnet_network {
 	__u8 ip[16];
 	__u32 prefix_len;
@@ -80,12 +84,12 @@ struct flashnet_listener_info {
 
 #define FLASHNET_EXPORT_WRITE		(1U << 0)
 #define FLASHNET_EXPORT_PUBLIC		(1U << 1)	/* needed to take writes from anyone */
-/* Since version 2. Clients that act as root pass no permission check that others would fail. */
+/* Since version 2. Clients that act as root get no capabilities, so permission bits bind them. */
 #define FLASHNET_EXPORT_UNPRIVILEGED	(1U << 2)
 /* Since version 2. Serves only what every local user may reach and read. Excludes WRITE. */
 #define FLASHNET_EXPORT_WORLD_READABLE	(1U << 3)
 
-/* A new setting takes a flag or a reserved field, so that older programs can tell that it is set. */
+/* A new setting takes a flag or a reserved field, so that older programs can see it is set. */
 struct flashnet_export_config {
 	__u32 flags;				/* FLASHNET_EXPORT_* */
 	__u32 uid;				/* whom clients act as */
@@ -93,7 +97,7 @@ struct flashnet_export_config {
 	__u32 nr_allow;				/* 0 admits every address */
 	struct flashnet_network allow[FLASHNET_MAX_ALLOW];
 	char name[FLASHNET_MAX_NAME + 1];
-	/* Where the identity and the secret came from. The kernel only hands these back. */
+	/* Where the identity and the secret came from. The kernel only stores and lists these. */
 	char user[256];
 	char key_file[FLASHNET_MAX_PATH + 1];
 	__u64 reserved[8];
@@ -104,10 +108,10 @@ struct flashnet_export_config {
  * EMEDIUMTYPE (not on contigfs), EEXIST (the name is taken), ENXIO (not a regular file), EXDEV (a
  * mount point), EACCES (for that identity), EROFS, or ENOKEY (writable by anyone, but not public).
  *
- * Since version 2, what is exported is the path that leads to @dir_fd now, from the caller's root.
- * It is looked up again for each request, and no symbolic link is followed. That adds the errors
- * ENAMETOOLONG and ESTALE (no path leads to @dir_fd). The result is FLASHNET_STATE_PRIVATE in
- * place of 0 if the new export is in that state.
+ * Since version 2, the export is a path: the one that leads from the caller's root to @dir_fd at
+ * the time of the call. It is looked up again for each request, and no symbolic link is followed.
+ * That adds the errors ENAMETOOLONG and ESTALE (no path leads to @dir_fd). The ioctl returns
+ * FLASHNET_STATE_PRIVATE in place of 0 if the new export is in that state.
  */
 struct flashnet_register {
 	struct flashnet_export_config config;
@@ -140,9 +144,9 @@ struct flashnet_update {
 };
 
 /*
- * Returns once nothing more is read or placed under the export's keys, and its mount is free. A
- * frozen pool's mount may stay busy until the thaw. A fatal signal ends the wait, but the export
- * is gone all the same.
+ * Returns once nothing more is read or written under the export's rkeys, and the export has let go
+ * of its mount. A frozen pool's mount may stay busy until the thaw. A fatal signal ends the wait,
+ * but the export is gone all the same.
  */
 struct flashnet_unregister {
 	char name[FLASHNET_MAX_NAME + 1];
@@ -150,7 +154,10 @@ struct flashnet_unregister {
 	__u32 reserved;
 };
 
-/* Bucket n counts times below 1024 << n nanoseconds that fit no earlier one; the last, the rest. */
+/*
+ * @latency_ns is the sum of all latencies, and @latency their histogram. A request counts in the
+ * first bucket n for which it took less than 1024 << n nanoseconds, or else in the last bucket.
+ */
 struct flashnet_traffic {
 	__u64 requests;
 	__u64 bytes;
@@ -163,7 +170,7 @@ struct flashnet_traffic {
 #define FLASHNET_STATE_SECRET		(1U << 1)
 /* Since version 2. The path leads to nothing that could be served. */
 #define FLASHNET_STATE_MISSING		(1U << 2)
-/* Since version 2. WORLD_READABLE, and serves nothing: some local user may not reach or open it. */
+/* Since version 2. The export is WORLD_READABLE, but some local user may not read its path. */
 #define FLASHNET_STATE_PRIVATE		(1U << 3)
 
 struct flashnet_export_info {
@@ -177,7 +184,7 @@ struct flashnet_export_info {
 	struct flashnet_traffic write;
 	struct flashnet_export_config config;
 	char path[FLASHNET_MAX_PATH + 1];	/* as it was registered */
-	__u32 mount_len;			/* that much of @path was the mount point */
+	__u32 mount_len;			/* length of the mount point in @path */
 	__u32 reserved;
 };
 
@@ -207,7 +214,7 @@ enum flashnet_disconnect_by {
 	FLASHNET_DISCONNECT_ALL		= 3,
 };
 
-/* Returns once nothing more is read or placed for those connections. */
+/* Returns once nothing more is read or written for those connections. */
 struct flashnet_disconnect {
 	__u64 id;
 	struct flashnet_network network;

@@ -33,10 +33,12 @@
 
 /*
  * An rkey addresses its file from 0, is even, and is valid only on the connection that got it.
- * Holes and whatever lies past the end read as zeros. A WRITE past the end gets Terminate.
+ * Holes and whatever lies past the end read as zeros. A WRITE past the end gets Terminate, unless
+ * FLASHNET_FEATURE_GROW is in force.
  *
- * A non-empty READ under the sync key is an fdatasync, after the connection's earlier WRITEs.
- * A WRITE under it is durable before any later READ is answered or request is carried out.
+ * This macro gives the file's sync rkey. A non-empty READ under the sync rkey is an fdatasync,
+ * after the connection's earlier WRITEs. A WRITE under it is durable before any later READ is
+ * answered or request is carried out.
  */
 #define FLASHNET_SYNC_KEY(rkey)	((rkey) | 1U)
 
@@ -44,8 +46,8 @@
  * A feature is in force if both hello and welcome have its bit. SETATTR, DIRECTORIES and LINGER
  * only tell the client what it may ask for, so the node goes by its own bit alone.
  */
-#define FLASHNET_FEATURE_ATOMICS	(1U << 0)	/* set aside */
-#define FLASHNET_FEATURE_APPEND		(1U << 1)	/* set aside */
+#define FLASHNET_FEATURE_ATOMICS	(1U << 0)	/* reserved */
+#define FLASHNET_FEATURE_APPEND		(1U << 1)	/* reserved */
 #define FLASHNET_FEATURE_NOTIFY		(1U << 2)	/* the node may send notices */
 #define FLASHNET_FEATURE_SETATTR	(1U << 3)	/* SETATTR, and PUBLISH with KEEP_MODE */
 #define FLASHNET_FEATURE_DIRECTORIES	(1U << 4)	/* directory handles */
@@ -64,7 +66,7 @@ enum flashnet_status {
 	FLASHNET_ERR_NO_EXPORT		= 7,	/* ENOENT: none, or not for this client */
 	FLASHNET_ERR_READ_ONLY		= 8,	/* EROFS */
 	FLASHNET_ERR_BAD_HANDLE		= 9,	/* EBADF */
-	FLASHNET_ERR_STALE		= 10,	/* ESTALE: another file now, or revoked */
+	FLASHNET_ERR_STALE		= 10,	/* ESTALE: file replaced or export revoked */
 	FLASHNET_ERR_NOT_FOUND		= 11,	/* ENOENT */
 	FLASHNET_ERR_EXISTS		= 12,	/* EEXIST */
 	FLASHNET_ERR_ACCESS		= 13,	/* EACCES */
@@ -94,7 +96,7 @@ enum flashnet_type {
 	FLASHNET_TYPE_OTHER	= 4,	/* a device, FIFO, socket or mount point */
 };
 
-/* Names one file for good, across renames and reboots. */
+/* Identifies one file permanently, across renames and reboots. */
 struct flashnet_wire_id {
 	__be64 volume;
 	__be64 inode;
@@ -132,11 +134,11 @@ struct flashnet_wire_file {
 /*
  * The private data of the MPA request, followed by @path_len bytes of path.
  *
- * The short way in: with a path, the node opens that file and the welcome carries its rkey, so
- * the client needs no SEND at all. It cannot reach an export that has a secret.
+ * If there is a path, the node opens that file and the welcome carries its rkey, so the client
+ * needs no SEND at all. An export that has a secret cannot be opened this way.
  *
  * @session is a random value that a client uses for all its connections to a node, and @serial
- * tells those apart. Only REOPEN and RECOVER look at them. All zeros is no session.
+ * tells those apart. Only REOPEN and RECOVER look at them. All zeros means no session.
  */
 struct flashnet_wire_hello {
 	__be32 magic;
@@ -168,14 +170,17 @@ struct flashnet_wire_welcome {
  * The node answers each request once, and sends nothing else but notices. A client may have as many
  * requests unanswered as the welcome has credits, with a receive posted for each; one more ends
  * the connection. Requests are carried out and answered in order, each after the WRITEs that
- * preceded it, so send many at once: those that must be durable then share a commit. They are
- * not ordered against READs, nor against later WRITEs: wait for a file's READs before its CLOSE
- * or a STAT that is to vouch for them, and for the reply to RESIZE before writing past the old end.
+ * preceded it. Requests that are sent together share one commit to flash.
+ *
+ * Requests are not ordered against READs, nor against later WRITEs. So wait for a file's READs
+ * before sending its CLOSE, or a STAT that checks whether the file changed under them. Wait for
+ * the reply to RESIZE before writing past the old end.
  *
  * A path is "EXPORT" or "EXPORT/NAME/...". Empty components and "." are skipped, ".." is refused.
  *
  * A path may instead start at an open directory, and is then "NAME/...", or empty for that
- * directory. Its handle is the header's. PUBLISH, and RENAME for its new path, have it in the body.
+ * directory. The directory's handle goes into the header. For PUBLISH, and for RENAME's new path,
+ * it goes into the body.
  */
 struct flashnet_wire_header {
 	__be16 op;		/* enum flashnet_op; the reply repeats it */
@@ -186,7 +191,10 @@ struct flashnet_wire_header {
 	__be16 body_len;
 } __attribute__((packed));
 
-/* "Durable" below means: on flash before the reply is sent. */
+/*
+ * Each comment gives the parts of the request, then "->", then the parts of the reply. "body auth"
+ * is a struct flashnet_wire_auth. "Durable" means that the result is on flash before the reply.
+ */
 enum flashnet_op {
 	/* body auth -> body proof. Unlocks every export that has this secret. */
 	FLASHNET_OP_AUTH	= 1,
@@ -214,21 +222,21 @@ enum flashnet_op {
 	FLASHNET_OP_REMOVE	= 10,
 	/* handle -> body file, with the verifier as it is after the fsync */
 	FLASHNET_OP_SYNC	= 11,
-	/* handle -> body attr. Does not sync. The handle and its keys are gone in any case. */
+	/* handle -> body attr. Does not sync. The handle and its rkeys are gone in any case. */
 	FLASHNET_OP_CLOSE	= 12,
 	/* handle, body cursor (a byte offset) -> body batch, tail extents that hold data */
 	FLASHNET_OP_EXTENTS	= 13,
 	/*
 	 * handle, body publish, tail path -> body attr. Gives a temporary file its name, in place
-	 * of any file there: atomic, and durable with all its data. The handle stays open. Unless
-	 * with KEEP_MODE, nobody gets to read it who could not read the file that it replaces,
+	 * of any file there: atomic, and durable with all its data. The handle stays open.
+	 * Without KEEP_MODE, nobody gets to read it who could not read the file that it replaces,
 	 * except the export's user, who wrote it.
 	 */
 	FLASHNET_OP_PUBLISH	= 14,
 	/*
 	 * body recover -> body outcome. Ends another connection of this session: once answered,
-	 * nothing sent on that one takes effect any more. NO_CONNECTION promises the same, but
-	 * the node knows nothing of it: it rebooted, or has stopped lingering.
+	 * nothing sent on that one takes effect any more. NO_CONNECTION gives the same guarantee,
+	 * but no outcome: the node has rebooted, or the time set by LINGER has passed.
 	 */
 	FLASHNET_OP_RECOVER	= 15,
 	/* handle, body extent -> body file. Makes a hole; keeps the size. Needs a sync. */
@@ -236,8 +244,9 @@ enum flashnet_op {
 	/* handle, or tail path, body setattr -> body attr. All of it or nothing. Durable. */
 	FLASHNET_OP_SETATTR	= 17,
 	/*
-	 * body linger -> body linger, as granted. Says how long after its end this connection's
-	 * files are kept for REOPEN, and its outcome for RECOVER. With 0 they go at once.
+	 * body linger -> body linger, with the time that the node allows. Says how long after its
+	 * end this connection's files are kept for REOPEN, and its outcome for RECOVER. With 0
+	 * they go at once.
 	 */
 	FLASHNET_OP_LINGER	= 18,
 };
@@ -250,8 +259,8 @@ enum flashnet_notice {
 	FLASHNET_FIRST_NOTICE		= 0x8000,
 	/*
 	 * body short_read. Comes just ahead of the response to a READ that reaches past the end of
-	 * its file, unless that is under a sync key. If the file shrinks too late for a notice, the
-	 * READ fails with BUSY instead, and may be sent again.
+	 * its file, unless the READ is under a sync rkey. If the file shrinks too late for a
+	 * notice, the READ fails with BUSY instead, and may be sent again.
 	 */
 	FLASHNET_NOTICE_SHORT_READ	= FLASHNET_FIRST_NOTICE,
 };
@@ -283,9 +292,9 @@ enum flashnet_notice {
 /* PUBLISH */
 #define FLASHNET_PUBLISH_NOREPLACE	(1U << 0)
 #define FLASHNET_PUBLISH_MTIME		(1U << 1)	/* set the modification time */
-#define FLASHNET_PUBLISH_KEEP_MODE	(1U << 2)	/* its own, whatever it replaces */
+#define FLASHNET_PUBLISH_KEEP_MODE	(1U << 2)	/* keep the new file's permissions */
 
-/* SETATTR. Each flag says that a field counts. */
+/* SETATTR. Each flag selects a field to be set. */
 #define FLASHNET_SETATTR_MODE		(1U << 0)
 #define FLASHNET_SETATTR_MTIME		(1U << 1)
 
@@ -352,7 +361,7 @@ struct flashnet_wire_rename {
 } __attribute__((packed));
 
 struct flashnet_wire_publish {
-	__be64 verifier;	/* from CREATE; LOST_WRITES, and no name, if it has changed */
+	__be64 verifier;	/* from CREATE; if it has changed, the result is LOST_WRITES */
 	__be64 mtime_sec;
 	__be32 mtime_nsec;
 	__be32 directory;	/* the handle at which the path starts, or 0 */
@@ -373,7 +382,7 @@ struct flashnet_wire_short_read {
 	__be32 read_msn;	/* the READ's DDP message number: the first READ is 1 */
 	__be32 rkey;
 	__be64 offset;		/* at which the READ starts */
-	__be64 size;		/* of the file; the response has zeros or later bytes from here on */
+	__be64 size;		/* of the file; ignore the response's bytes from here on */
 } __attribute__((packed));
 
 struct flashnet_wire_recover {
@@ -395,8 +404,8 @@ enum flashnet_failed {
 struct flashnet_wire_outcome {
 	__be16 failed;		/* enum flashnet_failed */
 	__be16 status;		/* why it failed */
-	__be32 rkey;		/* that it used, with the sync bit */
-	__be64 offset;		/* of a byte in its range */
+	__be32 rkey;		/* the rkey or sync rkey that it used */
+	__be64 offset;		/* of some byte in the range that failed */
 	__be32 read_msn;	/* for a READ, its DDP message number: the first READ is 1 */
 	__be32 executed;
 	__u8 results[FLASHNET_MAX_CREDITS];
