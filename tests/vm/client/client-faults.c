@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../user/lib/include/flashnet.h"
+#include "../../../user/lib/include/flashnet.h"
 
 #define REAL(function)	((typeof(&(function)))dlsym(RTLD_NEXT, #function))
 

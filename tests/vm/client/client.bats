@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The flashnet command and the fio engine.
 
-load client
+load ../client
 
 # make_tree DIRECTORY FILES
 make_tree() {

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # A reader gets only bytes that somebody wrote, and can tell whether they are of one version.
 
-load client
+load ../client
 
 DISKS=256M
 DISK='0 524288 linear /dev/nvme0n1 0'

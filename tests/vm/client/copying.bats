@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # get, put, mv and rm beside cp, mv and rm, and where they differ on purpose.
 
-load client
+load ../client
 bats_require_minimum_version 1.5.0
 
 DISKS=256M
 OPEN=$NODE/open
 
 setup_file() {
-	cc -D_GNU_SOURCE -shared -fPIC -o "$BATS_FILE_TMPDIR/faults.so" "$ROOT/tests/vm/client-faults.c"
+	cc -D_GNU_SOURCE -shared -fPIC -o "$BATS_FILE_TMPDIR/faults.so" "$ROOT/tests/vm/client/client-faults.c"
 }
 
 enter_scratch() {
@@ -49,7 +49,7 @@ same_trees() {
 }
 
 @test "awkward situations end as they do with cp, mv and rm" {
-	situations() { "$PYTHON" "$ROOT/tests/vm/situations.py" "$1" "$BATS_TEST_TMPDIR" "${@:2}"; }
+	situations() { "$PYTHON" "$ROOT/tests/vm/client/situations.py" "$1" "$BATS_TEST_TMPDIR" "${@:2}"; }
 
 	enter_scratch
 	situations prepare

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # libflashnet and the flashnet command, when requests fail, files change and the node goes away.
 
-load client
+load ../client
 
 DISKS=256M
 

@@ -3,7 +3,7 @@
 
 bats_require_minimum_version 1.5.0
 
-load client
+load ../client
 
 DISKS=64M
 
@@ -18,7 +18,7 @@ size_of() {
 
 @test "jobs leave the same files, do the same IO and end the same way as on local files" {
 	mkdir "$WORK/table"
-	"$PYTHON" "$ROOT/tests/vm/fio_jobs.py" "$ENGINE" "$NODE" open "$WORK/table"
+	"$PYTHON" "$ROOT/tests/vm/client/fio_jobs.py" "$ENGINE" "$NODE" open "$WORK/table"
 	flashnet rm -r "$NODE/open/before"
 }
 

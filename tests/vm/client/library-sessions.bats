@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # What a session of libflashnet outlives, long paths, and attributes.
 
-load library-sessions
+load ../library-sessions
 
 DISKS=256M
 
@@ -28,7 +28,7 @@ requests() {
 }
 
 @test "the library says what an older node lacks" {
-	"$PYTHON" tests/vm/old_node.py "$NODE" >"$WORK/port" 3>&- &
+	"$PYTHON" tests/vm/client/old_node.py "$NODE" >"$WORK/port" 3>&- &
 	eventually test -s "$WORK/port"
 	run_check session-check "127.0.0.1:$(<"$WORK/port")" old-node
 }

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # The refusals of access.bats, as a client on the verbs transport meets them.
 
-load client
+load ../client
 
 DISKS=256M
 KEY=$WORK/key

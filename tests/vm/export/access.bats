@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Who may use an export, and what stays out of reach.
 
-load client
+load ../client
 
 DISKS=256M
 KEY=$WORK/key
@@ -17,7 +17,7 @@ prepare_guest() {
 }
 
 plain_client() {
-	"$PYTHON" -B "$BATS_TEST_DIRNAME/access.py" "$@"
+	PYTHONPATH=$ROOT/tests/vm "$PYTHON" -B "$BATS_TEST_DIRNAME/access.py" "$@"
 }
 
 @test "the short way in needs no SEND, and a bad hello is refused" {

@@ -2,7 +2,7 @@
 # Identities, keys and paths hold across save and restore, and status says what is wrong.
 
 bats_require_minimum_version 1.5.0
-load client
+load ../client
 
 DISKS=256M
 FIXTURE=$ROOT/tests/fixtures/config-2.json

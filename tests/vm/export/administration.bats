@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # What flashnet-ctl shows, saves and restores.
 
-load client
+load ../client
 
 DISKS=256M
 FIXTURE=$ROOT/tests/fixtures/config-1.json

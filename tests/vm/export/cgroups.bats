@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # A cgroup's limits hold for it, and for nobody else.
 
-load client
+load ../client
 
 DISKS='256M 32M'
 GROUP=/sys/fs/cgroup/limited

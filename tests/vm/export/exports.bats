@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # What an export serves and changes, and how it follows its path.
 
-load client
+load ../client
 
 DISKS="256M 256M"
 
@@ -12,7 +12,7 @@ prepare_guest() {
 }
 
 check() {
-	"$PYTHON" -B "$BATS_TEST_DIRNAME/exports.py" "$@"
+	PYTHONPATH=$ROOT/tests/vm "$PYTHON" -B "$BATS_TEST_DIRNAME/exports.py" "$@"
 }
 
 state_is() {

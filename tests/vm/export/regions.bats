@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # The ways by which remote reads and writes go past the page cache, or into it.
 
-load client
+load ../client
 
 # disk_stat FIELD: 3 is the sectors read.
 disk_stat() {

@@ -2,9 +2,9 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # What becomes of a client's files when its connection ends, and who gets a connection at all.
 
-load client
-load memory
-load rdma
+load ../client
+load ../memory
+load ../rdma
 
 DISKS=256M
 MEMORY=$(scaled 256M 400M)
@@ -20,7 +20,7 @@ prepare_guest() {
 }
 
 check() {
-	STRANGER=$STRANGER "$PYTHON" -B "$BATS_TEST_DIRNAME/sessions.py" "$@"
+	STRANGER=$STRANGER PYTHONPATH=$ROOT/tests/vm "$PYTHON" -B "$BATS_TEST_DIRNAME/sessions.py" "$@"
 }
 
 @test "temporary, replaced and removed files last for the time that was asked" {

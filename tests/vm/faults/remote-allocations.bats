@@ -2,8 +2,8 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # The one fault of remote-faults.bats's kind that needs the debug kernel.
 
-load contigfs
-load loads
+load ../contigfs
+load ../loads
 
 # fail_allocations PERCENT: those of kernel threads, which pass the mark on to new ones. kswapd is
 # spared: it closes files of the guest's root, and 9p does not recover from failing at that.

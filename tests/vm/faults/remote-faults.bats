@@ -3,9 +3,9 @@
 # Faults under remote IO. Each request must end with the right data or an error. Afterwards the pool
 # must unmount, the module must unload, and all that was acknowledged as durable must be there.
 
-load contigfs
-load loads
-load rdma
+load ../contigfs
+load ../loads
+load ../rdma
 
 FLAKY=/dev/mapper/flaky
 OTHER=/mnt/other

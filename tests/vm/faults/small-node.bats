@@ -2,9 +2,9 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # A node with 256 MiB of memory, short of it for local reasons or for a peer's.
 
-load loads
-load memory
-load rdma
+load ../loads
+load ../memory
+load ../rdma
 
 DISKS=256M
 # The debug kernel's checkers take the difference.

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Peers that break iWARP's rules, beside a client that must keep getting the right bytes.
 
-load loads
-load memory
-load rdma
+load ../loads
+load ../memory
+load ../rdma
 
 DISKS=256M
 

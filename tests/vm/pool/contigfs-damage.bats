@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Blocks that rot on the disk: reads, garbage collection, scrub and fsck.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 prepare_guest() {
 	make_pool "$SMALL"

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Devices that fail or vanish, and memory that runs out, under a writer.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 start_writer() {
 	: >"$BATS_TEST_TMPDIR/durable"

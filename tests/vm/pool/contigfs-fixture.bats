@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A pool that version 1.0 wrote, and lost power on. Every later version must read and write it.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 @test "the pool of version 1.0 checks clean, and holds what it did" {
 	tar -xf "$ROOT/tests/fixtures/pool-1.tar.xz" -C "$BATS_TEST_TMPDIR"

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A mounted pool that has lost a block of metadata.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 spoil() {
 	"$BATS_TEST_DIRNAME/spoil.py" "$GUESTS/1/nvme0.img" "$@"

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Pools of several devices, and what mkfs and mount refuse.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 write_data() {
 	guest_sh 'head -c "$1" /dev/urandom | tee "$POOL/data" | cksum >/tmp/sum' "${1:-2M}"

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # What a mount finishes in the background, and which options a mounted pool refuses.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 inodes_are() {
 	guest flashnet-ctl --json status | json_says ".pools[0].inodes == $1"

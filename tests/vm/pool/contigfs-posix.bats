@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # contigfs as ordinary programs see it. tests/vm/posix has the checks that need system calls.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 prepare_guest() {
 	make_pool

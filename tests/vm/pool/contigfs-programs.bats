@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Real programs, whose results must survive a remount.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 prepare_guest() {
 	make_pool "$A" "$B"

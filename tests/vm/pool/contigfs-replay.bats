@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # A power cut at every flush: dm-log-writes keeps only what the device was told to make durable.
 
-load guest
-load contigfs
+load ../guest
+load ../contigfs
 
 @test "a mixed workload mounts and verifies at every flush point" {
 	local steps summary

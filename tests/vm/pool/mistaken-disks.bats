@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Devices that show a member's superblock and are no member, and the mount helper's options.
 
-load guest
-load contigfs
-load mistaken-disks
+load ../guest
+load ../contigfs
+load ../mistaken-disks
 
 @test "a leg of a mirror is no member, assembled or not, or wiped" {
 	local metadata

@@ -2,8 +2,8 @@
 # shellcheck disable=SC2016 # for the guest's shell
 # Linux's own users of RDMA meet a FlashNet device. Each must be refused, and the node stay up.
 
-load guest
-load rdma
+load ../guest
+load ../rdma
 
 NFS_PORT=20049 NVME_PORT=4420
 

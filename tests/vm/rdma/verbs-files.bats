@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Files as memory regions, and the examples.
 
-load guest
-load rdma
+load ../guest
+load ../rdma
 
 prepare_guest() {
 	make_pool

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian's RDMA programs, unmodified. tests/vm/long has every size, in every pairing.
 
-load guest
-load rdma
+load ../guest
+load ../rdma
 
 # The sizes need several FPDUs, and end within a block.
 run_some_perftests() {

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Pulls things away from under running traffic. A kernel warning or a hang fails a test.
 
-load guest
-load rdma
+load ../guest
+load ../rdma
 
 prepare_guest() {
 	make_pool

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The RDMA device on its own, with no pool mounted.
 
-load guest
-load rdma
+load ../guest
+load ../rdma
 
 prepare_guest() {
 	add_device
