@@ -41,16 +41,16 @@ bool flash_block_is_valid(const struct flash_pool *pool, const void *block,
 }
 
 /* Logs what is wrong with a user's block. Only the member of @address is used. */
-void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_key key, const char *what)
+void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical, const char *what)
 {
 	char name[48];
 
 	if (pool->options.name_range)
-		pool->options.name_range(pool->options.context, key.range, name, sizeof(name));
+		pool->options.name_range(pool->options.context, logical.range, name, sizeof(name));
 	else
-		snprintf(name, sizeof(name), "range %llx", key.range);
+		snprintf(name, sizeof(name), "range %llx", logical.range);
 	pr_err_ratelimited("%s: %s, block %llu: %s\n", flash_member_at(pool, address)->name, name,
-			   key.block, what);
+			   logical.block, what);
 }
 
 /* Returns @error. */

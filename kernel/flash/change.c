@@ -13,29 +13,29 @@ static void count_used(struct flash_pool *pool, s64 change)
 }
 
 /* Follows flash_map_prepare(), which gave @old. A hole that is filled must have been claimed. */
-void flash_change_replace(struct flash_pool *pool, struct flash_key key, struct flash_entry old,
+void flash_change_replace(struct flash_pool *pool, struct flash_logical logical, struct flash_entry old,
 			  struct flash_entry entry)
 {
-	flash_map_store(pool, key, entry);
+	flash_map_store(pool, logical, entry);
 	if (flash_entry_address(entry))
-		flash_segment_gain(pool, flash_entry_address(entry), (struct flash_owner){ key });
+		flash_segment_gain(pool, flash_entry_address(entry), (struct flash_owner){ logical });
 	if (flash_entry_address(old))
 		flash_segment_lose(pool, flash_entry_address(old));
 	else if (!old.word)
 		count_used(pool, 1);
-	flash_journal_add(pool, FLASH_RECORD_SET, key, entry);
+	flash_journal_add(pool, FLASH_RECORD_SET, logical, entry);
 }
 
-int flash_change_set(struct flash_pool *pool, struct flash_key key, struct flash_entry entry)
+int flash_change_set(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry)
 {
 	struct flash_entry old;
-	int err = flash_map_prepare(pool, key, &old);
+	int err = flash_map_prepare(pool, logical, &old);
 
 	if (err)
 		return err;
-	flash_change_replace(pool, key, old, entry);
+	flash_change_replace(pool, logical, old, entry);
 	if (!pool->log.running)
-		flash_roll_note_replayed(pool, key, entry);
+		flash_roll_note_replayed(pool, logical, entry);
 	else if (!old.word)
 		atomic64_inc(&pool->taken);	/* a metadata block in a gap, which nobody claimed */
 	return 0;
@@ -55,66 +55,66 @@ void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segme
 static void journal_extent(struct flash_pool *pool, enum flash_record_type type, u64 range,
 			   u64 block, u64 end)
 {
-	flash_journal_add(pool, type, (struct flash_key){ range, block },
+	flash_journal_add(pool, type, (struct flash_logical){ range, block },
 			  (struct flash_entry){ .word = end });
 }
 
 struct trim {
-	struct flash_key key;		/* all before it are done */
-	struct flash_key end;
-	struct flash_key gap_end;	/* of the last gap that it closed */
+	struct flash_logical logical;		/* all before it are done */
+	struct flash_logical end;
+	struct flash_logical gap_end;	/* of the last gap that it closed */
 };
 
-/* Returns how many blocks it freed, if any, and advances @trim->key. */
+/* Returns how many blocks it freed, if any, and advances @trim->logical address. */
 static int trim_run(struct flash_pool *pool, struct trim *trim)
 {
-	struct flash_key key = trim->key, end = trim->end;
+	struct flash_logical logical = trim->logical, end = trim->end;
 	struct flash_entry entries[RUN_BLOCKS];
 	int count;
 
-	count = flash_map_next_sure(pool, &key, end, entries, RUN_BLOCKS);
+	count = flash_map_next_sure(pool, &logical, end, entries, RUN_BLOCKS);
 	if (count < 0) {
-		count = flash_map_close_gap(pool, key, &end);
+		count = flash_map_close_gap(pool, logical, &end);
 		if (count)
 			return count;
-		flash_meta_forget_gap(pool, key, end);
+		flash_meta_forget_gap(pool, logical, end);
 		trim->gap_end = end;
-		count = flash_map_next(pool, &key, end, entries, RUN_BLOCKS);
+		count = flash_map_next(pool, &logical, end, entries, RUN_BLOCKS);
 	}
 	if (!count)
-		trim->key = end;
+		trim->logical = end;
 	if (count > 0)
-		count = flash_map_remove(pool, key, count);
+		count = flash_map_remove(pool, logical, count);
 	if (count <= 0)
 		return count;
 
 	for (int i = 0; i < count; i++)
 		if (flash_entry_address(entries[i]))
 			flash_segment_lose(pool, flash_entry_address(entries[i]));
-	flash_meta_forget(pool, key, count);
-	trim->key = flash_key_at(key.range, key.block + count);
+	flash_meta_forget(pool, logical, count);
+	trim->logical = flash_logical_at(logical.range, logical.block + count);
 	return count;
 }
 
 int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count)
 {
-	struct trim trim = { { range, *block }, flash_key_at(range, end) };
+	struct trim trim = { { range, *block }, flash_logical_at(range, end) };
 	u32 touched = pool->map.touched, freed = 0;
 	u64 start = *block;
 	int step = 0;
 
 	if (start >= end)
 		return 0;
-	while (step >= 0 && flash_key_before(trim.key, trim.end)) {
+	while (step >= 0 && flash_logical_before(trim.logical, trim.end)) {
 		/* The record must cover all of a gap that is closed. */
 		if ((freed >= FLASH_STEP_BLOCKS || pool->map.touched - touched >= STEP_NODES) &&
-		    !flash_key_before(trim.key, trim.gap_end))
+		    !flash_logical_before(trim.logical, trim.gap_end))
 			break;
 		step = trim_run(pool, &trim);
 		freed += max(step, 0);
 	}
-	*block = flash_key_before(trim.key, trim.end) ? trim.key.block : end;
-	if (freed || flash_key_before((struct flash_key){ range, start }, trim.gap_end))
+	*block = flash_logical_before(trim.logical, trim.end) ? trim.logical.block : end;
+	if (freed || flash_logical_before((struct flash_logical){ range, start }, trim.gap_end))
 		journal_extent(pool, FLASH_RECORD_TRIM, range, start, *block);
 	count_used(pool, -(s64)freed);
 	atomic64_sub(freed, &pool->taken);
@@ -123,24 +123,24 @@ int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u
 }
 
 /* Returns 1 if it filled a hole, and 0 if there was none. */
-static int reserve_block(struct flash_pool *pool, struct flash_key key, bool claim)
+static int reserve_block(struct flash_pool *pool, struct flash_logical logical, bool claim)
 {
 	struct flash_entry old;
-	int err = flash_map_get(pool, key, &old, 1);
+	int err = flash_map_get(pool, logical, &old, 1);
 	enum flash_state state;
 
 	if (err < 0)
-		err = flash_map_give_up(pool, key) ?: flash_map_get(pool, key, &old, 1);
+		err = flash_map_give_up(pool, logical) ?: flash_map_get(pool, logical, &old, 1);
 	if (err < 0 || (old.word && !flash_entry_is_unknown(old)))
 		return min(err, 0);
 	state = old.word ? FLASH_LOST : FLASH_RESERVED;
 	err = claim ? flash_claim(pool, 1) : 0;
 	if (err)
 		return err;
-	err = flash_map_prepare(pool, key, &old);
+	err = flash_map_prepare(pool, logical, &old);
 	if (err)
 		return err;
-	flash_map_store(pool, key, flash_entry_make(state, 0, 0, 0));
+	flash_map_store(pool, logical, flash_entry_make(state, 0, 0, 0));
 	return 1;
 }
 
@@ -154,7 +154,7 @@ int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end
 
 	end = min(end, start + FLASH_STEP_BLOCKS);
 	for (; *block < end && pool->map.touched - touched < STEP_NODES; (*block)++) {
-		step = reserve_block(pool, (struct flash_key){ range, *block }, claim);
+		step = reserve_block(pool, (struct flash_logical){ range, *block }, claim);
 		if (step < 0)
 			break;
 		filled += step;

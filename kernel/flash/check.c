@@ -10,9 +10,9 @@ struct node_check {
 	int damaged;
 };
 
-struct census_walk {
+struct recount_walk {
 	struct flash_walk walk;
-	struct flash_census *census;
+	struct flash_recount *recount;
 };
 
 void flash_report(flash_report_fn *report, void *context, struct flash_problem *problem,
@@ -68,64 +68,64 @@ int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *co
 	return err ?: check.damaged;
 }
 
-static u32 *census_count(struct flash_walk *walk, u64 address)
+static u32 *recount_count(struct flash_walk *walk, u64 address)
 {
 	const struct flash_segment *segment = flash_segment_at(walk->pool, address);
-	struct flash_census *census = container_of(walk, struct census_walk, walk)->census;
+	struct flash_recount *recount = container_of(walk, struct recount_walk, walk)->recount;
 
-	return &census->live[segment->member][segment - walk->pool->members[segment->member].segments];
+	return &recount->live[segment->member][segment - walk->pool->members[segment->member].segments];
 }
 
 static int count_node(struct flash_walk *walk, const struct flash_place *place)
 {
-	container_of(walk, struct census_walk, walk)->census->nodes++;
+	container_of(walk, struct recount_walk, walk)->recount->nodes++;
 	if (place->address) {
-		u32 *count = census_count(walk, place->address);
+		u32 *count = recount_count(walk, place->address);
 
-		*count = (*count + 1) | FLASH_CENSUS_NODES;
+		*count = (*count + 1) | FLASH_RECOUNT_NODES;
 	}
 	return 0;
 }
 
-static int count_entry(struct flash_walk *walk, struct flash_key key, struct flash_entry entry)
+static int count_entry(struct flash_walk *walk, struct flash_logical logical, struct flash_entry entry)
 {
-	container_of(walk, struct census_walk, walk)->census->used++;
+	container_of(walk, struct recount_walk, walk)->recount->used++;
 	if (flash_entry_address(entry))
-		++*census_count(walk, flash_entry_address(entry));
+		++*recount_count(walk, flash_entry_address(entry));
 	return 0;
 }
 
-/* The pool must be at rest. The caller frees @census, also after an error. */
-int flash_census_take(struct flash_pool *pool, struct flash_census *census)
+/* The pool must be at rest. The caller frees @recount, also after an error. */
+int flash_recount_take(struct flash_pool *pool, struct flash_recount *recount)
 {
-	struct census_walk counter = { { pool, count_node, count_entry }, census };
+	struct recount_walk counter = { { pool, count_node, count_entry }, recount };
 
-	*census = (struct flash_census){};
+	*recount = (struct flash_recount){};
 	for (u32 i = 0; i < pool->member_count; i++) {
-		census->live[i] = kvcalloc(pool->members[i].layout.segments, sizeof(u32), GFP_NOFS);
-		if (!census->live[i])
+		recount->live[i] = kvcalloc(pool->members[i].layout.segments, sizeof(u32), GFP_NOFS);
+		if (!recount->live[i])
 			return -ENOMEM;
 	}
 	return flash_walk(&counter.walk);
 }
 
-void flash_census_free(struct flash_census *census)
+void flash_recount_free(struct flash_recount *recount)
 {
 	for (u32 i = 0; i < FLASH_MAX_MEMBERS; i++)
-		kvfree(census->live[i]);
+		kvfree(recount->live[i]);
 }
 
 /* The segments and totals whose counts are wrong. */
-u64 flash_census_differences(const struct flash_pool *pool, const struct flash_census *census)
+u64 flash_recount_differences(const struct flash_pool *pool, const struct flash_recount *recount)
 {
-	u64 wrong = (census->used != pool->used) + (census->nodes != pool->map.nodes);
+	u64 wrong = (recount->used != pool->used) + (recount->nodes != pool->map.nodes);
 
 	for (u32 i = 0; i < pool->member_count; i++) {
 		for (u32 index = 0; index < pool->members[i].layout.segments; index++) {
 			const struct flash_segment *segment = &pool->members[i].segments[index];
-			u32 kind = segment->live && segment->nodes ? FLASH_CENSUS_NODES : 0;
+			u32 kind = segment->live && segment->nodes ? FLASH_RECOUNT_NODES : 0;
 
-			wrong += census->live[i][index] != (segment->live | kind);
+			wrong += recount->live[i][index] != (segment->live | kind);
 		}
 	}
 	return wrong;
@@ -133,11 +133,11 @@ u64 flash_census_differences(const struct flash_pool *pool, const struct flash_c
 
 static int check_counts(struct flash_pool *pool, flash_report_fn *report, void *context)
 {
-	struct flash_census census;
-	int err = flash_census_take(pool, &census);
-	u64 wrong = err ? 0 : flash_census_differences(pool, &census);
+	struct flash_recount recount;
+	int err = flash_recount_take(pool, &recount);
+	u64 wrong = err ? 0 : flash_recount_differences(pool, &recount);
 
-	flash_census_free(&census);
+	flash_recount_free(&recount);
 	if (wrong)
 		flash_report(report, context, &(struct flash_problem){},
 			     "%s: %llu counts of blocks disagree with the map", pool->members[0].name,

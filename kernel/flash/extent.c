@@ -16,15 +16,15 @@ static int count_alike(const struct flash_entry *entries, int count, enum flash_
 	return alike;
 }
 
-/* Whether @key, which is before @limit in the same range, starts a gap. */
-static bool measure_gap(struct flash_pool *pool, struct flash_key key, struct flash_key limit,
+/* Whether @logical, which is before @limit in the same range, starts a gap. */
+static bool measure_gap(struct flash_pool *pool, struct flash_logical logical, struct flash_logical limit,
 			struct flash_extent *extent)
 {
-	struct flash_key end = flash_map_gap_end(pool, key);
+	struct flash_logical end = flash_map_gap_end(pool, logical);
 
 	*extent = (struct flash_extent){
-		.block = key.block,
-		.count = (flash_key_before(end, limit) ? end.block : limit.block) - key.block,
+		.block = logical.block,
+		.count = (flash_logical_before(end, limit) ? end.block : limit.block) - logical.block,
 		.state = FLASH_UNKNOWN,
 	};
 	return extent->count;
@@ -33,52 +33,52 @@ static bool measure_gap(struct flash_pool *pool, struct flash_key key, struct fl
 int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 		      struct flash_extent *extent)
 {
-	struct flash_key key = { range, block }, limit = { range, min(end, FLASH_RANGE_BLOCKS) };
+	struct flash_logical logical = { range, block }, limit = { range, min(end, FLASH_RANGE_BLOCKS) };
 	struct flash_entry entries[RUN_BLOCKS];
 	int count;
 
-	count = flash_map_next_sure(pool, &key, limit, entries, RUN_BLOCKS);
+	count = flash_map_next_sure(pool, &logical, limit, entries, RUN_BLOCKS);
 	if (count < 0) {
-		if (measure_gap(pool, key, limit, extent))
+		if (measure_gap(pool, logical, limit, extent))
 			return 0;
-		count = flash_map_next(pool, &key, limit, entries, RUN_BLOCKS);
+		count = flash_map_next(pool, &logical, limit, entries, RUN_BLOCKS);
 	}
 	if (count <= 0)
 		return count ?: -ENOENT;
 
-	*extent = (struct flash_extent){ .block = key.block, .state = flash_entry_state(entries[0]) };
+	*extent = (struct flash_extent){ .block = logical.block, .state = flash_entry_state(entries[0]) };
 	for (int runs = 0; count > 0 && runs < MAX_RUNS; runs++) {
 		int alike = count_alike(entries, count, extent->state);
 
 		extent->count += alike;
-		key.block += alike;
-		if (alike < count || key.block >= end)
+		logical.block += alike;
+		if (alike < count || logical.block >= end)
 			break;
-		count = flash_map_peek(pool, key, entries, min_t(u64, end - key.block, RUN_BLOCKS));
+		count = flash_map_peek(pool, logical, entries, min_t(u64, end - logical.block, RUN_BLOCKS));
 	}
 	return 0;
 }
 
 int flash_next_range(struct flash_pool *pool, u64 *range)
 {
-	struct flash_key key = { *range, 0 };
+	struct flash_logical logical = { *range, 0 };
 	struct flash_entry entry;
-	int count = flash_map_next(pool, &key, FLASH_KEY_END, &entry, 1);
+	int count = flash_map_next(pool, &logical, FLASH_LOGICAL_END, &entry, 1);
 
 	if (count <= 0)
 		return count ?: -ENOENT;
-	*range = key.range;
+	*range = logical.range;
 	return 0;
 }
 
 int flash_next_range_or_gap(struct flash_pool *pool, u64 *range)
 {
-	struct flash_key key = { *range, 0 };
+	struct flash_logical logical = { *range, 0 };
 	struct flash_entry entry;
 
-	if (!flash_map_next_sure(pool, &key, FLASH_KEY_END, &entry, 1))
+	if (!flash_map_next_sure(pool, &logical, FLASH_LOGICAL_END, &entry, 1))
 		return -ENOENT;
-	*range = key.range;
+	*range = logical.range;
 	return 0;
 }
 

@@ -56,7 +56,7 @@ struct flash_disk_run {
 	__le64 word;
 };
 
-/* A child, and the least key below it. A node's first branch takes all lesser keys too. */
+/* A child, and the least logical address below it. A node's first branch takes all lesser logical addresses too. */
 struct flash_disk_branch {
 	__le64 range;
 	__le64 block;
@@ -71,7 +71,7 @@ struct flash_disk_branch {
 #define FLASH_LEAF_ENTRIES	336
 #define FLASH_MAX_HEIGHT	10
 
-/* It replaces a damaged leaf, so the keys that it has no entry for are unknown, not holes. */
+/* It replaces a damaged leaf, so the logical addresses that it has no entry for are unknown, not holes. */
 #define FLASH_LEAF_PARTIAL	BIT(0)
 
 struct flash_disk_node {

@@ -6,10 +6,10 @@
 
 struct flash_move {
 	struct page *page;
-	struct flash_key key;
+	struct flash_logical logical;
 	struct flash_entry entry;	/* as it was found */
 	u64 target;			/* 0 if the block is lost */
-	unsigned int stream;
+	unsigned int lane;
 };
 
 static u32 batch_blocks(const struct flash_pool *pool)
@@ -31,16 +31,16 @@ static int find_live(struct flash_pool *pool, const struct flash_segment *victim
 
 		if (owner.height)
 			continue;
-		found = flash_map_get(pool, owner.key, &move->entry, 1);
+		found = flash_map_get(pool, owner.logical, &move->entry, 1);
 		if (found < 0) {
-			if (flash_gc_give_up(pool, owner.key, victim->failures) && !victim->failures)
+			if (flash_gc_give_up(pool, owner.logical, victim->failures) && !victim->failures)
 				return -EIO;
-			found = flash_map_get(pool, owner.key, &move->entry, 1);
+			found = flash_map_get(pool, owner.logical, &move->entry, 1);
 		}
 		if (found < 0 || flash_entry_address(move->entry) != address)
 			continue;
-		move->key = owner.key;
-		move->stream = flash_stream_for_move(pool, &move->entry);
+		move->logical = owner.logical;
+		move->lane = flash_lane_for_move(pool, &move->entry);
 		count++;
 	}
 	return count;
@@ -54,7 +54,7 @@ static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool i
 
 	if (!unread)
 		atomic64_inc(&member->checksum_errors);
-	flash_note_damage(pool, address, move->key,
+	flash_note_damage(pool, address, move->logical,
 			  unread ? "the device cannot read it" : "wrong checksum");
 	if (!insist)
 		return -EIO;
@@ -65,7 +65,7 @@ static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool i
 		flash_fail(pool, -EIO, "a member no longer answers");
 		return -EIO;
 	}
-	move->stream = FLASH_STREAMS;
+	move->lane = FLASH_LANES;
 	return 0;
 }
 
@@ -93,7 +93,7 @@ static int read_live(struct flash_pool *pool, u32 count, bool insist)
 
 static int take_address(struct flash_pool *pool, struct flash_io *io, struct flash_move *move)
 {
-	if (flash_log_allocate(pool, move->stream, FLASH_RANK_GC, 1, &move->target))
+	if (flash_log_allocate(pool, move->lane, FLASH_RANK_GC, 1, &move->target))
 		return 0;
 
 	flash_bios_submit(&io->bios);
@@ -101,8 +101,8 @@ static int take_address(struct flash_pool *pool, struct flash_io *io, struct fla
 		return -EROFS;
 	flush_work(&pool->release_work);
 	/* Crashes in a row can leave less than GC's reserve. It then borrows, and repays at once. */
-	if (flash_log_allocate(pool, move->stream, FLASH_RANK_GC, 1, &move->target) ||
-	    flash_log_allocate(pool, move->stream, FLASH_RANK_COMMIT, 1, &move->target))
+	if (flash_log_allocate(pool, move->lane, FLASH_RANK_GC, 1, &move->target) ||
+	    flash_log_allocate(pool, move->lane, FLASH_RANK_COMMIT, 1, &move->target))
 		return 0;
 	return -ENOSPC;
 }
@@ -114,9 +114,9 @@ static int write_live(struct flash_pool *pool, u32 count)
 	int err = 0;
 
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_SYNC | REQ_IDLE);
-	for (unsigned int stream = 0; stream < FLASH_STREAM_NODES; stream++) {
+	for (unsigned int lane = 0; lane < FLASH_LANE_NODES; lane++) {
 		for (struct flash_move *move = moves; move < moves + count && !err; move++) {
-			if (move->stream != stream)
+			if (move->lane != lane)
 				continue;
 			err = take_address(pool, &io, move);
 			if (!err)
@@ -131,10 +131,10 @@ static int remap_one(struct flash_pool *pool, const struct flash_move *move)
 {
 	u32 heat = FIELD_GET(FLASH_ENTRY_HEAT, move->entry.word);
 	struct flash_entry old;
-	int err = flash_map_prepare(pool, move->key, &old);
+	int err = flash_map_prepare(pool, move->logical, &old);
 
 	if (!err && flash_entry_address(old) == flash_entry_address(move->entry))
-		flash_change_replace(pool, move->key, old,
+		flash_change_replace(pool, move->logical, old,
 				     flash_entry_make(move->target ? FLASH_MAPPED : FLASH_LOST,
 						      move->target, heat, old.crc));
 	return err;

@@ -14,11 +14,11 @@ static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 addr
 	u32 touched;
 	int err;
 
-	if (!owner.height || flash_map_locate(pool, owner.key, owner.height - 1, &place) ||
+	if (!owner.height || flash_map_locate(pool, owner.logical, owner.height - 1, &place) ||
 	    place.address != address)
 		return;
 	/* Read it before transactions are made to wait. */
-	err = flash_map_lock_node(pool, owner.key, place.level, &place);
+	err = flash_map_lock_node(pool, owner.logical, place.level, &place);
 	if (!err)
 		flash_map_unlock_node(pool);
 	else if (place.level || err != -EUCLEAN)
@@ -28,9 +28,9 @@ static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 addr
 	/* This is not in the journal, so it adds nothing to a replay. */
 	touched = pool->map.touched;
 	if (err)
-		flash_map_give_up(pool, owner.key);
+		flash_map_give_up(pool, owner.logical);
 	else
-		flash_map_dirty(pool, owner.key, place.level, &place);
+		flash_map_dirty(pool, owner.logical, place.level, &place);
 	WRITE_ONCE(pool->map.touched, touched);
 	mutex_unlock(&pool->txn_lock);
 }

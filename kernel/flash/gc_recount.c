@@ -39,7 +39,7 @@ static void count_entry(struct flash_pool *pool, struct flash_entry entry)
 }
 
 /* As with a block, damage to a leaf is given time to pass, unless writers are waiting. */
-int flash_gc_give_up(struct flash_pool *pool, struct flash_key key, bool insist)
+int flash_gc_give_up(struct flash_pool *pool, struct flash_logical logical, bool insist)
 {
 	struct flash_txn txn;
 	int err;
@@ -49,7 +49,7 @@ int flash_gc_give_up(struct flash_pool *pool, struct flash_key key, bool insist)
 	err = flash_txn_enter(pool, &txn);
 	if (err)
 		return err;
-	err = flash_map_give_up(pool, key);
+	err = flash_map_give_up(pool, logical);
 	flash_txn_end(&txn);
 	return err;
 }
@@ -58,22 +58,22 @@ int flash_gc_give_up(struct flash_pool *pool, struct flash_key key, bool insist)
 static int count_map(struct flash_pool *pool, const struct flash_segment *victim)
 {
 	struct flash_entry entries[RUN_BLOCKS];
-	struct flash_key key = {};
+	struct flash_logical logical = {};
 
 	while (!READ_ONCE(pool->gc.stopped) && !flash_error(pool)) {
-		struct flash_key from = key;
-		int count = flash_map_next(pool, &key, FLASH_KEY_END, entries, RUN_BLOCKS);
+		struct flash_logical from = logical;
+		int count = flash_map_next(pool, &logical, FLASH_LOGICAL_END, entries, RUN_BLOCKS);
 
 		if (!count)
 			return 0;
 		if (count < 0) {
 			/* The victim's failures say nothing of how long this leaf has been unreadable. */
-			if (flash_gc_give_up(pool, flash_key_previous(key),
+			if (flash_gc_give_up(pool, flash_logical_previous(logical),
 					     victim->failures && count == -EUCLEAN))
 				return count;
-			key = from;
+			logical = from;
 		}
-		for (int i = 0; i < count; i++, key.block++)
+		for (int i = 0; i < count; i++, logical.block++)
 			count_entry(pool, entries[i]);
 		cond_resched();
 	}

@@ -4,7 +4,7 @@
 
 #define MAX_COMMIT_BLOCKS	256
 #define MAX_DIRTY_METAS		1024U
-#define SEGMENTS_PER_LANE	512
+#define SEGMENTS_PER_HEAD	512
 #define TICKS_SHIFT		8	/* heat's clock ticks 256 times per pool written */
 #define NODE_ALLOWANCE_SHIFT	7
 
@@ -49,7 +49,7 @@ void flash_limits_init(struct flash_pool *pool)
 	}
 
 	limits->segment_blocks = 1U << limits->segment_shift;
-	limits->lanes = clamp(limits->segments / SEGMENTS_PER_LANE, 1U, pool->member_count);
+	limits->lane_heads = clamp(limits->segments / SEGMENTS_PER_HEAD, 1U, pool->member_count);
 	limits->tick_shift = max_t(int, fls64(limits->raw_blocks) - 1 - TICKS_SHIFT, 0);
 	limits->journal_blocks = limits->journal_share * pool->member_count;
 	limits->commit_blocks = min_t(u32, limits->journal_blocks / 16, MAX_COMMIT_BLOCKS);
@@ -80,7 +80,7 @@ u64 flash_max_capacity(const struct flash_pool *pool)
 {
 	const struct flash_limits *limits = &pool->limits;
 	u64 usable = (u64)limits->segments << limits->segment_shift;
-	u64 segments = FLASH_STREAM_NODES * limits->lanes + limits->gc_band + FLASH_GC_SEGMENTS + 4;
+	u64 segments = FLASH_LANE_NODES * limits->lane_heads + limits->gc_band + FLASH_GC_SEGMENTS + 4;
 	u64 reserved = (segments << limits->segment_shift) + limits->dirty_metas + FLASH_TXN_BLOCKS +
 		       flash_node_budget(limits, limits->node_allowance) + 2 * FLASH_WRITE_BLOCKS +
 		       usable / 50;

@@ -89,20 +89,20 @@ u32 flash_heat_after_write(const struct flash_pool *pool, struct flash_entry old
 	return heat_make(now(pool), interval_encode(next_interval(pool, old)));
 }
 
-unsigned int flash_stream_for_write(const struct flash_pool *pool, struct flash_entry old)
+unsigned int flash_lane_for_write(const struct flash_pool *pool, struct flash_entry old)
 {
-	if (pool->options.flags & FLASH_OPEN_ONE_STREAM || flash_entry_state(old) != FLASH_MAPPED)
-		return FLASH_STREAM_FRESH;
+	if (pool->options.flags & FLASH_OPEN_ONE_LANE || flash_entry_state(old) != FLASH_MAPPED)
+		return FLASH_LANE_FRESH;
 	return class_of(next_interval(pool, old));
 }
 
 /* May change the heat in @entry, so that its age cannot wrap around and look young. */
-unsigned int flash_stream_for_move(const struct flash_pool *pool, struct flash_entry *entry)
+unsigned int flash_lane_for_move(const struct flash_pool *pool, struct flash_entry *entry)
 {
 	u32 code = interval_code(*entry), ticks = age(pool, *entry);
 
-	if (pool->options.flags & FLASH_OPEN_ONE_STREAM)
-		return FLASH_STREAM_FRESH;
+	if (pool->options.flags & FLASH_OPEN_ONE_LANE)
+		return FLASH_LANE_FRESH;
 	/* Metadata that has outlived its segment is not the kind that keeps changing. */
 	if (code == INTERVAL_META)
 		return FLASH_HEAT_CLASSES - 2;

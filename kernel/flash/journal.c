@@ -26,7 +26,7 @@ static struct flash_disk_journal *add_block(struct list_head *blocks)
 	return block->disk;
 }
 
-void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, struct flash_key key,
+void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, struct flash_logical logical,
 		       struct flash_entry entry)
 {
 	struct flash_journal *journal = &pool->journal;
@@ -49,8 +49,8 @@ void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, str
 	}
 
 	record = &disk->records[count];
-	record->range = cpu_to_le64(key.range);
-	record->block = cpu_to_le64(key.block);
+	record->range = cpu_to_le64(logical.range);
+	record->block = cpu_to_le64(logical.block);
 	flash_entry_store(&record->entry, entry);
 	record->type = cpu_to_le32(type);
 	disk->count = cpu_to_le32(count + 1);

@@ -5,9 +5,9 @@
 #define RUN_SIZE	sizeof(struct flash_disk_run)
 #define ENTRY_SIZE	sizeof(struct flash_disk_entry)
 
-static struct flash_key run_key(const struct flash_disk_run *run)
+static struct flash_logical run_start(const struct flash_disk_run *run)
 {
-	return (struct flash_key){ le64_to_cpu(run->range),
+	return (struct flash_logical){ le64_to_cpu(run->range),
 				   FIELD_GET(FLASH_RUN_BLOCK, le64_to_cpu(run->word)) };
 }
 
@@ -16,10 +16,10 @@ static u32 run_slot(const struct flash_disk_run *run)
 	return FIELD_GET(FLASH_RUN_SLOT, le64_to_cpu(run->word));
 }
 
-static void run_set(struct flash_disk_run *run, struct flash_key key, u32 slot)
+static void run_set(struct flash_disk_run *run, struct flash_logical logical, u32 slot)
 {
-	run->range = cpu_to_le64(key.range);
-	run->word = cpu_to_le64(key.block | FIELD_PREP(FLASH_RUN_SLOT, (u64)slot));
+	run->range = cpu_to_le64(logical.range);
+	run->word = cpu_to_le64(logical.block | FIELD_PREP(FLASH_RUN_SLOT, (u64)slot));
 }
 
 /* The slot after the last of run @index, out of @runs. */
@@ -34,16 +34,16 @@ static size_t bytes_used(const struct flash_disk_node *leaf)
 }
 
 /* For flash_leaf_seek(), with the same promise. */
-struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_key key)
+struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_logical logical)
 {
 	u32 runs = min_t(u32, le16_to_cpu(READ_ONCE(leaf->run_count)), FLASH_LEAF_RUNS);
 	u32 low = 0, high = runs, first, end;
-	struct flash_key start;
+	struct flash_logical start;
 
 	while (low < high) {
 		u32 middle = (low + high) / 2;
 
-		if (flash_key_before(key, run_key(&leaf->runs[middle])))
+		if (flash_logical_before(logical, run_start(&leaf->runs[middle])))
 			high = middle;
 		else
 			low = middle + 1;
@@ -51,19 +51,19 @@ struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, stru
 	if (!low)
 		return (struct flash_leaf_pos){ .run = -1 };
 
-	start = run_key(&leaf->runs[--low]);
+	start = run_start(&leaf->runs[--low]);
 	end = min_t(u32, run_end(leaf, low, runs), FLASH_LEAF_ENTRIES);
 	first = min(run_slot(&leaf->runs[low]), end);
-	if (start.range != key.range || key.block - start.block >= end - first)
+	if (start.range != logical.range || logical.block - start.block >= end - first)
 		return (struct flash_leaf_pos){ .run = (int)low, .slot = end };
-	first += key.block - start.block;
+	first += logical.block - start.block;
 	return (struct flash_leaf_pos){ .run = (int)low, .slot = first, .left = end - first };
 }
 
-struct flash_key flash_leaf_key(const struct flash_disk_node *leaf, u32 slot)
+struct flash_logical flash_leaf_logical(const struct flash_disk_node *leaf, u32 slot)
 {
 	u32 low = 0, high = le16_to_cpu(leaf->run_count);
-	struct flash_key key;
+	struct flash_logical logical;
 
 	while (high - low > 1) {
 		u32 middle = (low + high) / 2;
@@ -73,9 +73,9 @@ struct flash_key flash_leaf_key(const struct flash_disk_node *leaf, u32 slot)
 		else
 			low = middle;
 	}
-	key = run_key(&leaf->runs[low]);
-	key.block += slot - run_slot(&leaf->runs[low]);
-	return key;
+	logical = run_start(&leaf->runs[low]);
+	logical.block += slot - run_slot(&leaf->runs[low]);
+	return logical;
 }
 
 /* Moves the runs from @from on to index @to, and their slots by @slots. */
@@ -86,7 +86,7 @@ static void shift_runs(struct flash_disk_node *leaf, u32 from, u32 to, int slots
 	if (from != to)
 		memmove(&leaf->runs[to], &leaf->runs[from], count * RUN_SIZE);
 	for (struct flash_disk_run *run = &leaf->runs[to]; run < &leaf->runs[to + count]; run++)
-		run_set(run, run_key(run), run_slot(run) + slots);
+		run_set(run, run_start(run), run_slot(run) + slots);
 	leaf->run_count = cpu_to_le16(to + count);
 }
 
@@ -102,32 +102,32 @@ static void shift_entries(struct flash_disk_node *leaf, u32 from, u32 to)
 }
 
 static bool continues_run(const struct flash_disk_node *leaf, struct flash_leaf_pos pos,
-			  struct flash_key key)
+			  struct flash_logical logical)
 {
 	const struct flash_disk_run *run;
 
 	if (pos.run < 0)
 		return false;
 	run = &leaf->runs[pos.run];
-	return run_key(run).range == key.range &&
-	       run_key(run).block + (pos.slot - run_slot(run)) == key.block;
+	return run_start(run).range == logical.range &&
+	       run_start(run).block + (pos.slot - run_slot(run)) == logical.block;
 }
 
-/* Opens pos.slot for @key, which is a hole. False if there is no room. */
-bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos, struct flash_key key)
+/* Opens pos.slot for @logical, which is a hole. False if there is no room. */
+bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos, struct flash_logical logical)
 {
 	u32 next = pos.run + 1;
-	bool joins_left = continues_run(leaf, pos, key);
+	bool joins_left = continues_run(leaf, pos, logical);
 	bool joins_right = next < le16_to_cpu(leaf->run_count) &&
-			   run_key(&leaf->runs[next]).range == key.range &&
-			   run_key(&leaf->runs[next]).block == key.block + 1;
+			   run_start(&leaf->runs[next]).range == logical.range &&
+			   run_start(&leaf->runs[next]).block == logical.block + 1;
 	size_t needed = ENTRY_SIZE + (joins_left || joins_right ? 0 : RUN_SIZE);
 
 	if (bytes_used(leaf) + needed > FLASH_NODE_BODY)
 		return false;
 	shift_runs(leaf, next + joins_right, next + !joins_left, 1);
 	if (!joins_left)
-		run_set(&leaf->runs[next], key, pos.slot);
+		run_set(&leaf->runs[next], logical, pos.slot);
 	shift_entries(leaf, pos.slot, pos.slot + 1);
 	return true;
 }
@@ -136,7 +136,7 @@ bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos, 
 bool flash_leaf_remove(struct flash_disk_node *leaf, u32 from, u32 to)
 {
 	u32 runs = le16_to_cpu(leaf->run_count), kept = 0, after;
-	struct flash_key rest = {};
+	struct flash_logical rest = {};
 	bool has_rest;
 
 	while (kept < runs && run_slot(&leaf->runs[kept]) < from)
@@ -150,7 +150,7 @@ bool flash_leaf_remove(struct flash_disk_node *leaf, u32 from, u32 to)
 		if (after == kept &&
 		    bytes_used(leaf) + RUN_SIZE > FLASH_NODE_BODY + (to - from) * ENTRY_SIZE)
 			return false;
-		rest = flash_leaf_key(leaf, to);
+		rest = flash_leaf_logical(leaf, to);
 	}
 	shift_entries(leaf, to, from);
 	shift_runs(leaf, after, kept + has_rest, (int)(from - to));
@@ -160,19 +160,19 @@ bool flash_leaf_remove(struct flash_disk_node *leaf, u32 from, u32 to)
 }
 
 /* The first slot to give away. A leaf that is being appended to stays full. */
-u32 flash_leaf_split_point(const struct flash_disk_node *leaf, struct flash_key key)
+u32 flash_leaf_split_point(const struct flash_disk_node *leaf, struct flash_logical logical)
 {
-	struct flash_leaf_pos pos = flash_leaf_seek(leaf, key);
+	struct flash_leaf_pos pos = flash_leaf_seek(leaf, logical);
 	u32 half = le16_to_cpu(leaf->count) / 2;
 
-	return !pos.left && pos.slot > half && continues_run(leaf, pos, key) ? pos.slot : half;
+	return !pos.left && pos.slot > half && continues_run(leaf, pos, logical) ? pos.slot : half;
 }
 
 bool flash_leaf_is_valid(const struct flash_pool *pool, struct flash_disk_node *leaf,
 			 const struct flash_place *place)
 {
 	u32 runs = le16_to_cpu(leaf->run_count), count = le16_to_cpu(leaf->count);
-	struct flash_key least = place->low;
+	struct flash_logical least = place->low;
 
 	if (bytes_used(leaf) > FLASH_NODE_BODY || !runs != !count)
 		return false;
@@ -180,15 +180,15 @@ bool flash_leaf_is_valid(const struct flash_pool *pool, struct flash_disk_node *
 		return false;
 
 	for (u32 i = 0; i < runs; i++) {
-		struct flash_key key = run_key(&leaf->runs[i]);
+		struct flash_logical logical = run_start(&leaf->runs[i]);
 		u32 first = run_slot(&leaf->runs[i]), end = run_end(leaf, i, runs);
 
-		if (first >= end || flash_key_before(key, least))
+		if (first >= end || flash_logical_before(logical, least))
 			return false;
-		key.block += end - first - 1;
-		if (key.block >= FLASH_RANGE_BLOCKS || !flash_key_before(key, place->high))
+		logical.block += end - first - 1;
+		if (logical.block >= FLASH_RANGE_BLOCKS || !flash_logical_before(logical, place->high))
 			return false;
-		least = (struct flash_key){ key.range, key.block + 1 };
+		least = (struct flash_logical){ logical.range, logical.block + 1 };
 	}
 	for (u32 slot = 0; slot < count; slot++)
 		if (!flash_entry_is_valid(pool, flash_entry_load(flash_leaf_entry(leaf, slot))))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Handing out addresses. A stream appends to a few heads in turn, to keep several members busy. */
+/* Handing out addresses. A lane appends to a few heads in turn, to keep several members busy. */
 #include "pool.h"
 
 #define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
@@ -45,22 +45,22 @@ static void open_segment(struct flash_pool *pool, struct flash_head *head, bool 
 	*head = (struct flash_head){ segment, 0 };
 }
 
-/* When segments are this short, room anywhere is worth more than keeping streams apart. */
+/* When segments are this short, room anywhere is worth more than keeping lanes apart. */
 static struct flash_head *any_open_head(struct flash_pool *pool)
 {
-	for (u32 stream = 0; stream < FLASH_STREAM_NODES; stream++)
-		for (u32 lane = 0; lane < pool->limits.lanes; lane++)
-			if (pool->log.heads[stream][lane].segment)
-				return &pool->log.heads[stream][lane];
+	for (u32 lane = 0; lane < FLASH_LANE_NODES; lane++)
+		for (u32 index = 0; index < pool->limits.lane_heads; index++)
+			if (pool->log.heads[lane][index].segment)
+				return &pool->log.heads[lane][index];
 	return NULL;
 }
 
-static struct flash_head *find_head(struct flash_pool *pool, unsigned int stream,
+static struct flash_head *find_head(struct flash_pool *pool, unsigned int lane,
 				    enum flash_rank rank)
 {
-	bool nodes = stream == FLASH_STREAM_NODES;
-	u32 lane = nodes ? 0 : pool->log.turn[stream] / STRIPE_BLOCKS % pool->limits.lanes;
-	struct flash_head *head = &pool->log.heads[stream][lane], *other;
+	bool nodes = lane == FLASH_LANE_NODES;
+	u32 index = nodes ? 0 : pool->log.turn[lane] / STRIPE_BLOCKS % pool->limits.lane_heads;
+	struct flash_head *head = &pool->log.heads[lane][index], *other;
 	u32 floor = flash_space_floor(pool, rank);
 
 	/* The room left in the heads is GC's too, once segments are short. */
@@ -83,7 +83,7 @@ static struct flash_head *find_head(struct flash_pool *pool, unsigned int stream
  * Gives up to @wanted adjacent addresses, each of which is to be passed to flash_log_release()
  * once it is mapped or given up. Returns how many, or 0 if @rank must wait for space.
  */
-u32 flash_log_allocate(struct flash_pool *pool, unsigned int stream, enum flash_rank rank,
+u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
 		       u32 wanted, u64 *address)
 {
 	struct flash_log *log = &pool->log;
@@ -91,14 +91,14 @@ u32 flash_log_allocate(struct flash_pool *pool, unsigned int stream, enum flash_
 	u32 count = 0;
 
 	spin_lock(&log->lock);
-	head = find_head(pool, stream, rank);
+	head = find_head(pool, lane, rank);
 	if (head) {
 		struct flash_segment *segment = head->segment;
 
 		count = min(wanted, pool->limits.segment_blocks - head->filled);
 		*address = flash_segment_address(pool, segment) + head->filled;
 		head->filled += count;
-		log->turn[stream] += count;
+		log->turn[lane] += count;
 		WRITE_ONCE(segment->stamp, READ_ONCE(pool->clock));
 		if (head->filled == pool->limits.segment_blocks)
 			head->segment = NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The log: segments, the streams that fill them, and the summaries of their owners. */
+/* The log: segments, the lanes that fill them, and the summaries of their owners. */
 #ifndef FLASHNET_FLASH_LOG_H
 #define FLASHNET_FLASH_LOG_H
 
@@ -7,12 +7,12 @@
 
 #define FLASH_HEAT_CLASSES	7
 
-/* Streams below FLASH_HEAT_CLASSES take data, from the most often rewritten to the least. */
-enum flash_stream {
-	FLASH_STREAM_FRESH = FLASH_HEAT_CLASSES,	/* data that fills a hole */
-	FLASH_STREAM_META,				/* users' metadata blocks */
-	FLASH_STREAM_NODES,
-	FLASH_STREAMS
+/* Lanes below FLASH_HEAT_CLASSES take data, from the most often rewritten to the least. */
+enum flash_lane {
+	FLASH_LANE_FRESH = FLASH_HEAT_CLASSES,	/* data that fills a hole */
+	FLASH_LANE_META,				/* users' metadata blocks */
+	FLASH_LANE_NODES,
+	FLASH_LANES
 };
 
 /* Who wants a segment. Each leaves enough free ones for those listed after it. */
@@ -62,8 +62,8 @@ struct flash_head {
 struct flash_log {
 	/* Guards the rest, and each member's free list. Nests inside map.lock. */
 	spinlock_t lock;
-	struct flash_head heads[FLASH_STREAMS][FLASH_MAX_MEMBERS];
-	u32 turn[FLASH_STREAMS];	/* blocks so far, which picks the head */
+	struct flash_head heads[FLASH_LANES][FLASH_MAX_MEMBERS];
+	u32 turn[FLASH_LANES];	/* blocks so far, which picks the head */
 	struct list_head emptied;
 	struct list_head committed;	/* EMPTIED too, but only their discard is left */
 	struct list_head of_nodes;	/* USED */
@@ -80,7 +80,7 @@ struct flash_log {
 };
 
 struct flash_owner {
-	struct flash_key key;
+	struct flash_logical logical;
 	u32 height;			/* a node's level plus 1, or 0 */
 };
 
@@ -106,7 +106,7 @@ void flash_log_init(struct flash_pool *pool);
 
 /* log.c */
 
-u32 flash_log_allocate(struct flash_pool *pool, unsigned int stream, enum flash_rank rank,
+u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
 		       u32 wanted, u64 *address);
 void flash_log_release(struct flash_pool *pool, u64 address);
 
@@ -131,8 +131,8 @@ void flash_summaries_drop(struct flash_pool *pool);
 
 u32 flash_heat_of_meta(void);
 u32 flash_heat_after_write(const struct flash_pool *pool, struct flash_entry old);
-unsigned int flash_stream_for_write(const struct flash_pool *pool, struct flash_entry old);
-unsigned int flash_stream_for_move(const struct flash_pool *pool, struct flash_entry *entry);
+unsigned int flash_lane_for_write(const struct flash_pool *pool, struct flash_entry old);
+unsigned int flash_lane_for_move(const struct flash_pool *pool, struct flash_entry *entry);
 
 /* victim.c; these return a segment with a hold on it, or NULL */
 

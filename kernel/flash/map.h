@@ -5,33 +5,33 @@
 
 #include "format.h"
 
-struct flash_key {
+struct flash_logical {
 	u64 range;
 	u64 block;
 };
 
-#define FLASH_KEY_END	((struct flash_key){ FLASH_RANGE_LIMIT, 0 })
+#define FLASH_LOGICAL_END	((struct flash_logical){ FLASH_RANGE_LIMIT, 0 })
 
-static inline bool flash_key_before(struct flash_key a, struct flash_key b)
+static inline bool flash_logical_before(struct flash_logical a, struct flash_logical b)
 {
 	/* As one number, this takes no branch. */
 	return ((u128)a.range << 64 | a.block) < ((u128)b.range << 64 | b.block);
 }
 
 /* For a @block of up to FLASH_RANGE_BLOCKS, which stands for the start of the next range. */
-static inline struct flash_key flash_key_at(u64 range, u64 block)
+static inline struct flash_logical flash_logical_at(u64 range, u64 block)
 {
-	return (struct flash_key){ range + block / FLASH_RANGE_BLOCKS, block % FLASH_RANGE_BLOCKS };
+	return (struct flash_logical){ range + block / FLASH_RANGE_BLOCKS, block % FLASH_RANGE_BLOCKS };
 }
 
-static inline struct flash_key flash_key_previous(struct flash_key key)
+static inline struct flash_logical flash_logical_previous(struct flash_logical logical)
 {
-	return (struct flash_key){ key.range - !key.block, (key.block - 1) % FLASH_RANGE_BLOCKS };
+	return (struct flash_logical){ logical.range - !logical.block, (logical.block - 1) % FLASH_RANGE_BLOCKS };
 }
 
-static inline struct flash_key flash_branch_key(const struct flash_disk_branch *branch)
+static inline struct flash_logical flash_branch_start(const struct flash_disk_branch *branch)
 {
-	return (struct flash_key){ le64_to_cpu(branch->range), le64_to_cpu(branch->block) };
+	return (struct flash_logical){ le64_to_cpu(branch->range), le64_to_cpu(branch->block) };
 }
 
 /* All zeros is a hole. */
@@ -52,7 +52,7 @@ static inline enum flash_state flash_entry_state(struct flash_entry entry)
 	return FIELD_GET(FLASH_ENTRY_STATE, entry.word);
 }
 
-/* What a lookup gives for a key in a gap. It is never stored. */
+/* What a lookup gives for a logical address in a gap. It is never stored. */
 static inline struct flash_entry flash_entry_unknown(void)
 {
 	return flash_entry_make(FLASH_LOST, 0, FIELD_GET(FLASH_ENTRY_HEAT, U64_MAX), U32_MAX);
@@ -106,7 +106,7 @@ struct flash_place {
 	u32 level;
 	u64 address;			/* 0 if dirty */
 	u32 crc;
-	struct flash_key low, high;	/* it takes the keys from @low up to @high */
+	struct flash_logical low, high;	/* it takes the logical addresses from @low up to @high */
 };
 
 struct flash_map {
@@ -131,9 +131,9 @@ struct flash_map {
 /* leaf.c */
 
 struct flash_leaf_pos {
-	int run;	/* the last that starts at or before the key, or -1 */
-	u32 slot;	/* the key's, or else the next greater key's */
-	u32 left;	/* entries from the key to the end of its run; 0 for a hole */
+	int run;	/* the last that starts at or before the logical address, or -1 */
+	u32 slot;	/* the logical address's, or else the next greater logical address's */
+	u32 left;	/* entries from the logical address to the end of its run; 0 for a hole */
 };
 
 static inline struct flash_disk_entry *flash_leaf_entry(struct flash_disk_node *leaf, u32 slot)
@@ -146,28 +146,28 @@ static inline bool flash_leaf_is_partial(const struct flash_disk_node *leaf)
 	return le16_to_cpu(READ_ONCE(leaf->flags)) & FLASH_LEAF_PARTIAL;
 }
 
-struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_key key);
+struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_logical logical);
 
 /* A lookup may race with a change. Its result is then useless, but still lies inside the leaf. */
 static __always_inline struct flash_leaf_pos flash_leaf_seek(const struct flash_disk_node *leaf,
-							     struct flash_key key)
+							     struct flash_logical logical)
 {
 	u32 count = le16_to_cpu(READ_ONCE(leaf->count));
 	/* The first run starts in slot 0, so its word is just a block number. */
-	u64 slot = key.block - le64_to_cpu(READ_ONCE(leaf->runs[0].word));
+	u64 slot = logical.block - le64_to_cpu(READ_ONCE(leaf->runs[0].word));
 
 	/* Within a large file, a leaf has one run. */
-	if (likely(le16_to_cpu(leaf->run_count) == 1 && le64_to_cpu(leaf->runs[0].range) == key.range &&
+	if (likely(le16_to_cpu(leaf->run_count) == 1 && le64_to_cpu(leaf->runs[0].range) == logical.range &&
 		   slot < count && count <= FLASH_LEAF_ENTRIES))
 		return (struct flash_leaf_pos){ .slot = slot, .left = count - slot };
-	return flash_leaf_search(leaf, key);
+	return flash_leaf_search(leaf, logical);
 }
 
-struct flash_key flash_leaf_key(const struct flash_disk_node *leaf, u32 slot);
+struct flash_logical flash_leaf_logical(const struct flash_disk_node *leaf, u32 slot);
 bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos,
-		       struct flash_key key);
+		       struct flash_logical logical);
 bool flash_leaf_remove(struct flash_disk_node *leaf, u32 from, u32 to);
-u32 flash_leaf_split_point(const struct flash_disk_node *leaf, struct flash_key key);
+u32 flash_leaf_split_point(const struct flash_disk_node *leaf, struct flash_logical logical);
 bool flash_leaf_is_valid(const struct flash_pool *pool, struct flash_disk_node *leaf,
 			 const struct flash_place *place);
 
@@ -195,47 +195,47 @@ void flash_map_destroy(struct flash_pool *pool);
 
 /* map_lookup.c */
 
-int flash_map_peek(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
+int flash_map_peek(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries,
 		   u32 max);
-bool flash_map_peek_one(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry);
-int flash_map_get(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
+bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry);
+int flash_map_get(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries,
 		  u32 max);
-int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+int flash_map_next(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
 		   struct flash_entry *entries, u32 max);
-int flash_map_next_sure(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+int flash_map_next_sure(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
 			struct flash_entry *entries, u32 max);
-int flash_map_replace_leaf(struct flash_pool *pool, struct flash_key key, struct flash_node *leaf);
-int flash_map_lock_node(struct flash_pool *pool, struct flash_key key, u32 level,
+int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical, struct flash_node *leaf);
+int flash_map_lock_node(struct flash_pool *pool, struct flash_logical logical, u32 level,
 			struct flash_place *place);
 void flash_map_unlock_node(struct flash_pool *pool);
-int flash_map_locate(struct flash_pool *pool, struct flash_key key, u32 level,
+int flash_map_locate(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		     struct flash_place *place);
 u32 flash_map_height(struct flash_pool *pool);
 
 /* map_update.c; all under txn_lock */
 
-int flash_map_dirty(struct flash_pool *pool, struct flash_key key, u32 level,
+int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		    struct flash_place *place);
-int flash_map_prepare(struct flash_pool *pool, struct flash_key key, struct flash_entry *old);
-void flash_map_store(struct flash_pool *pool, struct flash_key key, struct flash_entry entry);
-int flash_map_remove(struct flash_pool *pool, struct flash_key key, u32 count);
-int flash_map_close_gap(struct flash_pool *pool, struct flash_key key, struct flash_key *end);
-int flash_map_close_gaps(struct flash_pool *pool, struct flash_key key);
+int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *old);
+void flash_map_store(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry);
+int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 count);
+int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical, struct flash_logical *end);
+int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical);
 
 /* map_shape.c; all under txn_lock */
 
 void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node);
 void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
-		     struct flash_key separator);
+		     struct flash_logical separator);
 void flash_map_yield_right(struct flash_pool *pool, struct flash_node *parent, u32 slot);
 void flash_map_prune(struct flash_pool *pool, struct flash_node *parent, u32 slot);
 
 /* map_gap.c */
 
-int flash_map_give_up(struct flash_pool *pool, struct flash_key key);
-int flash_map_get_for_write(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry);
-bool flash_map_is_whole(struct flash_pool *pool, struct flash_key key);
-struct flash_key flash_map_gap_end(struct flash_pool *pool, struct flash_key key);
+int flash_map_give_up(struct flash_pool *pool, struct flash_logical logical);
+int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry);
+bool flash_map_is_whole(struct flash_pool *pool, struct flash_logical logical);
+struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_logical logical);
 
 /* map_write.c */
 

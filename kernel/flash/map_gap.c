@@ -28,17 +28,17 @@ static int judge_node(struct flash_pool *pool, const struct flash_place *place, 
 }
 
 /*
- * Gives up the leaf that takes @key, if that is damaged. This needs no journal record, as a replay
+ * Gives up the leaf that takes @logical, if that is damaged. This needs no journal record, as a replay
  * meets the same damage. The blocks that the leaf mapped stay counted until GC writes them off.
  */
-int flash_map_give_up(struct flash_pool *pool, struct flash_key key)
+int flash_map_give_up(struct flash_pool *pool, struct flash_logical logical)
 {
 	struct flash_place place;
 	struct flash_node *leaf;
 	int err;
 
 	lockdep_assert_held(&pool->txn_lock);
-	err = flash_map_locate(pool, key, 0, &place);
+	err = flash_map_locate(pool, logical, 0, &place);
 	if (err || place.node)
 		return err;
 
@@ -47,7 +47,7 @@ int flash_map_give_up(struct flash_pool *pool, struct flash_key key)
 	if (err > 0) {
 		clear_page(leaf->disk);
 		leaf->disk->flags = cpu_to_le16(FLASH_LEAF_PARTIAL);
-		err = flash_map_replace_leaf(pool, key, leaf);
+		err = flash_map_replace_leaf(pool, logical, leaf);
 		if (!err) {
 			pool->has_losses = true;
 			pr_err("%s: gave up the map node in block %llu; a scrub names the files that lost data\n",
@@ -61,17 +61,17 @@ int flash_map_give_up(struct flash_pool *pool, struct flash_key key)
 }
 
 /* As flash_map_get() for one entry, but a leaf that the write would give up is a gap already. */
-int flash_map_get_for_write(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry)
+int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry)
 {
-	int found = flash_map_get(pool, key, entry, 1);
+	int found = flash_map_get(pool, logical, entry, 1);
 	struct flash_place place;
 	struct page *page;
 	int verdict;
 
-	if (likely(found > 0) || flash_map_locate(pool, key, 0, &place))
+	if (likely(found > 0) || flash_map_locate(pool, logical, 0, &place))
 		return found;
 	if (place.node)
-		return flash_map_get(pool, key, entry, 1);
+		return flash_map_get(pool, logical, entry, 1);
 
 	page = alloc_page(FLASH_GFP_TXN);
 	verdict = judge_node(pool, &place, page);
@@ -79,7 +79,7 @@ int flash_map_get_for_write(struct flash_pool *pool, struct flash_key key, struc
 	if (verdict < 0)
 		return verdict;
 	/* The leaf may merely have moved meanwhile. */
-	found = flash_map_get(pool, key, entry, 1);
+	found = flash_map_get(pool, logical, entry, 1);
 	if (found > 0 || !verdict)
 		return found;
 	*entry = flash_entry_unknown();
@@ -88,64 +88,64 @@ int flash_map_get_for_write(struct flash_pool *pool, struct flash_key key, struc
 
 bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block)
 {
-	struct flash_key key = { range, block };
+	struct flash_logical logical = { range, block };
 	struct flash_read_block read = {};
 	struct flash_entry entry;
 	u64 address;
 	bool lost;
 
-	if (flash_map_get_for_write(pool, key, &entry) < 0)
+	if (flash_map_get_for_write(pool, logical, &entry) < 0)
 		return false;
 	address = flash_entry_address(entry);
 	if (!address)
 		return flash_entry_state(entry) == FLASH_LOST;
 
 	read.page = alloc_page(FLASH_GFP_TXN);
-	lost = member_is_well(pool, address, read.page) && flash_read_shared(pool, key, &read) &&
+	lost = member_is_well(pool, address, read.page) && flash_read_shared(pool, logical, &read) &&
 	       read.address == address && member_is_well(pool, address, read.page);
 	__free_page(read.page);
 	return lost;
 }
 
-static bool is_whole(struct flash_pool *pool, struct flash_key key, struct flash_place *place)
+static bool is_whole(struct flash_pool *pool, struct flash_logical logical, struct flash_place *place)
 {
 	bool whole;
 
-	if (flash_map_lock_node(pool, key, 0, place))
+	if (flash_map_lock_node(pool, logical, 0, place))
 		return false;
 	whole = !flash_leaf_is_partial(place->node->disk);
 	flash_map_unlock_node(pool);
 	return whole;
 }
 
-/* Whether the leaf that takes @key can be read, and is not partial. */
-bool flash_map_is_whole(struct flash_pool *pool, struct flash_key key)
+/* Whether the leaf that takes @logical can be read, and is not partial. */
+bool flash_map_is_whole(struct flash_pool *pool, struct flash_logical logical)
 {
 	struct flash_place place;
 
-	return is_whole(pool, key, &place);
+	return is_whole(pool, logical, &place);
 }
 
-/* The first key from @key on that is known, or that another node takes. */
-struct flash_key flash_map_gap_end(struct flash_pool *pool, struct flash_key key)
+/* The first logical address from @logical on that is known, or that another node takes. */
+struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_logical logical)
 {
 	const struct flash_disk_node *leaf;
 	struct flash_leaf_pos pos;
 	struct flash_place place;
 
-	if (flash_map_lock_node(pool, key, 0, &place))
+	if (flash_map_lock_node(pool, logical, 0, &place))
 		return place.high;
 	leaf = place.node->disk;
-	pos = flash_leaf_seek(leaf, key);
+	pos = flash_leaf_seek(leaf, logical);
 	if (flash_leaf_is_partial(leaf) && !pos.left)
-		key = pos.slot < le16_to_cpu(leaf->count) ? flash_leaf_key(leaf, pos.slot) : place.high;
+		logical = pos.slot < le16_to_cpu(leaf->count) ? flash_leaf_logical(leaf, pos.slot) : place.high;
 	flash_map_unlock_node(pool);
-	return key;
+	return logical;
 }
 
 void flash_skip_gap(struct flash_pool *pool, u64 *range, u64 *block)
 {
-	struct flash_key end = flash_map_gap_end(pool, (struct flash_key){ *range, *block });
+	struct flash_logical end = flash_map_gap_end(pool, (struct flash_logical){ *range, *block });
 
 	*range = end.range;
 	*block = end.block;
@@ -155,9 +155,9 @@ int flash_next_gap(struct flash_pool *pool, u64 range, u64 block, struct flash_g
 {
 	struct flash_place place;
 
-	for (struct flash_key key = { range, block }; key.range < FLASH_RANGE_LIMIT; key = place.high) {
-		if (!is_whole(pool, key, &place)) {
-			*gap = (struct flash_gap){ key.range, key.block, place.high.range, place.high.block };
+	for (struct flash_logical logical = { range, block }; logical.range < FLASH_RANGE_LIMIT; logical = place.high) {
+		if (!is_whole(pool, logical, &place)) {
+			*gap = (struct flash_gap){ logical.range, logical.block, place.high.range, place.high.block };
 			return 0;
 		}
 		cond_resched();

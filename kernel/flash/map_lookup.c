@@ -3,44 +3,44 @@
 #include "pool.h"
 
 /*
- * Within a large file the branches are evenly spaced, so the key's place can be worked out. That
+ * Within a large file the branches are evenly spaced, so the logical address's place can be worked out. That
  * also reads fewer cache lines than a search. Returns NULL if the guess is wrong.
  */
 static __always_inline const struct flash_disk_branch *
-guess_branch(const struct flash_disk_branch *branches, size_t count, struct flash_key key)
+guess_branch(const struct flash_disk_branch *branches, size_t count, struct flash_logical logical)
 {
 	const struct flash_disk_branch *branch = branches + count - 1;
 	u64 last = le64_to_cpu(READ_ONCE(branch->block));
 	u64 stride = last - le64_to_cpu(READ_ONCE(branch[-1].block));
 	u64 back;
 
-	if (!flash_key_before(key, flash_branch_key(branch)))
+	if (!flash_logical_before(logical, flash_branch_start(branch)))
 		return branch;
-	if (!stride || le64_to_cpu(branch[-1].range) != key.range)
+	if (!stride || le64_to_cpu(branch[-1].range) != logical.range)
 		return NULL;
-	back = div64_u64(last - key.block - 1, stride);
+	back = div64_u64(last - logical.block - 1, stride);
 	if (back >= count - 1)
 		return NULL;
 	branch -= back + 1;
-	return (branch == branches || !flash_key_before(key, flash_branch_key(branch))) &&
-	       flash_key_before(key, flash_branch_key(branch + 1)) ? branch : NULL;
+	return (branch == branches || !flash_logical_before(logical, flash_branch_start(branch))) &&
+	       flash_logical_before(logical, flash_branch_start(branch + 1)) ? branch : NULL;
 }
 
 /* Stays inside the node even if that is being changed. */
-static __always_inline u32 branch_for(const struct flash_disk_node *disk, struct flash_key key)
+static __always_inline u32 branch_for(const struct flash_disk_node *disk, struct flash_logical logical)
 {
 	size_t count = min_t(size_t, le16_to_cpu(READ_ONCE(disk->count)), FLASH_NODE_BRANCHES);
 	const struct flash_disk_branch *branch = NULL;
 
 	if (count > 1)
-		branch = guess_branch(disk->branches, count, key);
+		branch = guess_branch(disk->branches, count, logical);
 	if (branch)
 		return branch - disk->branches;
 
 	for (branch = disk->branches; count > 1; count -= count / 2) {
 		const struct flash_disk_branch *middle = branch + count / 2;
 
-		branch = flash_key_before(key, flash_branch_key(middle)) ? branch : middle;
+		branch = flash_logical_before(logical, flash_branch_start(middle)) ? branch : middle;
 	}
 	return branch - disk->branches;
 }
@@ -58,7 +58,7 @@ static __always_inline int copy_entries(struct flash_node *leaf, struct flash_le
 }
 
 static __always_inline int peek_once(struct flash_map *map, unsigned int sequence,
-				     struct flash_key key, struct flash_entry *entries, u32 max)
+				     struct flash_logical logical, struct flash_entry *entries, u32 max)
 {
 	struct flash_node *node = READ_ONCE(map->anchor->children[0]);
 	int count;
@@ -69,9 +69,9 @@ static __always_inline int peek_once(struct flash_map *map, unsigned int sequenc
 			return -EAGAIN;
 		if (!node->children)
 			break;
-		node = READ_ONCE(node->children[branch_for(node->disk, key)]);
+		node = READ_ONCE(node->children[branch_for(node->disk, logical)]);
 	}
-	count = copy_entries(node, flash_leaf_seek(node->disk, key), entries, max);
+	count = copy_entries(node, flash_leaf_seek(node->disk, logical), entries, max);
 	if (count)
 		return count;
 	entries[0] = (struct flash_entry){};
@@ -80,7 +80,7 @@ static __always_inline int peek_once(struct flash_map *map, unsigned int sequenc
 	return 1;
 }
 
-static __always_inline int peek(struct flash_pool *pool, struct flash_key key,
+static __always_inline int peek(struct flash_pool *pool, struct flash_logical logical,
 				struct flash_entry *entries, u32 max)
 {
 	struct flash_map *map = &pool->map;
@@ -90,46 +90,46 @@ static __always_inline int peek(struct flash_pool *pool, struct flash_key key,
 	rcu_read_lock();
 	do {
 		sequence = read_seqbegin(&map->lock);
-		count = peek_once(map, sequence, key, entries, max);
+		count = peek_once(map, sequence, logical, entries, max);
 	} while (read_seqretry(&map->lock, sequence));
 	rcu_read_unlock();
 	return count;
 }
 
 /*
- * Gets the entries of @key and of up to @max - 1 blocks after it. Returns how many, which is at
+ * Gets the entries of @logical and of up to @max - 1 blocks after it. Returns how many, which is at
  * least 1, or -EAGAIN if the leaf is not cached. Takes no lock, and never sleeps.
  */
-int flash_map_peek(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries,
+int flash_map_peek(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries,
 		   u32 max)
 {
-	return peek(pool, key, entries, max);
+	return peek(pool, logical, entries, max);
 }
 
 /* The same for one entry. Returns whether its leaf is cached. */
-bool flash_map_peek_one(struct flash_pool *pool, struct flash_key key, struct flash_entry *entry)
+bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry)
 {
-	return peek(pool, key, entry, 1) > 0;
+	return peek(pool, logical, entry, 1) > 0;
 }
 
 /* Goes down toward @level, and stops at a node that is not cached. */
-static void descend(struct flash_map *map, struct flash_key key, u32 level,
+static void descend(struct flash_map *map, struct flash_logical logical, u32 level,
 		    struct flash_place *place)
 {
 	struct flash_node *node = map->anchor;
 	const struct flash_disk_branch *branch;
 
 	lockdep_assert_held(&map->lock.lock);
-	place->low = (struct flash_key){};
-	place->high = FLASH_KEY_END;
+	place->low = (struct flash_logical){};
+	place->high = FLASH_LOGICAL_END;
 	do {
-		u32 slot = branch_for(node->disk, key);
+		u32 slot = branch_for(node->disk, logical);
 
 		branch = &node->disk->branches[slot];
 		if (slot)
-			place->low = flash_branch_key(branch);
+			place->low = flash_branch_start(branch);
 		if (slot + 1 < flash_node_count(node))
-			place->high = flash_branch_key(branch + 1);
+			place->high = flash_branch_start(branch + 1);
 		place->parent = node;
 		place->slot = slot;
 		place->level = flash_node_level(node) - 1;
@@ -153,8 +153,8 @@ static void install(struct flash_map *map, struct flash_node *node, const struct
 	smp_store_release(&place->parent->children[place->slot], node);
 }
 
-/* Reads the node at @wanted, on the way to @key. If the tree changed meanwhile, does nothing. */
-static int load(struct flash_pool *pool, struct flash_key key, const struct flash_place *wanted)
+/* Reads the node at @wanted, on the way to @logical. If the tree changed meanwhile, does nothing. */
+static int load(struct flash_pool *pool, struct flash_logical logical, const struct flash_place *wanted)
 {
 	u32 limit = pool->options.cached_blocks;
 	struct flash_map *map = &pool->map;
@@ -169,7 +169,7 @@ static int load(struct flash_pool *pool, struct flash_key key, const struct flas
 	err = flash_node_read(pool, wanted, node->disk);
 
 	read_seqlock_excl(&map->lock);
-	descend(map, key, wanted->level, &place);
+	descend(map, logical, wanted->level, &place);
 	current_place = !place.node && place.level == wanted->level &&
 			place.address == wanted->address && place.crc == wanted->crc;
 	if (current_place && !err)
@@ -189,34 +189,34 @@ static int load(struct flash_pool *pool, struct flash_key key, const struct flas
 	return err;
 }
 
-static int lock_place(struct flash_pool *pool, struct flash_key key, u32 level, bool cached,
+static int lock_place(struct flash_pool *pool, struct flash_logical logical, u32 level, bool cached,
 		      struct flash_place *place)
 {
 	for (;;) {
 		int err;
 
 		read_seqlock_excl(&pool->map.lock);
-		descend(&pool->map, key, level, place);
+		descend(&pool->map, logical, level, place);
 		if (place->node || (!cached && place->level <= level)) {
 			/* Sparse cannot follow a lock that is held on success only. */
 			__release(&pool->map.lock.lock);
 			return 0;
 		}
 		read_sequnlock_excl(&pool->map.lock);
-		err = load(pool, key, place);
+		err = load(pool, logical, place);
 		if (err)
 			return err;
 	}
 }
 
 /*
- * Finds the node of @level that takes @key, or the root if that is lower. On success the node is
+ * Finds the node of @level that takes @logical, or the root if that is lower. On success the node is
  * cached and map.lock is held until flash_map_unlock_node(). On failure, @place is the bad one's.
  */
-int flash_map_lock_node(struct flash_pool *pool, struct flash_key key, u32 level,
+int flash_map_lock_node(struct flash_pool *pool, struct flash_logical logical, u32 level,
 			struct flash_place *place)
 {
-	return lock_place(pool, key, level, true, place);
+	return lock_place(pool, logical, level, true, place);
 }
 
 void flash_map_unlock_node(struct flash_pool *pool)
@@ -226,21 +226,21 @@ void flash_map_unlock_node(struct flash_pool *pool)
 }
 
 /* Finds it likewise, but reads only the node's ancestors, and keeps no lock. */
-int flash_map_locate(struct flash_pool *pool, struct flash_key key, u32 level,
+int flash_map_locate(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		     struct flash_place *place)
 {
-	int err = lock_place(pool, key, level, false, place);
+	int err = lock_place(pool, logical, level, false, place);
 
 	if (!err)
 		flash_map_unlock_node(pool);
 	return err;
 }
 
-/* Puts @leaf, dirty, where the leaf that takes @key is. -EEXIST if that one is cached by now. */
-int flash_map_replace_leaf(struct flash_pool *pool, struct flash_key key, struct flash_node *leaf)
+/* Puts @leaf, dirty, where the leaf that takes @logical is. -EEXIST if that one is cached by now. */
+int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical, struct flash_node *leaf)
 {
 	struct flash_place place;
-	int err = lock_place(pool, key, 0, false, &place);
+	int err = lock_place(pool, logical, 0, false, &place);
 
 	if (err)
 		return err;
@@ -258,13 +258,13 @@ u32 flash_map_height(struct flash_pool *pool)
 }
 
 /* As flash_map_peek(), but reads what is missing. */
-int flash_map_get(struct flash_pool *pool, struct flash_key key, struct flash_entry *entries, u32 max)
+int flash_map_get(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries, u32 max)
 {
 	int count;
 
-	while ((count = flash_map_peek(pool, key, entries, max)) == -EAGAIN) {
+	while ((count = flash_map_peek(pool, logical, entries, max)) == -EAGAIN) {
 		struct flash_place place;
-		int err = flash_map_lock_node(pool, key, 0, &place);
+		int err = flash_map_lock_node(pool, logical, 0, &place);
 
 		if (err)
 			return err;
@@ -273,40 +273,40 @@ int flash_map_get(struct flash_pool *pool, struct flash_key key, struct flash_en
 	return count;
 }
 
-static int next_in_leaf(struct flash_node *leaf, struct flash_key *key, struct flash_key end,
+static int next_in_leaf(struct flash_node *leaf, struct flash_logical *logical, struct flash_logical end,
 			struct flash_entry *entries, u32 max)
 {
-	struct flash_leaf_pos pos = flash_leaf_seek(leaf->disk, *key);
+	struct flash_leaf_pos pos = flash_leaf_seek(leaf->disk, *logical);
 
 	if (!pos.left) {
 		if (pos.slot == flash_node_count(leaf))
 			return 0;
-		*key = flash_leaf_key(leaf->disk, pos.slot);
-		pos = flash_leaf_seek(leaf->disk, *key);
+		*logical = flash_leaf_logical(leaf->disk, pos.slot);
+		pos = flash_leaf_seek(leaf->disk, *logical);
 	}
-	if (!flash_key_before(*key, end))
+	if (!flash_logical_before(*logical, end))
 		return 0;
-	if (key->range == end.range)
-		max = min_t(u64, max, end.block - key->block);
+	if (logical->range == end.range)
+		max = min_t(u64, max, end.block - logical->block);
 	return copy_entries(leaf, pos, entries, max);
 }
 
-static int next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+static int next(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
 		struct flash_entry *entries, u32 max, bool sure)
 {
-	while (flash_key_before(*key, end) && key->range < FLASH_RANGE_LIMIT) {
+	while (flash_logical_before(*logical, end) && logical->range < FLASH_RANGE_LIMIT) {
 		struct flash_place place;
-		int count = flash_map_lock_node(pool, *key, 0, &place);
+		int count = flash_map_lock_node(pool, *logical, 0, &place);
 
 		if (!count) {
 			if (sure && flash_leaf_is_partial(place.node->disk))
 				count = -ENODATA;
 			else
-				count = next_in_leaf(place.node, key, end, entries, max);
+				count = next_in_leaf(place.node, logical, end, entries, max);
 			flash_map_unlock_node(pool);
 		}
 		if (!count || (count < 0 && !sure))
-			*key = place.high;
+			*logical = place.high;
 		if (count)
 			return count;
 		cond_resched();
@@ -315,19 +315,19 @@ static int next(struct flash_pool *pool, struct flash_key *key, struct flash_key
 }
 
 /*
- * Advances *@key to the first block before @end that has an entry, and gets up to @max adjacent
- * entries from there. Returns how many, or 0 if there is none. After an error, *@key lies past
+ * Advances *@logical to the first block before @end that has an entry, and gets up to @max adjacent
+ * entries from there. Returns how many, or 0 if there is none. After an error, *@logical lies past
  * the node that could not be read.
  */
-int flash_map_next(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+int flash_map_next(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
 		   struct flash_entry *entries, u32 max)
 {
-	return next(pool, key, end, entries, max, false);
+	return next(pool, logical, end, entries, max, false);
 }
 
-/* The same, but it passes over holes only: a partial leaf is an error too, and *@key stops there. */
-int flash_map_next_sure(struct flash_pool *pool, struct flash_key *key, struct flash_key end,
+/* The same, but it passes over holes only: a partial leaf is an error too, and *@logical stops there. */
+int flash_map_next_sure(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
 			struct flash_entry *entries, u32 max)
 {
-	return next(pool, key, end, entries, max, true);
+	return next(pool, logical, end, entries, max, true);
 }

@@ -34,10 +34,10 @@ static void count_nodes(struct flash_pool *pool, int change)
 	flash_space_charge_nodes(pool);
 }
 
-static void set_key(struct flash_disk_branch *branch, struct flash_key key)
+static void set_start(struct flash_disk_branch *branch, struct flash_logical logical)
 {
-	branch->range = cpu_to_le64(key.range);
-	branch->block = cpu_to_le64(key.block);
+	branch->range = cpu_to_le64(logical.range);
+	branch->block = cpu_to_le64(logical.block);
 }
 
 /* Moves the branches from @from on to @to of @target, and ends both nodes there. */
@@ -63,17 +63,17 @@ static void adopt(struct flash_pool *pool, struct flash_node *parent, u32 slot,
 }
 
 static void add_sibling(struct flash_pool *pool, struct flash_node *left, struct flash_node *right,
-			struct flash_key separator)
+			struct flash_logical separator)
 {
 	struct flash_node *parent = left->parent;
 	struct flash_disk_branch *branches = parent->disk->branches;
 	u32 slot = flash_node_slot(left) + 1;
 
 	move_branches(parent, slot, parent, slot + 1);
-	set_key(&branches[slot], separator);
-	/* The first key names the node in summaries, so it must stay among those that it takes. */
-	if (flash_key_before(separator, flash_branch_key(&branches[0])))
-		set_key(&branches[0], separator);
+	set_start(&branches[slot], separator);
+	/* The first logical address names the node in summaries, so it must stay among those that it takes. */
+	if (flash_logical_before(separator, flash_branch_start(&branches[0])))
+		set_start(&branches[0], separator);
 	adopt(pool, parent, slot, right);
 }
 
@@ -107,7 +107,7 @@ static void split_branches(struct flash_pool *pool, struct flash_node *left)
 		right->cached_children++;
 		left->cached_children--;
 	}
-	add_sibling(pool, left, right, flash_branch_key(&right->disk->branches[0]));
+	add_sibling(pool, left, right, flash_branch_start(&right->disk->branches[0]));
 	write_sequnlock(&pool->map.lock);
 }
 
@@ -127,9 +127,9 @@ static void make_room_beside(struct flash_pool *pool, struct flash_node *node)
 	}
 }
 
-/* Gives the entries from @slot on, and all keys from @separator on, to a new leaf. */
+/* Gives the entries from @slot on, and all logical addresses from @separator on, to a new leaf. */
 void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
-		     struct flash_key separator)
+		     struct flash_logical separator)
 {
 	struct flash_node *right = flash_node_alloc(0);
 	u32 count = flash_node_count(leaf);
@@ -150,14 +150,14 @@ void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
 	write_sequnlock(&pool->map.lock);
 }
 
-/* Gives all keys of an empty leaf, which is not its parent's first, to the next leaf. */
+/* Gives all logical addresses of an empty leaf, which is not its parent's first, to the next leaf. */
 void flash_map_yield_right(struct flash_pool *pool, struct flash_node *parent, u32 slot)
 {
 	struct flash_disk_branch *branch = &parent->disk->branches[slot];
 
 	lockdep_assert_held(&pool->txn_lock);
 	write_seqlock(&pool->map.lock);
-	set_key(branch + 1, flash_branch_key(branch));
+	set_start(branch + 1, flash_branch_start(branch));
 	write_sequnlock(&pool->map.lock);
 }
 

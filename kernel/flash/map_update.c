@@ -5,11 +5,11 @@
 /* A cut adds up to two leaves that the checkpoint before the replay kept no room for. */
 #define MAX_REPLAYED_CUTS	16
 
-/* Dirties the node of @level that takes @key, which then stays cached until the next checkpoint. */
-int flash_map_dirty(struct flash_pool *pool, struct flash_key key, u32 level,
+/* Dirties the node of @level that takes @logical, which then stays cached until the next checkpoint. */
+int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		    struct flash_place *place)
 {
-	int err = flash_map_lock_node(pool, key, level, place);
+	int err = flash_map_lock_node(pool, logical, level, place);
 
 	if (err)
 		return err;
@@ -18,78 +18,78 @@ int flash_map_dirty(struct flash_pool *pool, struct flash_key key, u32 level,
 	return 0;
 }
 
-/* Points the finger at the leaf that takes @key. */
-static int point_at(struct flash_pool *pool, struct flash_key key)
+/* Points the finger at the leaf that takes @logical. */
+static int point_at(struct flash_pool *pool, struct flash_logical logical)
 {
 	struct flash_place *finger = &pool->map.finger;
 	int err;
 
 	lockdep_assert_held(&pool->txn_lock);
-	if (finger->node && !flash_key_before(key, finger->low) &&
-	    flash_key_before(key, finger->high))
+	if (finger->node && !flash_logical_before(logical, finger->low) &&
+	    flash_logical_before(logical, finger->high))
 		return 0;
 	/* Only an image made to that end is so high, and one more split would not fit. */
 	if (flash_map_height(pool) >= FLASH_MAX_HEIGHT)
 		return -EUCLEAN;
-	err = flash_map_dirty(pool, key, 0, finger);
+	err = flash_map_dirty(pool, logical, 0, finger);
 	if (err && !finger->level)
-		err = flash_map_give_up(pool, key) ?: flash_map_dirty(pool, key, 0, finger);
+		err = flash_map_give_up(pool, logical) ?: flash_map_dirty(pool, logical, 0, finger);
 	if (err)
 		finger->node = NULL;
 	return err;
 }
 
-/* Gets the entry of @key, or a hole if it is unknown, and does all that could fail in changing it. */
-int flash_map_prepare(struct flash_pool *pool, struct flash_key key, struct flash_entry *old)
+/* Gets the entry of @logical, or a hole if it is unknown, and does all that could fail in changing it. */
+int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *old)
 {
 	struct flash_disk_node *leaf;
 	struct flash_leaf_pos pos;
-	int err = point_at(pool, key);
+	int err = point_at(pool, logical);
 
 	if (err)
 		return err;
 	leaf = pool->map.finger.node->disk;
-	pos = flash_leaf_seek(leaf, key);
+	pos = flash_leaf_seek(leaf, logical);
 	*old = pos.left ? flash_entry_load(flash_leaf_entry(leaf, pos.slot)) : (struct flash_entry){};
 	return 0;
 }
 
-/* Splits the finger's leaf, and points the finger at the half that takes @key. */
-static void split_for(struct flash_pool *pool, struct flash_key key)
+/* Splits the finger's leaf, and points the finger at the half that takes @logical. */
+static void split_for(struct flash_pool *pool, struct flash_logical logical)
 {
 	struct flash_node *leaf = pool->map.finger.node;
-	u32 slot = flash_leaf_split_point(leaf->disk, key);
+	u32 slot = flash_leaf_split_point(leaf->disk, logical);
 	bool appends = slot != flash_node_count(leaf) / 2;
 
-	flash_map_split(pool, leaf, slot, appends ? key : flash_leaf_key(leaf->disk, slot));
+	flash_map_split(pool, leaf, slot, appends ? logical : flash_leaf_logical(leaf->disk, slot));
 	/* Both halves are dirty, so nothing is read and nothing fails. */
-	flash_map_dirty(pool, key, 0, &pool->map.finger);
+	flash_map_dirty(pool, logical, 0, &pool->map.finger);
 }
 
-/* Follows flash_map_prepare() for the same key. */
-void flash_map_store(struct flash_pool *pool, struct flash_key key, struct flash_entry entry)
+/* Follows flash_map_prepare() for the same logical address. */
+void flash_map_store(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry)
 {
 	struct flash_map *map = &pool->map;
 
 	lockdep_assert_held(&pool->txn_lock);
 	for (;;) {
 		struct flash_disk_node *leaf = map->finger.node->disk;
-		struct flash_leaf_pos pos = flash_leaf_seek(leaf, key);
+		struct flash_leaf_pos pos = flash_leaf_seek(leaf, logical);
 		bool fits;
 
 		write_seqlock(&map->lock);
-		fits = pos.left || flash_leaf_insert(leaf, pos, key);
+		fits = pos.left || flash_leaf_insert(leaf, pos, logical);
 		if (fits)
 			flash_entry_store(flash_leaf_entry(leaf, pos.slot), entry);
 		write_sequnlock(&map->lock);
 		if (fits)
 			return;
-		split_for(pool, key);
+		split_for(pool, logical);
 	}
 }
 
 /*
- * A leaf that is pruned leaves its keys to a neighbour. In one that is partial or damaged, its holes
+ * A leaf that is pruned leaves its logical addresses to a neighbour. In one that is partial or damaged, its holes
  * would become unknown. Returns whether there is a fit heir.
  */
 static bool find_heir(struct flash_pool *pool, const struct flash_place *place)
@@ -100,7 +100,7 @@ static bool find_heir(struct flash_pool *pool, const struct flash_place *place)
 	while (top->parent != pool->map.anchor && flash_node_count(top->parent) == 1)
 		top = top->parent;
 	if (top->parent == pool->map.anchor ||
-	    flash_map_is_whole(pool, flash_node_slot(top) ? flash_key_previous(place->low) : place->high))
+	    flash_map_is_whole(pool, flash_node_slot(top) ? flash_logical_previous(place->low) : place->high))
 		return true;
 	if (!slot || slot + 1 == flash_node_count(parent) || !flash_map_is_whole(pool, place->high))
 		return false;
@@ -119,14 +119,14 @@ static void prune_if_empty(struct flash_pool *pool)
 }
 
 /*
- * Makes holes of up to @count blocks from @key on, which flash_map_next() found. Returns how many,
+ * Makes holes of up to @count blocks from @logical on, which flash_map_next() found. Returns how many,
  * which is at least 1.
  */
-int flash_map_remove(struct flash_pool *pool, struct flash_key key, u32 count)
+int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 count)
 {
 	struct flash_map *map = &pool->map;
 	struct flash_node *leaf;
-	int err = point_at(pool, key);
+	int err = point_at(pool, logical);
 
 	if (err)
 		return err;
@@ -135,23 +135,23 @@ int flash_map_remove(struct flash_pool *pool, struct flash_key key, u32 count)
 		bool fits;
 
 		leaf = map->finger.node;
-		pos = flash_leaf_seek(leaf->disk, key);
+		pos = flash_leaf_seek(leaf->disk, logical);
 		count = min(count, pos.left);
 		write_seqlock(&map->lock);
 		fits = flash_leaf_remove(leaf->disk, pos.slot, pos.slot + count);
 		write_sequnlock(&map->lock);
 		if (fits)
 			break;
-		split_for(pool, key);
+		split_for(pool, logical);
 	}
 	prune_if_empty(pool);
 	return (int)count;
 }
 
-/* Makes holes of all unknown keys in the leaf that takes @key. */
-int flash_map_close_gaps(struct flash_pool *pool, struct flash_key key)
+/* Makes holes of all unknown logical addresses in the leaf that takes @logical. */
+int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical)
 {
-	int err = point_at(pool, key);
+	int err = point_at(pool, logical);
 
 	if (err)
 		return err;
@@ -162,35 +162,35 @@ int flash_map_close_gaps(struct flash_pool *pool, struct flash_key key)
 	return 0;
 }
 
-/* Splits the finger's leaf before @separator, and points the finger at the half that takes @key. */
-static void cut_at(struct flash_pool *pool, struct flash_key separator, struct flash_key key)
+/* Splits the finger's leaf before @separator, and points the finger at the half that takes @logical. */
+static void cut_at(struct flash_pool *pool, struct flash_logical separator, struct flash_logical logical)
 {
 	struct flash_node *leaf = pool->map.finger.node;
 
 	flash_map_split(pool, leaf, flash_leaf_seek(leaf->disk, separator).slot, separator);
-	flash_map_dirty(pool, key, 0, &pool->map.finger);
+	flash_map_dirty(pool, logical, 0, &pool->map.finger);
 }
 
 /*
- * Makes holes of the unknown keys from @key up to *@end, which it first brings within that leaf.
+ * Makes holes of the unknown logical addresses from @logical up to *@end, which it first brings within that leaf.
  * A replay that has done so too often leaves them unknown, which is safe.
  */
-int flash_map_close_gap(struct flash_pool *pool, struct flash_key key, struct flash_key *end)
+int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical, struct flash_logical *end)
 {
 	struct flash_place *finger = &pool->map.finger;
-	int err = point_at(pool, key);
+	int err = point_at(pool, logical);
 
 	if (err)
 		return err;
-	if (flash_key_before(finger->high, *end))
+	if (flash_logical_before(finger->high, *end))
 		*end = finger->high;
 	if (!flash_leaf_is_partial(finger->node->disk) ||
 	    (!pool->log.running && pool->map.replayed_cuts++ >= MAX_REPLAYED_CUTS))
 		return 0;
 
-	if (flash_key_before(*end, finger->high))
-		cut_at(pool, *end, key);
-	if (flash_key_before(finger->low, key))
-		cut_at(pool, key, key);
-	return flash_map_close_gaps(pool, key);
+	if (flash_logical_before(*end, finger->high))
+		cut_at(pool, *end, logical);
+	if (flash_logical_before(finger->low, logical))
+		cut_at(pool, logical, logical);
+	return flash_map_close_gaps(pool, logical);
 }

@@ -2,17 +2,17 @@
 /* Writing the dirty nodes for a checkpoint, children before their parents. */
 #include "pool.h"
 
-/* A key that leads to @node for as long as it stays clean, since its share can only widen. */
-static struct flash_key node_name(const struct flash_node *node)
+/* A logical address that leads to @node for as long as it stays clean, since its share can only widen. */
+static struct flash_logical node_name(const struct flash_node *node)
 {
 	if (node->children)
-		return flash_branch_key(&node->disk->branches[0]);
+		return flash_branch_start(&node->disk->branches[0]);
 	if (flash_node_count(node))
-		return flash_leaf_key(node->disk, 0);
+		return flash_leaf_logical(node->disk, 0);
 	for (; node->parent; node = node->parent)
 		if (flash_node_slot(node))
-			return flash_branch_key(&node->parent->disk->branches[flash_node_slot(node)]);
-	return (struct flash_key){};
+			return flash_branch_start(&node->parent->disk->branches[flash_node_slot(node)]);
+	return (struct flash_logical){};
 }
 
 static int write_node(struct flash_pool *pool, struct flash_io *io, struct flash_node *node)
@@ -21,7 +21,7 @@ static int write_node(struct flash_pool *pool, struct flash_io *io, struct flash
 	u64 generation = pool->generation + 1, address;
 	struct flash_disk_branch *branch;
 
-	if (!flash_log_allocate(pool, FLASH_STREAM_NODES, FLASH_RANK_COMMIT, 1, &address))
+	if (!flash_log_allocate(pool, FLASH_LANE_NODES, FLASH_RANK_COMMIT, 1, &address))
 		return -ENOSPC;
 	flash_segment_gain(pool, address, owner);
 	flash_log_release(pool, address);

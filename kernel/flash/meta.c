@@ -115,10 +115,10 @@ static void load(struct flash_pool *pool, struct flash_cached_meta *cached,
 		 flash_stand_in_fn *stand_in, void *context)
 {
 	struct flash_read_block read = { .page = virt_to_page(cached->meta.data) };
-	struct flash_key key = { cached->meta.range, cached->meta.block };
-	int err = flash_read_shared(pool, key, &read);
+	struct flash_logical logical = { cached->meta.range, cached->meta.block };
+	int err = flash_read_shared(pool, logical, &read);
 
-	if (err && stand_in && flash_is_lost(pool, key.range, key.block)) {
+	if (err && stand_in && flash_is_lost(pool, logical.range, logical.block)) {
 		stand_in(context, &cached->meta);
 		cached->meta.made_up = true;
 		cached->recheck_after = jiffies + RECHECK_INTERVAL;
@@ -178,7 +178,7 @@ int flash_meta_get_or(struct flash_pool *pool, u64 range, u64 block, flash_stand
 	if (!cached) {
 		struct flash_entry entry;
 
-		if (flash_map_peek_one(pool, (struct flash_key){ range, block }, &entry) && !entry.word)
+		if (flash_map_peek_one(pool, (struct flash_logical){ range, block }, &entry) && !entry.word)
 			return -ENOENT;
 		cached = hold_or_load(pool, range, block, stand_in, context);
 	}
@@ -256,14 +256,14 @@ void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta)
 /* The map says FLASH_RESERVED until the commit has written the block. */
 int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_meta **meta)
 {
-	struct flash_key key = { range, block };
+	struct flash_logical logical = { range, block };
 	struct flash_cached_meta *cached, *stale;
 	struct flash_pool *pool = txn->pool;
 	struct flash_entry old;
 	int err = -EINVAL;
 
 	if (range < FLASH_RANGE_LIMIT && block < FLASH_RANGE_BLOCKS)
-		err = flash_map_prepare(pool, key, &old);
+		err = flash_map_prepare(pool, logical, &old);
 	if (err) {
 		flash_fail(pool, err, "cannot add a metadata block to the map");
 		return err;
@@ -283,19 +283,19 @@ int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_
 	hash_in(&pool->meta, cached);
 	spin_unlock(&pool->meta.lock);
 
-	flash_change_replace(pool, key, old, flash_entry_make(FLASH_RESERVED, 0, 0, 0));
+	flash_change_replace(pool, logical, old, flash_entry_make(FLASH_RESERVED, 0, 0, 0));
 	flash_meta_dirty(txn, &cached->meta);
 	*meta = &cached->meta;
 	return 0;
 }
 
 /* These blocks have been trimmed. */
-void flash_meta_forget(struct flash_pool *pool, struct flash_key key, u32 count)
+void flash_meta_forget(struct flash_pool *pool, struct flash_logical logical, u32 count)
 {
 	lockdep_assert_held(&pool->txn_lock);
 	spin_lock(&pool->meta.lock);
 	for (u32 i = 0; i < count; i++) {
-		struct flash_cached_meta *cached = find(&pool->meta, key.range, key.block + i);
+		struct flash_cached_meta *cached = find(&pool->meta, logical.range, logical.block + i);
 
 		if (cached)
 			detach(&pool->meta, cached);
@@ -303,22 +303,22 @@ void flash_meta_forget(struct flash_pool *pool, struct flash_key key, u32 count)
 	spin_unlock(&pool->meta.lock);
 }
 
-static struct flash_cached_meta *find_between(struct hlist_head *head, struct flash_key first,
-					      struct flash_key end)
+static struct flash_cached_meta *find_between(struct hlist_head *head, struct flash_logical first,
+					      struct flash_logical end)
 {
 	struct flash_cached_meta *cached;
 
 	hlist_for_each_entry(cached, head, hash) {
-		struct flash_key key = { cached->meta.range, cached->meta.block };
+		struct flash_logical logical = { cached->meta.range, cached->meta.block };
 
-		if (!flash_key_before(key, first) && flash_key_before(key, end))
+		if (!flash_logical_before(logical, first) && flash_logical_before(logical, end))
 			return cached;
 	}
 	return NULL;
 }
 
 /* A gap has been trimmed, which is too wide to be looked up block by block. */
-void flash_meta_forget_gap(struct flash_pool *pool, struct flash_key first, struct flash_key end)
+void flash_meta_forget_gap(struct flash_pool *pool, struct flash_logical first, struct flash_logical end)
 {
 	struct flash_meta_cache *cache = &pool->meta;
 	bool may_hold_any;

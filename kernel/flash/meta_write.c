@@ -4,10 +4,10 @@
 
 static int map_block(struct flash_pool *pool, const struct flash_cached_meta *cached)
 {
-	struct flash_key key = { cached->meta.range, cached->meta.block };
+	struct flash_logical logical = { cached->meta.range, cached->meta.block };
 	u32 crc = flash_page_crc(virt_to_page(cached->meta.data));
 
-	return flash_change_set(pool, key, flash_entry_make(FLASH_MAPPED, cached->address,
+	return flash_change_set(pool, logical, flash_entry_make(FLASH_MAPPED, cached->address,
 							    flash_heat_of_meta(), crc));
 }
 
@@ -24,7 +24,7 @@ int flash_meta_write(struct flash_pool *pool)
 
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
 	list_for_each_entry(cached, &pool->meta.dirty, link) {
-		if (!flash_log_allocate(pool, FLASH_STREAM_META, FLASH_RANK_COMMIT, 1,
+		if (!flash_log_allocate(pool, FLASH_LANE_META, FLASH_RANK_COMMIT, 1,
 					&cached->address)) {
 			err = -ENOSPC;
 			break;

@@ -46,19 +46,19 @@ static bool branches_are_valid(const struct flash_pool *pool, const struct flash
 			       const struct flash_place *place)
 {
 	u32 count = le16_to_cpu(disk->count);
-	struct flash_key previous = place->low;
+	struct flash_logical previous = place->low;
 
 	if (!count || count > FLASH_NODE_BRANCHES)
 		return false;
 	for (u32 i = 0; i < count; i++) {
-		struct flash_key key = flash_branch_key(&disk->branches[i]);
+		struct flash_logical logical = flash_branch_start(&disk->branches[i]);
 
 		if (!flash_address_is_in_log(pool, le64_to_cpu(disk->branches[i].address)) ||
-		    key.block >= FLASH_RANGE_BLOCKS || !flash_key_before(key, place->high))
+		    logical.block >= FLASH_RANGE_BLOCKS || !flash_logical_before(logical, place->high))
 			return false;
-		if (i > 1 ? !flash_key_before(previous, key) : flash_key_before(key, previous))
+		if (i > 1 ? !flash_logical_before(previous, logical) : flash_logical_before(logical, previous))
 			return false;
-		previous = key;
+		previous = logical;
 	}
 	return true;
 }

@@ -31,7 +31,7 @@ struct flash_evidence {
 	u64 journal_head;		/* from its roll call */
 	u32 count;			/* of its blocks that the replay mapped; the last ones follow */
 	struct flash_recent_block {
-		struct flash_key key;
+		struct flash_logical logical;
 		struct flash_entry entry;
 	} recent[FLASH_RECENT_BLOCKS];
 };
@@ -58,7 +58,7 @@ struct flash_limits {
 	u32 segments;
 	u32 segment_shift;
 	u32 segment_blocks;
-	u32 lanes;		/* heads of each stream */
+	u32 lane_heads;		/* heads of each lane */
 	u32 tick_shift;		/* from the clock to heat's ticks */
 	u32 journal_share;
 	u32 journal_blocks;
@@ -317,12 +317,12 @@ void flash_block_seal(struct flash_pool *pool, void *block, enum flash_block_typ
 		      u64 generation);
 bool flash_block_is_valid(const struct flash_pool *pool, const void *block,
 			  enum flash_block_type type, u64 address);
-void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_key key, const char *what);
+void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical, const char *what);
 int flash_say(struct flash_message *why, int error, const char *format, ...) __printf(3, 4);
 
 /* read.c */
 
-int flash_read_shared(struct flash_pool *pool, struct flash_key key, struct flash_read_block *block);
+int flash_read_shared(struct flash_pool *pool, struct flash_logical logical, struct flash_read_block *block);
 
 /* geometry.c */
 
@@ -358,7 +358,7 @@ int flash_roll_after_commit(struct flash_pool *pool);
 void flash_roll_quiesce(struct flash_pool *pool);
 int flash_refuse_stale(struct flash_pool *pool, u32 member, struct flash_message *why);
 int flash_roll_check(struct flash_pool *pool, struct flash_message *why);
-void flash_roll_note_replayed(struct flash_pool *pool, struct flash_key key, struct flash_entry entry);
+void flash_roll_note_replayed(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry);
 int flash_roll_check_replay(struct flash_pool *pool, struct flash_message *why);
 
 /* open.c, pool.c and state.c */
@@ -376,7 +376,7 @@ int flash_pool_start(struct flash_pool *pool);
 /* journal.c and replay.c */
 
 u64 flash_journal_address(const struct flash_pool *pool, u64 position);
-void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, struct flash_key key,
+void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, struct flash_logical logical,
 		       struct flash_entry entry);
 u32 flash_journal_take(struct flash_pool *pool, struct list_head *blocks);
 int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 count);
@@ -385,8 +385,8 @@ int flash_replay(struct flash_pool *pool, struct flash_message *why);
 
 /* change.c; all under txn_lock */
 
-int flash_change_set(struct flash_pool *pool, struct flash_key key, struct flash_entry entry);
-void flash_change_replace(struct flash_pool *pool, struct flash_key key, struct flash_entry old,
+int flash_change_set(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry);
+void flash_change_replace(struct flash_pool *pool, struct flash_logical logical, struct flash_entry old,
 			  struct flash_entry entry);
 void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segment, u32 count);
 int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count);
@@ -428,8 +428,8 @@ struct flash_cached_meta {
 	u64 address;			/* the commit's own */
 };
 
-void flash_meta_forget(struct flash_pool *pool, struct flash_key key, u32 count);
-void flash_meta_forget_gap(struct flash_pool *pool, struct flash_key first, struct flash_key end);
+void flash_meta_forget(struct flash_pool *pool, struct flash_logical logical, u32 count);
+void flash_meta_forget_gap(struct flash_pool *pool, struct flash_logical first, struct flash_logical end);
 void flash_meta_clean_all(struct flash_pool *pool);
 unsigned long flash_meta_shrink(struct flash_pool *pool, unsigned long count);
 int flash_meta_write(struct flash_pool *pool);
@@ -443,7 +443,7 @@ int flash_gc_alloc(struct flash_pool *pool);
 void flash_gc_free(struct flash_pool *pool);
 int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim);
 void flash_gc_compact_nodes(struct flash_pool *pool);
-int flash_gc_give_up(struct flash_pool *pool, struct flash_key key, bool insist);
+int flash_gc_give_up(struct flash_pool *pool, struct flash_logical logical, bool insist);
 int flash_gc_recount(struct flash_pool *pool, struct flash_segment *victim);
 
 /* walk.c */
@@ -452,7 +452,7 @@ int flash_gc_recount(struct flash_pool *pool, struct flash_segment *victim);
 struct flash_walk {
 	struct flash_pool *pool;
 	int (*node)(struct flash_walk *walk, const struct flash_place *place);
-	int (*entry)(struct flash_walk *walk, struct flash_key key, struct flash_entry entry);
+	int (*entry)(struct flash_walk *walk, struct flash_logical logical, struct flash_entry entry);
 };
 
 int flash_walk(struct flash_walk *walk);
@@ -460,19 +460,19 @@ void flash_summary_rebuild(struct flash_pool *pool, struct flash_segment *segmen
 
 /* check.c */
 
-struct flash_census {
+struct flash_recount {
 	u64 used;
 	u64 nodes;
 	u32 *live[FLASH_MAX_MEMBERS];	/* for each segment; bit 31 says that it holds nodes */
 };
 
-#define FLASH_CENSUS_NODES	0x80000000U
+#define FLASH_RECOUNT_NODES	0x80000000U
 
 void flash_report(flash_report_fn *report, void *context, struct flash_problem *problem,
 		  const char *format, ...) __printf(4, 5);
-int flash_census_take(struct flash_pool *pool, struct flash_census *census);
-void flash_census_free(struct flash_census *census);
-u64 flash_census_differences(const struct flash_pool *pool, const struct flash_census *census);
+int flash_recount_take(struct flash_pool *pool, struct flash_recount *recount);
+void flash_recount_free(struct flash_recount *recount);
+u64 flash_recount_differences(const struct flash_pool *pool, const struct flash_recount *recount);
 int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *context,
 		       bool repaired);
 int flash_check_nodes(struct flash_pool *pool, flash_report_fn *report, void *context);

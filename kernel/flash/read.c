@@ -79,9 +79,9 @@ static void only_bio_end_io(struct bio *bio)
 	attempt_ended(read);
 }
 
-static struct flash_key key_at(const struct flash_read *read, u32 index)
+static struct flash_logical logical_at(const struct flash_read *read, u32 index)
 {
-	return (struct flash_key){ read->range, read->block + index };
+	return (struct flash_logical){ read->range, read->block + index };
 }
 
 /* Returns the block's address, or 0 if there is nothing to read. */
@@ -145,13 +145,13 @@ static noinline void submit_polled(struct flash_read *read)
 /* The common case allocates nothing, and needs no count of bios. */
 static __always_inline bool submit_one(struct flash_read *read, bool nowait, bool poll)
 {
-	struct flash_key key = { read->range, read->block };
+	struct flash_logical logical = { read->range, read->block };
 	struct flash_member *member;
 	struct bio *bio = &read->bio;
 	struct flash_entry entry;
 	u64 address;
 
-	if (unlikely(!flash_map_peek_one(read->pool, key, &entry)))
+	if (unlikely(!flash_map_peek_one(read->pool, logical, &entry)))
 		return false;
 	address = take_entry(read->blocks, entry);
 	member = flash_member_at(read->pool, address);
@@ -177,13 +177,13 @@ static bool submit_blocks(struct flash_read *read, struct flash_bios *bios)
 	int found;
 
 	for (u32 at = 0; at < read->count; at += found) {
-		struct flash_key key = key_at(read, at);
+		struct flash_logical logical = logical_at(read, at);
 		u32 wanted = min_t(u32, read->count - at, LOOKUP_BLOCKS);
 
-		found = flash_map_peek(read->pool, key, entries, wanted);
+		found = flash_map_peek(read->pool, logical, entries, wanted);
 		if (found < 0 && read->attempt != ATTEMPT_NOWAIT) {
 			flash_bios_submit(bios);
-			found = flash_map_get(read->pool, key, entries, wanted);
+			found = flash_map_get(read->pool, logical, entries, wanted);
 		}
 		if (found < 0)
 			return false;
@@ -226,7 +226,7 @@ static __always_inline void attempt(struct flash_read *read, unsigned int flags)
 		submit_many(read);
 }
 
-static void read_singly(struct flash_pool *pool, struct flash_key key,
+static void read_singly(struct flash_pool *pool, struct flash_logical logical,
 			struct flash_read_block *block)
 {
 	struct flash_entry entry;
@@ -234,7 +234,7 @@ static void read_singly(struct flash_pool *pool, struct flash_key key,
 
 	do {
 		releases = releases_so_far(pool);
-		if (flash_map_get(pool, key, &entry, 1) < 0) {
+		if (flash_map_get(pool, logical, &entry, 1) < 0) {
 			take_entry(block, flash_entry_make(FLASH_LOST, 0, 0, 0));
 			block->error = -EIO;
 			return;
@@ -244,7 +244,7 @@ static void read_singly(struct flash_pool *pool, struct flash_key key,
 	} while (releases_so_far(pool) != releases && was_released(pool, block, releases));
 
 	if (block->error)
-		flash_note_damage(pool, block->address, key, "the device cannot read it");
+		flash_note_damage(pool, block->address, logical, "the device cannot read it");
 }
 
 static void read_again(struct work_struct *work)
@@ -256,7 +256,7 @@ static void read_again(struct work_struct *work)
 		return;
 	}
 	for (u32 i = 0; i < read->count; i++)
-		read_singly(read->pool, key_at(read, i), &read->blocks[i]);
+		read_singly(read->pool, logical_at(read, i), &read->blocks[i]);
 	read->done(read);
 }
 
@@ -268,15 +268,15 @@ void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigne
 }
 
 /* A block with nothing to read, or one whose contents are wrong. */
-static void zero_block(struct flash_pool *pool, struct flash_key key,
+static void zero_block(struct flash_pool *pool, struct flash_logical logical,
 		       struct flash_read_block *block)
 {
 	if (!block->error && block->state == FLASH_MAPPED) {
 		atomic64_inc(&flash_member_at(pool, block->address)->checksum_errors);
-		flash_note_damage(pool, block->address, key, "wrong checksum");
+		flash_note_damage(pool, block->address, logical, "wrong checksum");
 		block->error = -EIO;
 	} else if (!block->error && block->state == FLASH_LOST) {
-		flash_note_damage(pool, block->address, key, "lost to an earlier read error");
+		flash_note_damage(pool, block->address, logical, "lost to an earlier read error");
 		block->error = -EIO;
 	}
 	clear_page(page_address(block->page));
@@ -296,7 +296,7 @@ static noinline int verify_each(struct flash_read *read)
 	for (u32 i = 0; i < read->count; i++) {
 		if (is_intact(&read->blocks[i]))
 			continue;
-		zero_block(read->pool, key_at(read, i), &read->blocks[i]);
+		zero_block(read->pool, logical_at(read, i), &read->blocks[i]);
 		err = read->blocks[i].error ?: err;
 	}
 	return err;
@@ -308,11 +308,11 @@ int flash_read_verify(struct flash_read *read)
 }
 
 /* Reads and verifies a block that others may come to wait for, so in no cgroup's name. */
-int flash_read_shared(struct flash_pool *pool, struct flash_key key, struct flash_read_block *block)
+int flash_read_shared(struct flash_pool *pool, struct flash_logical logical, struct flash_read_block *block)
 {
-	read_singly(pool, key, block);
+	read_singly(pool, logical, block);
 	if (!is_intact(block))
-		zero_block(pool, key, block);
+		zero_block(pool, logical, block);
 	return block->error;
 }
 

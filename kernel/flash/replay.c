@@ -84,27 +84,27 @@ int flash_journal_survey(struct flash_pool *pool, struct flash_journal_survey *s
 
 static int apply_record(struct flash_pool *pool, const struct flash_disk_record *record)
 {
-	struct flash_key key = { le64_to_cpu(record->range), le64_to_cpu(record->block) };
+	struct flash_logical logical = { le64_to_cpu(record->range), le64_to_cpu(record->block) };
 	struct flash_entry entry = flash_entry_load(&record->entry);
 	u32 type = le32_to_cpu(record->type);
 	u64 end = entry.word, count = 0;
 	int err = 0;
 
-	if (key.range >= FLASH_RANGE_LIMIT || key.block >= FLASH_RANGE_BLOCKS)
+	if (logical.range >= FLASH_RANGE_LIMIT || logical.block >= FLASH_RANGE_BLOCKS)
 		return -EUCLEAN;
 	if (type == FLASH_RECORD_SET)
-		return flash_entry_is_valid(pool, entry) ? flash_change_set(pool, key, entry) : -EUCLEAN;
+		return flash_entry_is_valid(pool, entry) ? flash_change_set(pool, logical, entry) : -EUCLEAN;
 	if (end > FLASH_RANGE_BLOCKS)
 		return -EUCLEAN;
 	if (type == FLASH_RECORD_TRIM) {
-		while (!err && key.block < end)
-			err = flash_change_trim(pool, key.range, &key.block, end, &count);
+		while (!err && logical.block < end)
+			err = flash_change_trim(pool, logical.range, &logical.block, end, &count);
 		return err;
 	}
-	if (type != FLASH_RECORD_RESERVE || end - key.block > FLASH_STEP_BLOCKS)
+	if (type != FLASH_RECORD_RESERVE || end - logical.block > FLASH_STEP_BLOCKS)
 		return -EUCLEAN;
-	while (!err && key.block < end)
-		err = flash_change_reserve(pool, key.range, &key.block, end, &count, false);
+	while (!err && logical.block < end)
+		err = flash_change_reserve(pool, logical.range, &logical.block, end, &count, false);
 	return err;
 }
 

@@ -36,20 +36,20 @@ void flash_unclaim(struct flash_pool *pool, u64 blocks)
 int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned int flags)
 {
 	u64 capacity = pool->limits.capacity;
-	struct flash_key key = { range, block };
+	struct flash_logical logical = { range, block };
 	struct flash_entry entry = {};
 	int found;
 
 	if (unlikely(flash_error(pool)))
 		return -EROFS;
 	if (flags & FLASH_NOWAIT) {
-		found = flash_map_peek(pool, key, &entry, 1);
+		found = flash_map_peek(pool, logical, &entry, 1);
 		if (found < 0 && atomic64_read(&pool->taken) > capacity - (capacity >> PLENTY_SHIFT))
 			return found;
 		if (found < 0)
 			entry.word = 0;
 	} else {
-		found = flash_map_get_for_write(pool, key, &entry);
+		found = flash_map_get_for_write(pool, logical, &entry);
 		if (found < 0)
 			return found;
 	}

@@ -67,14 +67,14 @@ int flash_roll_check(struct flash_pool *pool, struct flash_message *why)
 	return err;
 }
 
-void flash_roll_note_replayed(struct flash_pool *pool, struct flash_key key, struct flash_entry entry)
+void flash_roll_note_replayed(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry)
 {
 	u64 address = flash_entry_address(entry);
 	struct flash_evidence *evidence = &pool->evidence[FIELD_GET(FLASH_ADDRESS_MEMBER, address)];
 
 	if (address)
 		evidence->recent[evidence->count++ % FLASH_RECENT_BLOCKS] =
-			(struct flash_recent_block){ key, entry };
+			(struct flash_recent_block){ logical, entry };
 }
 
 static bool missed_writes(struct flash_pool *pool, const struct flash_evidence *evidence)
@@ -87,7 +87,7 @@ static bool missed_writes(struct flash_pool *pool, const struct flash_evidence *
 		struct flash_entry now;
 
 		/* A block that is no longer mapped may have been discarded. */
-		if (flash_map_get(pool, block->key, &now, 1) < 0 || now.word != block->entry.word ||
+		if (flash_map_get(pool, block->logical, &now, 1) < 0 || now.word != block->entry.word ||
 		    now.crc != block->entry.crc)
 			continue;
 		if (flash_block_read(pool, flash_entry_address(now), pool->scratch[0]) ||

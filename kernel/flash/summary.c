@@ -53,9 +53,9 @@ void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner
 	struct cached_summary *cached = find(pool, at) ?: create(pool, at);
 	u32 slot = address % FLASH_SUMMARY_BLOCKS;
 
-	cached->disk->range[slot] = cpu_to_le64(owner.key.range);
-	cached->disk->block[slot] = cpu_to_le32(lower_32_bits(owner.key.block));
-	cached->disk->high[slot] = cpu_to_le16(upper_32_bits(owner.key.block) |
+	cached->disk->range[slot] = cpu_to_le64(owner.logical.range);
+	cached->disk->block[slot] = cpu_to_le32(lower_32_bits(owner.logical.block));
+	cached->disk->high[slot] = cpu_to_le16(upper_32_bits(owner.logical.block) |
 					       FIELD_PREP(FLASH_OWNER_HEIGHT, owner.height));
 	__set_bit(slot, cached->known);
 }
@@ -66,8 +66,8 @@ struct flash_owner flash_summary_owner(const struct flash_disk_summary *summary,
 	u64 high = le16_to_cpu(summary->high[slot]);
 
 	return (struct flash_owner){
-		.key.range = le64_to_cpu(summary->range[slot]),
-		.key.block = (u64)FIELD_GET(FLASH_OWNER_BLOCK, high) << 32 |
+		.logical.range = le64_to_cpu(summary->range[slot]),
+		.logical.block = (u64)FIELD_GET(FLASH_OWNER_BLOCK, high) << 32 |
 			     le32_to_cpu(summary->block[slot]),
 		.height = FIELD_GET(FLASH_OWNER_HEIGHT, high),
 	};

@@ -18,7 +18,7 @@ static u64 space_score(const struct flash_pool *pool, const struct flash_segment
 	/* Give a device time to recover before its blocks are given up, unless nothing else is left. */
 	if (READ_ONCE(segment->failures) && time_before(jiffies, pool->gc.retry_after))
 		return 1;
-	if (pool->options.flags & FLASH_OPEN_ONE_STREAM ||
+	if (pool->options.flags & FLASH_OPEN_ONE_LANE ||
 	    READ_ONCE(pool->log.free) <= flash_space_floor(pool, FLASH_RANK_GC) + 1)
 		return 1 + size - live;
 

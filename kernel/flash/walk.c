@@ -9,8 +9,8 @@ static int walk_level(struct flash_walk *walk, u32 level)
 	struct flash_place place;
 	int err = 0;
 
-	for (struct flash_key key = {}; key.range < FLASH_RANGE_LIMIT && !err; key = place.high) {
-		if (!flash_map_locate(walk->pool, key, level, &place) && place.level == level)
+	for (struct flash_logical logical = {}; logical.range < FLASH_RANGE_LIMIT && !err; logical = place.high) {
+		if (!flash_map_locate(walk->pool, logical, level, &place) && place.level == level)
 			err = walk->node(walk, &place);
 		cond_resched();
 	}
@@ -20,13 +20,13 @@ static int walk_level(struct flash_walk *walk, u32 level)
 static int walk_entries(struct flash_walk *walk)
 {
 	struct flash_entry entries[RUN_BLOCKS];
-	struct flash_key key = {};
+	struct flash_logical logical = {};
 	int count, err = 0;
 
 	do {
-		count = flash_map_next(walk->pool, &key, FLASH_KEY_END, entries, RUN_BLOCKS);
-		for (int i = 0; i < count && !err; i++, key.block++)
-			err = walk->entry(walk, key, entries[i]);
+		count = flash_map_next(walk->pool, &logical, FLASH_LOGICAL_END, entries, RUN_BLOCKS);
+		for (int i = 0; i < count && !err; i++, logical.block++)
+			err = walk->entry(walk, logical, entries[i]);
 		cond_resched();
 	} while (count && !err);
 	return err;
@@ -65,9 +65,9 @@ static int rebuild_node(struct flash_walk *walk, const struct flash_place *place
 			      (struct flash_owner){ place->low, place->level + 1 });
 }
 
-static int rebuild_entry(struct flash_walk *walk, struct flash_key key, struct flash_entry entry)
+static int rebuild_entry(struct flash_walk *walk, struct flash_logical logical, struct flash_entry entry)
 {
-	return note_if_inside(walk, flash_entry_address(entry), (struct flash_owner){ key });
+	return note_if_inside(walk, flash_entry_address(entry), (struct flash_owner){ logical });
 }
 
 /* Finds the owners of a held segment's blocks the slow way, since its summary is damaged. */

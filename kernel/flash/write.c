@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writes: choose streams, take addresses, write, and only then map. */
+/* Writes: choose lanes, take addresses, write, and only then map. */
 #include "pool.h"
 
-#define RUN_BLOCKS	64	/* adjacent blocks that share the stream of the first */
+#define RUN_BLOCKS	64	/* adjacent blocks that share the lane of the first */
 #define FORCED_BLOCKS	16
 
 /* Its inode's block, and the nodes for a sparse map at their full entitlement. */
@@ -11,11 +11,11 @@ static int promise(const struct flash_write *write)
 	return 2 + (int)write->count / 8;
 }
 
-/* Also brings the leaves into the cache, where mapping will find them. Returns a mask of streams. */
-static long choose_streams(struct flash_pool *pool, struct flash_write *write)
+/* Also brings the leaves into the cache, where mapping will find them. Returns a mask of lanes. */
+static long choose_lanes(struct flash_pool *pool, struct flash_write *write)
 {
-	unsigned int stream = 0, run = 0;
-	long streams = 0;
+	unsigned int lane = 0, run = 0;
+	long lanes = 0;
 
 	for (u32 i = 0; i < write->count; i++) {
 		struct flash_write_block *block = &write->blocks[i];
@@ -24,38 +24,38 @@ static long choose_streams(struct flash_pool *pool, struct flash_write *write)
 		if (block->block >= FLASH_RANGE_BLOCKS)
 			return -EINVAL;
 		if (!i || block->block != block[-1].block + 1 || ++run == RUN_BLOCKS) {
-			struct flash_key key = { write->range, block->block };
+			struct flash_logical logical = { write->range, block->block };
 			struct flash_entry old;
 
-			if (unlikely(flash_map_get(pool, key, &old, 1) < 0) &&
-			    flash_map_get_for_write(pool, key, &old) < 0)
+			if (unlikely(flash_map_get(pool, logical, &old, 1) < 0) &&
+			    flash_map_get_for_write(pool, logical, &old) < 0)
 				return -EIO;
-			stream = flash_stream_for_write(pool, old);
-			streams |= BIT(stream);
+			lane = flash_lane_for_write(pool, old);
+			lanes |= BIT(lane);
 			run = 0;
 		}
-		block->stream = stream;
+		block->lane = lane;
 	}
-	return streams;
+	return lanes;
 }
 
-static int place_stream(struct flash_pool *pool, struct flash_write *write, unsigned int stream)
+static int place_lane(struct flash_pool *pool, struct flash_write *write, unsigned int lane)
 {
 	u32 wanted = 0, granted = 0;
 	u64 address = 0;
 
 	for (u32 i = 0; i < write->count; i++)
-		wanted += write->blocks[i].stream == stream;
+		wanted += write->blocks[i].lane == lane;
 
 	for (struct flash_write_block *block = write->blocks; wanted; block++) {
-		if (block->stream != stream)
+		if (block->lane != lane)
 			continue;
 		while (!granted) {
 			int err = flash_space_wait(pool, 0);
 
 			if (err)
 				return err;
-			granted = flash_log_allocate(pool, stream, FLASH_RANK_USER, wanted, &address);
+			granted = flash_log_allocate(pool, lane, FLASH_RANK_USER, wanted, &address);
 		}
 		block->address = address++;
 		granted--;
@@ -65,16 +65,16 @@ static int place_stream(struct flash_pool *pool, struct flash_write *write, unsi
 }
 
 /* Addresses taken are of no use to GC, so only one write may hold some while it waits for more. */
-static int place(struct flash_pool *pool, struct flash_write *write, unsigned long streams)
+static int place(struct flash_pool *pool, struct flash_write *write, unsigned long lanes)
 {
-	unsigned long stream;
+	unsigned long lane;
 	int err = 0;
 
 	mutex_lock(&pool->admission_lock);
 	atomic_add(promise(write), &pool->promised);
 	flash_space_pace(pool, write->count);
-	for_each_set_bit(stream, &streams, FLASH_STREAMS)
-		err = err ?: place_stream(pool, write, stream);
+	for_each_set_bit(lane, &lanes, FLASH_LANES)
+		err = err ?: place_lane(pool, write, lane);
 	mutex_unlock(&pool->admission_lock);
 	return err;
 }
@@ -88,14 +88,14 @@ static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
 
 	do {
 		struct flash_write_block *block = &write->blocks[at];
-		struct flash_key key = { write->range, block->block };
+		struct flash_logical logical = { write->range, block->block };
 		struct flash_entry old;
 
-		if (flash_map_prepare(pool, key, &old)) {
+		if (flash_map_prepare(pool, logical, &old)) {
 			write->error = -EIO;
 			break;
 		}
-		flash_change_replace(pool, key, old,
+		flash_change_replace(pool, logical, old,
 				     flash_entry_make(FLASH_MAPPED, block->address,
 						      flash_heat_after_write(pool, old), block->crc));
 		added += !old.word;
@@ -178,7 +178,7 @@ static bool is_worth_forcing(const struct flash_write *write)
 	       bdev_fua(flash_member_at(pool, write->blocks->address)->bdev);
 }
 
-static void submit(struct flash_write *write, unsigned long streams)
+static void submit(struct flash_write *write, unsigned long lanes)
 {
 	struct flash_bios bios = {
 		.pool = write->pool,
@@ -189,15 +189,15 @@ static void submit(struct flash_write *write, unsigned long streams)
 		.pending = &write->pending,
 	};
 	u32 left = write->count;
-	unsigned long stream;
+	unsigned long lane;
 
 	if (write->forced)
 		bios.opf |= REQ_FUA;
-	for_each_set_bit(stream, &streams, FLASH_STREAMS) {
+	for_each_set_bit(lane, &lanes, FLASH_LANES) {
 		for (u32 i = 0; i < write->count; i++) {
 			struct flash_write_block *block = &write->blocks[i];
 
-			if (block->stream != stream)
+			if (block->lane != lane)
 				continue;
 			if (!write->summed)
 				block->crc = flash_page_crc(block->page);
@@ -211,28 +211,28 @@ void flash_write_submit(struct flash_pool *pool, struct flash_write *write, unsi
 {
 	unsigned int nofs = memalloc_nofs_save();
 	DECLARE_COMPLETION_ONSTACK(written);
-	long streams = -EROFS;
+	long lanes = -EROFS;
 
 	write->pool = pool;
 	write->sequence = 0;
 	atomic_set(&write->pending, 1);
 	write->waiter = flags & FLASH_WAIT ? &written : NULL;
 	if (write->range >= FLASH_RANGE_LIMIT || WARN_ON_ONCE(write->count > FLASH_WRITE_BLOCKS))
-		streams = -EINVAL;
+		lanes = -EINVAL;
 	else if (!READ_ONCE(pool->readonly))
-		streams = choose_streams(pool, write);
+		lanes = choose_lanes(pool, write);
 
-	if (streams < 0) {
+	if (lanes < 0) {
 		for (u32 i = 0; i < write->count; i++)
 			write->blocks[i].address = 0;
 		atomic_add(promise(write), &pool->promised);
-		write->error = (int)streams;
+		write->error = (int)lanes;
 	} else {
-		write->error = place(pool, write, streams);
+		write->error = place(pool, write, lanes);
 	}
 	if (!write->error) {
 		write->forced = flags & FLASH_COMMIT_NEXT && is_worth_forcing(write);
-		submit(write, streams);
+		submit(write, lanes);
 	}
 	write_put(write);
 	if (flags & FLASH_WAIT) {

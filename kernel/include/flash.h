@@ -103,7 +103,7 @@ typedef void flash_report_fn(void *context, const struct flash_problem *problem)
 
 #define FLASH_OPEN_READONLY	BIT(0)	/* replay the journal in memory; write nothing */
 #define FLASH_OPEN_NODISCARD	BIT(1)
-#define FLASH_OPEN_ONE_STREAM	BIT(2)	/* one data stream, greedy GC: the benchmark's baseline */
+#define FLASH_OPEN_ONE_LANE	BIT(2)	/* one data lane, greedy GC: the benchmark's baseline */
 #define FLASH_OPEN_REPAIR	BIT(3)	/* not for flash_open(): marks a pool that fsck has opened */
 #define FLASH_OPEN_OVERDRAW	BIT(4)	/* claims may go a little past the capacity: for fsck */
 #define FLASH_OPEN_ACCEPT_STALE	BIT(5)	/* take an old copy of a member: for fsck */
@@ -453,7 +453,7 @@ struct flash_write_block {
 	u64 block;		/* in */
 	struct page *page;	/* in: the whole block; must not change until done() */
 	u32 crc;		/* in, if the write is @summed: as in struct flash_read_block */
-	u32 stream;		/* private, as is the rest */
+	u32 lane;		/* private, as is the rest */
 	u64 address;
 };
 

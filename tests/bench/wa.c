@@ -95,7 +95,7 @@ int main(int argc, char **argv)
 		.segment_blocks = raw / SEGMENTS,
 	});
 	bare_open(&bare, &(struct flash_open_options){
-		.flags = strcmp(argv[1], "greedy") ? 0 : FLASH_OPEN_ONE_STREAM,
+		.flags = strcmp(argv[1], "greedy") ? 0 : FLASH_OPEN_ONE_LANE,
 	});
 
 	popularity_init(&popularity, bare_stats(&bare).capacity, strtod(argv[2], NULL));

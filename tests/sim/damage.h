@@ -71,7 +71,7 @@ struct world {
 
 	u64 victim;			/* the address of the first damaged block */
 	u64 victim_blocks;
-	span_array spans;		/* the keys that depend on them */
+	span_array spans;		/* the logical addresses that depend on them */
 	bool rolls_back;		/* they are of the journal */
 	bool deleted_damaged;		/* a file that depends on them has been deleted */
 };
@@ -128,7 +128,7 @@ extern const unsigned int damage_kind_count;
 /* On a mounted pool: chooses the victim, and notes what depends on it. */
 void plan_damage(void);
 void inflict_damage(void);
-bool key_depends(u64 range, u64 block, u64 end);
+bool block_depends(u64 range, u64 block, u64 end);
 
 /* damage_verify.c */
 

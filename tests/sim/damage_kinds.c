@@ -7,7 +7,7 @@ static void add_span(u64 range, u64 block, u64 end)
 	*array_append(&world.spans) = (struct span){ { range, block }, { range, end } };
 }
 
-bool key_depends(u64 range, u64 block, u64 end)
+bool block_depends(u64 range, u64 block, u64 end)
 {
 	struct span wanted = { { range, block }, { range, end } };
 
@@ -122,12 +122,13 @@ static int offer_node(struct flash_walk *walk, const struct flash_place *place)
 	return 0;
 }
 
-static int offer_entry(struct flash_walk *walk, struct flash_key key, struct flash_entry entry)
+static int offer_entry(struct flash_walk *walk, struct flash_logical logical,
+		       struct flash_entry entry)
 {
 	struct lottery *lottery = container_of(walk, struct lottery, walk);
 
-	if (!lottery->kind || FIELD_GET(CONTIGFS_RANGE_KIND, key.range) == lottery->kind)
-		offer(lottery, flash_entry_address(entry), span_of_key(key));
+	if (!lottery->kind || FIELD_GET(CONTIGFS_RANGE_KIND, logical.range) == lottery->kind)
+		offer(lottery, flash_entry_address(entry), span_of_block(logical));
 	return 0;
 }
 
@@ -203,7 +204,7 @@ const unsigned int damage_kind_count = ARRAY_SIZE(damage_kinds);
 
 static bool range_depends(enum contigfs_kind kind, u64 ino)
 {
-	return key_depends(contigfs_range(kind, ino), 0, FLASH_RANGE_BLOCKS);
+	return block_depends(contigfs_range(kind, ino), 0, FLASH_RANGE_BLOCKS);
 }
 
 static bool link_depends(const struct link *link)
@@ -220,7 +221,7 @@ static bool link_depends(const struct link *link)
 	expect_success(contigfs_dir_find(&op, link->dir->ino, &name, &cursor));
 	block = cursor.path[0].meta->block;
 	contigfs_op_end(&op, 0);
-	return key_depends(contigfs_range(CONTIGFS_KIND_DIR, link->dir->ino), block, block + 1);
+	return block_depends(contigfs_range(CONTIGFS_KIND_DIR, link->dir->ino), block, block + 1);
 }
 
 void plan_damage(void)
@@ -234,7 +235,7 @@ void plan_damage(void)
 
 		if (!file->ino)
 			continue;
-		file->record_depends = key_depends(TABLE_RANGE, block, block + 1);
+		file->record_depends = block_depends(TABLE_RANGE, block, block + 1);
 		file->depends = file->record_depends || range_depends(CONTIGFS_KIND_DATA, file->ino) ||
 				range_depends(CONTIGFS_KIND_XATTR, file->ino) ||
 				range_depends(CONTIGFS_KIND_SYMLINK, file->ino);

@@ -154,7 +154,8 @@ u64 rig_address(u64 range, u64 block)
 {
 	struct flash_entry entry;
 
-	assert_int_equal(flash_map_get(rig.pool, (struct flash_key){ range, block }, &entry, 1), 1);
+	assert_int_equal(flash_map_get(rig.pool, (struct flash_logical){ range, block },
+				       &entry, 1), 1);
 	return flash_entry_address(entry);
 }
 

@@ -168,7 +168,7 @@ static void a_journal_cannot_pin_unbounded_memory(void **state)
 	rig_make((u64[]){ SZ_1M, 0 }, (struct flash_format_options){ .dirty_nodes = 32 });
 	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
 	for (u64 i = 100; i < 3000; i++)
-		flash_journal_add(rig.pool, FLASH_RECORD_SET, (struct flash_key){ RIG_RANGE },
+		flash_journal_add(rig.pool, FLASH_RECORD_SET, (struct flash_logical){ RIG_RANGE },
 				  flash_entry_make(FLASH_MAPPED, i * FLASH_SUMMARY_BLOCKS, 0, 0));
 	flash_txn_end(&txn);
 	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
@@ -241,7 +241,7 @@ static struct flash_place damage_node(u32 level)
 
 	rig_close();
 	assert_int_equal(rig_open(FLASH_OPEN_READONLY), 0);
-	assert_int_equal(flash_map_locate(rig.pool, (struct flash_key){ RIG_RANGE, 500 }, level,
+	assert_int_equal(flash_map_locate(rig.pool, (struct flash_logical){ RIG_RANGE, 500 }, level,
 					  &place), 0);
 	rig_close();
 	rig_damage(place.address);

@@ -28,7 +28,7 @@ static struct flash_place find_node(u64 range, u64 block, u32 level)
 	assert_int_equal(rig_open(0), 0);
 	while (rig.pool->map.clean_count)
 		flash_map_shrink(rig.pool, SZ_1K);
-	assert_int_equal(flash_map_locate(rig.pool, (struct flash_key){ range, block }, level,
+	assert_int_equal(flash_map_locate(rig.pool, (struct flash_logical){ range, block }, level,
 					  &place), 0);
 	return place;
 }
@@ -43,9 +43,10 @@ static struct flash_place damage_leaf(u64 range, u64 block)
 
 static bool takes(const struct flash_place *place, u64 range, u64 block)
 {
-	struct flash_key key = { range, block };
+	struct flash_logical logical = { range, block };
 
-	return !flash_key_before(key, place->low) && flash_key_before(key, place->high);
+	return !flash_logical_before(logical, place->low) &&
+	       flash_logical_before(logical, place->high);
 }
 
 static void commit_and_crash(void)

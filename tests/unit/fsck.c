@@ -268,7 +268,8 @@ static void a_block_that_gc_lost_is_named_once(void **state)
 	sample_create(&sample);
 	assert_int_equal(sample_mount(&sample), 0);
 	assert_int_equal(flash_txn_begin(sample.fs.pool, &txn, 0), 0);
-	assert_int_equal(flash_change_set(sample.fs.pool, (struct flash_key){ RANGE(DATA, SAMPLE_LAST) },
+	assert_int_equal(flash_change_set(sample.fs.pool,
+					  (struct flash_logical){ RANGE(DATA, SAMPLE_LAST) },
 					  flash_entry_make(FLASH_LOST, 0, 0, 0)), 0);
 	flash_txn_end(&txn);
 	sample_unmount(&sample);

@@ -64,7 +64,8 @@ static struct flash_place locate(u64 block, u32 level)
 {
 	struct flash_place place;
 
-	assert_int_equal(flash_map_locate(rig.pool, (struct flash_key){ DATA, block }, level, &place), 0);
+	assert_int_equal(flash_map_locate(rig.pool, (struct flash_logical){ DATA, block }, level,
+					  &place), 0);
 	return place;
 }
 

@@ -102,7 +102,8 @@ static void lose_leaf(u64 range, u64 block)
 {
 	struct flash_place place;
 
-	assert_int_equal(flash_map_locate(rig.pool, (struct flash_key){ range, block }, 0, &place), 0);
+	assert_int_equal(flash_map_locate(rig.pool, (struct flash_logical){ range, block }, 0,
+					  &place), 0);
 	damage(place.address);
 }
 

@@ -48,13 +48,13 @@ bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_ext
 /* Measuring the whole extent for each of its blocks would be quadratic. */
 bool next_block(struct checker *checker, u64 range, u64 *block)
 {
-	struct flash_key key = { range, *block }, end = { range, FLASH_RANGE_BLOCKS };
+	struct flash_logical logical = { range, *block }, end = { range, FLASH_RANGE_BLOCKS };
 	struct flash_entry entry;
-	int found = checker->error ?: flash_map_next(checker->pool, &key, end, &entry, 1);
+	int found = checker->error ?: flash_map_next(checker->pool, &logical, end, &entry, 1);
 
 	if (!succeeded(checker, found) || !found)
 		return false;
-	*block = key.block;
+	*block = logical.block;
 	return true;
 }
 
@@ -106,17 +106,18 @@ u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end)
 
 void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end)
 {
-	struct flash_key key = { contigfs_range(CONTIGFS_KIND_DATA, ino), block };
+	struct flash_logical logical = { contigfs_range(CONTIGFS_KIND_DATA, ino), block };
 	struct flash_entry mark = flash_entry_make(FLASH_LOST, 0, 0, NAMED_MARK);
 	struct contigfs_op op;
 
 	if (block < end)
 		lost(checker, (struct loss){ ino, LOSS_BLOCKS, block, end });
-	while (key.block < end && begin(checker, &op)) {
+	while (logical.block < end && begin(checker, &op)) {
 		int err = 0;
 
-		for (u64 stop = min(end, key.block + STEP_BLOCKS); key.block < stop && !err; key.block++)
-			err = flash_change_set(checker->pool, key, mark);
+		for (u64 stop = min(end, logical.block + STEP_BLOCKS); logical.block < stop && !err;
+		     logical.block++)
+			err = flash_change_set(checker->pool, logical, mark);
 		finish(checker, &op, err);
 	}
 }

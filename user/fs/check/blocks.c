@@ -157,7 +157,8 @@ static bool is_named(struct checker *checker, u64 range, u64 block)
 {
 	struct flash_entry entry;
 
-	return !succeeded(checker, flash_map_get(checker->pool, (struct flash_key){ range, block },
+	return !succeeded(checker, flash_map_get(checker->pool,
+						 (struct flash_logical){ range, block },
 						 &entry, 1)) || entry.crc == NAMED_MARK;
 }
 

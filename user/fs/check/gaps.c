@@ -13,7 +13,7 @@
 struct gap_survey {
 	struct checker *checker;
 	u64 guesses_left;
-	key_array written;
+	logical_array written;
 	bool has_written;	/* that takes all summaries to be read, so it is put off */
 };
 
@@ -58,22 +58,24 @@ static void find_holes(struct checker *checker, struct span file, struct run_set
 		struct span gap = gaps->items[i];
 
 		add_holes(checker, holes, file.low.range,
-			  flash_key_before(file.low, gap.low) ? gap.low.block : 0,
-			  flash_key_before(gap.high, file.high) ? gap.high.block : file.high.block);
+			  flash_logical_before(file.low, gap.low) ? gap.low.block : 0,
+			  flash_logical_before(gap.high, file.high) ? gap.high.block :
+								     file.high.block);
 	}
 }
 
 static void find_written(struct gap_survey *survey, const struct run_set *holes, struct run_set *found)
 {
-	const key_array *keys = &survey->written;
+	const logical_array *written = &survey->written;
 
 	/* No summary knows what a lost part of the journal held. */
 	if (!xchg(&survey->has_written, true) && !survey->checker->uncertain)
 		repair_find_written(&survey->checker->repair, &survey->written);
 	array_for_each(run, &holes->runs)
-		for (size_t i = array_lower_bound(keys, &run->low, compare_first_keys);
-		     i < keys->count && flash_key_before(keys->items[i], run->high); i++)
-			add_run(found, run->low.range, keys->items[i].block, keys->items[i].block + 1);
+		for (size_t i = array_lower_bound(written, &run->low, compare_starts);
+		     i < written->count && flash_logical_before(written->items[i], run->high); i++)
+			add_run(found, run->low.range, written->items[i].block,
+				written->items[i].block + 1);
 }
 
 static bool has_room(const struct gap_survey *survey, u64 blocks)

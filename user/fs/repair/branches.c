@@ -3,7 +3,7 @@
 #include "steps.h"
 
 struct child {
-	struct flash_key key;
+	struct flash_logical logical;
 	u64 address;
 	u32 crc;
 	struct flash_node *node;	/* a new branch; NULL for a leaf */
@@ -45,8 +45,8 @@ static struct child make_branch(struct flash_map *map, const struct child *child
 	node->disk->count = cpu_to_le16(count);
 	for (u32 i = 0; i < count; i++) {
 		node->disk->branches[i] = (struct flash_disk_branch){
-			.range = cpu_to_le64(children[i].key.range),
-			.block = cpu_to_le64(children[i].key.block),
+			.range = cpu_to_le64(children[i].logical.range),
+			.block = cpu_to_le64(children[i].logical.block),
 			.address = cpu_to_le64(children[i].address),
 			.crc = cpu_to_le32(children[i].crc),
 		};
@@ -59,7 +59,7 @@ static struct child make_branch(struct flash_map *map, const struct child *child
 	node->dirty = true;
 	list_add_tail(&node->link, &map->dirty[level]);
 	map->dirty_count++;
-	return (struct child){ .key = children[0].key, .node = node };
+	return (struct child){ .logical = children[0].logical, .node = node };
 }
 
 /* Each level overwrites the one below it in @children. */
@@ -77,7 +77,7 @@ static void replace_tree(struct flash_pool *pool, child_array *children)
 		return;
 	}
 
-	array_sort(children, compare_first_keys);
+	array_sort(children, compare_starts);
 	do {
 		size_t below = count;
 
@@ -149,11 +149,11 @@ static void collect_unchanged(struct repair *repair, struct flash_disk_node *lea
 
 	for (u32 slot = 0; slot < le16_to_cpu(leaf->count); slot++) {
 		struct flash_entry then = flash_entry_load(flash_leaf_entry(leaf, slot)), now;
-		struct span one = span_of_key(flash_leaf_key(leaf, slot));
+		struct span one = span_of_block(flash_leaf_logical(leaf, slot));
 
 		if (flash_map_get(repair->pool, one.low, &now, 1) < 0 || now.word != then.word)
 			continue;
-		if (run && !compare_keys(run->span.high, one.low)) {
+		if (run && !compare_logical(run->span.high, one.low)) {
 			run->span.high = one.high;
 		} else {
 			run = array_append(&repair->doubts);

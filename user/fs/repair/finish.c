@@ -2,7 +2,7 @@
 /* The caller's own changes to a mended pool, and the checkpoint that makes all of it durable. */
 #include "steps.h"
 
-void repair_find_written(struct repair *repair, key_array *keys)
+void repair_find_written(struct repair *repair, logical_array *written)
 {
 	struct flash_pool *pool = repair->pool;
 	struct flash_disk_summary summary;
@@ -18,13 +18,13 @@ void repair_find_written(struct repair *repair, key_array *keys)
 			if (block == layout->first_segment || block % FLASH_SUMMARY_BLOCKS == 0)
 				flash_summary_get(pool, address, &summary);
 			owner = flash_summary_owner(&summary, address);
-			one = span_of_key(owner.key);
-			if (owner.key.range && !owner.height &&
+			one = span_of_block(owner.logical);
+			if (owner.logical.range && !owner.height &&
 			    array_find(&repair->gaps, &one, compare_spans))
-				*array_append(keys) = owner.key;
+				*array_append(written) = owner.logical;
 		}
 	}
-	array_sort(keys, compare_first_keys);
+	array_sort(written, compare_starts);
 }
 
 int repair_txn_begin(struct repair *repair, struct flash_txn *txn)

@@ -214,24 +214,25 @@ static int compare_node(struct flash_walk *walk, const struct flash_place *place
  * With changes taken back, the map leads to some blocks that have been discarded or reused since.
  * Then only a summary that has survived can show that the member never got one.
  */
-static bool is_excused(const struct repair *repair, struct flash_key key, u64 address)
+static bool is_excused(const struct repair *repair, struct flash_logical logical, u64 address)
 {
 	u64 at = flash_summary_address(repair->pool, address);
 	struct flash_disk_summary summary;
-	struct flash_key on_flash;
+	struct flash_logical on_flash;
 
 	if (!repair->uncertain)
 		return false;
 	if (grafts_have_lost(repair, at) || flash_block_read(repair->pool, at, virt_to_page(&summary)))
 		return true;
-	on_flash = flash_summary_owner(&summary, address).key;
+	on_flash = flash_summary_owner(&summary, address).logical;
 	/* It says nothing of the blocks that the replay has come to. */
 	flash_summary_get(repair->pool, address, &summary);
-	return !compare_keys(on_flash, key) ||
-	       compare_keys(on_flash, flash_summary_owner(&summary, address).key);
+	return !compare_logical(on_flash, logical) ||
+	       compare_logical(on_flash, flash_summary_owner(&summary, address).logical);
 }
 
-static int compare_entry(struct flash_walk *walk, struct flash_key key, struct flash_entry entry)
+static int compare_entry(struct flash_walk *walk, struct flash_logical logical,
+			 struct flash_entry entry)
 {
 	const struct repair *repair = container_of(walk, struct graft_walk, walk)->repair;
 	u64 address = flash_entry_address(entry);
@@ -243,7 +244,7 @@ static int compare_entry(struct flash_walk *walk, struct flash_key key, struct f
 		return 0;
 	right = !flash_block_read(walk->pool, address, page) && flash_page_crc(page) == entry.crc;
 	/* Any blank disk has blocks of zeros. */
-	if (right ? entry.crc != FLASH_CRC_OF_ZEROS : !is_excused(repair, key, address))
+	if (right ? entry.crc != FLASH_CRC_OF_ZEROS : !is_excused(repair, logical, address))
 		note_block(graft, address, right);
 	return 0;
 }

@@ -20,7 +20,7 @@ static void consult_branch(struct leaf_search *search, const struct flash_disk_n
 {
 	for (u32 i = 0; i + 1 < min_t(u32, le16_to_cpu(node->count), FLASH_NODE_BRANCHES); i++) {
 		const struct flash_disk_branch *branch = &node->branches[i];
-		struct span share = { flash_branch_key(branch), flash_branch_key(branch + 1) };
+		struct span share = { flash_branch_start(branch), flash_branch_start(branch + 1) };
 
 		for_each_leaf_in(leaf, search, &share)
 			leaf->outdated |= leaf->generation < le64_to_cpu(node->header.generation) &&

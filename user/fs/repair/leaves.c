@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Finding the leaves that may have hung below a damaged branch. The log also holds their earlier
- * versions. A live leaf has owned its keys since it was written, so any leaf that shares keys with
+ * versions. A live leaf has owned its span since it was written, so any leaf that overlaps with
  * a later one is stale.
  */
 #include <search.h>
@@ -32,7 +32,7 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 		     bool opened_segment)
 {
 	u64 generation = le64_to_cpu(node->header.generation);
-	const struct flash_place anywhere = { .high = FLASH_KEY_END };
+	const struct flash_place anywhere = { .high = FLASH_LOGICAL_END };
 	const struct damaged_branch *branch;
 	struct span span;
 
@@ -44,8 +44,8 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 	if (node->level || !node->count ||
 	    !flash_leaf_is_valid(search->pool, node, &anywhere))
 		return;
-	span.low = flash_leaf_key(node, 0);
-	span.high = span_of_key(flash_leaf_key(node, le16_to_cpu(node->count) - 1)).high;
+	span.low = flash_leaf_logical(node, 0);
+	span.high = span_of_block(flash_leaf_logical(node, le16_to_cpu(node->count) - 1)).high;
 	branch = array_find(&search->branches, &span, compare_spans);
 	if (!branch || !flash_leaf_is_valid(search->pool, node, &branch->place))
 		return;
@@ -62,10 +62,10 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 static void suspect(struct leaf_search *search, const struct flash_disk_summary *summary, u64 address)
 {
 	struct flash_owner owner = flash_summary_owner(summary, address);
-	struct span first = span_of_key(owner.key);
+	struct span first = span_of_block(owner.logical);
 
 	if (owner.height == 1 && array_find(&search->branches, &first, compare_spans))
-		*array_append(&search->suspects) = owner.key;
+		*array_append(&search->suspects) = owner.logical;
 }
 
 static void scan_segment(struct leaf_search *search, u64 first)

@@ -75,22 +75,22 @@ static bool choose_checkpoint(struct repair *repair)
 	return before.leaves;
 }
 
-static void adopt_census(struct repair *repair, const struct flash_census *census)
+static void adopt_recount(struct repair *repair, const struct flash_recount *recount)
 {
 	struct flash_pool *pool = repair->pool;
 
-	pool->used = census->used;
-	pool->map.nodes = census->nodes;
+	pool->used = recount->used;
+	pool->map.nodes = recount->nodes;
 	for (u32 i = 0; i < pool->member_count; i++) {
 		for (u32 index = 0; index < pool->members[i].layout.segments; index++) {
 			struct flash_segment *segment = &pool->members[i].segments[index];
-			u32 count = census->live[i][index];
+			u32 count = recount->live[i][index];
 
 			if (segment->live && !count && !segment->nodes)
 				*array_append(&repair->witnesses) = segment;
-			segment->live = count & ~FLASH_CENSUS_NODES;
+			segment->live = count & ~FLASH_RECOUNT_NODES;
 			if (count)
-				segment->nodes = count & FLASH_CENSUS_NODES;
+				segment->nodes = count & FLASH_RECOUNT_NODES;
 		}
 	}
 	for (u64 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
@@ -98,17 +98,17 @@ static void adopt_census(struct repair *repair, const struct flash_census *censu
 }
 
 /* Returns whether any count was wrong, or an error. */
-static int recount(struct repair *repair)
+static int count_again(struct repair *repair)
 {
 	struct flash_pool *pool = repair->pool;
-	struct flash_census census;
-	int result = flash_census_take(pool, &census);
+	struct flash_recount recount;
+	int result = flash_recount_take(pool, &recount);
 
 	if (!result)
-		result = !!flash_census_differences(pool, &census);
+		result = !!flash_recount_differences(pool, &recount);
 	if (result >= 0)
-		adopt_census(repair, &census);
-	flash_census_free(&census);
+		adopt_recount(repair, &recount);
+	flash_recount_free(&recount);
 	return result;
 }
 
@@ -116,13 +116,13 @@ static void merge_spans(span_array *spans)
 {
 	size_t kept = 0;
 
-	array_sort(spans, compare_first_keys);
+	array_sort(spans, compare_starts);
 	array_for_each(span, spans) {
 		struct span *last = kept ? &spans->items[kept - 1] : NULL;
 
-		if (!last || flash_key_before(last->high, span->low))
+		if (!last || flash_logical_before(last->high, span->low))
 			spans->items[kept++] = *span;
-		else if (flash_key_before(last->high, span->high))
+		else if (flash_logical_before(last->high, span->high))
 			last->high = span->high;
 	}
 	spans->count = kept;
@@ -139,7 +139,7 @@ static void forget_wear(struct flash_pool *pool)
 
 static int mend_nodes(struct repair *repair, bool has_table)
 {
-	int result = rebuild_branches(repair, has_table) ? recount(repair) : 0;
+	int result = rebuild_branches(repair, has_table) ? count_again(repair) : 0;
 
 	return result < 0 ? result : give_up_leaves(repair);
 }
@@ -153,7 +153,7 @@ static void note_lost_changes(struct repair *repair, u64 position, const char *s
 		      flash_member_at(repair->pool, address)->name, state,
 		      flash_address_block(address));
 	repair->uncertain = true;
-	*array_append(&repair->gaps) = (struct span){ .high = FLASH_KEY_END };
+	*array_append(&repair->gaps) = (struct span){ .high = FLASH_LOGICAL_END };
 }
 
 struct replay {
@@ -208,7 +208,7 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 		report_repair(pool, "%s", why->text);
 		forget_wear(pool);
 		/* Find the segments that the checkpoint's nodes are in, lest the next reuse them. */
-		result = recount(repair);
+		result = count_again(repair);
 	}
 	if (result >= 0 && bad_nodes)
 		result = mend_nodes(repair, has_table);
@@ -221,7 +221,7 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 	if (result >= 0 && !repair->uncertain && flash_roll_check_replay(pool, why))
 		return -ESTALE;
 	if (result >= 0)
-		result = close_gaps(repair) ?: recount(repair);
+		result = close_gaps(repair) ?: count_again(repair);
 	if (result < 0)
 		return flash_say(why, result, "%s: cannot repair the map (error %d)", name, result);
 	if (repair->gaps.count && !bad_nodes && !repair->uncertain)

@@ -19,8 +19,9 @@ u32 read_damaged_node(struct flash_pool *pool, const struct flash_place *place,
 	return le32_to_cpu(node->header.crc) == place->crc && stated <= most ? stated : 0;
 }
 
-/* Whether @entry leads to an intact metadata block. If so, the summary gives its @key. */
-static bool identify(struct flash_pool *pool, struct flash_entry entry, struct flash_key *key)
+/* Whether @entry leads to an intact metadata block. If so, the summary gives its @logical. */
+static bool identify(struct flash_pool *pool, struct flash_entry entry,
+		     struct flash_logical *logical)
 {
 	u64 address = flash_entry_address(entry);
 	struct flash_disk_summary summary;
@@ -31,17 +32,17 @@ static bool identify(struct flash_pool *pool, struct flash_entry entry, struct f
 		return false;
 	flash_summary_get(pool, address, &summary);
 	owner = flash_summary_owner(&summary, address);
-	*key = owner.key;
+	*logical = owner.logical;
 	return !owner.height && !flash_block_read(pool, address, pool->scratch[0]) &&
 	       flash_page_crc(pool->scratch[0]) == entry.crc;
 }
 
 /*
  * One leaf can map the inodes and names of thousands of files. So the entries of metadata blocks
- * are kept if the checksum bears them out. Such a block repeats its own key, which its user
- * checks. A block of data does not, and a mistake there would go unnoticed.
+ * are kept if the checksum bears them out. Such a block repeats its own logical address, which
+ * its user checks. A block of data does not, and a mistake there would go unnoticed.
  */
-static int give_up_leaf(struct flash_pool *pool, struct flash_key first)
+static int give_up_leaf(struct flash_pool *pool, struct flash_logical first)
 {
 	struct flash_disk_node leaf;
 	struct flash_place place;
@@ -57,13 +58,13 @@ static int give_up_leaf(struct flash_pool *pool, struct flash_key first)
 
 	for (u32 slot = 0; slot < count && !err; slot++) {
 		struct flash_entry entry = flash_entry_load(flash_leaf_entry(&leaf, slot));
-		struct flash_key key;
+		struct flash_logical logical;
 
-		if (!identify(pool, entry, &key) || flash_key_before(key, place.low) ||
-		    !flash_key_before(key, place.high))
+		if (!identify(pool, entry, &logical) || flash_logical_before(logical, place.low) ||
+		    !flash_logical_before(logical, place.high))
 			continue;
 		mutex_lock(&pool->txn_lock);
-		err = flash_change_set(pool, key, entry);
+		err = flash_change_set(pool, logical, entry);
 		mutex_unlock(&pool->txn_lock);
 	}
 	return err;
@@ -71,7 +72,7 @@ static int give_up_leaf(struct flash_pool *pool, struct flash_key first)
 
 struct damaged_leaves {
 	struct flash_pool *pool;
-	key_array firsts;
+	logical_array firsts;
 };
 
 static void note_damaged_leaf(void *context, const struct flash_problem *problem)
@@ -79,7 +80,8 @@ static void note_damaged_leaf(void *context, const struct flash_problem *problem
 	struct damaged_leaves *leaves = context;
 
 	report_repair(leaves->pool, "%s", problem->text);
-	*array_append(&leaves->firsts) = (struct flash_key){ problem->first_range, problem->first_block };
+	*array_append(&leaves->firsts) =
+		(struct flash_logical){ problem->first_range, problem->first_block };
 }
 
 int give_up_leaves(struct repair *repair)

@@ -12,9 +12,9 @@
 #include "array.h"
 #include "pool.h"
 
-/* The keys from @low up to @high. */
+/* The logical addresses from @low up to @high. */
 struct span {
-	struct flash_key low, high;
+	struct flash_logical low, high;
 };
 
 typedef ARRAY_OF(struct span) span_array;
@@ -45,14 +45,14 @@ struct repair {
 	bool finished;
 };
 
-typedef ARRAY_OF(struct flash_key) key_array;
+typedef ARRAY_OF(struct flash_logical) logical_array;
 
 /* Tells @options->report what it mends. Whatever the outcome, the caller owes repair_close(). */
 int repair_open(struct repair *repair, const struct flash_device *devices, unsigned int count,
 		const struct flash_open_options *options, struct flash_message *why);
 
-/* The keys in the gaps for which a block was once written, as far as summaries tell. Sorted. */
-void repair_find_written(struct repair *repair, key_array *keys);
+/* The blocks in the gaps that were once written, as far as summaries tell. Sorted. */
+void repair_find_written(struct repair *repair, logical_array *written);
 
 /* As flash_txn_begin() and flash_txn_end(), but they also work before repair_finish(). */
 int repair_txn_begin(struct repair *repair, struct flash_txn *txn);
@@ -65,15 +65,16 @@ void repair_unmark_losses(struct repair *repair);
 /* Closes the pool. Without repair_finish(), nothing has been written. */
 int repair_close(struct repair *repair);
 
-static inline int compare_keys(struct flash_key a, struct flash_key b)
+static inline int compare_logical(struct flash_logical a, struct flash_logical b)
 {
-	return flash_key_before(b, a) - flash_key_before(a, b);
+	return flash_logical_before(b, a) - flash_logical_before(a, b);
 }
 
-/* For items that are, or start with, a key. */
-static inline int compare_first_keys(const void *left, const void *right)
+/* For items that are, or start with, a logical address. */
+static inline int compare_starts(const void *left, const void *right)
 {
-	return compare_keys(*(const struct flash_key *)left, *(const struct flash_key *)right);
+	return compare_logical(*(const struct flash_logical *)left,
+			       *(const struct flash_logical *)right);
 }
 
 /* For items that start with a span. Those that overlap are equal. */
@@ -81,12 +82,12 @@ static inline int compare_spans(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 
-	return !flash_key_before(a->low, b->high) - !flash_key_before(b->low, a->high);
+	return !flash_logical_before(a->low, b->high) - !flash_logical_before(b->low, a->high);
 }
 
-static inline struct span span_of_key(struct flash_key key)
+static inline struct span span_of_block(struct flash_logical logical)
 {
-	return (struct span){ key, { key.range, key.block + 1 } };
+	return (struct span){ logical, { logical.range, logical.block + 1 } };
 }
 
 #endif /* CONTIGFS_REPAIR_H */

@@ -46,7 +46,7 @@ enum verdict {
 
 /* A leaf that no sound branch leads to. */
 struct loose_leaf {
-	struct span span;	/* from its first key to its last */
+	struct span span;	/* from its first logical address to its last */
 	u64 address;
 	u64 generation;
 	u32 crc;
@@ -68,7 +68,7 @@ struct leaf_search {
 	ARRAY_OF(struct damaged_branch) branches;	/* sorted */
 	ARRAY_OF(struct loose_leaf) leaves;	/* sorted and disjoint, once they are found */
 	ARRAY_OF(u64) parents;			/* the addresses of all sound nodes above leaves */
-	key_array suspects;			/* the first keys of damaged leaves, live or not */
+	logical_array suspects;			/* where damaged leaves start, live or not */
 	bool incomplete;			/* some live leaf is not among them */
 };
 

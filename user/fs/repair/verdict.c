@@ -40,7 +40,8 @@ static struct account *account_of(struct audit *audit, struct flash_entry entry)
 	return &audit->segments[segment->member][segment - pool->members[segment->member].segments];
 }
 
-static int count_reachable(struct flash_walk *walk, struct flash_key key, struct flash_entry entry)
+static int count_reachable(struct flash_walk *walk, struct flash_logical logical,
+			   struct flash_entry entry)
 {
 	account_of(container_of(walk, struct audit, walk), entry)->due--;
 	return 0;
@@ -163,7 +164,7 @@ static void vouch_for(struct audit *audit, const struct flash_place *place)
 
 	if (flash_node_read(search->pool, place, node) || !node->count)
 		return;
-	first = span_of_key(flash_leaf_key(node, 0));
+	first = span_of_block(flash_leaf_logical(node, 0));
 	leaf = array_find(&search->leaves, &first, compare_spans);
 	if (!leaf || leaf->vouched || leaf->address != place->address)
 		return;
@@ -193,7 +194,7 @@ static void read_remains(struct audit *audit, const struct flash_place *place)
 			.level = place->level - 1,
 			.address = le64_to_cpu(node->branches[i].address),
 			.crc = le32_to_cpu(node->branches[i].crc),
-			.high = FLASH_KEY_END,
+			.high = FLASH_LOGICAL_END,
 		});
 	free(node);
 }
@@ -215,8 +216,8 @@ static bool is_outlived(struct flash_pool *pool, struct flash_disk_node *leaf)
 		covered = address / FLASH_SUMMARY_BLOCKS;
 		/* A summary is only a hint, so the block itself must agree. */
 		if (le64_to_cpu(summary.header.generation) <= pool->generation &&
-		    compare_keys(flash_summary_owner(&summary, address).key,
-				 flash_leaf_key(leaf, slot)) &&
+		    compare_logical(flash_summary_owner(&summary, address).logical,
+				    flash_leaf_logical(leaf, slot)) &&
 		    !flash_block_read(pool, address, pool->scratch[1]) &&
 		    flash_page_crc(pool->scratch[1]) != entry.crc)
 			return true;
@@ -224,13 +225,13 @@ static bool is_outlived(struct flash_pool *pool, struct flash_disk_node *leaf)
 	return false;
 }
 
-/* Whether it has the first key of a damaged leaf, while some live leaf is known to be missing. */
+/* Whether it covers the start of a damaged leaf, while some live leaf is known to be missing. */
 static bool is_predecessor(const struct leaf_search *search, const struct loose_leaf *leaf)
 {
-	size_t next = array_lower_bound(&search->suspects, &leaf->span.low, compare_first_keys);
+	size_t next = array_lower_bound(&search->suspects, &leaf->span.low, compare_starts);
 
 	return search->incomplete && next < search->suspects.count &&
-	       flash_key_before(search->suspects.items[next], leaf->span.high);
+	       flash_logical_before(search->suspects.items[next], leaf->span.high);
 }
 
 static void refute(struct audit *audit)
@@ -239,7 +240,7 @@ static void refute(struct audit *audit)
 	struct flash_disk_node *node = page_address(search->pool->scratch[0]);
 
 	consult_history(search);
-	array_sort(&search->suspects, compare_first_keys);
+	array_sort(&search->suspects, compare_starts);
 	array_for_each(leaf, &search->leaves) {
 		if (leaf->verdict != LEAF_DOUBTFUL)
 			continue;
