@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The list of mounted pools, for status reports. */
+/* The list of mounted pools, and the report on each that the administrator sees. */
+#include "uapi/flashnet_ioctl.h"
 #include "vfs.h"
 
 /* Guards the list. A pool stays open while it is listed. */
 static DECLARE_RWSEM(pools_lock);
 static LIST_HEAD(pools);
-
-struct pool_report {
-	struct flash_stats stats;
-	struct flash_member_stats members[FLASH_MAX_MEMBERS];
-};
 
 void contigfs_pools_add(struct contigfs_sb *fs)
 {
@@ -23,44 +19,78 @@ void contigfs_pools_remove(struct contigfs_sb *fs)
 	list_del_init(&fs->node);
 }
 
-static int report_pool(struct contigfs_sb *fs, struct pool_report *report,
-		       contigfs_pool_actor *actor, void *context)
+static u64 bytes(u64 blocks)
 {
-	struct contigfs_pool_info info = {
-		.dev = fs->vfs->s_dev,
-		.inodes = atomic64_read(&fs->core.inode_count),
-		.frozen = READ_ONCE(fs->vfs->s_writers.frozen) != SB_UNFROZEN,
-		.stats = &report->stats,
-		.members = report->members,
-	};
-
-	lockdep_assert_held(&pools_lock);
-	flash_get_stats(fs->pool, &report->stats);
-	/* An emergency remount does not tell the pool. */
-	report->stats.readonly |= sb_rdonly(fs->vfs);
-	while (info.nr_members < FLASH_MAX_MEMBERS &&
-	       !flash_get_member_stats(fs->pool, info.nr_members,
-				       &report->members[info.nr_members]))
-		info.nr_members++;
-	return actor(context, &info);
+	return blocks * FLASH_BLOCK_SIZE;
 }
 
-int contigfs_visit_pools(contigfs_pool_actor *actor, void *context)
+static void report_members(struct flash_pool *pool, struct flashnet_pool_info *info)
 {
-	struct pool_report *report = kmalloc(sizeof(*report), GFP_KERNEL);
-	struct contigfs_sb *fs;
-	int err = 0;
+	struct flash_member_stats stats;
 
-	if (!report)
-		return -ENOMEM;
+	while (info->nr_members < FLASHNET_MAX_MEMBERS &&
+	       !flash_get_member_stats(pool, info->nr_members, &stats)) {
+		struct flashnet_member_info *member = &info->members[info->nr_members++];
 
-	down_read(&pools_lock);
-	list_for_each_entry(fs, &pools, node) {
-		err = report_pool(fs, report, actor, context);
-		if (err)
-			break;
+		strscpy(member->name, stats.name);
+		member->size = bytes(stats.raw_blocks);
+		member->written = bytes(stats.written);
+		member->checksum_errors = stats.checksum_errors;
+		member->io_errors = stats.io_errors;
+		member->segments = stats.segments;
+		member->free_segments = stats.free_segments;
+		if (stats.gone)
+			member->state |= FLASHNET_MEMBER_GONE;
 	}
-	up_read(&pools_lock);
-	kfree(report);
-	return err;
+}
+
+static void report_pool(struct contigfs_sb *fs, struct flashnet_pool_info *info)
+{
+	struct flash_stats stats;
+
+	lockdep_assert_held(&pools_lock);
+	flash_get_stats(fs->pool, &stats);
+	info->major = MAJOR(fs->vfs->s_dev);
+	info->minor = MINOR(fs->vfs->s_dev);
+	memcpy(info->uuid, stats.identity.uuid, sizeof(info->uuid));
+	strscpy(info->label, stats.identity.label);
+	/* An emergency remount does not tell the pool that it is read-only. */
+	if (stats.readonly || sb_rdonly(fs->vfs))
+		info->flags |= FLASHNET_POOL_READ_ONLY;
+	if (READ_ONCE(fs->vfs->s_writers.frozen) != SB_UNFROZEN)
+		info->flags |= FLASHNET_POOL_FROZEN;
+	info->error = -stats.error;
+	info->raw_size = bytes(stats.raw_blocks);
+	info->size = bytes(stats.capacity);
+	info->used = bytes(stats.used);
+	info->available = bytes(stats.available);
+	info->inodes = atomic64_read(&fs->core.inode_count);
+	info->segment_size = bytes(stats.segment_blocks);
+	info->segments = stats.segments;
+	info->free_segments = stats.free_segments;
+	info->collected_segments = stats.collected_segments;
+	info->user_written = bytes(stats.user_written);
+	info->gc_written = bytes(stats.gc_written);
+	info->metadata_written = bytes(stats.meta_written + stats.map_written);
+	info->commits = stats.commits;
+	info->checkpoints = stats.checkpoints;
+	info->checksum_errors = stats.checksum_errors;
+	info->io_errors = stats.io_errors;
+	info->pinned_memory = stats.pinned_bytes;
+	report_members(fs->pool, info);
+}
+
+int contigfs_report_pool(struct flashnet_pool_info *info)
+{
+	struct contigfs_sb *fs;
+	u64 position = 0;
+
+	guard(rwsem_read)(&pools_lock);
+	list_for_each_entry(fs, &pools, node) {
+		if (position++ == info->id) {
+			report_pool(fs, info);
+			return 0;
+		}
+	}
+	return -ENOENT;
 }

@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/uaccess.h>
 
+#include "contigfs.h"
 #include "export.h"
 #include "internal.h"
 
@@ -69,7 +70,7 @@ static int dispatch(unsigned int command, union argument *arg)
 	case FLASHNET_IOC_CONNECTION:
 		return export_report_connection(&arg->connection);
 	case FLASHNET_IOC_POOL:
-		return export_report_pool(&arg->pool);
+		return contigfs_report_pool(&arg->pool);
 	default:
 		return -ENOTTY;
 	}

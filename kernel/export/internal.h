@@ -305,6 +305,5 @@ int export_op_extents(struct export_call *call);
 void export_report_node(struct flashnet_node_info *info);
 int export_report_export(struct flashnet_export_info *info);
 int export_report_connection(struct flashnet_connection_info *info);
-int export_report_pool(struct flashnet_pool_info *info);
 
 #endif /* FLASHNET_EXPORT_INTERNAL_H */

@@ -2,7 +2,6 @@
 /* What the administrator gets to see. Each structure comes zeroed but for its id. */
 #include <linux/cred.h>
 
-#include "contigfs.h"
 #include "internal.h"
 
 static_assert(FLASHNET_LATENCY_BUCKETS == RKEY_LATENCY_BUCKETS);
@@ -155,80 +154,4 @@ int export_report_connection(struct flashnet_connection_info *info)
 		return 0;
 	}
 	return -ENOENT;
-}
-
-static u64 bytes(u64 blocks)
-{
-	return blocks * FLASH_BLOCK_SIZE;
-}
-
-static void report_member(const struct flash_member_stats *stats, struct flashnet_member_info *info)
-{
-	strscpy(info->name, stats->name);
-	info->size = bytes(stats->raw_blocks);
-	info->written = bytes(stats->written);
-	info->checksum_errors = stats->checksum_errors;
-	info->io_errors = stats->io_errors;
-	info->segments = stats->segments;
-	info->free_segments = stats->free_segments;
-	if (stats->gone)
-		info->state |= FLASHNET_MEMBER_GONE;
-}
-
-static void report_pool(const struct contigfs_pool_info *pool, struct flashnet_pool_info *info)
-{
-	const struct flash_stats *stats = pool->stats;
-
-	info->major = MAJOR(pool->dev);
-	info->minor = MINOR(pool->dev);
-	memcpy(info->uuid, stats->identity.uuid, sizeof(info->uuid));
-	strscpy(info->label, stats->identity.label);
-	info->flags = stats->readonly ? FLASHNET_POOL_READ_ONLY : 0;
-	if (pool->frozen)
-		info->flags |= FLASHNET_POOL_FROZEN;
-	info->error = -stats->error;
-	info->raw_size = bytes(stats->raw_blocks);
-	info->size = bytes(stats->capacity);
-	info->used = bytes(stats->used);
-	info->available = bytes(stats->available);
-	info->inodes = pool->inodes;
-	info->segment_size = bytes(stats->segment_blocks);
-	info->segments = stats->segments;
-	info->free_segments = stats->free_segments;
-	info->collected_segments = stats->collected_segments;
-	info->user_written = bytes(stats->user_written);
-	info->gc_written = bytes(stats->gc_written);
-	info->metadata_written = bytes(stats->meta_written + stats->map_written);
-	info->commits = stats->commits;
-	info->checkpoints = stats->checkpoints;
-	info->checksum_errors = stats->checksum_errors;
-	info->io_errors = stats->io_errors;
-	info->pinned_memory = stats->pinned_bytes;
-	info->nr_members = min(pool->nr_members, FLASHNET_MAX_MEMBERS);
-	for (unsigned int i = 0; i < info->nr_members; i++)
-		report_member(&pool->members[i], &info->members[i]);
-}
-
-struct pool_search {
-	u64 position;
-	struct flashnet_pool_info *info;
-};
-
-static int visit_pool(void *context, const struct contigfs_pool_info *pool)
-{
-	struct pool_search *search = context;
-
-	if (search->position++ < search->info->id)
-		return 0;
-	report_pool(pool, search->info);
-	return 1;
-}
-
-/* A pool's id is its position among the mounted ones. */
-int export_report_pool(struct flashnet_pool_info *info)
-{
-	struct pool_search search = { .info = info };
-	int found = contigfs_visit_pools(visit_pool, &search);
-
-	return found > 0 ? 0 : found ?: -ENOENT;
 }

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What contigfs offers to exports and to the verbs device, beyond the VFS. */
+/* What contigfs offers to the rest of the module, beyond the VFS. */
 #ifndef FLASHNET_CONTIGFS_H
 #define FLASHNET_CONTIGFS_H
 
 #include <linux/types.h>
 
-#include "flash.h"
-
 struct file;
+struct flashnet_pool_info;
 struct inode;
 struct mem_cgroup;
 struct region;
@@ -17,27 +16,20 @@ void contigfs_exit(void);
 
 bool contigfs_owns_inode(const struct inode *inode);
 
-/* Equal at two times only if the file's bytes were the same in between, across mounts too. May sleep. */
+/*
+ * Two calls give the same value only if the file's bytes were the same all the time between them,
+ * even across mounts. May sleep.
+ */
 u64 contigfs_change_counter(struct inode *inode);
 
-/* Changes whenever unsynced writes may have been lost: at mount, and on a writeback error. */
+/* A value that changes whenever unsynced writes may have been lost: by a crash or a write error. */
 u64 contigfs_write_verifier(struct inode *inode);
 
-/* A mounted pool. flash.h describes the statistics. */
-struct contigfs_pool_info {
-	dev_t dev;		/* st_dev of its files, as in /proc/self/mountinfo */
-	u64 inodes;
-	bool frozen;		/* writers wait until it is thawed */
-	const struct flash_stats *stats;
-	const struct flash_member_stats *members;
-	unsigned int nr_members;
-};
-
-/* May sleep. @info is valid during the call only. Anything but 0 ends the walk. */
-typedef int contigfs_pool_actor(void *context, const struct contigfs_pool_info *info);
-
-/* Visits the mounted pools, oldest first. Returns 0, -ENOMEM or what ended the walk. */
-int contigfs_visit_pools(contigfs_pool_actor *actor, void *context);
+/*
+ * Describes the mounted pool whose position, oldest first, is @info->id. The rest of @info must be
+ * zero. May sleep. Returns 0, or -ENOENT if there are not that many pools.
+ */
+int contigfs_report_pool(struct flashnet_pool_info *info);
 
 /**
  * contigfs_region_create() - make a regular file reachable by RDMA
