@@ -6,6 +6,7 @@
 #include "export.h"
 #include "flash.h"
 #include "iwarp.h"
+#include "peer.h"
 #include "verbs.h"
 #include "version.h"
 
@@ -14,6 +15,7 @@ static const struct {
 	void (*exit)(void);
 } layers[] = {
 	{ contigfs_init, contigfs_exit },
+	{ peer_init, peer_exit },
 	{ iwarp_init, iwarp_exit },
 	{ export_init, export_exit },
 	{ verbs_init, verbs_exit },

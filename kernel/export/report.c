@@ -99,14 +99,17 @@ int export_report_export(struct flashnet_export_info *info)
 	return -ENOENT;
 }
 
-static bool query_connection(struct session *session, struct iwarp_conn_info *conn)
+static bool query_connection(struct session *session, struct iwarp_conn_info *conn,
+			     struct peer_counters *counters)
 {
 	bool open;
 
 	spin_lock(&session->lock);
 	open = session->state == SESSION_OPEN && !session->closed;
-	if (open)
+	if (open) {
 		iwarp_conn_query(session->conn, conn);
+		peer_conn_read_counters(iwarp_conn_peer(session->conn), counters);
+	}
 	spin_unlock(&session->lock);
 	return open;
 }
@@ -127,11 +130,12 @@ static void report_last_export(struct session *session, struct flashnet_connecti
 int export_report_connection(struct flashnet_connection_info *info)
 {
 	unsigned long id = info->id;
+	struct peer_counters counters;
 	struct iwarp_conn_info conn;
 	struct session *session;
 
 	for_each_session(session, id) {
-		if (!query_connection(session, &conn))
+		if (!query_connection(session, &conn, &counters))
 			continue;
 		info->id = id;
 		info->local = session->local;
@@ -144,10 +148,10 @@ int export_report_connection(struct flashnet_connection_info *info)
 		info->cpu = conn.cpu;
 		info->read_depth = conn.ird;
 		info->age_ms = jiffies64_to_msecs(jiffies - session->started);
-		info->reads = conn.reads;
-		info->read_bytes = conn.read_bytes;
-		info->writes = conn.writes;
-		info->write_bytes = conn.write_bytes;
+		info->reads = counters.reads;
+		info->read_bytes = counters.read_bytes;
+		info->writes = counters.writes;
+		info->write_bytes = counters.write_bytes;
 		info->control_requests = READ_ONCE(session->outcome.executed);
 		report_last_export(session, info);
 		session_put(session);

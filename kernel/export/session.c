@@ -141,25 +141,25 @@ bool session_has_business(const struct session *session)
 	return false;
 }
 
-static enum iwarp_stake stake_when_idle(struct session *session)
+static enum peer_stake stake_when_idle(struct session *session)
 {
 	if (!session->nr_handles) {
 		session->may_have_unnamed = false;
-		return IWARP_STAKE_NOTHING;
+		return PEER_STAKE_NOTHING;
 	}
-	return session->may_have_unnamed ? IWARP_STAKE_UNNAMED_FILES : IWARP_STAKE_FILES;
+	return session->may_have_unnamed ? PEER_STAKE_UNNAMED_FILES : PEER_STAKE_FILES;
 }
 
 static void serve(struct session *session)
 {
 	bool fed;
 
-	iwarp_conn_set_stake(session->conn, IWARP_STAKE_ANSWER);
+	peer_conn_set_stake(iwarp_conn_peer(session->conn), PEER_STAKE_ANSWER);
 	fed = channel_feed(session);
 	if (!export_serve(session) || !fed)
 		timer_reduce(&session->timer, jiffies + RETRY_TIME);
 	else
-		iwarp_conn_set_stake(session->conn, stake_when_idle(session));
+		peer_conn_set_stake(iwarp_conn_peer(session->conn), stake_when_idle(session));
 
 	if (session->vetted)
 		return;
@@ -306,9 +306,9 @@ static void session_init(struct session *session, struct iwarp_conn *conn,
 	session->started = jiffies;
 	session->linger_ms = SESSION_LINGER_MS;
 	session->conn = conn;
-	iwarp_conn_set_stake(conn, IWARP_STAKE_ANSWER);
-	export_address_from_socket(&session->local, iwarp_conn_local(conn));
-	export_address_from_socket(&session->remote, iwarp_conn_remote(conn));
+	peer_conn_set_stake(iwarp_conn_peer(conn), PEER_STAKE_ANSWER);
+	export_address_from_socket(&session->local, &iwarp_conn_peer(conn)->local);
+	export_address_from_socket(&session->remote, &iwarp_conn_peer(conn)->remote);
 
 	session->hello->len = greeting->private_len;
 	memcpy(session->hello->data, greeting->private_data, greeting->private_len);

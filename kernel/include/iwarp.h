@@ -13,6 +13,7 @@
 #ifndef FLASHNET_IWARP_H
 #define FLASHNET_IWARP_H
 
+#include "peer.h"
 #include "platform.h"
 #include "rkey.h"
 
@@ -23,9 +24,6 @@
 
 struct iwarp_conn;
 struct iwarp_listener;
-struct net;
-struct region;
-struct sockaddr_storage;
 
 int iwarp_init(void);
 void iwarp_exit(void);
@@ -233,16 +231,12 @@ struct iwarp_conn_attr {
 	u8 tos;
 };
 
-/* What was agreed, and the peer's requests so far; a snapshot without locks. */
+/* What the handshake agreed, or zeros before that; and the CPU of the connection's worker. */
 struct iwarp_conn_info {
 	bool crc;
 	u16 ird;
 	u16 ord;
 	int cpu;
-	u64 reads;
-	u64 read_bytes;
-	u64 writes;
-	u64 write_bytes;
 };
 
 /*
@@ -283,26 +277,12 @@ void iwarp_conn_close(struct iwarp_conn *conn, bool abort);
 /* Whether a request is still worth answering: its peer has neither left nor timed out. */
 bool iwarp_conn_awaits_answer(const struct iwarp_conn *conn);
 
-/*
- * At a limit on connections, an idle incoming one is reset to make room for a
- * new one. This says what its peer would lose by that, the least first.
- */
-enum iwarp_stake {
-	IWARP_STAKE_NOTHING,		/* as it is at first */
-	IWARP_STAKE_FILES,		/* which it can open again */
-	IWARP_STAKE_UNNAMED_FILES,	/* likewise, if it comes back soon */
-	IWARP_STAKE_PROGRAM,		/* it may not know how to come back */
-	IWARP_STAKE_ANSWER,		/* it is waiting for the user, so it is not idle */
-};
-
-void iwarp_conn_set_stake(struct iwarp_conn *conn, enum iwarp_stake stake);
-
 /* Dropping the last reference to a connection that has not ended aborts it. */
 void iwarp_conn_get(struct iwarp_conn *conn);
 void iwarp_conn_put(struct iwarp_conn *conn);
 
-const struct sockaddr_storage *iwarp_conn_local(const struct iwarp_conn *conn);
-const struct sockaddr_storage *iwarp_conn_remote(const struct iwarp_conn *conn);
+/* The connection's addresses, stake and counters. They last as long as the reference. */
+struct peer_conn *iwarp_conn_peer(struct iwarp_conn *conn);
 void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *info);
 
 /* Listeners */

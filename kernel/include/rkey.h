@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* An rkey is the number by which a peer names a region, and the rights that come with it. */
+/*
+ * An rkey is the number by which a peer names a region, together with the bounds
+ * and rights that come with it. Exports and the verbs device create rkeys. A
+ * transport looks one up for each request, checks the request against it, and
+ * counts the traffic. All transports share one table.
+ */
 #ifndef FLASHNET_RKEY_H
 #define FLASHNET_RKEY_H
 
@@ -7,24 +12,24 @@
 
 struct region;
 
-int rkeys_init(void);
-void rkeys_exit(void);
-
-/* Issued STags are even. With this bit set, one is the region's sync key. */
+/*
+ * Issued numbers are even. With this bit set, a number is the region's sync rkey:
+ * a READ or WRITE under it also makes the region durable.
+ */
 #define RKEY_SYNC_BIT		1U
 
-#define RKEY_LOCAL_READ	BIT(0)	/* source of a SEND or WRITE */
+#define RKEY_LOCAL_READ		BIT(0)	/* source of a SEND or WRITE */
 #define RKEY_LOCAL_WRITE	BIT(1)	/* sink of a receive or READ */
 #define RKEY_REMOTE_READ	BIT(2)
 #define RKEY_REMOTE_WRITE	BIT(3)
-/* For a file's key. */
-#define RKEY_WRITES_GROW	BIT(4)	/* a WRITE past the end grows it */
-#define RKEY_READS_TELL_END	BIT(5)	/* see short_read() in &struct iwarp_conn_ops */
+/* For a file's rkey. */
+#define RKEY_WRITES_GROW	BIT(4)	/* a WRITE past the end grows the file */
+#define RKEY_READS_TELL_END	BIT(5)	/* a READ past the end tells the peer the file's size */
 
 #define RKEY_LATENCY_BUCKETS	24
 
 /**
- * struct rkey_traffic - what peers did under some keys, in one direction
+ * struct rkey_traffic - what peers did under some rkeys, in one direction
  * @requests: READs answered, or WRITEs placed
  * @bytes: their payload
  * @errors: requests that the region failed
@@ -48,15 +53,15 @@ struct rkey_stats {
 };
 
 /**
- * struct rkey_attr - what a key opens
- * @domain: any address, never followed. The key works on the connections that
- *	name the same one: a PD's address, or one that is unique to a connection.
- * @region: stays the caller's, and must outlive the key
- * @base: the address by which peers and SGEs name the key's first byte
+ * struct rkey_attr - what an rkey opens
+ * @domain: any address, which is only compared. The rkey works on the connections
+ *	that have the same one: a PD's address, or one that is unique to a connection.
+ * @region: stays the caller's, and must outlive the rkey
+ * @base: the address by which peers and SGEs name the rkey's first byte
  * @length: bytes; S64_MAX for a file that may grow
  * @start: the region's position of that first byte
  * @access: the flags above
- * @stats: counters to add to, or NULL; keys may share them
+ * @stats: counters to add to, or NULL; rkeys may share them
  */
 struct rkey_attr {
 	const void *domain;
@@ -68,38 +73,49 @@ struct rkey_attr {
 	struct rkey_stats __percpu *stats;
 };
 
-/* Issues a random, even, non-zero STag. Returns an ERR_PTR on failure. */
-struct rkey *rkey_create(const struct rkey_attr *attr);
-u32 rkey_number(const struct rkey *key);
-
-/*
- * Makes the STag invalid, without waiting: requests under way get Terminate at
- * their next block. Optional, and idempotent; for revoking many keys at once.
- * Does not sleep. The caller keeps it from racing with rkey_destroy().
- */
-void rkey_revoke(struct rkey *key);
-
-/*
- * Revokes the key, waits until the region is no longer used through it, and
- * frees it. This waits for storage, but never for a peer.
- */
-void rkey_destroy(struct rkey *key);
-
-/* The part of a key that streams read. Only @revoked ever changes. */
+/* Only @revoked ever changes. */
 struct rkey {
 	struct rkey_attr attr;
-	u64 serial;		/* unlike an STag, never used twice */
-	u32 stag;
+	u64 serial;		/* unlike @number, never used twice */
+	u32 number;
 	bool revoked;
 };
 
-/* A held key keeps rkey_destroy() waiting, so never hold one while waiting for a peer. */
-struct rkey *rkey_find(u32 stag);
-void rkey_hold(struct rkey *key);
-void rkey_release(struct rkey *key);
+/* Issues a random, even, non-zero number. Returns an ERR_PTR on failure. */
+struct rkey *rkey_create(const struct rkey_attr *attr);
+u32 rkey_number(const struct rkey *rkey);
 
-void rkey_count(struct rkey *key, bool write, u32 bytes, bool last, u64 latency_ns);
-void rkey_count_error(struct rkey *key, bool write);
-void rkey_count_sync(struct rkey *key);
+/*
+ * Makes the rkey invalid, without waiting: requests under way fail at their next
+ * block. Calling it first, on each of many rkeys, lets their requests drain at
+ * the same time. It may be repeated, and does not sleep. The caller keeps it from
+ * racing with rkey_destroy().
+ */
+void rkey_revoke(struct rkey *rkey);
+
+/*
+ * Revokes the rkey, waits until the region is no longer used through it, and
+ * frees it. This waits for storage, but never for a peer.
+ */
+void rkey_destroy(struct rkey *rkey);
+
+/*
+ * The rest is for transports. rkey_find() returns a held rkey, or NULL. A held rkey
+ * keeps rkey_destroy() waiting, so never hold one while waiting for a peer.
+ */
+struct rkey *rkey_find(u32 number);
+void rkey_hold(struct rkey *rkey);
+void rkey_release(struct rkey *rkey);
+
+/* The region's position for @addr, which is within the rkey's bounds. */
+static inline u64 rkey_pos(const struct rkey *rkey, u64 addr)
+{
+	return rkey->attr.start + (addr - rkey->attr.base);
+}
+
+/* Counts a part of a request. The request and its latency count with the @last part. */
+void rkey_count(struct rkey *rkey, bool write, u32 bytes, bool last, u64 latency_ns);
+void rkey_count_error(struct rkey *rkey, bool write);
+void rkey_count_sync(struct rkey *rkey);
 
 #endif /* FLASHNET_RKEY_H */

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The table of STags, and the counters behind each. Lookups take no lock. */
+/* The table of rkeys, and the counters of their traffic. Lookups take no lock. */
 #include <linux/rhashtable.h>
 
+#include "internal.h"
 #include "rkey.h"
 
-struct key_entry {
-	struct rkey key;
+struct rkey_entry {
+	struct rkey rkey;
 	struct rhash_head link;
 	refcount_t holds;	/* one for the table, and one for each use of the region */
 	struct completion idle;
@@ -13,8 +14,8 @@ struct key_entry {
 };
 
 static const struct rhashtable_params table_params = {
-	.head_offset = offsetof(struct key_entry, link),
-	.key_offset = offsetof(struct key_entry, key.stag),
+	.head_offset = offsetof(struct rkey_entry, link),
+	.key_offset = offsetof(struct rkey_entry, rkey.number),
 	.key_len = sizeof(u32),
 	.automatic_shrinking = true,
 };
@@ -22,98 +23,98 @@ static const struct rhashtable_params table_params = {
 static struct rhashtable table;
 static atomic64_t last_serial;
 
-static struct key_entry *to_entry(struct rkey *key)
+static struct rkey_entry *to_entry(struct rkey *rkey)
 {
-	return container_of(key, struct key_entry, key);
+	return container_of(rkey, struct rkey_entry, rkey);
 }
 
-int rkeys_init(void)
+int rkey_table_init(void)
 {
 	return rhashtable_init(&table, &table_params);
 }
 
-void rkeys_exit(void)
+void rkey_table_exit(void)
 {
 	rhashtable_destroy(&table);
 }
 
 struct rkey *rkey_create(const struct rkey_attr *attr)
 {
-	struct key_entry *entry = kzalloc(sizeof(*entry), GFP_KERNEL_ACCOUNT);
+	struct rkey_entry *entry = kzalloc(sizeof(*entry), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!entry)
 		return ERR_PTR(-ENOMEM);
-	entry->key.attr = *attr;
-	entry->key.serial = atomic64_inc_return(&last_serial);
+	entry->rkey.attr = *attr;
+	entry->rkey.serial = atomic64_inc_return(&last_serial);
 	refcount_set(&entry->holds, 1);
 	init_completion(&entry->idle);
 
 	do {
-		entry->key.stag = get_random_u32_above(RKEY_SYNC_BIT) & ~RKEY_SYNC_BIT;
+		entry->rkey.number = get_random_u32_above(RKEY_SYNC_BIT) & ~RKEY_SYNC_BIT;
 		err = rhashtable_lookup_insert_fast(&table, &entry->link, table_params);
 	} while (err == -EEXIST);
 	if (err) {
 		kfree(entry);
 		return ERR_PTR(-ENOMEM);
 	}
-	return &entry->key;
+	return &entry->rkey;
 }
 
-u32 rkey_number(const struct rkey *key)
+u32 rkey_number(const struct rkey *rkey)
 {
-	return key->stag;
+	return rkey->number;
 }
 
-void rkey_revoke(struct rkey *key)
+void rkey_revoke(struct rkey *rkey)
 {
-	WRITE_ONCE(key->revoked, true);
+	WRITE_ONCE(rkey->revoked, true);
 }
 
-void rkey_destroy(struct rkey *key)
+void rkey_destroy(struct rkey *rkey)
 {
-	struct key_entry *entry = to_entry(key);
+	struct rkey_entry *entry = to_entry(rkey);
 
-	rkey_revoke(key);
+	rkey_revoke(rkey);
 	rhashtable_remove_fast(&table, &entry->link, table_params);
-	rkey_release(key);
+	rkey_release(rkey);
 	/* Storage may be frozen for as long as its administrator likes: this is no hung task. */
 	wait_for_completion_state(&entry->idle, TASK_IDLE);
 	kfree_rcu(entry, rcu);
 }
 
-struct rkey *rkey_find(u32 stag)
+struct rkey *rkey_find(u32 number)
 {
-	struct key_entry *entry;
+	struct rkey_entry *entry;
 
 	guard(rcu)();
-	entry = rhashtable_lookup(&table, &stag, table_params);
-	return entry && refcount_inc_not_zero(&entry->holds) ? &entry->key : NULL;
+	entry = rhashtable_lookup(&table, &number, table_params);
+	return entry && refcount_inc_not_zero(&entry->holds) ? &entry->rkey : NULL;
 }
 
-void rkey_hold(struct rkey *key)
+void rkey_hold(struct rkey *rkey)
 {
-	refcount_inc(&to_entry(key)->holds);
+	refcount_inc(&to_entry(rkey)->holds);
 }
 
-void rkey_release(struct rkey *key)
+void rkey_release(struct rkey *rkey)
 {
-	if (refcount_dec_and_test(&to_entry(key)->holds))
-		complete(&to_entry(key)->idle);
+	if (refcount_dec_and_test(&to_entry(rkey)->holds))
+		complete(&to_entry(rkey)->idle);
 }
 
-static struct rkey_traffic __percpu *traffic_of(const struct rkey *key, bool write)
+static struct rkey_traffic __percpu *traffic_of(const struct rkey *rkey, bool write)
 {
-	return write ? &key->attr.stats->write : &key->attr.stats->read;
+	return write ? &rkey->attr.stats->write : &rkey->attr.stats->read;
 }
 
-void rkey_count(struct rkey *key, bool write, u32 bytes, bool last, u64 latency_ns)
+void rkey_count(struct rkey *rkey, bool write, u32 bytes, bool last, u64 latency_ns)
 {
 	struct rkey_traffic __percpu *traffic;
 
-	if (!key->attr.stats)
+	if (!rkey->attr.stats)
 		return;
-	traffic = traffic_of(key, write);
+	traffic = traffic_of(rkey, write);
 	this_cpu_add(traffic->bytes, bytes);
 	if (!last)
 		return;
@@ -122,14 +123,14 @@ void rkey_count(struct rkey *key, bool write, u32 bytes, bool last, u64 latency_
 	this_cpu_inc(traffic->latency[min(fls64(latency_ns / SZ_1K), RKEY_LATENCY_BUCKETS - 1)]);
 }
 
-void rkey_count_error(struct rkey *key, bool write)
+void rkey_count_error(struct rkey *rkey, bool write)
 {
-	if (key->attr.stats)
-		this_cpu_inc(traffic_of(key, write)->errors);
+	if (rkey->attr.stats)
+		this_cpu_inc(traffic_of(rkey, write)->errors);
 }
 
-void rkey_count_sync(struct rkey *key)
+void rkey_count_sync(struct rkey *rkey)
 {
-	if (key->attr.stats)
-		this_cpu_inc(key->attr.stats->syncs);
+	if (rkey->attr.stats)
+		this_cpu_inc(rkey->attr.stats->syncs);
 }

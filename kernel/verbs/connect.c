@@ -64,11 +64,11 @@ static void copy_address(struct sockaddr_storage *to, const struct sockaddr_stor
 		*to = *from;
 }
 
-void verbs_cm_describe(struct iw_cm_event *event, const struct iwarp_conn *conn,
+void verbs_cm_describe(struct iw_cm_event *event, struct iwarp_conn *conn,
 		       const struct iwarp_hello *hello)
 {
-	copy_address(&event->local_addr, iwarp_conn_local(conn));
-	copy_address(&event->remote_addr, iwarp_conn_remote(conn));
+	copy_address(&event->local_addr, &iwarp_conn_peer(conn)->local);
+	copy_address(&event->remote_addr, &iwarp_conn_peer(conn)->remote);
 	if (!hello)
 		return;
 

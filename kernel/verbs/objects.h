@@ -242,7 +242,7 @@ void verbs_work_discard(struct verbs_qp *qp);
 struct ib_qp *verbs_cm_get_qp(struct ib_device *ibdev, int number);
 void verbs_cm_hold_qp(struct ib_qp *ibqp);
 void verbs_cm_put_qp(struct ib_qp *ibqp);
-void verbs_cm_describe(struct iw_cm_event *event, const struct iwarp_conn *conn,
+void verbs_cm_describe(struct iw_cm_event *event, struct iwarp_conn *conn,
 		       const struct iwarp_hello *hello);
 int verbs_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param);
 int verbs_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param);

@@ -212,7 +212,7 @@ int verbs_request_add(struct verbs_listener *listener, struct iwarp_conn *conn,
 	}
 	request->event.provider_data = (void *)(unsigned long)request->ticket;
 	list_add_tail(&request->link, &listener->waiting);
-	iwarp_conn_set_stake(conn, IWARP_STAKE_PROGRAM);
+	peer_conn_set_stake(iwarp_conn_peer(conn), PEER_STAKE_PROGRAM);
 	queue_delayed_work(verbs_workqueue, &listener->offer_work, 0);
 	queue_delayed_work(verbs_workqueue, &dev->request_expiry, REQUEST_LIFETIME);
 	return 0;

@@ -55,12 +55,12 @@ static void turn(void)
 		wire_taken += iwarp_receive(stream, wire + wire_taken, wire_arrived - wire_taken);
 	require(stream->rx.parked || wire_taken == wire_arrived);
 	iwarp_stream_start_io(stream);
-	require(stream->fetch.held <= IWARP_FREE_PAGES + model.charged[IWARP_OUT]);
+	require(stream->fetch.held <= IWARP_FREE_PAGES + model.charged[PEER_OUT]);
 	require(stream->place.nr_staged <=
-		IWARP_FREE_PAGES + model.charged[IWARP_IN] + 2 * IWARP_MAX_SGE);
+		IWARP_FREE_PAGES + model.charged[PEER_IN] + 2 * IWARP_MAX_SGE);
 	iwarp_stream_transmit(stream);
 	over = iwarp_stream_finished(stream);
-	require(model.review_wanted || !(model.charged[IWARP_IN] + model.charged[IWARP_OUT]));
+	require(model.review_wanted || !(model.charged[PEER_IN] + model.charged[PEER_OUT]));
 }
 
 static void review(void)
@@ -315,7 +315,7 @@ static void begin(u32 choice)
 	memset(ink, INK, sizeof(ink));
 	storage_reset();
 	socket_reset();
-	model.stream = iwarp_stream_create(NULL, NULL, &attr, &terms);
+	model.stream = iwarp_stream_create(NULL, &model.peer, NULL, &attr, &terms);
 	require(model.stream);
 	turn();
 }
@@ -346,7 +346,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	require(over && !model.nr_buffers && !model.nr_open_gets && !model.receive_taken);
 	require(model.nr_completed == model.nr_taken);
-	require(!model.charged[IWARP_IN] && !model.charged[IWARP_OUT]);
+	require(!model.charged[PEER_IN] && !model.charged[PEER_OUT]);
 	for (unsigned int i = 0; i < NR_KEYS; i++)
 		require(!model.keys[i].holds);
 	iwarp_stream_free(model.stream);

@@ -47,6 +47,28 @@ void iwarp_host_wake(struct iwarp_stream *stream)
 	iwarp_signal(stream->conn, 0);
 }
 
+/* A stream notes the time of each turn anyway, so measuring this costs the data path nothing. */
+static s64 conn_idle_ns(const struct peer_conn *peer, u64 now_ns)
+{
+	const struct iwarp_conn *conn = container_of_const(peer, struct iwarp_conn, peer);
+	/* Pairs with the store that ends the handshake. */
+	const struct iwarp_stream *stream = smp_load_acquire(&conn->stream);
+
+	if (!stream)
+		return now_ns - conn->created_ns;
+	return iwarp_stream_keeps_peer_waiting(stream) ? 0 : now_ns - READ_ONCE(stream->now_ns);
+}
+
+static void conn_evict(struct peer_conn *peer)
+{
+	iwarp_signal(container_of(peer, struct iwarp_conn, peer), IWARP_EVENT_EVICT);
+}
+
+const struct peer_conn_ops iwarp_peer_ops = {
+	.idle_ns = conn_idle_ns,
+	.evict = conn_evict,
+};
+
 /* Takes over @socket if it succeeds. Only an incoming connection has a @listener. */
 static struct iwarp_conn *conn_create(struct socket *socket, const struct sockaddr_storage *remote,
 				      struct iwarp_listener *listener)
@@ -61,9 +83,10 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 	timer_setup(&conn->review_timer, review_timer_fired, 0);
 	INIT_WORK(&conn->place_job, run_place_job);
 	conn->socket = socket;
-	conn->net = sock_net(socket->sk);
-	conn->remote = *remote;
-	kernel_getsockname(socket, (struct sockaddr *)&conn->local);
+	conn->peer.ops = &iwarp_peer_ops;
+	conn->peer.net = sock_net(socket->sk);
+	conn->peer.remote = *remote;
+	kernel_getsockname(socket, (struct sockaddr *)&conn->peer.local);
 	conn->listener = listener;
 	conn->created_ns = ktime_get_ns();
 	conn->phase = listener ? IWARP_PHASE_AWAITING_REQUEST : IWARP_PHASE_UNCONNECTED;
@@ -71,7 +94,7 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 	/* Events gather, but bring no turn, until the connection is whole. */
 	atomic_set(&conn->events, IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE);
 	conn->worker = iwarp_worker_join();
-	err = iwarp_census_add(conn, listener);
+	err = peer_conn_admit(&conn->peer, listener);
 	if (err) {
 		iwarp_worker_leave(conn->worker);
 		kfree(conn);
@@ -129,7 +152,7 @@ static void conn_free_rcu(struct rcu_head *rcu)
 void iwarp_conn_free(struct iwarp_conn *conn)
 {
 	timer_shutdown_sync(&conn->review_timer);
-	iwarp_census_forget(conn);
+	peer_conn_release(&conn->peer);
 	iwarp_worker_leave(conn->worker);
 	call_rcu(&conn->rcu, conn_free_rcu);
 }
@@ -193,14 +216,9 @@ void iwarp_conn_put(struct iwarp_conn *conn)
 		iwarp_signal(conn, IWARP_EVENT_RELEASED);
 }
 
-const struct sockaddr_storage *iwarp_conn_local(const struct iwarp_conn *conn)
+struct peer_conn *iwarp_conn_peer(struct iwarp_conn *conn)
 {
-	return &conn->local;
-}
-
-const struct sockaddr_storage *iwarp_conn_remote(const struct iwarp_conn *conn)
-{
-	return &conn->remote;
+	return &conn->peer;
 }
 
 void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *info)
@@ -214,8 +232,4 @@ void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *inf
 	info->crc = stream->terms.crc;
 	info->ird = stream->terms.ird;
 	info->ord = stream->terms.ord;
-	info->reads = READ_ONCE(stream->reads);
-	info->read_bytes = READ_ONCE(stream->read_bytes);
-	info->writes = READ_ONCE(stream->writes);
-	info->write_bytes = READ_ONCE(stream->write_bytes);
 }

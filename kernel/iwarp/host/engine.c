@@ -11,36 +11,20 @@ int iwarp_init(void)
 {
 	int err;
 
-	iwarp_budget_init();
 	iwarp_accept_queue = alloc_workqueue("flashnet-accept", WQ_UNBOUND, 0);
 	if (!iwarp_accept_queue)
 		return -ENOMEM;
-	err = rkeys_init();
-	if (err)
-		goto destroy_queue;
 	err = iwarp_workers_init();
 	if (err)
-		goto exit_keys;
-	err = iwarp_census_init();
-	if (err)
-		goto exit_workers;
-	return 0;
-
-exit_workers:
-	iwarp_workers_exit();
-exit_keys:
-	rkeys_exit();
-destroy_queue:
-	destroy_workqueue(iwarp_accept_queue);
+		destroy_workqueue(iwarp_accept_queue);
 	return err;
 }
 
 /* Users have let go of everything, but handshakes and refusals may still be under way. */
 void iwarp_exit(void)
 {
-	iwarp_census_exit();
+	peer_evict_all(&iwarp_peer_ops);
 	destroy_workqueue(iwarp_accept_queue);
 	iwarp_workers_exit();
-	rkeys_exit();
 	rcu_barrier();
 }

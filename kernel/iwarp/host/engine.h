@@ -69,11 +69,6 @@ struct iwarp_worker {
 	struct iwarp_pool pool;
 };
 
-/* The pages that some connections' streams may hold. */
-struct iwarp_account {
-	u64 pages[IWARP_WAYS];
-};
-
 struct iwarp_socket_callbacks {
 	void (*data_ready)(struct sock *sk);
 	void (*write_space)(struct sock *sk);
@@ -89,23 +84,14 @@ struct iwarp_socket_callbacks {
  * @users: references; the last one signals IWARP_EVENT_RELEASED
  * @attr: the user's, who hands it over with IWARP_EVENT_START or _REJECT
  * @private_data: what @attr points to
- * @net: not a reference: a dying namespace waits until @socket is gone
- * @census_link: guarded by the census lock
- * @origin: what an incoming connection is counted against, if it was admitted
- * @account: that of @origin, or else the one that all other connections share
- * @surplus: an incoming connection past the limits, kept only to be refused
- * @displaced: it has given way to a newer one; guarded by the census lock
- * @stake: the user's word
  * @created_ns: never changes
- * @local: final once the handshake is over
- * @remote: never changes
+ * @peer: its addresses and counters, and its standing with kernel/peer
  * @phase: see &enum iwarp_phase
  * @readable: the socket may have data, or news of its state
  * @streaming: @stream has not finished
  * @has_deadline: @deadline is set
  * @owes_closed: the user waits for the closed() callback
  * @released: IWARP_EVENT_RELEASED was seen
- * @was_short: the log has said that it lacks buffers
  * @send_error: why sending failed, kept until all that arrived has been read
  * @socket: NULL in IWARP_PHASE_GONE
  * @stream: from the end of the handshake. Others may read it, for statistics.
@@ -116,7 +102,7 @@ struct iwarp_socket_callbacks {
  * @place_job: runs iwarp_place_run()
  * @saved: the socket's own callbacks
  * @end: why it ended, if it never had a stream
- * @peer: the peer's MPA frame, decoded
+ * @peer_mpa: the peer's MPA frame, decoded
  * @frame_len: bytes of @frame so far
  * @frame: that frame as it came
  * @rcu: sockets and storage signal under the RCU read lock
@@ -129,16 +115,8 @@ struct iwarp_conn {
 	struct iwarp_conn_attr attr;
 	u8 private_data[IWARP_MAX_PRIVATE_DATA];
 
-	struct net *net;
-	struct list_head census_link;
-	struct iwarp_origin *origin;
-	struct iwarp_account *account;
-	bool surplus;
-	bool displaced;
-	enum iwarp_stake stake;
 	u64 created_ns;
-	struct sockaddr_storage local;
-	struct sockaddr_storage remote;
+	struct peer_conn peer;
 
 	enum iwarp_phase phase;
 	bool readable;
@@ -146,7 +124,6 @@ struct iwarp_conn {
 	bool has_deadline;
 	bool owes_closed;
 	bool released;
-	bool was_short;
 	int send_error;
 	struct socket *socket;
 	struct iwarp_stream *stream;
@@ -157,7 +134,7 @@ struct iwarp_conn {
 	struct work_struct place_job;
 	struct iwarp_socket_callbacks saved;
 	struct iwarp_end end;
-	struct iwarp_mpa peer;
+	struct iwarp_mpa peer_mpa;
 	u16 frame_len;
 	u8 frame[IWARP_MPA_MAX_FRAME];
 	struct rcu_head rcu;
@@ -177,35 +154,9 @@ void iwarp_worker_leave(struct iwarp_worker *worker);
 void iwarp_worker_enqueue(struct iwarp_conn *conn);
 void iwarp_signal(struct iwarp_conn *conn, unsigned int events);
 
-/* census.c */
-int iwarp_census_init(void);
-void iwarp_census_exit(void);
-unsigned int iwarp_census_limit(void);
-int iwarp_census_add(struct iwarp_conn *conn, bool incoming);
-void iwarp_census_remove(struct iwarp_conn *conn);
-void iwarp_census_forget(struct iwarp_conn *conn);
-
-/* idle.c */
-struct iwarp_idler {
-	struct iwarp_conn *conn;
-	enum iwarp_stake stake;
-	unsigned int origin_conns;	/* how many its address has */
-	s64 idle_ns;
-};
-
-struct iwarp_idle_search {
-	u64 now_ns;
-	unsigned int newcomer_conns;	/* how many the newcomer's address would have */
-	struct iwarp_idler choice;
-};
-
-void iwarp_idle_consider(struct iwarp_idle_search *search, struct iwarp_conn *conn,
-			 unsigned int origin_conns);
-
-/* budget.c */
-void iwarp_budget_init(void);
-
 /* conn.c */
+extern const struct peer_conn_ops iwarp_peer_ops;
+
 void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener);
 void iwarp_conn_free(struct iwarp_conn *conn);
 

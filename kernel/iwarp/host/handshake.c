@@ -28,7 +28,7 @@ static void start_clock(struct iwarp_conn *conn)
 {
 	unsigned int seconds = clamp(READ_ONCE(handshake_timeout), 1, MAX_HANDSHAKE_SECONDS);
 
-	iwarp_conn_set_deadline(conn, conn->surplus ? IWARP_ENDING_TIME : seconds * HZ);
+	iwarp_conn_set_deadline(conn, conn->peer.surplus ? IWARP_ENDING_TIME : seconds * HZ);
 }
 
 /* Returns whether there was an error, which then ends the connection. */
@@ -56,12 +56,12 @@ static int send_frame(struct iwarp_conn *conn, const struct iwarp_mpa *mpa)
 	return sent < 0 && sent != -EAGAIN ? sent : -ENOBUFS;
 }
 
-/* Reads nothing beyond the frame. Returns 0 once @conn->peer is whole, or -EAGAIN. */
+/* Reads nothing beyond the frame. Returns 0 once @conn->peer_mpa is whole, or -EAGAIN. */
 static int receive_frame(struct iwarp_conn *conn, bool reply)
 {
 	int missing;
 
-	while ((missing = iwarp_mpa_decode(conn->frame, conn->frame_len, reply, &conn->peer)) > 0) {
+	while ((missing = iwarp_mpa_decode(conn->frame, conn->frame_len, reply, &conn->peer_mpa)) > 0) {
 		struct kvec vec = { .iov_base = conn->frame + conn->frame_len, .iov_len = missing };
 		struct msghdr msg = {};
 		int len = kernel_recvmsg(conn->socket, &msg, &vec, 1, missing, MSG_DONTWAIT);
@@ -80,7 +80,7 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 	struct iwarp_stream *stream;
 	struct iwarp_hello hello;
 
-	stream = iwarp_stream_create(conn, &conn->worker->pool, &conn->attr, terms);
+	stream = iwarp_stream_create(conn, &conn->peer, &conn->worker->pool, &conn->attr, terms);
 	if (failed(conn, stream ? 0 : -ENOMEM))
 		return;
 	if (reply && failed(conn, send_frame(conn, reply))) {
@@ -100,8 +100,8 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 	else
 		timer_delete(&conn->timer);
 
-	trace_iwarp_established(conn, &conn->remote, terms);
-	iwarp_terms_hello(&conn->peer, &hello);
+	trace_iwarp_established(conn, &conn->peer.remote, terms);
+	iwarp_terms_hello(&conn->peer_mpa, &hello);
 	if (conn->attr.ops->established)
 		conn->attr.ops->established(conn->attr.context, &hello);
 }
@@ -123,7 +123,7 @@ void iwarp_handshake_start(struct iwarp_conn *conn)
 		start_clock(conn);
 		failed(conn, iwarp_socket_connect(conn));
 	} else {
-		iwarp_terms_reply(&conn->attr, &conn->peer, &reply, &terms);
+		iwarp_terms_reply(&conn->attr, &conn->peer_mpa, &reply, &terms);
 		establish(conn, &terms, &reply);
 	}
 }
@@ -132,7 +132,7 @@ void iwarp_handshake_reject(struct iwarp_conn *conn, const void *private_data, u
 {
 	struct iwarp_mpa reply;
 
-	iwarp_terms_reject(&conn->peer, &reply);
+	iwarp_terms_reject(&conn->peer_mpa, &reply);
 	reply.private_data = private_data;
 	reply.private_len = private_len;
 	if (failed(conn, send_frame(conn, &reply)))
@@ -147,7 +147,7 @@ static void send_request(struct iwarp_conn *conn)
 
 	if (READ_ONCE(conn->socket->sk->sk_state) == TCP_SYN_SENT)
 		return;
-	kernel_getsockname(conn->socket, (struct sockaddr *)&conn->local);
+	kernel_getsockname(conn->socket, (struct sockaddr *)&conn->peer.local);
 	iwarp_terms_request(&conn->attr, READ_ONCE(large_fpdus), &request);
 	conn->phase = IWARP_PHASE_AWAITING_REPLY;
 	if (!failed(conn, send_frame(conn, &request)))
@@ -161,11 +161,11 @@ static void take_reply(struct iwarp_conn *conn)
 
 	if (err == -EAGAIN || failed(conn, err))
 		return;
-	if (conn->peer.reject) {
-		iwarp_terms_hello(&conn->peer, &conn->end.hello);
+	if (conn->peer_mpa.reject) {
+		iwarp_terms_hello(&conn->peer_mpa, &conn->end.hello);
 		iwarp_conn_reset(conn, IWARP_END_REJECTED, -ECONNREFUSED);
-	} else if (!failed(conn, conn->peer.markers ? -EPROTONOSUPPORT : 0)) {
-		iwarp_terms_conclude(&conn->attr, &conn->peer, &terms);
+	} else if (!failed(conn, conn->peer_mpa.markers ? -EPROTONOSUPPORT : 0)) {
+		iwarp_terms_conclude(&conn->attr, &conn->peer_mpa, &terms);
 		establish(conn, &terms, NULL);
 	}
 }
@@ -182,8 +182,8 @@ static void take_request(struct iwarp_conn *conn)
 
 	conn->phase = IWARP_PHASE_AWAITING_USER;
 	conn->listener = NULL;
-	if (conn->peer.markers) {
-		pr_info_ratelimited("refusing %pISpc: it asks for MPA markers\n", &conn->remote);
+	if (conn->peer_mpa.markers) {
+		pr_info_ratelimited("refusing %pISpc: it asks for MPA markers\n", &conn->peer.remote);
 		iwarp_handshake_reject(conn, NULL, 0);
 		iwarp_conn_put(conn);
 	} else {

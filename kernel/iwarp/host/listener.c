@@ -48,9 +48,9 @@ void iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *co
 	struct iwarp_hello hello;
 	bool taken;
 
-	iwarp_terms_hello(&conn->peer, &hello);
+	iwarp_terms_hello(&conn->peer_mpa, &hello);
 	down_read(&listener->lock);
-	taken = !listener->closed && !conn->surplus && !attr->request(attr->context, conn, &hello);
+	taken = !listener->closed && !conn->peer.surplus && !attr->request(attr->context, conn, &hello);
 	up_read(&listener->lock);
 	if (taken)
 		return;
@@ -108,7 +108,7 @@ static int start_listening(struct iwarp_listener *listener)
 	listener->data_ready = sk->sk_data_ready;
 	sk->sk_data_ready = connection_arrived;
 	__rcu_assign_sk_user_data_with_flags(sk, listener, SK_USER_DATA_NOCOPY);
-	return kernel_listen(socket, clamp(iwarp_census_limit(), SOMAXCONN, INT_MAX));
+	return kernel_listen(socket, clamp(peer_max_connections(), SOMAXCONN, INT_MAX));
 }
 
 struct iwarp_listener *iwarp_listen(const struct iwarp_listen_attr *attr)

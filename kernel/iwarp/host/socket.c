@@ -31,7 +31,7 @@ int iwarp_socket_bind(struct socket *socket, const struct sockaddr_storage *addr
 
 int iwarp_socket_connect(struct iwarp_conn *conn)
 {
-	int err = kernel_connect(conn->socket, (void *)&conn->remote, sizeof(conn->remote),
+	int err = kernel_connect(conn->socket, (void *)&conn->peer.remote, sizeof(conn->peer.remote),
 				 O_NONBLOCK);
 
 	return err == -EINPROGRESS ? 0 : err;

@@ -37,7 +37,7 @@ void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int e
 
 	timer_shutdown_sync(&conn->timer);
 	iwarp_socket_release(conn);
-	iwarp_census_remove(conn);
+	peer_conn_disconnected(&conn->peer);
 	if (conn->listener) {
 		iwarp_listener_put(conn->listener);
 		conn->listener = NULL;
@@ -65,7 +65,7 @@ static bool is_ending(const struct iwarp_conn *conn)
 /* See FIRST_FPDU_PATIENCE. */
 static void end_patience(struct iwarp_conn *conn)
 {
-	if (!conn->peer.peer_to_peer)
+	if (!conn->peer_mpa.peer_to_peer)
 		conn->stream->tx.allowed = true;
 	if (iwarp_socket_received(conn) == conn->frame_len)
 		iwarp_request_repeat_rtr(conn->stream);
@@ -178,7 +178,7 @@ static void report_closed(struct iwarp_conn *conn)
 
 	if (end->cause == IWARP_END_TERMINATE_SENT)
 		pr_info_ratelimited("sent Terminate %#06x to %pISpc: %s (%pe)\n", end->terminate,
-				    &conn->remote, iwarp_term_name(end->terminate),
+				    &conn->peer.remote, iwarp_term_name(end->terminate),
 				    ERR_PTR(end->error));
 	trace_iwarp_closed(conn, end);
 	conn->owes_closed = false;

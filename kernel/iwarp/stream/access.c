@@ -11,7 +11,7 @@ static struct rkey *find_key(struct iwarp_stream *stream, u32 stag)
 {
 	struct rkey *key = stream->recent_key;
 
-	if (unlikely(!key || key->stag != stag)) {
+	if (unlikely(!key || key->number != stag)) {
 		iwarp_access_end(stream);
 		key = rkey_find(stag);
 		stream->recent_key = key;

@@ -256,8 +256,8 @@ static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
 	read->arrival_ns = stream->now_ns;
 	read->msn = ++rx->nr_reads;
 	read->sync_round = iwarp_sync_round(&stream->sync);
-	stream->reads++;
-	stream->read_bytes += wire->length;
+	stream->peer->counters.reads++;
+	stream->peer->counters.read_bytes += wire->length;
 	trace_iwarp_read(stream->conn, wire->source_stag, wire->source_offset, wire->length);
 	return true;
 }
@@ -291,8 +291,8 @@ static bool deliver_write(struct iwarp_stream *stream)
 	iwarp_place_commit(stream, segment->last);
 	rx->in_write = !segment->last;
 	rx->nr_writes += segment->last;
-	stream->writes += segment->last;
-	stream->write_bytes += segment->payload_len;
+	stream->peer->counters.writes += segment->last;
+	stream->peer->counters.write_bytes += segment->payload_len;
 	trace_iwarp_write(stream->conn, segment->stag, segment->offset, segment->payload_len);
 	return true;
 }

@@ -85,9 +85,9 @@ static u32 fit_to_share(struct iwarp_stream *stream, u64 pos, u32 len)
 {
 	unsigned int held = stream->fetch.held;
 
-	if (iwarp_share_grow(stream, IWARP_OUT, held + blocks_spanned(pos, len)))
+	if (iwarp_share_grow(stream, PEER_OUT, held + blocks_spanned(pos, len)))
 		return len;
-	return (stream->share.pages[IWARP_OUT] - held) * REGION_BLOCK_SIZE - pos % REGION_BLOCK_SIZE;
+	return (stream->share.pages[PEER_OUT] - held) * REGION_BLOCK_SIZE - pos % REGION_BLOCK_SIZE;
 }
 
 /* Cuts up to @len bytes at @pos off the message. Returns NULL if the stream has failed. */
@@ -98,7 +98,7 @@ static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 l
 
 	if (len > CHUNK_SIZE - pos % REGION_BLOCK_SIZE)
 		len = CHUNK_SIZE - pos % CHUNK_SIZE;
-	if (unlikely(fetch->held + blocks_spanned(pos, len) > stream->share.pages[IWARP_OUT]))
+	if (unlikely(fetch->held + blocks_spanned(pos, len) > stream->share.pages[PEER_OUT]))
 		len = fit_to_share(stream, pos, len);
 	chunk = append_chunk(stream, pos, len, blocks_spanned(pos, len));
 	if (unlikely(!chunk))
@@ -277,7 +277,7 @@ static bool has_room(struct iwarp_stream *stream)
 
 	if (stream->tx.blocked)
 		return !held;
-	return held < stream->share.pages[IWARP_OUT] || iwarp_share_grow(stream, IWARP_OUT, held + 1);
+	return held < stream->share.pages[PEER_OUT] || iwarp_share_grow(stream, PEER_OUT, held + 1);
 }
 
 /*

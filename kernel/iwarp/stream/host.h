@@ -22,15 +22,6 @@ void iwarp_pool_put_staging(struct iwarp_pool *pool, struct page *page);
 struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool);
 void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk);
 
-enum iwarp_way { IWARP_IN, IWARP_OUT, IWARP_WAYS };
-
-/* The right to hold pages. Those that are not @needed are refused long before the rest. */
-bool iwarp_host_charge(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages,
-		       bool needed);
-void iwarp_host_uncharge(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages);
-/* Whether so many needed pages would be refused. */
-bool iwarp_host_is_short(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages);
-
 /* Sets share.review_due and gives a turn, after @ms at the latest. An earlier time stands. */
 void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms);
 

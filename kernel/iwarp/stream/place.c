@@ -28,7 +28,7 @@ static bool has_room(struct iwarp_stream *stream, u32 len)
 
 	/* Each SGE can begin and end with part of a block. */
 	return staged + len / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE <= IWARP_MAX_STAGED &&
-	       (pages <= stream->share.pages[IWARP_IN] || iwarp_share_grow(stream, IWARP_IN, pages));
+	       (pages <= stream->share.pages[PEER_IN] || iwarp_share_grow(stream, PEER_IN, pages));
 }
 
 /* Returns false if a segment of @len bytes has to wait, or must not be received at all. */

@@ -14,13 +14,13 @@
 #define FIRST_RETRY_MS	4U
 #define MAX_DOUBLINGS	8
 
-bool iwarp_share_grow(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
+bool iwarp_share_grow(struct iwarp_stream *stream, enum peer_way way, unsigned int pages)
 {
 	unsigned int *share = &stream->share.pages[way];
 
 	pages = roundup_pow_of_two(pages);
 	if (pages > MAX_PAGES ||
-	    !iwarp_host_charge(stream, way, pages - *share, pages <= NEEDED_PAGES))
+	    !peer_charge(stream->peer, way, pages - *share, pages <= NEEDED_PAGES))
 		return false;
 	*share = pages;
 	iwarp_host_review_in(stream, REVIEW_MS);
@@ -36,13 +36,13 @@ void iwarp_share_retry_later(struct iwarp_stream *stream)
 	share->retries += share->retries < MAX_DOUBLINGS;
 }
 
-static void shrink(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
+static void shrink(struct iwarp_stream *stream, enum peer_way way, unsigned int pages)
 {
 	unsigned int *share = &stream->share.pages[way];
 
 	pages = max(pages, IWARP_FREE_PAGES);
 	if (pages < *share) {
-		iwarp_host_uncharge(stream, way, *share - pages);
+		peer_uncharge(stream->peer, way, *share - pages);
 		*share = pages;
 	}
 	if (*share > IWARP_FREE_PAGES)
@@ -59,19 +59,19 @@ void iwarp_share_review(struct iwarp_stream *stream)
 	iwarp_place_flush(stream);
 	if (stream->receiving && rx->state == IWARP_RX_PAYLOAD)
 		to_come = iwarp_most_blocks(rx->segment.payload_len - rx->payload_done);
-	shrink(stream, IWARP_IN, stream->place.nr_staged + to_come);
-	shrink(stream, IWARP_OUT, stream->fetch.held);
+	shrink(stream, PEER_IN, stream->place.nr_staged + to_come);
+	shrink(stream, PEER_OUT, stream->fetch.held);
 
 	if (rx->parked || !stream->receiving || stream->place.nr_ready ||
-	    share->pages[IWARP_IN] == IWARP_FREE_PAGES)
+	    share->pages[PEER_IN] == IWARP_FREE_PAGES)
 		return;
 	/* No Terminate, so that a client that was only slow sends its WRITE again. */
-	if (++share->stalls >= MAX_STALLS && iwarp_host_is_short(stream, IWARP_IN, NEEDED_PAGES))
+	if (++share->stalls >= MAX_STALLS && peer_is_short(stream->peer, PEER_IN, NEEDED_PAGES))
 		iwarp_stream_abort(stream, IWARP_END_LOST, -ENOBUFS);
 }
 
 void iwarp_share_release(struct iwarp_stream *stream)
 {
-	shrink(stream, IWARP_IN, 0);
-	shrink(stream, IWARP_OUT, 0);
+	shrink(stream, PEER_IN, 0);
+	shrink(stream, PEER_OUT, 0);
 }

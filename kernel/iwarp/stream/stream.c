@@ -8,7 +8,8 @@
  */
 #include "stream.h"
 
-struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct iwarp_pool *pool,
+struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_conn *peer,
+					 struct iwarp_pool *pool,
 					 const struct iwarp_conn_attr *attr,
 					 const struct iwarp_terms *terms)
 {
@@ -17,13 +18,14 @@ struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct iwarp_p
 	if (!stream)
 		return NULL;
 	stream->conn = conn;
+	stream->peer = peer;
 	stream->pool = pool;
 	stream->ops = attr->ops;
 	stream->context = attr->context;
 	stream->domain = attr->domain;
 	stream->terms = *terms;
-	stream->share.pages[IWARP_IN] = IWARP_FREE_PAGES;
-	stream->share.pages[IWARP_OUT] = IWARP_FREE_PAGES;
+	stream->share.pages[PEER_IN] = IWARP_FREE_PAGES;
+	stream->share.pages[PEER_OUT] = IWARP_FREE_PAGES;
 	stream->receiving = true;
 	stream->taking = true;
 	stream->queue.kicked = true;
@@ -207,4 +209,10 @@ void iwarp_stream_transmit(struct iwarp_stream *stream)
 bool iwarp_stream_finished(const struct iwarp_stream *stream)
 {
 	return stream->halted && writes_settled(stream) && !stream->fetch.to_finish;
+}
+
+bool iwarp_stream_keeps_peer_waiting(const struct iwarp_stream *stream)
+{
+	return READ_ONCE(stream->rx.parked) || READ_ONCE(stream->fetch.to_finish) ||
+	       READ_ONCE(stream->place.nr_deferred) || READ_ONCE(stream->sync.running.nr);
 }

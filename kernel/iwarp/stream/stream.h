@@ -247,7 +247,7 @@ struct iwarp_grant {
 #define IWARP_FREE_PAGES	3U
 
 struct iwarp_share {
-	unsigned int pages[IWARP_WAYS];	/* the most that are staged, and that chunks hold */
+	unsigned int pages[PEER_WAYS];	/* the most that are staged, and that chunks hold */
 	bool review_due;		/* the host sets it, from any context */
 	u8 retries;			/* since the last segment was let in */
 	u16 stalls;			/* reviews since then that found it waiting for the peer */
@@ -255,6 +255,7 @@ struct iwarp_share {
 
 struct iwarp_stream {
 	struct iwarp_conn *conn;	/* the host's */
+	struct peer_conn *peer;		/* likewise */
 	struct iwarp_pool *pool;	/* likewise */
 	const struct iwarp_conn_ops *ops;
 	void *context;
@@ -274,11 +275,6 @@ struct iwarp_stream {
 	struct iwarp_end end;
 	u8 terminate_size;		/* of an FPDU that is yet to be framed */
 	u8 terminate[IWARP_MAX_TERMINATE_FPDU];
-
-	u64 reads;
-	u64 read_bytes;
-	u64 writes;
-	u64 write_bytes;
 
 	struct iwarp_share share;
 	struct iwarp_ring ring;
@@ -306,7 +302,8 @@ void iwarp_terms_hello(const struct iwarp_mpa *mpa, struct iwarp_hello *hello);
  * takes both steps: iwarp_stream_start_io() and iwarp_stream_transmit().
  */
 
-struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct iwarp_pool *pool,
+struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_conn *peer,
+					 struct iwarp_pool *pool,
 					 const struct iwarp_conn_attr *attr,
 					 const struct iwarp_terms *terms);
 void iwarp_stream_free(struct iwarp_stream *stream);
@@ -330,6 +327,9 @@ void iwarp_sync_done(struct iwarp_stream *stream);
 
 /* Halted, with no storage in use. After a transmit step, all work has completed too. */
 bool iwarp_stream_finished(const struct iwarp_stream *stream);
+
+/* Whether the peer waits for storage, memory or the user. From any thread, and only a hint. */
+bool iwarp_stream_keeps_peer_waiting(const struct iwarp_stream *stream);
 
 /* The rest is for the stream's own files. */
 
@@ -371,11 +371,6 @@ static __always_inline struct rkey *iwarp_access(struct iwarp_stream *stream, u3
 	       iwarp_access_anew(stream, stag, addr, len, right, fault);
 }
 
-static inline u64 rkey_pos(const struct rkey *key, u64 addr)
-{
-	return key->attr.start + (addr - key->attr.base);
-}
-
 /* stream_deliver.c. Those that return bool give false to park. */
 bool iwarp_segment_begin(struct iwarp_stream *stream);
 void iwarp_segment_next_span(struct iwarp_stream *stream);
@@ -384,7 +379,7 @@ size_t iwarp_deliver_reads(struct iwarp_stream *stream, const u8 *data, size_t l
 void iwarp_recv_flush(struct iwarp_stream *stream);
 
 /* stream_share.c. A share grows to at least @pages, which is more than it has, or not at all. */
-bool iwarp_share_grow(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages);
+bool iwarp_share_grow(struct iwarp_stream *stream, enum peer_way way, unsigned int pages);
 void iwarp_share_retry_later(struct iwarp_stream *stream);
 void iwarp_share_review(struct iwarp_stream *stream);
 void iwarp_share_release(struct iwarp_stream *stream);

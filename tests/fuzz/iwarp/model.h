@@ -24,9 +24,10 @@ struct model_key {
 
 struct model {
 	struct iwarp_stream *stream;
+	struct peer_conn peer;
 	bool woken;
 	bool review_wanted;
-	unsigned int charged[IWARP_WAYS];
+	unsigned int charged[PEER_WAYS];
 	bool deferred;
 	unsigned int nr_syncing;
 	struct region_sync *syncing[IWARP_SYNC_KEYS];
@@ -82,7 +83,7 @@ static inline u32 stag_of(unsigned int index)
 
 static inline u8 content(const struct model_key *key, u64 pos)
 {
-	return key->key.stag + pos / 1021;
+	return key->key.number + pos / 1021;
 }
 
 static inline bool tells_end(const struct model_key *key)

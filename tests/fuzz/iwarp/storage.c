@@ -128,7 +128,7 @@ void storage_reset(void)
 
 		key->region.ops = i == NR_KEYS - 2 ? &memory_ops : &file_ops;
 		key->region.store = &model.store;
-		key->key.stag = stag_of(i);
+		key->key.number = stag_of(i);
 		key->key.serial = i;
 		key->key.attr = (struct rkey_attr) {
 			.domain = i == NR_KEYS - 1 ? NULL : &model,
@@ -224,21 +224,20 @@ void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk)
 	release(chunk);
 }
 
-bool iwarp_host_charge(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages,
-		       bool needed)
+bool peer_charge(struct peer_conn *peer, enum peer_way way, unsigned int pages, bool needed)
 {
 	require(pages && pages <= 512);
 	model.charged[way] += model.tight ? 0 : pages;
 	return !model.tight;
 }
 
-void iwarp_host_uncharge(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
+void peer_uncharge(struct peer_conn *peer, enum peer_way way, unsigned int pages)
 {
 	require(pages <= model.charged[way]);
 	model.charged[way] -= pages;
 }
 
-bool iwarp_host_is_short(struct iwarp_stream *stream, enum iwarp_way way, unsigned int pages)
+bool peer_is_short(const struct peer_conn *peer, enum peer_way way, unsigned int pages)
 {
 	return model.tight;
 }
