@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Listing directories. Positions 0 and 1 are "." and ".."; the others are the core's keys. */
+/* Listing directories. Positions 0 and 1 are "." and ".."; the others are the core's cookies. */
 #include <linux/sched/signal.h>
 
 #include "vfs.h"
@@ -8,7 +8,7 @@
  * A listing goes on past damage, and ends in an error. Positions carry that along, since whoever
  * lists may open the directory anew for each batch.
  */
-#define PASSED_DAMAGE	CONTIGFS_DIR_END_KEY
+#define PASSED_DAMAGE	CONTIGFS_DIR_END_COOKIE
 #define DAMAGED_END	S64_MAX
 
 struct listing {
@@ -33,7 +33,7 @@ static int contigfs_readdir(struct file *file, struct dir_context *ctx)
 
 	if (ctx->pos == DAMAGED_END)
 		return -EIO;
-	if (ctx->pos == CONTIGFS_DIR_END_KEY || !dir_emit_dots(file, ctx))
+	if (ctx->pos == CONTIGFS_DIR_END_COOKIE || !dir_emit_dots(file, ctx))
 		return 0;
 
 	pos = ctx->pos - listing.mark;
@@ -49,7 +49,7 @@ static int contigfs_readdir(struct file *file, struct dir_context *ctx)
 
 static loff_t contigfs_dir_llseek(struct file *file, loff_t offset, int whence)
 {
-	return generic_file_llseek_size(file, offset, whence, DAMAGED_END, CONTIGFS_DIR_END_KEY);
+	return generic_file_llseek_size(file, offset, whence, DAMAGED_END, CONTIGFS_DIR_END_COOKIE);
 }
 
 const struct file_operations contigfs_dir_ops = {

@@ -29,7 +29,7 @@ struct contigfs_core {
 	struct flash_pool *pool;
 	const char *name;		/* for log lines: the first member's */
 	u64 fs_id;
-	siphash_key_t hash_key;
+	siphash_key_t hash_seed;
 	bool can_write;			/* it has no unknown read-only feature */
 	bool repairing;			/* fsck has set one, and has not finished */
 	bool stands_in;			/* for lost blocks, which fsck wants to see as they are */
@@ -183,8 +183,8 @@ typedef bool contigfs_dir_actor(void *context, const struct contigfs_dirent *ent
 
 /*
  * Lists the entries from *@pos on, without "." and "..", and leaves in *@pos
- * where to go on; at the end that is CONTIGFS_DIR_END_KEY. An entry keeps its
- * position for life, and none is below CONTIGFS_DIR_FIRST_KEY. After an error,
+ * where to go on; at the end that is CONTIGFS_DIR_END_COOKIE. An entry keeps its
+ * position for life, and none is below CONTIGFS_DIR_FIRST_COOKIE. After an error,
  * *@pos lies past the part that could not be listed in full.
  */
 int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_dir_actor *actor,

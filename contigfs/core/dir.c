@@ -2,11 +2,12 @@
 /* Reading directories: checking their nodes, finding names, and listing. */
 #include "private.h"
 
-u64 contigfs_name_key(const struct contigfs_core *fs, const struct contigfs_name *name)
+u64 contigfs_name_cookie(const struct contigfs_core *fs, const struct contigfs_name *name)
 {
-	u64 hash = siphash(name->bytes, name->len, &fs->hash_key);
+	u64 hash = siphash(name->bytes, name->len, &fs->hash_seed);
 
-	return max_t(u64, contigfs_key_base(hash % CONTIGFS_DIR_END_KEY), CONTIGFS_DIR_FIRST_KEY);
+	return max_t(u64, contigfs_cookie_base(hash % CONTIGFS_DIR_END_COOKIE),
+		     CONTIGFS_DIR_FIRST_COOKIE);
 }
 
 static bool name_is_valid(const char *name, size_t len)
@@ -18,23 +19,23 @@ static bool name_is_valid(const char *name, size_t len)
 
 static const char *leaf_flaw(const u8 *items, unsigned int bytes)
 {
-	u64 lowest = CONTIGFS_DIR_FIRST_KEY;
+	u64 lowest = CONTIGFS_DIR_FIRST_COOKIE;
 
 	for (unsigned int offset = 0; offset < bytes;) {
 		const struct contigfs_disk_dirent *entry = (const void *)items + offset;
-		u64 key;
+		u64 cookie;
 
 		if (bytes - offset < sizeof(*entry) ||
 		    bytes - offset < contigfs_dirent_size(entry->name_len))
 			return "a directory entry overruns its block";
-		key = le64_to_cpu(entry->key);
-		if (key < lowest || key >= CONTIGFS_DIR_END_KEY)
+		cookie = le64_to_cpu(entry->cookie);
+		if (cookie < lowest || cookie >= CONTIGFS_DIR_END_COOKIE)
 			return "directory entries are out of order";
 		if (!contigfs_ino_is_valid(le64_to_cpu(entry->ino)) ||
 		    !contigfs_type_is_valid(entry->type) ||
 		    !name_is_valid(entry->name, entry->name_len))
 			return "a directory entry is malformed";
-		lowest = key + 1;
+		lowest = cookie + 1;
 		offset += contigfs_dirent_size(entry->name_len);
 	}
 	return NULL;
@@ -42,16 +43,18 @@ static const char *leaf_flaw(const u8 *items, unsigned int bytes)
 
 static const char *index_flaw(const struct contigfs_disk_dir_child *children, unsigned int bytes)
 {
-	if (bytes % sizeof(*children) || children[0].key)
+	if (bytes % sizeof(*children) || children[0].cookie)
 		return "a directory index is malformed";
 
 	for (unsigned int i = 0; i < bytes / sizeof(*children); i++) {
 		u64 block = le64_to_cpu(children[i].block);
-		u64 key = le64_to_cpu(children[i].key);
+		u64 cookie = le64_to_cpu(children[i].cookie);
 
-		if (!block || block >= CONTIGFS_RANGE_BLOCKS || key != contigfs_key_base(key))
+		if (!block || block >= CONTIGFS_RANGE_BLOCKS ||
+		    cookie != contigfs_cookie_base(cookie))
 			return "a directory index is malformed";
-		if (key >= CONTIGFS_DIR_END_KEY || (i && key <= le64_to_cpu(children[i - 1].key)))
+		if (cookie >= CONTIGFS_DIR_END_COOKIE ||
+		    (i && cookie <= le64_to_cpu(children[i - 1].cookie)))
 			return "a directory index is out of order";
 	}
 	return NULL;
@@ -75,21 +78,21 @@ static int tree_damaged(struct contigfs_op *op, const struct contigfs_cursor *cu
 				"the directory's blocks do not form a tree");
 }
 
-/* Picks the child that leads to @key, and narrows [*@low, *@end) to that child's keys. */
-static int pick_child(const struct contigfs_disk_dir_node *node, u64 key, u64 *low, u64 *end)
+/* Picks the child that leads to @cookie, and narrows [*@low, *@end) to that child's cookies. */
+static int pick_child(const struct contigfs_disk_dir_node *node, u64 cookie, u64 *low, u64 *end)
 {
 	const struct contigfs_disk_dir_child *children = (const void *)node->items;
 	unsigned int left = 0, right = le16_to_cpu(node->bytes) / sizeof(*children);
 
-	if (right > 1 && (le64_to_cpu(children[1].key) <= *low ||
-			  le64_to_cpu(children[right - 1].key) >= *end))
+	if (right > 1 && (le64_to_cpu(children[1].cookie) <= *low ||
+			  le64_to_cpu(children[right - 1].cookie) >= *end))
 		return -EUCLEAN;
 
 	while (right - left > 1) {
 		unsigned int middle = (left + right) / 2;
-		u64 separator = le64_to_cpu(children[middle].key);
+		u64 separator = le64_to_cpu(children[middle].cookie);
 
-		if (separator <= key) {
+		if (separator <= cookie) {
 			left = middle;
 			*low = separator;
 		} else {
@@ -101,11 +104,11 @@ static int pick_child(const struct contigfs_disk_dir_node *node, u64 key, u64 *l
 }
 
 /*
- * Walks down to the leaf that covers @key. Levels must fall by one and keys
+ * Walks down to the leaf that covers @cookie. Levels must fall by one and cookies
  * must lie within their parent's bounds, so no damage makes a walk or a listing
  * visit a leaf twice.
  */
-static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 key)
+static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 cookie)
 {
 	u64 range = contigfs_range(CONTIGFS_KIND_DIR, cursor->dir.ino);
 	const struct contigfs_disk_dirent *first;
@@ -127,7 +130,7 @@ static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 k
 	cursor->height = le16_to_cpu(node->level) + 1;
 	for (unsigned int level = cursor->height - 1; level; level--) {
 		const struct contigfs_disk_dir_child *children = (const void *)node->items;
-		int index = pick_child(node, key, &low, &cursor->leaf_end);
+		int index = pick_child(node, cookie, &low, &cursor->leaf_end);
 
 		if (index < 0)
 			return tree_damaged(op, cursor);
@@ -146,56 +149,56 @@ static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 k
 
 	first = (const void *)node->items;
 	if (node->bytes &&
-	    (le64_to_cpu(first->key) < low || le64_to_cpu(first->key) >= cursor->leaf_end))
+	    (le64_to_cpu(first->cookie) < low || le64_to_cpu(first->cookie) >= cursor->leaf_end))
 		return tree_damaged(op, cursor);
 	cursor->partial = contigfs_dir_node_is_partial(node);
 	cursor->path[0].meta = meta;
 	return 0;
 }
 
-static int seek(struct contigfs_op *op, u64 dir, u64 key, struct contigfs_cursor *cursor)
+static int seek(struct contigfs_op *op, u64 dir, u64 cookie, struct contigfs_cursor *cursor)
 {
 	int err = contigfs_record_get(op, dir, &cursor->dir);
 
 	cursor->height = 0;
 	cursor->partial = false;
-	cursor->leaf_end = CONTIGFS_DIR_END_KEY;
+	cursor->leaf_end = CONTIGFS_DIR_END_COOKIE;
 	if (err)
 		return err;
-	return S_ISDIR(cursor->dir.mode) ? descend(op, cursor, key) : -ENOTDIR;
+	return S_ISDIR(cursor->dir.mode) ? descend(op, cursor, cookie) : -ENOTDIR;
 }
 
-/* Stops at the name if it is there, or else where the first unused key of its hash belongs. */
+/* Stops at the name if it is there, or else where the first unused cookie of its hash belongs. */
 static void search_leaf(struct contigfs_cursor *cursor)
 {
 	const struct contigfs_disk_dir_node *leaf = cursor->path[0].meta->data;
-	u64 base = cursor->key, end = base + CONTIGFS_DIR_COLLISIONS;
+	u64 base = cursor->cookie, end = base + CONTIGFS_DIR_COLLISIONS;
 	unsigned int bytes = le16_to_cpu(leaf->bytes);
 	unsigned int offset = 0, place = 0;
 
 	while (offset < bytes) {
 		const struct contigfs_disk_dirent *entry = (const void *)leaf->items + offset;
-		u64 key = le64_to_cpu(entry->key);
+		u64 cookie = le64_to_cpu(entry->cookie);
 
-		if (key >= end)
+		if (cookie >= end)
 			break;
-		if (key >= base && entry->name_len == cursor->name.len &&
+		if (cookie >= base && entry->name_len == cursor->name.len &&
 		    !memcmp(entry->name, cursor->name.bytes, entry->name_len)) {
-			cursor->key = key;
+			cursor->cookie = cookie;
 			cursor->ino = le64_to_cpu(entry->ino);
 			cursor->type = entry->type;
 			cursor->path[0].offset = offset;
 			return;
 		}
 		offset += contigfs_dirent_size(entry->name_len);
-		if (key <= cursor->key)
+		if (cookie <= cursor->cookie)
 			place = offset;
-		if (key == cursor->key)
-			cursor->key++;
+		if (cookie == cursor->cookie)
+			cursor->cookie++;
 	}
 	cursor->path[0].offset = place;
-	if (cursor->key == end)
-		cursor->key = 0;
+	if (cursor->cookie == end)
+		cursor->cookie = 0;
 }
 
 int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_name *name,
@@ -210,8 +213,8 @@ int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_nam
 
 	cursor->name = *name;
 	cursor->ino = 0;
-	cursor->key = contigfs_name_key(op->fs, name);
-	err = seek(op, dir, cursor->key, cursor);
+	cursor->cookie = contigfs_name_cookie(op->fs, name);
+	err = seek(op, dir, cursor->cookie, cursor);
 	if (!err && cursor->height)
 		search_leaf(cursor);
 	return err;
@@ -270,13 +273,13 @@ bool contigfs_dir_has_place(struct contigfs_core *fs, u64 dir, const struct cont
 	return !contigfs_op_end(&op, contigfs_dir_find(&op, dir, name, &cursor)) && !cursor.ino;
 }
 
-static int check_leaf_empty(struct contigfs_op *op, u64 dir, u64 *key)
+static int check_leaf_empty(struct contigfs_op *op, u64 dir, u64 *cookie)
 {
 	const struct contigfs_disk_dir_node *leaf;
 	struct contigfs_cursor cursor;
-	int err = seek(op, dir, *key, &cursor);
+	int err = seek(op, dir, *cookie, &cursor);
 
-	*key = cursor.leaf_end;
+	*cookie = cursor.leaf_end;
 	if (err)
 		return cursor.partial || err == -EUCLEAN ? 0 : err;
 	leaf = cursor.height ? cursor.path[0].meta->data : NULL;
@@ -288,9 +291,9 @@ int contigfs_dir_check_empty(struct contigfs_core *fs, u64 dir)
 	struct contigfs_op op;
 	int err = 0;
 
-	for (u64 key = 0; !err && key < CONTIGFS_DIR_END_KEY;) {
+	for (u64 cookie = 0; !err && cookie < CONTIGFS_DIR_END_COOKIE;) {
 		contigfs_op_init(&op, fs);
-		err = contigfs_op_end(&op, check_leaf_empty(&op, dir, &key));
+		err = contigfs_op_end(&op, check_leaf_empty(&op, dir, &cookie));
 		cond_resched();
 	}
 	return err;
@@ -311,7 +314,7 @@ static int list_leaf(struct contigfs_op *op, u64 dir, u64 *pos, contigfs_dir_act
 		struct contigfs_dirent entry = {
 			.name = { disk->name, disk->name_len },
 			.ino = le64_to_cpu(disk->ino),
-			.pos = le64_to_cpu(disk->key),
+			.pos = le64_to_cpu(disk->cookie),
 			.type = disk->type,
 		};
 
@@ -337,7 +340,7 @@ int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_d
 	struct contigfs_op op;
 	int result = 0;
 
-	while (!result && *pos < CONTIGFS_DIR_END_KEY) {
+	while (!result && *pos < CONTIGFS_DIR_END_COOKIE) {
 		contigfs_op_init(&op, fs);
 		result = contigfs_op_end(&op, list_leaf(&op, dir, pos, actor, context));
 		cond_resched();

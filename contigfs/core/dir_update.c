@@ -38,7 +38,7 @@ int contigfs_dir_prepare_insert(struct contigfs_op *op, const struct contigfs_cu
 		return -EEXIST;
 	if (!cursor->dir.nlink)
 		return -ENOENT;
-	if (!cursor->key || blocks > CONTIGFS_DIR_MAX_LEVEL)
+	if (!cursor->cookie || blocks > CONTIGFS_DIR_MAX_LEVEL)
 		return -ENOSPC;
 	if (blocks == cursor->height)
 		blocks++;
@@ -106,19 +106,19 @@ static void move_items(struct contigfs_op *op, struct flash_meta *from, unsigned
 	cut_items(op, from, offset, size);
 }
 
-static void clear_first_key(struct contigfs_disk_dir_node *index)
+static void clear_first_cookie(struct contigfs_disk_dir_node *index)
 {
 	struct contigfs_disk_dir_child *first = (void *)index->items;
 
-	first->key = 0;
+	first->cookie = 0;
 }
 
-static void add_child(struct contigfs_op *op, const struct contigfs_cursor_step *step, u64 key,
+static void add_child(struct contigfs_op *op, const struct contigfs_cursor_step *step, u64 cookie,
 		      const struct flash_meta *meta)
 {
 	struct contigfs_disk_dir_child *child = open_gap(op, step, CHILD_SIZE);
 
-	child->key = cpu_to_le64(key);
+	child->cookie = cpu_to_le64(cookie);
 	child->block = cpu_to_le64(meta->block);
 }
 
@@ -161,7 +161,7 @@ static unsigned int split_point(const struct contigfs_disk_dir_node *node)
 	/* Entries of one hash fill far less than half a leaf. */
 	for (;;) {
 		const struct contigfs_disk_dirent *entry = (const void *)node->items + offset;
-		u64 base = contigfs_key_base(le64_to_cpu(entry->key));
+		u64 base = contigfs_cookie_base(le64_to_cpu(entry->cookie));
 
 		if (offset >= half && base != previous)
 			return offset;
@@ -176,8 +176,8 @@ static int split_node(struct contigfs_op *op, struct contigfs_cursor *cursor, un
 	struct contigfs_cursor_step *step = &cursor->path[level], *parent = step + 1;
 	const struct contigfs_disk_dir_node *node = step->meta->data;
 	unsigned int point = split_point(node);
-	/* Both kinds of item start with their key. */
-	u64 separator = contigfs_key_base(get_unaligned_le64(node->items + point));
+	/* Both kinds of item start with their cookie. */
+	u64 separator = contigfs_cookie_base(get_unaligned_le64(node->items + point));
 	struct flash_meta *right;
 	int err;
 
@@ -186,11 +186,11 @@ static int split_node(struct contigfs_op *op, struct contigfs_cursor *cursor, un
 		return err;
 	move_items(op, step->meta, point, right);
 	if (level)
-		clear_first_key(right->data);
+		clear_first_cookie(right->data);
 
 	parent->offset += CHILD_SIZE;
 	add_child(op, parent, separator, right);
-	if (cursor->key < separator) {
+	if (cursor->cookie < separator) {
 		parent->offset -= CHILD_SIZE;
 	} else {
 		step->meta = right;
@@ -213,7 +213,7 @@ int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, 
 		return err;
 
 	entry = open_gap(op, &cursor->path[0], contigfs_dirent_size(cursor->name.len));
-	entry->key = cpu_to_le64(cursor->key);
+	entry->cookie = cpu_to_le64(cursor->cookie);
 	entry->ino = cpu_to_le64(ino);
 	entry->type = type;
 	entry->name_len = cursor->name.len;
@@ -233,7 +233,7 @@ int contigfs_dir_remove(struct contigfs_op *op, struct contigfs_cursor *cursor)
 		if (le16_to_cpu(node->bytes) > size || contigfs_dir_node_is_partial(node)) {
 			cut_items(op, meta, cursor->path[level].offset, size);
 			if (level)
-				clear_first_key(node);
+				clear_first_cookie(node);
 			break;
 		}
 		err = contigfs_block_free(op, meta->range, meta->block, meta->block + 1);

@@ -70,7 +70,7 @@ struct contigfs_disk_super {
 	__le64 compat;		/* unknown bits are ignored */
 	__le64 ro_compat;	/* unknown bits forbid writing */
 	__le64 incompat;	/* unknown bits forbid mounting */
-	__le64 hash_key[2];	/* for SipHash-2-4 of names */
+	__le64 hash_seed[2];	/* for SipHash-2-4 of names */
 	__le64 inode_count;
 	__le64 first_orphan;	/* 0 if there is none */
 	__le64 reserved[20];
@@ -84,7 +84,7 @@ struct contigfs_disk_note {
 	__le64 compat;
 	__le64 ro_compat;
 	__le64 incompat;
-	__le64 hash_key[2];
+	__le64 hash_seed[2];
 	__le64 spare;
 };
 
@@ -158,14 +158,14 @@ struct contigfs_disk_inode_block {
 
 /*
  * A directory is a B+tree whose root is block 0; an empty one has no blocks.
- * An entry's key is also its readdir position: the name's hash, and two low
+ * An entry's cookie is also its readdir position: the name's hash, and two low
  * bits that tell equal hashes apart. Equal hashes always share a leaf.
  */
 #define CONTIGFS_NAME_MAX		255
 #define CONTIGFS_DIR_MAX_LEVEL		5
 #define CONTIGFS_DIR_COLLISIONS		4ULL
-#define CONTIGFS_DIR_FIRST_KEY		CONTIGFS_DIR_COLLISIONS
-#define CONTIGFS_DIR_END_KEY		BIT_ULL(62)
+#define CONTIGFS_DIR_FIRST_COOKIE		CONTIGFS_DIR_COLLISIONS
+#define CONTIGFS_DIR_END_COOKIE		BIT_ULL(62)
 
 /* The leaf replaces a lost node, so a name that it lacks may have been there. */
 #define CONTIGFS_DIR_PARTIAL		BIT(0)
@@ -175,18 +175,21 @@ struct contigfs_disk_dir_node {
 	__le16 level;		/* 0 in a leaf */
 	__le16 bytes;		/* of items[] in use; 0 only in a partial leaf */
 	__le32 flags;
-	u8 items[CONTIGFS_BLOCK_PAYLOAD - 8];	/* packed, by rising key */
+	u8 items[CONTIGFS_BLOCK_PAYLOAD - 8];	/* packed, by rising cookie */
 };
 
-/* An item above the leaves. It leads to the keys from its own on; a node's first has key 0. */
+/*
+ * An item above the leaves. It leads to the cookies from its own on. The first item of a node has
+ * cookie 0.
+ */
 struct contigfs_disk_dir_child {
-	__le64 key;
+	__le64 cookie;
 	__le64 block;
 } __packed;
 
 /* An item of a leaf. */
 struct contigfs_disk_dirent {
-	__le64 key;
+	__le64 cookie;
 	__le64 ino;
 	u8 type;		/* mode >> 12, which is also Linux's DT_* */
 	u8 name_len;

@@ -64,7 +64,7 @@ static inline struct contigfs_disk_super *contigfs_super(struct contigfs_core *f
 	return fs->super->data;
 }
 
-/* Writes a superblock with a new hash key, and no inodes, into the hole where it belongs. */
+/* Writes a superblock with a new hash seed, and no inodes, into the hole where it belongs. */
 int contigfs_super_create(struct flash_pool *pool, u64 fs_id);
 void contigfs_super_from_note(struct contigfs_disk_super *super, const struct contigfs_disk_note *note);
 /* As contigfs_core_open(), but needs no root directory. */
@@ -205,8 +205,8 @@ struct contigfs_cursor {
 	struct contigfs_name name;
 	u64 ino;			/* 0 if the name is absent */
 	u8 type;
-	u64 key;			/* 0 if it is absent and its hash has no key left */
-	u64 leaf_end;			/* the keys from here on are in later leaves */
+	u64 cookie;			/* 0 if it is absent and its hash has no cookie left */
+	u64 leaf_end;			/* the cookies from here on are in later leaves */
 	unsigned int height;		/* 0 if the directory is empty */
 	bool partial;			/* names before @leaf_end have been lost */
 	struct contigfs_cursor_step {
@@ -220,10 +220,10 @@ static inline unsigned int contigfs_dirent_size(size_t name_len)
 	return sizeof(struct contigfs_disk_dirent) + name_len;
 }
 
-/* The lowest of the keys that share a hash with @key. */
-static inline u64 contigfs_key_base(u64 key)
+/* The lowest of the cookies that share a hash with @cookie. */
+static inline u64 contigfs_cookie_base(u64 cookie)
 {
-	return key & ~(CONTIGFS_DIR_COLLISIONS - 1);
+	return cookie & ~(CONTIGFS_DIR_COLLISIONS - 1);
 }
 
 static inline bool contigfs_dir_node_is_partial(const struct contigfs_disk_dir_node *node)
@@ -231,7 +231,7 @@ static inline bool contigfs_dir_node_is_partial(const struct contigfs_disk_dir_n
 	return !node->level && le32_to_cpu(node->flags) & CONTIGFS_DIR_PARTIAL;
 }
 
-u64 contigfs_name_key(const struct contigfs_core *fs, const struct contigfs_name *name);
+u64 contigfs_name_cookie(const struct contigfs_core *fs, const struct contigfs_name *name);
 const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node);
 /* Succeeds whether or not the name is there. */
 int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_name *name,

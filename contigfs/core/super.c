@@ -33,7 +33,7 @@ static int write_super(struct contigfs_op *op)
 	super = meta->data;
 	super->version = cpu_to_le32(CONTIGFS_VERSION);
 	get_random_bytes(&super->next_generation, sizeof(super->next_generation));
-	get_random_bytes(super->hash_key, sizeof(super->hash_key));
+	get_random_bytes(super->hash_seed, sizeof(super->hash_seed));
 	return 0;
 }
 
@@ -68,8 +68,8 @@ static int read_super(struct contigfs_core *fs, const char **why)
 	}
 	fs->can_write = !(le64_to_cpu(super->ro_compat) & ~CONTIGFS_RO_COMPAT_KNOWN);
 	fs->repairing = le64_to_cpu(super->ro_compat) & CONTIGFS_RO_COMPAT_REPAIRING;
-	fs->hash_key.key[0] = le64_to_cpu(super->hash_key[0]);
-	fs->hash_key.key[1] = le64_to_cpu(super->hash_key[1]);
+	fs->hash_seed.key[0] = le64_to_cpu(super->hash_seed[0]);
+	fs->hash_seed.key[1] = le64_to_cpu(super->hash_seed[1]);
 	atomic64_set(&fs->inode_count,
 		     min_t(u64, le64_to_cpu(super->inode_count), CONTIGFS_MAX_INO));
 	fs->next_orphan = le64_to_cpu(super->first_orphan);
@@ -85,7 +85,7 @@ static void leave_note(struct contigfs_core *fs)
 		.compat = super->compat,
 		.ro_compat = super->ro_compat & ~cpu_to_le64(CONTIGFS_RO_COMPAT_REPAIRING),
 		.incompat = super->incompat,
-		.hash_key = { super->hash_key[0], super->hash_key[1] },
+		.hash_seed = { super->hash_seed[0], super->hash_seed[1] },
 	};
 
 	flash_set_note(fs->pool, &note);
@@ -103,7 +103,7 @@ void contigfs_super_from_note(struct contigfs_disk_super *super, const struct co
 		.compat = note->compat,
 		.ro_compat = note->ro_compat,
 		.incompat = note->incompat,
-		.hash_key = { note->hash_key[0], note->hash_key[1] },
+		.hash_seed = { note->hash_seed[0], note->hash_seed[1] },
 	};
 }
 

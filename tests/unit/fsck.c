@@ -33,7 +33,7 @@ static const struct damage {
 	bool lossless;
 } damages[] = {
 	{ "inode count", SUPER(inode_count), 3, "there are 48 inodes, not 3", true },
-	{ "hash key", SUPER(hash_key[0]), 3, "inode 2: the directory is not sound", true },
+	{ "hash seed", SUPER(hash_seed[0]), 3, "inode 2: the directory is not sound", true },
 	{ "empty orphan list", SUPER(first_orphan), 0, "orphan list is broken", true },
 	{ "circular orphan list", INODE(SAMPLE_ORPHAN, orphan_next), 7, "orphan list", true },
 	{ "bitmap", { RANGE(BITMAP, 0), 0, 32, 1 }, 0xf0, "inode bitmap is wrong", true },
@@ -45,7 +45,7 @@ static const struct damage {
 	{ "time", INODE(SAMPLE_FILE, mtime.nanoseconds), ~0U, "times is impossible", true },
 	{ "next block", INODE(SAMPLE_DIR, next_dir_block), 1, "not sound", true },
 	{ "entry type", ONLY_ENTRY(type), 1, "has the wrong type", true },
-	{ "entry key", ONLY_ENTRY(key), 400, "not sound", true },
+	{ "entry cookie", ONLY_ENTRY(cookie), 400, "not sound", true },
 	{ "stray block", { RANGE(DIR, SAMPLE_LAST), 5, 0, 1 }, 1, "1 stray block", true },
 	{ "dangling entry", ONLY_ENTRY(ino), 999, "Lost: /lost+found/#4: its name", false },
 	{ "directory loop", ONLY_ENTRY(ino), SAMPLE_DIR, "second name for directory 2", false },
@@ -277,7 +277,7 @@ static void a_block_that_gc_lost_is_named_once(void **state)
 	sample_destroy(&sample);
 }
 
-/* A pool of the first release has no note of the key for name hashes. */
+/* A pool of the first release has no note of the seed for name hashes. */
 static void a_header_is_remade_without_the_note(void **state)
 {
 	struct check_result result;

@@ -269,7 +269,7 @@ static void a_directory_leaf_costs_only_its_names(void **state)
 	u32 listed = 0, errors = 0;
 
 	lose(CONTIGFS_KIND_DIR, 2, 1);
-	for (u64 pos = 0; pos < CONTIGFS_DIR_END_KEY;)
+	for (u64 pos = 0; pos < CONTIGFS_DIR_END_COOKIE;)
 		errors += contigfs_dir_iterate(&fs, dir, &pos, count_entry, &listed) == -EIO;
 	assert_int_equal(errors, 1);
 	assert_in_range(listed, FILES - 18, FILES - 1);

@@ -167,7 +167,7 @@ void check_allocation(struct checker *checker);
 /* dirs.c and dir_rebuild.c */
 
 struct entry {
-	u64 key;
+	u64 cookie;
 	u64 ino;
 	u8 type;
 	char *name;
@@ -177,7 +177,7 @@ typedef ARRAY_OF(struct entry) entry_array;
 
 void check_directories(struct checker *checker);
 void rebuild_directory(struct checker *checker, u64 ino);
-/* Appends a leaf's entries. Returns whether their names are distinct, and have the right keys. */
+/* Appends a leaf's entries. Returns whether their names are distinct and match their cookies. */
 bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_node *leaf,
 		     entry_array *entries);
 void free_entries(entry_array *entries);

@@ -10,7 +10,7 @@
 #define MAX_CHILDREN	(sizeof_field(struct contigfs_disk_dir_node, items) / CHILD_SIZE)
 
 struct subtree {
-	u64 low, high;		/* its first and its last key */
+	u64 low, high;		/* its first and its last cookie */
 	u64 block;
 };
 
@@ -40,8 +40,8 @@ static void sort_leaf(struct rebuild *rebuild, const struct contigfs_disk_dir_no
 		*array_append(&rebuild->junk) = block;
 	else if (!contigfs_dir_node_is_partial(leaf) && collect_entries(rebuild->checker, leaf, &entries))
 		*array_append(&rebuild->leaves) = (struct subtree){
-			.low = contigfs_key_base(entries.items[0].key),
-			.high = contigfs_key_base(entries.items[entries.count - 1].key),
+			.low = contigfs_cookie_base(entries.items[0].cookie),
+			.high = contigfs_cookie_base(entries.items[entries.count - 1].cookie),
 			.block = block,
 		};
 	else
@@ -172,7 +172,7 @@ static void write_index(struct rebuild *rebuild)
 			u64 block = is_root ? 0 : rebuild->next_block++;
 
 			for (size_t i = 0; i < taken; i++) {
-				children[i].key = cpu_to_le64(i ? trees[first + i].low : 0);
+				children[i].cookie = cpu_to_le64(i ? trees[first + i].low : 0);
 				children[i].block = cpu_to_le64(trees[first + i].block);
 			}
 			node.bytes = cpu_to_le16(taken * CHILD_SIZE);
@@ -189,12 +189,13 @@ static void write_seed(struct rebuild *rebuild)
 	struct contigfs_disk_dir_node node;
 	struct contigfs_disk_dirent *first = (void *)node.items;
 	unsigned int size;
+	struct contigfs_name name;
 
 	if (!read_block(rebuild->checker, rebuild->range, rebuild->strays.items[0], &node))
 		return;
 	size = contigfs_dirent_size(first->name_len);
-	first->key = cpu_to_le64(contigfs_name_key(&rebuild->checker->fs,
-						   &(struct contigfs_name){ first->name, first->name_len }));
+	name = (struct contigfs_name){ first->name, first->name_len };
+	first->cookie = cpu_to_le64(contigfs_name_cookie(&rebuild->checker->fs, &name));
 	node.bytes = cpu_to_le16(size);
 	node.flags = 0;
 	memset(node.items + size, 0, sizeof(node.items) - size);

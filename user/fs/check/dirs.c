@@ -22,12 +22,12 @@ static bool is_well_placed(struct checker *checker, const entry_array *entries, 
 {
 	const struct entry *last = &entries->items[entries->count - 1];
 	struct contigfs_name name = name_of(last->name);
-	u64 base = contigfs_key_base(last->key);
+	u64 base = contigfs_cookie_base(last->cookie);
 
-	for (size_t i = entries->count - 1; i > first && entries->items[i - 1].key >= base; i--)
+	for (size_t i = entries->count - 1; i > first && entries->items[i - 1].cookie >= base; i--)
 		if (!strcmp(entries->items[i - 1].name, last->name))
 			return false;
-	return base == contigfs_name_key(&checker->fs, &name);
+	return base == contigfs_name_cookie(&checker->fs, &name);
 }
 
 bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_node *leaf,
@@ -40,7 +40,7 @@ bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_nod
 		const struct contigfs_disk_dirent *disk = (const void *)leaf->items + offset;
 
 		*array_append(entries) = (struct entry){
-			.key = le64_to_cpu(disk->key),
+			.cookie = le64_to_cpu(disk->cookie),
 			.ino = le64_to_cpu(disk->ino),
 			.type = disk->type,
 			.name = memcpy(platform_zalloc(disk->name_len + 1), disk->name,
@@ -67,7 +67,8 @@ static bool walk_leaf(struct tree_walk *walk, const struct contigfs_disk_dir_nod
 	size_t first = entries->count;
 
 	return !contigfs_dir_node_is_partial(leaf) && collect_entries(walk->checker, leaf, entries) &&
-	       entries->items[first].key >= low && entries->items[entries->count - 1].key < end;
+	       entries->items[first].cookie >= low &&
+	       entries->items[entries->count - 1].cookie < end;
 }
 
 /* Levels fall and bounds narrow, so no node is accepted twice. */
@@ -89,8 +90,8 @@ static bool walk_node(struct tree_walk *walk, u64 block, int level, u64 low, u64
 	count = le16_to_cpu(node.bytes) / sizeof(*children);
 	for (unsigned int i = 0; i < count; i++)
 		if (!walk_node(walk, le64_to_cpu(children[i].block), le16_to_cpu(node.level) - 1,
-			       i ? le64_to_cpu(children[i].key) : low,
-			       i + 1 < count ? le64_to_cpu(children[i + 1].key) : end))
+			       i ? le64_to_cpu(children[i].cookie) : low,
+			       i + 1 < count ? le64_to_cpu(children[i + 1].cookie) : end))
 			return false;
 	return true;
 }
@@ -181,7 +182,7 @@ static bool walk_tree(struct tree_walk *walk, u64 ino)
 	walk->block_limit = le64_to_cpu(disk.next_dir_block);
 	walk->nodes = 0;
 	free_entries(&walk->entries);
-	if (blocks && (!disk.nlink || !walk_node(walk, 0, ANY_LEVEL, 0, CONTIGFS_DIR_END_KEY)))
+	if (blocks && (!disk.nlink || !walk_node(walk, 0, ANY_LEVEL, 0, CONTIGFS_DIR_END_COOKIE)))
 		return false;
 	return walk->nodes == blocks && le64_to_cpu(disk.blocks) == blocks &&
 	       le64_to_cpu(disk.size) == blocks << CONTIGFS_BLOCK_SHIFT;

@@ -23,7 +23,7 @@ static u64 find_fs_id(struct checker *checker)
 	return get_random_u64();
 }
 
-/* Without the note, the features are unknown, and every directory gets new keys. */
+/* Without the note, the features are unknown, and every directory gets new cookies. */
 static void make_header(struct checker *checker)
 {
 	struct contigfs_disk_super super;
@@ -33,7 +33,7 @@ static void make_header(struct checker *checker)
 	if (!note.version) {
 		note.version = cpu_to_le32(CONTIGFS_VERSION);
 		note.fs_id = cpu_to_le64(find_fs_id(checker));
-		get_random_bytes(note.hash_key, sizeof(note.hash_key));
+		get_random_bytes(note.hash_seed, sizeof(note.hash_seed));
 	}
 	note.ro_compat |= cpu_to_le64(CONTIGFS_RO_COMPAT_REPAIRING);
 	contigfs_super_from_note(&super, &note);
