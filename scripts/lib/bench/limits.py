@@ -102,26 +102,26 @@ def caching(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
     report.add("  after a cold scan of 1.5 times the RAM", "flashnet", read_hot_set())
 
     rig.drop_caches()
-    stream = Job("sequential", "read", 4 * KIB, 1, 4096)
+    sequential = Job("sequential", "read", 4 * KIB, 1, 4096)
     report.add("flash reads per sequential 4 KiB read, depth 1", "flashnet",
-               rig.measure_window(stream.requests, *stream.load(ours.load, size)).reads)
+               rig.measure_window(sequential.requests, *sequential.load(ours.load, size)).reads)
 
 
 def fairness(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
     small = replace(COMPARED[2], requests=256)
-    stream = Job("stream", "read", MIB, 16, 1 << 20, ("--time_based", "--runtime=600", "--thread"))
+    bulk = Job("bulk", "read", MIB, 16, 1 << 20, ("--time_based", "--runtime=600", "--thread"))
     rig.drop_caches()
-    streamer = rig.client.spawn(*stream.fio(ours, size))
+    bulk_reader = rig.client.spawn(*bulk.fio(ours, size))
     try:
         if not any(rig.measure(1, "sleep", "1").bytes_read >= MIB for _ in range(60)):
-            raise GuestError("the streaming reader did not start")
+            raise GuestError("the bulk reader did not start")
         cost = rig.measure_window(small.requests, *small.load(ours.load, size))
     finally:
-        streamer.close()
-    report.add("KiB streamed at depth 16 per depth-1 read beside it", "flashnet",
+        bulk_reader.close()
+    report.add("KiB read at depth 16 per depth-1 read beside it", "flashnet",
                cost.bytes_read / KIB)
     if all(rig.measure(1, "sleep", "1").bytes_read for _ in range(10)):
-        raise GuestError("the streaming reader did not stop")
+        raise GuestError("the bulk reader did not stop")
 
 
 def large_file(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:

@@ -24,11 +24,11 @@ def wa(options: Namespace, report: Report) -> None:
     for row, skew in (("uniform", 0), ("Zipf 0.90", 0.9), ("Zipf 1.12", 1.12)):
         if not report.wants(row):
             continue
-        for mode in ("greedy", "streams"):
+        for mode in ("greedy", "lanes"):
             result = run("bench-wa", mode, skew, POOL_MIB, PASSES)
             report.add(row, mode, result["data"])
             report.add(row, f"{mode}, with metadata", result["total"])
-        report.add_ratio(row, "streams", "greedy")
+        report.add_ratio(row, "lanes", "greedy")
         report.add(row, "most wear / mean", result["wear"])
 
 
