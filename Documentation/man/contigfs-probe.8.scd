@@ -10,9 +10,10 @@ contigfs-probe - say which contigfs pool a device belongs to
 
 # DESCRIPTION
 
-Prints a member's identity as udev properties, one _KEY_=_value_ a line. It
-writes nothing to the device. It fails on a leg of an array, a reformatted disk,
-and all else that *mount.contigfs*(8) takes for no member.
+Each device of a pool holds one numbered _member_ of it. This program prints that
+member's identity as udev properties, one _NAME_=_value_ a line. It writes nothing
+to the device. It fails on a disk of an md array, a reformatted disk, and the
+other devices that *mount.contigfs*(8) lists under *WHAT IS NOT A MEMBER*.
 
 *blkid*(8) does not know contigfs. A udev rule runs this program instead, and
 makes the links in _/dev/disk/by-uuid_ and _/dev/disk/by-label_ that *fstab*(5)
@@ -32,7 +33,8 @@ needs.
 
 *CONTIGFS_DOUBTFUL*
 	1, if the first superblock has lost its magic number or the device has
-	shrunk. The links then lead to another device, if one claims them.
+	shrunk. If another device has the same UUID or label, udev's links then lead
+	to that one.
 
 # OPTIONS
 

@@ -10,11 +10,14 @@ flashnet-ctl - administer a FlashNet storage node
 
 # DESCRIPTION
 
-Listeners and exports live in the kernel, until they are removed or the machine
-stops. Most commands need CAP_SYS_ADMIN. Those that print take *--json*. An
-option that a command has no use for is refused, and so is a second value for any
-but *--allow*. A message hides a word that makes no sense and could be a secret.
-*--help* shows a summary, and *--version* the version.
+A _listener_ is an address at which clients connect. An _export_ is a file or a
+directory that they may reach. Both live in the kernel, until they are removed or
+the machine stops. A _pool_ is a contigfs file system with its drives.
+
+Most commands need CAP_SYS_ADMIN. Those that print take *--json*. A command
+refuses an option that does not apply to it, and a second value for any option
+but *--allow*. An error message does not quote a bad argument that could be a
+secret. *--help* shows a summary, and *--version* the version.
 
 # SERVING
 
@@ -27,47 +30,50 @@ but *--allow*. A message hides a word that makes no sense and could be a secret.
 	Export a file or a directory tree on contigfs, read-only unless told
 	otherwise. The mount stays busy while it has exports.
 
-	Symbolic links in _PATH_ are resolved now. From then on the export serves
+	Symbolic links in _PATH_ are resolved once. From then on the export serves
 	whatever is at the resulting path, so *mv*(1) publishes a new version of a
 	file or of a directory. While nothing is there, or a symbolic link is in the
 	way, its state is missing.
 
 	A directory with none of *--allow*, *--key-file*, *--public* and *--user*
-	serves only what every local user may read. While some may not enter it, or
-	a directory above it, that is nothing, and its state is private.
+	serves only what every local user may read. While some user may not enter it,
+	or a directory above it, it serves nothing, and its state is private.
 
 	*--name* _NAME_
 		What clients call it; by default, the last component of _PATH_.
 
 	*--write*
-		Take writes. Needs one of the next three.
+		Accept writes. Needs *--allow*, *--key-file* or *--public*.
 
 	*--allow* _NETWORK_
-		Admit only these addresses, such as 10.0.0.0/24. Up to 128 times.
+		Admit only these addresses, such as 10.0.0.0/24. May be given up to
+		128 times.
 
 	*--key-file* _FILE_
 		Admit only clients that prove this secret. With *--allow*, a client
 		must pass both.
 
 	*--public*
-		Admit anyone who can reach a listener: to write, with *--write*, and
-		to read all that the export's user may.
+		Admit anyone who can reach a listener. They can read all that the
+		export's user may, and with *--write* they can write too.
 
 	*--user* _USER_[:_GROUP_]
 		Whom clients act as. *--user root* passes every permission check.
 
-		By default, a file's clients act as the caller. A directory's act as
-		its owner, with the groups of that account, and with no privilege
-		even if the owner is root. An owner without an account gets the
-		directory's group, or 65534 in place of root's. A later *chown*(1)
-		does not change whom they act as.
+		By default, a file's clients act as the caller. A directory's clients
+		act as its owner, with the groups of that account, and with no
+		privilege even if the owner is root. If the owner has no account, they
+		get the directory's group, or group 65534 if that would be root's. A
+		later *chown*(1) does not change whom they act as.
 
 *unregister* _NAME_...
-	Revoke exports. Once this returns, nothing more is read or written under
-	their keys. The mount of a frozen pool may stay busy until the thaw.
+	Revoke exports. Once this returns, nothing more is read or written through
+	them, even in files that clients have open. The mount of a frozen pool may
+	stay busy until the thaw.
 
 *disconnect* _ID_|_NETWORK_|*--all*
-	End connections, with the same promise. A client may connect again.
+	End connections. Once this returns, nothing more is read or written through
+	them. A client may connect again.
 
 *genkey* [_FILE_]
 	Print a new secret, or write it to a new file that only its owner can read.
@@ -78,7 +84,7 @@ but *--allow*. A message hides a word that makes no sense and could be a secret.
 	The exports, by mount, with whom their clients act as and what they serve.
 
 *status*
-	The listeners, and the exports that wait or serve nothing. For each pool:
+	The listeners, and the exports that are not active. For each pool:
 	whether it takes writes, the drives that are gone, its space, garbage
 	collection, write amplification and errors.
 
@@ -88,8 +94,9 @@ but *--allow*. A message hides a word that makes no sense and could be a secret.
 *stats* [_NAME_] [*--prometheus*]
 	Each export's traffic, and for one export its latency histograms. P50 and
 	P99 are the upper bounds of buckets that double in width. *--prometheus*
-	prints these and the figures of *status* as metrics. A series whose labels
-	would repeat another's, as a cloned pool's do, also gets the label *copy*.
+	prints these and the figures of *status* as metrics. If two series would have
+	the same labels, as for a pool and its clone, the later one also gets the
+	label *copy*.
 
 *top* [*--interval* _SECONDS_] [*--count* _N_]
 	Rates, updated every second.
@@ -112,21 +119,24 @@ shutdown.
 
 	Each listener or export that the old file has and the new one lacks, such
 	as one that *restore* skipped, is named on standard error. The old file is
-	then kept as _FILE_.bak, in place of any earlier one. So is a file that is
-	not a valid configuration.
+	then kept as _FILE_.bak, in place of any earlier one. An old file that is
+	not a valid configuration is kept in the same way.
 
 *restore* [_FILE_]
-	Add what the file lists and the node lacks. A mount or an address that is
-	not there yet is waited for, and shown as waiting; *unregister* and
-	*unlisten* end that. Any other failure changes nothing, unless it comes
-	after such a wait: then that entry is reported and skipped.
+	Add the listeners and exports that the file lists and the node lacks. If an
+	entry's mount or address does not exist yet, *restore* waits for it, and the
+	entry is shown as waiting; *unregister* or *unlisten* cancels that entry. On
+	any other failure, *restore* changes nothing. The exception is an entry that
+	fails after it was waited for, which is reported and skipped.
 
-	An export that the node has already gets the secret that its key file holds
-	now. If that is a new one, its open files are revoked, and a message says
-	so. If any other setting differs, that is a failure, and it keeps its key.
+	If the node has an export already, its key file is read again. If the secret
+	has changed, the export gets the new one, its open files are revoked, and a
+	message says so. If any other setting differs from the file, that is a
+	failure, and the export keeps its old secret.
 
-	A path with a symbolic link in it is refused, since *save* writes none. Only
-	an entry without *mount* may reach its mount point through links.
+	A path with a symbolic link in it is refused, since *save* writes none. As
+	an exception, an entry without *mount* may have links in the part of its
+	path that leads to the mount point.
 
 	*--check*
 		Only check the file, its users, groups and key files, and that the
@@ -143,10 +153,11 @@ shutdown.
 	Remove all listeners, connections and exports.
 
 The file is JSON. Only *version*, a listener's *address* and an export's *name*
-and *path* are required. *mount* is the mount point to wait for. *owner* holds the
-user and group numbers that a directory without a *user* was registered with;
-without either, it acts as whoever owns it at the restore. Version 2 added
-*owner*, and *save* writes version 1 if no export has one.
+and *path* are required. *mount* is the mount point to wait for. For a directory
+without a *user*, *owner* holds the user and group numbers that its clients act
+as. With neither field, they act as whoever owns the directory when it is
+restored. *save* writes version 2 if an export has an *owner*, and otherwise
+version 1.
 
 ```
 {
@@ -173,8 +184,8 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 	private), *type* (file or directory), *path*, [*key_file*], [*user*],
 	*mount*, [*owner*]. Booleans: *writable*, *public*, [*unknown_settings*] (see
 	*save*), *world_readable_only*. Also *allow* (an array of networks; empty
-	admits all), *uid*, *gid*, *open_files*. One that waits has only *state*,
-	*writable* and its other keys from the file.
+	admits all), *uid*, *gid*, *open_files*. An export that is waiting has only
+	*state*, *writable* and the fields of its entry in the saved file.
 
 *status*
 	An object with these:
@@ -215,9 +226,9 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 	An array of exports, even with a _NAME_: *name*, *open_files*, *syncs*,
 	*control_requests*, *control_errors*, and the objects *read* and *write*.
 	These have *requests*, *bytes*, *errors*, *latency_ns* (the sum), the
-	times [*mean_ns*], [*p50_ns*] and [*p99_ns*], and *histogram*. Its
-	element _n_, from 0, counts the times below 1024 << _n_ ns that fit no
-	earlier one; the last counts the rest.
+	times [*mean_ns*], [*p50_ns*] and [*p99_ns*], and *histogram*. A request
+	counts in the first element _n_, from 0, for which it took less than
+	1024 << _n_ ns, or else in the last element.
 
 *top*
 	An array of exports for each interval: *name*, *open_files*, *errors*, and

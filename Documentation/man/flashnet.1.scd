@@ -27,7 +27,7 @@ What *put*, *mkdir*, *mv* and *rm* have done is durable when they succeed.
 *ls* [*-l*] [*-r*] _REMOTE_
 	List a directory, or the exports that this client may use, in the order of
 	the names' bytes. A tree is printed as it is read, and only the directories
-	above the present line are in memory.
+	above the current entry are kept in memory.
 
 *stat* _REMOTE_
 	Describe a file.
@@ -40,7 +40,7 @@ What *put*, *mkdir*, *mv* and *rm* have done is durable when they succeed.
 	Copy to the node, keeping holes, modification times and permissions.
 
 *cat* _REMOTE_...
-	Write files to standard output. Fails if one changes on the way.
+	Write files to standard output. Fails if one changes while it is read.
 
 *mkdir* [*-p*] _REMOTE_...
 	Make directories.
@@ -63,16 +63,15 @@ Atomic replacement
 	contents. *put* replaces a write-protected file without asking for *-f*.
 
 Writing in place
-	What a rename cannot replace is written in place, and so not atomically:
-	a file in a directory that forbids it, and for *get* also a device, a pipe,
-	a bind mount, and an open descriptor such as /dev/stdout. Such a file keeps
-	its permissions, and a failed copy leaves it empty. *put* refuses a device
-	or a pipe on the node.
+	A destination that a rename cannot replace is written in place, and so not
+	atomically. That applies to a file whose directory does not allow the
+	rename, and for *get* also to a device, a pipe, a bind mount, and an open
+	descriptor such as /dev/stdout. Such a file keeps its permissions, and a
+	failed copy leaves it empty. *put* refuses a device or a pipe on the node.
 
-One version
-	If a file changes on the way, its copy starts over, and fails after four
-	attempts. What has gone into a pipe cannot be taken back, so that fails at
-	once.
+Files that change
+	If a file changes while it is copied, the copy starts over, and fails after
+	four attempts. A copy into a pipe cannot start over, so it fails at once.
 
 Times and modes
 	Files, and the directories that a copy makes, get those of their sources,
@@ -81,41 +80,44 @@ Times and modes
 
 Links and special files
 	Inside a tree, symbolic links, devices and the like are reported and not
-	copied. *put* reads through one that is an operand. The node follows no
+	copied. If one is named as an operand, *put* reads from it. The node follows no
 	symbolic link and no "..", so *put* and *mv* replace a link there. *mv* does
 	not let a link replace a file, since it cannot tell where the link leads.
 
 Exit status
-	*-n* fails if the name exists. What another client removes first from a tree
-	is no failure of *rm -r*.
+	*-n* fails if the name exists. *rm -r* does not fail if another client
+	removes a part of the tree first.
 
 # PERMISSIONS OF A REPLACED FILE
 
 Nobody can read a copy who could not read the file that it replaces, neither
 afterwards nor while it is written. Of owner, group and others, those who could
-read the old file get the source's bits, and the rest gain none. So mode 755
-over 644 is 755, and 755 over 600 is 700. Data from a pipe or a device takes
+read the old file get the source's bits, and the rest gain none. So a file of
+mode 755 keeps it when it replaces one of mode 644, but gets 700 when it replaces
+one of mode 600. Data from a pipe or a device takes
 the old file's mode.
 
 The copy takes over the old file's group and ACL where these decide who may
 read it. If the user may not set them, the mode is narrowed instead.
 
-Only *--keep-mode* asks for more readers. *mv* changes no file's permissions.
+Only with *--keep-mode* can a copy have more readers. *mv* changes no file's permissions.
 
 # LOST CONNECTIONS
 
 A lost connection is made again, even if the node reboots, and what was under
 way is repeated. Files that are being written, or that were removed or replaced
-while being read, outlast a reset however long a pipe blocks the command.
+while being read, survive a lost connection, even if the command is blocked on a
+pipe for a long time.
 
 On SIGHUP, SIGINT, SIGPIPE or SIGTERM, a command takes up to two seconds to close
 its files on the node, which frees the space of an unfinished *put*. If it dies
 without that, the node cannot tell it from one that will come back, and keeps
-them for the times of *--timeout* and *--reconnect*.
+the files for the sum of *--timeout* and *--reconnect*.
 
-A reboot loses files that have no name. *put* then sends the file again, unless
-more than 8 MiB of it came from a pipe. *mkdir* without *-p* fails if the
-directory exists and the node has forgotten who made it.
+A reboot of the node loses files that have no name, such as an unfinished *put*.
+*put* then sends the file again, unless more than 8 MiB of it came from a pipe.
+If *mkdir* has to repeat its request and finds that the directory exists, it
+cannot tell whether its first attempt made it. Without *-p*, it then fails.
 
 # OLDER NODES
 
@@ -142,9 +144,9 @@ A command refuses an option that does not apply to it.
 	Fail if the new name exists.
 
 *-f*, *--force*
-	*get* replaces a write-protected file; of a symbolic link to one, the link. *rm*
-	passes over missing files, and with *-r* makes directories writable so that it
-	can empty them.
+	*get* replaces a write-protected file. If the destination is a symbolic link
+	to such a file, it replaces the link. *rm* ignores missing files, and with
+	*-r* makes directories writable so that it can empty them.
 
 *--keep-mode*
 	A copy gets the permissions that it would as a new file, even if more users
@@ -165,7 +167,8 @@ A command refuses an option that does not apply to it.
 	Print listings, and a summary of what was changed, as JSON. Not for *cat*.
 
 *--key-file* _FILE_
-	Holds the secret of a protected export, and may be a pipe. The default is $FLASHNET_KEY_FILE.
+	Read the secret of a protected export from _FILE_, which may be a pipe. The
+	default is $FLASHNET_KEY_FILE.
 
 *--transport* *tcp*|*verbs*
 	*verbs* uses an iWARP device. The default is $FLASHNET_TRANSPORT, or *tcp*.
@@ -174,10 +177,11 @@ A command refuses an option that does not apply to it.
 	Spread each file over _N_ connections, at most 64.
 
 *--timeout* _SECONDS_
-	Of silence before a connection counts as lost; 30 by default.
+	How long the node may be silent before a connection counts as lost; 30 by
+	default.
 
 *--reconnect* _SECONDS_
-	Of trying to get a lost connection back; 60 by default. If this option is
+	How long to try to reconnect; 60 by default. If this option is
 	given, the first connection is tried for as long.
 
 *-h*, *--help*, *-V*, *--version*
@@ -194,7 +198,7 @@ whole numbers of up to 64 bits unless said otherwise.
 	string), *writable* (a boolean: the export takes writes), *mtime* (seconds
 	since 1970) and *mtime_nsec*. *change* differs once the contents may have
 	changed. *volume* (a hexadecimal string), *inode* and *generation* together
-	name the file for good.
+	identify the file permanently.
 
 *ls*
 	An array of such objects. In a directory, *name* is relative to it.

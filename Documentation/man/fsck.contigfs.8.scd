@@ -16,31 +16,36 @@ Checks every structure and every checksum of a pool that is not mounted. Members
 that are not named are searched for among the machine's block devices. For a
 mounted pool there is *flashnet-ctl scrub*.
 
-A crash or a power cut calls for no check. Run this when the kernel's log asks
+No check is needed after a crash or a power cut. Run this when the kernel's log asks
 for it, or when a scrub has found damage.
 
-Each problem gets a line. A repair does the following:
+Each device of a pool holds one numbered _member_, which starts with two
+superblocks. The _map_ is a tree whose _leaves_ say where each block is stored. The
+_journal_ holds the latest changes to the map.
 
-- It falls back to the other superblock. A member that has lost both gets them
-  from the other members; name it, since no search can find it. It must hold all
-  that the pool has put on it, but for its destroyed start.
+Each problem is printed on a line. A repair does the following:
+
+- If one of a member's superblocks is damaged, it uses the other.
+- If both are, it rebuilds them from the other members, provided that only the
+  start of the member is destroyed and all the rest is up to date. Name such a
+  member on the command line, since a search cannot find it.
 - It rebuilds the upper levels of the map from the leaves.
-- It gives up a damaged block of the journal, and replays the rest.
+- It skips a damaged block of the journal, and replays the rest.
 - It marks a file's blocks as lost if they are damaged, or if the leaf of the map
   that led to them is. They then read as errors (EIO) until each is rewritten
-  whole, or is removed by a truncation or a hole.
+  whole, or is removed by truncating or punching a hole.
 - It rebuilds a damaged directory from the entries that can still be read.
 - It makes a new inode, which only root can use, for contents whose inode is gone.
   Such a file ends after the last byte of its last block that is not zero.
-- It takes over from a mount that has gone on without a damaged block, and names
-  what was lost there.
+- If the kernel has replaced a damaged metadata block by an empty one, to keep the
+  pool in use, it completes that repair and reports what was lost.
 - It links files without a name into _/lost+found_, as _#inode_.
 - It corrects link counts, block counts, the inode bitmap and the orphan list.
 
-A repair may need a few new blocks. On a full pool it takes them from the spare,
-up to 1/128 of the capacity. The pool then takes no new data until as many have
-been freed. If that is too little for _/lost+found_, mount the pool, delete some
-files, and repair it again.
+A repair may need a few new blocks. On a full pool it takes them from the space
+that is withheld for garbage collection, up to 1/128 of the capacity. The pool then
+takes no new data until as many blocks have been freed. If those blocks are too few
+for _/lost+found_, mount the pool, delete some files, and repair it again.
 
 A pool of a later version, or with an unknown incompatible or read-only feature,
 is refused and left unchanged.
@@ -56,27 +61,27 @@ A repair keeps these lines in the pool, in _/lost+found/losses-N.txt_, with the
 first number _N_ that is free. It also raises the change counter of each file
 whose contents are affected, so that remote caches notice.
 
-Nothing says what a lost block of the journal held. So after such a loss, every
-path is listed as having lost "possibly its latest changes", and may read as it
-did earlier. The same goes for a map that has lost both leaves and the nodes
-above them, if the remains of those cannot be read.
+If a block of the journal is lost, fsck cannot know which files it concerned. So
+every path is then listed as having lost "possibly its latest changes", and may
+read as it did earlier. The same happens if the map has lost some leaves together
+with the nodes above them, and nothing of those nodes can be read.
 
-A lost leaf also took the knowledge of where a sparse file had holes. Some of the
-holes in its part of the file may be marked as lost with the data. If the pool
-has no room for that and no other record of the data, the line says that "some
-of" the bytes read as zeros.
+With a leaf, the record of where a sparse file had holes is lost too. So some holes
+in that part of the file may be marked as lost along with the data. If the pool has
+no room to mark them all, and no other record of which blocks held data, the line
+says that "some of" the bytes read as zeros.
 
 # INTERRUPTION
 
 A repair can be interrupted at any point, by a signal or a power cut, and run
-again. It then loses no more, and lists the losses of both runs. Once it has begun
-to list them, it ignores SIGHUP, SIGINT and SIGTERM.
+again. The interruption causes no further loss, and the second run lists the
+losses of both. Once a repair has begun to list them, it ignores SIGHUP, SIGINT and SIGTERM.
 
 A block that cannot be read counts as damaged only while the rest of its device
 can be. If a device stops answering, the run ends as if it had been interrupted.
 
-If it was interrupted where writing to the pool would do harm, the pool can only
-be mounted read-only until the repair has been run again.
+If a repair was interrupted at a point where writing to the pool would do harm, the
+pool can only be mounted read-only until the repair has been run again.
 
 # OPTIONS
 
@@ -95,19 +100,20 @@ be mounted read-only until the repair has been run again.
 	Check even with *-p*, as *-n* does. *-n* and *-y* always check.
 
 *-m*, *--metadata-only*
-	Do not read the files' data, but for what proves a member without superblocks.
+	Do not read the files' data, except to verify a member that has lost both
+	superblocks.
 
 *--accept-stale*
-	Take an old copy of a member, which is otherwise refused. What was written to
-	the member since the copy is lost. This is for when the member itself is gone:
-	it cannot be put back afterwards. Try it with *-n* first.
+	Accept an old copy of a member, which is otherwise refused. What was written to
+	the member since the copy is lost. Use this only if the current member is gone,
+	because it cannot rejoin the pool afterwards. Try it with *-n* first.
 
 *--json*
 	Print one JSON object at the end, with *device*, *checked*, *clean*, *repaired*,
 	*inodes*, *size* and *used* in bytes, *problems* and *losses*. A problem has a
 	*text*, and an *inode* if it concerns one. A loss has a *path* and a *text*.
 	After a repair with losses, *list* is the path of their list in the pool. If the
-	check is not finished, *error* takes the place of the three numbers. If *-p*
+	check is not finished, *error* replaces *inodes*, *size* and *used*. If *-p*
 	skips the check, there are only *device* and *checked*, which is false. Nothing
 	is printed if a device cannot be opened.
 

@@ -11,13 +11,14 @@ mkfs.contigfs - make a contigfs pool
 # DESCRIPTION
 
 Makes a pool of 1 to 32 block devices or image files, with an empty file system
-on it. The devices may differ in size, and have sectors of 512 or 4096 bytes.
+on it. Each device holds one numbered _member_ of the pool. The devices may differ
+in size, and have sectors of 512 or 4096 bytes.
 
 A pool has no redundancy of its own: *losing one member loses the pool*. To
 survive that, make the pool on md RAID1.
 
 A device that is mounted or otherwise in use is always refused, as are a path of
-a multipath device and a partition on a leg of an array. One that holds a pool,
+a multipath device and a partition on a disk of an md array. One that holds a pool,
 a partition table or any signature that *blkid*(8) knows is refused unless *-f*
 is given. Nothing is written until all devices have been accepted. Then the old
 signatures and partitions are erased.

@@ -12,37 +12,43 @@ mount.contigfs - mount a contigfs pool
 
 # DESCRIPTION
 
-*mount*(8) runs *mount.contigfs*, which finds the members that were not named
-among the machine's block devices, and shows the kernel's reason if the mount is
-refused. A member that is missing, stale, shrunken or from another pool is refused
-by name. So are two copies of one member: name the right one with *device=*.
+Each device of a pool holds one numbered _member_ of it, and a mount needs them
+all. *mount*(8) runs *mount.contigfs*, which searches the machine's block devices
+for the members that were not named, and shows the kernel's reason if the mount is
+refused.
+
+The mount fails, and names the member, if one is missing, is an old copy, has
+shrunk, or belongs to another pool. It also fails if there are two copies of one
+member: name the right one with *device=*.
 
 When systemd runs it, as at boot, it searches for up to 60 seconds while members
-are missing. It tells that by *INVOCATION_ID* in the environment; without that,
-a missing member fails the mount at once.
+are missing. It recognizes systemd by *INVOCATION_ID* in the environment; without
+that, a missing member fails the mount at once.
 
 *UUID=* and *LABEL=* need the udev rule that runs *contigfs-probe*(8).
 
 # WHAT IS NOT A MEMBER
 
-These devices can show a member's superblock. A search passes over them, and
+The devices below can show a member's superblock without being that member. A
+search skips them, and
 naming one is an error, here and in *fsck.contigfs*(8) and *contigfs-probe*(8):
 
 - A leg of an md array, which is one of its disks, whether the array runs or not.
-- A device that another one lies on, and a path of a multipath device.
+- A device that another block device is built on, and a path of a multipath device.
 - A partition of any of those.
 - A disk that has since got a partition table or another format.
-- A leg or such a disk after *wipefs*(8).
+- Such a leg or reformatted disk, even after *wipefs*(8) has erased its signature.
 
-What files hold never counts, even where it looks like another format.
+The contents of files are never mistaken for the signature of another format.
 
 If a partition starts where its disk does, the partition is the member if it is
 large enough, and otherwise the disk is.
 
 A member has two superblocks, and mounts with either. A device is _doubtful_ if
 its first superblock has lost its magic number, or if it has shrunk. A search
-passes over a doubtful device when a sound one has its label and is in another
-pool, or is a copy of it that is no older.
+takes a doubtful device for retired, and skips it, in two cases: an intact device
+of another pool has the same label, or an intact copy of the same member is at
+least as recent.
 
 *wipefs*(8) does not know contigfs, and leaves a member as it is. To retire one,
 zero its first 64 KiB, as with *blkdiscard -z -l 64K*.
@@ -57,10 +63,10 @@ partition table by mistake, zero its first 4 KiB and run *fsck.contigfs*(8).
 	Find the members, and mount nothing.
 
 *-n*
-	Do not write _/etc/mtab_, as is always the case.
+	Accepted, and has no effect: _/etc/mtab_ is never written.
 
 *-s*
-	Pass over unknown mount options, with a warning.
+	Ignore unknown mount options, with a warning.
 
 *-v*
 	Name the members.
@@ -83,14 +89,15 @@ Beside those that all file systems take:
 	writeback.
 
 *discard*, *nodiscard*
-	Whether freed segments are discarded. The default is *discard*.
+	Whether the drives are told to discard freed space. The default is *discard*.
 
 *acl*, *user_xattr*, *iversion*
 	Accepted, and always on.
 
 An unknown option is refused. A remount cannot change *commit=*, *discard* or
 *dirsync*, nor add a member with *device=*. A second mount of a mounted pool cannot
-change those, *sync* or *lazytime*. Both are refused if they ask to.
+change those either, nor *sync* or *lazytime*. A mount that asks for such a change
+is refused.
 
 A read-only mount writes nothing, even after a crash. A writable one finishes
 interrupted deletions in the background, so free space may go on rising.
@@ -103,7 +110,7 @@ In _/etc/fstab_:
 LABEL=pool  /srv/pool  contigfs  nofail,x-systemd.before=flashnet.service  0  0
 ```
 
-systemd does not order a *nofail* mount against services. The second option has
+systemd does not order a *nofail* mount against services. The second option makes
 it remove the exports at shutdown before it unmounts their pool. The last field
 must stay 0: *fsck.contigfs*(8) does not wait for late members.
 
