@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Usage: bench-wa streams|greedy SKEW MIB PASSES [SEED]
+ * Usage: bench-wa lanes|greedy SKEW MIB PASSES [SEED]
  *
  * Overwrites a pool of which 90% is live, with Zipf's distribution of exponent SKEW, and prints its
  * write amplification as JSON. A pass writes the size of the pool. The last third is counted.
@@ -85,7 +85,7 @@ int main(int argc, char **argv)
 	u64 raw, total, seed;
 
 	if (argc < 5)
-		errx(2, "usage: bench-wa streams|greedy SKEW MIB PASSES [SEED]");
+		errx(2, "usage: bench-wa lanes|greedy SKEW MIB PASSES [SEED]");
 	raw = strtoull(argv[3], NULL, 0) * (SZ_1M / PAGE_SIZE);
 	total = strtoull(argv[4], NULL, 0) * raw;
 	seed = argc > 5 ? strtoull(argv[5], NULL, 0) : 1;
