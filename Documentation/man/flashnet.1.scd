@@ -100,7 +100,8 @@ the old file's mode.
 The copy takes over the old file's group and ACL where these decide who may
 read it. If the user may not set them, the mode is narrowed instead.
 
-Only with *--keep-mode* can a copy have more readers. *mv* changes no file's permissions.
+Only with *--keep-mode* can a copy have more readers. *mv* changes no file's
+permissions.
 
 # LOST CONNECTIONS
 

@@ -75,7 +75,8 @@ says that "some of" the bytes read as zeros.
 
 A repair can be interrupted at any point, by a signal or a power cut, and run
 again. The interruption causes no further loss, and the second run lists the
-losses of both. Once a repair has begun to list them, it ignores SIGHUP, SIGINT and SIGTERM.
+losses of both. Once a repair has begun to list them, it ignores SIGHUP, SIGINT
+and SIGTERM.
 
 A block that cannot be read counts as damaged only while the rest of its device
 can be. If a device stops answering, the run ends as if it had been interrupted.

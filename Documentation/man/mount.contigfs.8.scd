@@ -30,8 +30,8 @@ that, a missing member fails the mount at once.
 # WHAT IS NOT A MEMBER
 
 The devices below can show a member's superblock without being that member. A
-search skips them, and
-naming one is an error, here and in *fsck.contigfs*(8) and *contigfs-probe*(8):
+search skips them, and naming one is an error, here and in *fsck.contigfs*(8) and
+*contigfs-probe*(8):
 
 - A leg of an md array, which is one of its disks, whether the array runs or not.
 - A device that another block device is built on, and a path of a multipath device.
