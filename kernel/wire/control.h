@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The codec of the control channel: the messages of flashnet_wire.h in host byte order. The
- * module and libflashnet share it. Decoded strings and tails point into the caller's buffer.
+ * kernel/wire holds the codecs that the module and libflashnet share: this one for the control
+ * channel, and framing.h for iWARP. They only turn structures into bytes and back. They keep no
+ * state, allocate nothing and call no other part of FlashNet, so they build anywhere.
+ *
+ * The structures here are the messages of flashnet_wire.h in host byte order. Decoded strings and
+ * tails point into the caller's buffer.
  *
  * An encoder returns the length of the message, or -EMSGSIZE if it does not fit. A decoder
  * returns 0, or -EPROTO if the message is malformed. Further errors are given below.
@@ -79,7 +83,7 @@ struct control_outcome {
 	u8 results[FLASHNET_MAX_CREDITS];
 };
 
-/* Any request. An operation uses only the fields that the wire header gives it. */
+/* Any request. An operation uses only the fields that flashnet_wire.h lists for it. */
 struct control_request {
 	u16 op;
 	u16 flags;
@@ -150,11 +154,11 @@ int control_decode_request(const void *buf, size_t len, struct control_request *
 
 /* The tail may already lie in place, at CONTROL_BATCH_OFFSET. */
 int control_encode_reply(void *buf, size_t room, const struct control_reply *reply);
-/* Checks a batch whole: it holds @count items, and no name has a slash or is "." or "..". */
+/* Also checks that a batch holds @count items, and that no name has a slash or is "." or "..". */
 int control_decode_reply(const void *buf, size_t len, struct control_reply *reply);
 
 int control_encode_notice(void *buf, size_t room, const struct control_notice *notice);
-/* -ENOMSG if the message is no notice. Of an unknown one, it fills in the op alone. */
+/* Gives -ENOMSG if the message is not a notice. For an unknown notice, fills in only the op. */
 int control_decode_notice(const void *buf, size_t len, struct control_notice *notice);
 
 int control_encode_entry(void *buf, size_t room, const struct control_entry *entry);
@@ -182,7 +186,7 @@ int control_split_path(struct control_string path, char *buf, struct control_pat
 /* The same for a path that starts at an open directory, and so names no export. */
 int control_split_relative_path(struct control_string path, char *buf, struct control_path *parts);
 
-/* The bytes of which a proof is the HMAC. @label is FLASHNET_LABEL_CLIENT or _SERVER. */
+/* Builds the bytes whose HMAC is a proof. @label is FLASHNET_LABEL_CLIENT or _SERVER. */
 void control_challenge(u8 challenge[CONTROL_CHALLENGE_SIZE], const char *label,
 		       const u8 *server_nonce, const u8 *client_nonce);
 

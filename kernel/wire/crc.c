@@ -35,7 +35,7 @@ static const u32 past_block[8][16] = {
 
 u32 iwarp_crc_append_block(u32 crc, u32 block_crc)
 {
-	/* @block_crc already holds what the seed turns into. */
+	/* @block_crc already includes the effect of the seed, so take the seed out of @crc. */
 	crc ^= IWARP_CRC_SEED;
 	return block_crc ^
 	       past_block[0][crc & 15] ^ past_block[1][crc >> 4 & 15] ^

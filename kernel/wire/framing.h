@@ -39,7 +39,7 @@
  * @enhanced: @peer_to_peer, @rtr, @ird and @ord are present; needs revision 2
  * @peer_to_peer: the initiator's first message will be one of @rtr
  * @rtr: IWARP_RTR_*
- * @ird: READs that the sender can have outstanding against it
+ * @ird: READs that the sender can be answering at once
  * @ord: READs that it wants to have outstanding
  * @private_len: the size of @private_data
  * @private_data: the upper layer's; decoding points it into the frame
@@ -172,8 +172,8 @@ size_t iwarp_header_encode(void *header, const struct iwarp_segment *segment);
 size_t iwarp_header_size(const void *prefix);
 
 /*
- * Decodes a header of the non-zero size above. Returns 0, or the Terminate code
- * for what is wrong with it; @segment->payload_len is right either way.
+ * Decodes a header for which iwarp_header_size() is not 0. Returns 0, or the Terminate
+ * code for what is wrong with it; @segment->payload_len is right either way.
  */
 u16 iwarp_header_decode(const void *header, struct iwarp_segment *segment);
 

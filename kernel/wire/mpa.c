@@ -2,7 +2,7 @@
 /* The MPA request and reply frames. */
 #include "framing.h"
 
-#define MPA_KEY_SIZE		16
+#define MPA_MAGIC_SIZE		16
 #define MPA_FLAGS_AT		16
 #define MPA_REVISION_AT		17
 #define MPA_LENGTH_AT		18
@@ -22,7 +22,8 @@
 #define MPA_IRD_SHIFT		16
 #define MPA_DEPTH_MASK		0x3fffU
 
-static const char *mpa_key(bool reply)
+/* The text that opens a frame, which RFC 5044 calls its Key field. */
+static const char *mpa_magic(bool reply)
 {
 	return reply ? "MPA ID Rep Frame" : "MPA ID Req Frame";
 }
@@ -59,7 +60,7 @@ int iwarp_mpa_encode(void *frame, const struct iwarp_mpa *mpa)
 	if (len > IWARP_MPA_MAX_PRIVATE)
 		return -EMSGSIZE;
 
-	memcpy(out, mpa_key(mpa->reply), MPA_KEY_SIZE);
+	memcpy(out, mpa_magic(mpa->reply), MPA_MAGIC_SIZE);
 	out[MPA_FLAGS_AT] = (mpa->markers ? MPA_MARKERS : 0) | (mpa->crc ? MPA_CRC : 0) |
 			    (mpa->reject ? MPA_REJECT : 0) | (mpa->enhanced ? MPA_ENHANCED : 0) |
 			    (mpa->large_fpdus ? MPA_LARGE_FPDUS : 0);
@@ -80,8 +81,8 @@ int iwarp_mpa_decode(const void *frame, size_t len, bool reply, struct iwarp_mpa
 	size_t private_len, extra;
 	u8 flags, revision;
 
-	/* Whoever speaks another protocol is found out by the first wrong byte. */
-	if (memcmp(in, mpa_key(reply), len < MPA_KEY_SIZE ? len : MPA_KEY_SIZE) != 0)
+	/* Refuse a peer that speaks another protocol at its first wrong byte. */
+	if (memcmp(in, mpa_magic(reply), len < MPA_MAGIC_SIZE ? len : MPA_MAGIC_SIZE) != 0)
 		return -EPROTO;
 	if (len < IWARP_MPA_HEADER_SIZE)
 		return (int)(IWARP_MPA_HEADER_SIZE - len);

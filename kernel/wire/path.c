@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What leaves here can only lead down from an export: it is relative, and has no "..". */
+/* Splits a request's path. The parts are relative and have no "..", so they stay in the export. */
 #include "control.h"
 
 static struct control_string next_component(struct control_string *path)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The wire has statuses of its own, since errno values differ between systems. */
+/* Translates statuses. The wire has its own, since errno values differ between systems. */
 #include "control.h"
 
 static const struct {
 	int error;
-	bool specific;	/* says more than its errno, so no errno turns into it */
+	bool specific;	/* a special case of its errno, which maps to another status */
 	const char *text;
 } statuses[] = {
 	[FLASHNET_OK]			= { 0, false, "success" },
