@@ -6,7 +6,7 @@
  * in the flash controller's cache. Every call may sleep. A call that changes
  * anything does so in one transaction of its own, or fails having changed
  * nothing; only calls that take a transaction may be made inside one. Damage
- * gives -EIO or -EUCLEAN; lost.c says how far the core works around it. Calls
+ * gives -EIO or -EUCLEAN; block.c says how far the core works around it. Calls
  * that only overwrite or delete never give -ENOSPC.
  *
  * Callers lock as the VFS does: a directory shared to read it and exclusively
@@ -136,13 +136,16 @@ int contigfs_free_step(struct contigfs_core *fs, u64 ino, bool deleting, u64 *bl
 
 /* orphan.c */
 
-/* Frees an inode without links, after its last use, in as many transactions as it takes. */
-int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
 /*
  * Loads the next of the orphans that were on the list at the open, or gives -ENOENT. One that had
  * links then may have lost them since, and be in use.
  */
 int contigfs_orphan_next(struct contigfs_core *fs, struct contigfs_attr *attr);
+
+/* delete.c */
+
+/* Frees an inode without links, after its last use, in as many transactions as it takes. */
+int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
 /* Finishes them all in one go, but for the damaged. None may be in use. */
 int contigfs_orphans_recover(struct contigfs_core *fs);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reading directories: checking their nodes, finding names, and listing. */
+/* Reading directories: finding names, and listing them. */
 #include "private.h"
 
 u64 contigfs_name_cookie(const struct contigfs_core *fs, const struct contigfs_name *name)
@@ -8,68 +8,6 @@ u64 contigfs_name_cookie(const struct contigfs_core *fs, const struct contigfs_n
 
 	return max_t(u64, contigfs_cookie_base(hash % CONTIGFS_DIR_END_COOKIE),
 		     CONTIGFS_DIR_FIRST_COOKIE);
-}
-
-static bool name_is_valid(const char *name, size_t len)
-{
-	if (!len || (len <= 2 && name[0] == '.' && name[len - 1] == '.'))
-		return false;
-	return !memchr(name, '/', len) && !memchr(name, '\0', len);
-}
-
-static const char *leaf_flaw(const u8 *items, unsigned int bytes)
-{
-	u64 lowest = CONTIGFS_DIR_FIRST_COOKIE;
-
-	for (unsigned int offset = 0; offset < bytes;) {
-		const struct contigfs_disk_dirent *entry = (const void *)items + offset;
-		u64 cookie;
-
-		if (bytes - offset < sizeof(*entry) ||
-		    bytes - offset < contigfs_dirent_size(entry->name_len))
-			return "a directory entry overruns its block";
-		cookie = le64_to_cpu(entry->cookie);
-		if (cookie < lowest || cookie >= CONTIGFS_DIR_END_COOKIE)
-			return "directory entries are out of order";
-		if (!contigfs_ino_is_valid(le64_to_cpu(entry->ino)) ||
-		    !contigfs_type_is_valid(entry->type) ||
-		    !name_is_valid(entry->name, entry->name_len))
-			return "a directory entry is malformed";
-		lowest = cookie + 1;
-		offset += contigfs_dirent_size(entry->name_len);
-	}
-	return NULL;
-}
-
-static const char *index_flaw(const struct contigfs_disk_dir_child *children, unsigned int bytes)
-{
-	if (bytes % sizeof(*children) || children[0].cookie)
-		return "a directory index is malformed";
-
-	for (unsigned int i = 0; i < bytes / sizeof(*children); i++) {
-		u64 block = le64_to_cpu(children[i].block);
-		u64 cookie = le64_to_cpu(children[i].cookie);
-
-		if (!block || block >= CONTIGFS_RANGE_BLOCKS ||
-		    cookie != contigfs_cookie_base(cookie))
-			return "a directory index is malformed";
-		if (cookie >= CONTIGFS_DIR_END_COOKIE ||
-		    (i && cookie <= le64_to_cpu(children[i - 1].cookie)))
-			return "a directory index is out of order";
-	}
-	return NULL;
-}
-
-const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node)
-{
-	unsigned int bytes = le16_to_cpu(node->bytes);
-
-	if ((!bytes && !contigfs_dir_node_is_partial(node)) || bytes > sizeof(node->items) ||
-	    le16_to_cpu(node->level) > CONTIGFS_DIR_MAX_LEVEL)
-		return "a directory block is malformed";
-	if (node->level)
-		return index_flaw((const void *)node->items, bytes);
-	return leaf_flaw(node->items, bytes);
 }
 
 static int tree_damaged(struct contigfs_op *op, const struct contigfs_cursor *cursor)
@@ -208,7 +146,7 @@ int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_nam
 
 	if (name->len > CONTIGFS_NAME_MAX)
 		return -ENAMETOOLONG;
-	if (!name_is_valid(name->bytes, name->len))
+	if (!contigfs_name_is_valid(name->bytes, name->len))
 		return -EINVAL;
 
 	cursor->name = *name;

@@ -101,6 +101,20 @@ struct contigfs_disk_time {
 	__le32 nanoseconds;
 } __packed;
 
+static inline struct timespec64 contigfs_time_decode(const struct contigfs_disk_time *disk)
+{
+	return (struct timespec64){
+		.tv_sec = (s64)le64_to_cpu(disk->seconds),
+		.tv_nsec = le32_to_cpu(disk->nanoseconds),
+	};
+}
+
+static inline void contigfs_time_encode(struct contigfs_disk_time *disk, struct timespec64 time)
+{
+	disk->seconds = cpu_to_le64(time.tv_sec);
+	disk->nanoseconds = cpu_to_le32(time.tv_nsec);
+}
+
 /* The inode is on the orphan list: it has no links, or is being truncated. */
 #define CONTIGFS_STATE_ORPHAN		BIT(0)
 /* Data blocks past the end of the file have still to be freed. */

@@ -1,81 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Inode records: checking, reading and updating them. */
+/* Reading and updating inode records. */
 #include "private.h"
-
-bool contigfs_type_is_valid(u8 type)
-{
-	switch (type << 12) {
-	case S_IFREG:
-	case S_IFDIR:
-	case S_IFLNK:
-	case S_IFCHR:
-	case S_IFBLK:
-	case S_IFIFO:
-	case S_IFSOCK:
-		return true;
-	default:
-		return false;
-	}
-}
-
-static bool time_is_valid(const struct contigfs_disk_time *time)
-{
-	return le32_to_cpu(time->nanoseconds) < NSEC_PER_SEC;
-}
-
-static struct timespec64 time_decode(const struct contigfs_disk_time *disk)
-{
-	return (struct timespec64){
-		.tv_sec = (s64)le64_to_cpu(disk->seconds),
-		.tv_nsec = le32_to_cpu(disk->nanoseconds),
-	};
-}
-
-void contigfs_time_encode(struct contigfs_disk_time *disk, struct timespec64 time)
-{
-	disk->seconds = cpu_to_le64(time.tv_sec);
-	disk->nanoseconds = cpu_to_le32(time.tv_nsec);
-}
-
-static const char *fields_flaw(const struct contigfs_disk_inode *disk)
-{
-	u16 mode = le16_to_cpu(disk->mode);
-	u16 state = le16_to_cpu(disk->state) & ~CONTIGFS_STATE_LOST;
-	u32 nlink = le32_to_cpu(disk->nlink);
-	u64 size = le64_to_cpu(disk->size);
-	bool truncating = state & CONTIGFS_STATE_TRUNCATING;
-
-	if (!contigfs_type_is_valid(contigfs_mode_to_type(mode)))
-		return "its file type is unknown";
-	if (size > CONTIGFS_MAX_FILE_SIZE ||
-	    (S_ISLNK(mode) && (!size || size > CONTIGFS_SYMLINK_MAX)))
-		return "its size is impossible";
-	if (le64_to_cpu(disk->blocks) > CONTIGFS_RANGE_BLOCKS)
-		return "its block count is impossible";
-	if (nlink > CONTIGFS_LINK_MAX || (S_ISDIR(mode) && nlink == 1))
-		return "its link count is impossible";
-	if (state & ~(CONTIGFS_STATE_ORPHAN | CONTIGFS_STATE_TRUNCATING) ||
-	    (truncating && !S_ISREG(mode)) ||
-	    !!(state & CONTIGFS_STATE_ORPHAN) != (!nlink || truncating))
-		return "its state is impossible";
-	if (le32_to_cpu(disk->xattr_bytes) > CONTIGFS_XATTR_MAX_BYTES)
-		return "its xattrs are too long";
-	if (!time_is_valid(&disk->atime) || !time_is_valid(&disk->mtime) ||
-	    !time_is_valid(&disk->ctime) || !time_is_valid(&disk->btime))
-		return "one of its times is impossible";
-	if (S_ISDIR(mode) && (!contigfs_ino_is_valid(le64_to_cpu(disk->parent)) ||
-			      le64_to_cpu(disk->next_dir_block) > CONTIGFS_RANGE_BLOCKS))
-		return "its parent or its next block is impossible";
-	return NULL;
-}
-
-const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk)
-{
-	if (le16_to_cpu(disk->mode) == CONTIGFS_MODE_LOST ||
-	    le16_to_cpu(disk->state) & CONTIGFS_STATE_LOST)
-		return "its record was lost";
-	return fields_flaw(disk);
-}
 
 /* Copies the fields, and returns their flaw. */
 static const char *take_copy(struct contigfs_core *fs, struct contigfs_record *record)
@@ -89,7 +14,7 @@ static const char *take_copy(struct contigfs_core *fs, struct contigfs_record *r
 	record->mode = le16_to_cpu(disk->mode);
 	record->state = le16_to_cpu(disk->state);
 	record->guessed = le64_to_cpu(disk->guessed);
-	flaw = fs->stands_in ? fields_flaw(disk) : contigfs_record_flaw(disk);
+	flaw = fs->stands_in ? contigfs_fields_flaw(disk) : contigfs_record_flaw(disk);
 	spin_unlock(&fs->record_lock);
 	return flaw;
 }
@@ -149,10 +74,10 @@ void contigfs_record_decode(struct contigfs_core *fs, const struct contigfs_reco
 		.blocks = le64_to_cpu(disk->blocks),
 		.change = le64_to_cpu(disk->change),
 		.parent = le64_to_cpu(disk->parent),
-		.atime = time_decode(&disk->atime),
-		.mtime = time_decode(&disk->mtime),
-		.ctime = time_decode(&disk->ctime),
-		.btime = time_decode(&disk->btime),
+		.atime = contigfs_time_decode(&disk->atime),
+		.mtime = contigfs_time_decode(&disk->mtime),
+		.ctime = contigfs_time_decode(&disk->ctime),
+		.btime = contigfs_time_decode(&disk->btime),
 	};
 	spin_unlock(&fs->record_lock);
 }

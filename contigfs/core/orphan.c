@@ -84,7 +84,7 @@ static void link_neighbours(struct contigfs_op *op, const struct contigfs_orphan
 	}
 }
 
-static void leave(struct contigfs_op *op, const struct contigfs_orphan_move *move, u64 ino)
+void contigfs_orphan_leave(struct contigfs_op *op, const struct contigfs_orphan_move *move, u64 ino)
 {
 	lockdep_assert_held(&op->fs->table_lock);
 	link_neighbours(op, move, move->next.ino, move->prev.ino);
@@ -101,7 +101,7 @@ void contigfs_orphan_apply(struct contigfs_op *op, const struct contigfs_record 
 	if (joins)
 		link_neighbours(op, move, record->ino, record->ino);
 	else if (move->direction == CONTIGFS_ORPHAN_LEAVE)
-		leave(op, move, record->ino);
+		contigfs_orphan_leave(op, move, record->ino);
 
 	disk = contigfs_record_lock(op, record);
 	disk->nlink = cpu_to_le32(nlink);
@@ -113,57 +113,6 @@ void contigfs_orphan_apply(struct contigfs_op *op, const struct contigfs_record 
 		disk->orphan_next = cpu_to_le64(joins ? move->next.ino : 0);
 	}
 	contigfs_record_unlock(op);
-}
-
-static int free_blob(struct contigfs_op *op, const struct contigfs_attr *attr,
-		     enum contigfs_kind kind, size_t len)
-{
-	return contigfs_block_free(op, contigfs_range(kind, attr->ino), 0,
-				   contigfs_blob_blocks(kind, attr->mode, len));
-}
-
-static int free_inode(struct contigfs_op *op, const struct contigfs_attr *attr)
-{
-	struct contigfs_orphan_move move;
-	struct contigfs_record record;
-	struct contigfs_slot slot;
-	int err;
-
-	err = contigfs_record_get(op, attr->ino, &record);
-	if (!err)
-		err = contigfs_orphan_prepare(op, &record, false, &move);
-	if (!err)
-		err = contigfs_slot_of(op, &record, &slot);
-	if (!err)
-		err = contigfs_op_begin(op);
-	if (!err && S_ISLNK(attr->mode))
-		err = free_blob(op, attr, CONTIGFS_KIND_SYMLINK, attr->size);
-	if (!err)
-		err = free_blob(op, attr, CONTIGFS_KIND_XATTR,
-				attr->guessed ? CONTIGFS_XATTR_MAX_BYTES : attr->xattr_bytes);
-	if (err)
-		return err;
-
-	leave(op, &move, record.ino);
-	return contigfs_slot_free(op, &slot, &record);
-}
-
-int contigfs_inode_delete(struct contigfs_core *fs, u64 ino)
-{
-	struct contigfs_attr attr;
-	struct contigfs_op op;
-	int err;
-
-	err = contigfs_inode_load(fs, ino, &attr);
-	if (err)
-		return err;
-	if (attr.nlink)
-		return contigfs_damaged(fs, ino, "it has links but no name");
-	err = contigfs_free_data(fs, ino, true);
-	if (err)
-		return err;
-	contigfs_op_init(&op, fs);
-	return contigfs_op_end(&op, free_inode(&op, &attr));
 }
 
 static int take_next(struct contigfs_op *op, struct contigfs_attr *attr)
@@ -196,20 +145,4 @@ int contigfs_orphan_next(struct contigfs_core *fs, struct contigfs_attr *attr)
 
 	contigfs_op_init(&op, fs);
 	return contigfs_op_end(&op, take_next(&op, attr));
-}
-
-int contigfs_orphans_recover(struct contigfs_core *fs)
-{
-	struct contigfs_attr orphan;
-	int err;
-
-	while (!(err = contigfs_orphan_next(fs, &orphan))) {
-		if (orphan.nlink)
-			err = contigfs_truncate_finish(fs, orphan.ino);
-		else
-			err = contigfs_inode_delete(fs, orphan.ino);
-		if (err && ((err != -EIO && err != -EUCLEAN) || flash_error(fs->pool)))
-			return err;
-	}
-	return err == -ENOENT ? 0 : err;
 }

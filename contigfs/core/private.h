@@ -13,6 +13,21 @@
 #include "core.h"
 #include "flash.h"
 
+/* flaws.c */
+
+/* Logs @flaw, and returns -EUCLEAN. @ino is 0 for what belongs to no inode. */
+int contigfs_damaged(const struct contigfs_core *fs, u64 ino, const char *flaw);
+
+bool contigfs_type_is_valid(u8 type);
+bool contigfs_name_is_valid(const char *name, size_t len);
+
+/* Each *_flaw() returns a text that says what is wrong with a structure, or NULL. */
+const char *contigfs_block_flaw(const struct contigfs_core *fs, const struct flash_meta *meta);
+const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node);
+const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk);
+/* As the last, but it accepts a record that was made up in place of a lost one. */
+const char *contigfs_fields_flaw(const struct contigfs_disk_inode *disk);
+
 /* op.c */
 
 /* A rename in the tallest directory holds 34 blocks. */
@@ -40,13 +55,7 @@ int contigfs_op_end(struct contigfs_op *op, int result);
 /* Lets go of all but the first @count blocks. */
 void contigfs_op_keep(struct contigfs_op *op, unsigned int count);
 
-/* Logs, and returns -EUCLEAN. @ino is 0 for what belongs to no inode. */
-int contigfs_damaged(const struct contigfs_core *fs, u64 ino, const char *flaw);
-
-/* Each *_flaw() returns what is wrong with a structure, or NULL. */
-const char *contigfs_block_flaw(const struct contigfs_core *fs, const struct flash_meta *meta);
-
-void contigfs_header_init(const struct contigfs_core *fs, struct flash_meta *meta);
+/* block.c */
 
 /* These two hold the block until the end of @op. A hole gives -ENOENT. */
 int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
@@ -94,13 +103,10 @@ static inline bool contigfs_ino_is_valid(u64 ino)
 	return ino && ino <= CONTIGFS_MAX_INO;
 }
 
-bool contigfs_type_is_valid(u8 type);
-const char *contigfs_record_flaw(const struct contigfs_disk_inode *disk);
 /* -ESTALE if the inode is free. If it is lost, -EIO and a @record->mode of CONTIGFS_MODE_LOST. */
 int contigfs_record_get(struct contigfs_op *op, u64 ino, struct contigfs_record *record);
 void contigfs_record_decode(struct contigfs_core *fs, const struct contigfs_record *record,
 			    struct contigfs_attr *attr);
-void contigfs_time_encode(struct contigfs_disk_time *disk, struct timespec64 time);
 
 /* These bracket every change to a record. */
 struct contigfs_disk_inode *contigfs_record_lock(struct contigfs_op *op,
@@ -119,12 +125,8 @@ void contigfs_record_touch(struct contigfs_op *op, const struct contigfs_record 
 void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_record *dir,
 			       int subdirs, struct timespec64 now);
 
-/* lost.c */
+/* revive.c */
 
-/* As flash_meta_get(), but it makes up the kinds of block that the core can do without. */
-int contigfs_meta_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
-/* As flash_txn_begin(), but -EIO if a block that @op holds a stand-in for has come back. */
-int contigfs_begin_with_stand_ins(struct contigfs_op *op);
 /* Both fill the slot of a lost @record, which is then to be got again. */
 int contigfs_record_recall(struct contigfs_op *op, const struct contigfs_record *record);
 int contigfs_record_guess(struct contigfs_op *op, const struct contigfs_record *record, u8 type,
@@ -186,6 +188,9 @@ int contigfs_orphan_prepare(struct contigfs_op *op, const struct contigfs_record
 /* Moves @record, and in the same step sets its link count and its truncating state. */
 void contigfs_orphan_apply(struct contigfs_op *op, const struct contigfs_record *record,
 			   const struct contigfs_orphan_move *move, u32 nlink, bool truncating);
+/* Only takes @ino off the list, for a caller that is about to free its record. */
+void contigfs_orphan_leave(struct contigfs_op *op, const struct contigfs_orphan_move *move,
+			   u64 ino);
 
 static inline bool contigfs_record_is_truncating(const struct contigfs_record *record)
 {
@@ -232,7 +237,6 @@ static inline bool contigfs_dir_node_is_partial(const struct contigfs_disk_dir_n
 }
 
 u64 contigfs_name_cookie(const struct contigfs_core *fs, const struct contigfs_name *name);
-const char *contigfs_dir_node_flaw(const struct contigfs_disk_dir_node *node);
 /* Succeeds whether or not the name is there. */
 int contigfs_dir_find(struct contigfs_op *op, u64 dir, const struct contigfs_name *name,
 		      struct contigfs_cursor *cursor);

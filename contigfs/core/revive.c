@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Going on without a metadata block that is lost.
+ * Reviving the record of an inode whose block of the table is lost.
  *
- * A stand-in takes its place in the cache: a partial leaf for a directory's
- * node, lost slots for a block of inodes, and zeros for the bitmap. A lost slot
- * is revived when its inode is needed, from what the VFS remembers or else from
- * the entry that leads to it. None of this is written until something changes
- * the block, so it works on a read-only pool too, and a block that comes back
- * before then has lost nothing.
+ * The stand-in for such a block marks all its slots as lost. When one of those inodes is needed, a
+ * record is made up for it: from what the VFS still has in memory, or else from the directory entry
+ * that leads to it. Like the stand-in, the record stays in memory until something changes the
+ * block.
  */
 #include "private.h"
 
@@ -21,59 +19,6 @@ struct revival {
 	struct list_head link;
 	struct flash_meta *meta;
 };
-
-static void stand_in(void *context, struct flash_meta *meta)
-{
-	struct contigfs_disk_inode_block *block = meta->data;
-	struct contigfs_disk_dir_node *node = meta->data;
-
-	contigfs_header_init(context, meta);
-	if (meta->range == TABLE_RANGE) {
-		for (u32 i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++)
-			block->inodes[i].mode = cpu_to_le16(CONTIGFS_MODE_LOST);
-	} else if (meta->range != BITMAP_RANGE) {
-		node->flags = cpu_to_le32(CONTIGFS_DIR_PARTIAL);
-	}
-}
-
-static int get_or_stand_in(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta)
-{
-	bool dispensable = range == TABLE_RANGE || range == BITMAP_RANGE ||
-			   FIELD_GET(CONTIGFS_RANGE_KIND, range) == CONTIGFS_KIND_DIR;
-
-	return flash_meta_get_or(fs->pool, range, block,
-				 fs->stands_in && dispensable ? stand_in : NULL, fs, meta);
-}
-
-int contigfs_meta_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta)
-{
-	int err = get_or_stand_in(op->fs, range, block, meta);
-
-	if (err || likely(!READ_ONCE((*meta)->made_up)) || op->begun)
-		return err;
-	op->has_stand_ins = true;
-	if (!flash_meta_recheck(*meta, op->nested ? FLASH_RECHECK_NOW | FLASH_RECHECK_IN_TXN : 0))
-		return 0;
-	flash_meta_put(*meta);
-	return get_or_stand_in(op->fs, range, block, meta);
-}
-
-int contigfs_begin_with_stand_ins(struct contigfs_op *op)
-{
-	int err;
-
-	for (unsigned int i = 0; i < op->held_count; i++)
-		if (READ_ONCE(op->held[i]->made_up))
-			flash_meta_recheck(op->held[i], FLASH_RECHECK_NOW);
-	err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks);
-	for (unsigned int i = 0; !err && i < op->held_count; i++) {
-		if (op->held[i]->withdrawn) {
-			flash_txn_end(&op->txn);
-			err = -EIO;
-		}
-	}
-	return err;
-}
 
 static int measure_dir(struct flash_pool *pool, u64 ino, struct contigfs_disk_inode *disk)
 {
