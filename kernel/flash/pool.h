@@ -6,7 +6,7 @@
 #ifndef FLASHNET_FLASH_POOL_H
 #define FLASHNET_FLASH_POOL_H
 
-#include "log.h"
+#include "log/log.h"
 
 #define FLASH_SCRATCH_PAGES	FLASH_MAX_MEMBERS
 #define FLASH_GC_SEGMENTS	4	/* kept free for GC to move blocks into */

@@ -13,15 +13,16 @@ build_without() {
 	local file=${1%:*} line=${1#*:} objects=build/obj/plain
 
 	sed -E "${line}s/REQ_FUA/0/; ${line}s/flash_flush\(pool, .*\);/0;/" "$file" |
-		cc -std=gnu11 -O1 -D_GNU_SOURCE -DPLATFORM_RUNTIME -Ikernel/{include,flash} \
-			-Iuser/platform -o "$BATS_TEST_TMPDIR/mutant" -x c - -x none \
+		cc -std=gnu11 -O1 -D_GNU_SOURCE -DPLATFORM_RUNTIME -Ikernel/include -Iuser/platform \
+			-iquote "${file%/*}" -o "$BATS_TEST_TMPDIR/mutant" -x c - -x none \
 			"$objects"/flash-sim-fast/tests/sim/*.o "$objects"/{sim,core}.a -lisal
 }
 
 @test "the simulator fails if any one flush is removed" {
 	local sites site
 
-	mapfile -t sites < <(grep -nE '= .*flash_flush\(|REQ_FUA' kernel/flash/*.c | cut -d: -f1,2)
+	mapfile -t sites < <(grep -rnE --include='*.c' '= .*flash_flush\(|REQ_FUA' kernel/flash |
+		cut -d: -f1,2)
 	((${#sites[@]} == 6))
 	for site in "${sites[@]}"; do
 		build_without "$site"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Compacting the segments of map nodes. To move a node is to dirty it before a checkpoint. */
-#include "pool.h"
+#include "../pool.h"
 
 static bool is_wasteful(const struct flash_pool *pool)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checksums, block headers, and what is said when they are wrong. */
-#include "pool.h"
+#include "../pool.h"
 
 #define CRC_START	offsetofend(struct flash_disk_header, crc)
 

@@ -3,7 +3,7 @@
  * Damage to the map. A change that meets a damaged leaf gives it up for an empty, partial one.
  * Upper nodes are never given up, since fsck can rebuild them from the leaves.
  */
-#include "pool.h"
+#include "../pool.h"
 
 /* Damage is taken for final only while the rest of the device reads well. */
 static bool member_is_well(struct flash_pool *pool, u64 address, struct page *page)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Writing the dirty nodes for a checkpoint, children before their parents. */
-#include "pool.h"
+#include "../pool.h"
 
 /* A logical address that leads to @node for as long as it stays clean, since its share can only widen. */
 static struct flash_logical node_name(const struct flash_node *node)

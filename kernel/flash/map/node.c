@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The cache of map nodes: making, reading and evicting them. */
-#include "pool.h"
+#include "../pool.h"
 
 struct flash_node *flash_node_alloc(u32 level)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Choosing the segment to empty. The search takes no lock, so what it finds is checked again. */
-#include "pool.h"
+#include "../pool.h"
 
 #define SEARCH_SEGMENTS	8192	/* looked at for one victim, if any of them will do */
 #define MAX_FAILURES	2	/* then the map's upper levels are damaged, and fsck must help */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Handing out addresses. A lane appends to a few heads in turn, to keep several members busy. */
-#include "pool.h"
+#include "../pool.h"
 
 #define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
 

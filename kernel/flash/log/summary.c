@@ -3,7 +3,7 @@
  * Summaries tell GC whose a block is. Checkpoints write them in place, and a replay notes again
  * what was lost or torn. So a block that fails its checksum is still used: the map has the last word.
  */
-#include "pool.h"
+#include "../pool.h"
 
 struct cached_summary {
 	struct hlist_node hash;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Moving a segment's live blocks elsewhere. They keep their checksums, right or wrong. */
-#include "pool.h"
+#include "../pool.h"
 
 #define MAX_CREDIT	(2 * FLASH_WRITE_BLOCKS)
 

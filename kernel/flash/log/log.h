@@ -3,7 +3,7 @@
 #ifndef FLASHNET_FLASH_LOG_H
 #define FLASHNET_FLASH_LOG_H
 
-#include "map.h"
+#include "../map/map.h"
 
 #define FLASH_HEAT_CLASSES	7
 

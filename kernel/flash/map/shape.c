@@ -3,7 +3,7 @@
  * Growing and pruning the tree. Nodes are freed when they are empty, and never merged. Dirty
  * nodes cannot be evicted and txn_lock keeps other changes out, so map.lock is taken step by step.
  */
-#include "pool.h"
+#include "../pool.h"
 
 static void add_dirty(struct flash_map *map, struct flash_node *node)
 {

@@ -3,7 +3,7 @@
 #ifndef FLASHNET_FLASH_MAP_H
 #define FLASHNET_FLASH_MAP_H
 
-#include "format.h"
+#include "../format.h"
 
 struct flash_logical {
 	u64 range;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding a member that is an old copy of itself, before anything is written. */
-#include "pool.h"
+#include "../pool.h"
 
 /* One wrong block is damage. This many, being the last that a member got, are writes it missed. */
 #define MISSED_BLOCKS	2

@@ -6,7 +6,7 @@
  * A closed segment only loses blocks. So a walk over the whole map meets all that it has in the
  * end, however the map changes meanwhile, and whatever it counts beyond those is garbage.
  */
-#include "pool.h"
+#include "../pool.h"
 
 #define RUN_BLOCKS	32
 #define NOT_COUNTED	U16_MAX

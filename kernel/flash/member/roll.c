@@ -4,7 +4,7 @@
  * starts only once the one before is durable everywhere, so a power cut leaves no member more than
  * one behind. A call takes two rounds, and so marks every earlier copy of a member as old.
  */
-#include "pool.h"
+#include "../pool.h"
 
 /* Commits in quick succession share a call, so that they seldom pay for one. */
 #define CALL_INTERVAL_MS	100

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Visiting the whole map while it may be changing. What cannot be read is stepped over. */
-#include "pool.h"
+#include "../pool.h"
 
 #define RUN_BLOCKS	32
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A segment's life after it is opened: counting its live blocks, and making it free again. */
-#include "pool.h"
+#include "../pool.h"
 
 static void make_free(struct flash_pool *pool, struct flash_segment *segment)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Superblocks: two on each member, written in turn. */
-#include "pool.h"
+#include "../pool.h"
 
 u64 flash_super_address(unsigned int member, u64 generation)
 {

@@ -7,7 +7,7 @@
  * wipefs erases magic numbers only, and does not know ours. So the foreign structures are
  * recognized with or without theirs.
  */
-#include "pool.h"
+#include "../pool.h"
 
 #define MD_MAGIC		0xa92b4efcU
 #define MD_VERSION_AT		4

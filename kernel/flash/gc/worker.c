@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Garbage collection: when it runs, and for how long. */
-#include "pool.h"
+#include "../pool.h"
 
 #define WEAR_EVERY		8	/* victims, at most one of which is chosen for its wear */
 #define RETRY_DELAY		(600 * HZ)
