@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The three changes to the map, with their accounting. Transactions and replay both use these. */
-#include "pool.h"
+#include "commit.h"
+#include "log/log.h"
+#include "map/map.h"
+#include "meta.h"
 
 #define RUN_BLOCKS	32
 
@@ -34,10 +37,9 @@ int flash_change_set(struct flash_pool *pool, struct flash_logical logical, stru
 	if (err)
 		return err;
 	flash_change_replace(pool, logical, old, entry);
-	if (!pool->log.running)
-		flash_roll_note_replayed(pool, logical, entry);
-	else if (!old.word)
-		atomic64_inc(&pool->taken);	/* a metadata block in a gap, which nobody claimed */
+	/* A metadata block in a gap, which nobody has claimed. Recovery sets the total later. */
+	if (pool->log.running && !old.word)
+		atomic64_inc(&pool->taken);
 	return 0;
 }
 

@@ -15,22 +15,6 @@ struct recount_walk {
 	struct flash_recount *recount;
 };
 
-void flash_report(flash_report_fn *report, void *context, struct flash_problem *problem,
-		  const char *format, ...)
-{
-	struct flash_message message;
-	va_list args;
-
-	if (!report)
-		return;
-	va_start(args, format);
-	vsnprintf(message.text, sizeof(message.text), format, args);
-	va_end(args);
-	problem->text = message.text;
-	report(context, problem);
-	problem->text = NULL;
-}
-
 static int check_node(struct flash_walk *walk, const struct flash_place *place)
 {
 	struct node_check *check = container_of(walk, struct node_check, walk);

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checkpoints: the map and the segment table go to flash, and the journal starts afresh. */
-#include "pool.h"
+#include "commit.h"
+#include "drive/drive.h"
+#include "log/log.h"
+#include "map/map.h"
+#include "member/member.h"
 
 /* The ring holds the journal of both checkpoints, and two commits can follow a look at this. */
 static u32 journal_limit(const struct flash_limits *limits)
@@ -57,7 +61,7 @@ int flash_checkpoint(struct flash_pool *pool, u32 super_flags)
 	WRITE_ONCE(pool->unflushed, 0);
 	pool->journal.older_start = pool->journal.start;
 	WRITE_ONCE(pool->journal.start, pool->journal.head);
-	pool->journal.unsealed = false;
+	pool->journal.unvouched = false;
 	flash_segments_checkpointed(pool);
 	flash_count(pool, FLASH_COUNT_CHECKPOINTS, 1);
 	return 0;

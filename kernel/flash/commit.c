@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Group commit. One task does it for all, while the next commit gathers transactions. */
-#include "pool.h"
+#include "commit.h"
+#include "drive/drive.h"
+#include "log/log.h"
+#include "map/map.h"
+#include "member/member.h"
+#include "meta.h"
 
 #define DEFAULT_INTERVAL_MS	5000
 
@@ -64,7 +69,7 @@ static int commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 
 	lockdep_assert_held(&pool->commit_lock);
 	pool->checkpoint_owed = false;
-	flash_gc_compact_nodes(pool);
+	flash_map_compact(pool);
 	mutex_lock(&pool->txn_lock);
 	err = close_commit(pool, &commit) ?: write_commit(pool, &commit);
 	err = err ?: flash_checkpoint(pool, super_flags);
@@ -118,7 +123,7 @@ static void commit_requested(struct flash_pool *pool)
 		return;
 	if (xchg(&pool->checkpoint_wanted, 0) || flash_checkpoint_is_due(pool))
 		pool->checkpoint_owed = true;
-	else if (pool->journal.unsealed)
+	else if (pool->journal.unvouched)
 		flash_commit_soon(pool);
 }
 
@@ -166,13 +171,13 @@ u64 flash_commit_request(struct flash_pool *pool)
  * Damage to the journal's last commit would pass for a torn tail, and be rolled back in silence.
  * So once the pool has come to rest, an empty commit follows it.
  */
-void flash_commit_seal(struct flash_pool *pool)
+void flash_commit_vouch(struct flash_pool *pool)
 {
 	LIST_HEAD(blocks);
 	int err = 0;
 
 	mutex_lock(&pool->commit_lock);
-	if (pool->journal.unsealed && !pool->checkpoint_owed && !flash_error(pool))
+	if (pool->journal.unvouched && !pool->checkpoint_owed && !flash_error(pool))
 		err = flash_journal_write(pool, &blocks, 0);
 	mutex_unlock(&pool->commit_lock);
 	flash_journal_free(&blocks);
@@ -189,7 +194,7 @@ static void commit_timer(struct work_struct *work)
 	if (!flash_is_durable(pool, FLASH_COMMIT_ALL) || READ_ONCE(pool->log.emptied_count))
 		flash_commit_request(pool);
 	else
-		flash_commit_seal(pool);
+		flash_commit_vouch(pool);
 }
 
 void flash_commit_soon(struct flash_pool *pool)

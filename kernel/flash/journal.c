@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Collecting the running commit's records, and writing them to the ring. */
-#include "pool.h"
+#include "commit.h"
+#include "drive/drive.h"
 
 struct journal_block {
 	struct list_head link;
@@ -94,7 +95,7 @@ int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 c
 	}
 	err = flash_io_wait(&io);
 	WRITE_ONCE(journal->head, end);
-	journal->unsealed = count;
+	journal->unvouched = count;
 	return err;
 }
 

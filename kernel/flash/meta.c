@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The cache of users' metadata blocks. */
-#include "pool.h"
+#include "map/map.h"
+#include "meta.h"
 
 /* Reading a bad sector can take a device seconds, so mere readers of a stand-in seldom try. */
 #define RECHECK_INTERVAL	HZ
@@ -253,40 +254,18 @@ void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta)
 	spin_unlock(&cache->lock);
 }
 
-/* The map says FLASH_RESERVED until the commit has written the block. */
-int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_meta **meta)
+/* Caches a block of zeros in place of whatever was cached, and returns it held. */
+struct flash_meta *flash_meta_insert(struct flash_pool *pool, u64 range, u64 block)
 {
-	struct flash_logical logical = { range, block };
-	struct flash_cached_meta *cached, *stale;
-	struct flash_pool *pool = txn->pool;
-	struct flash_entry old;
-	int err = -EINVAL;
+	struct flash_cached_meta *cached = meta_alloc(pool, range, block), *stale;
 
-	if (range < FLASH_RANGE_LIMIT && block < FLASH_RANGE_BLOCKS)
-		err = flash_map_prepare(pool, logical, &old);
-	if (err) {
-		flash_fail(pool, err, "cannot add a metadata block to the map");
-		return err;
-	}
-	if (old.word)
-		return -EEXIST;
-	if (txn->claimed)
-		txn->claimed--;
-	else if (flash_claim(pool, 1))
-		return -ENOSPC;
-
-	cached = meta_alloc(pool, range, block);
 	spin_lock(&pool->meta.lock);
 	stale = find(&pool->meta, range, block);
 	if (stale)
 		detach(&pool->meta, stale);
 	hash_in(&pool->meta, cached);
 	spin_unlock(&pool->meta.lock);
-
-	flash_change_replace(pool, logical, old, flash_entry_make(FLASH_RESERVED, 0, 0, 0));
-	flash_meta_dirty(txn, &cached->meta);
-	*meta = &cached->meta;
-	return 0;
+	return &cached->meta;
 }
 
 /* These blocks have been trimmed. */

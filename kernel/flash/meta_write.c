@@ -1,6 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A commit's first step: writing users' dirty metadata blocks, and mapping them. */
-#include "pool.h"
+#include "commit.h"
+#include "drive/drive.h"
+#include "log/log.h"
+#include "map/map.h"
+#include "meta.h"
+
+/* The map says FLASH_RESERVED until the commit has written the block. */
+int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_meta **meta)
+{
+	struct flash_logical logical = { range, block };
+	struct flash_pool *pool = txn->pool;
+	struct flash_entry old;
+	int err = -EINVAL;
+
+	if (range < FLASH_RANGE_LIMIT && block < FLASH_RANGE_BLOCKS)
+		err = flash_map_prepare(pool, logical, &old);
+	if (err) {
+		flash_fail(pool, err, "cannot add a metadata block to the map");
+		return err;
+	}
+	if (old.word)
+		return -EEXIST;
+	if (txn->claimed)
+		txn->claimed--;
+	else if (flash_claim(pool, 1))
+		return -ENOSPC;
+
+	*meta = flash_meta_insert(pool, range, block);
+	flash_change_replace(pool, logical, old, flash_entry_make(FLASH_RESERVED, 0, 0, 0));
+	flash_meta_dirty(txn, *meta);
+	return 0;
+}
 
 static int map_block(struct flash_pool *pool, const struct flash_cached_meta *cached)
 {
@@ -39,7 +70,7 @@ int flash_meta_write(struct flash_pool *pool)
 		err = map_block(pool, cached);
 		if (err)
 			return err;
-		flash_log_release(pool, cached->address);
+		flash_log_put(pool, cached->address);
 	}
 	flash_count(pool, FLASH_COUNT_META_WRITTEN, pool->meta.dirty_count);
 	flash_meta_clean_all(pool);

@@ -46,7 +46,7 @@ void flash_pool_settle(struct flash_pool *pool)
 {
 	mutex_lock(&pool->txn_lock);
 	atomic64_set(&pool->taken, (s64)(pool->used + pool->node_charge));
-	flash_space_charge_nodes(pool);
+	flash_map_charge_nodes(pool);
 	mutex_unlock(&pool->txn_lock);
 	flash_segments_start(pool);
 }
@@ -58,7 +58,7 @@ static int recover(struct flash_pool *pool, struct flash_message *why)
 
 	mutex_lock(&pool->txn_lock);
 	err = flash_table_read(pool, why) ?: clean ? 0 : flash_replay(pool, why);
-	err = err ?: flash_roll_check_replay(pool, why);
+	err = err ?: flash_evidence_check(pool, why);
 	mutex_unlock(&pool->txn_lock);
 
 	if (err == -EUCLEAN)

@@ -7,7 +7,10 @@
  * A cgroup's limits can hold a read back for any length of time, so nothing waits for it. Its
  * segment may be reused meanwhile, which is one more obstacle.
  */
-#include "pool.h"
+#include "drive/drive.h"
+#include "map/map.h"
+#include "member/member.h"
+#include "meta.h"
 
 #define LOOKUP_BLOCKS	16
 #define POLL_NS		(200 * NSEC_PER_USEC)	/* by the submitter; then a worker takes over */
@@ -314,6 +317,27 @@ int flash_read_shared(struct flash_pool *pool, struct flash_logical logical, str
 	if (!is_intact(block))
 		zero_block(pool, logical, block);
 	return block->error;
+}
+
+bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block)
+{
+	struct flash_logical logical = { range, block };
+	struct flash_read_block read = {};
+	struct flash_entry entry;
+	u64 address;
+	bool lost;
+
+	if (flash_map_get_for_write(pool, logical, &entry) < 0)
+		return false;
+	address = flash_entry_address(entry);
+	if (!address)
+		return flash_entry_state(entry) == FLASH_LOST;
+
+	read.page = alloc_page(FLASH_GFP_TXN);
+	lost = flash_member_is_well(pool, address, read.page) && flash_read_shared(pool, logical, &read) &&
+	       read.address == address && flash_member_is_well(pool, address, read.page);
+	__free_page(read.page);
+	return lost;
 }
 
 struct awaited_read {

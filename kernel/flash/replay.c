@@ -82,6 +82,19 @@ int flash_journal_survey(struct flash_pool *pool, struct flash_journal_survey *s
 		    pool->journal.start + pool->limits.journal_blocks, note_block);
 }
 
+static int apply_set(struct flash_pool *pool, struct flash_logical logical,
+		     struct flash_entry entry)
+{
+	int err;
+
+	if (!flash_entry_is_valid(pool, entry))
+		return -EUCLEAN;
+	err = flash_change_set(pool, logical, entry);
+	if (!err)
+		flash_evidence_note(pool, logical, entry);
+	return err;
+}
+
 static int apply_record(struct flash_pool *pool, const struct flash_disk_record *record)
 {
 	struct flash_logical logical = { le64_to_cpu(record->range), le64_to_cpu(record->block) };
@@ -93,7 +106,7 @@ static int apply_record(struct flash_pool *pool, const struct flash_disk_record 
 	if (logical.range >= FLASH_RANGE_LIMIT || logical.block >= FLASH_RANGE_BLOCKS)
 		return -EUCLEAN;
 	if (type == FLASH_RECORD_SET)
-		return flash_entry_is_valid(pool, entry) ? flash_change_set(pool, logical, entry) : -EUCLEAN;
+		return apply_set(pool, logical, entry);
 	if (end > FLASH_RANGE_BLOCKS)
 		return -EUCLEAN;
 	if (type == FLASH_RECORD_TRIM) {

@@ -2,20 +2,6 @@
 /* An open pool's states: read-only, writable, frozen, failed. */
 #include "pool.h"
 
-int flash_error(const struct flash_pool *pool)
-{
-	return READ_ONCE(pool->error);
-}
-
-void flash_fail(struct flash_pool *pool, int error, const char *reason)
-{
-	if (cmpxchg(&pool->error, 0, error ?: -EIO))
-		return;
-	pr_err("%s: %s (error %d); the pool is now read-only\n", pool->members[0].name, reason, error);
-	wake_up_all(&pool->commit_wait);
-	wake_up_all(&pool->space_wait);
-}
-
 static unsigned long lagging_members(const struct flash_pool *pool)
 {
 	unsigned long members = 0;
@@ -138,7 +124,7 @@ int flash_freeze(struct flash_pool *pool)
 	WRITE_ONCE(pool->frozen, true);
 	flash_commit(pool, FLASH_COMMIT_ALL);
 	flash_commit_quiesce(pool);
-	flash_commit_seal(pool);
+	flash_commit_vouch(pool);
 	err = flash_error(pool) ? -EIO : 0;
 	if (err)
 		flash_thaw(pool);

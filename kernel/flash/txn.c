@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Transactions. One is open at a time, so a commit that takes the lock sees only whole ones. */
-#include "pool.h"
+#include "commit.h"
 
 /* Whether the running commit may take no more. The limits bound memory and the time to recover. */
 bool flash_txn_is_full(const struct flash_pool *pool)
@@ -38,31 +38,6 @@ int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn)
 		.sequence = pool->running,
 		.nofs = memalloc_nofs_save(),
 	};
-	return 0;
-}
-
-int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks)
-{
-	int err;
-
-	if (READ_ONCE(pool->readonly) || flash_error(pool))
-		return -EROFS;
-	err = flash_claim(pool, new_blocks);
-	if (err)
-		return err;
-
-	/* Those who queued for the lock passed the floor together, so each looks at it again. */
-	do {
-		err = flash_space_wait(pool, 0) ?: flash_txn_enter(pool, txn);
-		if (err) {
-			flash_unclaim(pool, new_blocks);
-			return err;
-		}
-		err = flash_space_wait(pool, FLASH_NOWAIT);
-		if (err)
-			flash_txn_end(txn);
-	} while (err);
-	txn->claimed = new_blocks;
 	return 0;
 }
 

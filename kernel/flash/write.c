@@ -41,7 +41,7 @@ static long choose_lanes(struct flash_pool *pool, struct flash_write *write)
 
 static int place_lane(struct flash_pool *pool, struct flash_write *write, unsigned int lane)
 {
-	u32 wanted = 0, granted = 0;
+	u32 wanted = 0, allocated = 0;
 	u64 address = 0;
 
 	for (u32 i = 0; i < write->count; i++)
@@ -50,15 +50,15 @@ static int place_lane(struct flash_pool *pool, struct flash_write *write, unsign
 	for (struct flash_write_block *block = write->blocks; wanted; block++) {
 		if (block->lane != lane)
 			continue;
-		while (!granted) {
-			int err = flash_space_wait(pool, 0);
+		while (!allocated) {
+			int err = flash_admission_wait(pool, 0);
 
 			if (err)
 				return err;
-			granted = flash_log_allocate(pool, lane, FLASH_RANK_USER, wanted, &address);
+			allocated = flash_log_allocate(pool, lane, FLASH_RANK_USER, wanted, &address);
 		}
 		block->address = address++;
-		granted--;
+		allocated--;
 		wanted--;
 	}
 	return 0;
@@ -72,7 +72,7 @@ static int place(struct flash_pool *pool, struct flash_write *write, unsigned lo
 
 	mutex_lock(&pool->admission_lock);
 	atomic_add(promise(write), &pool->promised);
-	flash_space_pace(pool, write->count);
+	flash_admission_pace(pool, write->count);
 	for_each_set_bit(lane, &lanes, FLASH_LANES)
 		err = err ?: place_lane(pool, write, lane);
 	mutex_unlock(&pool->admission_lock);
@@ -131,7 +131,7 @@ static void finish(struct flash_write *write)
 
 	for (u32 i = 0; i < write->count; i++)
 		if (write->blocks[i].address)
-			flash_log_release(pool, write->blocks[i].address);
+			flash_log_put(pool, write->blocks[i].address);
 	flash_count(pool, FLASH_COUNT_USER_WRITTEN, mapped);
 	flash_unclaim(pool, write->claimed);
 	atomic_sub(promise(write), &pool->promised);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Checksums, block headers, and what is said when they are wrong. */
-#include "../pool.h"
+#include "base.h"
 
 #define CRC_START	offsetofend(struct flash_disk_header, crc)
 
@@ -38,28 +38,4 @@ bool flash_block_is_valid(const struct flash_pool *pool, const void *block,
 	       le64_to_cpu(header->address) == address &&
 	       !memcmp(header->uuid, pool->uuid, FLASH_UUID_SIZE) &&
 	       le32_to_cpu(header->crc) == flash_block_crc(block);
-}
-
-/* Logs what is wrong with a user's block. Only the member of @address is used. */
-void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical, const char *what)
-{
-	char name[48];
-
-	if (pool->options.name_range)
-		pool->options.name_range(pool->options.context, logical.range, name, sizeof(name));
-	else
-		snprintf(name, sizeof(name), "range %llx", logical.range);
-	pr_err_ratelimited("%s: %s, block %llu: %s\n", flash_member_at(pool, address)->name, name,
-			   logical.block, what);
-}
-
-/* Returns @error. */
-int flash_say(struct flash_message *why, int error, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(why->text, sizeof(why->text), format, args);
-	va_end(args);
-	return error;
 }

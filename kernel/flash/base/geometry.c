@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What follows from a pool's sizes: where things lie, and how much is held in reserve. */
-#include "../pool.h"
+#include "base.h"
 
 #define MAX_COMMIT_BLOCKS	256
 #define MAX_DIRTY_METAS		1024U

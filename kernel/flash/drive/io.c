@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turning blocks into bios, and waiting for them. */
-#include "../pool.h"
+#include "drive.h"
 
 #define READ_ATTEMPTS	3
 

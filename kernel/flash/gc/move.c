@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Moving a segment's live blocks elsewhere. They keep their checksums, right or wrong. */
-#include "../pool.h"
+#include "../commit.h"
+#include "../drive/drive.h"
+#include "../log/log.h"
+#include "../map/map.h"
+#include "gc.h"
 
 #define MAX_CREDIT	(2 * FLASH_WRITE_BLOCKS)
 
@@ -169,7 +173,7 @@ static int move_batch(struct flash_pool *pool, const struct flash_segment *victi
 	err = write_live(pool, count) ?: remap(pool, count);
 	for (int i = 0; i < count; i++)
 		if (pool->gc.moves[i].target)
-			flash_log_release(pool, pool->gc.moves[i].target);
+			flash_log_put(pool, pool->gc.moves[i].target);
 	if (err)
 		return err;
 

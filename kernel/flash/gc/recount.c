@@ -6,7 +6,10 @@
  * A closed segment only loses blocks. So a walk over the whole map meets all that it has in the
  * end, however the map changes meanwhile, and whatever it counts beyond those is garbage.
  */
-#include "../pool.h"
+#include "../commit.h"
+#include "../log/log.h"
+#include "../map/map.h"
+#include "gc.h"
 
 #define RUN_BLOCKS	32
 #define NOT_COUNTED	U16_MAX
@@ -44,7 +47,7 @@ int flash_gc_give_up(struct flash_pool *pool, struct flash_logical logical, bool
 	struct flash_txn txn;
 	int err;
 
-	if (!insist && READ_ONCE(pool->log.free) > flash_space_floor(pool, FLASH_RANK_USER))
+	if (!insist && READ_ONCE(pool->log.free) > flash_log_floor(pool, FLASH_RANK_USER))
 		return -EIO;
 	err = flash_txn_enter(pool, &txn);
 	if (err)

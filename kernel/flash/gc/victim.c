@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Choosing the segment to empty. The search takes no lock, so what it finds is checked again. */
-#include "../pool.h"
+#include "../log/log.h"
+#include "gc.h"
 
 #define SEARCH_SEGMENTS	8192	/* looked at for one victim, if any of them will do */
-#define MAX_FAILURES	2	/* then the map's upper levels are damaged, and fsck must help */
 
 typedef u64 score_fn(const struct flash_pool *pool, const struct flash_segment *segment);
 
@@ -19,7 +19,7 @@ static u64 space_score(const struct flash_pool *pool, const struct flash_segment
 	if (READ_ONCE(segment->failures) && time_before(jiffies, pool->gc.retry_after))
 		return 1;
 	if (pool->options.flags & FLASH_OPEN_ONE_LANE ||
-	    READ_ONCE(pool->log.free) <= flash_space_floor(pool, FLASH_RANK_GC) + 1)
+	    READ_ONCE(pool->log.free) <= flash_log_floor(pool, FLASH_RANK_GC) + 1)
 		return 1 + size - live;
 
 	gain = min(((size - live) << 14) / live, 1U << 20);
@@ -53,7 +53,7 @@ static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
 		}
 		segment = &pool->members[member].segments[index];
 		if (!flash_segment_is_closed(segment) || READ_ONCE(segment->nodes) ||
-		    READ_ONCE(segment->failures) >= MAX_FAILURES)
+		    READ_ONCE(segment->failures) >= FLASH_SEGMENT_FAILURES)
 			continue;
 		value = score(pool, segment);
 		if (value > best_score) {
@@ -106,19 +106,4 @@ struct flash_segment *flash_victim_for_wear(struct flash_pool *pool)
 		return segment;
 	flash_segment_put(pool, segment);
 	return NULL;
-}
-
-struct flash_segment *flash_victim_of_nodes(struct flash_pool *pool)
-{
-	struct flash_segment *segment, *best = NULL;
-
-	spin_lock(&pool->log.lock);
-	list_for_each_entry(segment, &pool->log.of_nodes, link)
-		if (flash_segment_is_closed(segment) && READ_ONCE(segment->failures) < MAX_FAILURES &&
-		    (!best || READ_ONCE(segment->live) < READ_ONCE(best->live)))
-			best = segment;
-	if (best)
-		atomic_inc(&best->holds);
-	spin_unlock(&pool->log.lock);
-	return best;
 }

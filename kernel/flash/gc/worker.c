@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Garbage collection: when it runs, and for how long. */
-#include "../pool.h"
+#include "../commit.h"
+#include "../log/log.h"
+#include "gc.h"
 
 #define WEAR_EVERY		8	/* victims, at most one of which is chosen for its wear */
 #define RETRY_DELAY		(600 * HZ)
@@ -9,7 +11,7 @@
 /* Counting those that only wait for a commit or a discard. */
 static s64 shortfall(struct flash_pool *pool)
 {
-	return (s64)flash_space_floor(pool, FLASH_RANK_USER) + pool->limits.gc_band -
+	return (s64)flash_log_floor(pool, FLASH_RANK_USER) + pool->limits.gc_band -
 	       READ_ONCE(pool->log.free) - READ_ONCE(pool->log.coming);
 }
 
@@ -18,7 +20,7 @@ static bool writers_are_slowed(struct flash_pool *pool)
 	u32 ready = READ_ONCE(pool->log.free) + READ_ONCE(pool->log.coming) -
 		    READ_ONCE(pool->log.emptied_count);
 
-	return ready <= flash_space_floor(pool, FLASH_RANK_USER) + pool->limits.gc_band / 2;
+	return ready <= flash_log_floor(pool, FLASH_RANK_USER) + pool->limits.gc_band / 2;
 }
 
 static void collect(struct flash_pool *pool, struct flash_segment *victim)
@@ -43,7 +45,7 @@ static void collect(struct flash_pool *pool, struct flash_segment *victim)
 static void last_resort(struct flash_pool *pool)
 {
 	if (READ_ONCE(pool->log.coming) || atomic_read(&pool->promised) > 2 + FLASH_WRITE_BLOCKS / 8 ||
-	    READ_ONCE(pool->log.free) > flash_space_floor(pool, FLASH_RANK_USER)) {
+	    READ_ONCE(pool->log.free) > flash_log_floor(pool, FLASH_RANK_USER)) {
 		pool->gc.dead_ends = 0;
 	} else if (++pool->gc.dead_ends > 1000) {
 		flash_fail(pool, -ENOSPC, "garbage collection finds nothing to collect");
@@ -59,7 +61,7 @@ static struct flash_segment *next_victim(struct flash_pool *pool)
 
 	/* A move for wear gains nothing, so it waits until GC's own reserve is whole. */
 	if (++pool->gc.since_wear >= WEAR_EVERY &&
-	    READ_ONCE(pool->log.free) >= flash_space_floor(pool, FLASH_RANK_GC) + FLASH_GC_SEGMENTS) {
+	    READ_ONCE(pool->log.free) >= flash_log_floor(pool, FLASH_RANK_GC) + FLASH_GC_SEGMENTS) {
 		pool->gc.since_wear = 0;
 		victim = flash_victim_for_wear(pool);
 	}

@@ -1,8 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Handing out addresses. A lane appends to a few heads in turn, to keep several members busy. */
-#include "../pool.h"
+#include "log.h"
 
 #define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
+
+/* The free segments that @rank must leave. Commits and checkpoints cannot wait, so they leave none. */
+u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank)
+{
+	const struct flash_limits *limits = &pool->limits;
+	u64 nodes = READ_ONCE(pool->map.nodes), budget, held, blocks;
+
+	if (rank == FLASH_RANK_COMMIT)
+		return 0;
+	budget = flash_node_budget(limits, nodes);
+	held = (u64)READ_ONCE(pool->log.nodes_held) << limits->segment_shift;
+	blocks = max(budget - min(held, budget),
+		     flash_checkpoint_blocks(limits, nodes) + limits->segment_blocks);
+	blocks += limits->dirty_metas + FLASH_TXN_BLOCKS;
+	if (rank == FLASH_RANK_GC)
+		return (blocks >> limits->segment_shift) + 2;
+	blocks += atomic_read(&pool->promised);
+	return (blocks >> limits->segment_shift) + 2 + FLASH_GC_SEGMENTS;
+}
 
 /* The one with the largest share of its segments free, so that unequal members fill evenly. */
 static struct flash_member *emptiest_member(struct flash_pool *pool)
@@ -61,7 +80,7 @@ static struct flash_head *find_head(struct flash_pool *pool, unsigned int lane,
 	bool nodes = lane == FLASH_LANE_NODES;
 	u32 index = nodes ? 0 : pool->log.turn[lane] / STRIPE_BLOCKS % pool->limits.lane_heads;
 	struct flash_head *head = &pool->log.heads[lane][index], *other;
-	u32 floor = flash_space_floor(pool, rank);
+	u32 floor = flash_log_floor(pool, rank);
 
 	/* The room left in the heads is GC's too, once segments are short. */
 	if (rank == FLASH_RANK_USER && pool->log.free <= floor)
@@ -80,7 +99,7 @@ static struct flash_head *find_head(struct flash_pool *pool, unsigned int lane,
 }
 
 /*
- * Gives up to @wanted adjacent addresses, each of which is to be passed to flash_log_release()
+ * Gives up to @wanted adjacent addresses, each of which is to be passed to flash_log_put()
  * once it is mapped or given up. Returns how many, or 0 if @rank must wait for space.
  */
 u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
@@ -109,7 +128,7 @@ u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_ra
 	return count;
 }
 
-void flash_log_release(struct flash_pool *pool, u64 address)
+void flash_log_put(struct flash_pool *pool, u64 address)
 {
 	flash_segment_put(pool, flash_segment_at(pool, address));
 }

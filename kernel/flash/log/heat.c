@@ -4,7 +4,7 @@
  * heat is the tick of its last write, and the average number of ticks between its writes. It lives
  * in the block's map entry, and takes no memory of its own.
  */
-#include "../pool.h"
+#include "log.h"
 
 #define HEAT_TICK	GENMASK(13, 0)
 #define HEAT_INTERVAL	GENMASK(19, 14)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A segment's life after it is opened: counting its live blocks, and making it free again. */
-#include "../pool.h"
+#include "log.h"
 
 static void make_free(struct flash_pool *pool, struct flash_segment *segment)
 {
@@ -46,6 +46,22 @@ void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment)
 {
 	if (atomic_dec_and_test(&segment->holds))
 		check_empty(pool, segment);
+}
+
+/* Returns the closed segment of nodes that has the fewest live ones, held, or NULL. */
+struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool)
+{
+	struct flash_segment *segment, *best = NULL;
+
+	spin_lock(&pool->log.lock);
+	list_for_each_entry(segment, &pool->log.of_nodes, link)
+		if (flash_segment_is_closed(segment) && READ_ONCE(segment->failures) < FLASH_SEGMENT_FAILURES &&
+		    (!best || READ_ONCE(segment->live) < READ_ONCE(best->live)))
+			best = segment;
+	if (best)
+		atomic_inc(&best->holds);
+	spin_unlock(&pool->log.lock);
+	return best;
 }
 
 /* The map has come to refer to @address. */

@@ -3,7 +3,8 @@
  * Summaries tell GC whose a block is. Checkpoints write them in place, and a replay notes again
  * what was lost or torn. So a block that fails its checksum is still used: the map has the last word.
  */
-#include "../pool.h"
+#include "../drive/drive.h"
+#include "log.h"
 
 struct cached_summary {
 	struct hlist_node hash;
@@ -123,7 +124,7 @@ static void complete_from_flash(struct flash_pool *pool, struct flash_io *io,
 			copy_owners(batch[i]->disk, page_address(pool->scratch[i]), batch[i], false);
 }
 
-static void fill_gaps(struct flash_pool *pool)
+static void complete_all(struct flash_pool *pool)
 {
 	struct cached_summary *cached, *batch[FLASH_SCRATCH_PAGES];
 	struct flash_io io;
@@ -157,7 +158,7 @@ int flash_summaries_write(struct flash_pool *pool)
 
 	lockdep_assert_held(&pool->txn_lock);
 	list_sort(NULL, &pool->summaries.all, compare_addresses);
-	fill_gaps(pool);
+	complete_all(pool);
 
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
 	list_for_each_entry(cached, &pool->summaries.all, link) {

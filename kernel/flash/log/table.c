@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The segment table. Each member has a copy of its own part for each of the two checkpoints. */
-#include "../pool.h"
+#include "../drive/drive.h"
+#include "log.h"
 
 static u32 blocks_in_use(const struct flash_member *member)
 {

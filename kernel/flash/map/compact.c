@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Compacting the segments of map nodes. To move a node is to dirty it before a checkpoint. */
-#include "../pool.h"
+#include "../log/log.h"
+#include "map.h"
 
 static bool is_wasteful(const struct flash_pool *pool)
 {
@@ -54,12 +55,12 @@ static bool relocate_all(struct flash_pool *pool, struct flash_segment *victim)
 }
 
 /* Its victims are under half full, so it frees as much as the checkpoint after it can write. */
-void flash_gc_compact_nodes(struct flash_pool *pool)
+void flash_map_compact(struct flash_pool *pool)
 {
 	u32 moved = 0;
 
 	while (moved < pool->limits.dirty_nodes && is_wasteful(pool) && !flash_error(pool)) {
-		struct flash_segment *victim = flash_victim_of_nodes(pool);
+		struct flash_segment *victim = flash_segment_hold_sparsest(pool);
 
 		if (!victim)
 			return;

@@ -3,28 +3,17 @@
  * Damage to the map. A change that meets a damaged leaf gives it up for an empty, partial one.
  * Upper nodes are never given up, since fsck can rebuild them from the leaves.
  */
-#include "../pool.h"
-
-/* Damage is taken for final only while the rest of the device reads well. */
-static bool member_is_well(struct flash_pool *pool, u64 address, struct page *page)
-{
-	const struct flash_member *member = flash_member_at(pool, address);
-	struct flash_device device = { member->bdev, member->name };
-
-	for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++)
-		if (!flash_super_read(&device, slot, page_address(page)))
-			return true;
-	return false;
-}
+#include "../member/member.h"
+#include "map.h"
 
 /* 1 if the node is damaged, 0 if it can be read after all, or -EIO if there is no telling. */
 static int judge_node(struct flash_pool *pool, const struct flash_place *place, struct page *page)
 {
-	if (!member_is_well(pool, place->address, page))
+	if (!flash_member_is_well(pool, place->address, page))
 		return -EIO;
 	if (!flash_node_read(pool, place, page_address(page)))
 		return 0;
-	return member_is_well(pool, place->address, page) ? 1 : -EIO;
+	return flash_member_is_well(pool, place->address, page) ? 1 : -EIO;
 }
 
 /*
@@ -84,27 +73,6 @@ int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logica
 		return found;
 	*entry = flash_entry_unknown();
 	return 1;
-}
-
-bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block)
-{
-	struct flash_logical logical = { range, block };
-	struct flash_read_block read = {};
-	struct flash_entry entry;
-	u64 address;
-	bool lost;
-
-	if (flash_map_get_for_write(pool, logical, &entry) < 0)
-		return false;
-	address = flash_entry_address(entry);
-	if (!address)
-		return flash_entry_state(entry) == FLASH_LOST;
-
-	read.page = alloc_page(FLASH_GFP_TXN);
-	lost = member_is_well(pool, address, read.page) && flash_read_shared(pool, logical, &read) &&
-	       read.address == address && member_is_well(pool, address, read.page);
-	__free_page(read.page);
-	return lost;
 }
 
 static bool is_whole(struct flash_pool *pool, struct flash_logical logical, struct flash_place *place)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The inside of a leaf. Keys are stored as runs, so a dense leaf holds little but entries. */
-#include "../pool.h"
+#include "map.h"
 
 #define RUN_SIZE	sizeof(struct flash_disk_run)
 #define ENTRY_SIZE	sizeof(struct flash_disk_entry)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding things in the map, and reading the nodes that are not cached. */
-#include "../pool.h"
+#include "map.h"
 
 /*
  * Within a large file the branches are evenly spaced, so the logical address's place can be worked out. That

@@ -1,132 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The map: a copy-on-write B+tree from {range, block} to an address and a checksum. */
+/*
+ * The map: a B+tree of 4 KiB nodes that gives, for each logical address, an entry with the block's
+ * physical address and checksum. A block that has no entry is a hole. Each node covers a span of
+ * logical addresses, and its parent holds its checksum.
+ *
+ * Nodes are read on demand and cached. A lookup in cached nodes takes no lock. A change is made in
+ * memory, under txn_lock, and dirties a leaf and its ancestors; the next checkpoint writes those to
+ * new places in the log. Until then the journal keeps the change, which is the caller's business.
+ *
+ * A damaged leaf can be given up, which replaces it with an empty leaf marked as partial. A block
+ * that has no entry in a partial leaf is unknown, not a hole, and a stretch of those is a gap.
+ */
 #ifndef FLASHNET_FLASH_MAP_H
 #define FLASHNET_FLASH_MAP_H
 
-#include "../format.h"
-
-struct flash_logical {
-	u64 range;
-	u64 block;
-};
-
-#define FLASH_LOGICAL_END	((struct flash_logical){ FLASH_RANGE_LIMIT, 0 })
-
-static inline bool flash_logical_before(struct flash_logical a, struct flash_logical b)
-{
-	/* As one number, this takes no branch. */
-	return ((u128)a.range << 64 | a.block) < ((u128)b.range << 64 | b.block);
-}
-
-/* For a @block of up to FLASH_RANGE_BLOCKS, which stands for the start of the next range. */
-static inline struct flash_logical flash_logical_at(u64 range, u64 block)
-{
-	return (struct flash_logical){ range + block / FLASH_RANGE_BLOCKS, block % FLASH_RANGE_BLOCKS };
-}
-
-static inline struct flash_logical flash_logical_previous(struct flash_logical logical)
-{
-	return (struct flash_logical){ logical.range - !logical.block, (logical.block - 1) % FLASH_RANGE_BLOCKS };
-}
-
-static inline struct flash_logical flash_branch_start(const struct flash_disk_branch *branch)
-{
-	return (struct flash_logical){ le64_to_cpu(branch->range), le64_to_cpu(branch->block) };
-}
-
-/* All zeros is a hole. */
-struct flash_entry {
-	u64 word;
-	u32 crc;
-};
-
-static inline struct flash_entry flash_entry_make(enum flash_state state, u64 address, u32 heat,
-						  u32 crc)
-{
-	return (struct flash_entry){ address | FIELD_PREP(FLASH_ENTRY_STATE, (u64)state) |
-				     FIELD_PREP(FLASH_ENTRY_HEAT, (u64)heat), crc };
-}
-
-static inline enum flash_state flash_entry_state(struct flash_entry entry)
-{
-	return FIELD_GET(FLASH_ENTRY_STATE, entry.word);
-}
-
-/* What a lookup gives for a logical address in a gap. It is never stored. */
-static inline struct flash_entry flash_entry_unknown(void)
-{
-	return flash_entry_make(FLASH_LOST, 0, FIELD_GET(FLASH_ENTRY_HEAT, U64_MAX), U32_MAX);
-}
-
-static inline bool flash_entry_is_unknown(struct flash_entry entry)
-{
-	return entry.word == flash_entry_unknown().word && entry.crc == flash_entry_unknown().crc;
-}
-
-/* 0 unless the state is FLASH_MAPPED. */
-static inline u64 flash_entry_address(struct flash_entry entry)
-{
-	return FIELD_GET(FLASH_ENTRY_ADDRESS, entry.word);
-}
-
-static inline struct flash_entry flash_entry_load(const struct flash_disk_entry *disk)
-{
-	return (struct flash_entry){ le64_to_cpu(disk->word), le32_to_cpu(disk->crc) };
-}
-
-static inline void flash_entry_store(struct flash_disk_entry *disk, struct flash_entry entry)
-{
-	disk->word = cpu_to_le64(entry.word);
-	disk->crc = cpu_to_le32(entry.crc);
-}
-
-/*
- * A cached node. Its ancestors are cached too, and those of a dirty node are dirty. Only a clean
- * node without cached children can be evicted, and it is freed after an RCU grace period.
- */
-struct flash_node {
-	struct flash_disk_node *disk;
-	struct flash_node **children;	/* beside the branches, NULL unless cached; none in a leaf */
-	bool referenced;		/* a hint for eviction */
-
-	/* Guarded by map.lock. */
-	bool dirty;
-	u16 cached_children;
-	struct flash_node *parent;
-	u64 address;			/* while it is clean */
-	struct list_head link;		/* in map.clean or map.dirty[] */
-	struct rcu_head rcu;
-};
-
-/* Where a descent ended. */
-struct flash_place {
-	struct flash_node *node;	/* NULL if not cached; stable only if dirty */
-	struct flash_node *parent;	/* valid while map.lock is held */
-	u32 slot;			/* in @parent */
-	u32 level;
-	u64 address;			/* 0 if dirty */
-	u32 crc;
-	struct flash_logical low, high;	/* it takes the logical addresses from @low up to @high */
-};
-
-struct flash_map {
-	/*
-	 * Guards the tree's shape, the nodes' contents and the lists. Lookups take no lock: they
-	 * retry if the sequence moved. Changing a node takes txn_lock as well.
-	 */
-	seqlock_t lock;
-	struct flash_node *anchor;	/* not on flash: its one branch leads to the root */
-	struct list_head clean;		/* coldest first */
-	struct list_head dirty[FLASH_MAX_HEIGHT];
-	unsigned long clean_count;
-
-	/* Guarded by txn_lock. */
-	u64 nodes;
-	u32 dirty_count;
-	u32 touched;			/* nodes that a replay would dirty */
-	u32 replayed_cuts;		/* into gaps */
-	struct flash_place finger;	/* the dirty leaf that was changed last */
-};
+#include "../base/base.h"
 
 /* leaf.c */
 
@@ -193,7 +81,7 @@ unsigned long flash_map_shrink(struct flash_pool *pool, unsigned long count);
 void flash_map_init(struct flash_pool *pool);
 void flash_map_destroy(struct flash_pool *pool);
 
-/* map_lookup.c */
+/* lookup.c */
 
 int flash_map_peek(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries,
 		   u32 max);
@@ -212,7 +100,7 @@ int flash_map_locate(struct flash_pool *pool, struct flash_logical logical, u32 
 		     struct flash_place *place);
 u32 flash_map_height(struct flash_pool *pool);
 
-/* map_update.c; all under txn_lock */
+/* update.c; all under txn_lock */
 
 int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		    struct flash_place *place);
@@ -222,23 +110,43 @@ int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 
 int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical, struct flash_logical *end);
 int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical);
 
-/* map_shape.c; all under txn_lock */
+/* shape.c; all under txn_lock */
 
 void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node);
+void flash_map_charge_nodes(struct flash_pool *pool);
 void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
 		     struct flash_logical separator);
 void flash_map_yield_right(struct flash_pool *pool, struct flash_node *parent, u32 slot);
 void flash_map_prune(struct flash_pool *pool, struct flash_node *parent, u32 slot);
 
-/* map_gap.c */
+/* gap.c */
 
 int flash_map_give_up(struct flash_pool *pool, struct flash_logical logical);
 int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry);
 bool flash_map_is_whole(struct flash_pool *pool, struct flash_logical logical);
 struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_logical logical);
 
-/* map_write.c */
+/* write.c */
 
 int flash_map_write(struct flash_pool *pool);
+
+/* compact.c */
+
+void flash_map_compact(struct flash_pool *pool);
+
+/* walk.c */
+
+/* A visitor may be NULL. Anything but 0 from one ends the walk. */
+struct flash_walk {
+	struct flash_pool *pool;
+	int (*node)(struct flash_walk *walk, const struct flash_place *place);
+	int (*entry)(struct flash_walk *walk, struct flash_logical logical, struct flash_entry entry);
+};
+
+int flash_walk(struct flash_walk *walk);
+
+/* owners.c */
+
+void flash_summary_rebuild(struct flash_pool *pool, struct flash_segment *segment);
 
 #endif /* FLASHNET_FLASH_MAP_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The cache of map nodes: making, reading and evicting them. */
-#include "../pool.h"
+#include "../drive/drive.h"
+#include "map.h"
 
 struct flash_node *flash_node_alloc(u32 level)
 {

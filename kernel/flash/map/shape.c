@@ -3,7 +3,8 @@
  * Growing and pruning the tree. Nodes are freed when they are empty, and never merged. Dirty
  * nodes cannot be evicted and txn_lock keeps other changes out, so map.lock is taken step by step.
  */
-#include "../pool.h"
+#include "../log/log.h"
+#include "map.h"
 
 static void add_dirty(struct flash_map *map, struct flash_node *node)
 {
@@ -27,11 +28,22 @@ void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node)
 	}
 }
 
+/* A very sparse map outgrows its allowance. Its segments may be half empty, so it pays double. */
+void flash_map_charge_nodes(struct flash_pool *pool)
+{
+	u64 charge = 2 * (max(pool->map.nodes, pool->limits.node_allowance) -
+			  pool->limits.node_allowance);
+
+	lockdep_assert_held(&pool->txn_lock);
+	atomic64_add((s64)(charge - pool->node_charge), &pool->taken);
+	pool->node_charge = charge;
+}
+
 static void count_nodes(struct flash_pool *pool, int change)
 {
 	WRITE_ONCE(pool->map.nodes, pool->map.nodes + change);
 	pool->map.finger.node = NULL;
-	flash_space_charge_nodes(pool);
+	flash_map_charge_nodes(pool);
 }
 
 static void set_start(struct flash_disk_branch *branch, struct flash_logical logical)

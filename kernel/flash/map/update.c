@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Changing entries. Nothing here counts or journals them; change.c does. */
-#include "../pool.h"
+#include "map.h"
 
 /* A cut adds up to two leaves that the checkpoint before the replay kept no room for. */
 #define MAX_REPLAYED_CUTS	16

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Writing the dirty nodes for a checkpoint, children before their parents. */
-#include "../pool.h"
+#include "../drive/drive.h"
+#include "../log/log.h"
+#include "map.h"
 
 /* A logical address that leads to @node for as long as it stays clean, since its share can only widen. */
 static struct flash_logical node_name(const struct flash_node *node)
@@ -24,7 +26,7 @@ static int write_node(struct flash_pool *pool, struct flash_io *io, struct flash
 	if (!flash_log_allocate(pool, FLASH_LANE_NODES, FLASH_RANK_COMMIT, 1, &address))
 		return -ENOSPC;
 	flash_segment_gain(pool, address, owner);
-	flash_log_release(pool, address);
+	flash_log_put(pool, address);
 	flash_block_seal(pool, node->disk, FLASH_TYPE_NODE, address, generation);
 
 	read_seqlock_excl(&pool->map.lock);

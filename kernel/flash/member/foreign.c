@@ -7,7 +7,8 @@
  * wipefs erases magic numbers only, and does not know ours. So the foreign structures are
  * recognized with or without theirs.
  */
-#include "../pool.h"
+#include "../drive/drive.h"
+#include "member.h"
 
 #define MD_MAGIC		0xa92b4efcU
 #define MD_VERSION_AT		4

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recognizing devices, and putting a pool together from them. */
-#include "../pool.h"
+#include "member.h"
 
 static u64 generation_of(const struct flash_disk_super *super)
 {

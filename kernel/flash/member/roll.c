@@ -4,7 +4,7 @@
  * starts only once the one before is durable everywhere, so a power cut leaves no member more than
  * one behind. A call takes two rounds, and so marks every earlier copy of a member as old.
  */
-#include "../pool.h"
+#include "member.h"
 
 /* Commits in quick succession share a call, so that they seldom pay for one. */
 #define CALL_INTERVAL_MS	100
@@ -22,7 +22,7 @@ static int write_round(struct flash_pool *pool)
 		disk->previous_token = cpu_to_le64(roll->previous_token);
 		disk->journal_head = cpu_to_le64(pool->journal.head);
 	}
-	return flash_heads_write(pool, flash_all_members(pool), FLASH_TYPE_ROLL, FLASH_ROLL_BLOCK,
+	return flash_scratch_write(pool, flash_all_members(pool), FLASH_TYPE_ROLL, FLASH_ROLL_BLOCK,
 				 pool->generation);
 }
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding a member that is an old copy of itself, before anything is written. */
-#include "../pool.h"
-
-/* One wrong block is damage. This many, being the last that a member got, are writes it missed. */
-#define MISSED_BLOCKS	2
+#include "../drive/drive.h"
+#include "member.h"
 
 /* Returns -ESTALE, unless the caller has asked to go on. */
 int flash_refuse_stale(struct flash_pool *pool, u32 member, struct flash_message *why)
@@ -63,52 +61,6 @@ int flash_roll_check(struct flash_pool *pool, struct flash_message *why)
 	}
 	for (u32 i = 0; i < pool->member_count && roll->round && !err; i++)
 		if (!answers(roll, roll_of(pool, i)))
-			err = flash_refuse_stale(pool, i, why);
-	return err;
-}
-
-void flash_roll_note_replayed(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry)
-{
-	u64 address = flash_entry_address(entry);
-	struct flash_evidence *evidence = &pool->evidence[FIELD_GET(FLASH_ADDRESS_MEMBER, address)];
-
-	if (address)
-		evidence->recent[evidence->count++ % FLASH_RECENT_BLOCKS] =
-			(struct flash_recent_block){ logical, entry };
-}
-
-static bool missed_writes(struct flash_pool *pool, const struct flash_evidence *evidence)
-{
-	u32 missed = 0;
-
-	for (u32 age = 1; age <= min_t(u32, evidence->count, FLASH_RECENT_BLOCKS); age++) {
-		const struct flash_recent_block *block =
-			&evidence->recent[(evidence->count - age) % FLASH_RECENT_BLOCKS];
-		struct flash_entry now;
-
-		/* A block that is no longer mapped may have been discarded. */
-		if (flash_map_get(pool, block->logical, &now, 1) < 0 || now.word != block->entry.word ||
-		    now.crc != block->entry.crc)
-			continue;
-		if (flash_block_read(pool, flash_entry_address(now), pool->scratch[0]) ||
-		    flash_page_crc(pool->scratch[0]) == now.crc)
-			return false;
-		if (++missed == MISSED_BLOCKS)
-			return true;
-	}
-	return false;
-}
-
-/* For commits that no roll call has followed, the journal's checksums are the evidence. */
-int flash_roll_check_replay(struct flash_pool *pool, struct flash_message *why)
-{
-	int err = 0;
-
-	if (pool->member_count == 1)
-		return 0;
-	for (u32 i = 0; i < pool->member_count && !err; i++)
-		if (pool->evidence[i].journal_head < pool->journal.head &&
-		    missed_writes(pool, &pool->evidence[i]))
 			err = flash_refuse_stale(pool, i, why);
 	return err;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Superblocks: two on each member, written in turn. */
-#include "../pool.h"
+#include "../drive/drive.h"
+#include "member.h"
 
 u64 flash_super_address(unsigned int member, u64 generation)
 {
@@ -79,7 +80,7 @@ void flash_set_note(struct flash_pool *pool, const void *note)
 }
 
 /* Seals the scratch page of each of @members, and writes it durably to @block of that member. */
-int flash_heads_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
+int flash_scratch_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
 		      u64 block, u64 generation)
 {
 	unsigned long member;
@@ -103,7 +104,7 @@ int flash_supers_write(struct flash_pool *pool, unsigned long members)
 
 	for (u32 member = 0; member < pool->member_count; member++)
 		memcpy(page_address(pool->scratch[member]), pool->super, FLASH_BLOCK_SIZE);
-	return flash_heads_write(pool, members, FLASH_TYPE_SUPER, flash_super_address(0, generation),
+	return flash_scratch_write(pool, members, FLASH_TYPE_SUPER, flash_super_address(0, generation),
 				 generation);
 }
 
@@ -119,4 +120,16 @@ int flash_supers_erase(struct flash_pool *pool, u64 first, u32 count)
 		for (u32 i = 0; i < count; i++)
 			flash_io_add(&io, flash_address(member, first + i), zeros);
 	return flash_io_wait(&io);
+}
+
+/* Damage is taken for final only while the rest of the device reads well. */
+bool flash_member_is_well(struct flash_pool *pool, u64 address, struct page *page)
+{
+	const struct flash_member *member = flash_member_at(pool, address);
+	struct flash_device device = { member->bdev, member->name };
+
+	for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++)
+		if (!flash_super_read(&device, slot, page_address(page)))
+			return true;
+	return false;
 }

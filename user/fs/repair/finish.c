@@ -51,7 +51,7 @@ void repair_txn_end(struct repair *repair, struct flash_txn *txn)
 static void protect_witnesses(struct repair *repair)
 {
 	struct flash_pool *pool = repair->pool;
-	s64 spare = -(s64)flash_space_floor(pool, FLASH_RANK_GC);
+	s64 spare = -(s64)flash_log_floor(pool, FLASH_RANK_GC);
 
 	for (u32 i = 0; i < pool->member_count; i++)
 		for (u32 index = 0; index < pool->members[i].layout.segments; index++)

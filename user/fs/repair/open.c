@@ -218,7 +218,7 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 			return flash_say(why, result, "%s: the pool's journal cannot be replayed", name);
 	}
 	/* After a gap, segments that were reused would look like writes that a member has missed. */
-	if (result >= 0 && !repair->uncertain && flash_roll_check_replay(pool, why))
+	if (result >= 0 && !repair->uncertain && flash_evidence_check(pool, why))
 		return -ESTALE;
 	if (result >= 0)
 		result = close_gaps(repair) ?: count_again(repair);

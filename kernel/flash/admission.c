@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Making writes and transactions wait while free segments are short. This is also what starts GC.
+ * Writers are slowed to GC's pace first, and stop only when they reach their floor.
+ */
+#include "pool.h"
+
+#define WAIT_STEP	(HZ / 10)
+
+/* Free segments beyond those that users must leave. */
+static s64 leeway(const struct flash_pool *pool)
+{
+	return (s64)READ_ONCE(pool->log.free) - flash_log_floor(pool, FLASH_RANK_USER);
+}
+
+/* Returns once users may take a segment, or -EAGAIN or -EROFS. Starts GC in good time. */
+int flash_admission_wait(struct flash_pool *pool, unsigned int flags)
+{
+	for (;;) {
+		s64 left = leeway(pool);
+
+		if (flash_error(pool))
+			return -EROFS;
+		if (left + READ_ONCE(pool->log.coming) - READ_ONCE(pool->log.emptied_count) <
+		    pool->limits.gc_band * 3 / 4)
+			flash_gc_kick(pool);
+		if (left > 0)
+			return 0;
+		if (flags & FLASH_NOWAIT)
+			return -EAGAIN;
+		wait_event_timeout(pool->space_wait, leeway(pool) > 0 || flash_error(pool), WAIT_STEP);
+	}
+}
+
+static bool may_write(struct flash_pool *pool)
+{
+	return atomic_read(&pool->gc.credit) > 0 || !READ_ONCE(pool->gc.active) ||
+	       leeway(pool) > pool->limits.gc_band / 2;
+}
+
+/* Half way down to the floor, writers fall into step with GC, instead of stopping dead at it. */
+void flash_admission_pace(struct flash_pool *pool, u32 blocks)
+{
+	lockdep_assert_held(&pool->admission_lock);
+	if (leeway(pool) > pool->limits.gc_band / 2)
+		return;
+	wait_event_timeout(pool->space_wait, may_write(pool), WAIT_STEP);
+	if (atomic_read(&pool->gc.credit) > 0)
+		atomic_sub((int)blocks, &pool->gc.credit);
+}
+
+int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks)
+{
+	int err;
+
+	if (READ_ONCE(pool->readonly) || flash_error(pool))
+		return -EROFS;
+	err = flash_claim(pool, new_blocks);
+	if (err)
+		return err;
+
+	/* Those who queued for the lock passed the floor together, so each looks at it again. */
+	do {
+		err = flash_admission_wait(pool, 0) ?: flash_txn_enter(pool, txn);
+		if (err) {
+			flash_unclaim(pool, new_blocks);
+			return err;
+		}
+		err = flash_admission_wait(pool, FLASH_NOWAIT);
+		if (err)
+			flash_txn_end(txn);
+	} while (err);
+	txn->claimed = new_blocks;
+	return 0;
+}

@@ -1,0 +1,481 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An open pool in memory: struct flash_pool and all that it contains. The header of each part
+ * explains how that part uses its structures.
+ *
+ * Locks nest in this order: state_lock or admission_lock, commit_lock, txn_lock, and then the
+ * spinlocks meta.lock, map.lock and log.lock.
+ */
+#ifndef FLASHNET_FLASH_TYPES_H
+#define FLASHNET_FLASH_TYPES_H
+
+#include "../format.h"
+
+#define FLASH_SCRATCH_PAGES	FLASH_MAX_MEMBERS
+#define FLASH_GC_SEGMENTS	4	/* kept free for GC to move blocks into */
+
+/* For the little memory that an open transaction cannot do without; flash_limits bounds it. */
+#define FLASH_GFP_TXN		(GFP_NOFS | __GFP_NOFAIL)
+
+/* The map */
+
+struct flash_logical {
+	u64 range;
+	u64 block;
+};
+
+#define FLASH_LOGICAL_END	((struct flash_logical){ FLASH_RANGE_LIMIT, 0 })
+
+static inline bool flash_logical_before(struct flash_logical a, struct flash_logical b)
+{
+	/* As one number, this takes no branch. */
+	return ((u128)a.range << 64 | a.block) < ((u128)b.range << 64 | b.block);
+}
+
+/* For a @block of up to FLASH_RANGE_BLOCKS, which stands for the start of the next range. */
+static inline struct flash_logical flash_logical_at(u64 range, u64 block)
+{
+	return (struct flash_logical){ range + block / FLASH_RANGE_BLOCKS, block % FLASH_RANGE_BLOCKS };
+}
+
+static inline struct flash_logical flash_logical_previous(struct flash_logical logical)
+{
+	return (struct flash_logical){ logical.range - !logical.block, (logical.block - 1) % FLASH_RANGE_BLOCKS };
+}
+
+static inline struct flash_logical flash_branch_start(const struct flash_disk_branch *branch)
+{
+	return (struct flash_logical){ le64_to_cpu(branch->range), le64_to_cpu(branch->block) };
+}
+
+/* All zeros is a hole. */
+struct flash_entry {
+	u64 word;
+	u32 crc;
+};
+
+static inline struct flash_entry flash_entry_make(enum flash_state state, u64 address, u32 heat,
+						  u32 crc)
+{
+	return (struct flash_entry){ address | FIELD_PREP(FLASH_ENTRY_STATE, (u64)state) |
+				     FIELD_PREP(FLASH_ENTRY_HEAT, (u64)heat), crc };
+}
+
+static inline enum flash_state flash_entry_state(struct flash_entry entry)
+{
+	return FIELD_GET(FLASH_ENTRY_STATE, entry.word);
+}
+
+/* What a lookup gives for a logical address in a gap. It is never stored. */
+static inline struct flash_entry flash_entry_unknown(void)
+{
+	return flash_entry_make(FLASH_LOST, 0, FIELD_GET(FLASH_ENTRY_HEAT, U64_MAX), U32_MAX);
+}
+
+static inline bool flash_entry_is_unknown(struct flash_entry entry)
+{
+	return entry.word == flash_entry_unknown().word && entry.crc == flash_entry_unknown().crc;
+}
+
+/* 0 unless the state is FLASH_MAPPED. */
+static inline u64 flash_entry_address(struct flash_entry entry)
+{
+	return FIELD_GET(FLASH_ENTRY_ADDRESS, entry.word);
+}
+
+static inline struct flash_entry flash_entry_load(const struct flash_disk_entry *disk)
+{
+	return (struct flash_entry){ le64_to_cpu(disk->word), le32_to_cpu(disk->crc) };
+}
+
+static inline void flash_entry_store(struct flash_disk_entry *disk, struct flash_entry entry)
+{
+	disk->word = cpu_to_le64(entry.word);
+	disk->crc = cpu_to_le32(entry.crc);
+}
+
+/*
+ * A cached node. Its ancestors are cached too, and those of a dirty node are dirty. Only a clean
+ * node without cached children can be evicted, and it is freed after an RCU grace period.
+ */
+struct flash_node {
+	struct flash_disk_node *disk;
+	struct flash_node **children;	/* beside the branches, NULL unless cached; none in a leaf */
+	bool referenced;		/* a hint for eviction */
+
+	/* Guarded by map.lock. */
+	bool dirty;
+	u16 cached_children;
+	struct flash_node *parent;
+	u64 address;			/* while it is clean */
+	struct list_head link;		/* in map.clean or map.dirty[] */
+	struct rcu_head rcu;
+};
+
+/* Where a descent ended. */
+struct flash_place {
+	struct flash_node *node;	/* NULL if not cached; stable only if dirty */
+	struct flash_node *parent;	/* valid while map.lock is held */
+	u32 slot;			/* in @parent */
+	u32 level;
+	u64 address;			/* 0 if dirty */
+	u32 crc;
+	struct flash_logical low, high;	/* it takes the logical addresses from @low up to @high */
+};
+
+struct flash_map {
+	/*
+	 * Guards the tree's shape, the nodes' contents and the lists. Lookups take no lock: they
+	 * retry if the sequence moved. Changing a node takes txn_lock as well.
+	 */
+	seqlock_t lock;
+	struct flash_node *anchor;	/* not on flash: its one branch leads to the root */
+	struct list_head clean;		/* coldest first */
+	struct list_head dirty[FLASH_MAX_HEIGHT];
+	unsigned long clean_count;
+
+	/* Guarded by txn_lock. */
+	u64 nodes;
+	u32 dirty_count;
+	u32 touched;			/* nodes that a replay would dirty */
+	u32 replayed_cuts;		/* into gaps */
+	struct flash_place finger;	/* the dirty leaf that was changed last */
+};
+
+/* The log */
+
+#define FLASH_HEAT_CLASSES	7
+
+/* Lanes below FLASH_HEAT_CLASSES take data, from the most often rewritten to the least. */
+enum flash_lane {
+	FLASH_LANE_FRESH = FLASH_HEAT_CLASSES,	/* data that fills a hole */
+	FLASH_LANE_META,				/* users' metadata blocks */
+	FLASH_LANE_NODES,
+	FLASH_LANES
+};
+
+/*
+ * A segment of users' blocks goes FREE, USED, EMPTIED, FREE. One of nodes goes FREE, USED,
+ * ABANDONED, RETAINED, FREE.
+ */
+enum flash_segment_state {
+	FLASH_SEGMENT_FREE,
+	FLASH_SEGMENT_USED,
+	FLASH_SEGMENT_EMPTIED,		/* until that is committed, and it is discarded */
+	FLASH_SEGMENT_ABANDONED,	/* the newer checkpoint refers to it */
+	FLASH_SEGMENT_RETAINED,		/* the older one does */
+};
+
+struct flash_segment {
+	struct list_head link;	/* guarded by log.lock, as are @stamp, @wear, @state and @nodes */
+	u64 stamp;
+	u64 release;		/* pool->releases when it was last given back */
+	u32 wear;
+	u16 live;		/* guarded by txn_lock */
+	u16 found;		/* GC's own: its blocks that a recount has met */
+	atomic_t holds;		/* one for a head, one for GC, one for each block not yet mapped */
+	u8 state;
+	u8 member;
+	bool nodes;
+	u8 failures;		/* GC's own: times that it could not empty the segment */
+};
+
+struct flash_head {
+	struct flash_segment *segment;	/* or NULL */
+	u32 filled;
+};
+
+struct flash_log {
+	/* Guards the rest, and each member's free list. Nests inside map.lock. */
+	spinlock_t lock;
+	struct flash_head heads[FLASH_LANES][FLASH_MAX_MEMBERS];
+	u32 turn[FLASH_LANES];	/* blocks so far, which picks the head */
+	struct list_head emptied;
+	struct list_head committed;	/* EMPTIED too, but only their discard is left */
+	struct list_head of_nodes;	/* USED */
+	struct list_head abandoned;
+	struct list_head retained;
+	u32 free;
+	u32 emptied_count;
+	u32 coming;			/* all that are EMPTIED */
+	u32 nodes_used;			/* in @of_nodes */
+	u32 nodes_held;			/* in @of_nodes, @abandoned or @retained */
+	u32 max_wear;
+	u64 total_wear;
+	bool running;			/* false until recovery has sorted the segments */
+};
+
+#define FLASH_SUMMARY_HASH_BITS	9
+
+/* Summary blocks with news since the last checkpoint. Guarded by txn_lock. */
+struct flash_summaries {
+	struct hlist_head buckets[1 << FLASH_SUMMARY_HASH_BITS];
+	struct list_head all;
+	u32 count;
+};
+
+/* The pool */
+
+/* Where things lie on a member, in blocks. The two tables follow the superblocks. */
+struct flash_layout {
+	u64 blocks;
+	u32 table_blocks;	/* of one copy */
+	u64 journal;
+	u64 summaries;
+	u64 first_segment;
+	u32 segments;
+};
+
+#define FLASH_RECENT_BLOCKS	4
+
+/* What shows whether a member is an old copy. Used only while the pool is being opened. */
+struct flash_evidence {
+	u64 journal_head;		/* from its roll call */
+	u32 count;			/* of its blocks that the replay mapped; the last ones follow */
+	struct flash_recent_block {
+		struct flash_logical logical;
+		struct flash_entry entry;
+	} recent[FLASH_RECENT_BLOCKS];
+};
+
+struct flash_member {
+	struct block_device *bdev;
+	char *name;
+	struct flash_layout layout;
+	struct flash_segment *segments;
+	unsigned long *stale_table[FLASH_SUPER_SLOTS];	/* a bit for each block of each copy */
+	u64 generation;			/* of its newest superblock, when the pool was opened */
+	bool nowait;			/* REQ_NOWAIT is safe */
+	bool refuses_polling;
+	struct list_head free;		/* guarded by log.lock, as is the count */
+	u32 free_count;
+	atomic64_t written;
+	atomic64_t checksum_errors;
+	atomic64_t io_errors;
+};
+
+/* Constant while the pool is open. */
+struct flash_limits {
+	u64 raw_blocks;
+	u32 segments;
+	u32 segment_shift;
+	u32 segment_blocks;
+	u32 lane_heads;		/* heads of each lane */
+	u32 tick_shift;		/* from the clock to heat's ticks */
+	u32 journal_share;
+	u32 journal_blocks;
+	u32 commit_blocks;	/* of journal, in one commit */
+	u32 dirty_metas;	/* in one commit */
+	u32 dirty_nodes;	/* between checkpoints */
+	u32 dirty_summaries;	/* likewise */
+	u32 gc_band;		/* segments from where GC starts to where writers stop */
+	u64 capacity;
+	u64 node_allowance;	/* nodes beyond this are charged to the capacity */
+};
+
+struct flash_journal {
+	/* The running commit; guarded by txn_lock. */
+	struct list_head blocks;
+	u32 count;
+
+	/* Guarded by commit_lock. */
+	u64 head;		/* the next position */
+	u64 start;		/* of the newer checkpoint */
+	u64 older_start;
+	bool unvouched;		/* no commit follows the last one that held records */
+};
+
+/* Guarded by commit_lock. */
+struct flash_roll {
+	u64 round;
+	u64 token;
+	u64 previous_token;
+	unsigned long not_before;	/* in jiffies: the next call that a commit may ask for */
+	bool agreed;			/* every member has this round */
+	bool owed;			/* a commit has followed the last call */
+	struct delayed_work work;
+};
+
+struct flash_meta_cache {
+	spinlock_t lock;	/* guards the rest, and the cached blocks but for their data */
+	struct hlist_head *buckets;
+	u32 bits;
+	u64 last_range;		/* no block of a greater one has ever been cached */
+	struct list_head clean;	/* and not held; coldest first */
+	struct list_head dirty;	/* changed under txn_lock too, as is its count */
+	unsigned long clean_count;
+	u32 dirty_count;
+	wait_queue_head_t loaded;
+};
+
+struct flash_move;
+
+/* The GC worker's own, but for @credit and @active, which writers read. */
+struct flash_gc {
+	struct work_struct work;
+	struct flash_move *moves;
+	struct flash_disk_summary *summary;
+	u32 cursor;		/* where the search for a victim goes on */
+	u32 write_failures;	/* in a row */
+	u32 dead_ends;		/* likewise */
+	u32 since_wear;		/* victims since wear was last looked at */
+	unsigned long retry_after;
+	atomic_t credit;	/* blocks that writers may take while space is short */
+	bool active;
+	bool stopped;
+};
+
+enum flash_counter {
+	FLASH_COUNT_USER_WRITTEN,
+	FLASH_COUNT_GC_WRITTEN,
+	FLASH_COUNT_META_WRITTEN,
+	FLASH_COUNT_MAP_WRITTEN,
+	FLASH_COUNT_COMMITS,
+	FLASH_COUNT_CHECKPOINTS,
+	FLASH_COUNT_FLUSHES,
+	FLASH_COUNT_COLLECTED,
+	FLASH_COUNT_DISCARDED,
+	FLASH_COUNT_REBUILT,
+	FLASH_COUNTERS
+};
+
+/* One of each, so that none waits for another's rescuer. */
+enum flash_queue {
+	FLASH_QUEUE_READ,
+	FLASH_QUEUE_WRITE,
+	FLASH_QUEUE_GC,
+	FLASH_QUEUE_COMMIT,
+	FLASH_QUEUE_RELEASE,
+	FLASH_QUEUES
+};
+
+struct flash_pool {
+	struct flash_member members[FLASH_MAX_MEMBERS];
+	u32 member_count;
+	struct flash_limits limits;
+	struct flash_open_options options;
+	u8 uuid[FLASH_UUID_SIZE];
+	int error;
+	u64 releases;			/* times that emptied segments were given back */
+	struct bio_set read_bios;
+	struct bio_set write_bios;
+	struct shrinker *shrinker;
+	struct workqueue_struct *queues[FLASH_QUEUES];
+
+	/* Held by the one open transaction. Guards the fields below it, and more as noted. */
+	struct mutex txn_lock ____cacheline_aligned_in_smp;
+	u64 running;			/* the sequence of the next commit */
+	u64 latest;			/* of the last transaction that changed anything */
+	u64 clock;			/* blocks that users have written, ever */
+	u64 used;
+	u64 node_charge;		/* the part of @taken that is for nodes */
+	unsigned long unflushed;	/* members that got blocks which the running commit maps */
+	bool readonly;
+	bool frozen;
+	bool has_losses;		/* FLASH_INCOMPAT_LOSSES, as of the next checkpoint */
+
+	/* Held to change @readonly, and by checks, which must not see the checkpoints of that. */
+	struct mutex state_lock;
+
+	/* Held by whoever commits. Guards the fields below it, once the pool has been opened. */
+	struct mutex commit_lock;
+	struct flash_disk_super *super;	/* as of the newer checkpoint */
+	u64 generation;			/* of that one; changes under txn_lock */
+	struct page *scratch[FLASH_SCRATCH_PAGES];
+	u64 durable;
+	bool checkpoint_owed;		/* the worker is on its way, and nobody else may commit */
+	bool started;			/* it has been writable */
+	bool fell_back;			/* a repair chose the older checkpoint */
+
+	atomic64_t requested;		/* the greatest sequence that anyone waits for */
+	int checkpoint_wanted;		/* with the next commit, due or not */
+	wait_queue_head_t commit_wait;
+	struct work_struct commit_work;
+	struct delayed_work commit_timer;
+	struct work_struct release_work;
+
+	atomic64_t taken;		/* of the capacity: used, claimed, or charged for nodes */
+	atomic_t promised;		/* blocks of metadata that writes in flight may cause */
+	struct mutex admission_lock;	/* lets one write at a time wait for segments */
+	wait_queue_head_t space_wait;
+
+	struct flash_map map ____cacheline_aligned_in_smp;
+	struct flash_log log ____cacheline_aligned_in_smp;
+	struct flash_summaries summaries;
+	struct flash_journal journal;
+	struct flash_meta_cache meta;
+	struct flash_gc gc;
+	atomic64_t counters[FLASH_COUNTERS];
+	struct flash_roll roll;
+	struct flash_evidence evidence[FLASH_MAX_MEMBERS];
+};
+
+static inline void flash_count(struct flash_pool *pool, enum flash_counter counter, u64 amount)
+{
+	atomic64_add(amount, &pool->counters[counter]);
+}
+
+static inline u64 flash_address(unsigned int member, u64 block)
+{
+	return FIELD_PREP(FLASH_ADDRESS_MEMBER, (u64)member) | block;
+}
+
+static inline u64 flash_address_block(u64 address)
+{
+	return FIELD_GET(FLASH_ADDRESS_BLOCK, address);
+}
+
+static inline sector_t flash_address_sector(u64 address)
+{
+	return flash_address_block(address) << (FLASH_BLOCK_SHIFT - SECTOR_SHIFT);
+}
+
+static inline struct flash_member *flash_member_at(struct flash_pool *pool, u64 address)
+{
+	return &pool->members[FIELD_GET(FLASH_ADDRESS_MEMBER, address)];
+}
+
+static inline bool flash_address_is_in_log(const struct flash_pool *pool, u64 address)
+{
+	u64 member = address >> __ffs64(FLASH_ADDRESS_MEMBER);
+	const struct flash_layout *layout;
+
+	if (member >= pool->member_count)
+		return false;
+	layout = &pool->members[member].layout;
+	return flash_address_block(address) - layout->first_segment <
+	       (u64)layout->segments << pool->limits.segment_shift;
+}
+
+/* Whether an entry from flash can be used. No hole is ever stored. */
+static inline bool flash_entry_is_valid(const struct flash_pool *pool, struct flash_entry entry)
+{
+	if (flash_entry_state(entry) == FLASH_MAPPED)
+		return flash_address_is_in_log(pool, flash_entry_address(entry));
+	return flash_entry_state(entry) != FLASH_HOLE && !flash_entry_address(entry);
+}
+
+static inline struct flash_segment *flash_segment_at(struct flash_pool *pool, u64 address)
+{
+	struct flash_member *member = flash_member_at(pool, address);
+
+	return &member->segments[(flash_address_block(address) - member->layout.first_segment) >>
+				 pool->limits.segment_shift];
+}
+
+static inline u64 flash_segment_address(const struct flash_pool *pool,
+					const struct flash_segment *segment)
+{
+	const struct flash_member *member = &pool->members[segment->member];
+	u64 index = segment - member->segments;
+
+	return flash_address(segment->member,
+			     member->layout.first_segment + (index << pool->limits.segment_shift));
+}
+
+static inline unsigned long flash_all_members(const struct flash_pool *pool)
+{
+	return BIT(pool->member_count) - 1;
+}
+
+#endif /* FLASHNET_FLASH_TYPES_H */

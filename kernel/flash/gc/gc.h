@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Garbage collection (GC) makes free segments. When they run short, one worker picks a segment with
+ * few live blocks, the victim, and finds those blocks through its summary. It copies them to the
+ * heads of the log, and points the map at the copies in ordinary transactions. The victim is then
+ * empty, and the log frees it once those transactions are committed.
+ *
+ * GC uses transactions and commits as any writer does, and they know nothing of it. It moves only
+ * users' blocks: a checkpoint compacts the map's own nodes (map/compact.c).
+ */
+#ifndef FLASHNET_FLASH_GC_H
+#define FLASHNET_FLASH_GC_H
+
+#include "../base/base.h"
+
+/* worker.c */
+
+void flash_gc_init(struct flash_pool *pool);
+void flash_gc_kick(struct flash_pool *pool);
+void flash_gc_stop(struct flash_pool *pool);
+
+/* victim.c; these return a segment with a hold on it, or NULL */
+
+struct flash_segment *flash_victim_for_space(struct flash_pool *pool);
+struct flash_segment *flash_victim_for_wear(struct flash_pool *pool);
+
+/* move.c */
+
+int flash_gc_alloc(struct flash_pool *pool);
+void flash_gc_free(struct flash_pool *pool);
+int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim);
+
+/* recount.c */
+
+int flash_gc_give_up(struct flash_pool *pool, struct flash_logical logical, bool insist);
+int flash_gc_recount(struct flash_pool *pool, struct flash_segment *victim);
+
+#endif /* FLASHNET_FLASH_GC_H */
