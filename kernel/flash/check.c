@@ -136,13 +136,13 @@ int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *c
 	int problems = 0;
 
 	for (u32 i = 0; i < pool->member_count; i++) {
-		struct flash_device device = { pool->members[i].bdev, pool->members[i].name };
+		const struct flash_device *device = flash_member_device(&pool->members[i]);
 
 		for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++) {
-			if (!flash_super_read(&device, slot, page_address(pool->scratch[0])))
+			if (!flash_super_read(device, slot, page_address(pool->scratch[0])))
 				continue;
 			flash_report(report, context, &(struct flash_problem){ .repaired = repaired },
-				     "%s: the superblock in block %llu is damaged", device.name,
+				     "%s: the superblock in block %llu is damaged", device->name,
 				     flash_super_address(0, slot));
 			problems++;
 		}

@@ -50,13 +50,13 @@ static int add_members(struct flash_pool *pool, const struct flash_device *devic
 	if (!count || count > FLASH_MAX_MEMBERS)
 		return flash_say(why, -EINVAL, "a pool has 1 to %u devices", FLASH_MAX_MEMBERS);
 	for (unsigned int i = 0; i < count; i++) {
-		u64 blocks = min_t(u64, bdev_nr_bytes(devices[i].bdev) >> FLASH_BLOCK_SHIFT,
+		u64 blocks = min_t(u64, flash_device_bytes(&devices[i]) >> FLASH_BLOCK_SHIFT,
 				   FLASH_ADDRESS_BLOCK);
 		int err = flash_device_check(&devices[i], why);
 
 		if (err)
 			return err;
-		if (flash_member_init(&pool->members[i], &devices[i]))
+		if (flash_member_attach(&pool->members[i], &devices[i]))
 			return flash_say(why, -ENOMEM, "out of memory");
 		pool->super->members[i].blocks = cpu_to_le64(blocks);
 		*raw += blocks;

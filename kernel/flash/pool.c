@@ -2,7 +2,6 @@
 /* A pool's memory and workers. */
 #include "pool.h"
 
-#define SPARE_BIOS	16
 #define QUEUE_FLAGS	(WQ_UNBOUND | WQ_MEM_RECLAIM)
 
 static unsigned long count_cached(struct shrinker *shrinker, struct shrink_control *control)
@@ -98,8 +97,7 @@ int flash_pool_equip(struct flash_pool *pool)
 	flash_limits_init(pool);
 	for (u32 i = 0; i < pool->member_count && !err; i++)
 		err = equip_member(&pool->members[i], i);
-	err = err ?: bioset_init(&pool->read_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS);
-	err = err ?: bioset_init(&pool->write_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS);
+	err = err ?: flash_bio_sets_init(pool);
 	err = err ?: start_queues(pool);
 	err = err ?: flash_gc_alloc(pool);
 	if (err)
@@ -119,7 +117,7 @@ int flash_pool_equip(struct flash_pool *pool)
 
 static void free_member(struct flash_member *member)
 {
-	kfree(member->name);
+	flash_member_detach(member);
 	kvfree(member->segments);
 	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
 		bitmap_free(member->stale_table[copy]);
@@ -141,8 +139,7 @@ void flash_pool_free(struct flash_pool *pool)
 	flash_summaries_drop(pool);
 	flash_map_destroy(pool);
 	flash_gc_free(pool);
-	bioset_exit(&pool->read_bios);
-	bioset_exit(&pool->write_bios);
+	flash_bio_sets_exit(pool);
 	for (u32 i = 0; i < FLASH_MAX_MEMBERS; i++)
 		free_member(&pool->members[i]);
 	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)

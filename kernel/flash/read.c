@@ -61,25 +61,28 @@ static void attempt_put(struct flash_read *read)
 
 static void read_end_io(struct bio *bio)
 {
-	struct flash_read *read = bio->bi_private;
+	struct flash_read *read = flash_bio_context(bio);
 
-	if (unlikely(bio->bi_status))
+	if (unlikely(flash_bio_end_uncounted(bio)))
 		WRITE_ONCE(read->failed, true);
-	if (bio == &read->bio)
-		bio_uninit(bio);
-	else
-		bio_put(bio);
 	attempt_put(read);
 }
 
-/* Ends the read's own bio, when that has the only reference. */
+/* The read's own bio is its only one, so read->pending is not used. */
 static void only_bio_end_io(struct bio *bio)
 {
-	struct flash_read *read = container_of(bio, struct flash_read, bio);
+	struct flash_read *read = container_of(flash_own_bio_of(bio), struct flash_read, own);
 
-	read->failed = bio->bi_status;
-	bio_uninit(bio);
+	read->failed = flash_own_bio_end(&read->own);
 	attempt_ended(read);
+}
+
+static void polled_end_io(struct bio *bio)
+{
+	struct flash_read *read = container_of(flash_own_bio_of(bio), struct flash_read, own);
+
+	WRITE_ONCE(read->failed, flash_own_bio_end(&read->own));
+	attempt_put(read);
 }
 
 static struct flash_logical logical_at(const struct flash_read *read, u32 index)
@@ -104,20 +107,20 @@ static blk_opf_t attempt_opf(const struct flash_read *read)
 
 static bool may_submit(struct flash_read *read, u64 address)
 {
-	return read->attempt != ATTEMPT_NOWAIT || flash_member_at(read->pool, address)->nowait;
+	return read->attempt != ATTEMPT_NOWAIT ||
+	       flash_member_takes_nowait(flash_member_at(read->pool, address));
 }
 
 /* Returns whether the bio has ended. The poller's reference keeps it from being reused. */
 static bool poll_once(struct flash_read *read)
 {
 	if (atomic_read(&read->pending) > 1) {
-		bio_poll(&read->bio, NULL, BLK_POLL_ONESHOT);
+		flash_own_bio_poll(&read->own);
 		return false;
 	}
 	/* Pairs with the bio's attempt_put(). */
 	smp_rmb();
-	if (read->bio.bi_status == BLK_STS_NOTSUPP)
-		WRITE_ONCE(flash_member_at(read->pool, read->blocks->address)->refuses_polling, true);
+	flash_own_bio_polled(&read->own, flash_member_at(read->pool, read->blocks->address));
 	attempt_put(read);
 	return true;
 }
@@ -128,16 +131,14 @@ static void poll_to_the_end(struct work_struct *work)
 		usleep_range(50, 100);
 }
 
-static noinline void submit_polled(struct flash_read *read)
+static noinline void submit_polled(struct flash_read *read, const struct flash_member *member)
 {
 	u64 deadline = ktime_get_ns() + POLL_NS;
 
-	read->bio.bi_opf |= REQ_POLLED;
-	read->bio.bi_end_io = read_end_io;
-	read->bio.bi_private = read;
 	read->failed = false;
 	atomic_set(&read->pending, 2);
-	submit_bio(&read->bio);
+	flash_own_bio_read(&read->own, member, read->blocks->address, read->blocks->page,
+			   REQ_NOWAIT | REQ_POLLED, polled_end_io);
 	while (ktime_get_ns() < deadline)
 		if (poll_once(read))
 			return;
@@ -150,7 +151,6 @@ static __always_inline bool submit_one(struct flash_read *read, bool nowait, boo
 {
 	struct flash_logical logical = { read->range, read->block };
 	struct flash_member *member;
-	struct bio *bio = &read->bio;
 	struct flash_entry entry;
 	u64 address;
 
@@ -158,19 +158,14 @@ static __always_inline bool submit_one(struct flash_read *read, bool nowait, boo
 		return false;
 	address = take_entry(read->blocks, entry);
 	member = flash_member_at(read->pool, address);
-	if (unlikely(!address || (nowait && !member->nowait)))
+	if (unlikely(!address || (nowait && !flash_member_takes_nowait(member))))
 		return false;
 
-	/* Looking for a neighbour to merge with costs much, and whoever reads in order reads more. */
-	bio_init(bio, member->bdev, &read->vec, 1,
-		 REQ_OP_READ | REQ_NOMERGE | (nowait ? REQ_NOWAIT : 0));
-	bio->bi_iter.bi_sector = flash_address_sector(address);
-	bio->bi_end_io = only_bio_end_io;
-	__bio_add_page(bio, read->blocks->page, FLASH_BLOCK_SIZE, 0);
-	if (unlikely(poll) && nowait && !READ_ONCE(member->refuses_polling))
-		submit_polled(read);
+	if (unlikely(poll) && nowait && flash_member_takes_polling(member))
+		submit_polled(read, member);
 	else
-		submit_bio(bio);
+		flash_own_bio_read(&read->own, member, address, read->blocks->page,
+				   nowait ? REQ_NOWAIT : 0, only_bio_end_io);
 	return true;
 }
 
@@ -210,7 +205,7 @@ static noinline void submit_many(struct flash_read *read)
 		.pool = read->pool,
 		.opf = attempt_opf(read),
 		.end_io = read_end_io,
-		.private = read,
+		.context = read,
 		.pending = &read->pending,
 	};
 

@@ -77,7 +77,7 @@ int flash_writable_check(struct flash_pool *pool, struct flash_message *why)
 		return flash_say(why, -EROFS, "%s: writing to the pool needs a newer version of FlashNet",
 				 pool->members[0].name);
 	for (u32 i = 0; i < pool->member_count; i++)
-		if (bdev_read_only(pool->members[i].bdev))
+		if (flash_member_is_read_only(&pool->members[i]))
 			return flash_say(why, -EROFS, "%s: is write-protected", pool->members[i].name);
 	return 0;
 }

@@ -73,7 +73,7 @@ int flash_get_member_stats(struct flash_pool *pool, unsigned int index,
 		.written = atomic64_read(&member->written),
 		.checksum_errors = atomic64_read(&member->checksum_errors),
 		.io_errors = atomic64_read(&member->io_errors),
-		.gone = bdev_is_gone(member->bdev),
+		.gone = flash_member_is_gone(member),
 	};
 	return 0;
 }

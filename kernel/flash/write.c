@@ -158,13 +158,10 @@ static void write_put(struct flash_write *write)
 
 static void write_end_io(struct bio *bio)
 {
-	struct flash_write *write = bio->bi_private;
+	struct flash_write *write = flash_bio_context(bio);
 
-	if (unlikely(bio->bi_status)) {
-		flash_note_io_error(write->pool, bio);
+	if (unlikely(flash_bio_end(write->pool, bio)))
 		WRITE_ONCE(write->error, -EIO);
-	}
-	bio_put(bio);
 	write_put(write);
 }
 
@@ -175,7 +172,7 @@ static bool is_worth_forcing(const struct flash_write *write)
 
 	return write->count <= FORCED_BLOCKS && atomic_read(&pool->promised) == promise(write) &&
 	       !READ_ONCE(pool->unflushed) && !READ_ONCE(pool->meta.dirty_count) &&
-	       bdev_fua(flash_member_at(pool, write->blocks->address)->bdev);
+	       flash_member_has_fua(flash_member_at(pool, write->blocks->address));
 }
 
 static void submit(struct flash_write *write, unsigned long lanes)
@@ -185,7 +182,7 @@ static void submit(struct flash_write *write, unsigned long lanes)
 		.opf = REQ_OP_WRITE | REQ_SYNC | REQ_IDLE,
 		.cgroup = write->cgroup,
 		.end_io = write_end_io,
-		.private = write,
+		.context = write,
 		.pending = &write->pending,
 	};
 	u32 left = write->count;

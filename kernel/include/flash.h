@@ -408,6 +408,12 @@ struct flash_read_block {
 	u64 address;		/* private */
 };
 
+/* Private. It lets a read of one block go without allocating a bio. */
+struct flash_own_bio {
+	struct bio_vec vec;
+	struct bio bio;
+};
+
 struct flash_read {
 	/* Set by the caller. Nothing else needs initializing. */
 	u64 range;
@@ -424,8 +430,7 @@ struct flash_read {
 	u8 attempt;
 	bool failed;
 	struct work_struct work;
-	struct bio_vec vec;
-	struct bio bio;
+	struct flash_own_bio own;
 };
 
 /*

@@ -238,15 +238,20 @@ struct flash_evidence {
 	} recent[FLASH_RECENT_BLOCKS];
 };
 
+/* Only drive/ looks inside. */
+struct flash_drive {
+	struct flash_device device;
+	bool nowait;			/* REQ_NOWAIT is safe */
+	bool refuses_polling;
+};
+
 struct flash_member {
-	struct block_device *bdev;
+	struct flash_drive drive;
 	char *name;
 	struct flash_layout layout;
 	struct flash_segment *segments;
 	unsigned long *stale_table[FLASH_SUPER_SLOTS];	/* a bit for each block of each copy */
 	u64 generation;			/* of its newest superblock, when the pool was opened */
-	bool nowait;			/* REQ_NOWAIT is safe */
-	bool refuses_polling;
 	struct list_head free;		/* guarded by log.lock, as is the count */
 	u32 free_count;
 	atomic64_t written;

@@ -1,27 +1,103 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* IO to the members' drives. */
+/*
+ * All IO to members. A drive is the block device under a member, and each member has one. The rest
+ * of the controller speaks only of members and physical addresses: this folder alone knows which
+ * drive and sector those are, and it alone makes, submits and looks into bios.
+ *
+ * There are three ways to do IO. flash_block_read() and struct flash_io wait for it. struct
+ * flash_bios does not wait. struct flash_own_bio reads one block without allocating anything. With
+ * the last two, the block layer calls the caller's end_io function directly, which saves an
+ * indirect call on every request. That function passes its bio to the helpers here, unopened.
+ *
+ * Until its superblock has been read, a drive belongs to no member. The flash_device_*() functions
+ * work on such a drive, as the user has named it.
+ */
 #ifndef FLASHNET_FLASH_DRIVE_H
 #define FLASHNET_FLASH_DRIVE_H
 
 #include "../base/base.h"
 
-/* io.c */
+/* device.c */
 
-/* Gathers blocks into bios. Whoever has added a block must submit before waiting for anything. */
+int flash_device_check(const struct flash_device *device, struct flash_message *why);
+u64 flash_device_bytes(const struct flash_device *device);
+int flash_device_read(const struct flash_device *device, u64 block, struct page *page);
+
+/* attach.c */
+
+int flash_member_attach(struct flash_member *member, const struct flash_device *device);
+void flash_member_detach(struct flash_member *member);
+bool flash_member_is_attached(const struct flash_member *member);
+const struct flash_device *flash_member_device(const struct flash_member *member);
+bool flash_member_is_read_only(const struct flash_member *member);
+bool flash_member_is_gone(const struct flash_member *member);
+bool flash_member_answers(const struct flash_member *member, struct page *page);
+
+/* Whether a write with REQ_FUA needs no flush of the drive's whole cache. */
+static inline bool flash_member_has_fua(const struct flash_member *member)
+{
+	return bdev_fua(member->drive.device.bdev);
+}
+
+/* Whether a read may have REQ_NOWAIT. */
+static inline bool flash_member_takes_nowait(const struct flash_member *member)
+{
+	return member->drive.nowait;
+}
+
+/* Whether a read may have REQ_POLLED. */
+static inline bool flash_member_takes_polling(const struct flash_member *member)
+{
+	return !READ_ONCE(member->drive.refuses_polling);
+}
+
+/* bios.c */
+
+int flash_bio_sets_init(struct flash_pool *pool);
+void flash_bio_sets_exit(struct flash_pool *pool);
+
+/*
+ * Gathers blocks with adjacent addresses into bios. The caller sets the fields up to @pending, and
+ * zeroes the rest. Whoever has added a block must submit before waiting for anything.
+ */
 struct flash_bios {
 	struct flash_pool *pool;
 	blk_opf_t opf;
-	struct cgroup_subsys_state *cgroup;	/* optional */
-	bio_end_io_t *end_io;
-	void *private;
-	atomic_t *pending;	/* gets one for each bio */
+	struct cgroup_subsys_state *cgroup;	/* that pays for the IO; optional */
+	bio_end_io_t *end_io;			/* called for each bio; must end it */
+	void *context;				/* for flash_bio_context() */
+	atomic_t *pending;			/* rises by one for each bio */
+
+	/* Private. */
 	struct bio *bio;
-	u64 next;		/* the address that would continue @bio */
+	u64 next;				/* the address that would continue @bio */
 };
 
 bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32 more);
 void flash_bios_submit(struct flash_bios *bios);
-void flash_note_io_error(struct flash_pool *pool, const struct bio *bio);
+void flash_bio_count_error(struct flash_pool *pool, const struct bio *bio);
+
+static inline void *flash_bio_context(const struct bio *bio)
+{
+	return bio->bi_private;
+}
+
+/* Frees the bio, and returns whether it failed. A failure is not counted: the caller will retry. */
+static inline bool flash_bio_end_uncounted(struct bio *bio)
+{
+	bool failed = bio->bi_status;
+
+	bio_put(bio);
+	return failed;
+}
+
+/* The same, but a failure counts as an IO error of the member. */
+static inline bool flash_bio_end(struct flash_pool *pool, struct bio *bio)
+{
+	if (unlikely(bio->bi_status))
+		flash_bio_count_error(pool, bio);
+	return flash_bio_end_uncounted(bio);
+}
 
 /* A batch of reads or writes to wait for. After flash_io_wait() it can take the next batch. */
 struct flash_io {
@@ -35,7 +111,50 @@ void flash_io_init(struct flash_io *io, struct flash_pool *pool, blk_opf_t opf);
 void flash_io_add(struct flash_io *io, u64 address, void *data);
 int flash_io_wait(struct flash_io *io);
 int flash_flush(struct flash_pool *pool, unsigned long members);
-int flash_device_read(struct block_device *bdev, u64 block, struct page *page);
 int flash_block_read(struct flash_pool *pool, u64 address, struct page *page);
+bool flash_discard(struct flash_pool *pool, u64 address, u32 blocks);
+
+/* Reading one block with the caller's own bio. This is the hottest path, so all of it is inline. */
+
+/* @address lies on @member. @flags may be REQ_NOWAIT, with or without REQ_POLLED. */
+static __always_inline void flash_own_bio_read(struct flash_own_bio *own,
+					       const struct flash_member *member, u64 address,
+					       struct page *page, blk_opf_t flags,
+					       bio_end_io_t *end_io)
+{
+	struct bio *bio = &own->bio;
+
+	/* Merging is costly to try, and a sequential reader would ask for more than one block. */
+	bio_init(bio, member->drive.device.bdev, &own->vec, 1, REQ_OP_READ | REQ_NOMERGE | flags);
+	bio->bi_iter.bi_sector = flash_address_sector(address);
+	bio->bi_end_io = end_io;
+	__bio_add_page(bio, page, FLASH_BLOCK_SIZE, 0);
+	submit_bio(bio);
+}
+
+static inline struct flash_own_bio *flash_own_bio_of(struct bio *bio)
+{
+	return container_of(bio, struct flash_own_bio, bio);
+}
+
+/* For the end_io function. Returns whether the read failed, which is not counted. */
+static __always_inline bool flash_own_bio_end(struct flash_own_bio *own)
+{
+	bio_uninit(&own->bio);
+	return own->bio.bi_status;
+}
+
+/* A read with REQ_POLLED may end only when it is polled. This polls once. */
+static inline void flash_own_bio_poll(struct flash_own_bio *own)
+{
+	bio_poll(&own->bio, NULL, BLK_POLL_ONESHOT);
+}
+
+/* Once a polled read has ended, this remembers whether @member's drive refused to be polled. */
+static inline void flash_own_bio_polled(struct flash_own_bio *own, struct flash_member *member)
+{
+	if (own->bio.bi_status == BLK_STS_NOTSUPP)
+		WRITE_ONCE(member->drive.refuses_polling, true);
+}
 
 #endif /* FLASHNET_FLASH_DRIVE_H */

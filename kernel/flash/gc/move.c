@@ -65,7 +65,7 @@ static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool i
 	if (!unread)
 		return 0;
 	/* A block is given up only if it is the block that is bad, and not the whole device. */
-	if (flash_device_read(member->bdev, 0, move->page)) {
+	if (!flash_member_answers(member, move->page)) {
 		flash_fail(pool, -EIO, "a member no longer answers");
 		return -EIO;
 	}

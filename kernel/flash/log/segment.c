@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A segment's life after it is opened: counting its live blocks, and making it free again. */
+#include "../drive/drive.h"
 #include "log.h"
 
 static void make_free(struct flash_pool *pool, struct flash_segment *segment)
@@ -121,13 +122,10 @@ void flash_segments_committed(struct flash_pool *pool, struct list_head *list)
 
 static void discard(struct flash_pool *pool, const struct flash_segment *segment)
 {
-	struct block_device *bdev = pool->members[segment->member].bdev;
-
-	if (pool->options.flags & FLASH_OPEN_NODISCARD || !bdev_max_discard_sectors(bdev))
+	if (pool->options.flags & FLASH_OPEN_NODISCARD)
 		return;
 	/* It is only advice, so a failure does no harm. */
-	if (!blkdev_issue_discard(bdev, flash_address_sector(flash_segment_address(pool, segment)),
-				  flash_address_sector(pool->limits.segment_blocks), GFP_NOIO))
+	if (flash_discard(pool, flash_segment_address(pool, segment), pool->limits.segment_blocks))
 		flash_count(pool, FLASH_COUNT_DISCARDED, 1);
 }
 

@@ -37,7 +37,7 @@ struct boot_sector {
 
 /* What one look at a device has read. */
 struct inspection {
-	struct block_device *bdev;
+	const struct flash_device *device;
 	struct flash_disk_super *supers[FLASH_SUPER_SLOTS];
 	bool intact[FLASH_SUPER_SLOTS];
 	const struct flash_disk_super *newest;	/* of the intact ones */
@@ -85,7 +85,7 @@ static bool read_md_super(const struct inspection *look, u64 block, struct md_su
 	const u8 *data = look->block;
 	u32 magic, version;
 
-	if (flash_device_read(look->bdev, block, virt_to_page(data)))
+	if (flash_device_read(look->device, block, virt_to_page(data)))
 		return false;
 	magic = get_unaligned_le32(data);
 	version = get_unaligned_le32(data + MD_VERSION_AT);
@@ -116,7 +116,7 @@ static bool could_be_file_data(const struct inspection *look, u64 block)
 	if (!look->intact[0] || !look->intact[1] || !(le32_to_cpu(super->flags) & FLASH_SUPER_CLEAN))
 		return true;
 	address += div_u64_rem(segment, FLASH_TABLE_SEGMENTS, &index);
-	if (flash_device_read(look->bdev, address, virt_to_page(table)) ||
+	if (flash_device_read(look->device, address, virt_to_page(table)) ||
 	    le32_to_cpu(table->header.crc) != flash_block_crc(table))
 		return true;
 	return table->segments[index].wear || table->segments[index].live;
@@ -125,7 +125,7 @@ static bool could_be_file_data(const struct inspection *look, u64 block)
 /* Returns the block of the md superblock at the device's end, or 0. */
 static u64 find_md_trailer(const struct inspection *look, struct md_super *md)
 {
-	u64 end = bdev_nr_bytes(look->bdev) >> FLASH_BLOCK_SHIFT, blocks = look->layout.blocks;
+	u64 end = flash_device_bytes(look->device) >> FLASH_BLOCK_SHIFT, blocks = look->layout.blocks;
 	u64 places[] = { end - 2, round_down(end, 16) - 16 };	/* of versions 1.0 and 0.90 */
 
 	for (int i = 0; i < ARRAY_SIZE(places); i++) {
@@ -145,7 +145,7 @@ static const char *find_owner(const struct inspection *look, u64 *md_trailer)
 	struct md_super md;
 
 	if (!look->intact[0]) {
-		if (is_partition_table(first, bdev_nr_bytes(look->bdev) >> SECTOR_SHIFT))
+		if (is_partition_table(first, flash_device_bytes(look->device) >> SECTOR_SHIFT))
 			return "was partitioned after it held a pool";
 		if (is_other_header(first, second))
 			return "was reformatted after it held a pool";
@@ -158,10 +158,10 @@ static const char *find_owner(const struct inspection *look, u64 *md_trailer)
 	return md.wiped ? "is a wiped leg of an md array" : "is a leg of an md array";
 }
 
-static int read_super(const struct flash_device *device, unsigned int slot, struct inspection *look)
+static int read_super(struct inspection *look, unsigned int slot)
 {
 	struct flash_disk_super *super = look->supers[slot];
-	int err = flash_super_read(device, slot, super);
+	int err = flash_super_read(look->device, slot, super);
 	u32 member;
 
 	if (err == -EIO)
@@ -185,18 +185,18 @@ static int read_super(const struct flash_device *device, unsigned int slot, stru
 int flash_refuse_foreign(const struct flash_device *device, struct flash_footprint *footprint,
 			 struct flash_message *why)
 {
-	struct inspection look = { .bdev = device->bdev };
+	struct inspection look = { .device = device };
 	const char *owner = NULL;
 
 	*footprint = (struct flash_footprint){};
-	if (bdev_nr_bytes(device->bdev) < FLASH_HEAD_BLOCKS * FLASH_BLOCK_SIZE)
+	if (flash_device_bytes(device) < FLASH_HEAD_BLOCKS * FLASH_BLOCK_SIZE)
 		return 0;
 	look.block = page_address(alloc_page(FLASH_GFP_TXN));
 	for (int slot = 0; slot < FLASH_SUPER_SLOTS; slot++)
 		look.supers[slot] = page_address(alloc_page(FLASH_GFP_TXN));
 
-	footprint->first_erased = read_super(device, 0, &look) == -EINVAL;
-	read_super(device, 1, &look);
+	footprint->first_erased = read_super(&look, 0) == -EINVAL;
+	read_super(&look, 1);
 	if (look.newest) {
 		footprint->blocks = look.layout.blocks;
 		footprint->generation = le64_to_cpu(look.newest->header.generation);

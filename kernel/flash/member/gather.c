@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recognizing devices, and putting a pool together from them. */
+#include "../drive/drive.h"
 #include "member.h"
 
 static u64 generation_of(const struct flash_disk_super *super)
@@ -10,16 +11,6 @@ static u64 generation_of(const struct flash_disk_super *super)
 static u32 member_of(const struct flash_disk_super *super)
 {
 	return FIELD_GET(FLASH_ADDRESS_MEMBER, le64_to_cpu(super->header.address));
-}
-
-int flash_device_check(const struct flash_device *device, struct flash_message *why)
-{
-	if (bdev_is_zoned(device->bdev))
-		return flash_say(why, -EINVAL, "%s: zoned devices are not supported", device->name);
-	if (bdev_logical_block_size(device->bdev) > FLASH_BLOCK_SIZE)
-		return flash_say(why, -EINVAL, "%s: sectors of more than 4 KiB are not supported",
-				 device->name);
-	return 0;
 }
 
 static int check_version(const struct flash_device *device, const struct flash_disk_super *super,
@@ -43,7 +34,7 @@ static int read_newest(const struct flash_device *device, struct flash_disk_supe
 		       u64 limit, bool repair, struct flash_message *why)
 {
 	int newest = -EINVAL, err = flash_device_check(device, why);
-	bool room = bdev_nr_bytes(device->bdev) >= FLASH_HEAD_BLOCKS * FLASH_BLOCK_SIZE;
+	bool room = flash_device_bytes(device) >= FLASH_HEAD_BLOCKS * FLASH_BLOCK_SIZE;
 
 	if (err)
 		return err;
@@ -87,15 +78,6 @@ int flash_probe(const struct flash_device *device, struct flash_identity *identi
 	return min(slot, 0);
 }
 
-int flash_member_init(struct flash_member *member, const struct flash_device *device)
-{
-	member->bdev = device->bdev;
-	/* Stacked drivers have been known to take a refusal to wait for a failed disk. */
-	member->nowait = queue_is_mq(bdev_get_queue(device->bdev)) && bdev_nowait(device->bdev);
-	member->name = kstrdup(device->name, GFP_KERNEL);
-	return member->name ? 0 : -ENOMEM;
-}
-
 static int enlist(struct flash_pool *pool, const struct flash_device *device,
 		  const struct flash_disk_super *super, const char *first, struct flash_message *why)
 {
@@ -104,10 +86,10 @@ static int enlist(struct flash_pool *pool, const struct flash_device *device,
 	if (pool->generation && memcmp(pool->uuid, super->header.uuid, FLASH_UUID_SIZE))
 		return flash_say(why, -EINVAL, "%s: belongs to another pool than %s", device->name,
 				 first);
-	if (member->bdev)
+	if (flash_member_is_attached(member))
 		return flash_say(why, -EINVAL, "%s: is the same member of the pool as %s",
 				 device->name, member->name);
-	if (flash_member_init(member, device))
+	if (flash_member_attach(member, device))
 		return flash_say(why, -ENOMEM, "%s: out of memory", device->name);
 
 	member->generation = generation_of(super);
@@ -124,20 +106,23 @@ static int check_member(struct flash_pool *pool, u32 index, const char *first,
 {
 	const struct flash_member *member = &pool->members[index];
 	u64 blocks = le64_to_cpu(pool->super->members[index].blocks);
+	bool attached = flash_member_is_attached(member);
+	u64 bytes;
 
 	if (index >= pool->member_count)
-		return !member->bdev ? 0 : flash_say(why, -EINVAL, "%s: is not a member of this pool",
-						     member->name);
-	if (!member->bdev)
+		return !attached ? 0 : flash_say(why, -EINVAL, "%s: is not a member of this pool",
+						 member->name);
+	if (!attached)
 		return flash_say(why, -ENODEV, "%s: member %u of the pool's %u is missing (%llu MiB)",
 				 first, index + 1, pool->member_count,
 				 blocks >> (20 - FLASH_BLOCK_SHIFT));
 	/* A power cut during a checkpoint leaves some members one generation behind, but never two. */
 	if (member->generation + 1 < pool->generation && flash_refuse_stale(pool, index, why))
 		return -ESTALE;
-	if (bdev_nr_bytes(member->bdev) >> FLASH_BLOCK_SHIFT < blocks)
+	bytes = flash_device_bytes(flash_member_device(member));
+	if (bytes >> FLASH_BLOCK_SHIFT < blocks)
 		return flash_say(why, -EINVAL, "%s: has shrunk from %llu to %llu bytes", member->name,
-				 blocks << FLASH_BLOCK_SHIFT, (u64)bdev_nr_bytes(member->bdev));
+				 blocks << FLASH_BLOCK_SHIFT, bytes);
 	return 0;
 }
 

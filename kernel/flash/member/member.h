@@ -25,8 +25,6 @@ bool flash_member_is_well(struct flash_pool *pool, u64 address, struct page *pag
 
 /* gather.c */
 
-int flash_device_check(const struct flash_device *device, struct flash_message *why);
-int flash_member_init(struct flash_member *member, const struct flash_device *device);
 int flash_members_gather(struct flash_pool *pool, const struct flash_device *devices,
 			 unsigned int count, u64 limit, struct flash_message *why);
 

@@ -14,7 +14,7 @@ int flash_super_read(const struct flash_device *device, unsigned int slot,
 {
 	const struct flash_disk_header *header = &super->header;
 	u64 block = flash_super_address(0, slot), address;
-	int err = flash_device_read(device->bdev, block, virt_to_page(super));
+	int err = flash_device_read(device, block, virt_to_page(super));
 
 	if (err)
 		return err;
@@ -125,11 +125,10 @@ int flash_supers_erase(struct flash_pool *pool, u64 first, u32 count)
 /* Damage is taken for final only while the rest of the device reads well. */
 bool flash_member_is_well(struct flash_pool *pool, u64 address, struct page *page)
 {
-	const struct flash_member *member = flash_member_at(pool, address);
-	struct flash_device device = { member->bdev, member->name };
+	const struct flash_device *device = flash_member_device(flash_member_at(pool, address));
 
 	for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++)
-		if (!flash_super_read(&device, slot, page_address(page)))
+		if (!flash_super_read(device, slot, page_address(page)))
 			return true;
 	return false;
 }

@@ -85,13 +85,13 @@ static u64 search_limit(const struct flash_disk_super *super, u64 blocks)
 /* Each of the controller's own blocks names its pool, its member and its place. */
 static void search_for_own_block(struct graft *graft, const struct flash_disk_super *super)
 {
-	u64 limit = search_limit(super, bdev_nr_bytes(graft->base.bdev) >> FLASH_BLOCK_SHIFT);
+	u64 limit = search_limit(super, flash_device_bytes(&graft->base) >> FLASH_BLOCK_SHIFT);
 	struct flash_disk_journal any;
 	const struct flash_disk_header *header = &any.header;
 
 	graft->intact_from = limit;
 	for (u64 block = FLASH_HEAD_BLOCKS; block < limit; block++) {
-		if (flash_device_read(graft->base.bdev, block, virt_to_page(&any)) ||
+		if (flash_device_read(&graft->base, block, virt_to_page(&any)) ||
 		    le32_to_cpu(header->magic) != FLASH_MAGIC ||
 		    le32_to_cpu(header->crc) != flash_block_crc(&any) ||
 		    memcmp(header->uuid, super->header.uuid, FLASH_UUID_SIZE) ||

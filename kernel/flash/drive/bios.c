@@ -2,10 +2,27 @@
 /* Turning blocks into bios, and waiting for them. */
 #include "drive.h"
 
-#define READ_ATTEMPTS	3
+#define SPARE_BIOS	16
 
 /* Up to this many vectors come from a small slab, which is what scattered blocks need. */
 #define FEW_VECS	16
+
+int flash_bio_sets_init(struct flash_pool *pool)
+{
+	return bioset_init(&pool->read_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS) ?:
+	       bioset_init(&pool->write_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS);
+}
+
+void flash_bio_sets_exit(struct flash_pool *pool)
+{
+	bioset_exit(&pool->read_bios);
+	bioset_exit(&pool->write_bios);
+}
+
+static struct block_device *bdev_at(struct flash_pool *pool, u64 address)
+{
+	return flash_member_at(pool, address)->drive.device.bdev;
+}
 
 void flash_bios_submit(struct flash_bios *bios)
 {
@@ -28,13 +45,13 @@ static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
 	bool reads = (bios->opf & REQ_OP_MASK) == REQ_OP_READ;
 	struct bio *bio;
 
-	bio = bio_alloc_bioset(flash_member_at(pool, address)->bdev, vecs, bios->opf, gfp,
+	bio = bio_alloc_bioset(bdev_at(pool, address), vecs, bios->opf, gfp,
 			       reads ? &pool->read_bios : &pool->write_bios);
 	if (!bio)
 		return NULL;
 	bio->bi_iter.bi_sector = flash_address_sector(address);
 	bio->bi_end_io = bios->end_io;
-	bio->bi_private = bios->private;
+	bio->bi_private = bios->context;
 	/* Everybody waits for a commit, so the limits of the task that writes it must not apply. */
 	if (bios->opf & REQ_META)
 		bio_disown(bio);
@@ -58,26 +75,23 @@ bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32
 	return true;
 }
 
-void flash_note_io_error(struct flash_pool *pool, const struct bio *bio)
+void flash_bio_count_error(struct flash_pool *pool, const struct bio *bio)
 {
 	for (u32 i = 0; i < pool->member_count; i++) {
 		struct flash_member *member = &pool->members[i];
 
 		/* A partition's bio keeps its bdev; a stacked device ends its own clone. */
-		if (member->bdev == bio->bi_bdev)
+		if (member->drive.device.bdev == bio->bi_bdev)
 			atomic64_inc(&member->io_errors);
 	}
 }
 
 static void io_end(struct bio *bio)
 {
-	struct flash_io *io = bio->bi_private;
+	struct flash_io *io = flash_bio_context(bio);
 
-	if (bio->bi_status) {
-		flash_note_io_error(io->bios.pool, bio);
+	if (flash_bio_end(io->bios.pool, bio))
 		WRITE_ONCE(io->error, -EIO);
-	}
-	bio_put(bio);
 	if (atomic_dec_and_test(&io->pending))
 		complete(&io->done);
 }
@@ -88,7 +102,7 @@ void flash_io_init(struct flash_io *io, struct flash_pool *pool, blk_opf_t opf)
 		.pool = pool,
 		.opf = opf,
 		.end_io = io_end,
-		.private = io,
+		.context = io,
 		.pending = &io->pending,
 	};
 	atomic_set(&io->pending, 1);
@@ -132,31 +146,23 @@ int flash_flush(struct flash_pool *pool, unsigned long members)
 	return flash_io_wait(&io);
 }
 
-int flash_device_read(struct block_device *bdev, u64 block, struct page *page)
-{
-	int err = -EIO;
-
-	for (int attempt = 0; attempt < READ_ATTEMPTS && err; attempt++) {
-		struct bio_vec vec;
-		struct bio bio;
-
-		bio_init(&bio, bdev, &vec, 1, REQ_OP_READ);
-		/* Others may come to wait for the same block. */
-		bio_disown(&bio);
-		bio.bi_iter.bi_sector = flash_address_sector(block);
-		__bio_add_page(&bio, page, FLASH_BLOCK_SIZE, 0);
-		err = submit_bio_wait(&bio);
-		bio_uninit(&bio);
-	}
-	return err ? -EIO : 0;
-}
-
+/* As flash_device_read(), but a failure counts as an IO error of the member. */
 int flash_block_read(struct flash_pool *pool, u64 address, struct page *page)
 {
 	struct flash_member *member = flash_member_at(pool, address);
-	int err = flash_device_read(member->bdev, flash_address_block(address), page);
+	int err = flash_device_read(&member->drive.device, flash_address_block(address), page);
 
 	if (err)
 		atomic64_inc(&member->io_errors);
 	return err;
+}
+
+/* Tells the drive that these blocks are unused, and waits. Returns whether it took the advice. */
+bool flash_discard(struct flash_pool *pool, u64 address, u32 blocks)
+{
+	struct block_device *bdev = bdev_at(pool, address);
+
+	return bdev_max_discard_sectors(bdev) &&
+	       !blkdev_issue_discard(bdev, flash_address_sector(address),
+				     flash_address_sector(blocks), GFP_NOIO);
 }
