@@ -13,7 +13,10 @@ static s64 leeway(const struct flash_pool *pool)
 	return (s64)READ_ONCE(pool->log.free) - flash_log_floor(pool, FLASH_RANK_USER);
 }
 
-/* Returns once users may take a segment, or -EAGAIN or -EROFS. Starts GC in good time. */
+/*
+ * Waits until users may take a segment, and starts GC well before they may not. Returns -EROFS if
+ * the pool has failed, and with FLASH_NOWAIT returns -EAGAIN instead of waiting.
+ */
 int flash_admission_wait(struct flash_pool *pool, unsigned int flags)
 {
 	for (;;) {
@@ -28,7 +31,8 @@ int flash_admission_wait(struct flash_pool *pool, unsigned int flags)
 			return 0;
 		if (flags & FLASH_NOWAIT)
 			return -EAGAIN;
-		wait_event_timeout(pool->space_wait, leeway(pool) > 0 || flash_error(pool), WAIT_STEP);
+		wait_event_timeout(pool->space_wait, leeway(pool) > 0 || flash_error(pool),
+				   WAIT_STEP);
 	}
 }
 
@@ -38,7 +42,10 @@ static bool may_write(struct flash_pool *pool)
 	       leeway(pool) > pool->limits.gc_band / 2;
 }
 
-/* Half way down to the floor, writers fall into step with GC, instead of stopping dead at it. */
+/*
+ * Once writers are half way from GC's start to their floor, they may write only as much as GC has
+ * just freed. That slows them down gradually, where the floor would stop them dead.
+ */
 void flash_admission_pace(struct flash_pool *pool, u32 blocks)
 {
 	lockdep_assert_held(&pool->admission_lock);
@@ -59,7 +66,7 @@ int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_bloc
 	if (err)
 		return err;
 
-	/* Those who queued for the lock passed the floor together, so each looks at it again. */
+	/* Many tasks can pass the floor and then queue for txn_lock, so check again under it. */
 	do {
 		err = flash_admission_wait(pool, 0) ?: flash_txn_enter(pool, txn);
 		if (err) {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The three changes to the map, with their accounting. Transactions and replay both use these. */
+/*
+ * The three changes to the map: set, trim and reserve. Each also updates the counts and adds its
+ * journal record. Transactions and the replay both use these.
+ */
 #include "commit.h"
 #include "log/log.h"
 #include "map/map.h"
@@ -15,13 +18,17 @@ static void count_used(struct flash_pool *pool, s64 change)
 	WRITE_ONCE(pool->used, pool->used + change);
 }
 
-/* Follows flash_map_prepare(), which gave @old. A hole that is filled must have been claimed. */
-void flash_change_replace(struct flash_pool *pool, struct flash_logical logical, struct flash_entry old,
-			  struct flash_entry entry)
+/*
+ * Replaces @old, which flash_map_prepare() has just given, with @entry. If that fills a hole, the
+ * caller must have claimed the block.
+ */
+void flash_change_replace(struct flash_pool *pool, struct flash_logical logical,
+			  struct flash_entry old, struct flash_entry entry)
 {
 	flash_map_store(pool, logical, entry);
 	if (flash_entry_address(entry))
-		flash_segment_gain(pool, flash_entry_address(entry), (struct flash_owner){ logical });
+		flash_segment_gain(pool, flash_entry_address(entry),
+				   (struct flash_owner){ logical });
 	if (flash_entry_address(old))
 		flash_segment_lose(pool, flash_entry_address(old));
 	else if (!old.word)
@@ -29,7 +36,8 @@ void flash_change_replace(struct flash_pool *pool, struct flash_logical logical,
 	flash_journal_add(pool, FLASH_RECORD_SET, logical, entry);
 }
 
-int flash_change_set(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry)
+int flash_change_set(struct flash_pool *pool, struct flash_logical logical,
+		     struct flash_entry entry)
 {
 	struct flash_entry old;
 	int err = flash_map_prepare(pool, logical, &old);
@@ -43,7 +51,7 @@ int flash_change_set(struct flash_pool *pool, struct flash_logical logical, stru
 	return 0;
 }
 
-/* Stops counting @count blocks of @segment, whose entries went with a damaged leaf. */
+/* Stops counting @count blocks of @segment, whose entries were lost with a damaged leaf. */
 void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segment, u32 count)
 {
 	u64 freed = min_t(u64, count, pool->used);
@@ -62,12 +70,12 @@ static void journal_extent(struct flash_pool *pool, enum flash_record_type type,
 }
 
 struct trim {
-	struct flash_logical logical;		/* all before it are done */
+	struct flash_logical logical;		/* all blocks before this are trimmed */
 	struct flash_logical end;
 	struct flash_logical gap_end;	/* of the last gap that it closed */
 };
 
-/* Returns how many blocks it freed, if any, and advances @trim->logical address. */
+/* Returns how many blocks it freed, if any, and advances @trim->logical. */
 static int trim_run(struct flash_pool *pool, struct trim *trim)
 {
 	struct flash_logical logical = trim->logical, end = trim->end;
@@ -146,7 +154,10 @@ static int reserve_block(struct flash_pool *pool, struct flash_logical logical, 
 	return 1;
 }
 
-/* Unless it is to @claim the space, the caller has; or it is a replay, which sets totals later. */
+/*
+ * With @claim, it claims a block for each hole. Without, the caller has claimed them, or is the
+ * replay, which sets the total afterwards.
+ */
 int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count,
 			 bool claim)
 {

@@ -30,14 +30,15 @@ static int check_node(struct flash_walk *walk, const struct flash_place *place)
 
 	if (!place->address || !flash_node_read(pool, place, check->buffer))
 		return 0;
-	if (flash_map_locate(pool, place->low, place->level, &now) || now.address != place->address ||
-	    now.crc != place->crc)
+	if (flash_map_locate(pool, place->low, place->level, &now) ||
+	    now.address != place->address || now.crc != place->crc)
 		return 0;
 
 	check->damaged++;
 	flash_report(check->report, check->context, &problem,
 		     "%s: the map node in block %llu is damaged",
-		     flash_member_at(pool, place->address)->name, flash_address_block(place->address));
+		     flash_member_at(pool, place->address)->name,
+		     flash_address_block(place->address));
 	return 0;
 }
 
@@ -56,8 +57,9 @@ static u32 *recount_count(struct flash_walk *walk, u64 address)
 {
 	const struct flash_segment *segment = flash_segment_at(walk->pool, address);
 	struct flash_recount *recount = container_of(walk, struct recount_walk, walk)->recount;
+	const struct flash_member *member = &walk->pool->members[segment->member];
 
-	return &recount->live[segment->member][segment - walk->pool->members[segment->member].segments];
+	return &recount->live[segment->member][segment - member->segments];
 }
 
 static int count_node(struct flash_walk *walk, const struct flash_place *place)
@@ -71,7 +73,8 @@ static int count_node(struct flash_walk *walk, const struct flash_place *place)
 	return 0;
 }
 
-static int count_entry(struct flash_walk *walk, struct flash_logical logical, struct flash_entry entry)
+static int count_entry(struct flash_walk *walk, struct flash_logical logical,
+		       struct flash_entry entry)
 {
 	container_of(walk, struct recount_walk, walk)->recount->used++;
 	if (flash_entry_address(entry))
@@ -79,14 +82,18 @@ static int count_entry(struct flash_walk *walk, struct flash_logical logical, st
 	return 0;
 }
 
-/* The pool must be at rest. The caller frees @recount, also after an error. */
+/*
+ * Counts all that the map refers to. Nothing may change the pool meanwhile. The caller frees
+ * @recount, also after an error.
+ */
 int flash_recount_take(struct flash_pool *pool, struct flash_recount *recount)
 {
 	struct recount_walk counter = { { pool, count_node, count_entry }, recount };
 
 	*recount = (struct flash_recount){};
 	for (u32 i = 0; i < pool->member_count; i++) {
-		recount->live[i] = kvcalloc(pool->members[i].layout.segments, sizeof(u32), GFP_NOFS);
+		recount->live[i] = kvcalloc(pool->members[i].layout.segments, sizeof(u32),
+					    GFP_NOFS);
 		if (!recount->live[i])
 			return -ENOMEM;
 	}
@@ -99,7 +106,7 @@ void flash_recount_free(struct flash_recount *recount)
 		kvfree(recount->live[i]);
 }
 
-/* The segments and totals whose counts are wrong. */
+/* Returns how many segments and totals have a count that differs from @recount. */
 u64 flash_recount_differences(const struct flash_pool *pool, const struct flash_recount *recount)
 {
 	u64 wrong = (recount->used != pool->used) + (recount->nodes != pool->map.nodes);
@@ -124,12 +131,15 @@ static int check_counts(struct flash_pool *pool, flash_report_fn *report, void *
 	flash_recount_free(&recount);
 	if (wrong)
 		flash_report(report, context, &(struct flash_problem){},
-			     "%s: %llu counts of blocks disagree with the map", pool->members[0].name,
-			     wrong);
+			     "%s: %llu counts of blocks disagree with the map",
+			     pool->members[0].name, wrong);
 	return err ?: !!wrong;
 }
 
-/* All that changes in a superblock lies in its first sector, so a power cut cannot tear one. */
+/*
+ * Returns how many superblocks are damaged. A power cut cannot have torn one, because all that
+ * changes in a superblock lies in its first sector.
+ */
 int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *context,
 		       bool repaired)
 {
@@ -141,7 +151,8 @@ int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *c
 		for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++) {
 			if (!flash_super_read(device, slot, page_address(pool->scratch[0])))
 				continue;
-			flash_report(report, context, &(struct flash_problem){ .repaired = repaired },
+			flash_report(report, context,
+				     &(struct flash_problem){ .repaired = repaired },
 				     "%s: the superblock in block %llu is damaged", device->name,
 				     flash_super_address(0, slot));
 			problems++;

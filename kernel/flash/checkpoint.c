@@ -6,10 +6,15 @@
 #include "map/map.h"
 #include "member/member.h"
 
-/* The ring holds the journal of both checkpoints, and two commits can follow a look at this. */
+/*
+ * How many journal blocks may follow a checkpoint before the next is due. The ring keeps the
+ * journal back to the older checkpoint, so the stretch after each may take half of it. Two more
+ * commits can be written between a check of this limit and the checkpoint, and they must fit too.
+ */
 static u32 journal_limit(const struct flash_limits *limits)
 {
-	u32 largest_commit = limits->commit_blocks + limits->dirty_metas / FLASH_JOURNAL_RECORDS + 6;
+	u32 largest_commit =
+		limits->commit_blocks + limits->dirty_metas / FLASH_JOURNAL_RECORDS + 6;
 
 	return limits->journal_blocks / 2 - 2 * largest_commit;
 }
@@ -20,7 +25,8 @@ bool flash_checkpoint_is_due(const struct flash_pool *pool)
 
 	return READ_ONCE(pool->map.touched) >= limits->dirty_nodes / 8 * 7 ||
 	       READ_ONCE(pool->summaries.count) >= limits->dirty_summaries / 8 * 7 ||
-	       READ_ONCE(pool->journal.head) - READ_ONCE(pool->journal.start) >= journal_limit(limits);
+	       READ_ONCE(pool->journal.head) - READ_ONCE(pool->journal.start) >=
+		       journal_limit(limits);
 }
 
 static void update_super(struct flash_pool *pool, u32 flags)
@@ -40,7 +46,7 @@ static void update_super(struct flash_pool *pool, u32 flags)
 	super->height = cpu_to_le32(flash_map_height(pool));
 }
 
-/* All transactions must have been committed. */
+/* Writes a checkpoint. All transactions must have been committed. */
 int flash_checkpoint(struct flash_pool *pool, u32 super_flags)
 {
 	int err;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Group commit. One task does it for all, while the next commit gathers transactions. */
+/*
+ * Commits. One task writes a commit for all who wait, while the next one, the running commit,
+ * gathers transactions. Each commit has a sequence number, which its transactions share.
+ */
 #include "commit.h"
 #include "drive/drive.h"
 #include "log/log.h"
@@ -11,13 +14,15 @@
 
 struct commit {
 	u64 sequence;
-	unsigned long members;		/* that hold blocks which it maps */
+	unsigned long members;		/* that must be flushed before its journal blocks */
 	struct list_head blocks;	/* of the journal */
 	u32 count;
 	struct list_head emptied;	/* segments */
 };
 
-/* Ends the running commit. Its metadata blocks are written first, since their addresses go into it. */
+/*
+ * Ends the running commit. Its metadata blocks are written first, since their addresses go into it.
+ */
 static int close_commit(struct flash_pool *pool, struct commit *commit)
 {
 	int err = flash_error(pool) ?: flash_meta_write(pool);
@@ -43,14 +48,15 @@ static int write_commit(struct flash_pool *pool, struct commit *commit)
 
 	if (commit->count) {
 		err = flash_flush(pool, commit->members);
-		err = err ?: flash_error(pool) ?: flash_journal_write(pool, &commit->blocks, commit->count);
+		err = err ?: flash_error(pool);
+		err = err ?: flash_journal_write(pool, &commit->blocks, commit->count);
 		err = err ?: flash_roll_after_commit(pool);
 		flash_journal_free(&commit->blocks);
 		flash_count(pool, FLASH_COUNT_COMMITS, 1);
 	}
 	if (err) {
 		flash_fail(pool, err, "cannot write the journal");
-		/* They are never reused now, but must not stay linked to this stack. */
+		/* These segments will never be reused, but their list head is on the stack. */
 		list_del_init(&commit->emptied);
 		return err;
 	}
@@ -61,7 +67,7 @@ static int write_commit(struct flash_pool *pool, struct commit *commit)
 	return 0;
 }
 
-/* Transactions wait meanwhile, so the nodes need not be copied. Reads go on. */
+/* Transactions wait for the checkpoint, so the nodes need not be copied. Reads go on. */
 static int commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
 {
 	struct commit commit;
@@ -140,7 +146,7 @@ static void commit_work(struct work_struct *work)
 	memalloc_nofs_restore(nofs);
 }
 
-/* Returns true to the first who asks for @sequence, who must see that it is committed. */
+/* Returns true for the first caller to ask for @sequence, which must then get it committed. */
 static bool request(struct flash_pool *pool, u64 sequence)
 {
 	s64 old = atomic64_read(&pool->requested);
@@ -187,7 +193,8 @@ void flash_commit_vouch(struct flash_pool *pool)
 
 static void commit_timer(struct work_struct *work)
 {
-	struct flash_pool *pool = container_of(to_delayed_work(work), struct flash_pool, commit_timer);
+	struct flash_pool *pool = container_of(to_delayed_work(work), struct flash_pool,
+					       commit_timer);
 
 	if (READ_ONCE(pool->frozen) || READ_ONCE(pool->readonly) || flash_error(pool))
 		return;
@@ -220,8 +227,8 @@ bool flash_is_durable(struct flash_pool *pool, u64 sequence)
 }
 
 /*
- * One who would only wait for the worker saves two wake-ups by doing its job. A checkpoint holds
- * up every writer, so it is never left to a task that may have little claim to the CPU.
+ * A caller that would only wait for the worker saves two wake-ups by committing itself. Checkpoints
+ * are still left to the worker: they hold up every writer, and the caller may get little CPU time.
  */
 static void commit_here_if_idle(struct flash_pool *pool)
 {
@@ -246,7 +253,8 @@ int flash_commit(struct flash_pool *pool, u64 sequence)
 	if (!flash_is_durable(pool, sequence)) {
 		if (request(pool, sequence))
 			commit_here_if_idle(pool);
-		wait_event(pool->commit_wait, flash_is_durable(pool, sequence) || flash_error(pool));
+		wait_event(pool->commit_wait,
+			   flash_is_durable(pool, sequence) || flash_error(pool));
 	}
 	return flash_error(pool) ? -EIO : 0;
 }
@@ -254,7 +262,10 @@ int flash_commit(struct flash_pool *pool, u64 sequence)
 /* Returns once the workers have nothing left to write. No transaction may begin meanwhile. */
 void flash_commit_quiesce(struct flash_pool *pool)
 {
-	/* Each of the two can queue the other, but only a commit with records arms the timer again. */
+	/*
+	 * The worker and the timer can each queue the other. The loop ends, because only a commit
+	 * with records arms the timer again.
+	 */
 	do {
 		flush_work(&pool->commit_work);
 		/* A caller of flash_commit() may be doing the worker's job. */

@@ -18,17 +18,18 @@
 /* journal.c */
 
 u64 flash_journal_address(const struct flash_pool *pool, u64 position);
-void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, struct flash_logical logical,
-		       struct flash_entry entry);
+void flash_journal_add(struct flash_pool *pool, enum flash_record_type type,
+		       struct flash_logical logical, struct flash_entry entry);
 u32 flash_journal_take(struct flash_pool *pool, struct list_head *blocks);
 int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 count);
 void flash_journal_free(struct list_head *blocks);
 
 /* change.c; all under txn_lock */
 
-int flash_change_set(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry);
-void flash_change_replace(struct flash_pool *pool, struct flash_logical logical, struct flash_entry old,
-			  struct flash_entry entry);
+int flash_change_set(struct flash_pool *pool, struct flash_logical logical,
+		     struct flash_entry entry);
+void flash_change_replace(struct flash_pool *pool, struct flash_logical logical,
+			  struct flash_entry old, struct flash_entry entry);
 void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segment, u32 count);
 int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count);
 int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count,

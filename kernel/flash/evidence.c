@@ -5,10 +5,13 @@
  */
 #include "pool.h"
 
-/* One wrong block is damage. This many, being the last that a member got, are writes it missed. */
+/*
+ * One wrong block may be damage. If this many of a member's last are wrong, it has missed writes.
+ */
 #define MISSED_BLOCKS	2
 
-void flash_evidence_note(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry)
+void flash_evidence_note(struct flash_pool *pool, struct flash_logical logical,
+			 struct flash_entry entry)
 {
 	u64 address = flash_entry_address(entry);
 	struct flash_evidence *evidence = &pool->evidence[FIELD_GET(FLASH_ADDRESS_MEMBER, address)];
@@ -28,8 +31,8 @@ static bool missed_writes(struct flash_pool *pool, const struct flash_evidence *
 		struct flash_entry now;
 
 		/* A block that is no longer mapped may have been discarded. */
-		if (flash_map_get(pool, block->logical, &now, 1) < 0 || now.word != block->entry.word ||
-		    now.crc != block->entry.crc)
+		if (flash_map_get(pool, block->logical, &now, 1) < 0 ||
+		    now.word != block->entry.word || now.crc != block->entry.crc)
 			continue;
 		if (flash_block_read(pool, flash_entry_address(now), pool->scratch[0]) ||
 		    flash_page_crc(pool->scratch[0]) == now.crc)
@@ -40,7 +43,7 @@ static bool missed_writes(struct flash_pool *pool, const struct flash_evidence *
 	return false;
 }
 
-/* For commits that no roll call has followed, the journal's checksums are the evidence. */
+/* After the replay, refuses a member that lacks the blocks of commits after its last roll call. */
 int flash_evidence_check(struct flash_pool *pool, struct flash_message *why)
 {
 	int err = 0;

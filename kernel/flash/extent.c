@@ -17,14 +17,15 @@ static int count_alike(const struct flash_entry *entries, int count, enum flash_
 }
 
 /* Whether @logical, which is before @limit in the same range, starts a gap. */
-static bool measure_gap(struct flash_pool *pool, struct flash_logical logical, struct flash_logical limit,
-			struct flash_extent *extent)
+static bool measure_gap(struct flash_pool *pool, struct flash_logical logical,
+			struct flash_logical limit, struct flash_extent *extent)
 {
 	struct flash_logical end = flash_map_gap_end(pool, logical);
 
 	*extent = (struct flash_extent){
 		.block = logical.block,
-		.count = (flash_logical_before(end, limit) ? end.block : limit.block) - logical.block,
+		.count = (flash_logical_before(end, limit) ? end.block : limit.block) -
+			 logical.block,
 		.state = FLASH_UNKNOWN,
 	};
 	return extent->count;
@@ -33,7 +34,8 @@ static bool measure_gap(struct flash_pool *pool, struct flash_logical logical, s
 int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 		      struct flash_extent *extent)
 {
-	struct flash_logical logical = { range, block }, limit = { range, min(end, FLASH_RANGE_BLOCKS) };
+	struct flash_logical logical = { range, block };
+	struct flash_logical limit = { range, min(end, FLASH_RANGE_BLOCKS) };
 	struct flash_entry entries[RUN_BLOCKS];
 	int count;
 
@@ -46,7 +48,8 @@ int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 	if (count <= 0)
 		return count ?: -ENOENT;
 
-	*extent = (struct flash_extent){ .block = logical.block, .state = flash_entry_state(entries[0]) };
+	*extent = (struct flash_extent){ .block = logical.block,
+					 .state = flash_entry_state(entries[0]) };
 	for (int runs = 0; count > 0 && runs < MAX_RUNS; runs++) {
 		int alike = count_alike(entries, count, extent->state);
 
@@ -54,7 +57,8 @@ int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 		logical.block += alike;
 		if (alike < count || logical.block >= end)
 			break;
-		count = flash_map_peek(pool, logical, entries, min_t(u64, end - logical.block, RUN_BLOCKS));
+		count = flash_map_peek(pool, logical, entries,
+				       min_t(u64, end - logical.block, RUN_BLOCKS));
 	}
 	return 0;
 }
@@ -117,7 +121,9 @@ int flash_zero(struct flash_txn *txn, u64 range, u64 *block, u64 end)
 	u64 next = *block, most = min_t(u64, end - next, ZERO_BLOCKS), freed = 0, filled = 0;
 	int trim_err, err = 0;
 
-	/* Taken past the capacity, if need be, so that nobody can claim what the trim frees. */
+	/*
+	 * Claim first, even past the capacity, so that nobody else can claim what the trim frees.
+	 */
 	atomic64_add(most, &txn->pool->taken);
 	trim_err = flash_trim(txn, range, block, next + most, &freed);
 	while (!err && next < *block)

@@ -6,7 +6,10 @@
 #define TIB_SHIFT		(40 - FLASH_BLOCK_SHIFT)
 #define MIB_SHIFT		(20 - FLASH_BLOCK_SHIFT)
 
-/* A few thousand segments; but no more than 8 MiB each, until their table would grow too large. */
+/*
+ * Aims for a few thousand segments of at most 8 MiB. From 4 TiB on they may be larger, to keep the
+ * segment table small.
+ */
 static u32 default_segment_blocks(u64 raw)
 {
 	u64 most = raw >> TIB_SHIFT >= 4 ? BIT(FLASH_MAX_SEGMENT_SHIFT) : 2048;
@@ -14,7 +17,7 @@ static u32 default_segment_blocks(u64 raw)
 	return rounddown_pow_of_two(clamp_t(u64, raw / 2048, 64, most));
 }
 
-/* These nodes are pinned in memory, and are read again at a replay. */
+/* Dirty nodes are pinned in memory, and a replay must read them again, so they are limited. */
 static u32 default_dirty_nodes(u64 raw)
 {
 	u64 most = min_t(u64, 6144 + (raw >> TIB_SHIFT) * 1024, FLASH_MAX_DIRTY_NODES);
@@ -83,7 +86,8 @@ static int choose_capacity(struct flash_pool *pool, u32 spare_percent, struct fl
 
 	capacity = div_u64(raw * (100 - (spare_percent ?: DEFAULT_SPARE_PERCENT)), 100);
 	if (spare_percent && capacity > most)
-		return flash_say(why, -EINVAL, "a pool of this size needs a spare of at least %llu%%",
+		return flash_say(why, -EINVAL,
+				 "a pool of this size needs a spare of at least %llu%%",
 				 100 - div64_u64(most * 100, raw));
 	pool->super->capacity = cpu_to_le64(min(capacity, most));
 	return 0;
@@ -97,7 +101,8 @@ static int describe(struct flash_pool *pool, const struct flash_device *devices,
 	int err;
 
 	if (strlen(label) >= FLASH_LABEL_SIZE)
-		return flash_say(why, -EINVAL, "a label has at most %u bytes", FLASH_LABEL_SIZE - 1);
+		return flash_say(why, -EINVAL, "a label has at most %u bytes",
+				 FLASH_LABEL_SIZE - 1);
 	memcpy(pool->super->label, label, strlen(label));
 	memcpy(pool->uuid, options->uuid, FLASH_UUID_SIZE);
 	pool->super->version = cpu_to_le32(FLASH_VERSION);
@@ -115,7 +120,7 @@ static int write_empty(struct flash_pool *pool)
 		return err;
 	flash_segments_start(pool);
 	mutex_lock(&pool->txn_lock);
-	/* As if there had been a root, which gives way to an empty one. */
+	/* Pruning a pretended root leaves a new, empty one in its place. */
 	pool->map.nodes = 1;
 	flash_map_prune(pool, pool->map.anchor, 0);
 	for (int slot = 0; slot < FLASH_SUPER_SLOTS && !err; slot++) {
@@ -138,7 +143,8 @@ int flash_format(const struct flash_device *devices, unsigned int count,
 	if (!err) {
 		err = write_empty(pool);
 		if (err)
-			flash_say(why, err, "%s: cannot write the pool (error %d)", devices->name, err);
+			flash_say(why, err, "%s: cannot write the pool (error %d)", devices->name,
+				  err);
 	}
 	flash_pool_free(pool);
 	return err;

@@ -12,7 +12,10 @@
 #define FLASH_INCOMPAT_LOSSES	BIT_ULL(0)	/* see flash_mark_losses() */
 #define FLASH_INCOMPAT_KNOWN	FLASH_INCOMPAT_LOSSES
 
-/* An address is a member and a block of it. 0, being a superblock's, also stands for none. */
+/*
+ * A physical address is a member and a block of it. Address 0 holds a superblock, so elsewhere it
+ * can mean "none".
+ */
 #define FLASH_ADDRESS_BLOCK	GENMASK_ULL(35, 0)
 #define FLASH_ADDRESS_MEMBER	GENMASK_ULL(41, 36)
 
@@ -31,7 +34,7 @@ struct flash_disk_header {
 	__le32 crc;		/* of the rest of the block */
 	u8 uuid[FLASH_UUID_SIZE];
 	__le64 address;
-	__le64 generation;	/* of the checkpoint that wrote it, or that it follows */
+	__le64 generation;	/* of the checkpoint that wrote it, or else the last one */
 	__le32 type;
 	__le32 reserved;
 };
@@ -50,13 +53,19 @@ struct flash_disk_entry {
 #define FLASH_RUN_BLOCK		GENMASK_ULL(43, 0)
 #define FLASH_RUN_SLOT		GENMASK_ULL(63, 44)
 
-/* Adjacent blocks of one range. Their entries reach up to the next run's slot. */
+/*
+ * A run of adjacent blocks of one range. @word has its first block and the slot of that block's
+ * entry. Its entries reach up to the next run's slot.
+ */
 struct flash_disk_run {
 	__le64 range;
 	__le64 word;
 };
 
-/* A child, and the least logical address below it. A node's first branch takes all lesser logical addresses too. */
+/*
+ * A pointer to a child, with the lowest logical address that the child covers. The first child of a
+ * node covers everything below that as well.
+ */
 struct flash_disk_branch {
 	__le64 range;
 	__le64 block;
@@ -71,7 +80,7 @@ struct flash_disk_branch {
 #define FLASH_LEAF_ENTRIES	336
 #define FLASH_MAX_HEIGHT	10
 
-/* It replaces a damaged leaf, so the logical addresses that it has no entry for are unknown, not holes. */
+/* This leaf replaces a damaged one, so a block that it has no entry for is unknown, not a hole. */
 #define FLASH_LEAF_PARTIAL	BIT(0)
 
 struct flash_disk_node {
@@ -109,8 +118,8 @@ struct flash_disk_record {
 
 struct flash_disk_journal {
 	struct flash_disk_header header;
-	__le64 position;	/* never repeats; modulo the ring's size, it is the block's place */
-	__le64 commit_start;	/* the positions that its commit takes */
+	__le64 position;	/* never repeats; modulo the ring's size, its place there */
+	__le64 commit_start;	/* its commit's first position, and the one after its last */
 	__le64 commit_end;
 	__le64 clock;
 	__le32 count;
@@ -136,7 +145,7 @@ struct flash_disk_table {
 	struct flash_disk_segment segments[FLASH_TABLE_SEGMENTS];
 };
 
-/* Summaries: who last wrote each block. They are hints, which the map confirms or refutes. */
+/* Summaries: the logical address that each block was written for. The map says if it still is. */
 
 #define FLASH_SUMMARY_BLOCKS	256
 #define FLASH_OWNER_BLOCK	GENMASK(11, 0)		/* bits 32 to 43 of the block number */
@@ -202,10 +211,10 @@ struct flash_disk_super {
 
 struct flash_disk_roll {
 	struct flash_disk_header header;
-	__le64 round;		/* every member has had the one before; 0 says nothing */
+	__le64 round;		/* every member has had the one before; 0 if there is none */
 	__le64 token;		/* random, and the same on every member */
 	__le64 previous_token;
-	__le64 journal_head;	/* this member has what the commits before it wrote */
+	__le64 journal_head;	/* this member has the blocks of all earlier commits */
 	u8 reserved[4016];
 };
 

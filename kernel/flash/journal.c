@@ -27,8 +27,8 @@ static struct flash_disk_journal *add_block(struct list_head *blocks)
 	return block->disk;
 }
 
-void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, struct flash_logical logical,
-		       struct flash_entry entry)
+void flash_journal_add(struct flash_pool *pool, enum flash_record_type type,
+		       struct flash_logical logical, struct flash_entry entry)
 {
 	struct flash_journal *journal = &pool->journal;
 	struct flash_disk_journal *disk = NULL;
@@ -36,7 +36,7 @@ void flash_journal_add(struct flash_pool *pool, enum flash_record_type type, str
 	u32 count = FLASH_JOURNAL_RECORDS;
 
 	lockdep_assert_held(&pool->txn_lock);
-	/* What recovery changes goes straight into a checkpoint. */
+	/* Recovery needs no records, because a checkpoint follows it at once. */
 	if (!pool->log.running)
 		return;
 	if (journal->count) {
@@ -68,7 +68,10 @@ u32 flash_journal_take(struct flash_pool *pool, struct list_head *blocks)
 	return count;
 }
 
-/* Writes one commit durably. With no blocks it is an empty one, which vouches for the one before. */
+/*
+ * Writes one commit durably. With no blocks it writes an empty commit, which proves to a recovery
+ * that the one before was complete.
+ */
 int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 count)
 {
 	struct flash_journal *journal = &pool->journal;

@@ -3,7 +3,10 @@
 #include "map/map.h"
 #include "meta.h"
 
-/* Reading a bad sector can take a device seconds, so mere readers of a stand-in seldom try. */
+/*
+ * Reading a bad sector can take a device seconds, so those who only read a stand-in retry the real
+ * block at most this often.
+ */
 #define RECHECK_INTERVAL	HZ
 
 static struct flash_cached_meta *to_cached(struct flash_meta *meta)
@@ -27,7 +30,7 @@ static struct flash_cached_meta *find(struct flash_meta_cache *cache, u64 range,
 	return NULL;
 }
 
-/* Callers may be in a transaction that cannot turn back. */
+/* This cannot fail, because the caller may be in a transaction, and those have no rollback. */
 static struct flash_cached_meta *meta_alloc(struct flash_pool *pool, u64 range, u64 block)
 {
 	struct flash_cached_meta *cached = kzalloc(sizeof(*cached), FLASH_GFP_TXN);
@@ -179,7 +182,8 @@ int flash_meta_get_or(struct flash_pool *pool, u64 range, u64 block, flash_stand
 	if (!cached) {
 		struct flash_entry entry;
 
-		if (flash_map_peek_one(pool, (struct flash_logical){ range, block }, &entry) && !entry.word)
+		if (flash_map_peek_one(pool, (struct flash_logical){ range, block }, &entry) &&
+		    !entry.word)
 			return -ENOENT;
 		cached = hold_or_load(pool, range, block, stand_in, context);
 	}
@@ -225,7 +229,7 @@ bool flash_meta_recheck(struct flash_meta *meta, unsigned int flags)
 	return READ_ONCE(meta->withdrawn);
 }
 
-/* A commit sums and writes the dirty blocks under this lock. */
+/* A commit holds txn_lock while it checksums and writes the dirty blocks. */
 void flash_meta_amend_begin(struct flash_pool *pool)
 {
 	mutex_lock(&pool->txn_lock);
@@ -268,13 +272,14 @@ struct flash_meta *flash_meta_insert(struct flash_pool *pool, u64 range, u64 blo
 	return &cached->meta;
 }
 
-/* These blocks have been trimmed. */
+/* Drops @count blocks from the cache, because they have been trimmed. */
 void flash_meta_forget(struct flash_pool *pool, struct flash_logical logical, u32 count)
 {
 	lockdep_assert_held(&pool->txn_lock);
 	spin_lock(&pool->meta.lock);
 	for (u32 i = 0; i < count; i++) {
-		struct flash_cached_meta *cached = find(&pool->meta, logical.range, logical.block + i);
+		struct flash_cached_meta *cached = find(&pool->meta, logical.range,
+							logical.block + i);
 
 		if (cached)
 			detach(&pool->meta, cached);
@@ -296,8 +301,9 @@ static struct flash_cached_meta *find_between(struct hlist_head *head, struct fl
 	return NULL;
 }
 
-/* A gap has been trimmed, which is too wide to be looked up block by block. */
-void flash_meta_forget_gap(struct flash_pool *pool, struct flash_logical first, struct flash_logical end)
+/* The same for a trimmed gap. That can be too wide to look up block by block, so this scans. */
+void flash_meta_forget_gap(struct flash_pool *pool, struct flash_logical first,
+			   struct flash_logical end)
 {
 	struct flash_meta_cache *cache = &pool->meta;
 	bool may_hold_any;

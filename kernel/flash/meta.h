@@ -18,14 +18,15 @@ struct flash_cached_meta {
 	bool dirty;
 	int error;			/* of loading */
 	unsigned long recheck_after;	/* in jiffies, for a stand-in */
-	u64 address;			/* the commit's own */
+	u64 address;			/* where the commit is writing it */
 };
 
 /* meta.c */
 
 struct flash_meta *flash_meta_insert(struct flash_pool *pool, u64 range, u64 block);
 void flash_meta_forget(struct flash_pool *pool, struct flash_logical logical, u32 count);
-void flash_meta_forget_gap(struct flash_pool *pool, struct flash_logical first, struct flash_logical end);
+void flash_meta_forget_gap(struct flash_pool *pool, struct flash_logical first,
+			   struct flash_logical end);
 void flash_meta_clean_all(struct flash_pool *pool);
 unsigned long flash_meta_shrink(struct flash_pool *pool, unsigned long count);
 
@@ -35,6 +36,7 @@ int flash_meta_write(struct flash_pool *pool);
 
 /* read.c; how the cache loads a block */
 
-int flash_read_shared(struct flash_pool *pool, struct flash_logical logical, struct flash_read_block *block);
+int flash_read_shared(struct flash_pool *pool, struct flash_logical logical,
+		      struct flash_read_block *block);
 
 #endif /* FLASHNET_FLASH_META_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A commit's first step: writing users' dirty metadata blocks, and mapping them. */
+/* Entering metadata blocks in the map: when they are created, and when a commit writes them. */
 #include "commit.h"
 #include "drive/drive.h"
 #include "log/log.h"
@@ -42,7 +42,7 @@ static int map_block(struct flash_pool *pool, const struct flash_cached_meta *ca
 							    flash_heat_of_meta(), crc));
 }
 
-/* No transaction can change the blocks meanwhile, so they need not be copied. */
+/* A commit's first step. It holds txn_lock, so the blocks cannot change and need not be copied. */
 int flash_meta_write(struct flash_pool *pool)
 {
 	struct flash_cached_meta *cached;

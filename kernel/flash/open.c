@@ -21,7 +21,10 @@ static int take_super(struct flash_pool *pool, struct flash_message *why)
 	return 0;
 }
 
-/* Gets as far as the map of the newest checkpoint below @limit. The map is read on demand. */
+/*
+ * Gathers the members, and sets up the map of the newest checkpoint whose generation is below
+ * @limit. It reads no node and replays nothing.
+ */
 struct flash_pool *flash_pool_assemble(const struct flash_device *devices, unsigned int count,
 				       const struct flash_open_options *options, u64 limit,
 				       struct flash_message *why)

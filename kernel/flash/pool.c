@@ -21,7 +21,7 @@ static unsigned long scan_cached(struct shrinker *shrinker, struct shrink_contro
 	return flash_map_shrink(pool, share) + flash_meta_shrink(pool, control->nr_to_scan - share);
 }
 
-/* Enough to read superblocks with. */
+/* Allocates as much of a pool as reading the superblocks needs. */
 struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 {
 	struct flash_pool *pool = kvzalloc(sizeof(*pool), GFP_KERNEL);
@@ -88,7 +88,7 @@ static int start_queues(struct flash_pool *pool)
 	return 0;
 }
 
-/* The rest, once the members and the superblock are known. */
+/* Allocates the rest, once the members and the superblock are known. */
 int flash_pool_equip(struct flash_pool *pool)
 {
 	struct flash_meta_cache *cache = &pool->meta;
@@ -123,7 +123,7 @@ static void free_member(struct flash_member *member)
 		bitmap_free(member->stale_table[copy]);
 }
 
-/* Takes a pool at any stage, provided that GC and commits have been stopped. */
+/* Frees a pool, however far it was set up. GC and commits must have been stopped. */
 void flash_pool_free(struct flash_pool *pool)
 {
 	for (u32 i = 0; i < FLASH_QUEUES; i++)

@@ -37,7 +37,8 @@ int flash_replay(struct flash_pool *pool, struct flash_message *why);
 
 /* evidence.c */
 
-void flash_evidence_note(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry);
+void flash_evidence_note(struct flash_pool *pool, struct flash_logical logical,
+			 struct flash_entry entry);
 int flash_evidence_check(struct flash_pool *pool, struct flash_message *why);
 
 /* admission.c */
@@ -47,6 +48,7 @@ void flash_admission_pace(struct flash_pool *pool, u32 blocks);
 
 /* check.c */
 
+/* The counts that a walk over the whole map finds, to compare with those that the pool keeps. */
 struct flash_recount {
 	u64 used;
 	u64 nodes;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Reads. An attempt that meets any obstacle is thrown away, and the next one takes more care: the
- * first may not sleep, the second may, and the last reads block by block, so that an error costs
+ * Reads. A read makes up to three attempts, and throws one away if anything goes wrong in it. The
+ * first may not sleep, the second may, and the last reads block by block, so that an error fails
  * only the block that has it.
  *
- * A cgroup's limits can hold a read back for any length of time, so nothing waits for it. Its
- * segment may be reused meanwhile, which is one more obstacle.
+ * A cgroup's limits can hold a read back for any length of time, so the log does not wait for reads
+ * before it reuses a segment. Instead, a read that finds its segment released tries again.
  */
 #include "drive/drive.h"
 #include "map/map.h"
@@ -25,7 +25,7 @@ static void read_again(struct work_struct *work);
 
 static u64 releases_so_far(struct flash_pool *pool)
 {
-	/* Pairs with announce_release(): what is looked up after this is not in those segments. */
+	/* Pairs with announce_release(). Later lookups cannot lead into the released segments. */
 	return smp_load_acquire(&pool->releases);
 }
 
@@ -111,7 +111,10 @@ static bool may_submit(struct flash_read *read, u64 address)
 	       flash_member_takes_nowait(flash_member_at(read->pool, address));
 }
 
-/* Returns whether the bio has ended. The poller's reference keeps it from being reused. */
+/*
+ * Returns whether the bio has ended. The poller's count in read->pending keeps the read from being
+ * finished and reused meanwhile.
+ */
 static bool poll_once(struct flash_read *read)
 {
 	if (atomic_read(&read->pending) > 1) {
@@ -265,7 +268,7 @@ void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigne
 	attempt(read, flags);
 }
 
-/* A block with nothing to read, or one whose contents are wrong. */
+/* Zeroes a block that has no data or wrong data, and reports it if that is an error. */
 static void zero_block(struct flash_pool *pool, struct flash_logical logical,
 		       struct flash_read_block *block)
 {
@@ -305,8 +308,9 @@ int flash_read_verify(struct flash_read *read)
 	return read->count == 1 && is_intact(read->blocks) ? 0 : verify_each(read);
 }
 
-/* Reads and verifies a block that others may come to wait for, so in no cgroup's name. */
-int flash_read_shared(struct flash_pool *pool, struct flash_logical logical, struct flash_read_block *block)
+/* Reads and verifies a block outside the caller's cgroup, since other tasks may wait for it too. */
+int flash_read_shared(struct flash_pool *pool, struct flash_logical logical,
+		      struct flash_read_block *block)
 {
 	read_singly(pool, logical, block);
 	if (!is_intact(block))
@@ -329,8 +333,9 @@ bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block)
 		return flash_entry_state(entry) == FLASH_LOST;
 
 	read.page = alloc_page(FLASH_GFP_TXN);
-	lost = flash_member_is_well(pool, address, read.page) && flash_read_shared(pool, logical, &read) &&
-	       read.address == address && flash_member_is_well(pool, address, read.page);
+	lost = flash_member_is_well(pool, address, read.page) &&
+	       flash_read_shared(pool, logical, &read) && read.address == address &&
+	       flash_member_is_well(pool, address, read.page);
 	__free_page(read.page);
 	return lost;
 }

@@ -46,13 +46,17 @@ static int scan(struct replay *replay, u64 end, visit_fn *visit)
 					return -EIO;
 				memset(block, 0, sizeof(*block));
 			}
-			err = visit(replay, position, is_valid(pool, block, position) ? block : NULL);
+			err = visit(replay, position,
+				    is_valid(pool, block, position) ? block : NULL);
 		}
 	}
 	return err;
 }
 
-/* A commit starts only once the one before it is durable, so a gap before a start is no torn tail. */
+/*
+ * Notes what is at @position. A commit is started only once the one before it is durable. So if a
+ * missing block has the start of a commit after it, it is damage and not a torn last write.
+ */
 static int note_block(struct replay *replay, u64 position, const struct flash_disk_journal *block)
 {
 	struct flash_journal_survey *survey = replay->survey;
@@ -143,7 +147,7 @@ static int apply(struct replay *replay, u64 position, const struct flash_disk_jo
 			return err;
 		if (!err && replay->salvage)
 			replay->salvage->applied(replay->salvage, &block->records[i]);
-		/* No honest journal comes near this, even from the older checkpoint. */
+		/* Only a crafted journal comes near this, even from the older checkpoint. */
 		if (pool->map.touched > 8 * pool->limits.dirty_nodes + SZ_1K ||
 		    pool->summaries.count > 8 * pool->limits.dirty_summaries + SZ_1K)
 			return -EUCLEAN;
@@ -175,7 +179,8 @@ int flash_replay(struct flash_pool *pool, struct flash_message *why)
 		u64 address = flash_journal_address(pool, survey.gap);
 
 		return flash_say(why, -EUCLEAN, "%s: the journal is damaged in block %llu",
-				 flash_member_at(pool, address)->name, flash_address_block(address));
+				 flash_member_at(pool, address)->name,
+				 flash_address_block(address));
 	}
 	err = flash_journal_apply(pool, survey.end, NULL);
 	return err ? flash_say(why, err, "%s: the pool's journal cannot be replayed", name) : 0;

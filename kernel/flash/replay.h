@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The two halves of flash_replay(). fsck uses them to get past a gap in the journal. */
+/* The two halves of flash_replay(). fsck uses them to get past missing blocks of the journal. */
 #ifndef FLASHNET_FLASH_REPLAY_H
 #define FLASHNET_FLASH_REPLAY_H
 
@@ -8,7 +8,7 @@
 struct flash_journal_survey {
 	u64 end;		/* all commits before this were finished */
 	u64 gap;		/* the first position that is missing, or U64_MAX */
-	bool has_later;		/* a commit began after the gap, which is therefore damage */
+	bool has_later;		/* a commit began after @gap, which is therefore damage */
 };
 
 /* Makes a replay go on past what is missing or cannot be applied. */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Two kinds of space: the capacity, which users claim, and free segments, which they wait for. */
+/* Claims on the pool's capacity. Waiting for free segments is a separate matter: admission.c. */
 #include "map/map.h"
 
 /* A claim made without a look at the map needs this much of the capacity to be left. */
 #define PLENTY_SHIFT	5
 #define OVERDRAFT_SHIFT	7
 
-/* Under half of the garbage that flash_max_capacity() leaves, so GC still finds some. */
+/* fsck may overdraw by under half of flash_max_capacity()'s margin, so GC still finds garbage. */
 static bool may_overdraw(const struct flash_pool *pool, u64 taken)
 {
 	return (pool->options.flags & FLASH_OPEN_OVERDRAW) &&
@@ -43,7 +43,8 @@ int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned in
 		return -EROFS;
 	if (flags & FLASH_NOWAIT) {
 		found = flash_map_peek(pool, logical, &entry, 1);
-		if (found < 0 && atomic64_read(&pool->taken) > capacity - (capacity >> PLENTY_SHIFT))
+		if (found < 0 &&
+		    atomic64_read(&pool->taken) > capacity - (capacity >> PLENTY_SHIFT))
 			return found;
 		if (found < 0)
 			entry.word = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* An open pool's states: read-only, writable, frozen, failed. */
+/* Switching an open pool between read-only, writable and frozen, and closing it. */
 #include "pool.h"
 
 static unsigned long lagging_members(const struct flash_pool *pool)
@@ -13,8 +13,8 @@ static unsigned long lagging_members(const struct flash_pool *pool)
 }
 
 /*
- * What was read at the open may have come from a device's cache, and some members may lack the
- * newest superblock. Both are put right before anything is overwritten.
+ * Prepares for the pool's first write. What the open has read may have come from a drive's cache,
+ * so every member is flushed. Members that lack the newest superblock then get it.
  */
 int flash_pool_secure(struct flash_pool *pool)
 {
@@ -31,8 +31,9 @@ int flash_pool_secure(struct flash_pool *pool)
 }
 
 /*
- * Makes the pool writable. The journal skips a whole ring, so that no block that a crash left in
- * it can ever pass for a new one. No replay can cross that gap, so both checkpoints are replaced.
+ * Makes the pool writable. The journal skips a whole ring, so that no block that a crash left in it
+ * can ever pass for a new one. No replay can cross the skipped positions, so both checkpoints are
+ * written anew.
  */
 int flash_pool_start(struct flash_pool *pool)
 {
@@ -59,8 +60,9 @@ static int stop(struct flash_pool *pool)
 {
 	int err;
 
+	lockdep_assert_held(&pool->state_lock);
 	flash_gc_stop(pool);
-	/* Whoever commits looks at this, so nothing follows the checkpoint below. */
+	/* Commits check this flag, so none can follow the checkpoint below. */
 	mutex_lock(&pool->txn_lock);
 	WRITE_ONCE(pool->readonly, true);
 	mutex_unlock(&pool->txn_lock);
@@ -74,11 +76,13 @@ static int stop(struct flash_pool *pool)
 int flash_writable_check(struct flash_pool *pool, struct flash_message *why)
 {
 	if (le64_to_cpu(pool->super->ro_compat) & ~FLASH_RO_COMPAT_KNOWN)
-		return flash_say(why, -EROFS, "%s: writing to the pool needs a newer version of FlashNet",
+		return flash_say(why, -EROFS,
+				 "%s: writing to the pool needs a newer version of FlashNet",
 				 pool->members[0].name);
 	for (u32 i = 0; i < pool->member_count; i++)
 		if (flash_member_is_read_only(&pool->members[i]))
-			return flash_say(why, -EROFS, "%s: is write-protected", pool->members[i].name);
+			return flash_say(why, -EROFS, "%s: is write-protected",
+					 pool->members[i].name);
 	return 0;
 }
 
@@ -87,6 +91,7 @@ static int restart(struct flash_pool *pool)
 	struct flash_message why;
 	int err;
 
+	lockdep_assert_held(&pool->state_lock);
 	if (flash_error(pool))
 		return -EROFS;
 	err = flash_writable_check(pool, &why);

@@ -9,9 +9,9 @@ static u64 counter(struct flash_pool *pool, enum flash_counter which)
 
 static u64 pinned_bytes(struct flash_pool *pool)
 {
-	u64 pages = FLASH_SCRATCH_PAGES + FLASH_SUMMARY_BLOCKS + 3 + READ_ONCE(pool->journal.count) +
-		    READ_ONCE(pool->meta.dirty_count) + READ_ONCE(pool->summaries.count) +
-		    READ_ONCE(pool->map.dirty_count);
+	u64 pages = FLASH_SCRATCH_PAGES + FLASH_SUMMARY_BLOCKS + 3 +
+		    READ_ONCE(pool->journal.count) + READ_ONCE(pool->meta.dirty_count) +
+		    READ_ONCE(pool->summaries.count) + READ_ONCE(pool->map.dirty_count);
 
 	return sizeof(*pool) + pages * (FLASH_BLOCK_SIZE + sizeof(struct flash_node)) +
 	       (u64)pool->limits.segments * sizeof(struct flash_segment) +

@@ -15,7 +15,10 @@ bool flash_txn_is_full(const struct flash_pool *pool)
 	       pool->summaries.count >= limits->dirty_summaries;
 }
 
-/* Begins a transaction without waiting for segments: for those that GC or writers wait for. */
+/*
+ * Begins a transaction without waiting for free segments. GC uses this, and so does a write that
+ * already has its blocks, since freeing segments may depend on them.
+ */
 int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn)
 {
 	for (;;) {

@@ -1,17 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writes: choose lanes, take addresses, write, and only then map. */
+/*
+ * Writes. A write chooses a lane for each block, takes physical addresses from the log, and sends
+ * the blocks to the drives. Only when those have them does it enter them in the map.
+ */
 #include "pool.h"
 
 #define RUN_BLOCKS	64	/* adjacent blocks that share the lane of the first */
 #define FORCED_BLOCKS	16
 
-/* Its inode's block, and the nodes for a sparse map at their full entitlement. */
+/*
+ * How many blocks of metadata this write may cause, for which free segments are held back until it
+ * ends. One is the block with the file's inode. The rest are for the nodes that a sparse map would
+ * gain, each with the room that flash_node_budget() sets aside for a node.
+ */
 static int promise(const struct flash_write *write)
 {
 	return 2 + (int)write->count / 8;
 }
 
-/* Also brings the leaves into the cache, where mapping will find them. Returns a mask of lanes. */
+/*
+ * Chooses each block's lane from its old entry, and returns a mask of the lanes, or an error. This
+ * also brings the leaves into the cache, so that the transaction seldom has to read them.
+ */
 static long choose_lanes(struct flash_pool *pool, struct flash_write *write)
 {
 	unsigned int lane = 0, run = 0;
@@ -55,7 +65,8 @@ static int place_lane(struct flash_pool *pool, struct flash_write *write, unsign
 
 			if (err)
 				return err;
-			allocated = flash_log_allocate(pool, lane, FLASH_RANK_USER, wanted, &address);
+			allocated = flash_log_allocate(pool, lane, FLASH_RANK_USER, wanted,
+						       &address);
 		}
 		block->address = address++;
 		allocated--;
@@ -64,7 +75,10 @@ static int place_lane(struct flash_pool *pool, struct flash_write *write, unsign
 	return 0;
 }
 
-/* Addresses taken are of no use to GC, so only one write may hold some while it waits for more. */
+/*
+ * Gives each block its physical address. GC cannot free the addresses that a write holds, so only
+ * one write at a time may hold some while it waits for more.
+ */
 static int place(struct flash_pool *pool, struct flash_write *write, unsigned long lanes)
 {
 	unsigned long lane;
@@ -97,7 +111,8 @@ static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
 		}
 		flash_change_replace(pool, logical, old,
 				     flash_entry_make(FLASH_MAPPED, block->address,
-						      flash_heat_after_write(pool, old), block->crc));
+						      flash_heat_after_write(pool, old),
+						      block->crc));
 		added += !old.word;
 	} while (++at < write->count && !flash_txn_is_full(pool));
 	if (write->forced)
@@ -165,7 +180,10 @@ static void write_end_io(struct bio *bio)
 	write_put(write);
 }
 
-/* Whether the coming commit would flush for this write alone. Forcing it saves that round trip. */
+/*
+ * Whether the coming commit would flush for this write alone. If so, forcing the write through the
+ * drive's cache saves that flush.
+ */
 static bool is_worth_forcing(const struct flash_write *write)
 {
 	struct flash_pool *pool = write->pool;

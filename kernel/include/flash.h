@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The flash controller: a sparse, checksummed, transactional space of 4 KiB blocks on a pool of
- * block devices. A block is addressed by {range, block}; the user picks the range numbers.
+ * drives. Its user, such as contigfs, names a block by its logical address, {range, block}. A range
+ * is a numbered sequence of blocks, such as a file's data, and the user picks the numbers. A block
+ * that was never written is a hole. The controller writes every new version of a block to a new
+ * place, and keeps a map of where each block is. Changes are grouped in transactions, and a commit
+ * makes those durable. Garbage collection (GC) wins back the space of old versions.
  *
  * Functions return 0 or a negative errno, and may sleep, unless they say otherwise. -EUCLEAN and
- * -EIO mean damage or a failed device, -EROFS a pool that is read-only or has failed.
+ * -EIO mean damage or a failed drive, -EROFS a pool that is read-only or has failed.
  *
- * Lock order for users: freeze, space claim, folio, transaction. Commit and GC take no lock of
- * the user's, but both wait for open transactions.
+ * Lock order for users: freeze, space claim, folio, transaction. Commit and GC take no lock of the
+ * user's, but both wait for open transactions.
  */
 #ifndef FLASHNET_FLASH_H
 #define FLASHNET_FLASH_H
@@ -27,7 +31,7 @@
 /* Do not sleep. Each function that takes this flag says what it does instead. */
 #define FLASH_NOWAIT		BIT(0)
 
-/* With that, for a read of one block: poll the device for it, if that has poll queues. */
+/* With FLASH_NOWAIT, for a read of one block: poll the drive, if it has poll queues. */
 #define FLASH_POLL		BIT(1)
 
 /* For a write: wait, and call done(), if any, in this task. That spares two wake-ups. */
@@ -48,13 +52,13 @@ struct flash_message {
 	char text[FLASH_MESSAGE_SIZE];
 };
 
-/* An opened device. The caller closes it after flash_close(); @name is copied. */
+/* A drive that the caller has opened. The caller closes it after flash_close(); @name is copied. */
 struct flash_device {
 	struct block_device *bdev;
 	const char *name;
 };
 
-/* Zero picks the default for every number. The smallest pool is about 8 MiB. */
+/* A number that is zero gets its default. The smallest pool is about 8 MiB. */
 struct flash_format_options {
 	u8 uuid[FLASH_UUID_SIZE];	/* random, and new for every format */
 	const char *label;		/* or NULL */
@@ -78,11 +82,11 @@ struct flash_identity {
 int flash_probe(const struct flash_device *device, struct flash_identity *identity,
 		struct flash_message *why);
 
-/* What a device's superblocks say of it. The numbers are 0 if neither is intact. */
+/* What a drive's superblocks say about it. The numbers are 0 if neither is intact. */
 struct flash_footprint {
-	u64 blocks;		/* that the member takes */
+	u64 blocks;		/* the size of the member */
 	u64 generation;
-	u64 md_trailer;		/* the block of an md superblock at the device's end, or 0 */
+	u64 md_trailer;		/* the block of an md superblock at the drive's end, or 0 */
 	bool first_erased;	/* the first superblock lacks even its magic number */
 };
 
@@ -103,15 +107,15 @@ typedef void flash_report_fn(void *context, const struct flash_problem *problem)
 
 #define FLASH_OPEN_READONLY	BIT(0)	/* replay the journal in memory; write nothing */
 #define FLASH_OPEN_NODISCARD	BIT(1)
-#define FLASH_OPEN_ONE_LANE	BIT(2)	/* one data lane, greedy GC: the benchmark's baseline */
-#define FLASH_OPEN_REPAIR	BIT(3)	/* not for flash_open(): marks a pool that fsck has opened */
+#define FLASH_OPEN_ONE_LANE	BIT(2)	/* one data lane and greedy GC, to compare with */
+#define FLASH_OPEN_REPAIR	BIT(3)	/* marks a pool of fsck's; not for flash_open() */
 #define FLASH_OPEN_OVERDRAW	BIT(4)	/* claims may go a little past the capacity: for fsck */
-#define FLASH_OPEN_ACCEPT_STALE	BIT(5)	/* take an old copy of a member: for fsck */
+#define FLASH_OPEN_ACCEPT_STALE	BIT(5)	/* accept an old copy of a member: for fsck */
 
 struct flash_open_options {
 	unsigned int flags;
 	u32 commit_interval_ms;		/* 0: five seconds */
-	u32 cached_blocks;		/* limit on each cache of clean blocks; 0: memory decides */
+	u32 cached_blocks;		/* for each cache of clean blocks; 0: memory decides */
 
 	/* The callbacks are optional. */
 	void *context;
@@ -131,7 +135,7 @@ int flash_open(const struct flash_device *devices, unsigned int count,
  */
 int flash_close(struct flash_pool *pool);
 
-/* -EROFS if the pool's features or devices forbid writing. */
+/* -EROFS if the pool's features or drives forbid writing. */
 int flash_writable_check(struct flash_pool *pool, struct flash_message *why);
 
 /* No transaction or write may be under way. Going read-only commits and checkpoints. */
@@ -151,8 +155,9 @@ int flash_freeze(struct flash_pool *pool);
 void flash_thaw(struct flash_pool *pool);
 
 /*
- * FLASH_NOTE_SIZE bytes that every superblock repeats, for what the user cannot afford to lose with
- * one block. They start as zeros, and are durable from the next checkpoint on.
+ * The note is FLASH_NOTE_SIZE bytes that every superblock repeats. It is for what the user cannot
+ * afford to lose when one block is damaged. It starts as zeros, and a change to it is durable from
+ * the next checkpoint on.
  */
 void flash_get_note(struct flash_pool *pool, void *note);
 void flash_set_note(struct flash_pool *pool, const void *note);
@@ -195,7 +200,7 @@ struct flash_member_stats {
 	u64 written;
 	u64 checksum_errors;
 	u64 io_errors;
-	bool gone;			/* its device has been removed */
+	bool gone;			/* its drive has been removed */
 };
 
 void flash_get_stats(struct flash_pool *pool, struct flash_stats *stats);
@@ -221,9 +226,9 @@ int flash_claim(struct flash_pool *pool, u64 blocks);
 void flash_unclaim(struct flash_pool *pool, u64 blocks);
 
 /*
- * Claim one block if {@range, @block} is a hole or unknown. Returns how many, 0 or 1, or -ENOSPC.
- * With FLASH_NOWAIT and that part of the map not cached, it claims one regardless while the pool
- * has plenty of room, and otherwise returns -EAGAIN.
+ * Claim one block if {@range, @block} is a hole or unknown (see "The map" below). Returns how many
+ * it claimed, 0 or 1, or -ENOSPC. With FLASH_NOWAIT, if that part of the map is not cached, it
+ * claims a block without looking while the pool has plenty of room, and otherwise returns -EAGAIN.
  */
 int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned int flags);
 
@@ -256,7 +261,7 @@ struct flash_txn {
 int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks);
 void flash_txn_end(struct flash_txn *txn);
 
-/* Every transaction that has ended, and so every write whose done() has been called. */
+/* A sequence that covers every transaction that has ended, and so every write that is done. */
 #define FLASH_COMMIT_ALL	U64_MAX
 
 /* Make transactions up to @sequence durable. Callers share commits. -EIO if the pool failed. */
@@ -271,17 +276,20 @@ bool flash_is_durable(struct flash_pool *pool, u64 sequence);
 /*
  * Metadata blocks
  *
- * A cache of blocks that are changed in place, inside transactions only, and written by the
- * commit. The user serializes access to @data. Do not use flash_write_submit() on their ranges.
- * flash_trim() drops them; one that is still held stays readable but is never written again.
+ * The user's metadata blocks are kept in a cache. They are changed in place, inside transactions
+ * only, and written by the commit. The user serializes access to @data. Do not use
+ * flash_write_submit() on their ranges. flash_trim() drops them; one that is still held stays
+ * readable but is never written again.
+ *
+ * If a block is lost, the user can make up a stand-in for it; see flash_meta_get_or().
  */
 struct flash_meta {
 	void *data;		/* FLASH_BLOCK_SIZE bytes, page aligned */
 	u64 range;
 	u64 block;
 	bool checked;		/* for the user: false whenever @data is fresh from flash */
-	bool made_up;		/* a stand-in that has not been dirtied; changes in transactions */
-	bool withdrawn;		/* a stand-in that must not be changed; settled inside a transaction */
+	bool made_up;		/* a stand-in, not yet dirtied; changes only in a transaction */
+	bool withdrawn;		/* a stand-in whose real block is back; changes likewise */
 };
 
 /* In or out of a transaction. -ENOENT for a hole. */
@@ -297,26 +305,27 @@ typedef void flash_stand_in_fn(void *context, struct flash_meta *meta);
 int flash_meta_get_or(struct flash_pool *pool, u64 range, u64 block, flash_stand_in_fn *stand_in,
 		      void *context, struct flash_meta **meta);
 
-#define FLASH_RECHECK_NOW	BIT(0)	/* else only if the last look was a while ago */
-#define FLASH_RECHECK_IN_TXN	BIT(1)
+#define FLASH_RECHECK_NOW	BIT(0)	/* even if the last check was a moment ago */
+#define FLASH_RECHECK_IN_TXN	BIT(1)	/* the caller is in a transaction */
 
 /*
- * Looks whether the block that a held stand-in was made for is still lost; do so before changing it.
- * If not, the stand-in is withdrawn from the cache. Returns whether it has been.
+ * Checks whether the block behind a held stand-in is still lost. Call it before changing the
+ * stand-in. If the block is back, the stand-in is withdrawn from the cache, and must not be
+ * changed. Returns whether it has been withdrawn.
  */
 bool flash_meta_recheck(struct flash_meta *meta, unsigned int flags);
 
 /*
- * Outside a transaction, and on a read-only pool too, these bracket a change to @data that need
- * not reach flash. It lasts while the block is held. Do not sleep in between.
+ * Call these around a change to @data that need not reach flash, and do not sleep in between. They
+ * work outside a transaction, and on a read-only pool. The change lasts while the block is held.
  */
 void flash_meta_amend_begin(struct flash_pool *pool);
 void flash_meta_amend_end(struct flash_pool *pool);
 
 /*
- * Fill a hole or an unknown block with a zeroed, dirty one, and get it; -EEXIST otherwise. Takes one
- * of the transaction's claimed blocks, or else claims one now, and only then can give -ENOSPC. Any
- * other error has failed the pool.
+ * Put a zeroed, dirty block in place of a hole or an unknown block, and get it. Any other block
+ * gives -EEXIST. Takes one of the transaction's claimed blocks, or else claims one now, and only
+ * then can give -ENOSPC. Any other error has failed the pool.
  */
 int flash_meta_create(struct flash_txn *txn, u64 range, u64 block, struct flash_meta **meta);
 
@@ -327,9 +336,9 @@ void flash_meta_put(struct flash_meta *meta);
 /*
  * The map
  *
- * Where a part of the map is damaged or was given up, nobody can tell blocks from holes. Such
- * blocks are unknown, and a stretch of them is a gap. They read as -EIO until they are written or
- * trimmed. A gap can span any number of ranges.
+ * Where a part of the map is damaged, or was given up as beyond repair, nobody can tell blocks from
+ * holes. Such blocks are unknown, and a stretch of them is a gap. They read as -EIO until they are
+ * written or trimmed. A gap can span any number of ranges.
  */
 
 enum flash_state {
@@ -371,12 +380,13 @@ struct flash_gap {
 int flash_next_gap(struct flash_pool *pool, u64 range, u64 block, struct flash_gap *gap);
 
 /*
- * Before a transaction that stores a mark of loss, which earlier versions would misread: durably
- * keeps those out, until a repair. The controller does this itself for gaps.
+ * Call before a transaction that stores a mark of loss, which earlier versions would misread. It
+ * durably sets a feature bit that makes them refuse the pool, until fsck clears it. The controller
+ * does this itself for gaps.
  */
 int flash_mark_losses(struct flash_pool *pool);
 
-/* Whether a block is unreadable for good, and not because its whole device is in trouble. */
+/* Whether a block is unreadable for good, and not because its whole drive is in trouble. */
 bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block);
 
 /*

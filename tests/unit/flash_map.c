@@ -12,7 +12,7 @@ static u64 range_of(u32 index)
 	return index == RANGES - 1 ? FLASH_RANGE_LIMIT - 1 : index;
 }
 
-/* The last range ends at the greatest logical address that there is. */
+/* The last range ends at the greatest logical address. */
 static u64 base_of(u32 index)
 {
 	return index == RANGES - 1 ? FLASH_RANGE_BLOCKS - BLOCKS : 0;

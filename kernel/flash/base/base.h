@@ -20,14 +20,16 @@ bool flash_block_is_valid(const struct flash_pool *pool, const void *block,
 
 /* error.c */
 
-void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical, const char *what);
+void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical,
+		       const char *what);
 int flash_say(struct flash_message *why, int error, const char *format, ...) __printf(3, 4);
 void flash_report(flash_report_fn *report, void *context, struct flash_problem *problem,
 		  const char *format, ...) __printf(4, 5);
 
 /* geometry.c */
 
-void flash_layout_init(struct flash_layout *layout, u64 blocks, u32 segment_shift, u32 journal_share);
+void flash_layout_init(struct flash_layout *layout, u64 blocks, u32 segment_shift,
+		       u32 journal_share);
 void flash_limits_init(struct flash_pool *pool);
 u64 flash_max_capacity(const struct flash_pool *pool);
 u64 flash_checkpoint_blocks(const struct flash_limits *limits, u64 nodes);

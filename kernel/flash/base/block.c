@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Checksums, block headers, and what is said when they are wrong. */
+/* Checksums, and the header that starts each of the controller's own blocks. */
 #include "base.h"
 
 #define CRC_START	offsetofend(struct flash_disk_header, crc)
@@ -14,6 +14,7 @@ u32 flash_block_crc(const void *block)
 	return crc32c(~0U, block + CRC_START, FLASH_BLOCK_SIZE - CRC_START);
 }
 
+/* Fills in the header, checksum included, of a block that is about to be written to @address. */
 void flash_block_seal(struct flash_pool *pool, void *block, enum flash_block_type type, u64 address,
 		      u64 generation)
 {

@@ -11,13 +11,15 @@ void flash_fail(struct flash_pool *pool, int error, const char *reason)
 {
 	if (cmpxchg(&pool->error, 0, error ?: -EIO))
 		return;
-	pr_err("%s: %s (error %d); the pool is now read-only\n", pool->members[0].name, reason, error);
+	pr_err("%s: %s (error %d); the pool is now read-only\n", pool->members[0].name, reason,
+	       error);
 	wake_up_all(&pool->commit_wait);
 	wake_up_all(&pool->space_wait);
 }
 
 /* Logs what is wrong with a user's block. Only the member of @address is used. */
-void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical, const char *what)
+void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical,
+		       const char *what)
 {
 	char name[48];
 
@@ -29,7 +31,7 @@ void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logica
 			   logical.block, what);
 }
 
-/* Returns @error. */
+/* Writes the message to @why, and returns @error. */
 int flash_say(struct flash_message *why, int error, const char *format, ...)
 {
 	va_list args;

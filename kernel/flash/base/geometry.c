@@ -5,14 +5,18 @@
 #define MAX_COMMIT_BLOCKS	256
 #define MAX_DIRTY_METAS		1024U
 #define SEGMENTS_PER_HEAD	512
-#define TICKS_SHIFT		8	/* heat's clock ticks 256 times per pool written */
+#define TICKS_SHIFT		8	/* 256 ticks of heat for each pool's worth of writes */
 #define NODE_ALLOWANCE_SHIFT	7
 
-/* Nodes that one transaction can dirty, and can add, after the limits were last looked at. */
+/*
+ * The limits are checked between transactions, so one transaction can pass them. It can dirty this
+ * many more nodes, and add this many.
+ */
 #define DIRTY_OVERSHOOT		64
 #define GROWTH_OVERSHOOT	16
 
-void flash_layout_init(struct flash_layout *layout, u64 blocks, u32 segment_shift, u32 journal_share)
+void flash_layout_init(struct flash_layout *layout, u64 blocks, u32 segment_shift,
+		       u32 journal_share)
 {
 	layout->blocks = blocks;
 	layout->table_blocks = DIV_ROUND_UP_ULL(blocks >> segment_shift, FLASH_TABLE_SEGMENTS);
@@ -27,7 +31,7 @@ void flash_layout_init(struct flash_layout *layout, u64 blocks, u32 segment_shif
 					 U32_MAX / FLASH_MAX_MEMBERS);
 }
 
-/* From the superblock. */
+/* Works out the limits, and each member's layout, from the superblock. */
 void flash_limits_init(struct flash_pool *pool)
 {
 	const struct flash_disk_super *super = pool->super;
@@ -53,13 +57,16 @@ void flash_limits_init(struct flash_pool *pool)
 	limits->tick_shift = max_t(int, fls64(limits->raw_blocks) - 1 - TICKS_SHIFT, 0);
 	limits->journal_blocks = limits->journal_share * pool->member_count;
 	limits->commit_blocks = min_t(u32, limits->journal_blocks / 16, MAX_COMMIT_BLOCKS);
-	limits->dirty_metas = min3(limits->dirty_nodes / 4, limits->journal_blocks, MAX_DIRTY_METAS);
+	limits->dirty_metas = min3(limits->dirty_nodes / 4, limits->journal_blocks,
+				   MAX_DIRTY_METAS);
 	limits->dirty_summaries = max(limits->dirty_nodes / 4, 32U);
 	limits->gc_band = clamp(limits->segments / 256, 4U, 64U);
 	limits->node_allowance = limits->raw_blocks >> NODE_ALLOWANCE_SHIFT;
 }
 
-/* The most nodes that one checkpoint writes: those changed, and as many again from compaction. */
+/*
+ * The most nodes that one checkpoint writes: the changed ones, and as many that compaction moved.
+ */
 u64 flash_checkpoint_blocks(const struct flash_limits *limits, u64 nodes)
 {
 	return min_t(u64, 2 * limits->dirty_nodes + limits->segment_blocks + DIRTY_OVERSHOOT,
@@ -67,23 +74,25 @@ u64 flash_checkpoint_blocks(const struct flash_limits *limits, u64 nodes)
 }
 
 /*
- * The space to which nodes are entitled. Compaction starts once their segments are half empty.
- * One checkpoint can exceed that, and what it leaves behind stays while two more are written.
+ * The space that is set aside for a map of @nodes nodes. They may take twice their number, since
+ * compaction starts only when their segments are half empty. One checkpoint can write past that,
+ * and the segments that it empties are kept while two more are written.
  */
 u64 flash_node_budget(const struct flash_limits *limits, u64 nodes)
 {
 	return 2 * nodes + 3 * flash_checkpoint_blocks(limits, nodes) + 4 * limits->segment_blocks;
 }
 
-/* With no more than this in use, GC always finds garbage outside the heads and the reserves. */
+/* The largest capacity at which GC still finds garbage outside the heads and the reserves. */
 u64 flash_max_capacity(const struct flash_pool *pool)
 {
 	const struct flash_limits *limits = &pool->limits;
 	u64 usable = (u64)limits->segments << limits->segment_shift;
-	u64 segments = FLASH_LANE_NODES * limits->lane_heads + limits->gc_band + FLASH_GC_SEGMENTS + 4;
-	u64 reserved = (segments << limits->segment_shift) + limits->dirty_metas + FLASH_TXN_BLOCKS +
-		       flash_node_budget(limits, limits->node_allowance) + 2 * FLASH_WRITE_BLOCKS +
-		       usable / 50;
+	u64 segments = FLASH_LANE_NODES * limits->lane_heads + limits->gc_band +
+		       FLASH_GC_SEGMENTS + 4;
+	u64 reserved = (segments << limits->segment_shift) + limits->dirty_metas +
+		       FLASH_TXN_BLOCKS + flash_node_budget(limits, limits->node_allowance) +
+		       2 * FLASH_WRITE_BLOCKS + usable / 50;
 
 	return usable > reserved ? usable - reserved : 0;
 }

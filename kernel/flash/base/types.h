@@ -19,6 +19,7 @@
 
 /* The map */
 
+/* A logical address. These are ordered by range, and then by block. */
 struct flash_logical {
 	u64 range;
 	u64 block;
@@ -28,19 +29,21 @@ struct flash_logical {
 
 static inline bool flash_logical_before(struct flash_logical a, struct flash_logical b)
 {
-	/* As one number, this takes no branch. */
+	/* Comparing them as 128-bit numbers needs no branch. */
 	return ((u128)a.range << 64 | a.block) < ((u128)b.range << 64 | b.block);
 }
 
-/* For a @block of up to FLASH_RANGE_BLOCKS, which stands for the start of the next range. */
+/* @block may be FLASH_RANGE_BLOCKS, which gives the start of the next range. */
 static inline struct flash_logical flash_logical_at(u64 range, u64 block)
 {
-	return (struct flash_logical){ range + block / FLASH_RANGE_BLOCKS, block % FLASH_RANGE_BLOCKS };
+	return (struct flash_logical){ range + block / FLASH_RANGE_BLOCKS,
+				       block % FLASH_RANGE_BLOCKS };
 }
 
 static inline struct flash_logical flash_logical_previous(struct flash_logical logical)
 {
-	return (struct flash_logical){ logical.range - !logical.block, (logical.block - 1) % FLASH_RANGE_BLOCKS };
+	return (struct flash_logical){ logical.range - !logical.block,
+				       (logical.block - 1) % FLASH_RANGE_BLOCKS };
 }
 
 static inline struct flash_logical flash_branch_start(const struct flash_disk_branch *branch)
@@ -48,7 +51,7 @@ static inline struct flash_logical flash_branch_start(const struct flash_disk_br
 	return (struct flash_logical){ le64_to_cpu(branch->range), le64_to_cpu(branch->block) };
 }
 
-/* All zeros is a hole. */
+/* What the map holds for a block: state, physical address, heat and checksum. Zeros are a hole. */
 struct flash_entry {
 	u64 word;
 	u32 crc;
@@ -100,7 +103,7 @@ static inline void flash_entry_store(struct flash_disk_entry *disk, struct flash
  */
 struct flash_node {
 	struct flash_disk_node *disk;
-	struct flash_node **children;	/* beside the branches, NULL unless cached; none in a leaf */
+	struct flash_node **children;	/* for each branch, if cached; NULL in a leaf */
 	bool referenced;		/* a hint for eviction */
 
 	/* Guarded by map.lock. */
@@ -112,7 +115,7 @@ struct flash_node {
 	struct rcu_head rcu;
 };
 
-/* Where a descent ended. */
+/* A node's place in the tree, as a search from the root has found it. */
 struct flash_place {
 	struct flash_node *node;	/* NULL if not cached; stable only if dirty */
 	struct flash_node *parent;	/* valid while map.lock is held */
@@ -120,7 +123,7 @@ struct flash_place {
 	u32 level;
 	u64 address;			/* 0 if dirty */
 	u32 crc;
-	struct flash_logical low, high;	/* it takes the logical addresses from @low up to @high */
+	struct flash_logical low, high;	/* it covers the blocks from @low up to @high */
 };
 
 struct flash_map {
@@ -129,7 +132,7 @@ struct flash_map {
 	 * retry if the sequence moved. Changing a node takes txn_lock as well.
 	 */
 	seqlock_t lock;
-	struct flash_node *anchor;	/* not on flash: its one branch leads to the root */
+	struct flash_node *anchor;	/* not on flash; its one branch leads to the root */
 	struct list_head clean;		/* coldest first */
 	struct list_head dirty[FLASH_MAX_HEIGHT];
 	unsigned long clean_count;
@@ -138,7 +141,7 @@ struct flash_map {
 	u64 nodes;
 	u32 dirty_count;
 	u32 touched;			/* nodes that a replay would dirty */
-	u32 replayed_cuts;		/* into gaps */
+	u32 replayed_cuts;		/* times that the replay has split a partial leaf */
 	struct flash_place finger;	/* the dirty leaf that was changed last */
 };
 
@@ -161,25 +164,26 @@ enum flash_lane {
 enum flash_segment_state {
 	FLASH_SEGMENT_FREE,
 	FLASH_SEGMENT_USED,
-	FLASH_SEGMENT_EMPTIED,		/* until that is committed, and it is discarded */
-	FLASH_SEGMENT_ABANDONED,	/* the newer checkpoint refers to it */
-	FLASH_SEGMENT_RETAINED,		/* the older one does */
+	FLASH_SEGMENT_EMPTIED,		/* waits for a commit, and then for its discard */
+	FLASH_SEGMENT_ABANDONED,	/* empty, but the newer checkpoint refers to it */
+	FLASH_SEGMENT_RETAINED,		/* empty, but the older checkpoint refers to it */
 };
 
 struct flash_segment {
 	struct list_head link;	/* guarded by log.lock, as are @stamp, @wear, @state and @nodes */
-	u64 stamp;
-	u64 release;		/* pool->releases when it was last given back */
-	u32 wear;
+	u64 stamp;		/* pool->clock when it was last written */
+	u64 release;		/* pool->releases when it was last released for reuse */
+	u32 wear;		/* times that it has been opened */
 	u16 live;		/* guarded by txn_lock */
 	u16 found;		/* GC's own: its blocks that a recount has met */
 	atomic_t holds;		/* one for a head, one for GC, one for each block not yet mapped */
 	u8 state;
 	u8 member;
-	bool nodes;
+	bool nodes;		/* it holds map nodes, not users' blocks */
 	u8 failures;		/* GC's own: times that it could not empty the segment */
 };
 
+/* An open segment, to which a lane appends. */
 struct flash_head {
 	struct flash_segment *segment;	/* or NULL */
 	u32 filled;
@@ -189,15 +193,15 @@ struct flash_log {
 	/* Guards the rest, and each member's free list. Nests inside map.lock. */
 	spinlock_t lock;
 	struct flash_head heads[FLASH_LANES][FLASH_MAX_MEMBERS];
-	u32 turn[FLASH_LANES];	/* blocks so far, which picks the head */
-	struct list_head emptied;
-	struct list_head committed;	/* EMPTIED too, but only their discard is left */
-	struct list_head of_nodes;	/* USED */
+	u32 turn[FLASH_LANES];	/* counts the lane's blocks, to pick its head */
+	struct list_head emptied;	/* EMPTIED, and waiting for a commit */
+	struct list_head committed;	/* EMPTIED, and waiting for their discard */
+	struct list_head of_nodes;	/* USED, and holding nodes */
 	struct list_head abandoned;
 	struct list_head retained;
 	u32 free;
 	u32 emptied_count;
-	u32 coming;			/* all that are EMPTIED */
+	u32 coming;			/* all that are EMPTIED, and so will be free soon */
 	u32 nodes_used;			/* in @of_nodes */
 	u32 nodes_held;			/* in @of_nodes, @abandoned or @retained */
 	u32 max_wear;
@@ -207,7 +211,7 @@ struct flash_log {
 
 #define FLASH_SUMMARY_HASH_BITS	9
 
-/* Summary blocks with news since the last checkpoint. Guarded by txn_lock. */
+/* Summary blocks that have changed since the last checkpoint. Guarded by txn_lock. */
 struct flash_summaries {
 	struct hlist_head buckets[1 << FLASH_SUMMARY_HASH_BITS];
 	struct list_head all;
@@ -231,11 +235,11 @@ struct flash_layout {
 /* What shows whether a member is an old copy. Used only while the pool is being opened. */
 struct flash_evidence {
 	u64 journal_head;		/* from its roll call */
-	u32 count;			/* of its blocks that the replay mapped; the last ones follow */
+	u32 count;			/* of its blocks that the replay has mapped */
 	struct flash_recent_block {
 		struct flash_logical logical;
 		struct flash_entry entry;
-	} recent[FLASH_RECENT_BLOCKS];
+	} recent[FLASH_RECENT_BLOCKS];	/* the last of those, as a ring */
 };
 
 /* Only drive/ looks inside. */
@@ -250,7 +254,7 @@ struct flash_member {
 	char *name;
 	struct flash_layout layout;
 	struct flash_segment *segments;
-	unsigned long *stale_table[FLASH_SUPER_SLOTS];	/* a bit for each block of each copy */
+	unsigned long *stale_table[FLASH_SUPER_SLOTS];	/* each copy's blocks to write */
 	u64 generation;			/* of its newest superblock, when the pool was opened */
 	struct list_head free;		/* guarded by log.lock, as is the count */
 	u32 free_count;
@@ -265,7 +269,7 @@ struct flash_limits {
 	u32 segments;
 	u32 segment_shift;
 	u32 segment_blocks;
-	u32 lane_heads;		/* heads of each lane */
+	u32 lane_heads;		/* how many heads each lane has */
 	u32 tick_shift;		/* from the clock to heat's ticks */
 	u32 journal_share;
 	u32 journal_blocks;
@@ -285,8 +289,8 @@ struct flash_journal {
 
 	/* Guarded by commit_lock. */
 	u64 head;		/* the next position */
-	u64 start;		/* of the newer checkpoint */
-	u64 older_start;
+	u64 start;		/* the first position after the newer checkpoint */
+	u64 older_start;	/* the same for the older one */
 	bool unvouched;		/* no commit follows the last one that held records */
 };
 
@@ -295,18 +299,18 @@ struct flash_roll {
 	u64 round;
 	u64 token;
 	u64 previous_token;
-	unsigned long not_before;	/* in jiffies: the next call that a commit may ask for */
+	unsigned long not_before;	/* in jiffies: when a commit may next call the roll */
 	bool agreed;			/* every member has this round */
 	bool owed;			/* a commit has followed the last call */
 	struct delayed_work work;
 };
 
 struct flash_meta_cache {
-	spinlock_t lock;	/* guards the rest, and the cached blocks but for their data */
+	spinlock_t lock;	/* guards the rest, and the cached blocks except their data */
 	struct hlist_head *buckets;
 	u32 bits;
-	u64 last_range;		/* no block of a greater one has ever been cached */
-	struct list_head clean;	/* and not held; coldest first */
+	u64 last_range;		/* the greatest range that has ever had a block cached */
+	struct list_head clean;	/* those that nobody holds, coldest first */
 	struct list_head dirty;	/* changed under txn_lock too, as is its count */
 	unsigned long clean_count;
 	u32 dirty_count;
@@ -315,16 +319,18 @@ struct flash_meta_cache {
 
 struct flash_move;
 
-/* The GC worker's own, but for @credit and @active, which writers read. */
+/*
+ * Only the GC worker changes these, except that writers spend @credit, and state.c sets @stopped.
+ */
 struct flash_gc {
 	struct work_struct work;
 	struct flash_move *moves;
 	struct flash_disk_summary *summary;
 	u32 cursor;		/* where the search for a victim goes on */
 	u32 write_failures;	/* in a row */
-	u32 dead_ends;		/* likewise */
+	u32 dead_ends;		/* searches in a row that found no victim */
 	u32 since_wear;		/* victims since wear was last looked at */
-	unsigned long retry_after;
+	unsigned long retry_after;	/* in jiffies: until then, failed victims come last */
 	atomic_t credit;	/* blocks that writers may take while space is short */
 	bool active;
 	bool stopped;
@@ -344,7 +350,7 @@ enum flash_counter {
 	FLASH_COUNTERS
 };
 
-/* One of each, so that none waits for another's rescuer. */
+/* Each kind of work has its own workqueue, so that none waits for another's rescuer thread. */
 enum flash_queue {
 	FLASH_QUEUE_READ,
 	FLASH_QUEUE_WRITE,
@@ -361,7 +367,7 @@ struct flash_pool {
 	struct flash_open_options options;
 	u8 uuid[FLASH_UUID_SIZE];
 	int error;
-	u64 releases;			/* times that emptied segments were given back */
+	u64 releases;			/* times that emptied segments were released */
 	struct bio_set read_bios;
 	struct bio_set write_bios;
 	struct shrinker *shrinker;
@@ -374,12 +380,15 @@ struct flash_pool {
 	u64 clock;			/* blocks that users have written, ever */
 	u64 used;
 	u64 node_charge;		/* the part of @taken that is for nodes */
-	unsigned long unflushed;	/* members that got blocks which the running commit maps */
+	unsigned long unflushed;	/* members that the running commit must flush */
 	bool readonly;
 	bool frozen;
 	bool has_losses;		/* FLASH_INCOMPAT_LOSSES, as of the next checkpoint */
 
-	/* Held to change @readonly, and by checks, which must not see the checkpoints of that. */
+	/*
+	 * Serializes switching between read-only and writable. flash_check() holds it too, to keep
+	 * out the checkpoints that a switch writes.
+	 */
 	struct mutex state_lock;
 
 	/* Held by whoever commits. Guards the fields below it, once the pool has been opened. */
@@ -387,20 +396,20 @@ struct flash_pool {
 	struct flash_disk_super *super;	/* as of the newer checkpoint */
 	u64 generation;			/* of that one; changes under txn_lock */
 	struct page *scratch[FLASH_SCRATCH_PAGES];
-	u64 durable;
-	bool checkpoint_owed;		/* the worker is on its way, and nobody else may commit */
+	u64 durable;			/* the sequence of the last commit on flash */
+	bool checkpoint_owed;		/* the worker will write one; no commit until then */
 	bool started;			/* it has been writable */
 	bool fell_back;			/* a repair chose the older checkpoint */
 
 	atomic64_t requested;		/* the greatest sequence that anyone waits for */
-	int checkpoint_wanted;		/* with the next commit, due or not */
+	int checkpoint_wanted;		/* after the next commit, even if none is due */
 	wait_queue_head_t commit_wait;
 	struct work_struct commit_work;
 	struct delayed_work commit_timer;
 	struct work_struct release_work;
 
-	atomic64_t taken;		/* of the capacity: used, claimed, or charged for nodes */
-	atomic_t promised;		/* blocks of metadata that writes in flight may cause */
+	atomic64_t taken;		/* capacity that is used, claimed or kept for nodes */
+	atomic_t promised;		/* metadata blocks that writes in flight may cause */
 	struct mutex admission_lock;	/* lets one write at a time wait for segments */
 	wait_queue_head_t space_wait;
 
@@ -452,7 +461,7 @@ static inline bool flash_address_is_in_log(const struct flash_pool *pool, u64 ad
 	       (u64)layout->segments << pool->limits.segment_shift;
 }
 
-/* Whether an entry from flash can be used. No hole is ever stored. */
+/* Whether an entry that was read from flash can be used. A hole is never stored, so it cannot. */
 static inline bool flash_entry_is_valid(const struct flash_pool *pool, struct flash_entry entry)
 {
 	if (flash_entry_state(entry) == FLASH_MAPPED)

@@ -4,7 +4,7 @@
 
 #define SPARE_BIOS	16
 
-/* Up to this many vectors come from a small slab, which is what scattered blocks need. */
+/* A bio with up to this many vectors comes from a small slab. That suits scattered blocks. */
 #define FEW_VECS	16
 
 int flash_bio_sets_init(struct flash_pool *pool)
@@ -80,7 +80,7 @@ void flash_bio_count_error(struct flash_pool *pool, const struct bio *bio)
 	for (u32 i = 0; i < pool->member_count; i++) {
 		struct flash_member *member = &pool->members[i];
 
-		/* A partition's bio keeps its bdev; a stacked device ends its own clone. */
+		/* bi_bdev is as it was submitted: partitions keep it, stacked drivers clone. */
 		if (member->drive.device.bdev == bio->bi_bdev)
 			atomic64_inc(&member->io_errors);
 	}

@@ -21,7 +21,10 @@ static u32 batch_blocks(const struct flash_pool *pool)
 	return min_t(u32, pool->limits.segment_blocks, FLASH_SUMMARY_BLOCKS);
 }
 
-/* Returns how many, or -EIO: moving the rest would take space and free none. */
+/*
+ * Fills gc->moves with the live blocks of the batch at @first, and returns how many there are. It
+ * returns -EIO if a leaf cannot be read, since the segment could not be emptied anyway.
+ */
 static int find_live(struct flash_pool *pool, const struct flash_segment *victim, u64 first)
 {
 	struct flash_gc *gc = &pool->gc;
@@ -37,7 +40,8 @@ static int find_live(struct flash_pool *pool, const struct flash_segment *victim
 			continue;
 		found = flash_map_get(pool, owner.logical, &move->entry, 1);
 		if (found < 0) {
-			if (flash_gc_give_up(pool, owner.logical, victim->failures) && !victim->failures)
+			if (flash_gc_give_up(pool, owner.logical, victim->failures) &&
+			    !victim->failures)
 				return -EIO;
 			found = flash_map_get(pool, owner.logical, &move->entry, 1);
 		}
@@ -50,7 +54,10 @@ static int find_live(struct flash_pool *pool, const struct flash_segment *victim
 	return count;
 }
 
-/* Damage may be passing, so the first time it makes GC leave the segment as it is. */
+/*
+ * Damage may be temporary, so at first GC leaves the segment alone. Once it must @insist, a block
+ * with a wrong checksum moves as it is, and one that is @unread becomes lost.
+ */
 static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool insist, bool unread)
 {
 	u64 address = flash_entry_address(move->entry);
@@ -64,7 +71,7 @@ static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool i
 		return -EIO;
 	if (!unread)
 		return 0;
-	/* A block is given up only if it is the block that is bad, and not the whole device. */
+	/* Give the block up only if the rest of its member can be read. */
 	if (!flash_member_answers(member, move->page)) {
 		flash_fail(pool, -EIO, "a member no longer answers");
 		return -EIO;
@@ -104,7 +111,10 @@ static int take_address(struct flash_pool *pool, struct flash_io *io, struct fla
 	if (flash_commit(pool, flash_commit_request(pool)))
 		return -EROFS;
 	flush_work(&pool->release_work);
-	/* Crashes in a row can leave less than GC's reserve. It then borrows, and repays at once. */
+	/*
+	 * Crashes in a row can leave less than GC's reserve. GC then borrows from the commits'
+	 * reserve, which the victim soon refills.
+	 */
 	if (flash_log_allocate(pool, move->lane, FLASH_RANK_GC, 1, &move->target) ||
 	    flash_log_allocate(pool, move->lane, FLASH_RANK_COMMIT, 1, &move->target))
 		return 0;
@@ -130,7 +140,7 @@ static int write_live(struct flash_pool *pool, u32 count)
 	return flash_io_wait(&io) ? -EAGAIN : err;
 }
 
-/* A block that was rewritten or trimmed meanwhile stays so. */
+/* Points the map at the copy, unless the block was rewritten or trimmed meanwhile. */
 static int remap_one(struct flash_pool *pool, const struct flash_move *move)
 {
 	u32 heat = FIELD_GET(FLASH_ENTRY_HEAT, move->entry.word);
@@ -178,7 +188,7 @@ static int move_batch(struct flash_pool *pool, const struct flash_segment *victi
 		return err;
 
 	flash_count(pool, FLASH_COUNT_GC_WRITTEN, count);
-	/* Writers get most of what this will free; the rest brings the pool back from the floor. */
+	/* Writers may take 7/8 of what this frees. The rest builds up free segments again. */
 	if (atomic_read(&pool->gc.credit) < MAX_CREDIT)
 		atomic_add((int)(batch_blocks(pool) - count) * 7 / 8, &pool->gc.credit);
 	wake_up_all(&pool->space_wait);
@@ -195,7 +205,7 @@ static int move_all(struct flash_pool *pool, struct flash_segment *victim)
 	return err;
 }
 
-/* A trim lowers the count a moment after it changes the map. */
+/* A trim lowers the count just after it changes the map, so wait for any open transaction. */
 static bool still_has_live(struct flash_pool *pool, const struct flash_segment *victim)
 {
 	bool live;
@@ -206,7 +216,13 @@ static bool still_has_live(struct flash_pool *pool, const struct flash_segment *
 	return live;
 }
 
-/* -EAGAIN: a write failed, and other addresses may do better. -EINTR: GC is being stopped. */
+/*
+ * Empties @victim. If live blocks remain after a pass, the summary may be wrong, so it is rebuilt
+ * for a second pass. If some remain even then, the count may be wrong, so it is taken again.
+ *
+ * Returns -EAGAIN if a write failed and other addresses may do better, and -EINTR if GC is being
+ * stopped.
+ */
 int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim)
 {
 	int err = move_all(pool, victim);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Writing off the blocks of a leaf that was given up. They still count as live, in segments that
- * nothing names, and would keep each of those from being freed.
+ * Writing off the blocks of a leaf that was given up. They still count as live, which would keep
+ * their segments from ever being freed, and nothing says which segments those are.
  *
- * A closed segment only loses blocks. So a walk over the whole map meets all that it has in the
- * end, however the map changes meanwhile, and whatever it counts beyond those is garbage.
+ * A closed segment can only lose blocks. So a walk over the whole map meets every block that the
+ * segment still has when the walk ends, however the map changes meanwhile. Whatever the segment
+ * counts beyond those is garbage.
  */
 #include "../commit.h"
 #include "../log/log.h"
@@ -41,7 +42,10 @@ static void count_entry(struct flash_pool *pool, struct flash_entry entry)
 		segment->found++;
 }
 
-/* As with a block, damage to a leaf is given time to pass, unless writers are waiting. */
+/*
+ * Gives up the damaged leaf that covers @logical. The damage may be temporary, so this happens only
+ * if the caller must @insist or writers are waiting for space.
+ */
 int flash_gc_give_up(struct flash_pool *pool, struct flash_logical logical, bool insist)
 {
 	struct flash_txn txn;
@@ -57,7 +61,7 @@ int flash_gc_give_up(struct flash_pool *pool, struct flash_logical logical, bool
 	return err;
 }
 
-/* Only a walk that missed nothing proves anything. */
+/* Counts each segment's entries. The counts are useless unless every leaf was read or given up. */
 static int count_map(struct flash_pool *pool, const struct flash_segment *victim)
 {
 	struct flash_entry entries[RUN_BLOCKS];
@@ -70,7 +74,7 @@ static int count_map(struct flash_pool *pool, const struct flash_segment *victim
 		if (!count)
 			return 0;
 		if (count < 0) {
-			/* The victim's failures say nothing of how long this leaf has been unreadable. */
+			/* A read error here may be new, even if the victim has failed before. */
 			if (flash_gc_give_up(pool, flash_logical_previous(logical),
 					     victim->failures && count == -EUCLEAN))
 				return count;

@@ -7,7 +7,10 @@
 
 typedef u64 score_fn(const struct flash_pool *pool, const struct flash_segment *segment);
 
-/* Garbage gained for each block moved, times the root of the age; all squared. */
+/*
+ * The garbage that is gained for each block moved, times the square root of the segment's age. The
+ * score is the square of that, which needs no root. 0 rules the segment out.
+ */
 static u64 space_score(const struct flash_pool *pool, const struct flash_segment *segment)
 {
 	u32 live = READ_ONCE(segment->live), size = pool->limits.segment_blocks;
@@ -15,7 +18,7 @@ static u64 space_score(const struct flash_pool *pool, const struct flash_segment
 
 	if (!live || live >= size)
 		return 0;
-	/* Give a device time to recover before its blocks are given up, unless nothing else is left. */
+	/* After a failure, come last for a while, so that the drive has time to recover. */
 	if (READ_ONCE(segment->failures) && time_before(jiffies, pool->gc.retry_after))
 		return 1;
 	if (pool->options.flags & FLASH_OPEN_ONE_LANE ||
@@ -92,7 +95,8 @@ struct flash_segment *flash_victim_for_space(struct flash_pool *pool)
 
 /*
  * Data that never changes keeps its segments from taking their share of the writes. So if the
- * segments in rotation are worn well beyond the mean, bring in the least worn one.
+ * segments in rotation are worn well beyond the mean, empty the least worn one, so that it joins
+ * them.
  */
 struct flash_segment *flash_victim_for_wear(struct flash_pool *pool)
 {

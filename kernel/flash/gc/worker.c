@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Garbage collection: when it runs, and for how long. */
+/* The GC worker: when it runs, and for how long. */
 #include "../commit.h"
 #include "../log/log.h"
 #include "gc.h"
@@ -8,7 +8,7 @@
 #define RETRY_DELAY		(600 * HZ)
 #define MAX_WRITE_FAILURES	8
 
-/* Counting those that only wait for a commit or a discard. */
+/* How many more segments GC should empty. Those that wait for a commit or discard count as free. */
 static s64 shortfall(struct flash_pool *pool)
 {
 	return (s64)flash_log_floor(pool, FLASH_RANK_USER) + pool->limits.gc_band -
@@ -41,10 +41,15 @@ static void collect(struct flash_pool *pool, struct flash_segment *victim)
 	flash_segment_put(pool, victim);
 }
 
-/* Nothing is collectable and nothing is on its way. Only a damaged pool gets past the checkpoints. */
+/*
+ * There is no victim. If writers are stopped, and no emptied segment or other write is on its way,
+ * only a checkpoint can help, by freeing segments of nodes. If a thousand checkpoints in a row do
+ * not, the pool is damaged.
+ */
 static void last_resort(struct flash_pool *pool)
 {
-	if (READ_ONCE(pool->log.coming) || atomic_read(&pool->promised) > 2 + FLASH_WRITE_BLOCKS / 8 ||
+	if (READ_ONCE(pool->log.coming) ||
+	    atomic_read(&pool->promised) > 2 + FLASH_WRITE_BLOCKS / 8 ||
 	    READ_ONCE(pool->log.free) > flash_log_floor(pool, FLASH_RANK_USER)) {
 		pool->gc.dead_ends = 0;
 	} else if (++pool->gc.dead_ends > 1000) {
@@ -59,7 +64,7 @@ static struct flash_segment *next_victim(struct flash_pool *pool)
 {
 	struct flash_segment *victim = NULL;
 
-	/* A move for wear gains nothing, so it waits until GC's own reserve is whole. */
+	/* A move to level wear frees no space, so it waits until GC's own reserve is full. */
 	if (++pool->gc.since_wear >= WEAR_EVERY &&
 	    READ_ONCE(pool->log.free) >= flash_log_floor(pool, FLASH_RANK_GC) + FLASH_GC_SEGMENTS) {
 		pool->gc.since_wear = 0;
@@ -100,7 +105,7 @@ void flash_gc_kick(struct flash_pool *pool)
 		queue_work(pool->queues[FLASH_QUEUE_GC], &pool->gc.work);
 }
 
-/* Until gc.stopped is cleared. */
+/* Waits for the worker, which then stays stopped until gc.stopped is cleared. */
 void flash_gc_stop(struct flash_pool *pool)
 {
 	WRITE_ONCE(pool->gc.stopped, true);

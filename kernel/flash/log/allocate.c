@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Handing out addresses. A lane appends to a few heads in turn, to keep several members busy. */
+/* Handing out physical addresses. A lane appends to its heads in turn, to keep members busy. */
 #include "log.h"
 
 #define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
 
-/* The free segments that @rank must leave. Commits and checkpoints cannot wait, so they leave none. */
+/*
+ * The floor of @rank: how many free segments it must leave for the ranks after it. Commits and
+ * checkpoints cannot wait for space, so they may take the last one.
+ */
 u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank)
 {
 	const struct flash_limits *limits = &pool->limits;
@@ -23,7 +26,7 @@ u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank)
 	return (blocks >> limits->segment_shift) + 2 + FLASH_GC_SEGMENTS;
 }
 
-/* The one with the largest share of its segments free, so that unequal members fill evenly. */
+/* The member with the largest share of its segments free, so that unequal members fill evenly. */
 static struct flash_member *emptiest_member(struct flash_pool *pool)
 {
 	struct flash_member *best = &pool->members[0];
@@ -64,7 +67,7 @@ static void open_segment(struct flash_pool *pool, struct flash_head *head, bool 
 	*head = (struct flash_head){ segment, 0 };
 }
 
-/* When segments are this short, room anywhere is worth more than keeping lanes apart. */
+/* When free segments are nearly gone, GC uses the room in any head, whatever its lane. */
 static struct flash_head *any_open_head(struct flash_pool *pool)
 {
 	for (u32 lane = 0; lane < FLASH_LANE_NODES; lane++)
@@ -82,7 +85,7 @@ static struct flash_head *find_head(struct flash_pool *pool, unsigned int lane,
 	struct flash_head *head = &pool->log.heads[lane][index], *other;
 	u32 floor = flash_log_floor(pool, rank);
 
-	/* The room left in the heads is GC's too, once segments are short. */
+	/* At their floor, users may not even fill the open heads: GC needs that room. */
 	if (rank == FLASH_RANK_USER && pool->log.free <= floor)
 		return NULL;
 	if (head->segment)
@@ -121,7 +124,7 @@ u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_ra
 		WRITE_ONCE(segment->stamp, READ_ONCE(pool->clock));
 		if (head->filled == pool->limits.segment_blocks)
 			head->segment = NULL;
-		/* A full head passes its own hold on to one of the blocks. */
+		/* Each block gets a hold. A head that is now full drops its own. */
 		atomic_add(head->segment ? (int)count : (int)count - 1, &segment->holds);
 	}
 	spin_unlock(&log->lock);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Guessing how long a block will live, so that blocks that die together share segments. A block's
- * heat is the tick of its last write, and the average number of ticks between its writes. It lives
- * in the block's map entry, and takes no memory of its own.
+ * heat is the tick of its last write, and the average number of ticks between its writes. Ticks
+ * count the blocks that users write, not time. The heat is kept in the block's map entry, and takes
+ * no memory of its own.
  */
 #include "log.h"
 
@@ -10,7 +11,7 @@
 #define HEAT_INTERVAL	GENMASK(19, 14)
 #define TICK_LIMIT	((u32)FIELD_MAX(HEAT_TICK) + 1)
 
-/* An interval is a tiny float, with two bits of mantissa. These codes lie beyond its range. */
+/* An interval is coded as a float with two bits of mantissa. Codes above the longest are marks. */
 #define INTERVAL_LONGEST	51
 #define INTERVAL_UNKNOWN	62	/* written once */
 #define INTERVAL_META		63
@@ -60,7 +61,7 @@ static u32 age(const struct flash_pool *pool, struct flash_entry entry)
 	return (now(pool) - tick) % TICK_LIMIT;
 }
 
-/* What the average would become if the block were written now. */
+/* What the average interval would become if the block were written now. */
 static u32 next_interval(const struct flash_pool *pool, struct flash_entry entry)
 {
 	if (interval_code(entry) >= INTERVAL_UNKNOWN)
@@ -103,7 +104,7 @@ unsigned int flash_lane_for_move(const struct flash_pool *pool, struct flash_ent
 
 	if (pool->options.flags & FLASH_OPEN_ONE_LANE)
 		return FLASH_LANE_FRESH;
-	/* Metadata that has outlived its segment is not the kind that keeps changing. */
+	/* Metadata that is still live when GC comes to it seldom changes. */
 	if (code == INTERVAL_META)
 		return FLASH_HEAT_CLASSES - 2;
 	if (ticks > TICK_LIMIT / 2)

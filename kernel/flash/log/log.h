@@ -14,13 +14,14 @@
 
 #include "../base/base.h"
 
-/* Who wants a segment. Each leaves enough free ones for those listed after it. */
+/* Who is asking for a segment. Each must leave enough free ones for those listed after it. */
 enum flash_rank {
 	FLASH_RANK_USER,
 	FLASH_RANK_GC,
 	FLASH_RANK_COMMIT,
 };
 
+/* What a block was written for: a user's block, or the node of some level that covers @logical. */
 struct flash_owner {
 	struct flash_logical logical;
 	u32 height;			/* a node's level plus 1, or 0 */
@@ -29,7 +30,7 @@ struct flash_owner {
 /* After so many failures to empty a segment, a branch of the map is damaged and fsck must help. */
 #define FLASH_SEGMENT_FAILURES	2
 
-/* It gains no more blocks until it has been freed. */
+/* A closed segment is in use and not held. It gains no more blocks until it has been freed. */
 static inline bool flash_segment_is_closed(const struct flash_segment *segment)
 {
 	return READ_ONCE(segment->state) == FLASH_SEGMENT_USED && !atomic_read(&segment->holds);

@@ -35,7 +35,10 @@ static void retire_if_empty(struct flash_pool *pool, struct flash_segment *segme
 	}
 }
 
-/* Whoever zeroes either count looks at both under the lock, so the later of two sees both zero. */
+/*
+ * A segment is empty when both @live and @holds are zero. Whoever zeroes either one checks both
+ * under the lock, so the later of two such tasks sees both zero.
+ */
 static void check_empty(struct flash_pool *pool, struct flash_segment *segment)
 {
 	spin_lock(&pool->log.lock);
@@ -56,7 +59,8 @@ struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool)
 
 	spin_lock(&pool->log.lock);
 	list_for_each_entry(segment, &pool->log.of_nodes, link)
-		if (flash_segment_is_closed(segment) && READ_ONCE(segment->failures) < FLASH_SEGMENT_FAILURES &&
+		if (flash_segment_is_closed(segment) &&
+		    READ_ONCE(segment->failures) < FLASH_SEGMENT_FAILURES &&
 		    (!best || READ_ONCE(segment->live) < READ_ONCE(best->live)))
 			best = segment;
 	if (best)
@@ -65,7 +69,7 @@ struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool)
 	return best;
 }
 
-/* The map has come to refer to @address. */
+/* Counts the block at @address as live, because the map now refers to it. */
 void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner owner)
 {
 	struct flash_segment *segment = flash_segment_at(pool, address);
@@ -83,13 +87,14 @@ void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner
 	flash_summary_note(pool, address, owner);
 }
 
+/* Stops counting the block at @address, because the map no longer refers to it. */
 void flash_segment_lose(struct flash_pool *pool, u64 address)
 {
 	struct flash_segment *segment = flash_segment_at(pool, address);
 
 	lockdep_assert_held(&pool->txn_lock);
 	if (unlikely(!segment->live)) {
-		/* A repair counts everything again once it has done with the map. */
+		/* A repair counts everything again after it has mended the map. */
 		if (pool->log.running || !(pool->options.flags & FLASH_OPEN_REPAIR))
 			flash_fail(pool, -EUCLEAN, "the segment table disagrees with the map");
 		return;
@@ -100,7 +105,7 @@ void flash_segment_lose(struct flash_pool *pool, u64 address)
 		check_empty(pool, segment);
 }
 
-/* These may be reused once the running commit is durable. */
+/* Moves the emptied segments to @list. They may be reused once the running commit is durable. */
 void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list)
 {
 	lockdep_assert_held(&pool->txn_lock);
@@ -110,6 +115,7 @@ void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list
 	spin_unlock(&pool->log.lock);
 }
 
+/* The commit that emptied these segments is durable, so a worker may discard and free them. */
 void flash_segments_committed(struct flash_pool *pool, struct list_head *list)
 {
 	if (list_empty(list))
@@ -129,14 +135,16 @@ static void discard(struct flash_pool *pool, const struct flash_segment *segment
 		flash_count(pool, FLASH_COUNT_DISCARDED, 1);
 }
 
-/* Makes the reads that are still on their way to these segments try again. */
+/* Makes any read of these segments that is still in flight try again. */
 static void announce_release(struct flash_pool *pool, struct list_head *list)
 {
 	struct flash_segment *segment;
 
 	list_for_each_entry(segment, list, link)
 		WRITE_ONCE(segment->release, pool->releases + 1);
-	/* Pairs with releases_so_far(). The log's lock, or the discard, orders this before reuse. */
+	/*
+	 * Pairs with releases_so_far(). The log's lock, or the discard, orders this before reuse.
+	 */
 	smp_store_release(&pool->releases, pool->releases + 1);
 }
 
@@ -164,8 +172,9 @@ static void release_committed(struct work_struct *work)
 }
 
 /*
- * A new checkpoint has replaced the oldest. Readers of nodes need not be told, because a node
- * that is read too late fails its parent's checksum, and is then looked up again.
+ * A new checkpoint has replaced the older one, so the segments of nodes that only the older one
+ * referred to are free. Readers of nodes need not be told: a node that is read too late fails its
+ * parent's checksum, and is then looked up again.
  */
 void flash_segments_checkpointed(struct flash_pool *pool)
 {
@@ -212,7 +221,10 @@ static int compare_wear(void *context, const struct list_head *a, const struct l
 	       list_entry(b, struct flash_segment, link)->wear;
 }
 
-/* Once the counts are right. No head is opened again, so no segment is appended to after a crash. */
+/*
+ * Ends recovery by sorting the segments into their lists; the live counts must be right. A segment
+ * that was open is not opened again, so nothing is appended to it after a crash.
+ */
 void flash_segments_start(struct flash_pool *pool)
 {
 	for (u32 i = 0; i < pool->member_count; i++) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Summaries tell GC whose a block is. Checkpoints write them in place, and a replay notes again
- * what was lost or torn. So a block that fails its checksum is still used: the map has the last word.
+ * Summaries, which tell GC the owner of each block. Checkpoints overwrite them in place, and a
+ * replay notes again the owners that a power cut has lost or torn. A summary that fails its
+ * checksum is used all the same, because GC checks every owner against the map.
  */
 #include "../drive/drive.h"
 #include "log.h"
@@ -11,7 +12,7 @@ struct cached_summary {
 	struct list_head link;
 	u64 address;
 	struct flash_disk_summary *disk;
-	DECLARE_BITMAP(known, FLASH_SUMMARY_BLOCKS);	/* the rest is on flash only */
+	DECLARE_BITMAP(known, FLASH_SUMMARY_BLOCKS);	/* the other owners are only on flash */
 };
 
 u64 flash_summary_address(struct flash_pool *pool, u64 address)
@@ -92,7 +93,7 @@ static bool is_complete(const struct cached_summary *cached)
 	return bitmap_full(cached->known, FLASH_SUMMARY_BLOCKS);
 }
 
-/* Gets the summary that covers @address, as far as it can be had. */
+/* Gets the summary that covers @address. Owners that cannot be read come out as zeros. */
 void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_summary *summary)
 {
 	u64 at = flash_summary_address(pool, address);
@@ -121,9 +122,11 @@ static void complete_from_flash(struct flash_pool *pool, struct flash_io *io,
 
 	for (u32 i = 0; i < count; i++)
 		if (!again || !flash_block_read(pool, batch[i]->address, pool->scratch[i]))
-			copy_owners(batch[i]->disk, page_address(pool->scratch[i]), batch[i], false);
+			copy_owners(batch[i]->disk, page_address(pool->scratch[i]), batch[i],
+				    false);
 }
 
+/* Reads the owners that are only on flash, since a summary is written as a whole block. */
 static void complete_all(struct flash_pool *pool)
 {
 	struct cached_summary *cached, *batch[FLASH_SCRATCH_PAGES];

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The segment table. Each member has a copy of its own part for each of the two checkpoints. */
+/*
+ * The segment table, which saves each segment's live count, wear and age. Each member holds the
+ * table of its own segments, in two copies: one for each of the two checkpoints.
+ */
 #include "../drive/drive.h"
 #include "log.h"
 
@@ -32,19 +35,24 @@ void flash_table_dirty(struct flash_pool *pool, const struct flash_segment *segm
 		__set_bit(block, member->stale_table[copy]);
 }
 
-/* Has the copy that goes with @generation written whole. */
+/* Marks the whole copy that belongs to @generation as needing to be written. */
 void flash_table_dirty_all(struct flash_pool *pool, u64 generation)
 {
 	for (u32 i = 0; i < pool->member_count; i++)
 		for (u32 block = 0; block < blocks_in_use(&pool->members[i]); block++)
-			__set_bit(block, pool->members[i].stale_table[generation % FLASH_SUPER_SLOTS]);
+			__set_bit(block,
+				  pool->members[i].stale_table[generation % FLASH_SUPER_SLOTS]);
 }
 
-/* Adds the block's counts to *@live, and with @keep takes them over. False if it is damaged. */
+/*
+ * Adds a table block's live counts to *@live, and with @keep loads its segments too. Returns false
+ * if the block is damaged.
+ */
 static bool take_block(struct flash_pool *pool, u32 member, u32 block,
 		       const struct flash_disk_table *table, bool keep, u64 *live)
 {
-	struct flash_segment *segments = &pool->members[member].segments[block * FLASH_TABLE_SEGMENTS];
+	struct flash_segment *segments =
+		&pool->members[member].segments[block * FLASH_TABLE_SEGMENTS];
 
 	if (!flash_block_is_valid(pool, table, FLASH_TYPE_TABLE,
 				  table_address(pool, member, pool->generation, block)) ||
@@ -82,8 +90,8 @@ static int read_member(struct flash_pool *pool, u32 member, bool keep, u64 *live
 		for (u32 i = 0; i < count; i++) {
 			if (again && flash_block_read(pool, address + i, pool->scratch[i]))
 				return -EIO;
-			if (!take_block(pool, member, first + i, page_address(pool->scratch[i]), keep,
-					live))
+			if (!take_block(pool, member, first + i, page_address(pool->scratch[i]),
+					keep, live))
 				return -EUCLEAN;
 		}
 	}
@@ -98,11 +106,13 @@ static int read_table(struct flash_pool *pool, bool keep, struct flash_message *
 		int err = read_member(pool, i, keep, &live);
 
 		if (err)
-			return flash_say(why, err, "%s: the segment table %s", pool->members[i].name,
+			return flash_say(why, err, "%s: the segment table %s",
+					 pool->members[i].name,
 					 err == -EIO ? "cannot be read" : "is damaged");
 	}
 	if (live != le64_to_cpu(pool->super->live))
-		return flash_say(why, -EUCLEAN, "%s: the segment table disagrees with the superblock",
+		return flash_say(why, -EUCLEAN,
+				 "%s: the segment table disagrees with the superblock",
 				 pool->members[0].name);
 	return 0;
 }
@@ -121,8 +131,9 @@ static void fill_block(const struct flash_member *member, u32 block, struct flas
 {
 	memset(table, 0, sizeof(*table));
 	for (u32 i = 0; i < segments_in(member, block); i++) {
-		const struct flash_segment *segment = &member->segments[block * FLASH_TABLE_SEGMENTS + i];
-		/* This very checkpoint frees what is retained. */
+		const struct flash_segment *segment =
+			&member->segments[block * FLASH_TABLE_SEGMENTS + i];
+		/* The checkpoint that is being written frees the retained segments. */
 		bool nodes = READ_ONCE(segment->nodes) &&
 			     READ_ONCE(segment->state) != FLASH_SEGMENT_RETAINED;
 
@@ -135,7 +146,7 @@ static void fill_block(const struct flash_member *member, u32 block, struct flas
 	}
 }
 
-/* For the next checkpoint, whose superblock gets the sum of the counts. */
+/* Writes the next checkpoint's copy, and puts the sum of the live counts in its superblock. */
 int flash_table_write(struct flash_pool *pool)
 {
 	u64 generation = pool->generation + 1, live = 0;

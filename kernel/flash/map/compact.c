@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Compacting the segments of map nodes. To move a node is to dirty it before a checkpoint. */
+/*
+ * Compacting the segments that hold map nodes, just before a checkpoint. A node is moved by
+ * dirtying it, which makes the checkpoint write it to a new place.
+ */
 #include "../log/log.h"
 #include "map.h"
 
@@ -23,7 +26,7 @@ static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 addr
 	if (!err)
 		flash_map_unlock_node(pool);
 	else if (place.level || err != -EUCLEAN)
-		return;	/* one segment is not worth a leaf that the device may yet read */
+		return;	/* a read error may pass, so give up no leaf for it */
 
 	mutex_lock(&pool->txn_lock);
 	/* This is not in the journal, so it adds nothing to a replay. */
@@ -54,7 +57,10 @@ static bool relocate_all(struct flash_pool *pool, struct flash_segment *victim)
 	return empty;
 }
 
-/* Its victims are under half full, so it frees as much as the checkpoint after it can write. */
+/*
+ * The segments that it empties are under half full, so it frees at least as much space as the
+ * checkpoint needs for the nodes that it moves.
+ */
 void flash_map_compact(struct flash_pool *pool)
 {
 	u32 moved = 0;

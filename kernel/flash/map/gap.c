@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Damage to the map. A change that meets a damaged leaf gives it up for an empty, partial one.
- * Upper nodes are never given up, since fsck can rebuild them from the leaves.
+ * Damage to the map. A change that meets a damaged leaf gives it up: it puts an empty, partial leaf
+ * in its place. Nodes above the leaves are never given up, since fsck can rebuild them.
  */
 #include "../member/member.h"
 #include "map.h"
@@ -17,8 +17,9 @@ static int judge_node(struct flash_pool *pool, const struct flash_place *place, 
 }
 
 /*
- * Gives up the leaf that takes @logical, if that is damaged. This needs no journal record, as a replay
- * meets the same damage. The blocks that the leaf mapped stay counted until GC writes them off.
+ * Gives up the leaf that covers @logical, if that is damaged. This needs no journal record, as a
+ * replay meets the same damage. The blocks that the leaf mapped stay counted until GC writes them
+ * off.
  */
 int flash_map_give_up(struct flash_pool *pool, struct flash_logical logical)
 {
@@ -49,8 +50,12 @@ int flash_map_give_up(struct flash_pool *pool, struct flash_logical logical)
 	return err == -EEXIST ? 0 : err;
 }
 
-/* As flash_map_get() for one entry, but a leaf that the write would give up is a gap already. */
-int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry)
+/*
+ * As flash_map_get() for one entry, but it treats a damaged leaf as a gap, since the write would
+ * give that leaf up.
+ */
+int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logical,
+			    struct flash_entry *entry)
 {
 	int found = flash_map_get(pool, logical, entry, 1);
 	struct flash_place place;
@@ -75,7 +80,8 @@ int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logica
 	return 1;
 }
 
-static bool is_whole(struct flash_pool *pool, struct flash_logical logical, struct flash_place *place)
+static bool is_whole(struct flash_pool *pool, struct flash_logical logical,
+		     struct flash_place *place)
 {
 	bool whole;
 
@@ -86,7 +92,7 @@ static bool is_whole(struct flash_pool *pool, struct flash_logical logical, stru
 	return whole;
 }
 
-/* Whether the leaf that takes @logical can be read, and is not partial. */
+/* Whether the leaf that covers @logical can be read, and is not partial. */
 bool flash_map_is_whole(struct flash_pool *pool, struct flash_logical logical)
 {
 	struct flash_place place;
@@ -94,7 +100,7 @@ bool flash_map_is_whole(struct flash_pool *pool, struct flash_logical logical)
 	return is_whole(pool, logical, &place);
 }
 
-/* The first logical address from @logical on that is known, or that another node takes. */
+/* The first block from @logical on that is known, or that another node covers. */
 struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_logical logical)
 {
 	const struct flash_disk_node *leaf;
@@ -106,14 +112,16 @@ struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_log
 	leaf = place.node->disk;
 	pos = flash_leaf_seek(leaf, logical);
 	if (flash_leaf_is_partial(leaf) && !pos.left)
-		logical = pos.slot < le16_to_cpu(leaf->count) ? flash_leaf_logical(leaf, pos.slot) : place.high;
+		logical = pos.slot < le16_to_cpu(leaf->count) ? flash_leaf_logical(leaf, pos.slot) :
+								place.high;
 	flash_map_unlock_node(pool);
 	return logical;
 }
 
 void flash_skip_gap(struct flash_pool *pool, u64 *range, u64 *block)
 {
-	struct flash_logical end = flash_map_gap_end(pool, (struct flash_logical){ *range, *block });
+	struct flash_logical end = flash_map_gap_end(pool,
+						     (struct flash_logical){ *range, *block });
 
 	*range = end.range;
 	*block = end.block;
@@ -123,9 +131,11 @@ int flash_next_gap(struct flash_pool *pool, u64 range, u64 block, struct flash_g
 {
 	struct flash_place place;
 
-	for (struct flash_logical logical = { range, block }; logical.range < FLASH_RANGE_LIMIT; logical = place.high) {
+	for (struct flash_logical logical = { range, block }; logical.range < FLASH_RANGE_LIMIT;
+	     logical = place.high) {
 		if (!is_whole(pool, logical, &place)) {
-			*gap = (struct flash_gap){ logical.range, logical.block, place.high.range, place.high.block };
+			*gap = (struct flash_gap){ logical.range, logical.block, place.high.range,
+						   place.high.block };
 			return 0;
 		}
 		cond_resched();

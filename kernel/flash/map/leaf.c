@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The inside of a leaf. Keys are stored as runs, so a dense leaf holds little but entries. */
+/* The inside of a leaf. Adjacent blocks share a run, so a dense leaf holds little but entries. */
 #include "map.h"
 
 #define RUN_SIZE	sizeof(struct flash_disk_run)
@@ -33,8 +33,9 @@ static size_t bytes_used(const struct flash_disk_node *leaf)
 	return le16_to_cpu(leaf->run_count) * RUN_SIZE + le16_to_cpu(leaf->count) * ENTRY_SIZE;
 }
 
-/* For flash_leaf_seek(), with the same promise. */
-struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_logical logical)
+/* The slow path of flash_leaf_seek(). It too stays inside a leaf that is being changed. */
+struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf,
+					struct flash_logical logical)
 {
 	u32 runs = min_t(u32, le16_to_cpu(READ_ONCE(leaf->run_count)), FLASH_LEAF_RUNS);
 	u32 low = 0, high = runs, first, end;
@@ -114,7 +115,8 @@ static bool continues_run(const struct flash_disk_node *leaf, struct flash_leaf_
 }
 
 /* Opens pos.slot for @logical, which is a hole. False if there is no room. */
-bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos, struct flash_logical logical)
+bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos,
+		       struct flash_logical logical)
 {
 	u32 next = pos.run + 1;
 	bool joins_left = continues_run(leaf, pos, logical);
@@ -159,7 +161,7 @@ bool flash_leaf_remove(struct flash_disk_node *leaf, u32 from, u32 to)
 	return true;
 }
 
-/* The first slot to give away. A leaf that is being appended to stays full. */
+/* The first slot that a split moves to the new leaf. A leaf that is appended to stays full. */
 u32 flash_leaf_split_point(const struct flash_disk_node *leaf, struct flash_logical logical)
 {
 	struct flash_leaf_pos pos = flash_leaf_seek(leaf, logical);
@@ -186,7 +188,8 @@ bool flash_leaf_is_valid(const struct flash_pool *pool, struct flash_disk_node *
 		if (first >= end || flash_logical_before(logical, least))
 			return false;
 		logical.block += end - first - 1;
-		if (logical.block >= FLASH_RANGE_BLOCKS || !flash_logical_before(logical, place->high))
+		if (logical.block >= FLASH_RANGE_BLOCKS ||
+		    !flash_logical_before(logical, place->high))
 			return false;
 		least = (struct flash_logical){ logical.range, logical.block + 1 };
 	}

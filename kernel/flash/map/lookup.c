@@ -3,8 +3,8 @@
 #include "map.h"
 
 /*
- * Within a large file the branches are evenly spaced, so the logical address's place can be worked out. That
- * also reads fewer cache lines than a search. Returns NULL if the guess is wrong.
+ * Within a large file the branches are evenly spaced, so the right one can be calculated. That also
+ * reads fewer cache lines than a search. Returns NULL if the guess is wrong.
  */
 static __always_inline const struct flash_disk_branch *
 guess_branch(const struct flash_disk_branch *branches, size_t count, struct flash_logical logical)
@@ -26,8 +26,9 @@ guess_branch(const struct flash_disk_branch *branches, size_t count, struct flas
 	       flash_logical_before(logical, flash_branch_start(branch + 1)) ? branch : NULL;
 }
 
-/* Stays inside the node even if that is being changed. */
-static __always_inline u32 branch_for(const struct flash_disk_node *disk, struct flash_logical logical)
+/* The slot of the child that covers @logical. It is in bounds even if the node is being changed. */
+static __always_inline u32 branch_for(const struct flash_disk_node *disk,
+				      struct flash_logical logical)
 {
 	size_t count = min_t(size_t, le16_to_cpu(READ_ONCE(disk->count)), FLASH_NODE_BRANCHES);
 	const struct flash_disk_branch *branch = NULL;
@@ -40,7 +41,8 @@ static __always_inline u32 branch_for(const struct flash_disk_node *disk, struct
 	for (branch = disk->branches; count > 1; count -= count / 2) {
 		const struct flash_disk_branch *middle = branch + count / 2;
 
-		branch = flash_logical_before(logical, flash_branch_start(middle)) ? branch : middle;
+		branch = flash_logical_before(logical, flash_branch_start(middle)) ?
+			 branch : middle;
 	}
 	return branch - disk->branches;
 }
@@ -58,12 +60,13 @@ static __always_inline int copy_entries(struct flash_node *leaf, struct flash_le
 }
 
 static __always_inline int peek_once(struct flash_map *map, unsigned int sequence,
-				     struct flash_logical logical, struct flash_entry *entries, u32 max)
+				     struct flash_logical logical, struct flash_entry *entries,
+				     u32 max)
 {
 	struct flash_node *node = READ_ONCE(map->anchor->children[0]);
 	int count;
 
-	/* A pointer may be torn by a move, so none is followed until the sequence vouches for it. */
+	/* A change may tear a pointer, so the sequence is checked before each one is followed. */
 	for (;;) {
 		if (!node || read_seqretry(&map->lock, sequence))
 			return -EAGAIN;
@@ -100,14 +103,15 @@ static __always_inline int peek(struct flash_pool *pool, struct flash_logical lo
  * Gets the entries of @logical and of up to @max - 1 blocks after it. Returns how many, which is at
  * least 1, or -EAGAIN if the leaf is not cached. Takes no lock, and never sleeps.
  */
-int flash_map_peek(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries,
-		   u32 max)
+int flash_map_peek(struct flash_pool *pool, struct flash_logical logical,
+		   struct flash_entry *entries, u32 max)
 {
 	return peek(pool, logical, entries, max);
 }
 
 /* The same for one entry. Returns whether its leaf is cached. */
-bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry)
+bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical,
+			struct flash_entry *entry)
 {
 	return peek(pool, logical, entry, 1) > 0;
 }
@@ -153,8 +157,11 @@ static void install(struct flash_map *map, struct flash_node *node, const struct
 	smp_store_release(&place->parent->children[place->slot], node);
 }
 
-/* Reads the node at @wanted, on the way to @logical. If the tree changed meanwhile, does nothing. */
-static int load(struct flash_pool *pool, struct flash_logical logical, const struct flash_place *wanted)
+/*
+ * Reads the node at @wanted, on the way to @logical. If the tree changed meanwhile, does nothing.
+ */
+static int load(struct flash_pool *pool, struct flash_logical logical,
+		const struct flash_place *wanted)
 {
 	u32 limit = pool->options.cached_blocks;
 	struct flash_map *map = &pool->map;
@@ -210,8 +217,9 @@ static int lock_place(struct flash_pool *pool, struct flash_logical logical, u32
 }
 
 /*
- * Finds the node of @level that takes @logical, or the root if that is lower. On success the node is
- * cached and map.lock is held until flash_map_unlock_node(). On failure, @place is the bad one's.
+ * Finds the node of @level that covers @logical, or the root if that is lower. On success the node
+ * is cached and map.lock is held until flash_map_unlock_node(). On failure, @place describes the
+ * node that could not be read.
  */
 int flash_map_lock_node(struct flash_pool *pool, struct flash_logical logical, u32 level,
 			struct flash_place *place)
@@ -225,7 +233,7 @@ void flash_map_unlock_node(struct flash_pool *pool)
 	read_sequnlock_excl(&pool->map.lock);
 }
 
-/* Finds it likewise, but reads only the node's ancestors, and keeps no lock. */
+/* As flash_map_lock_node(), but it reads only the node's ancestors, and keeps no lock. */
 int flash_map_locate(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		     struct flash_place *place)
 {
@@ -236,8 +244,11 @@ int flash_map_locate(struct flash_pool *pool, struct flash_logical logical, u32 
 	return err;
 }
 
-/* Puts @leaf, dirty, where the leaf that takes @logical is. -EEXIST if that one is cached by now. */
-int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical, struct flash_node *leaf)
+/*
+ * Puts @leaf, dirty, where the leaf that covers @logical is. -EEXIST if that one is cached by now.
+ */
+int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical,
+			   struct flash_node *leaf)
 {
 	struct flash_place place;
 	int err = lock_place(pool, logical, 0, false, &place);
@@ -258,7 +269,8 @@ u32 flash_map_height(struct flash_pool *pool)
 }
 
 /* As flash_map_peek(), but reads what is missing. */
-int flash_map_get(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries, u32 max)
+int flash_map_get(struct flash_pool *pool, struct flash_logical logical,
+		  struct flash_entry *entries, u32 max)
 {
 	int count;
 
@@ -273,8 +285,8 @@ int flash_map_get(struct flash_pool *pool, struct flash_logical logical, struct 
 	return count;
 }
 
-static int next_in_leaf(struct flash_node *leaf, struct flash_logical *logical, struct flash_logical end,
-			struct flash_entry *entries, u32 max)
+static int next_in_leaf(struct flash_node *leaf, struct flash_logical *logical,
+			struct flash_logical end, struct flash_entry *entries, u32 max)
 {
 	struct flash_leaf_pos pos = flash_leaf_seek(leaf->disk, *logical);
 
@@ -325,9 +337,12 @@ int flash_map_next(struct flash_pool *pool, struct flash_logical *logical, struc
 	return next(pool, logical, end, entries, max, false);
 }
 
-/* The same, but it passes over holes only: a partial leaf is an error too, and *@logical stops there. */
-int flash_map_next_sure(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
-			struct flash_entry *entries, u32 max)
+/*
+ * The same, but it skips only holes. At a partial or unreadable leaf it gives an error, and
+ * *@logical stays at that leaf.
+ */
+int flash_map_next_sure(struct flash_pool *pool, struct flash_logical *logical,
+			struct flash_logical end, struct flash_entry *entries, u32 max)
 {
 	return next(pool, logical, end, entries, max, true);
 }

@@ -18,10 +18,11 @@
 
 /* leaf.c */
 
+/* Where a block is, or would be, in a leaf. */
 struct flash_leaf_pos {
-	int run;	/* the last that starts at or before the logical address, or -1 */
-	u32 slot;	/* the logical address's, or else the next greater logical address's */
-	u32 left;	/* entries from the logical address to the end of its run; 0 for a hole */
+	int run;	/* the last run that starts at or before the block, or -1 */
+	u32 slot;	/* of the block's entry, or else of the next entry */
+	u32 left;	/* entries from the block to the end of its run; 0 for a hole */
 };
 
 static inline struct flash_disk_entry *flash_leaf_entry(struct flash_disk_node *leaf, u32 slot)
@@ -34,7 +35,8 @@ static inline bool flash_leaf_is_partial(const struct flash_disk_node *leaf)
 	return le16_to_cpu(READ_ONCE(leaf->flags)) & FLASH_LEAF_PARTIAL;
 }
 
-struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf, struct flash_logical logical);
+struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf,
+					struct flash_logical logical);
 
 /* A lookup may race with a change. Its result is then useless, but still lies inside the leaf. */
 static __always_inline struct flash_leaf_pos flash_leaf_seek(const struct flash_disk_node *leaf,
@@ -45,8 +47,9 @@ static __always_inline struct flash_leaf_pos flash_leaf_seek(const struct flash_
 	u64 slot = logical.block - le64_to_cpu(READ_ONCE(leaf->runs[0].word));
 
 	/* Within a large file, a leaf has one run. */
-	if (likely(le16_to_cpu(leaf->run_count) == 1 && le64_to_cpu(leaf->runs[0].range) == logical.range &&
-		   slot < count && count <= FLASH_LEAF_ENTRIES))
+	if (likely(le16_to_cpu(leaf->run_count) == 1 &&
+		   le64_to_cpu(leaf->runs[0].range) == logical.range && slot < count &&
+		   count <= FLASH_LEAF_ENTRIES))
 		return (struct flash_leaf_pos){ .slot = slot, .left = count - slot };
 	return flash_leaf_search(leaf, logical);
 }
@@ -83,16 +86,18 @@ void flash_map_destroy(struct flash_pool *pool);
 
 /* lookup.c */
 
-int flash_map_peek(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries,
-		   u32 max);
-bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry);
-int flash_map_get(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entries,
-		  u32 max);
+int flash_map_peek(struct flash_pool *pool, struct flash_logical logical,
+		   struct flash_entry *entries, u32 max);
+bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical,
+			struct flash_entry *entry);
+int flash_map_get(struct flash_pool *pool, struct flash_logical logical,
+		  struct flash_entry *entries, u32 max);
 int flash_map_next(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
 		   struct flash_entry *entries, u32 max);
-int flash_map_next_sure(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
-			struct flash_entry *entries, u32 max);
-int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical, struct flash_node *leaf);
+int flash_map_next_sure(struct flash_pool *pool, struct flash_logical *logical,
+			struct flash_logical end, struct flash_entry *entries, u32 max);
+int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical,
+			   struct flash_node *leaf);
 int flash_map_lock_node(struct flash_pool *pool, struct flash_logical logical, u32 level,
 			struct flash_place *place);
 void flash_map_unlock_node(struct flash_pool *pool);
@@ -104,10 +109,13 @@ u32 flash_map_height(struct flash_pool *pool);
 
 int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		    struct flash_place *place);
-int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *old);
-void flash_map_store(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry);
+int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical,
+		      struct flash_entry *old);
+void flash_map_store(struct flash_pool *pool, struct flash_logical logical,
+		     struct flash_entry entry);
 int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 count);
-int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical, struct flash_logical *end);
+int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical,
+			struct flash_logical *end);
 int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical);
 
 /* shape.c; all under txn_lock */
@@ -122,7 +130,8 @@ void flash_map_prune(struct flash_pool *pool, struct flash_node *parent, u32 slo
 /* gap.c */
 
 int flash_map_give_up(struct flash_pool *pool, struct flash_logical logical);
-int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *entry);
+int flash_map_get_for_write(struct flash_pool *pool, struct flash_logical logical,
+			    struct flash_entry *entry);
 bool flash_map_is_whole(struct flash_pool *pool, struct flash_logical logical);
 struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_logical logical);
 
@@ -140,7 +149,8 @@ void flash_map_compact(struct flash_pool *pool);
 struct flash_walk {
 	struct flash_pool *pool;
 	int (*node)(struct flash_walk *walk, const struct flash_place *place);
-	int (*entry)(struct flash_walk *walk, struct flash_logical logical, struct flash_entry entry);
+	int (*entry)(struct flash_walk *walk, struct flash_logical logical,
+		     struct flash_entry entry);
 };
 
 int flash_walk(struct flash_walk *walk);

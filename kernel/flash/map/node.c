@@ -33,7 +33,7 @@ void flash_node_free_rcu(struct flash_node *node)
 	call_rcu(&node->rcu, node_free_now);
 }
 
-/* Its place among its parent's children. */
+/* The index of @node among its parent's children. */
 u32 flash_node_slot(const struct flash_node *node)
 {
 	u32 slot = 0;
@@ -55,9 +55,11 @@ static bool branches_are_valid(const struct flash_pool *pool, const struct flash
 		struct flash_logical logical = flash_branch_start(&disk->branches[i]);
 
 		if (!flash_address_is_in_log(pool, le64_to_cpu(disk->branches[i].address)) ||
-		    logical.block >= FLASH_RANGE_BLOCKS || !flash_logical_before(logical, place->high))
+		    logical.block >= FLASH_RANGE_BLOCKS ||
+		    !flash_logical_before(logical, place->high))
 			return false;
-		if (i > 1 ? !flash_logical_before(previous, logical) : flash_logical_before(logical, previous))
+		if (i > 1 ? !flash_logical_before(previous, logical) :
+			    flash_logical_before(logical, previous))
 			return false;
 		previous = logical;
 	}
@@ -72,7 +74,8 @@ int flash_node_read(struct flash_pool *pool, const struct flash_place *place,
 
 	if (err)
 		return err;
-	if (le32_to_cpu(disk->header.crc) != place->crc || le16_to_cpu(disk->level) != place->level ||
+	if (le32_to_cpu(disk->header.crc) != place->crc ||
+	    le16_to_cpu(disk->level) != place->level ||
 	    !flash_block_is_valid(pool, disk, FLASH_TYPE_NODE, place->address))
 		return -EUCLEAN;
 	if (place->level)
@@ -86,7 +89,7 @@ unsigned long flash_map_shrink(struct flash_pool *pool, unsigned long count)
 	struct flash_map *map = &pool->map;
 	unsigned long freed = 0;
 
-	/* No lookup needs to retry: one that found an evicted node sees what is on flash. */
+	/* Lookups need not retry, since an evicted node still equals its copy on flash. */
 	read_seqlock_excl(&map->lock);
 	for (count = min(count, map->clean_count); count; count--) {
 		struct flash_node *node = list_first_entry(&map->clean, struct flash_node, link);

@@ -12,7 +12,8 @@ static int note_if_inside(struct flash_walk *walk, u64 address, struct flash_own
 {
 	struct flash_pool *pool = walk->pool;
 
-	if (address - container_of(walk, struct rebuild, walk)->first < pool->limits.segment_blocks) {
+	if (address - container_of(walk, struct rebuild, walk)->first <
+	    pool->limits.segment_blocks) {
 		mutex_lock(&pool->txn_lock);
 		flash_summary_note(pool, address, owner);
 		mutex_unlock(&pool->txn_lock);
@@ -26,12 +27,13 @@ static int rebuild_node(struct flash_walk *walk, const struct flash_place *place
 			      (struct flash_owner){ place->low, place->level + 1 });
 }
 
-static int rebuild_entry(struct flash_walk *walk, struct flash_logical logical, struct flash_entry entry)
+static int rebuild_entry(struct flash_walk *walk, struct flash_logical logical,
+			 struct flash_entry entry)
 {
 	return note_if_inside(walk, flash_entry_address(entry), (struct flash_owner){ logical });
 }
 
-/* Finds the owners of a held segment's blocks the slow way, since its summary is damaged. */
+/* Notes the owner of each live block of @segment, which the caller holds. */
 void flash_summary_rebuild(struct flash_pool *pool, struct flash_segment *segment)
 {
 	struct rebuild rebuild = { { pool }, flash_segment_address(pool, segment) };
@@ -39,7 +41,8 @@ void flash_summary_rebuild(struct flash_pool *pool, struct flash_segment *segmen
 	if (flash_error(pool))
 		return;
 	pr_warn_ratelimited("%s: rebuilding the summary of the segment at block %llu\n",
-			    pool->members[segment->member].name, flash_address_block(rebuild.first));
+			    pool->members[segment->member].name,
+			    flash_address_block(rebuild.first));
 	flash_count(pool, FLASH_COUNT_REBUILT, 1);
 	if (segment->nodes)
 		rebuild.walk.node = rebuild_node;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Growing and pruning the tree. Nodes are freed when they are empty, and never merged. Dirty
- * nodes cannot be evicted and txn_lock keeps other changes out, so map.lock is taken step by step.
+ * Growing and pruning the tree. Nodes are freed when they are empty, and never merged. Dirty nodes
+ * cannot be evicted and txn_lock keeps other changes out, so map.lock can be dropped between the
+ * steps of a change.
  */
 #include "../log/log.h"
 #include "map.h"
@@ -14,7 +15,7 @@ static void add_dirty(struct flash_map *map, struct flash_node *node)
 	WRITE_ONCE(map->touched, map->touched + 1);
 }
 
-/* And its ancestors. */
+/* Marks @node and its ancestors dirty. Their copies on flash stop counting as live. */
 void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node)
 {
 	struct flash_map *map = &pool->map;
@@ -28,7 +29,10 @@ void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node)
 	}
 }
 
-/* A very sparse map outgrows its allowance. Its segments may be half empty, so it pays double. */
+/*
+ * A very sparse map has more nodes than the pool allows for. The excess is taken from the users'
+ * capacity, twice over, because segments of nodes may be half empty.
+ */
 void flash_map_charge_nodes(struct flash_pool *pool)
 {
 	u64 charge = 2 * (max(pool->map.nodes, pool->limits.node_allowance) -
@@ -59,7 +63,8 @@ static void move_branches(struct flash_node *source, u32 from, struct flash_node
 
 	memmove(&target->disk->branches[to], &source->disk->branches[from],
 		count * sizeof(struct flash_disk_branch));
-	memmove(&target->children[to], &source->children[from], count * sizeof(struct flash_node *));
+	memmove(&target->children[to], &source->children[from],
+		count * sizeof(struct flash_node *));
 	source->disk->count = cpu_to_le16(from);
 	target->disk->count = cpu_to_le16(to + count);
 }
@@ -83,7 +88,9 @@ static void add_sibling(struct flash_pool *pool, struct flash_node *left, struct
 
 	move_branches(parent, slot, parent, slot + 1);
 	set_start(&branches[slot], separator);
-	/* The first logical address names the node in summaries, so it must stay among those that it takes. */
+	/*
+	 * Summaries name a node by its first branch's start, so that must lie in the node's span.
+	 */
 	if (flash_logical_before(separator, flash_branch_start(&branches[0])))
 		set_start(&branches[0], separator);
 	adopt(pool, parent, slot, right);
@@ -123,7 +130,7 @@ static void split_branches(struct flash_pool *pool, struct flash_node *left)
 	write_sequnlock(&pool->map.lock);
 }
 
-/* Sees to it that the parent of @node can take one more child. */
+/* Makes sure that the parent of @node can take one more child. */
 static void make_room_beside(struct flash_pool *pool, struct flash_node *node)
 {
 	for (;;) {
@@ -139,7 +146,7 @@ static void make_room_beside(struct flash_pool *pool, struct flash_node *node)
 	}
 }
 
-/* Gives the entries from @slot on, and all logical addresses from @separator on, to a new leaf. */
+/* Moves the entries from @slot on to a new leaf, whose span starts at @separator. */
 void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
 		     struct flash_logical separator)
 {
@@ -162,7 +169,7 @@ void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
 	write_sequnlock(&pool->map.lock);
 }
 
-/* Gives all logical addresses of an empty leaf, which is not its parent's first, to the next leaf. */
+/* Gives the span of an empty leaf, which is not its parent's first, to the next leaf. */
 void flash_map_yield_right(struct flash_pool *pool, struct flash_node *parent, u32 slot)
 {
 	struct flash_disk_branch *branch = &parent->disk->branches[slot];

@@ -2,10 +2,16 @@
 /* Changing entries. Nothing here counts or journals them; change.c does. */
 #include "map.h"
 
-/* A cut adds up to two leaves that the checkpoint before the replay kept no room for. */
+/*
+ * Closing a gap adds up to two leaves. The last checkpoint kept no room for those that a replay
+ * adds, so they are limited.
+ */
 #define MAX_REPLAYED_CUTS	16
 
-/* Dirties the node of @level that takes @logical, which then stays cached until the next checkpoint. */
+/*
+ * Dirties the node of @level that covers @logical, which then stays cached until the next
+ * checkpoint.
+ */
 int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		    struct flash_place *place)
 {
@@ -18,7 +24,7 @@ int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 l
 	return 0;
 }
 
-/* Points the finger at the leaf that takes @logical. */
+/* Points the finger at the leaf that covers @logical. */
 static int point_at(struct flash_pool *pool, struct flash_logical logical)
 {
 	struct flash_place *finger = &pool->map.finger;
@@ -28,7 +34,7 @@ static int point_at(struct flash_pool *pool, struct flash_logical logical)
 	if (finger->node && !flash_logical_before(logical, finger->low) &&
 	    flash_logical_before(logical, finger->high))
 		return 0;
-	/* Only an image made to that end is so high, and one more split would not fit. */
+	/* Only a crafted image has a tree this high, and one more level would not fit. */
 	if (flash_map_height(pool) >= FLASH_MAX_HEIGHT)
 		return -EUCLEAN;
 	err = flash_map_dirty(pool, logical, 0, finger);
@@ -39,8 +45,12 @@ static int point_at(struct flash_pool *pool, struct flash_logical logical)
 	return err;
 }
 
-/* Gets the entry of @logical, or a hole if it is unknown, and does all that could fail in changing it. */
-int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical, struct flash_entry *old)
+/*
+ * Does every step of changing an entry that can fail, so that flash_map_store() cannot. Gets the
+ * old entry too, which is a hole if the block is unknown.
+ */
+int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical,
+		      struct flash_entry *old)
 {
 	struct flash_disk_node *leaf;
 	struct flash_leaf_pos pos;
@@ -50,11 +60,12 @@ int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical, str
 		return err;
 	leaf = pool->map.finger.node->disk;
 	pos = flash_leaf_seek(leaf, logical);
-	*old = pos.left ? flash_entry_load(flash_leaf_entry(leaf, pos.slot)) : (struct flash_entry){};
+	*old = pos.left ? flash_entry_load(flash_leaf_entry(leaf, pos.slot)) :
+			  (struct flash_entry){};
 	return 0;
 }
 
-/* Splits the finger's leaf, and points the finger at the half that takes @logical. */
+/* Splits the finger's leaf, and points the finger at the half that covers @logical. */
 static void split_for(struct flash_pool *pool, struct flash_logical logical)
 {
 	struct flash_node *leaf = pool->map.finger.node;
@@ -66,8 +77,9 @@ static void split_for(struct flash_pool *pool, struct flash_logical logical)
 	flash_map_dirty(pool, logical, 0, &pool->map.finger);
 }
 
-/* Follows flash_map_prepare() for the same logical address. */
-void flash_map_store(struct flash_pool *pool, struct flash_logical logical, struct flash_entry entry)
+/* Sets the entry. The caller has just called flash_map_prepare() for @logical. */
+void flash_map_store(struct flash_pool *pool, struct flash_logical logical,
+		     struct flash_entry entry)
 {
 	struct flash_map *map = &pool->map;
 
@@ -89,8 +101,8 @@ void flash_map_store(struct flash_pool *pool, struct flash_logical logical, stru
 }
 
 /*
- * A leaf that is pruned leaves its logical addresses to a neighbour. In one that is partial or damaged, its holes
- * would become unknown. Returns whether there is a fit heir.
+ * When a leaf is pruned, a neighbour inherits its span. If that heir were partial or damaged, the
+ * leaf's holes would become unknown. Returns whether the span will go to a sound heir.
  */
 static bool find_heir(struct flash_pool *pool, const struct flash_place *place)
 {
@@ -100,7 +112,8 @@ static bool find_heir(struct flash_pool *pool, const struct flash_place *place)
 	while (top->parent != pool->map.anchor && flash_node_count(top->parent) == 1)
 		top = top->parent;
 	if (top->parent == pool->map.anchor ||
-	    flash_map_is_whole(pool, flash_node_slot(top) ? flash_logical_previous(place->low) : place->high))
+	    flash_map_is_whole(pool, flash_node_slot(top) ? flash_logical_previous(place->low) :
+							    place->high))
 		return true;
 	if (!slot || slot + 1 == flash_node_count(parent) || !flash_map_is_whole(pool, place->high))
 		return false;
@@ -108,7 +121,7 @@ static bool find_heir(struct flash_pool *pool, const struct flash_place *place)
 	return true;
 }
 
-/* The finger's leaf. */
+/* Prunes the finger's leaf if it is empty and can safely go. */
 static void prune_if_empty(struct flash_pool *pool)
 {
 	struct flash_node *leaf = pool->map.finger.node;
@@ -119,8 +132,8 @@ static void prune_if_empty(struct flash_pool *pool)
 }
 
 /*
- * Makes holes of up to @count blocks from @logical on, which flash_map_next() found. Returns how many,
- * which is at least 1.
+ * Makes holes of up to @count blocks from @logical on, which flash_map_next() found. Returns how
+ * many, which is at least 1.
  */
 int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 count)
 {
@@ -148,7 +161,7 @@ int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 
 	return (int)count;
 }
 
-/* Makes holes of all unknown logical addresses in the leaf that takes @logical. */
+/* Makes holes of all unknown blocks in the leaf that covers @logical. */
 int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical)
 {
 	int err = point_at(pool, logical);
@@ -162,8 +175,12 @@ int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical)
 	return 0;
 }
 
-/* Splits the finger's leaf before @separator, and points the finger at the half that takes @logical. */
-static void cut_at(struct flash_pool *pool, struct flash_logical separator, struct flash_logical logical)
+/*
+ * Splits the finger's leaf before @separator, and points the finger at the half that covers
+ * @logical.
+ */
+static void cut_at(struct flash_pool *pool, struct flash_logical separator,
+		   struct flash_logical logical)
 {
 	struct flash_node *leaf = pool->map.finger.node;
 
@@ -172,10 +189,11 @@ static void cut_at(struct flash_pool *pool, struct flash_logical separator, stru
 }
 
 /*
- * Makes holes of the unknown logical addresses from @logical up to *@end, which it first brings within that leaf.
- * A replay that has done so too often leaves them unknown, which is safe.
+ * Makes holes of the unknown blocks from @logical up to *@end, after lowering *@end to the end of
+ * that leaf. Past MAX_REPLAYED_CUTS, a replay leaves the blocks unknown, which is safe.
  */
-int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical, struct flash_logical *end)
+int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical,
+			struct flash_logical *end)
 {
 	struct flash_place *finger = &pool->map.finger;
 	int err = point_at(pool, logical);

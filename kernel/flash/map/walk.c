@@ -9,7 +9,8 @@ static int walk_level(struct flash_walk *walk, u32 level)
 	struct flash_place place;
 	int err = 0;
 
-	for (struct flash_logical logical = {}; logical.range < FLASH_RANGE_LIMIT && !err; logical = place.high) {
+	for (struct flash_logical logical = {}; logical.range < FLASH_RANGE_LIMIT && !err;
+	     logical = place.high) {
 		if (!flash_map_locate(walk->pool, logical, level, &place) && place.level == level)
 			err = walk->node(walk, &place);
 		cond_resched();
@@ -24,7 +25,8 @@ static int walk_entries(struct flash_walk *walk)
 	int count, err = 0;
 
 	do {
-		count = flash_map_next(walk->pool, &logical, FLASH_LOGICAL_END, entries, RUN_BLOCKS);
+		count = flash_map_next(walk->pool, &logical, FLASH_LOGICAL_END, entries,
+				       RUN_BLOCKS);
 		for (int i = 0; i < count && !err; i++, logical.block++)
 			err = walk->entry(walk, logical, entries[i]);
 		cond_resched();

@@ -4,16 +4,22 @@
 #include "../log/log.h"
 #include "map.h"
 
-/* A logical address that leads to @node for as long as it stays clean, since its share can only widen. */
+/*
+ * The logical address by which summaries name @node. It leads to the node for as long as that stays
+ * clean, because a clean node's span can only widen.
+ */
 static struct flash_logical node_name(const struct flash_node *node)
 {
 	if (node->children)
 		return flash_branch_start(&node->disk->branches[0]);
 	if (flash_node_count(node))
 		return flash_leaf_logical(node->disk, 0);
-	for (; node->parent; node = node->parent)
-		if (flash_node_slot(node))
-			return flash_branch_start(&node->parent->disk->branches[flash_node_slot(node)]);
+	for (; node->parent; node = node->parent) {
+		u32 slot = flash_node_slot(node);
+
+		if (slot)
+			return flash_branch_start(&node->parent->disk->branches[slot]);
+	}
 	return (struct flash_logical){};
 }
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Devices that show a member's superblock and belong to something else. A leg of an md mirror
- * shows the superblocks of its array. A new partition table or file system often replaces the
- * first superblock and spares the second.
+ * Recognizing a drive that shows a member's superblock but belongs to something else. A leg of an
+ * md mirror shows the superblocks of its array. A new partition table or file system often
+ * overwrites the first superblock and leaves the second.
  *
- * wipefs erases magic numbers only, and does not know ours. So the foreign structures are
- * recognized with or without theirs.
+ * wipefs erases only magic numbers, and does not know ours. So the foreign structures are
+ * recognized even without their magic numbers.
  */
 #include "../drive/drive.h"
 #include "member.h"
@@ -35,13 +35,13 @@ struct boot_sector {
 	__le16 magic;
 } __packed;
 
-/* What one look at a device has read. */
+/* What has been read from the drive under inspection. */
 struct inspection {
 	const struct flash_device *device;
 	struct flash_disk_super *supers[FLASH_SUPER_SLOTS];
 	bool intact[FLASH_SUPER_SLOTS];
 	const struct flash_disk_super *newest;	/* of the intact ones */
-	struct flash_layout layout;		/* by @newest */
+	struct flash_layout layout;		/* according to @newest */
 	void *block;				/* a page for any other block */
 };
 
@@ -76,7 +76,7 @@ static bool is_other_header(const u8 *block, const u8 *super)
 
 /* An md superblock, of version 0.90 or 1. */
 struct md_super {
-	u64 blocks;		/* that its array takes from each leg */
+	u64 blocks;		/* how much of each leg its array uses */
 	bool wiped;
 };
 
@@ -101,7 +101,11 @@ static bool read_md_super(const struct inspection *look, u64 block, struct md_su
 	return md->blocks;
 }
 
-/* A file can hold anything. Only the table of a pool at rest shows that none was ever at @block. */
+/*
+ * What looks like an md superblock may be a file's data. That is ruled out only if @block lies
+ * outside the segments, or if the table of a cleanly closed pool shows its segment as never
+ * written.
+ */
 static bool could_be_file_data(const struct inspection *look, u64 block)
 {
 	const struct flash_disk_super *super = look->newest;
@@ -113,7 +117,8 @@ static bool could_be_file_data(const struct inspection *look, u64 block)
 
 	if (segment >= look->layout.segments)
 		return false;
-	if (!look->intact[0] || !look->intact[1] || !(le32_to_cpu(super->flags) & FLASH_SUPER_CLEAN))
+	if (!look->intact[0] || !look->intact[1] ||
+	    !(le32_to_cpu(super->flags) & FLASH_SUPER_CLEAN))
 		return true;
 	address += div_u64_rem(segment, FLASH_TABLE_SEGMENTS, &index);
 	if (flash_device_read(look->device, address, virt_to_page(table)) ||
@@ -122,10 +127,11 @@ static bool could_be_file_data(const struct inspection *look, u64 block)
 	return table->segments[index].wear || table->segments[index].live;
 }
 
-/* Returns the block of the md superblock at the device's end, or 0. */
+/* Returns the block of the md superblock at the drive's end, or 0. */
 static u64 find_md_trailer(const struct inspection *look, struct md_super *md)
 {
-	u64 end = flash_device_bytes(look->device) >> FLASH_BLOCK_SHIFT, blocks = look->layout.blocks;
+	u64 end = flash_device_bytes(look->device) >> FLASH_BLOCK_SHIFT;
+	u64 blocks = look->layout.blocks;
 	u64 places[] = { end - 2, round_down(end, 16) - 16 };	/* of versions 1.0 and 0.90 */
 
 	for (int i = 0; i < ARRAY_SIZE(places); i++) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Recognizing devices, and putting a pool together from them. */
+/* Recognizing drives by their superblocks, and putting a pool's members together from them. */
 #include "../drive/drive.h"
 #include "member.h"
 
@@ -41,13 +41,15 @@ static int read_newest(const struct flash_device *device, struct flash_disk_supe
 	for (int slot = 0; slot < FLASH_SUPER_SLOTS && room; slot++) {
 		err = flash_super_read(device, slot, supers[slot]);
 		if (err == -EIO && !repair)
-			return flash_say(why, err, "%s: the superblock cannot be read", device->name);
+			return flash_say(why, err, "%s: the superblock cannot be read",
+					 device->name);
 		if (err == -EUCLEAN && !repair)
 			pr_warn("%s: one of its two superblocks is damaged\n", device->name);
 		if (err || generation_of(supers[slot]) >= limit) {
 			if (newest < 0 && err != -EINVAL)
 				newest = -EUCLEAN;
-		} else if (newest < 0 || generation_of(supers[slot]) > generation_of(supers[newest])) {
+		} else if (newest < 0 ||
+			   generation_of(supers[slot]) > generation_of(supers[newest])) {
 			newest = slot;
 		}
 	}
@@ -79,7 +81,8 @@ int flash_probe(const struct flash_device *device, struct flash_identity *identi
 }
 
 static int enlist(struct flash_pool *pool, const struct flash_device *device,
-		  const struct flash_disk_super *super, const char *first, struct flash_message *why)
+		  const struct flash_disk_super *super, const char *first,
+		  struct flash_message *why)
 {
 	struct flash_member *member = &pool->members[member_of(super)];
 
@@ -113,20 +116,25 @@ static int check_member(struct flash_pool *pool, u32 index, const char *first,
 		return !attached ? 0 : flash_say(why, -EINVAL, "%s: is not a member of this pool",
 						 member->name);
 	if (!attached)
-		return flash_say(why, -ENODEV, "%s: member %u of the pool's %u is missing (%llu MiB)",
-				 first, index + 1, pool->member_count,
-				 blocks >> (20 - FLASH_BLOCK_SHIFT));
-	/* A power cut during a checkpoint leaves some members one generation behind, but never two. */
+		return flash_say(why, -ENODEV,
+				 "%s: member %u of the pool's %u is missing (%llu MiB)", first,
+				 index + 1, pool->member_count, blocks >> (20 - FLASH_BLOCK_SHIFT));
+	/*
+	 * A power cut during a checkpoint leaves some members one generation behind, but never two.
+	 */
 	if (member->generation + 1 < pool->generation && flash_refuse_stale(pool, index, why))
 		return -ESTALE;
 	bytes = flash_device_bytes(flash_member_device(member));
 	if (bytes >> FLASH_BLOCK_SHIFT < blocks)
-		return flash_say(why, -EINVAL, "%s: has shrunk from %llu to %llu bytes", member->name,
-				 blocks << FLASH_BLOCK_SHIFT, bytes);
+		return flash_say(why, -EINVAL, "%s: has shrunk from %llu to %llu bytes",
+				 member->name, blocks << FLASH_BLOCK_SHIFT, bytes);
 	return 0;
 }
 
-/* Sets the members, and the superblock: the newest that any has, below generation @limit. */
+/*
+ * Attaches each drive to its member. pool->super becomes the newest superblock on any of them whose
+ * generation is below @limit.
+ */
 int flash_members_gather(struct flash_pool *pool, const struct flash_device *devices,
 			 unsigned int count, u64 limit, struct flash_message *why)
 {

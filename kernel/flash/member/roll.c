@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The roll call: a number that rises on all members together as the pool is written. A round
- * starts only once the one before is durable everywhere, so a power cut leaves no member more than
- * one behind. A call takes two rounds, and so marks every earlier copy of a member as old.
+ * The roll call shows when a member is an old copy of itself. It writes a rising number, the round,
+ * to all members. A round starts only once the one before is durable everywhere, so a power cut
+ * leaves no member more than one round behind. A call writes two rounds, so any copy that was made
+ * before the call is at least two behind.
  */
 #include "member.h"
 
@@ -64,7 +65,8 @@ int flash_roll_after_commit(struct flash_pool *pool)
 	if (pool->member_count == 1 || !time_before(now, roll->not_before))
 		return flash_roll_call(pool);
 	if (!roll->owed)
-		queue_delayed_work(pool->queues[FLASH_QUEUE_COMMIT], &roll->work, roll->not_before - now);
+		queue_delayed_work(pool->queues[FLASH_QUEUE_COMMIT], &roll->work,
+				   roll->not_before - now);
 	roll->owed = true;
 	return 0;
 }
@@ -86,7 +88,7 @@ static void roll_work(struct work_struct *work)
 	call_if_owed(container_of(to_delayed_work(work), struct flash_pool, roll.work));
 }
 
-/* No commit may follow. */
+/* Makes the call that is still owed, if any. The caller has stopped commits. */
 void flash_roll_quiesce(struct flash_pool *pool)
 {
 	cancel_delayed_work_sync(&pool->roll.work);

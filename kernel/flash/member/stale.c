@@ -17,7 +17,7 @@ static struct flash_disk_roll *roll_of(struct flash_pool *pool, u32 member)
 	return page_address(pool->scratch[member]);
 }
 
-/* What is missing or damaged says nothing, and becomes zeros. */
+/* A roll call that is missing or damaged becomes zeros, which count against no member. */
 static void read_roll(struct flash_pool *pool, u32 member)
 {
 	u64 address = flash_address(member, FLASH_ROLL_BLOCK);
@@ -29,7 +29,10 @@ static void read_roll(struct flash_pool *pool, u32 member)
 		clear_page(disk);
 }
 
-/* The tokens tell apart two copies of a pool that were each written on their own. */
+/*
+ * Whether the member has the latest round or the one before. The random tokens tell apart two
+ * copies of a pool that have reached the same round separately.
+ */
 static bool answers(const struct flash_roll *roll, const struct flash_disk_roll *disk)
 {
 	u64 round = le64_to_cpu(disk->round), token = le64_to_cpu(disk->token);
@@ -38,7 +41,7 @@ static bool answers(const struct flash_roll *roll, const struct flash_disk_roll 
 	       (round + 1 == roll->round && token == roll->previous_token);
 }
 
-/* Takes up the latest round that any member has, and holds the others against it. */
+/* Finds the latest round that any member has, and refuses a member that does not match it. */
 int flash_roll_check(struct flash_pool *pool, struct flash_message *why)
 {
 	struct flash_roll *roll = &pool->roll;
@@ -51,7 +54,10 @@ int flash_roll_check(struct flash_pool *pool, struct flash_message *why)
 
 		read_roll(pool, i);
 		pool->evidence[i].journal_head = le64_to_cpu(disk->journal_head);
-		/* Every checkpoint calls the roll, unless a release that has none wrote it. */
+		/*
+		 * Ignore a call from before the last two checkpoints: a version without roll calls
+		 * has written the pool since.
+		 */
 		if (le64_to_cpu(disk->round) <= roll->round ||
 		    le64_to_cpu(disk->header.generation) + 1 < pool->generation)
 			continue;

@@ -34,7 +34,9 @@ static bool within(u64 value, u64 least, u64 most)
 	return value >= least && value <= most;
 }
 
-/* Whether the geometry can be worked out from it safely. */
+/*
+ * Whether its numbers are within bounds, so that the geometry can safely be worked out from them.
+ */
 bool flash_super_is_sane(const struct flash_disk_super *super)
 {
 	u32 members = le32_to_cpu(super->member_count), share = le32_to_cpu(super->journal_share);
@@ -43,8 +45,10 @@ bool flash_super_is_sane(const struct flash_disk_super *super)
 
 	if (!within(members, 1, FLASH_MAX_MEMBERS) ||
 	    !within(shift, FLASH_MIN_SEGMENT_SHIFT, FLASH_MAX_SEGMENT_SHIFT) ||
-	    !within((u64)share * members, FLASH_MIN_JOURNAL, FLASH_MAX_JOURNAL + FLASH_MAX_MEMBERS) ||
-	    !within(le32_to_cpu(super->dirty_nodes), FLASH_MIN_DIRTY_NODES, FLASH_MAX_DIRTY_NODES) ||
+	    !within((u64)share * members, FLASH_MIN_JOURNAL,
+		    FLASH_MAX_JOURNAL + FLASH_MAX_MEMBERS) ||
+	    !within(le32_to_cpu(super->dirty_nodes), FLASH_MIN_DIRTY_NODES,
+		    FLASH_MAX_DIRTY_NODES) ||
 	    !within(le32_to_cpu(super->height), 1, FLASH_MAX_HEIGHT) ||
 	    !within(le64_to_cpu(super->header.generation), 1, S64_MAX) ||
 	    le64_to_cpu(super->journal_start) > S64_MAX || super->label[FLASH_LABEL_SIZE - 1])
@@ -104,8 +108,8 @@ int flash_supers_write(struct flash_pool *pool, unsigned long members)
 
 	for (u32 member = 0; member < pool->member_count; member++)
 		memcpy(page_address(pool->scratch[member]), pool->super, FLASH_BLOCK_SIZE);
-	return flash_scratch_write(pool, members, FLASH_TYPE_SUPER, flash_super_address(0, generation),
-				 generation);
+	return flash_scratch_write(pool, members, FLASH_TYPE_SUPER,
+				   flash_super_address(0, generation), generation);
 }
 
 /* Zeroes @count blocks from @first on, on every member. The next flush makes that durable. */
@@ -122,7 +126,10 @@ int flash_supers_erase(struct flash_pool *pool, u64 first, u32 count)
 	return flash_io_wait(&io);
 }
 
-/* Damage is taken for final only while the rest of the device reads well. */
+/*
+ * Whether a superblock of the member at @address reads back intact. Damage to a block counts as
+ * permanent only while the rest of its member reads well. Overwrites @page.
+ */
 bool flash_member_is_well(struct flash_pool *pool, u64 address, struct page *page)
 {
 	const struct flash_device *device = flash_member_device(flash_member_at(pool, address));
