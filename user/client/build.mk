@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 programs += flashnet
-flashnet.sources := $(wildcard user/client/*.c)
+flashnet.sources := $(wildcard user/client/*.c user/client/*/*.c)
 flashnet.uses := libflashnet.so command remote
 flashnet.cflags := -Iuser/lib/include

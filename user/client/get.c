@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* flashnet get and cat. */
+#include "client.h"
 #include "command.h"
-#include "copy.h"
-#include "local.h"
+#include "copy/copy.h"
 
 struct get {
 	struct copy copy;

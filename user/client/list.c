@@ -85,26 +85,16 @@ struct listing {
 	int result;
 };
 
-static void print_element(struct json_object *object, bool first)
-{
-	const char *text = must((void *)json_object_to_json_string_ext(object, JSON_STYLE));
-
-	fputs(first ? "[" : ",", stdout);
-	while (*text) {
-		int length = (int)strcspn(text, "\n");
-
-		printf("\n  %.*s", length, text);
-		text += length + !!text[length];
-	}
-	json_object_put(object);
-}
-
 static void print_item(struct listing *listing, const struct item *item)
 {
 	char *path = item_remote_path(item);
 
 	if (settings.json) {
-		print_element(to_json(path + listing->skip, &item->stat), !listing->printed);
+		struct json_object *object = to_json(path + listing->skip, &item->stat);
+
+		putchar(listing->printed ? ',' : '[');
+		print_json_element(object);
+		json_object_put(object);
 	} else {
 		if (settings.long_listing)
 			print_details(&item->stat, listing->size_width);

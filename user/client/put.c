@@ -2,8 +2,8 @@
 /* flashnet put. */
 #include <dirent.h>
 
-#include "copy.h"
-#include "local.h"
+#include "client.h"
+#include "copy/copy.h"
 
 struct put {
 	struct copy copy;

@@ -120,6 +120,19 @@ void print_json(struct json_object *object)
 	json_object_put(object);
 }
 
+/* Prints @object on new lines, indented as an element of an array. The caller prints the commas. */
+void print_json_element(struct json_object *object)
+{
+	const char *text = must((void *)json_object_to_json_string_ext(object, JSON_STYLE));
+
+	while (*text) {
+		int length = (int)strcspn(text, "\n");
+
+		printf("\n  %.*s", length, text);
+		text += length + !!text[length];
+	}
+}
+
 const char *format_bytes(char *text, double bytes)
 {
 	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };

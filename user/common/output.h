@@ -28,6 +28,7 @@ __printf(1, 2) void report(const char *format, ...);
 void print_name(FILE *stream, const char *name);
 struct json_object *json_name(const char *name);
 void print_json(struct json_object *object);
+void print_json_element(struct json_object *object);
 const char *format_bytes(char *text, double bytes);
 const char *format_duration(char *text, double duration);
 double clock_seconds(void);

@@ -2,11 +2,11 @@
 
 # The reader of saved configurations, which needs no module.
 archives += configuration
-configuration.sources := $(addprefix user/ctl/,address.c config.c config_text.c fail.c json.c)
+configuration.sources := $(wildcard user/ctl/base/*.c user/ctl/config/*.c)
 configuration.uses := command key_file
 configuration.cflags := -Iuser/ctl
 
 programs += flashnet-ctl
-flashnet-ctl.sources := $(filter-out $(configuration.sources),$(wildcard user/ctl/*.c))
+flashnet-ctl.sources := $(filter-out $(configuration.sources),$(wildcard user/ctl/*.c user/ctl/*/*.c))
 flashnet-ctl.uses := configuration
 flashnet-ctl.libs := -lsmartcols -luuid

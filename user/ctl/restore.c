@@ -144,7 +144,7 @@ static size_t count_entries(struct json_object *config)
 /* Takes over @config. Returns how many items wait. The list of those is locked. */
 static int run_round(struct restore *restore, struct json_object *config)
 {
-	struct json_object *waiting = config_new(), *exports = snapshot_exports();
+	struct json_object *waiting = config_new(), *exports = sample_exports();
 	int count, err = 0;
 
 	restore->present = index_by(exports, "name");

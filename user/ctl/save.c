@@ -20,8 +20,8 @@ static int check_known(struct json_object *export)
 /* What still waits is saved too, or saving during a slow boot would lose it. */
 static int describe_node(struct json_object *config)
 {
-	struct json_object *listeners = waiting_join("listeners", "address", snapshot_listeners());
-	struct json_object *exports = waiting_join("exports", "name", snapshot_exports());
+	struct json_object *listeners = waiting_join("listeners", "address", sample_listeners());
+	struct json_object *exports = waiting_join("exports", "name", sample_exports());
 	struct json_object *item;
 	int err = 0;
 
@@ -123,12 +123,12 @@ int command_clear(int count, char **operands)
 	json_object_put(waiting_cancel("exports", "name", NULL));
 
 	/* Clients must find the node gone, and try again, before they can find their exports gone. */
-	listeners = snapshot_listeners();
+	listeners = sample_listeners();
 	for_each_item(item, listeners)
 		if (!is_foreign(item))
 			result = unless_gone(listener_remove(get_text(item, "address"))) ?: result;
 	result = reported(device_call(FLASHNET_IOC_DISCONNECT, &everyone)) ?: result;
-	exports = snapshot_exports();
+	exports = sample_exports();
 	for_each_item(item, exports)
 		result = unless_gone(export_remove(get_text(item, "name"))) ?: result;
 	json_object_put(listeners);

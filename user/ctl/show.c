@@ -10,21 +10,6 @@ static int compare_exports(const void *a, const void *b)
 	       strcmp(get_text(left, "name"), get_text(right, "name"));
 }
 
-/* Those that wait are included. */
-struct json_object *exports_for_output(void)
-{
-	struct json_object *exports = waiting_join("exports", "name", snapshot_exports()), *export;
-
-	for_each_item(export, exports) {
-		/* In output, an export's "write" is its traffic. */
-		set_flag(export, "writable", get_flag(export, "write"));
-		json_object_object_del(export, "write");
-		if (!strcmp(get_text(export, "state"), "waiting"))
-			config_hide_secret(export);
-	}
-	return exports;
-}
-
 /* Sets the table's cells for whom clients act as, and for what they get. */
 static void summarize_identity(struct json_object *export)
 {
@@ -56,7 +41,7 @@ int command_list(int count, char **operands)
 	if (!settings.json)
 		for_each_item(export, exports)
 			summarize_identity(export);
-	return show_rows(columns, exports);
+	return show_rows(columns, exports, settings.json);
 }
 
 int command_connections(int count, char **operands)
@@ -68,7 +53,32 @@ int command_connections(int count, char **operands)
 		{ "WRITTEN", "write_bytes", CELL_BYTES }, { "EXPORT", "export" }, {}
 	};
 
-	return show_rows(columns, snapshot_connections());
+	return show_rows(columns, sample_connections(), settings.json);
+}
+
+static struct json_object *describe_traffic(const struct flashnet_traffic *info)
+{
+	struct json_object *traffic = new_object();
+
+	COPY_NUMBER(traffic, info, requests);
+	COPY_NUMBER(traffic, info, bytes);
+	COPY_NUMBER(traffic, info, errors);
+	latency_describe(traffic, info);
+	return traffic;
+}
+
+static struct json_object *describe_counters(const struct counters *counters)
+{
+	struct json_object *export = new_object();
+
+	set_text(export, "name", counters->name);
+	set_value(export, "read", describe_traffic(&counters->read));
+	set_value(export, "write", describe_traffic(&counters->write));
+	COPY_NUMBER(export, counters, syncs);
+	COPY_NUMBER(export, counters, control_requests);
+	COPY_NUMBER(export, counters, control_errors);
+	COPY_NUMBER(export, counters, open_files);
+	return export;
 }
 
 static void show_counters(struct counters_list exports)
@@ -83,10 +93,10 @@ static void show_counters(struct counters_list exports)
 		{ "P99", "write.p99_ns", CELL_NANOSECONDS },
 		{ "FAILED", "write.errors", CELL_NUMBER }, { "SYNCS", "syncs", CELL_NUMBER }, {}
 	};
-	struct listing listing = listing_start(columns);
+	struct listing listing = listing_start(columns, settings.json);
 
 	for (size_t i = 0; i < exports.count; i++)
-		listing_add(&listing, counters_describe(&exports.items[i]));
+		listing_add(&listing, describe_counters(&exports.items[i]));
 	listing_end(&listing);
 }
 

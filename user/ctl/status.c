@@ -88,30 +88,6 @@ static void print_pool(struct json_object *pool)
 	table_print(columns, get_value(pool, "devices"));
 }
 
-static struct json_object *those_in_state(struct json_object *exports, const char *state)
-{
-	struct json_object *chosen = new_array(), *export;
-
-	for_each_item(export, exports)
-		if (!strcmp(get_text(export, "state"), state))
-			append(chosen, json_object_get(export));
-	return chosen;
-}
-
-struct json_object *status_read(void)
-{
-	struct json_object *status = new_object(), *exports = exports_for_output();
-
-	set_value(status, "node", snapshot_node());
-	set_value(status, "listeners", waiting_join("listeners", "address", snapshot_listeners()));
-	set_value(status, "waiting_exports", those_in_state(exports, "waiting"));
-	set_value(status, "missing_exports", those_in_state(exports, "missing"));
-	set_value(status, "private_exports", those_in_state(exports, "private"));
-	set_value(status, "pools", snapshot_pools());
-	json_object_put(exports);
-	return status;
-}
-
 int command_status(int count, char **operands)
 {
 	struct json_object *status = status_read(), *pool;

@@ -88,7 +88,7 @@ static void show_screen(const struct counters *rows, size_t count, double second
 		{ "WRITTEN/S", "write.bytes_per_second", CELL_BYTES },
 		{ "P99", "write.p99_ns", CELL_NANOSECONDS }, { "FAILED", "errors", CELL_NUMBER }, {}
 	};
-	struct json_object *node = snapshot_node();
+	struct json_object *node = sample_node();
 	struct winsize terminal = {};
 	struct listing listing;
 
@@ -100,7 +100,7 @@ static void show_screen(const struct counters *rows, size_t count, double second
 	if (!settings.json)
 		printf("%s exports, %s connections, %s open files\n\n", get_text(node, "exports"),
 		       get_text(node, "connections"), get_text(node, "open_files"));
-	listing = listing_start(columns);
+	listing = listing_start(columns, settings.json);
 	for (size_t i = 0; i < count; i++)
 		listing_add(&listing, describe_row(&rows[i], seconds));
 	listing_end(&listing);

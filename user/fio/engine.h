@@ -41,7 +41,11 @@ struct remote_path {
 /* options.c */
 extern struct fio_option engine_options[];
 int engine_refuse_unsupported(struct thread_data *td);
-/* These report a failure, the first of them the library's latest. They return fio's 1. */
+
+/*
+ * fail.c. Each of these prints a message, marks the job as failed and returns 1, as fio expects.
+ * engine_fail() takes its message from the library call that has just failed.
+ */
 int engine_fail(struct thread_data *td, int err, const char *action);
 int engine_refuse(struct thread_data *td, int error, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What get and put share. */
+/*
+ * Copying, for get, put and cat. copy.c decides the order, which is the same in both directions:
+ * list the sources, make the directories, copy the files in parallel, and finish the directories.
+ * download.c and upload.c copy one file. Both check that the source did not change meanwhile, and
+ * start again if it did, so that a copy never mixes two versions.
+ */
 #ifndef CLIENT_COPY_H
 #define CLIENT_COPY_H
 
 #include <pthread.h>
 #include <semaphore.h>
 
-#include "client.h"
+#include "../local/local.h"
+#include "../tree/tree.h"
 
 /* Where the two differ. */
 struct direction {
@@ -48,6 +54,24 @@ struct keeper {
 /* keeper.c */
 void keeper_start(struct keeper *keeper, struct flashnet_file *file, bool needed);
 void keeper_stop(struct keeper *keeper);
+
+/* The file that put reads. */
+struct source {
+	int fd;
+	const char *name;
+	struct stat stat;		/* of the version being read */
+	off_t start;			/* where its contents begin; negative if it cannot seek */
+	bool sized;			/* stat.st_size can be believed */
+	uint64_t position;		/* up to which data has been queued */
+	uint64_t consumed;		/* from one that cannot seek */
+	bool ended;
+};
+
+/* source.c */
+void source_init(struct source *source, int fd, const char *name);
+int source_begin(struct worker *worker, struct source *source);
+int source_send(struct worker *worker, struct source *source, struct flashnet_file *file);
+bool source_rewind(struct source *source);
 
 /* download.c */
 item_action download_file;

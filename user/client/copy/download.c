@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "copy.h"
-#include "local.h"
 
 #define EXTENT_BATCH	256
 

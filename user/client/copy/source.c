@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "copy.h"
-#include "local.h"
 
 /* Standard input may have been read in part. */
 void source_init(struct source *source, int fd, const char *name)

@@ -4,7 +4,6 @@
  * directory forbids that is written in place, as cp would.
  */
 #include "copy.h"
-#include "local.h"
 
 struct upload {
 	struct worker *worker;

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The local side of a copy. Functions that take no worker fail as system calls do: they return -1
- * with errno set.
+ * Files on this machine. This part reaches paths of any length, and creates the files that get
+ * writes. Where it can, it writes such a file under no name or a temporary one, and renames it when
+ * it is complete. A failed copy then leaves the old file as it was.
+ *
+ * Functions that take no worker fail as system calls do: they return -1 with errno set.
  */
 #ifndef CLIENT_LOCAL_H
 #define CLIENT_LOCAL_H
@@ -10,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client.h"
+#include "../worker/worker.h"
 
 /* A path of any length, as the arguments of an *at() system call. */
 struct place {
@@ -65,23 +68,5 @@ int destination_open(struct worker *worker, struct destination *destination,
 int destination_commit(struct worker *worker, struct destination *destination,
 		       const struct flashnet_stat *source);
 int destination_close(struct worker *worker, struct destination *destination, int err);
-
-/* The file that put reads. */
-struct source {
-	int fd;
-	const char *name;
-	struct stat stat;		/* of the version being read */
-	off_t start;			/* where its contents begin; negative if it cannot seek */
-	bool sized;			/* stat.st_size can be believed */
-	uint64_t position;		/* up to which data has been queued */
-	uint64_t consumed;		/* from one that cannot seek */
-	bool ended;
-};
-
-/* source.c */
-void source_init(struct source *source, int fd, const char *name);
-int source_begin(struct worker *worker, struct source *source);
-int source_send(struct worker *worker, struct source *source, struct flashnet_file *file);
-bool source_rewind(struct source *source);
 
 #endif /* CLIENT_LOCAL_H */

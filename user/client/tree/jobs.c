@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <sys/resource.h>
 
-#include "client.h"
+#include "tree.h"
 
 /* The most that a job has open: for its session, for its local file, and for each connection. */
 #define SESSION_DESCRIPTORS	6

@@ -3,9 +3,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "client.h"
 #include "command.h"
 #include "json_build.h"
+#include "tree.h"
 
 #define REDRAW_SECONDS	0.2
 #define TEXT_COLUMNS	58	/* of a line, beside the bar */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Lists of the files in a tree. An item keeps only its own name, so depth costs no memory. */
-#include "client.h"
+#include "tree.h"
 
 struct item *tree_add(struct tree *tree, struct item *parent, const char *name,
 		      const struct flashnet_stat *stat)

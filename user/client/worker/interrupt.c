@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "client.h"
+#include "worker.h"
 
 #define GRACE_SECONDS	2
 

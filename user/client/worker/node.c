@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What several commands ask of the node. */
-#include "client.h"
+#include "worker.h"
 
 /*
  * A node that reboots loses what was open (-ESTALE), and cannot say whether it had made the change

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Paths as text. */
-#include "client.h"
+#include "worker.h"
 
 char *path_join(const char *directory, const char *name)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A ring of chunks that are read or written side by side, and come out in order. */
-#include "client.h"
+#include "worker.h"
 
 /* The chunk that pipeline_add() will use, or NULL if the ring is full. */
 struct chunk *pipeline_next(struct worker *worker)

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "base.h"
 
 static char reason[2 * MESSAGE_SIZE];
 

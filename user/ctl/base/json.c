@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Shorthand for reading json-c objects. */
-#include "ctl.h"
+#include "base.h"
 
 struct json_object *get_value(struct json_object *object, const char *path)
 {

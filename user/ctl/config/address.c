@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <net/if.h>
 
-#include "ctl.h"
+#include "config.h"
 
 #define IP_BITS		128
 #define MAPPED_BITS	96

@@ -2,7 +2,7 @@
 /* What a configuration may hold. An unknown key is an error: it may be a misspelt restriction. */
 #include <ctype.h>
 
-#include "ctl.h"
+#include "config.h"
 
 struct key {
 	const char *name;

@@ -2,7 +2,7 @@
 /* From the bytes of a file that may have been edited by hand, on any system, to JSON. */
 #include <iconv.h>
 
-#include "ctl.h"
+#include "config.h"
 
 #define MAX_DEPTH	8
 #define UTF8_MARK	"\xef\xbb\xbf"

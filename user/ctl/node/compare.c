@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How an export in a configuration differs from the one of that name which the node has. */
-#include "ctl.h"
+#include "node.h"
 
 static bool same_text(struct json_object *a, struct json_object *b, const char *key)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The exports' counters. As JSON, those of a full node would take ten times the memory. */
-#include "ctl.h"
+#include "node.h"
 
 /* Reads those of the export @name, or with NULL of all, in the order of their ids. */
 struct counters_list counters_read(const char *name)
@@ -35,29 +35,4 @@ void counters_free(struct counters_list list)
 	for (size_t i = 0; i < list.count; i++)
 		free(list.items[i].name);
 	free(list.items);
-}
-
-static struct json_object *describe_traffic(const struct flashnet_traffic *info)
-{
-	struct json_object *traffic = new_object();
-
-	COPY_NUMBER(traffic, info, requests);
-	COPY_NUMBER(traffic, info, bytes);
-	COPY_NUMBER(traffic, info, errors);
-	latency_describe(traffic, info);
-	return traffic;
-}
-
-struct json_object *counters_describe(const struct counters *counters)
-{
-	struct json_object *export = new_object();
-
-	set_text(export, "name", counters->name);
-	set_value(export, "read", describe_traffic(&counters->read));
-	set_value(export, "write", describe_traffic(&counters->write));
-	COPY_NUMBER(export, counters, syncs);
-	COPY_NUMBER(export, counters, control_requests);
-	COPY_NUMBER(export, counters, control_errors);
-	COPY_NUMBER(export, counters, open_files);
-	return export;
 }

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
-#include "ctl.h"
+#include "node.h"
 
 #define OLD_MODULE	"the loaded module is older than this flashnet-ctl; reboot to load the new one"
 

@@ -2,7 +2,7 @@
 /* Adds, checks and removes one export. Each @export has passed config_check_export(). */
 #include <unistd.h>
 
-#include "ctl.h"
+#include "node.h"
 
 static int read_secret(const char *path, uint8_t *secret, uint32_t *length)
 {

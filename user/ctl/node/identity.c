@@ -4,7 +4,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "node.h"
 
 #define NO_GROUP	65534
 

@@ -12,7 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "node.h"
 
 #define CONTIGFS_F_TYPE	0x46474e43
 

@@ -4,14 +4,14 @@
 #include <sys/sysmacros.h>
 #include <uuid/uuid.h>
 
-#include "ctl.h"
+#include "node.h"
 
 #define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC | \
 			 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE)
 /* A line of /proc/self/mounts names every member, and takes four bytes for a space. */
 #define MOUNT_LINE_SIZE	((FLASHNET_MAX_MEMBERS + 2) * 4 * PATH_MAX)
 
-struct json_object *snapshot_node(void)
+struct json_object *sample_node(void)
 {
 	struct json_object *node = new_object();
 	struct flashnet_node_info info = {};
@@ -32,7 +32,7 @@ struct json_object *snapshot_node(void)
 	return node;
 }
 
-struct json_object *snapshot_listeners(void)
+struct json_object *sample_listeners(void)
 {
 	struct json_object *listeners = new_array();
 	struct flashnet_listener_info info = {};
@@ -98,7 +98,7 @@ static struct json_object *describe_export(const struct flashnet_export_info *in
 	return export;
 }
 
-struct json_object *snapshot_exports(void)
+struct json_object *sample_exports(void)
 {
 	struct json_object *exports = new_array();
 	struct flashnet_export_info info = {};
@@ -108,7 +108,7 @@ struct json_object *snapshot_exports(void)
 	return exports;
 }
 
-struct json_object *snapshot_connections(void)
+struct json_object *sample_connections(void)
 {
 	struct json_object *connections = new_array();
 	struct flashnet_connection_info info = {};
@@ -210,7 +210,7 @@ static struct json_object *describe_pool(const struct flashnet_pool_info *info)
 	return pool;
 }
 
-struct json_object *snapshot_pools(void)
+struct json_object *sample_pools(void)
 {
 	struct json_object *pools = new_array();
 	struct flashnet_pool_info info = {};

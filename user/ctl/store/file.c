@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads and writes configuration files. "-" is standard input or output. */
-#include "ctl.h"
+#include "store.h"
 
 #define MAX_FILE_SIZE	((size_t)64 << 20)
 

@@ -6,7 +6,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "store.h"
 
 #define ACCESS_ACL	"system.posix_acl_access"
 

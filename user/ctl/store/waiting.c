@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "store.h"
 
 #define DIRECTORY	"/run/flashnet"
 #define LIST		DIRECTORY "/waiting.json"

@@ -2,7 +2,7 @@
 /* The labels of Prometheus's series. Their values may hold any bytes. */
 #include <inttypes.h>
 
-#include "ctl.h"
+#include "view.h"
 
 static void print_label(FILE *stream, const char *key, const char *text)
 {

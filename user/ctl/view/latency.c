@@ -2,7 +2,7 @@
 /* The latency histogram of an export's reads or writes. */
 #include <inttypes.h>
 
-#include "ctl.h"
+#include "view.h"
 
 #define BAR		"########################################"
 #define LAST_BUCKET	(FLASHNET_LATENCY_BUCKETS - 1)

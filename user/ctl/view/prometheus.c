@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 
-#include "ctl.h"
+#include "view.h"
 
 struct metric {
 	const char *name;

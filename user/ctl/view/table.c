@@ -3,7 +3,7 @@
 #include <json-c/json_visit.h>
 #include <libsmartcols/libsmartcols.h>
 
-#include "ctl.h"
+#include "view.h"
 
 const char *format_nanoseconds(char *text, double nanoseconds)
 {
@@ -100,25 +100,12 @@ struct json_object *printable(struct json_object *value)
 	return value;
 }
 
-struct listing listing_start(const struct column *columns)
+struct listing listing_start(const struct column *columns, bool json)
 {
-	if (!settings.json)
+	if (!json)
 		return table_start(columns);
 	putchar('[');
 	return (struct listing){};
-}
-
-/* Indented as an element of the array. */
-static void print_element(struct json_object *row)
-{
-	const char *text = json_object_to_json_string_ext(printable(row), JSON_STYLE);
-
-	while (*text) {
-		int length = (int)strcspn(text, "\n");
-
-		printf("\n  %.*s", length, text);
-		text += length + !!text[length];
-	}
 }
 
 /* Frees @row. */
@@ -129,7 +116,7 @@ void listing_add(struct listing *listing, struct json_object *row)
 	} else {
 		if (listing->count)
 			putchar(',');
-		print_element(row);
+		print_json_element(printable(row));
 	}
 	listing->count++;
 	json_object_put(row);
@@ -145,9 +132,9 @@ void listing_end(struct listing *listing)
 }
 
 /* Prints @rows in the form that the user asked for, and frees them. */
-int show_rows(const struct column *columns, struct json_object *rows)
+int show_rows(const struct column *columns, struct json_object *rows, bool json)
 {
-	struct listing listing = listing_start(columns);
+	struct listing listing = listing_start(columns, json);
 	struct json_object *row;
 
 	for_each_item(row, rows)

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A worker is one thread with its own session of libflashnet. The main thread's worker may have
+ * helpers, so that several files move at once. This part has what one worker does with its node:
+ * it connects, repeats the requests that a reboot has interrupted, keeps several chunks of a file
+ * in flight, and closes its file before a signal ends the command.
+ *
+ * A function that returns an int gives 0 or a negative errno. If it takes a worker, it leaves the
+ * reason for a failure there, and worker_report() prints that. A function that is said to "report"
+ * a failure has printed the reason already.
+ */
+#ifndef CLIENT_WORKER_H
+#define CLIENT_WORKER_H
+
+#include <errno.h>
+#include <flashnet.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "../settings.h"
+#include "output.h"
+#include "remote.h"
+
+#define MAX_ATTEMPTS	4	/* for a file that changes, or is lost by the node, during a copy */
+#define PIPELINE_DEPTH	8
+#define CHUNK_SIZE	((size_t)1 << 20)
+
+struct chunk {
+	char *data;
+	uint64_t offset;
+	size_t length;
+	bool done;
+};
+
+struct worker {
+	struct flashnet_session *session;
+	const char *address;
+	unsigned int index;		/* 0 for the main thread's */
+	struct worker *helpers;		/* of that one: settings.jobs - 1, connected when needed */
+	char *message;
+	bool lost;			/* all further calls to the node would fail too */
+
+	char *memory;
+	struct chunk chunks[PIPELINE_DEPTH];
+	struct flashnet_request unsent[PIPELINE_DEPTH];
+	unsigned int unsent_count, in_flight;
+	unsigned int head, tail;	/* chunks ever added, and ever removed */
+	int error;			/* of the first request that failed */
+};
+
+/* worker.c */
+int worker_start(struct worker *worker);
+void worker_stop(struct worker *worker);
+__printf(3, 4) int worker_fail(struct worker *worker, int err, const char *format, ...);
+int worker_fail_local(struct worker *worker, const char *path);
+int worker_fail_remote(struct worker *worker, int err, const char *path, const char *why);
+int worker_check(struct worker *worker, int result);
+int worker_report(struct worker *worker, int err);
+
+/* pipeline.c */
+struct chunk *pipeline_next(struct worker *worker);
+void pipeline_add(struct worker *worker, struct flashnet_file *file, enum flashnet_opcode opcode,
+		  uint64_t offset, size_t length);
+int pipeline_poll(struct worker *worker);
+int pipeline_wait(struct worker *worker);
+struct chunk *pipeline_take(struct worker *worker);
+int pipeline_finish(struct worker *worker, int err);
+
+/* interrupt.c */
+void interrupt_init(void);
+int interrupt_fd(void);
+int interrupt_check(struct worker *worker);
+void interrupt_defer(void);
+void interrupt_allow(void);
+
+/* path.c */
+char *path_join(const char *directory, const char *name);
+char *path_name(const char *path);
+bool ends_in_dot(const char *path);
+bool means_directory(const char *path);
+
+/* node.c */
+bool worth_repeating(int err);
+bool same_file(const struct flashnet_stat *a, const struct flashnet_stat *b);
+int node_stat(struct worker *worker, const char *path, struct flashnet_stat *stat);
+int node_check_export(struct worker *worker, const char *path);
+int node_setattr(struct worker *worker, const char *path,
+		 const struct flashnet_attributes *attributes);
+int node_has(struct worker *worker, const char *path, const struct flashnet_stat *file);
+int node_ensure_directory(struct worker *worker, const char *path, mode_t mode);
+int node_examine_destination(struct worker *worker, const char *path, int sources);
+
+#endif /* CLIENT_WORKER_H */

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A configuration is a JSON object that lists the listeners and exports that a node should have.
+ * "save" and "restore" keep one in a file, and "register" builds one export of it from its options.
+ * This part parses and checks configurations. It opens no file and needs no module, so a fuzzer
+ * can run it alone.
+ */
+#ifndef CTL_CONFIG_H
+#define CTL_CONFIG_H
+
+#include "../base/base.h"
+
+#define CONFIG_VERSION		2	/* the newest; it added "owner" */
+#define ADDRESS_SIZE		80
+
+/* address.c */
+int address_parse(const char *text, struct flashnet_address *address);
+const char *address_format(char *text, const struct flashnet_address *address);
+int network_parse(const char *text, struct flashnet_network *network);
+const char *network_format(char *text, const struct flashnet_network *network);
+
+/* text.c */
+struct json_object *config_parse_text(const char *text, size_t length);
+
+/* config.c */
+struct json_object *config_new(void);
+struct json_object *config_parse(const char *text, size_t length);
+int config_check_export(struct json_object *export);
+void config_set_version(struct json_object *config);
+struct json_object *config_of_export(struct json_object *export);
+bool config_has_audience(struct json_object *export);
+void config_hide_secret(struct json_object *export);
+int owner_parse(const char *text, uint32_t *uid, uint32_t *gid);
+const char *owner_format(char *text, uint32_t uid, uint32_t gid);
+
+#endif /* CTL_CONFIG_H */

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The running node, as /dev/flashnet shows it. This part turns an export or a listener of a
+ * configuration into the ioctls that add or remove it. In the other direction it takes samples: a
+ * sample is the node's state at one moment, as JSON. A sampled export uses the same field names as
+ * a configured one, so it can be saved, or compared with what a file asks for.
+ */
+#ifndef CTL_NODE_H
+#define CTL_NODE_H
+
+#include "../config/config.h"
+
+/* device.c */
+void device_open(void);
+int device_call(unsigned long command, void *argument);
+bool device_query(unsigned long command, void *info);
+int device_check_version(void);
+int refuse_frozen_pool(const char *path);
+
+/* sample.c */
+struct json_object *sample_node(void);
+struct json_object *sample_listeners(void);
+struct json_object *sample_exports(void);
+struct json_object *sample_connections(void);
+struct json_object *sample_pools(void);
+
+/* counters.c */
+struct counters {
+	uint64_t id;
+	char *name;
+	uint64_t open_files, syncs, control_requests, control_errors;
+	struct flashnet_traffic read, write;
+};
+
+struct counters_list {
+	struct counters *items;
+	size_t count;
+};
+
+struct counters_list counters_read(const char *name);
+void counters_free(struct counters_list list);
+
+/* listener.c */
+int listener_add(const char *text);
+int listener_remove(const char *text);
+
+/* path.c */
+bool path_is_mounted(struct json_object *export);
+const char *path_awaited(struct json_object *export);
+int path_open(struct json_object *export, struct flashnet_register *args, struct stat *status);
+bool path_is_same(struct json_object *export, const char *registered);
+
+/* identity.c */
+int identity_of_user(const char *user, struct flashnet_register *args);
+int identity_choose(struct json_object *export, const struct stat *root,
+		    struct flashnet_register *args);
+
+/* export.c */
+int export_add(struct json_object *export, struct stat *root);
+int export_check(struct json_object *export);
+int export_check_key(const char *path);
+int export_update_key(struct json_object *export, bool dry_run);
+int export_remove(const char *name);
+
+/* compare.c */
+int compare_settings(struct json_object *wanted, struct json_object *present);
+
+#endif /* CTL_NODE_H */

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The node's state as commands show it: its samples, joined with what a restore waits for. */
+#include "view.h"
+
+/* Those that wait are included. */
+struct json_object *exports_for_output(void)
+{
+	struct json_object *exports = waiting_join("exports", "name", sample_exports()), *export;
+
+	for_each_item(export, exports) {
+		/* In output, an export's "write" is its traffic. */
+		set_flag(export, "writable", get_flag(export, "write"));
+		json_object_object_del(export, "write");
+		if (!strcmp(get_text(export, "state"), "waiting"))
+			config_hide_secret(export);
+	}
+	return exports;
+}
+
+static struct json_object *those_in_state(struct json_object *exports, const char *state)
+{
+	struct json_object *chosen = new_array(), *export;
+
+	for_each_item(export, exports)
+		if (!strcmp(get_text(export, "state"), state))
+			append(chosen, json_object_get(export));
+	return chosen;
+}
+
+struct json_object *status_read(void)
+{
+	struct json_object *status = new_object(), *exports = exports_for_output();
+
+	set_value(status, "node", sample_node());
+	set_value(status, "listeners", waiting_join("listeners", "address", sample_listeners()));
+	set_value(status, "waiting_exports", those_in_state(exports, "waiting"));
+	set_value(status, "missing_exports", those_in_state(exports, "missing"));
+	set_value(status, "private_exports", those_in_state(exports, "private"));
+	set_value(status, "pools", sample_pools());
+	json_object_put(exports);
+	return status;
+}
