@@ -15,7 +15,7 @@ static int cat_one(struct worker *worker, const char *path, void *unused)
 	struct flashnet_stat stat;
 	int err = means_directory(path) ? node_stat(worker, path, &stat) : 0;
 
-	return worker_report(worker, err ?: download_stream(worker, path, STDOUT_FILENO,
+	return worker_report(worker, err ?: download_to_fd(worker, path, STDOUT_FILENO,
 							    "standard output"));
 }
 

@@ -10,11 +10,11 @@
 
 struct json_object *new_object(void);
 struct json_object *new_array(void);
-void set_value(struct json_object *object, const char *key, struct json_object *value);
-void set_number(struct json_object *object, const char *key, uint64_t number);
-void set_real(struct json_object *object, const char *key, double number);
-void set_flag(struct json_object *object, const char *key, bool flag);
-void set_text(struct json_object *object, const char *key, const char *text);
+void set_value(struct json_object *object, const char *field, struct json_object *value);
+void set_number(struct json_object *object, const char *field, uint64_t number);
+void set_real(struct json_object *object, const char *field, double number);
+void set_flag(struct json_object *object, const char *field, bool flag);
+void set_text(struct json_object *object, const char *field, const char *text);
 void append(struct json_object *array, struct json_object *value);
 
 #endif /* COMMON_JSON_BUILD_H */

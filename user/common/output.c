@@ -48,16 +48,16 @@ static size_t decode_utf8(const char *text, uint32_t *code)
 }
 
 /* Escapes whatever could break a line or command a terminal. */
-void print_name(FILE *stream, const char *name)
+void print_name(FILE *out, const char *name)
 {
 	while (*name) {
 		uint32_t code;
 		size_t length = decode_utf8(name, &code);
 
 		if (!length || code < ' ' || (code >= 0x7f && code < 0xa0)) {
-			fprintf(stream, "\\x%02x", (unsigned char)*name++);
+			fprintf(out, "\\x%02x", (unsigned char)*name++);
 		} else {
-			fwrite(name, 1, length, stream);
+			fwrite(name, 1, length, out);
 			name += length;
 		}
 	}

@@ -25,7 +25,7 @@ extern int out_of_memory_status;
 /* Exits with that status if an allocation has failed. */
 void *must(void *allocated) __attribute__((__returns_nonnull__));
 __printf(1, 2) void report(const char *format, ...);
-void print_name(FILE *stream, const char *name);
+void print_name(FILE *out, const char *name);
 struct json_object *json_name(const char *name);
 void print_json(struct json_object *object);
 void print_json_element(struct json_object *object);

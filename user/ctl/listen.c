@@ -32,7 +32,7 @@ int command_unlisten(int count, char **operands)
 		set_value(addresses, normal_form(text, operands[i]), NULL);
 	cancelled = waiting_cancel("listeners", "address", addresses);
 	for (int i = 0; i < count; i++) {
-		bool waited = has_key(cancelled, normal_form(text, operands[i]));
+		bool waited = has_field(cancelled, normal_form(text, operands[i]));
 		int err = listener_remove(operands[i]);
 
 		if (!waited || (err != -ENOENT && err != -ENODEV))

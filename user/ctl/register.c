@@ -69,7 +69,7 @@ int command_unregister(int count, char **operands)
 	for (int i = 0; i < count; i++) {
 		int err = export_remove(operands[i]);
 
-		if (err == -ENOENT && has_key(cancelled, operands[i]))
+		if (err == -ENOENT && has_field(cancelled, operands[i]))
 			continue;
 		if (count > 1 && quotable_name(operands[i]) != operands[i])
 			fail_within(err, "operand %d", i + 1);

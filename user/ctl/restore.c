@@ -81,7 +81,7 @@ static int restore_listener(struct restore *restore, struct json_object *listene
 
 static const struct kind {
 	const char *list;
-	const char *key;
+	const char *field;
 	int (*add)(struct restore *restore, struct json_object *item);
 	int (*remove)(const char *text);
 } kinds[] = {
@@ -102,8 +102,8 @@ static int restore_list(struct restore *restore, const struct kind *kind,
 			       json_object_get(item));
 		if (outcome >= 0)
 			continue;
-		fail_within(outcome, "%s: %s '%s'", restore->path, kind->key,
-			    get_text(item, kind->key));
+		fail_within(outcome, "%s: %s '%s'", restore->path, kind->field,
+			    get_text(item, kind->field));
 		if (restore->first_round && !settings.keep_going)
 			return outcome;
 		reported(outcome);
@@ -174,7 +174,7 @@ static void undo(struct restore *restore)
 
 	for (size_t i = ARRAY_SIZE(kinds); i--;)
 		for_each_item(item, get_value(restore->added, kinds[i].list))
-			reported(kinds[i].remove(get_text(item, kinds[i].key)));
+			reported(kinds[i].remove(get_text(item, kinds[i].field)));
 }
 
 /* Long rounds get long pauses, so that waiting never takes much of a CPU. */

@@ -45,15 +45,15 @@ static int describe_node(struct json_object *config)
 }
 
 static bool report_dropped(struct json_object *old, struct json_object *config, const char *list,
-			   const char *key, const char *noun)
+			   const char *field, const char *noun)
 {
-	struct json_object *kept = index_by(get_value(config, list), key), *item;
+	struct json_object *kept = index_by(get_value(config, list), field), *item;
 	bool dropped = false;
 
 	for_each_item(item, get_value(old, list)) {
-		if (has_key(kept, get_text(item, key)))
+		if (has_field(kept, get_text(item, field)))
 			continue;
-		report("dropping %s '%s', which the node does not have", noun, get_text(item, key));
+		report("dropping %s '%s', which the node does not have", noun, get_text(item, field));
 		dropped = true;
 	}
 	json_object_put(kept);

@@ -147,10 +147,10 @@ static void name_inode(struct findings *findings, uint64_t ino, const char *path
 /* A file whose inode is damaged cannot be looked at, but its directory still has its number. */
 static void name_entries(struct findings *findings, const char *directory)
 {
-	DIR *stream = opendir(directory);
+	DIR *out = opendir(directory);
 	const struct dirent *entry;
 
-	while (stream && (entry = readdir(stream))) {
+	while (out && (entry = readdir(out))) {
 		char *path;
 
 		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
@@ -159,8 +159,8 @@ static void name_entries(struct findings *findings, const char *directory)
 		name_inode(findings, entry->d_ino, path);
 		free(path);
 	}
-	if (stream)
-		closedir(stream);
+	if (out)
+		closedir(out);
 }
 
 static void find_paths(struct findings *findings, char *top, const struct stat *status)

@@ -52,7 +52,7 @@ int open_or_create(struct flashnet_session *session, const char *path, bool writ
 			     file);
 }
 
-static int open_handle(struct thread_data *td, struct fio_file *f)
+static int open_remote(struct thread_data *td, struct fio_file *f)
 {
 	bool write = (td_write(td) || td_trim(td)) && !td->o.verify_only && !read_only;
 	bool create = td->o.allow_create && !read_only && (td_write(td) || td->o.create_on_open);
@@ -70,7 +70,7 @@ static int open_handle(struct thread_data *td, struct fio_file *f)
 	return 0;
 }
 
-static void close_handle(struct fio_file *f)
+static void close_remote(struct fio_file *f)
 {
 	if (!flashnet_close(FILE_ENG_DATA(f)))
 		FILE_SET_ENG_DATA(f, NULL);
@@ -130,7 +130,7 @@ int engine_open_file(struct thread_data *td, struct fio_file *f)
 		/* This is the free space of some local file system. */
 		td->fill_device_size = 0;
 	}
-	if (!FILE_ENG_DATA(f) && open_handle(td, f))
+	if (!FILE_ENG_DATA(f) && open_remote(td, f))
 		return 1;
 
 	/* For pre_read, fio opens each file once before it does anything else. */
@@ -159,7 +159,7 @@ int engine_close_file(struct thread_data *td, struct fio_file *f)
 
 	/* Only a file that stays open can tell the final sync of writes lost before it. */
 	if (!td->o.end_fsync || td->o.open_files < td->o.nr_files || f->fileno >= MAX_KEPT_OPEN)
-		close_handle(f);
+		close_remote(f);
 	return -err;
 }
 
@@ -173,7 +173,7 @@ int engine_unlink_file(struct thread_data *td, struct fio_file *f)
 		return ENOTCONN;
 	/* The next loop must not go on with the file that was kept open. */
 	if (!fio_file_open(f))
-		close_handle(f);
+		close_remote(f);
 	if (remote_path(td, f->file_name, &path))
 		return ENAMETOOLONG;
 	err = flashnet_unlink(engine->session, path.text);

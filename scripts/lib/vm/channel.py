@@ -44,16 +44,16 @@ class Command:
     def wait(self, stdout: Sink, stderr: Sink, seconds: float) -> int:
         """Returns the exit status. Raises TimeoutError, or ConnectionError if the guest dies."""
         deadline = time.monotonic() + seconds
-        with self._socket.makefile("rb") as stream:
+        with self._socket.makefile("rb") as reader:
             while True:
                 self._socket.settimeout(max(deadline - time.monotonic(), 0.001))
-                header = stream.read(HEADER.size)
+                header = reader.read(HEADER.size)
                 if len(header) < HEADER.size:
                     raise ConnectionError("the guest is not running")
                 _, kind, value, length = HEADER.unpack(header)
                 if kind == EXIT:
                     return int(value)
-                (stdout if kind == STDOUT else stderr)(stream.read(length))
+                (stdout if kind == STDOUT else stderr)(reader.read(length))
 
     def close(self) -> None:
         self._socket.close()

@@ -23,7 +23,7 @@ def symbolize(log: str, module: Path) -> str:
     def annotate(frame: re.Match[str]) -> str:
         unreliable, name, offset, size = frame.groups()
         # The kernel's size runs to the next symbol, so it includes padding.
-        fitting = [key for key in functions if key[0] == name and key[1] <= int(size, 16)]
+        fitting = [pair for pair in functions if pair[0] == name and pair[1] <= int(size, 16)]
         if unreliable or not fitting:
             return frame[0]
         if frame[0] not in known:

@@ -144,8 +144,8 @@ class Guest:
             connection.sendall(json.dumps({"execute": "qmp_capabilities"}).encode())
             connection.sendall(json.dumps({"execute": command, "arguments": arguments,
                                            "id": "request"}).encode())
-            with connection.makefile() as stream:
-                for reply in map(json.loads, stream):
+            with connection.makefile() as reader:
+                for reply in map(json.loads, reader):
                     if reply.get("id") == "request" and "return" in reply:
                         return reply["return"]
                     if "error" in reply:
@@ -154,12 +154,12 @@ class Guest:
 
     def dump_tasks(self) -> None:
         """Logs the stacks of busy CPUs and blocked tasks. Needs only interrupts to work."""
-        for key in "lw":
+        for letter in "lw":
             with socket.socket(socket.AF_UNIX) as serial:
                 serial.connect(f"{self.directory}/serial")
                 self.monitor("chardev-send-break", id="console")
                 time.sleep(0.2)
-                serial.sendall(key.encode())
+                serial.sendall(letter.encode())
                 serial.settimeout(1)
                 deadline = time.monotonic() + 10
                 try:

@@ -18,9 +18,9 @@ from .channel import EXIT, HEADER, SIGNAL
 CLOSED = (asyncio.IncompleteReadError, ConnectionError)
 
 
-async def read_frame(stream: asyncio.StreamReader) -> tuple[int, int, int, bytes]:
-    number, kind, value, length = HEADER.unpack(await stream.readexactly(HEADER.size))
-    return number, kind, value, await stream.readexactly(length)
+async def read_frame(reader: asyncio.StreamReader) -> tuple[int, int, int, bytes]:
+    number, kind, value, length = HEADER.unpack(await reader.readexactly(HEADER.size))
+    return number, kind, value, await reader.readexactly(length)
 
 
 async def relay(listener: socket.socket, port: socket.socket) -> None:

@@ -25,8 +25,8 @@ static int compare_claims(const void *a, const void *b)
 
 static struct claim *find_claim(struct copy *copy, const char *name)
 {
-	struct claim key = { .name = (char *)name }, *claim;
-	struct claim **found = tfind(&key, &copy->claims, compare_claims);
+	struct claim wanted = { .name = (char *)name }, *claim;
+	struct claim **found = tfind(&wanted, &copy->claims, compare_claims);
 
 	if (found)
 		return *found;

@@ -75,7 +75,7 @@ bool source_rewind(struct source *source);
 
 /* download.c */
 item_action download_file;
-int download_stream(struct worker *worker, const char *path, int fd, const char *name);
+int download_to_fd(struct worker *worker, const char *path, int fd, const char *name);
 
 /* upload.c */
 item_action upload_file;

@@ -15,7 +15,7 @@ struct download {
 	struct destination *destination;	/* NULL if the caller has opened @fd */
 	int fd;
 	const char *local_name;
-	bool stream;			/* what was written cannot be taken back */
+	bool append_only;			/* what was written cannot be taken back */
 	bool emitted;
 	uint64_t start;
 	uint64_t position;		/* up to which the progress bar has counted */
@@ -57,7 +57,7 @@ static int fail_write(struct download *download)
 static int write_chunk(struct download *download, const struct chunk *chunk)
 {
 	for (size_t done = 0; done < chunk->length;) {
-		ssize_t length = download->stream ?
+		ssize_t length = download->append_only ?
 			write(download->fd, chunk->data + done, chunk->length - done) :
 			pwrite(download->fd, chunk->data + done, chunk->length - done,
 			       (off_t)(chunk->offset + done));
@@ -81,7 +81,7 @@ static int drain(struct download *download)
 	int err = pipeline_wait(worker) ?: pipeline_poll(worker);
 	struct chunk *chunk;
 
-	if (!err && download->stream)
+	if (!err && download->append_only)
 		err = check_version(download);
 	while (!err && (chunk = pipeline_take(worker)))
 		err = interrupt_check(worker) ?: write_chunk(download, chunk);
@@ -134,10 +134,10 @@ static int fetch(struct download *download)
 	struct keeper keeper;
 	int err;
 
-	keeper_start(&keeper, download->file, download->stream);
+	keeper_start(&keeper, download->file, download->append_only);
 	download->start = start;
 	download->position = start;
-	if (!download->stream && stat->allocated < stat->size)
+	if (!download->append_only && stat->allocated < stat->size)
 		err = fetch_extents(download);
 	else
 		err = fetch_range(download, start, end);
@@ -145,7 +145,7 @@ static int fetch(struct download *download)
 		err = drain(download);
 	err = pipeline_finish(worker, err);
 	keeper_stop(&keeper);
-	if (!err && !download->stream)
+	if (!err && !download->append_only)
 		err = check_version(download);
 	if (!err)
 		advance(download, end);
@@ -156,13 +156,13 @@ static int fetch_into_destination(struct download *download)
 {
 	struct destination *destination = download->destination;
 	struct worker *worker = download->worker;
-	int err = download->stream ? 0 : destination_open(worker, destination, &download->stat);
+	int err = download->append_only ? 0 : destination_open(worker, destination, &download->stat);
 
 	download->fd = destination->fd;
-	download->stream = !err && !destination->regular;
+	download->append_only = !err && !destination->regular;
 	err = err ?: fetch(download) ?: destination_commit(worker, destination, &download->stat);
 	/* The reader of a pipe would take its closing for the end, so it stays open for a retry. */
-	return download->stream ? err : destination_close(worker, destination, err);
+	return download->append_only ? err : destination_close(worker, destination, err);
 }
 
 static int attempt(struct download *download)
@@ -190,7 +190,7 @@ static int run(struct download *download)
 		err = attempt(download);
 		interrupt_allow();
 	} while (worth_repeating(err) && ++attempts < MAX_ATTEMPTS &&
-		 !(download->stream && download->emitted));
+		 !(download->append_only && download->emitted));
 	if (!err)
 		progress_count_file(download->stat.size);
 	return err;
@@ -209,21 +209,21 @@ int download_file(struct worker *worker, struct item *item)
 	int err = item->stat.kind == FLASHNET_FILE ? run(&download) :
 		  worker_fail_remote(worker, -ENXIO, remote, "not copied: not a regular file");
 
-	if (download.stream)
+	if (download.append_only)
 		err = destination_close(worker, &destination, err);
 	free(remote);
 	free(local);
 	return err;
 }
 
-int download_stream(struct worker *worker, const char *path, int fd, const char *name)
+int download_to_fd(struct worker *worker, const char *path, int fd, const char *name)
 {
 	struct download download = {
 		.worker = worker,
 		.path = path,
 		.fd = fd,
 		.local_name = name,
-		.stream = true,
+		.append_only = true,
 	};
 
 	return run(&download);

@@ -38,8 +38,8 @@ bool get_flag(struct json_object *object, const char *path);
 const char *get_text(struct json_object *object, const char *path);
 size_t length_of(struct json_object *array);
 struct json_object *item_at(struct json_object *array, size_t index);
-bool has_key(struct json_object *object, const char *key);
-struct json_object *index_by(struct json_object *array, const char *key);
+bool has_field(struct json_object *object, const char *field);
+struct json_object *index_by(struct json_object *array, const char *field);
 
 #define COPY_NUMBER(object, info, field)	set_number(object, #field, (info)->field)
 

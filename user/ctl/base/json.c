@@ -6,10 +6,10 @@ struct json_object *get_value(struct json_object *object, const char *path)
 {
 	while (object && *path) {
 		size_t length = strcspn(path, ".");
-		char key[TEXT_SIZE] = "";
+		char field[TEXT_SIZE] = "";
 
-		memcpy(key, path, MIN(length, sizeof(key) - 1));
-		object = json_object_object_get(object, key);
+		memcpy(field, path, MIN(length, sizeof(field) - 1));
+		object = json_object_object_get(object, field);
 		path += length + !!path[length];
 	}
 	return object;
@@ -40,18 +40,18 @@ struct json_object *item_at(struct json_object *array, size_t index)
 	return index < length_of(array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
-/* An object serves as a set. Unlike a path, @key may hold dots. */
-bool has_key(struct json_object *object, const char *key)
+/* An object serves as a set. Unlike a path, @field may hold dots. */
+bool has_field(struct json_object *object, const char *field)
 {
-	return json_object_object_get_ex(object, key, NULL);
+	return json_object_object_get_ex(object, field, NULL);
 }
 
-/* Returns an object that holds each item of @array under the text that it has for @key. */
-struct json_object *index_by(struct json_object *array, const char *key)
+/* Returns an object that holds each item of @array under the text that it has for @field. */
+struct json_object *index_by(struct json_object *array, const char *field)
 {
 	struct json_object *index = new_object(), *item;
 
 	for_each_item(item, array)
-		set_value(index, get_text(item, key), json_object_get(item));
+		set_value(index, get_text(item, field), json_object_get(item));
 	return index;
 }

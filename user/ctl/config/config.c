@@ -4,25 +4,25 @@
 
 #include "config.h"
 
-struct key {
+struct field {
 	const char *name;
 	enum json_type type;
 	bool required;
 };
 
-static const struct key config_keys[] = {
+static const struct field config_fields[] = {
 	{ "version", json_type_int, true },
 	{ "listeners", json_type_array },
 	{ "exports", json_type_array },
 	{}
 };
 
-static const struct key listener_keys[] = {
+static const struct field listener_fields[] = {
 	{ "address", json_type_string, true },
 	{}
 };
 
-static const struct key export_keys[] = {
+static const struct field export_fields[] = {
 	{ "name", json_type_string, true },
 	{ "path", json_type_string, true },
 	{ "mount", json_type_string },
@@ -51,39 +51,39 @@ static int check_type(struct json_object *value, enum json_type type)
 	return 0;
 }
 
-static int check_keys(struct json_object *object, const struct key *keys)
+static int check_fields(struct json_object *object, const struct field *fields)
 {
 	int err = check_type(object, json_type_object);
-	struct json_object_iter member;
-	const struct key *key;
+	struct json_object_iter given;
+	const struct field *field;
 
 	if (err)
 		return err;
-	json_object_object_foreachC(object, member) {
-		for (key = keys; key->name && strcmp(key->name, member.key) != 0; key++)
+	json_object_object_foreachC(object, given) {
+		for (field = fields; field->name && strcmp(field->name, given.key) != 0; field++)
 			;
-		if (!key->name)
-			return fail(-EINVAL, "unknown key '%s'", quotable_name(member.key));
-		err = check_type(member.val, key->type);
+		if (!field->name)
+			return fail(-EINVAL, "unknown key '%s'", quotable_name(given.key));
+		err = check_type(given.val, field->type);
 		if (err)
-			return fail_within(err, "'%s'", member.key);
+			return fail_within(err, "'%s'", given.key);
 	}
-	for (key = keys; key->name; key++)
-		if (key->required && !get_value(object, key->name))
-			return fail(-EINVAL, "'%s' is missing", key->name);
+	for (field = fields; field->name; field++)
+		if (field->required && !get_value(object, field->name))
+			return fail(-EINVAL, "'%s' is missing", field->name);
 	return 0;
 }
 
-static int check_list(struct json_object *parent, const char *key,
+static int check_list(struct json_object *parent, const char *field,
 		      int (*check)(struct json_object *item))
 {
-	struct json_object *list = get_value(parent, key);
+	struct json_object *list = get_value(parent, field);
 
 	for (size_t i = 0; i < length_of(list); i++) {
 		int err = check(item_at(list, i));
 
 		if (err)
-			return fail_within(err, "%s[%zu]", key, i);
+			return fail_within(err, "%s[%zu]", field, i);
 	}
 	return 0;
 }
@@ -93,7 +93,7 @@ static int check_listener(struct json_object *listener)
 {
 	struct flashnet_address address;
 	char text[ADDRESS_SIZE];
-	int err = check_keys(listener, listener_keys) ?:
+	int err = check_fields(listener, listener_fields) ?:
 		  address_parse(get_text(listener, "address"), &address);
 
 	if (!err)
@@ -124,15 +124,15 @@ static int check_name(const char *name)
 	return 0;
 }
 
-static int check_path(struct json_object *export, const char *key)
+static int check_path(struct json_object *export, const char *field)
 {
-	const char *path = get_text(export, key);
+	const char *path = get_text(export, field);
 
 	if (path && *path != '/')
-		return fail(-EINVAL, "'%s': expected an absolute path, not '%s'", key,
+		return fail(-EINVAL, "'%s': expected an absolute path, not '%s'", field,
 			    unless_secret(path));
 	if (path && strlen(path) > FLASHNET_MAX_PATH)
-		return fail(-EINVAL, "'%s': the limit is %u bytes", key, FLASHNET_MAX_PATH);
+		return fail(-EINVAL, "'%s': the limit is %u bytes", field, FLASHNET_MAX_PATH);
 	return 0;
 }
 
@@ -201,22 +201,22 @@ static int check_access(struct json_object *export)
 
 int config_check_export(struct json_object *export)
 {
-	return check_keys(export, export_keys) ?: check_name(get_text(export, "name")) ?:
+	return check_fields(export, export_fields) ?: check_name(get_text(export, "name")) ?:
 	       check_path(export, "path") ?: check_path(export, "mount") ?:
 	       check_path(export, "key_file") ?: check_owner(export) ?: check_access(export);
 }
 
-static int check_unique(struct json_object *config, const char *list, const char *key)
+static int check_unique(struct json_object *config, const char *list, const char *field)
 {
 	struct json_object *seen = new_object(), *item;
 	int err = 0;
 
 	for_each_item(item, get_value(config, list)) {
-		const char *text = get_text(item, key);
+		const char *text = get_text(item, field);
 
-		if (!err && has_key(seen, text))
+		if (!err && has_field(seen, text))
 			err = fail(-EEXIST, "%s[%zu]: the %s '%s' is given twice", list, item_index,
-				   key, text);
+				   field, text);
 		set_value(seen, text, NULL);
 	}
 	json_object_put(seen);
@@ -239,7 +239,7 @@ static int check_config(struct json_object *config)
 	if (json_object_is_type(version, json_type_int) && (number < 1 || number > CONFIG_VERSION))
 		return fail(-EINVAL, "'version' is %s, but this flashnet-ctl reads versions 1 to %u",
 			    json_object_get_string(version), CONFIG_VERSION);
-	return check_keys(config, config_keys) ?:
+	return check_fields(config, config_fields) ?:
 	       check_count(config, "listeners", FLASHNET_MAX_LISTENERS) ?:
 	       check_count(config, "exports", FLASHNET_MAX_EXPORTS) ?:
 	       check_list(config, "listeners", check_listener) ?:
@@ -297,11 +297,11 @@ struct json_object *config_of_export(struct json_object *export)
 {
 	struct json_object *kept = new_object();
 
-	for (const struct key *key = export_keys; key->name; key++) {
-		struct json_object *value = get_value(export, key->name);
+	for (const struct field *field = export_fields; field->name; field++) {
+		struct json_object *value = get_value(export, field->name);
 
-		if (key->type == json_type_array ? length_of(value) : json_object_get_boolean(value))
-			set_value(kept, key->name, json_object_get(value));
+		if (field->type == json_type_array ? length_of(value) : json_object_get_boolean(value))
+			set_value(kept, field->name, json_object_get(value));
 	}
 	return kept;
 }

@@ -70,21 +70,21 @@ static const char *string_end(const char *at)
 	return at;
 }
 
-static int note_key(const char *text, const char *start, const char *end, struct json_object *seen)
+static int note_field(const char *text, const char *start, const char *end, struct json_object *seen)
 {
-	char *key = must(strndup(start + 1, end - start - 1));
+	char *field = must(strndup(start + 1, end - start - 1));
 	int err = 0;
 
-	if (json_object_object_get_ex(seen, key, NULL))
+	if (json_object_object_get_ex(seen, field, NULL))
 		err = fail(-EINVAL, "line %u: '%s' is given twice", line_at(text, start - text),
-			   quotable_name(key));
-	set_value(seen, key, NULL);
-	free(key);
+			   quotable_name(field));
+	set_value(seen, field, NULL);
+	free(field);
 	return err;
 }
 
 /* json-c keeps the last of two equal keys, so a second "allow" would silently replace the first. */
-static int check_repeated_keys(const char *text)
+static int check_repeated_fields(const char *text)
 {
 	struct json_object *seen[MAX_DEPTH + 1] = {};
 	int depth = 0, err = 0;
@@ -100,7 +100,7 @@ static int check_repeated_keys(const char *text)
 			if (!*end)
 				break;
 			if (depth && end[1 + strspn(end + 1, " \t\r\n")] == ':')
-				err = note_key(text, at, end, seen[depth]);
+				err = note_field(text, at, end, seen[depth]);
 			at = end;
 		}
 	}
@@ -133,7 +133,7 @@ struct json_object *config_parse_text(const char *text, size_t length)
 	else if (!json_object_is_type(value, json_type_object))
 		err = fail(-EINVAL, "line 1: expected an object, in braces");
 	else
-		err = check_repeated_keys(utf8);
+		err = check_repeated_fields(utf8);
 	json_tokener_free(tokener);
 	free(utf8);
 	if (!err)

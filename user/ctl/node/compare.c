@@ -2,9 +2,9 @@
 /* How an export in a configuration differs from the one of that name which the node has. */
 #include "node.h"
 
-static bool same_text(struct json_object *a, struct json_object *b, const char *key)
+static bool same_text(struct json_object *a, struct json_object *b, const char *field)
 {
-	return json_object_equal(get_value(a, key), get_value(b, key));
+	return json_object_equal(get_value(a, field), get_value(b, field));
 }
 
 static bool includes(struct json_object *all, struct json_object *some)
@@ -15,7 +15,7 @@ static bool includes(struct json_object *all, struct json_object *some)
 	for_each_item(item, all)
 		set_value(set, json_object_get_string(item), NULL);
 	for_each_item(item, some)
-		included &= has_key(set, json_object_get_string(item));
+		included &= has_field(set, json_object_get_string(item));
 	json_object_put(set);
 	return included;
 }
@@ -46,7 +46,7 @@ static bool same_user(struct json_object *wanted, struct json_object *present)
 int compare_settings(struct json_object *wanted, struct json_object *present)
 {
 	const struct {
-		const char *key;
+		const char *field;
 		bool same;
 	} results[] = {
 		{ "path", path_is_same(wanted, get_text(present, "path")) },
@@ -58,13 +58,13 @@ int compare_settings(struct json_object *wanted, struct json_object *present)
 		{ "owner", !get_value(wanted, "owner") || same_text(wanted, present, "owner") },
 		{ "unknown_settings", !get_flag(present, "unknown_settings") },
 	};
-	char keys[MESSAGE_SIZE], *end = keys;
+	char fields[MESSAGE_SIZE], *end = fields;
 
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
 		if (!results[i].same)
-			end = stpcpy(stpcpy(end, end == keys ? "" : ", "), results[i].key);
-	if (end == keys)
+			end = stpcpy(stpcpy(end, end == fields ? "" : ", "), results[i].field);
+	if (end == fields)
 		return 0;
 	return fail(-EEXIST, "it is registered with other settings (%s), and keeps all that it has; unregister it first",
-		    keys);
+		    fields);
 }

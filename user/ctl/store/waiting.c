@@ -76,18 +76,18 @@ int waiting_write(struct json_object *config)
 }
 
 /*
- * Drops the items of @list whose text under @key is in the set @texts, or with NULL all. Returns
+ * Drops the items of @list whose text under @field is in the set @texts, or with NULL all. Returns
  * the set of those that waited.
  */
-struct json_object *waiting_cancel(const char *list, const char *key, struct json_object *texts)
+struct json_object *waiting_cancel(const char *list, const char *field, struct json_object *texts)
 {
 	struct json_object *config, *kept = new_array(), *cancelled = new_object(), *item;
 
 	waiting_lock();
 	config = waiting_read();
 	for_each_item(item, get_value(config, list)) {
-		if (!texts || has_key(texts, get_text(item, key)))
-			set_value(cancelled, get_text(item, key), NULL);
+		if (!texts || has_field(texts, get_text(item, field)))
+			set_value(cancelled, get_text(item, field), NULL);
 		else
 			append(kept, json_object_get(item));
 	}
@@ -100,12 +100,12 @@ struct json_object *waiting_cancel(const char *list, const char *key, struct jso
 }
 
 /* Adds the items of @list that wait to @active, a snapshot of those that do not, and returns it. */
-struct json_object *waiting_join(const char *list, const char *key, struct json_object *active)
+struct json_object *waiting_join(const char *list, const char *field, struct json_object *active)
 {
-	struct json_object *config = waiting_read(), *present = index_by(active, key), *item;
+	struct json_object *config = waiting_read(), *present = index_by(active, field), *item;
 
 	for_each_item(item, get_value(config, list)) {
-		if (has_key(present, get_text(item, key)))
+		if (has_field(present, get_text(item, field)))
 			continue;
 		set_text(item, "state", "waiting");
 		append(active, json_object_get(item));

@@ -114,9 +114,9 @@ static const char *text_at(struct json_object *array, size_t index)
 
 /* Frees @rows. */
 static void print_metrics(const struct metric *metrics, struct json_object *rows,
-			  const char *const *keys)
+			  const char *const *fields)
 {
-	struct json_object *labels = labels_of(rows, keys), *row;
+	struct json_object *labels = labels_of(rows, fields), *row;
 
 	for (const struct metric *metric = metrics; metric->name; metric++) {
 		print_heading(metric->name, metric->help, NULL);

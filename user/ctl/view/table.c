@@ -21,11 +21,11 @@ static char *join(struct json_object *array)
 	struct json_object *item;
 	size_t size;
 	char *text;
-	FILE *stream = must(open_memstream(&text, &size));
+	FILE *out = must(open_memstream(&text, &size));
 
 	for_each_item(item, array)
-		fprintf(stream, "%s%s", item_index ? "," : "", json_object_get_string(item));
-	fclose(stream);
+		fprintf(out, "%s%s", item_index ? "," : "", json_object_get_string(item));
+	fclose(out);
 	return must(text);
 }
 
@@ -82,7 +82,7 @@ void table_print(const struct column *columns, struct json_object *rows)
 }
 
 static int repair_string(struct json_object *value, int flags, struct json_object *parent,
-			 const char *key, size_t *index, void *unused)
+			 const char *field, size_t *index, void *unused)
 {
 	if (json_object_is_type(value, json_type_string)) {
 		struct json_object *valid = json_name(json_object_get_string(value));

@@ -43,7 +43,7 @@ void latency_describe(struct json_object *object, const struct flashnet_traffic 
 void latency_print(const char *title, const struct flashnet_traffic *traffic);
 
 /* labels.c */
-struct json_object *labels_of(struct json_object *rows, const char *const *keys);
+struct json_object *labels_of(struct json_object *rows, const char *const *fields);
 
 /* prometheus.c */
 void prometheus_print(struct counters_list exports, const char *only);
