@@ -30,7 +30,8 @@ build_for_guests() {
 		module-objects harness "${@:2}"
 }
 
-# Prints the test programs that standard input, or a helper of the tests, names.
+# Prints the make target of each test program that is named on standard input, or in one of the
+# tests' .bash files.
 test_programs_named() {
 	cat - "$ROOT"/tests/*/*.bash | grep -oFf <(make -s -C "$ROOT" list-test-programs) | sort -u |
 		sed 's|^|build/tests/|' || :
@@ -95,12 +96,12 @@ guest() {
 	"$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" "${GUEST_TIMEOUT:-180}" "$@"
 }
 
-# The same, with this function's standard input.
+# Like guest, but passes on this function's standard input.
 guest_input() {
 	guest --input "$@"
 }
 
-# The same in the background. Wait for $!, or send it TERM, INT, HUP or USR1.
+# Like guest, but in the background. Wait for $!, or send it TERM, INT, HUP or USR1.
 guest_start() {
 	"$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" "${GUEST_TIMEOUT:-600}" \
 		"$@" 3>&- &

@@ -17,7 +17,7 @@
 /* What a command does with its remotes. Both functions report their failures. */
 struct visitor {
 	int (*visit)(struct worker *worker, const char *path, void *context);
-	/* Does what @visit has put off, before the session ends. May be NULL. */
+	/* Finishes any work that @visit has queued, before the session ends. May be NULL. */
 	int (*leave)(struct worker *worker, void *context);
 	void *context;
 	bool opens_files;

@@ -37,7 +37,9 @@ static int get_to_output(int count, char **operands)
 	return command_cat(count, operands);
 }
 
-/* Keeps the bits that the umask, a default ACL or a setgid parent has decided. */
+/*
+ * Sets the owner's bits only. The umask, a default ACL or a setgid parent has decided the others.
+ */
 static int set_owner_bits(const struct place *place, mode_t bits)
 {
 	struct stat status;

@@ -63,13 +63,16 @@ static void print_details(const struct flashnet_stat *stat, int size_width)
 	       size_width, stat->size, format_time(time, stat, false));
 }
 
-/* A line of a directory's listing, or the lines of all that is below one of its entries. */
+/* One step of a listing: it prints the line of @item, or the lines of all that is @below it. */
 struct step {
 	struct item *item;
 	bool below;
 };
 
-/* A directory that is being listed. Only those above the present line are in memory. */
+/*
+ * A directory that is being listed. Only the directories that lead to the current line are in
+ * memory.
+ */
 struct level {
 	struct level *up;
 	struct tree entries;

@@ -13,7 +13,10 @@ static int make_alone(struct worker *worker, const char *path, mode_t mode)
 	do {
 		err = worker_check(worker, flashnet_mkdir(worker->session, path, mode));
 	} while (worth_repeating(err) && ++attempts < MAX_ATTEMPTS);
-	/* A script may be using the directory as a lock, so this must not pass for success. */
+	/*
+	 * The directory may stem from an earlier attempt, or from another client. A script may be
+	 * using it as a lock, so this must not count as success.
+	 */
 	if (err == -EEXIST && attempts)
 		return worker_fail_remote(worker, err, path,
 					  "exists, but the node has forgotten who made it");

@@ -17,7 +17,10 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-/* The link may lead to that very file, which would be lost, and the node does not say. */
+/*
+ * Refuses to move a symbolic link over a file. The link may lead to that very file, which would
+ * then be lost, and the node does not tell where a link leads.
+ */
 static int check_link_over_file(struct worker *worker, const char *from, const char *to)
 {
 	struct flashnet_stat replaced;
@@ -29,7 +32,7 @@ static int check_link_over_file(struct worker *worker, const char *from, const c
 	return err == -ENOENT ? 0 : err;
 }
 
-/* Refuses what mv refuses, but a rename on the node would do or pass over. */
+/* Refuses the moves that mv refuses, but that the node's rename would carry out or ignore. */
 static int check_move(struct worker *worker, struct move *move, const char *from, const char *to,
 		      const struct flashnet_stat *source)
 {
@@ -62,7 +65,7 @@ static int rename_file(struct worker *worker, const char *from, const char *to,
 
 		if (!worth_repeating(err) || attempts == MAX_ATTEMPTS)
 			return err;
-		/* Where the file is now tells whether the node had renamed it. */
+		/* The reply was lost. Where the file is now shows whether the rename took place. */
 		found = node_has(worker, to, source);
 		if (found)
 			return MIN(found, 0);
@@ -90,7 +93,7 @@ static int move_one(struct worker *worker, struct move *move, const char *from)
 	return worker_report(worker, err);
 }
 
-/* Reports its failure. */
+/* Parses a source, which must be on the destination's node. Reports a failure. */
 static int parse_source(const struct move *move, const char *text, struct remote *source)
 {
 	int err = parse_remote(text, source);

@@ -25,7 +25,9 @@ static struct flashnet_stat describe(const struct stat *local)
 	};
 }
 
-/* An entry that cannot be examined passes for a file, whose job will say what is wrong with it. */
+/*
+ * An entry that cannot be examined is added as a file. Copying it will then report what is wrong.
+ */
 static int add_entries(struct tree *tree, struct item *directory, DIR *dir)
 {
 	for (;;) {

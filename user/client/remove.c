@@ -36,7 +36,10 @@ static int remove_item(struct worker *worker, struct item *item)
 	return err;
 }
 
-/* There is no other way to undo the mode of a read-only directory that put has made. */
+/*
+ * Gives the owner full access to @directory. put can make read-only directories, and a client has
+ * no other way to empty one.
+ */
 static void unlock_directory(struct worker *worker, const struct item *directory)
 {
 	const struct flashnet_attributes attributes = {
@@ -67,12 +70,12 @@ static int list_directory(struct worker *worker, struct tree *tree, struct item 
 		}
 		free(path);
 	}
-	/* Names that damage has taken do not keep a directory from being removed. */
+	/* A directory that has lost entries to damage (-EIO) can still be removed. */
 	directory->failed = err && err != -ENOENT && err != -EIO;
 	return directory->failed ? err : 0;
 }
 
-/* The directories above what could not be removed stay, and that needs no message. */
+/* If an item cannot be removed, the directories above it stay too, without a message. */
 static int remove_batch(struct worker *worker, void *context)
 {
 	struct tree *batch = context;
@@ -120,7 +123,10 @@ static int check_operand(struct worker *worker, const char *path)
 	return 0;
 }
 
-/* Files wait in the batch, to go side by side. A directory may hold other operands. */
+/*
+ * Files are gathered into a batch, to be removed in parallel. A directory is removed by itself,
+ * because it may contain other operands.
+ */
 static int remove_operand(struct worker *worker, const char *path, void *batch)
 {
 	struct flashnet_stat stat;

@@ -46,7 +46,10 @@ int secret_prepare(void)
 	return !stat(path, &status) && S_ISREG(status.st_mode) ? 0 : serve_from_memory(secret);
 }
 
-/* What a message may show of an operand that names no file. */
+/*
+ * Returns what a message may show of an operand that names no file. It is hidden if it looks like a
+ * secret from genkey.
+ */
 const char *secret_unless_generated(const char *name)
 {
 	size_t digits = strspn(name, "0123456789abcdef");

@@ -2,7 +2,7 @@
 /* Takes a command through its remote operands. Neighbours on the same node share a session. */
 #include "client.h"
 
-/* Reports its failure. */
+/* Parses a remote operand, and reports a failure. */
 int parse_remote(const char *text, struct remote *remote)
 {
 	char why[REMOTE_WHY_SIZE];
@@ -13,7 +13,10 @@ int parse_remote(const char *text, struct remote *remote)
 	return err;
 }
 
-/* A name that is no host's is most often a local path, or a remote that was misspelled. */
+/*
+ * A host name that does not resolve is most often a local path or a misspelt remote, so the message
+ * shows the right form.
+ */
 static int connect_first(struct worker *worker)
 {
 	int err = worker_start(worker);
@@ -30,7 +33,7 @@ static bool is_on_node(const char *text, const struct remote *node, struct remot
 	return !remote_parse(text, remote, why) && remote_same_node(node, remote);
 }
 
-/* Takes the remotes from *@next on for as long as they are on @node, in one session. */
+/* Visits the remotes from *@next on in one session, for as long as they are on @node. */
 static int visit_node(const struct remote *node, char ***next, char **end,
 		      const struct visitor *visitor)
 {
@@ -48,7 +51,7 @@ static int visit_node(const struct remote *node, char ***next, char **end,
 	return result;
 }
 
-/* Goes on after a failure, and returns the last. */
+/* Goes on after a failure, and returns the last error. */
 int visit_remotes(int count, char **remotes, const struct visitor *visitor)
 {
 	char **end = remotes + count;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parses a command line against a program's tables, and runs the command. */
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -128,9 +129,10 @@ static const struct command *find_command(const struct program *program, const c
 }
 
 /*
- * A socket or file that took the number of a closed standard descriptor would be read as input,
- * or have messages written into it. The stand-in fails every read and write. Being a symbolic
- * link, it cannot be opened again as /dev/stdin either; without /proc, nothing can.
+ * Fills any closed standard descriptor with a stand-in. Otherwise a socket or file could get its
+ * number, and be read as input or have messages written into it. The stand-in fails every read and
+ * write. It is a symbolic link, so it cannot be reopened as /dev/stdin either. Without /proc,
+ * /dev/stdin does not work at all, and "/" serves.
  */
 static int reserve_standard_descriptors(void)
 {

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A command line of the form PROGRAM [OPTION...] COMMAND OPERAND... */
+/*
+ * A command line of the form PROGRAM [OPTION...] COMMAND OPERAND... A program describes its
+ * commands and options in tables. program_run() parses the arguments against them, answers --help
+ * and --version, refuses an option that the command does not take, and runs the command.
+ */
 #ifndef COMMON_COMMAND_H
 #define COMMON_COMMAND_H
 
@@ -20,13 +24,13 @@ struct command {
 	/* Returns a negative number for a failure that it has reported, or else the exit status. */
 	int (*run)(int count, char **operands);
 	int fewest, most;		/* operands */
-	const char *options;		/* the letters of those that it takes */
+	const char *options;		/* the letters of the options that it takes */
 	const char *usage;
 	const char *summary;
 };
 
 struct program {
-	const struct command *commands;	/* ends in an empty one, as @options does */
+	const struct command *commands;	/* ends in an empty entry, as @options does */
 	const struct option *options;	/* each has a letter; 'h' and 'V' are help and version */
 	const char *short_options;	/* for getopt(), starting with ':' */
 	const char *common_options;	/* that every command takes */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Shorthand for building json-c objects. */
 #include "json_build.h"
 
 struct json_object *new_object(void)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Keys travel by editor, clipboard and other operating systems. What those add is dropped: a
- * byte order mark, UTF-16, any line ending, blank lines, and spaces around the secret. Lines
- * that start with '#' are comments. All else is refused, because a secret that was misread
- * shows only as a failure to authenticate.
+ * Reads key files. Keys pass through editors, clipboards and other operating systems, so what those
+ * add is dropped: a byte order mark, UTF-16, any line ending, blank lines, and spaces around the
+ * secret. Lines that start with '#' are comments. All else is refused, because a misread secret
+ * would show only as a failure to authenticate.
  */
 #include <errno.h>
 #include <limits.h>

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A key file holds a shared secret as one line of text. */
+/*
+ * A key file holds a shared secret as one line of text. Users sometimes type the secret where a
+ * file's name or another argument belongs, so this also decides what a message may quote.
+ */
 #ifndef FLASHNET_KEY_FILE_H
 #define FLASHNET_KEY_FILE_H
 
@@ -21,7 +24,9 @@ int key_file_read(const char *path, struct key_file *key, char *why, size_t why_
 /* What a message may show of @path, which may be the secret itself. Returns @path or @buf. */
 const char *key_file_name(const char *path, char *buf, size_t size);
 
-/* For quoting input that made no sense. Returns @text, or a placeholder if a secret fits in it. */
+/*
+ * For quoting bad input. Returns @text, or a placeholder if @text is long enough to hold a secret.
+ */
 const char *unless_secret(const char *text);
 
 #endif /* FLASHNET_KEY_FILE_H */

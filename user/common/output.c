@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Messages, names and JSON. A name may hold any bytes, and may come from a stranger. */
+/* Prints messages, names and JSON, and formats sizes and times. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -71,7 +71,7 @@ static void hide_secret(char *text)
 	}
 }
 
-/* A message has no limit, because its cause comes after a path of any length. */
+/* A message is never cut short, because its cause comes after a path of any length. */
 void report(const char *format, ...)
 {
 	va_list arguments;

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the commands print. */
+/*
+ * What the commands print: messages, names, sizes and JSON. A name may hold any bytes, and may come
+ * from another user. So every name goes through print_name(), report() or json_name(), which make
+ * it safe for a terminal or a JSON parser.
+ */
 #ifndef COMMON_OUTPUT_H
 #define COMMON_OUTPUT_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parses the text of a remote. */
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>

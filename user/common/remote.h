@@ -25,7 +25,7 @@ struct remote {
  */
 int remote_parse(const char *text, struct remote *remote, char why[REMOTE_WHY_SIZE]);
 
-/* Goes by the names alone, and resolves none. */
+/* Compares the host names and ports as text, and resolves nothing. */
 bool remote_same_node(const struct remote *a, const struct remote *b);
 
 #endif /* COMMON_REMOTE_H */

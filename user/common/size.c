@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parses sizes such as 4k and 1.5GiB. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdbool.h>

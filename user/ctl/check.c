@@ -13,7 +13,7 @@ int check_config_file(const char *path, struct json_object *config)
 				      get_text(export, "name"));
 
 		result = reported(err) ?: result;
-		/* It may be mounted later, but a slip in the path looks just the same. */
+		/* The pool may be mounted later, but a typo in the path looks just the same. */
 		if (!err && !path_is_mounted(export))
 			report("%s: name '%s': restore would wait for a contigfs mount at %s", path,
 			       get_text(export, "name"), path_awaited(export));

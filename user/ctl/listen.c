@@ -14,7 +14,7 @@ int command_listen(int count, char **operands)
 	return result;
 }
 
-/* As the list of waiting listeners has it. */
+/* Returns the address @given, spelled as it is in the waiting list. */
 static const char *normal_form(char *text, const char *given)
 {
 	struct flashnet_address address;

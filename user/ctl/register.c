@@ -4,7 +4,7 @@
 
 #include "ctl.h"
 
-/* Links stay as they are, so that a saved configuration follows one that is changed later. */
+/* Symbolic links are not resolved, so a saved configuration follows a link that changes later. */
 static int make_key_file_absolute(struct json_object *export)
 {
 	const char *path = get_text(export, "key_file");
@@ -23,7 +23,10 @@ static int make_key_file_absolute(struct json_object *export)
 	return 0;
 }
 
-/* The last component as the user wrote it, or else, as for ".", the directory's own name. */
+/*
+ * Returns the last component as the user wrote it. For "." and the like, returns the directory's
+ * own name.
+ */
 static const char *default_name(const char *given, const char *resolved)
 {
 	const char *name = basename(given);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * flashnet-ctl restore. Each round adds what it can, exports before listeners, and leaves the rest
- * waiting. If the first round fails, it is undone. A change of key cannot be, so those come last.
+ * flashnet-ctl restore. It works in rounds. Each round adds what it can, exports before listeners,
+ * and leaves the rest waiting. If the first round fails, it is undone. A change of key cannot be
+ * undone, so keys are changed last.
  */
 #include <time.h>
 #include <unistd.h>
@@ -127,7 +128,7 @@ static void change_keys(struct restore *restore)
 	}
 }
 
-/* The first release saved them so, and served them as root. */
+/* The first release saved directory exports without a user or an owner, and served them as root. */
 static void report_new_default(struct restore *restore)
 {
 	if (restore->without_identity)
@@ -141,7 +142,10 @@ static size_t count_entries(struct json_object *config)
 	return length_of(get_value(config, "exports")) + length_of(get_value(config, "listeners"));
 }
 
-/* Takes over @config. Returns how many items wait. The list of those is locked. */
+/*
+ * Frees @config, and returns how many of its items still wait. The caller has locked the waiting
+ * list.
+ */
 static int run_round(struct restore *restore, struct json_object *config)
 {
 	struct json_object *waiting = config_new(), *exports = sample_exports();

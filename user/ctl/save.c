@@ -9,7 +9,10 @@ static bool is_foreign(struct json_object *listener)
 	return !strcmp(get_text(listener, "state"), "other-namespace");
 }
 
-/* A setting that the file leaves out may be a restriction. */
+/*
+ * Refuses an export with a setting that the file would leave out, because that may be a
+ * restriction.
+ */
 static int check_known(struct json_object *export)
 {
 	if (get_flag(export, "unknown_settings"))
@@ -60,7 +63,10 @@ static bool report_dropped(struct json_object *old, struct json_object *config, 
 	return dropped;
 }
 
-/* An entry that a restore skipped is in the old file and nowhere else. */
+/*
+ * Keeps the old file if it has entries that @config lacks. An entry that a restore has skipped
+ * exists nowhere else.
+ */
 static int back_up_if_needed(const char *path, struct json_object *config)
 {
 	char backup[PATH_MAX + sizeof(".bak")];
@@ -107,7 +113,7 @@ int command_save(int count, char **operands)
 	return reported(err);
 }
 
-/* What somebody else has just removed is gone all the same. */
+/* It is no error if somebody else has just removed the same thing. */
 static int unless_gone(int err)
 {
 	return err == -ENOENT ? 0 : reported(err);
@@ -122,7 +128,10 @@ int command_clear(int count, char **operands)
 	json_object_put(waiting_cancel("listeners", "address", NULL));
 	json_object_put(waiting_cancel("exports", "name", NULL));
 
-	/* Clients must find the node gone, and try again, before they can find their exports gone. */
+	/*
+	 * Listeners and connections go first. A client that finds the node gone tries again,
+	 * whereas one that finds its export gone gives up.
+	 */
 	listeners = sample_listeners();
 	for_each_item(item, listeners)
 		if (!is_foreign(item))

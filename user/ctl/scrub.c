@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* flashnet-ctl scrub. The kernel names damage by inode; paths take a walk of the mount. */
+/*
+ * flashnet-ctl scrub. The kernel reports damage by inode number, and a walk of the mount finds the
+ * paths.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -79,7 +82,7 @@ static int compare_numbers(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
-/* Spans of inodes, which never overlap, come after all damage to single ones. */
+/* Damage to single inodes sorts first. Damage to spans of inodes, which never overlap, follows. */
 static int compare_damage(const void *left, const void *right)
 {
 	const struct damage *a = left, *b = right;
@@ -90,7 +93,10 @@ static int compare_damage(const void *left, const void *right)
 	       compare_numbers(a->step.block, b->step.block);
 }
 
-/* The first damage in the sorted list that is of the given sort and does not end before @ino. */
+/*
+ * Returns the index of the first damage that does not end before @ino, among either the @spans of
+ * inodes or the single ones.
+ */
 static size_t search(const struct findings *findings, bool spans, uint64_t ino)
 {
 	size_t low = 0, high = findings->count;

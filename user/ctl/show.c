@@ -10,7 +10,7 @@ static int compare_exports(const void *a, const void *b)
 	       strcmp(get_text(left, "name"), get_text(right, "name"));
 }
 
-/* Sets the table's cells for whom clients act as, and for what they get. */
+/* Sets the table's USER and SERVES cells. */
 static void summarize_identity(struct json_object *export)
 {
 	const char *owner = get_text(export, "owner");

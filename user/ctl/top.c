@@ -36,7 +36,7 @@ static int busiest_first(const void *a, const void *b)
 	return (left->id > right->id) - (left->id < right->id);
 }
 
-/* Returns the traffic between two readings, which shares its names with @now. */
+/* Returns each export's traffic between two readings. The result borrows its names from @now. */
 static struct counters *traffic_between(struct counters_list earlier, struct counters_list now)
 {
 	struct counters *rows = must(calloc(now.count + 1, sizeof(*rows)));

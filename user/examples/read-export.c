@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Prints an exported file, by the short way in: the connection request names
- * the file, the reply carries its rkey, and all the rest is RDMA READ. It needs
- * the installed <flashnet_wire.h>, and no libflashnet.
+ * Prints an exported file, without the control channel: the connection request
+ * names the file, the reply carries its rkey, and all the rest is RDMA READ. It
+ * needs the installed <flashnet_wire.h>, and no libflashnet.
  *
  *	cc -o read-export read-export.c -lrdmacm -libverbs
  *	./read-export 10.0.0.1 20050 model.bin > model.bin

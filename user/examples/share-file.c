@@ -44,7 +44,7 @@ static void register_file(struct ibv_pd *pd, const char *path)
 	offer[1] = htobe64(st.st_size);
 	offer[2] = htobe64(mr->rkey);
 
-	/* The region outlives both. */
+	/* The region stays valid without the mapping and the descriptor. */
 	munmap(bytes, st.st_size);
 	close(fd);
 }

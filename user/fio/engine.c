@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The engine's queue. The node spends less on requests that arrive together. So while fio is
- * being handed completions that are already here, its new requests wait for those that the
- * rest will bring, though never for the network, and never more than half the queue of them.
+ * The engine's queue. Requests cost the node less when they arrive together. So while fio is taking
+ * completions that have already arrived, the new requests that it makes are held back. They are
+ * sent when the engine would have to wait for the network, or when they fill half the queue.
  */
 #include "engine.h"
 
@@ -54,7 +54,9 @@ static int engine_post_init(struct thread_data *td)
 	return 0;
 }
 
-/* A hole is made by a blocking call, which must not overtake the requests before it. */
+/*
+ * A trim is a blocking call. It must not overtake earlier requests, so it waits for an empty queue.
+ */
 static enum fio_q_status trim(struct thread_data *td, struct io_u *io_u)
 {
 	if (td->cur_depth > 1)

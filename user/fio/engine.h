@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* An external fio engine on libflashnet. Its functions return what fio expects of each. */
+/*
+ * An external fio engine on libflashnet. Each job has a session of its own, and each of fio's
+ * requests becomes one of the library's (engine.c). fio assumes local files in many places, so the
+ * rest of the engine does that work on the node instead: job.c checks and lists directories,
+ * layout.c creates and fills files, and files.c opens and removes them.
+ *
+ * Functions return what fio expects of each, which is mostly 0, or 1 for a failure.
+ */
 #ifndef FIO_FLASHNET_ENGINE_H
 #define FIO_FLASHNET_ENGINE_H
 
@@ -11,7 +18,7 @@
 
 struct engine_options {
 	struct thread_data *parsed_job;	/* fio sets this while it parses */
-	struct thread_data *started_job; /* which its offload threads find in their copies */
+	struct thread_data *started_job; /* offload threads find their job here */
 	char *host;
 	char *transport;
 	char *key_file;

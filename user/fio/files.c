@@ -6,13 +6,13 @@
 #include "engine.h"
 #include "filehash.h"
 
-/* Of a file that the job makes as it opens it. */
+/* The mode of a file that the job creates when it opens it. */
 #define LATE_FILE_MODE	0600
 /* A quarter of what a connection may have open. */
 #define MAX_KEPT_OPEN	1024
 
 #define PRE_READ_CHUNK	(1U << 20)
-/* A node caches what it has had to fetch this often. */
+/* The node caches a block once it has read it from flash this many times. */
 #define PRE_READ_PASSES	3
 
 static mode_t creation_mask;
@@ -76,7 +76,10 @@ static void close_remote(struct fio_file *f)
 		FILE_SET_ENG_DATA(f, NULL);
 }
 
-/* For some options fio makes system calls of its own. They go to a file of @size zeros. */
+/*
+ * For some options, fio makes system calls of its own on @f->fd. This gives it a local file of
+ * @size zeros for those.
+ */
 static int open_stand_in(struct thread_data *td, struct fio_file *f, uint64_t size)
 {
 	int fd = memfd_create("flashnet", MFD_CLOEXEC), error;
@@ -124,10 +127,10 @@ int engine_open_file(struct thread_data *td, struct fio_file *f)
 {
 	struct engine *engine = td->io_ops_data;
 
-	/* With this flag, which was for the setup alone, fio would verify nothing. */
+	/* engine_setup() set this flag. If it stayed set, fio would verify nothing. */
 	if (td_ioengine_flagged(td, FIO_FAKEIO)) {
 		td_set_ioengine_flags(td);
-		/* This is the free space of some local file system. */
+		/* fio took this from the free space of a local file system. */
 		td->fill_device_size = 0;
 	}
 	if (!FILE_ENG_DATA(f) && open_remote(td, f))
@@ -157,7 +160,10 @@ int engine_close_file(struct thread_data *td, struct fio_file *f)
 		close(f->fd);
 	f->fd = -1;
 
-	/* Only a file that stays open can tell the final sync of writes lost before it. */
+	/*
+	 * The final sync reports lost writes only if the file has stayed open, so end_fsync keeps
+	 * it open where it can.
+	 */
 	if (!td->o.end_fsync || td->o.open_files < td->o.nr_files || f->fileno >= MAX_KEPT_OPEN)
 		close_remote(f);
 	return -err;
@@ -177,7 +183,7 @@ int engine_unlink_file(struct thread_data *td, struct fio_file *f)
 	if (remote_path(td, f->file_name, &path))
 		return ENAMETOOLONG;
 	err = flashnet_unlink(engine->session, path.text);
-	/* fio removes each file twice at the end, and heeds no failure there. */
+	/* At the end, fio removes each file twice and ignores any failure. */
 	if (err && err != -ENOENT)
 		log_err("flashnet: %s\n", flashnet_last_error());
 	return -err;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Options that name directories. fio looks for those on this machine while it parses, and has no
- * hook by which an engine could look instead. So loading the engine replaces the callbacks of the
- * two options, and puts the search off until a job's engine and host are known.
+ * The options "directory" and "opendir". fio looks for those directories on this machine while it
+ * parses, and has no hook by which an engine could look instead. So loading the engine replaces the
+ * callbacks of the two options. The search then happens in a review of each job, once its engine
+ * and host are known.
  */
 #include "engine.h"
 
@@ -76,9 +77,12 @@ static int list_directory(struct thread_data *td, struct flashnet_session *sessi
 		return engine_refuse(td, ENAMETOOLONG, "opendir: the path is too long");
 	if (!td->files_index)
 		td->o.nr_files = 0;
-	/* A job that inherits files has room for those alone, whatever it says. */
+	/*
+	 * A job that inherits files has an array just large enough for them, whatever files_size
+	 * says.
+	 */
 	td->files_size = td->files_index;
-	/* add_file() would put it before names that are whole already. */
+	/* add_file() would put the directory in front of names that are complete already. */
 	td->o.directory = NULL;
 	failed = add_tree(td, session, name);
 	td->o.directory = directory;
@@ -94,7 +98,10 @@ static int review_remote_job(struct thread_data *td, bool must_list)
 
 	if (td->o.opendir && !must_list)
 		return engine_refuse(td, EINVAL, "opendir was read on this machine; " OPTION_ORDER);
-	/* fio's report would repeat the options, so one that may hold a secret must fail before. */
+	/*
+	 * fio's report repeats the options, so one that may hold a secret must be refused before
+	 * it.
+	 */
 	if (engine_check_options(td))
 		return 1;
 	if (!td->o.directory && !must_list)
@@ -116,11 +123,14 @@ static int review_local_job(struct thread_data *td, bool must_list)
 
 static int review(struct thread_data *td, bool must_list)
 {
-	/* The job's clones get its files. */
+	/* The job's clones inherit its files, and need no review. */
 	td->prof_io_ops.td_init = NULL;
 	if (ioengine_load(td))
 		return 1;
-	/* As after any bad option, no job runs. Were this to return, the earlier ones could. */
+	/*
+	 * Exit, so that no job runs, as after any bad option. After an error return, fio could
+	 * still run the earlier jobs.
+	 */
 	if ((td->io_ops == &ioengine ? review_remote_job : review_local_job)(td, must_list))
 		exit(EXIT_FAILURE);
 	return 0;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Before a job starts: making its directories and files as fio would local ones. */
+/*
+ * Makes a job's directories and files on the node before it starts, as fio would make local ones.
+ */
 #include "engine.h"
 
 #define LAYOUT_CHUNK	(4ULL << 20)
@@ -45,7 +47,7 @@ static int make_parent(struct layout *layout, struct remote_path *path)
 	return err;
 }
 
-/* A file that is missing has the size 0, and gets its directory. */
+/* Sets the size of @f. A missing file has size 0, and its directory is made here. */
 static int measure(struct layout *layout, struct fio_file *f)
 {
 	struct flashnet_stat stat;
@@ -58,7 +60,7 @@ static int measure(struct layout *layout, struct fio_file *f)
 	if (!err && stat.kind != FLASHNET_FILE)
 		return engine_refuse(layout->td, stat.kind == FLASHNET_DIRECTORY ? EISDIR : EINVAL,
 				     "%s: not a regular file on the node", f->file_name);
-	/* fio has looked at a local file of this name, if there is one. */
+	/* fio may have taken the type from a local file of the same name. */
 	f->filetype = FIO_TYPE_FILE;
 	f->real_file_size = err ? 0 : stat.size;
 	if (err == -ENOENT)
@@ -208,7 +210,10 @@ static int extend(struct layout *layout, struct fio_file *f, uint64_t size)
 
 	failed = fill_file(layout, file, replace ? 0 : f->real_file_size, size);
 	flashnet_close(file);
-	/* The next run would take a file of the full size for one with all its data. */
+	/*
+	 * Remove an unfinished file. It has its full size, so the next run would take it for
+	 * complete.
+	 */
 	if (td->terminate && replace)
 		flashnet_unlink(layout->session, path.text);
 	return failed;
@@ -275,7 +280,10 @@ static int lay_out(struct layout *layout)
 	return measure_files(layout);
 }
 
-/* This mostly runs before fio forks, which RDMA devices do not survive. So it always uses tcp. */
+/*
+ * This usually runs before fio forks, and RDMA resources do not survive a fork. So it always uses
+ * tcp.
+ */
 int engine_setup(struct thread_data *td)
 {
 	struct layout layout = { .td = td };
@@ -283,7 +291,10 @@ int engine_setup(struct thread_data *td)
 
 	if (engine_refuse_unsupported(td) || engine_connect(td, "tcp", &layout.session))
 		return 1;
-	/* fio then takes the files to be as large as it plans them. Opening one clears the flag. */
+	/*
+	 * With this flag, fio assumes that the files have their planned sizes. Opening a file
+	 * clears it.
+	 */
 	td->flags |= (unsigned long long)FIO_FAKEIO << TD_ENG_FLAG_SHIFT;
 	failed = lay_out(&layout);
 	flashnet_disconnect(layout.session);

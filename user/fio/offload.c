@@ -30,7 +30,9 @@ static enum fio_q_status offload_queue(struct thread_data *td, struct io_u *io_u
 	fio_ro_check(td, io_u);
 	result = perform(td, io_u);
 	if (td->o.fill_device && (result == -ENOSPC || result == -EDQUOT)) {
-		/* fio would forgive only the first thread that says so. */
+		/*
+		 * fio accepts a full device from only one thread, so end the job without an error.
+		 */
 		fio_mark_td_terminate(td->parent);
 		io_u->xfer_buflen = 0;
 	} else if (result < 0) {
@@ -42,7 +44,10 @@ static enum fio_q_status offload_queue(struct thread_data *td, struct io_u *io_u
 	return FIO_Q_COMPLETED;
 }
 
-/* The job removes its files. Without this, fio would remove local ones of their names. */
+/*
+ * The job removes its files itself. Without this hook, fio would remove local files of the same
+ * names.
+ */
 static int offload_unlink_file(struct thread_data *td, struct fio_file *f)
 {
 	return 0;

@@ -8,7 +8,7 @@
 	.off1 = offsetof(struct engine_options, field), .help = text,			\
 	.category = FIO_OPT_C_ENGINE, .group = FIO_OPT_G_INVALID
 
-/* This never fails, as fio would print the value. */
+/* This never fails, because fio would then print the value, which may be a secret. */
 static int note_remote(void *data, const char *value)
 {
 	struct thread_data *td = ((struct engine_options *)data)->parsed_job;

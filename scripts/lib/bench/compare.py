@@ -14,12 +14,12 @@ PEERS = ["flashnet", "nvmet-tcp", "nvmet-siw", "nfs", "sendfile"]
 
 
 def disks_for(size: int) -> list[str]:
-    """For contigfs, nvmet and ext4."""
+    """Returns the sizes of three disks: for contigfs, nvmet and ext4."""
     return [f"{max(4, 2 * size // GIB)}G"] * 3
 
 
 def start_peers(rig: Rig, names: list[str], size: int) -> Iterator[tuple[str, peers.Peer]]:
-    """One after the other, so that none is at work before its turn."""
+    """Starts each service only when its turn comes, so that it cannot disturb earlier ones."""
     node, client = rig.node, rig.client
     if "flashnet" in names:
         peers.make_pool(node, NODE, "/dev/nvme0n1")

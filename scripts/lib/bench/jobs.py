@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The jobs, and how one is run cold."""
+"""The jobs, and how to run one with empty caches."""
 import itertools
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from .rig import KIB, MIB, Cost, Rig
 
 BATCH = ("--iodepth_batch_submit=16", "--iodepth_batch_complete_min=16")
 
-# Every run draws other blocks, so that none looks hot.
+# Each run has its own seed, so that no block is read often enough to be cached.
 _seeds = itertools.count(1)
 
 
@@ -62,7 +62,7 @@ def run_fio(rig: Rig, peer: Peer, job: Job, size: int) -> Cost:
 
 
 def run_load(rig: Rig, peer: Peer, job: Job, size: int) -> Cost:
-    """The job's depth becomes as many connections."""
+    """Runs the job with bench-load, which opens one connection for each unit of its depth."""
     rig.drop_caches()
     peer.warm()
     return check_cold(job, rig.measure_window(job.requests, *job.load(peer.load, size)))

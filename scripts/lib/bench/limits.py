@@ -17,7 +17,7 @@ DURABLE = Job("durable 4 KiB writes, 32 connections", "randsync", 4 * KIB, 32, 2
 
 
 def flushes(rig: Rig) -> int:
-    """From the guest, since QEMU's NVMe device does not count them."""
+    """Reads the count of flushes in the guest, since QEMU's NVMe device keeps none."""
     stats = rig.node.shell("cat /sys/block/nvme*/stat")
     return sum(int(line.split()[15]) for line in stats.splitlines())
 
@@ -64,7 +64,7 @@ def verbs_region(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> N
 
 
 def kernel_memory(rig: Rig) -> int:
-    """In use, and not cache."""
+    """Returns the bytes that the node's kernel uses and cannot reclaim."""
     info = dict(re.findall(r"(\w+): +(\d+)", rig.node.run("busybox", "cat", "/proc/meminfo")))
     return KIB * (int(info["MemTotal"]) - sum(int(info[name]) for name in (
         "MemFree", "Cached", "Buffers", "AnonPages", "SReclaimable")))
@@ -72,7 +72,7 @@ def kernel_memory(rig: Rig) -> int:
 
 def many_connections(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
     for count in (16, 1024):
-        # Enough requests for each connection to get past TCP's start.
+        # Enough requests for each connection to get past TCP's slow start.
         job = Job(f"4 KiB read, {count:,} connections at depth 1", "randread", 4 * KIB, count, 32768)
         rig.drop_caches()
         ours.warm()

@@ -28,7 +28,7 @@ def local(options: Namespace, report: Report) -> None:
             if not report.wants(job.title):
                 continue
             for name, mount in (("contigfs", peers.POOL), ("ext4", peers.EXT4)):
-                # Only the page cache: the map stays, and so do ext4's extents.
+                # Drop only the page cache. contigfs's map and ext4's extents stay loaded.
                 rig.node.run("busybox", "sh", "-c", "sync; echo 1 >/proc/sys/vm/drop_caches")
                 load = job.load(f"{mode}:{mount}/{file}", options.size)
                 cost = rig.measure_window(job.requests, *load, local=True)

@@ -16,12 +16,12 @@ class Machine(Protocol):
 
 
 class Peer:
-    """@fio aims a fio job at the service, and @load bench-load; either may be empty."""
+    """A service. @fio has fio's options for it, and @load is bench-load's target, if any."""
     fio: list[str] = []
     load = ""
 
     def warm(self) -> None:
-        """After the node's caches were dropped: brings back what a running node would have."""
+        """Reloads the metadata that a running node would have cached, after caches are dropped."""
 
 
 def fill(path: str, size: int) -> str:
@@ -114,7 +114,7 @@ class Nfs(Peer):
 
 
 class SocketServer(Peer):
-    """tests/bench/server.c, on that ext4 too."""
+    """tests/bench/server.c, serving the ext4 that make_ext4() made."""
 
     def __init__(self, node: Machine, address: str, mode: str) -> None:
         port = {"direct": 7001, "sendfile": 7002}[mode]

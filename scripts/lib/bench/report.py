@@ -39,7 +39,7 @@ class Report:
             cells[f"{ours} / {theirs}"] = cells[ours] / cells[theirs]
 
     def table(self) -> str:
-        """In Markdown."""
+        """Formats the figures as a Markdown table."""
         columns = list(dict.fromkeys(name for cells in self.rows.values() for name in cells))
         columns.sort(key=lambda name: " / " in name)
         lines = [["", *columns]]

@@ -17,7 +17,7 @@ PROFILE_ROWS = 800
 
 @dataclass
 class Cost:
-    """Per request."""
+    """What a job has cost, per request."""
     instructions: float
     bytes_read: float
     reads: float
@@ -92,7 +92,7 @@ class Rig:
 
     def measure_window(self, requests: int, *argv: str, local: bool = False,
                        at_start: Callable[[], object] = lambda: None) -> Cost:
-        """Counts between the two edges that tests/bench/window.c marks."""
+        """Counts between the start and the end that tests/bench/window.c marks."""
         command = (self.node if local else self.client).spawn(*argv)
         output = bytearray()
         windows: list[Callable[[int], Cost]] = []

@@ -20,7 +20,7 @@ JOBS = [
 
 
 def registration(rig: Rig, report: Report) -> None:
-    """The guest's clock counts instructions, so verbs-register's nanoseconds are those."""
+    """The guest's clock counts instructions, so verbs-register's nanoseconds are instructions."""
     rig.node.shell("rdma link add fn0 type flashnet netdev eth0")
     for size in (MIB, 16 * MIB, 256 * MIB, 1024 * GIB):
         places = {"flashnet": peers.POOL} | ({"DRAM": "/dev/shm"} if size < GIB else {})

@@ -73,7 +73,7 @@ def main(guest_dir: str, seconds: str, *argv: str) -> int:
         return 128 + signal.SIGPIPE
     except TimeoutError:
         complaint = f"guest: no end after {seconds} s: {' '.join(argv)}\n"
-        # Before the command is killed, so that the dump shows it.
+        # Dump the stacks before the command is killed, so that they include it.
         os.spawnlp(os.P_WAIT, sys.executable, sys.executable, "-m", "vm", guest_dir, "dump")
         with open(f"{guest_dir}/hung", "a") as record:
             record.write(complaint)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The order of a copy. cp takes its operands one by one. Here they are gathered into a batch,
- * whose files are copied side by side, until one comes that could meet an earlier one in the
- * destination. So the result is the same.
+ * The order of a copy. cp copies its operands one by one. Here they are gathered into a batch,
+ * whose files are copied in parallel. The batch ends before an operand that could collide with an
+ * earlier one in the destination, so the result is the same as cp's.
  */
 #include <search.h>
 
@@ -14,8 +14,8 @@ struct claim {
 	char *address;
 	struct flashnet_stat source;
 	const struct item *item;	/* while it is in the batch */
-	struct claim *next;		/* in the batch too */
-	bool filled;			/* with a file that this command has copied */
+	struct claim *next;		/* in the list of pending claims */
+	bool filled;			/* this command has copied a file to the name */
 };
 
 static int compare_claims(const void *a, const void *b)
@@ -36,7 +36,7 @@ static struct claim *find_claim(struct copy *copy, const char *name)
 	return claim;
 }
 
-/* What is in a directory that could not be made is passed over in silence. */
+/* If a directory cannot be made, its contents are skipped without further messages. */
 static int make_directories(struct worker *worker, struct copy *copy)
 {
 	int result = 0;
@@ -57,7 +57,7 @@ static int make_directories(struct worker *worker, struct copy *copy)
 	return result;
 }
 
-/* From the bottom up, since a directory's mode may shut its owner out. */
+/* Works from the bottom up, because a directory's final mode may shut its owner out. */
 static int finish_directories(struct worker *worker, struct copy *copy)
 {
 	item_action *finish = copy->direction->finish_directory;
@@ -69,7 +69,10 @@ static int finish_directories(struct worker *worker, struct copy *copy)
 	return result;
 }
 
-/* Lists all before it makes anything, so a copy into its own source comes to an end. */
+/*
+ * Copies the batch. All sources are listed before anything is made, so copying a directory into
+ * itself ends.
+ */
 int copy_flush(struct worker *worker, struct copy *copy)
 {
 	int result = tree_expand(worker, &copy->batch, copy->direction->list);

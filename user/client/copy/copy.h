@@ -14,10 +14,13 @@
 #include "../local/local.h"
 #include "../tree/tree.h"
 
-/* Where the two differ. */
+/* The steps in which get and put differ. */
 struct direction {
 	tree_lister *list;
-	/* Sets @created, unless it was there. Its owner can fill it, whatever its mode will be. */
+	/*
+	 * Makes the directory and sets @created, unless it exists. Whatever its final mode, its
+	 * owner may write to it for now.
+	 */
 	item_action *make_directory;
 	item_action *copy_file;
 	/* Gives a directory that was created its mode and time, once it is full. */
@@ -28,7 +31,7 @@ struct copy {
 	const struct direction *direction;
 	struct tree batch;	/* operands that have yet to be copied, and whose names differ */
 	void *claims;		/* a tsearch() tree of the names taken in the destination */
-	struct claim *pending;	/* those of the batch */
+	struct claim *pending;	/* the claims of the batch's operands */
 };
 
 struct operand {

@@ -15,7 +15,7 @@ struct download {
 	struct destination *destination;	/* NULL if the caller has opened @fd */
 	int fd;
 	const char *local_name;
-	bool append_only;			/* what was written cannot be taken back */
+	bool append_only;			/* as to a pipe: output cannot be taken back */
 	bool emitted;
 	uint64_t start;
 	uint64_t position;		/* up to which the progress bar has counted */
@@ -27,7 +27,7 @@ static int fail_stale(struct download *download)
 				  "the file changed while it was read");
 }
 
-/* Vouches for all the chunks that had arrived before the call. */
+/* If this succeeds, all chunks that arrived before the call belong to the version being read. */
 static int check_version(struct download *download)
 {
 	struct flashnet_stat now;
@@ -48,7 +48,7 @@ static int fail_write(struct download *download)
 {
 	int err = worker_fail_local(download->worker, download->local_name);
 
-	/* The kernel has sent this to one thread, but it must end them all. */
+	/* The kernel has sent SIGPIPE to this thread only, but it must end the process. */
 	if (err == -EPIPE)
 		kill(getpid(), SIGPIPE);
 	return err;
@@ -161,7 +161,10 @@ static int fetch_into_destination(struct download *download)
 	download->fd = destination->fd;
 	download->append_only = !err && !destination->regular;
 	err = err ?: fetch(download) ?: destination_commit(worker, destination, &download->stat);
-	/* The reader of a pipe would take its closing for the end, so it stays open for a retry. */
+	/*
+	 * A pipe stays open for another attempt, because its reader would take a close for the end
+	 * of the file.
+	 */
 	return download->append_only ? err : destination_close(worker, destination, err);
 }
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The library notices a lost connection only while it is called, and the node keeps a file that
- * has no name only for a while after that loss. A pipe can block a worker for any time, so
- * meanwhile a second thread asks after the file.
+ * Keeps a remote file open while its worker is blocked. The library notices a lost connection only
+ * during a call, and the node keeps a file that has no name only for a while after that loss. A
+ * pipe can block a worker for any length of time, so meanwhile a second thread calls
+ * flashnet_fstat() on the file at intervals.
  */
 #include <time.h>
 

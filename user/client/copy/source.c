@@ -5,7 +5,9 @@
 
 #include "copy.h"
 
-/* Standard input may have been read in part. */
+/*
+ * Reading starts at the current offset of @fd, because standard input may have been read in part.
+ */
 void source_init(struct source *source, int fd, const char *name)
 {
 	struct stat status;
@@ -23,7 +25,10 @@ static bool same_time(struct timespec a, struct timespec b)
 	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-/* A write within the same tick of the clock as the last one may leave the file's times alone. */
+/*
+ * A write in the same clock tick as the previous one may leave the file's times unchanged. Waiting
+ * for the next tick makes every later write visible.
+ */
 static void await_next_tick(const struct stat *stat)
 {
 	struct timespec now, tick;
@@ -54,7 +59,7 @@ static int fail_changed(struct worker *worker, struct source *source)
 	return worker_fail(worker, -ESTALE, "%s: the file changed while it was read", source->name);
 }
 
-/* The change time also tells of a writer that has put the modification time back. */
+/* Compares the change time too, which catches a writer that has set the modification time back. */
 static int check_unchanged(struct worker *worker, struct source *source)
 {
 	const struct stat *before = &source->stat;
@@ -68,7 +73,10 @@ static int check_unchanged(struct worker *worker, struct source *source)
 	return 0;
 }
 
-/* A slow producer must not hold up the writes that are under way. */
+/*
+ * Waits for input, and meanwhile keeps the writes in flight going, so that a slow producer does not
+ * stall them.
+ */
 static int await_input(struct worker *worker, struct source *source)
 {
 	struct pollfd fds[] = {
@@ -79,7 +87,7 @@ static int await_input(struct worker *worker, struct source *source)
 	int err = 0;
 
 	while (!err && !fds[0].revents) {
-		/* If no descriptor is left for this, the writes only wait. */
+		/* If the library cannot get a descriptor, the writes wait until there is input. */
 		fds[1].fd = worker->in_flight ? flashnet_poll_fd(worker->session) : -1;
 		if (poll(fds, 3, -1) < 0 && errno != EINTR)
 			return worker_fail_local(worker, source->name);
@@ -211,12 +219,15 @@ int source_send(struct worker *worker, struct source *source, struct flashnet_fi
 	keeper_stop(&keeper);
 	if (err || source->start < 0)
 		return err;
-	/* Whoever shares standard input finds it read. */
+	/* Moves the offset past the data, for other processes that share standard input. */
 	lseek(source->fd, source->start + (off_t)source->position, SEEK_SET);
 	return check_unchanged(worker, source);
 }
 
-/* Returns whether it can be sent again. A pipe can, until the worker has reused a chunk. */
+/*
+ * Returns whether the source can be sent again. A pipe can, as long as all that was read from it is
+ * still in the worker's chunks.
+ */
 bool source_rewind(struct source *source)
 {
 	advance(source, 0);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Writes a file that has no name on the node, and publishes it once it is whole. A file whose
- * directory forbids that is written in place, as cp would.
+ * Uploads one file. It is written without a name on the node, and published once it is whole. If
+ * its directory forbids that, it is overwritten in place, as cp would do.
  */
 #include "copy.h"
 
@@ -10,7 +10,7 @@ struct upload {
 	const char *path;
 	struct source source;
 	bool named;			/* the source is not standard input */
-	bool in_new_directory;		/* so there is no need to look what is in the way */
+	bool in_new_directory;		/* so nothing can be at @path yet */
 	struct flashnet_stat old;	/* what is at @path; its kind is 0 if nothing is */
 	bool in_place;
 };
@@ -34,7 +34,10 @@ static int examine_old(struct upload *upload)
 	return 0;
 }
 
-/* The node narrows this to what the old file allows. A pipe's data keeps that file's mode. */
+/*
+ * The node narrows this mode to what the old file allows. Data from a pipe keeps the old file's
+ * mode.
+ */
 static mode_t choose_mode(const struct upload *upload)
 {
 	if (S_ISREG(upload->source.stat.st_mode))
@@ -49,7 +52,10 @@ static struct flashnet_time mtime_of(const struct source *source)
 	return (struct flashnet_time){ source->stat.st_mtim.tv_sec, source->stat.st_mtim.tv_nsec };
 }
 
-/* Passes on the @result of a call that needs the right to change the directory. */
+/*
+ * Returns the @result of a call that needs the right to change the directory. If that right is
+ * lacking, the next attempt writes in place.
+ */
 static int check_replacing(struct upload *upload, int result)
 {
 	upload->in_place = (result == -EACCES || result == -EPERM) &&
@@ -58,8 +64,10 @@ static int check_replacing(struct upload *upload, int result)
 }
 
 /*
- * After a reboot the node cannot say whether it had published the file. Mostly it is just sent
- * again. A pipe may be too long for that, and -n would take the file for another's.
+ * If the node reboots during this request, it cannot tell afterwards whether it had published the
+ * file. Usually the file is then just sent again. But a pipe's data may be gone by then, and with
+ * -n the file would count as somebody else's. In those cases this looks whether the name leads to
+ * the file.
  */
 static int publish(struct upload *upload, struct flashnet_file *file)
 {
@@ -125,7 +133,10 @@ static int overwrite(struct upload *upload)
 	err = source_send(worker, source, file) ?:
 	      worker_check(worker, flashnet_truncate(file, source->position)) ?:
 	      worker_check(worker, flashnet_sync(file));
-	/* Only the file's owner may set its time. What a failure leaves may be of two versions. */
+	/*
+	 * Setting the time fails unless the client owns the file, which is no error. After a
+	 * failure the file may mix two versions, so it is emptied.
+	 */
 	if (!err && S_ISREG(source->stat.st_mode))
 		flashnet_fsetattr(file, &time);
 	else if (err && !worker->lost)
@@ -158,7 +169,10 @@ static int run(struct upload *upload)
 			progress_count_file(source->position);
 			return 0;
 		}
-		/* A file with a name outlives a reboot, but its sync then admits to lost writes. */
+		/*
+		 * A file that is written in place survives the node's reboot, but its sync then
+		 * fails with -EIO for the lost writes.
+		 */
 		again = worth_repeating(err) || (in_place ? err == -EIO : upload->in_place);
 		if (!source_rewind(source) || !again || attempts == MAX_ATTEMPTS)
 			return err;

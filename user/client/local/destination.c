@@ -5,7 +5,9 @@
  */
 #include "local.h"
 
-/* These come from the directory or the mount, and leave the file itself writable. */
+/*
+ * Whether the directory or the mount has refused a new name. The file itself may still be writable.
+ */
 static bool forbids_replacing(int number)
 {
 	return number == EACCES || number == EPERM || number == EROFS || number == EBUSY ||
@@ -37,7 +39,10 @@ static int follow(struct worker *worker, struct destination *destination, struct
 	bool descriptor = false;
 	struct stat reached;
 
-	/* The kernel goes first, because it refuses links that a stranger has left in /tmp. */
+	/*
+	 * The kernel follows the link first, so that its rules against other users' links in /tmp
+	 * apply.
+	 */
 	if (fstatat(place->dir, place->name, old, 0))
 		return refuse(worker, destination, -errno,
 			      errno == ENOENT ? "is a symbolic link that leads nowhere" : NULL);
@@ -80,7 +85,10 @@ static int open_staged(struct worker *worker, struct destination *destination,
 	return old && forbids_replacing(-err) ? open_in_place(worker, destination, old, source) : err;
 }
 
-/* As with cp -f, a symbolic link gives way, and the file that it leads to stays as it is. */
+/*
+ * Handles a write-protected file. As with cp -f, a symbolic link to one is itself replaced, and the
+ * file stays as it is.
+ */
 static int open_protected(struct worker *worker, struct destination *destination,
 			  const struct stat *old, const struct flashnet_stat *source)
 {
@@ -92,7 +100,10 @@ static int open_protected(struct worker *worker, struct destination *destination
 	return open_staged(worker, destination, old, source);
 }
 
-/* Takes one that has its @path and is otherwise zeroed, or closed. Close it even if this fails. */
+/*
+ * @destination has its @path set, and is otherwise zeroed or has been closed. Close it even if this
+ * fails.
+ */
 int destination_open(struct worker *worker, struct destination *destination,
 		     const struct flashnet_stat *source)
 {
@@ -125,7 +136,10 @@ int destination_open(struct worker *worker, struct destination *destination,
 	return open_staged(worker, destination, &old, source);
 }
 
-/* Returns -ESTALE, to ask for another attempt, if it learns only now that no rename will do. */
+/*
+ * If the rename is refused, this returns -ESTALE to ask for another attempt, which will write in
+ * place.
+ */
 int destination_commit(struct worker *worker, struct destination *destination,
 		       const struct flashnet_stat *source)
 {
@@ -155,7 +169,7 @@ int destination_close(struct worker *worker, struct destination *destination, in
 	if (destination->fd >= 0 && !destination->in_place) {
 		staging_close(&destination->staged);
 	} else if (destination->fd >= 0) {
-		/* What a failed copy has written may be of two versions. */
+		/* A failed copy may have mixed two versions, so the file is emptied. */
 		if (err && destination->regular && ftruncate(destination->fd, 0))
 			report("%s: left incomplete: %s", destination->path, strerror(errno));
 		if (close(destination->fd) && !err)

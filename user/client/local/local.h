@@ -54,7 +54,7 @@ void staging_close(struct staged_file *file);
 struct destination {
 	const char *path;
 	bool in_place;			/* a rename cannot replace it */
-	bool retry_in_place;		/* an earlier attempt has shown that */
+	bool retry_in_place;		/* an earlier attempt's rename was refused */
 	bool replaces;
 	bool regular;
 	int fd;

@@ -8,7 +8,7 @@
 #define ACCESS_ACL	"system.posix_acl_access"
 #define READ_BITS	0444
 
-/* Of owner, group and others, one that could not read before gains nothing. */
+/* A class (owner, group or others) that could not read the @old file gains no permission. */
 static mode_t narrow(mode_t mode, mode_t old)
 {
 	for (mode_t class = S_IRWXU; class; class >>= 3)
@@ -22,7 +22,10 @@ static bool means_no_acl(int number)
 	return number == ENODATA || number == EOPNOTSUPP;
 }
 
-/* Returns 1 if the file at @place has an ACL, which @fd now has too; 0 if it has none. */
+/*
+ * Copies the ACL of the file at @place to @fd. Returns 1 if it has, 0 if there is none, or -1 on
+ * failure.
+ */
 static int copy_acl(int fd, const struct place *place, bool same_group)
 {
 	char path[PATH_MAX], *acl = must(malloc(XATTR_SIZE_MAX));
@@ -51,10 +54,13 @@ static mode_t safe_mode(mode_t mode, mode_t old, int acl, bool same_group)
 
 	if (acl < 0)
 		return narrow(mode, old) & S_IRWXU;
-	/* Without group bits Linux skips an ACL, and so its entries that shut users out. */
+	/*
+	 * Linux ignores the ACL of a file without group bits, including the entries that deny
+	 * access.
+	 */
 	if (acl)
 		return mode & old & ((old & S_IRWXG) && !(mode & old & S_IRWXG) ? S_IRWXU : 0777);
-	/* With another group, anyone may have moved between the group and the others. */
+	/* If the group differs, any user may have moved between "group" and "others". */
 	if (!same_group)
 		old = (old & S_IRWXU) | common << 3 | common;
 	return narrow(mode, old);

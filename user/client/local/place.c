@@ -56,8 +56,9 @@ int place_open_parent(const struct place *place, int flags, mode_t mode)
 }
 
 /*
- * Goes to where the symbolic links at the place lead. A link in /proc, as /dev/stdout leads to,
- * stands for an open @descriptor and not for a name, so it stays there.
+ * Moves @place to where its symbolic links lead. A link in /proc, such as the one behind
+ * /dev/stdout, stands for an open file and not for a name. At such a link, this stops and sets
+ * *@descriptor.
  */
 int place_follow(struct place *place, bool *descriptor)
 {
@@ -117,7 +118,10 @@ int stat_path(const char *path, struct stat *status)
 	return result;
 }
 
-/* On the node itself, a local and a remote path may lead to one file. */
+/*
+ * Whether a local and a remote file seem to be the same one, as they can be when the command runs
+ * on the node.
+ */
 bool is_local_twin(const struct stat *local, const struct flashnet_stat *remote)
 {
 	return local->st_ino == remote->inode && local->st_size == remote->size &&

@@ -5,7 +5,7 @@
 
 #include "local.h"
 
-/* A file has no name at all meanwhile, if its file system allows that. */
+/* The name of a file that is being written. It has none if its file system supports O_TMPFILE. */
 struct temporary_name {
 	int dir;
 	char path[PATH_MAX];	/* or empty */
@@ -71,7 +71,10 @@ int staging_create(struct staged_file *file, const struct place *place, unsigned
 	return file->fd < 0 ? -1 : 0;
 }
 
-/* Goes by the file that the place leads to now, which may have changed during a long copy. */
+/*
+ * Takes the permissions from the file that is at the place now, because that may have changed
+ * during a long copy.
+ */
 static int settle_permissions(struct staged_file *file)
 {
 	const struct place *place = file->place;

@@ -7,7 +7,7 @@
 
 #include "tree.h"
 
-/* The most that a job has open: for its session, for its local file, and for each connection. */
+/* The most descriptors that a job needs: for its session, its local file, and each connection. */
 #define SESSION_DESCRIPTORS	6
 #define FILE_DESCRIPTORS	3
 #define TCP_DESCRIPTORS		1
@@ -62,15 +62,15 @@ static void work(struct jobs *jobs, struct worker *worker)
 		if (!err)
 			continue;
 		item->failed = true;
-		/* That the node is gone is said once. */
+		/* Only the first worker that loses the node reports it. */
 		if (!worker->lost || !atomic_exchange(&jobs->lost, true))
 			jobs->result = worker_report(worker, err);
 	}
 }
 
 /*
- * A helper that cannot start leaves its share to the others. So does one that reaches a node
- * which has just rebooted, and lacks the export as yet.
+ * A helper that cannot connect leaves its share of the files to the others. So does one that
+ * reaches a node which has just rebooted and has not restored the export yet.
  */
 static void *help(void *argument)
 {

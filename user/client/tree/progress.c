@@ -67,7 +67,7 @@ static void draw(bool finished)
 	progress.drawn_at = clock_seconds();
 }
 
-/* For a copy: it has a bar on a terminal, unless an option has decided. */
+/* Turns the bar on if stderr is a terminal, unless --progress or --quiet has decided. */
 void progress_offer_bar(void)
 {
 	if (!option_given('P') && !option_given('q'))
@@ -88,7 +88,7 @@ void progress_expect(const struct tree *tree)
 			progress.expected += tree->items[i]->stat.size;
 }
 
-/* A file that starts over takes its @bytes back. */
+/* @bytes is negative when the copy of a file starts over. */
 void progress_advance(int64_t bytes)
 {
 	flockfile(stderr);
@@ -115,7 +115,7 @@ void progress_count(const struct flashnet_stat *stat)
 		progress_count_file(stat->size);
 }
 
-/* Passes on the command's @result. */
+/* Ends the bar, prints the summary for --json, and returns @result. */
 int progress_finish(int result)
 {
 	struct json_object *summary;

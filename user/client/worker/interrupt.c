@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The node keeps the files of a client that has died, in case it comes back. So the usual signals
- * end the command only once its workers have closed theirs, or have had their time to.
+ * Closes remote files before a signal ends the command. The node keeps a dead client's files open,
+ * in case it comes back. So the usual signals take effect only once the workers have closed their
+ * files, or after GRACE_SECONDS.
  *
- * All threads block these signals and none takes them. So every thread sees one from the moment
- * that it is sent, and it has its usual effect as soon as it is unblocked.
+ * All threads block these signals, and none consumes them. A signal therefore stays pending, where
+ * every thread can see it, and has its usual effect as soon as it is unblocked.
  */
 #include <poll.h>
 #include <pthread.h>
@@ -43,7 +44,7 @@ static _Noreturn void give_in(void)
 		pause();
 }
 
-/* A worker may be stuck on a pipe or a silent node. */
+/* This thread ends the command even if every worker is stuck on a pipe or a silent node. */
 static void *watch(void *unused)
 {
 	while (!is_interrupted())
@@ -88,7 +89,10 @@ int interrupt_check(struct worker *worker)
 	return is_interrupted() ? worker_fail(worker, -EINTR, "interrupted") : 0;
 }
 
-/* These two go around the use of a remote file. After a signal, neither returns. */
+/*
+ * Call this before opening a remote file, and interrupt_allow() after closing it. Once a signal has
+ * come, neither returns.
+ */
 void interrupt_defer(void)
 {
 	pthread_rwlock_rdlock(&open_files);

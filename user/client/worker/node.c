@@ -29,7 +29,10 @@ int node_stat(struct worker *worker, const char *path, struct flashnet_stat *sta
 	return err;
 }
 
-/* The node gives the same error for a missing file and a missing export. */
+/*
+ * Fails if the export in @path does not exist. Other requests give -ENOENT for a missing file and a
+ * missing export alike.
+ */
 int node_check_export(struct worker *worker, const char *path)
 {
 	char *export = must(strndup(path, strcspn(path, "/")));
@@ -86,8 +89,8 @@ int node_ensure_directory(struct worker *worker, const char *path, mode_t mode)
 }
 
 /*
- * Returns 1 if that many @sources go into the directory @path, 0 if the only one gets @path as
- * its name, or an error.
+ * Examines the destination of put or mv, given the number of @sources. Returns 1 if they go into
+ * the directory @path, 0 if the only source gets @path as its name, or an error.
  */
 int node_examine_destination(struct worker *worker, const char *path, int sources)
 {

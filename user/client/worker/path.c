@@ -34,7 +34,10 @@ bool ends_in_dot(const char *path)
 	return length && length <= 2 && !strncmp(name, "..", length);
 }
 
-/* The last component, or "" if that is no name: joined to a directory, it gives the directory. */
+/*
+ * Returns a copy of the last component. For "." and ".." that is "", so joining it to a directory
+ * gives the directory itself.
+ */
 char *path_name(const char *path)
 {
 	size_t length;
@@ -43,7 +46,10 @@ char *path_name(const char *path)
 	return must(strndup(name, ends_in_dot(path) ? 0 : length));
 }
 
-/* Such a path can only be a directory's, but the node takes it for a file's too. */
+/*
+ * Whether @path ends in a slash or a dot. Only a directory can have such a path, but the node
+ * accepts it for a file too.
+ */
 bool means_directory(const char *path)
 {
 	return *path && (path[strlen(path) - 1] == '/' || ends_in_dot(path));

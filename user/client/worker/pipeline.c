@@ -13,7 +13,7 @@ struct chunk *pipeline_next(struct worker *worker)
 	return &worker->chunks[slot];
 }
 
-/* The request leaves with the next call that polls or waits. */
+/* The request is submitted by the next call that polls or waits. */
 void pipeline_add(struct worker *worker, struct flashnet_file *file, enum flashnet_opcode opcode,
 		  uint64_t offset, size_t length)
 {
@@ -48,7 +48,7 @@ static void submit(struct worker *worker)
 	worker->unsent_count = 0;
 }
 
-/* Takes one completion at a time, so that the library's message is about that one. */
+/* Takes one completion at a time, so that flashnet_last_error() describes that request. */
 static bool reap(struct worker *worker, bool wait)
 {
 	struct flashnet_completion completion;

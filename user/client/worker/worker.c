@@ -4,14 +4,16 @@
 
 #include "worker.h"
 
-/* Connects a worker that has its address, unless it is connected. */
+/* Connects @worker to its @address, unless it is connected already. */
 int worker_start(struct worker *worker)
 {
 	struct flashnet_options options = settings.options;
 
 	if (worker->session)
 		return 0;
-	/* Nobody waits for a helper, because the others can do its share. */
+	/*
+	 * A helper does not retry its first connection, because the other workers can do its share.
+	 */
 	if (worker->index)
 		options.flags &= ~FLASHNET_RETRY_CONNECT;
 	if (!worker->memory)
@@ -48,7 +50,7 @@ int worker_fail(struct worker *worker, int err, const char *format, ...)
 	return err;
 }
 
-/* For a system call on @path that has just failed. */
+/* Records errno as the reason why a system call on @path failed, and returns it negated. */
 int worker_fail_local(struct worker *worker, const char *path)
 {
 	int number = errno;
@@ -62,7 +64,10 @@ int worker_fail_remote(struct worker *worker, int err, const char *path, const c
 	return worker_fail(worker, err, "%s/%s: %s", worker->address, path, why);
 }
 
-/* Passes on the @result of a library call. */
+/*
+ * Returns the @result of a library call. On failure, it records the reason and whether the node is
+ * lost.
+ */
 int worker_check(struct worker *worker, int result)
 {
 	if (result < 0)

@@ -39,8 +39,8 @@ struct chunk {
 struct worker {
 	struct flashnet_session *session;
 	const char *address;
-	unsigned int index;		/* 0 for the main thread's */
-	struct worker *helpers;		/* of that one: settings.jobs - 1, connected when needed */
+	unsigned int index;		/* 0 for the main thread's worker */
+	struct worker *helpers;		/* settings.jobs - 1, in the main worker only */
 	char *message;
 	bool lost;			/* all further calls to the node would fail too */
 

@@ -31,7 +31,10 @@ const char *quotable_name(const char *name);
 const char *failure(void);
 int reported(int err);
 
-/* json.c. A path is keys with dots between them. What is missing reads as NULL, 0 or false. */
+/*
+ * json.c. A @path is field names joined by dots, such as "read.bytes". A missing field reads as
+ * NULL, 0 or false.
+ */
 struct json_object *get_value(struct json_object *object, const char *path);
 uint64_t get_number(struct json_object *object, const char *path);
 bool get_flag(struct json_object *object, const char *path);

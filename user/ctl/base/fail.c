@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The reason for the latest failure. */
+/* Keeps the reason for the latest failure, and keeps secrets out of it. */
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -17,7 +17,7 @@ int fail(int err, const char *format, ...)
 	return err;
 }
 
-/* If @err is a failure, says in front of its reason where it happened. */
+/* If @err is a failure, puts the given context in front of the reason. Returns @err. */
 int fail_within(int err, const char *format, ...)
 {
 	char place[MESSAGE_SIZE], *inner;
@@ -34,7 +34,7 @@ int fail_within(int err, const char *format, ...)
 	return err;
 }
 
-/* For a system call that has just failed. @subject may be NULL. */
+/* Records errno as the reason, and returns it negated. @subject may be NULL. */
 int fail_errno(const char *subject)
 {
 	int number = errno;
@@ -43,7 +43,10 @@ int fail_errno(const char *subject)
 	return number > 0 ? -number : -EIO;
 }
 
-/* The same for a path that the user gave. One that starts nowhere may be a stray secret. */
+/*
+ * Does the same for a path that the user gave. If not even its first component exists, the user may
+ * have typed a secret there by mistake, so the message hides it.
+ */
 int fail_path(const char *path)
 {
 	size_t slashes = strspn(path, "/");
@@ -57,8 +60,9 @@ int fail_path(const char *path)
 }
 
 /*
- * For quoting the name of a user, an export or a key that does not exist. Long names are common,
- * so one is shown if it is made of short words in lower case, which a random secret is not.
+ * Returns what a message may show of an unknown user, export or field. unless_secret() would hide
+ * every long name. So a name that consists of short lower-case words is shown, since a random
+ * secret does not look like that.
  */
 const char *quotable_name(const char *name)
 {

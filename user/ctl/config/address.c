@@ -15,7 +15,10 @@ static bool is_mapped(const uint8_t *ip)
 	return !memcmp(ip, mapped_prefix, sizeof(mapped_prefix));
 }
 
-/* A long text that is nothing like an address may be a stray secret. */
+/*
+ * Returns what a message may show of @text. If it looks nothing like an address, it may be a secret
+ * that was typed in the wrong place.
+ */
 static const char *quotable(const char *text)
 {
 	size_t length = strspn(text, "0123456789abcdefABCDEF.:/[] ");
@@ -46,7 +49,9 @@ static long parse_number(const char *text, long most)
 	return *text && !text[strspn(text, "0123456789")] && number <= most ? number : -1;
 }
 
-/* Cuts @host short at its port, and returns that or NULL. Removes brackets. */
+/*
+ * Splits the port off *@host, and removes any brackets. Returns the port, or NULL if there is none.
+ */
 static const char *split_port(char **host)
 {
 	char *end = strchr(*host, **host == '[' ? ']' : ':');

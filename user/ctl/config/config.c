@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What a configuration may hold. An unknown key is an error: it may be a misspelt restriction. */
+/*
+ * What a configuration may hold. An unknown field is an error, because it may be a misspelt
+ * restriction.
+ */
 #include <ctype.h>
 
 #include "config.h"
@@ -98,11 +101,11 @@ static int check_listener(struct json_object *listener)
 
 	if (!err)
 		set_text(listener, "address", address_format(text, &address));
-	/* An interface may come up late, like an address. */
+	/* A missing interface is no error here: restore waits for it to appear. */
 	return err == -ENODEV ? 0 : err;
 }
 
-/* Rewrites it likewise. */
+/* Rewrites the network as the node prints it. */
 static int check_network(struct json_object *item)
 {
 	struct flashnet_network network;
@@ -161,7 +164,7 @@ const char *owner_format(char *text, uint32_t uid, uint32_t gid)
 	return text;
 }
 
-/* Rewrites it as the node prints it. */
+/* Rewrites the owner as the node prints it. */
 static int check_owner(struct json_object *export)
 {
 	const char *owner = get_text(export, "owner");
@@ -230,7 +233,9 @@ static int check_count(struct json_object *config, const char *list, size_t most
 	return 0;
 }
 
-/* The version comes first, since a later one may well have keys that this one does not know. */
+/*
+ * Checks the version first, because a newer file may have fields that this program does not know.
+ */
 static int check_config(struct json_object *config)
 {
 	struct json_object *version = get_value(config, "version");
@@ -280,7 +285,10 @@ void config_set_version(struct json_object *config)
 	set_number(config, "version", version);
 }
 
-/* For showing an export whose key file and user have not been found: either may be a secret. */
+/*
+ * Prepares for output an export whose key file and user have not been verified to exist. Either
+ * field may hold a secret by mistake.
+ */
 void config_hide_secret(struct json_object *export)
 {
 	const char *key_file = get_text(export, "key_file"), *user = get_text(export, "user");
@@ -292,7 +300,10 @@ void config_hide_secret(struct json_object *export)
 		set_text(export, "key_file", shown);
 }
 
-/* The keys of @export that a configuration keeps, without those that have their defaults. */
+/*
+ * Returns the fields of @export that belong in a configuration, except those that have their
+ * default values.
+ */
 struct json_object *config_of_export(struct json_object *export)
 {
 	struct json_object *kept = new_object();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From the bytes of a file that may have been edited by hand, on any system, to JSON. */
+/* Parses a file's bytes into JSON. The file may have been edited by hand, on any system. */
 #include <iconv.h>
 
 #include "config.h"
@@ -83,7 +83,10 @@ static int note_field(const char *text, const char *start, const char *end, stru
 	return err;
 }
 
-/* json-c keeps the last of two equal keys, so a second "allow" would silently replace the first. */
+/*
+ * Of two fields with one name, json-c keeps the last. A second "allow" would silently replace the
+ * first.
+ */
 static int check_repeated_fields(const char *text)
 {
 	struct json_object *seen[MAX_DEPTH + 1] = {};

@@ -27,7 +27,9 @@ static bool same_networks(struct json_object *wanted, struct json_object *presen
 	return includes(a, b) && includes(b, a);
 }
 
-/* The same name may stand for other numbers by now. */
+/*
+ * Compares the ids too, because the user's name may have been given other ones since registration.
+ */
 static bool same_user(struct json_object *wanted, struct json_object *present)
 {
 	const char *user = get_text(wanted, "user");
@@ -35,14 +37,17 @@ static bool same_user(struct json_object *wanted, struct json_object *present)
 
 	if (!same_text(wanted, present, "user"))
 		return false;
-	/* A directory that has neither was registered by the first release, and acts as root. */
+	/*
+	 * A directory export with neither a user nor an owner was registered by the first release,
+	 * and acts as root.
+	 */
 	if (!user)
 		return get_value(present, "owner") || !strcmp(get_text(present, "type"), "file");
 	return !identity_of_user(user, &args) && args.config.uid == get_number(present, "uid") &&
 	       args.config.gid == get_number(present, "gid");
 }
 
-/* Fails with the names of the keys that differ. What the key file holds is not compared. */
+/* Fails with the names of the fields that differ. The contents of the key file are not compared. */
 int compare_settings(struct json_object *wanted, struct json_object *present)
 {
 	const struct {

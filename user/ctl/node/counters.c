@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The exports' counters. As JSON, those of a full node would take ten times the memory. */
+/*
+ * Reads the exports' counters. They are kept in structs, because for a node with the most exports
+ * JSON would take ten times the memory.
+ */
 #include "node.h"
 
-/* Reads those of the export @name, or with NULL of all, in the order of their ids. */
+/* Reads the counters of the export @name, or of all exports if it is NULL, ordered by id. */
 struct counters_list counters_read(const char *name)
 {
 	struct flashnet_export_info info = {};

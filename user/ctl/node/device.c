@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The way to the module. */
+/* Opens /dev/flashnet and makes ioctls on it. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/ioctl.h>
@@ -18,7 +18,7 @@ static bool try_to_open(void)
 	return device >= 0;
 }
 
-/* Exits if it cannot. */
+/* Exits if the device cannot be opened. */
 void device_open(void)
 {
 	if (try_to_open())
@@ -45,7 +45,7 @@ int device_call(unsigned long command, void *argument)
 	return fail_errno(NULL);
 }
 
-/* False at the end of a list. Exits if it fails. */
+/* Reads one entry of the node's state. Returns false past the last entry, and exits on an error. */
 bool device_query(unsigned long command, void *info)
 {
 	int err = device_call(command, info);
@@ -65,7 +65,10 @@ int device_check_version(void)
 	return info.ioctl_version < FLASHNET_IOCTL_VERSION ? fail(-ENOTTY, OLD_MODULE) : 0;
 }
 
-/* Creating the file @path on a frozen pool would wait for the thaw, deaf even to SIGKILL. */
+/*
+ * Fails if @path is on a frozen pool. Creating it there would block until the thaw, and even
+ * SIGKILL would not end that wait.
+ */
 int refuse_frozen_pool(const char *path)
 {
 	struct flashnet_pool_info info = {};

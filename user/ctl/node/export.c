@@ -82,7 +82,7 @@ static void describe_settings(struct json_object *export, struct flashnet_export
 		network_parse(json_object_get_string(network), &config->allow[config->nr_allow++]);
 }
 
-/* Returns in @root what it has exported. */
+/* Registers @export, and returns the status of its file or directory in @root. */
 int export_add(struct json_object *export, struct stat *root)
 {
 	struct flashnet_register args = { .dir_fd = -1 };
@@ -101,7 +101,10 @@ int export_add(struct json_object *export, struct stat *root)
 	return fail_within(MIN(err, 0), "cannot register %s", get_text(export, "path"));
 }
 
-/* Needs no module. The path of an export that would wait for its mount is not looked at. */
+/*
+ * Checks what can be checked without the module. If the export's pool is not mounted yet, its path
+ * is not examined.
+ */
 int export_check(struct json_object *export)
 {
 	struct flashnet_register args = { .dir_fd = -1 };
@@ -119,7 +122,10 @@ int export_check(struct json_object *export)
 	return err ?: export_check_key(get_text(export, "key_file"));
 }
 
-/* Gives the registered export of that name @export's key. Returns 1 if it had another. */
+/*
+ * Gives the node's export of the same name the key in @export's key file. Returns 1 if that changes
+ * its key, 0 if not, or an error.
+ */
 int export_update_key(struct json_object *export, bool dry_run)
 {
 	struct flashnet_update args = {

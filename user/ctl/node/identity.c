@@ -27,7 +27,7 @@ static int resolve_group(const char *name, uint32_t *gid)
 	return fail(-EINVAL, "there is no group '%s'", quotable_name(name));
 }
 
-/* The list lasts until the next call. */
+/* Points @args at the groups of @user. That list is valid until the next call. */
 static void add_groups(const char *user, struct flashnet_register *args)
 {
 	static gid_t groups[NGROUPS_MAX];
@@ -68,8 +68,9 @@ int identity_of_user(const char *user, struct flashnet_register *args)
 }
 
 /*
- * @saved is the owner at an earlier registration, or NULL. The directory's own group need not be
- * one of its owner's: "chown USER" leaves it root's.
+ * Makes clients act as the directory's owner. @saved is its owner at an earlier registration, or
+ * NULL. The group comes from the owner's account, because "chown USER" leaves the directory's own
+ * group as root.
  */
 static void identity_of_owner(const char *saved, const struct stat *directory,
 			      struct flashnet_register *args)
@@ -88,7 +89,10 @@ static void identity_of_owner(const char *saved, const struct stat *directory,
 		add_groups(account->pw_name, args);
 }
 
-/* Unless the caller is root, which is the default, a saved configuration has to name it. */
+/*
+ * Makes clients act as the caller. A caller other than root is recorded as the export's user, so
+ * that a saved configuration restores the same identity.
+ */
 static void identity_of_caller(struct flashnet_export_config *config)
 {
 	config->uid = geteuid();

@@ -2,7 +2,10 @@
 /* Adds and removes one listener. */
 #include "node.h"
 
-/* EEXIST: it is there already. EADDRNOTAVAIL and ENODEV may pass. */
+/*
+ * Returns -EEXIST if the node listens there already. After -EADDRNOTAVAIL or -ENODEV, a later
+ * attempt may succeed.
+ */
 int listener_add(const char *text)
 {
 	struct flashnet_listen args = {};

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * From an export's path to its file or directory. "register" resolves symbolic links once, and
- * "save" writes the result. So a link in a saved path came later, from anyone who could write
- * there, and is not followed.
+ * Finds the file or directory at an export's path. "register" resolves symbolic links once, and
+ * "save" writes the resolved path. A link in a saved path was therefore made later, by anyone who
+ * could write there, and is not followed.
  */
 #include <fcntl.h>
 #include <libgen.h>
@@ -42,7 +42,10 @@ static size_t next_part(const char *path, size_t length, char *part)
 	return length;
 }
 
-/* Without "mount", any part of the path that is on a pool tells. */
+/*
+ * Whether the export's pool is mounted. If the export has no "mount" field, it is enough that some
+ * leading part of its path is on a pool.
+ */
 bool path_is_mounted(struct json_object *export)
 {
 	const char *mount = get_text(export, "mount"), *path = get_text(export, "path");
@@ -104,7 +107,10 @@ static int open_without_links(const char *path, struct stat *status)
 	return err;
 }
 
-/* Sets @args->dir_fd, and for a file, which is exported as a name in its directory, @args->file. */
+/*
+ * Opens the export's directory as @args->dir_fd. A file is exported as a name in its directory, so
+ * for a file this sets @args->file too.
+ */
 int path_open(struct json_object *export, struct flashnet_register *args, struct stat *status)
 {
 	char resolved[PATH_MAX], directory[PATH_MAX];

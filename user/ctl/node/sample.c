@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The node's state, as the JSON that --json prints. These functions exit if they cannot have it. */
+/* Samples the node's state, as the JSON that --json prints. These functions exit on an error. */
 #include <mntent.h>
 #include <sys/sysmacros.h>
 #include <uuid/uuid.h>
@@ -49,7 +49,7 @@ struct json_object *sample_listeners(void)
 	return listeners;
 }
 
-/* What a later module may know, and this program does not. */
+/* Whether a newer module reports settings that this program does not know. */
 static bool has_unknown_settings(const struct flashnet_export_info *info)
 {
 	const struct flashnet_export_config *config = &info->config;
@@ -137,7 +137,10 @@ struct json_object *sample_connections(void)
 	return connections;
 }
 
-/* A pool has none if it was lazily unmounted, is mounted over, or is in another mount namespace. */
+/*
+ * Sets "mount", if one is visible. None is if the pool was lazily unmounted, is mounted over, or is
+ * in another mount namespace.
+ */
 static void describe_mount(struct json_object *pool, dev_t device)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");

@@ -43,7 +43,7 @@ struct json_object *config_read(const char *path)
 	return config;
 }
 
-/* A link is followed, and stays. */
+/* If @path is a symbolic link, this replaces the file that it leads to, and keeps the link. */
 int config_write(const char *path, struct json_object *config, mode_t new_mode)
 {
 	const char *text = json_object_to_json_string_ext(config, JSON_STYLE);
@@ -64,7 +64,7 @@ int config_write(const char *path, struct json_object *config, mode_t new_mode)
 	return err;
 }
 
-/* Byte for byte, since the file may not parse. */
+/* Copies byte for byte, because the file may not parse. */
 int config_copy(const char *from, const char *to)
 {
 	size_t length;

@@ -26,7 +26,7 @@ static int read_permissions(const char *path, struct permissions *permissions)
 	return stat(path, &permissions->status) ? -errno : 0;
 }
 
-/* Leaves in @kept only what @other grants too. */
+/* Narrows @kept to what @other permits too. */
 static void intersect(struct permissions *kept, const struct permissions *other)
 {
 	kept->status.st_mode &= other->status.st_mode;
@@ -78,8 +78,8 @@ static int sync_directory(const char *directory)
 }
 
 /*
- * If @text is a copy, @original names the file that it is from, whose permissions count too.
- * @new_mode is for a file that has no others to go by.
+ * The new file takes its permissions from the one that it replaces. If @text is a copy of the file
+ * @original, it permits only what that file permits too. With neither file, it gets @new_mode.
  */
 int replace_file(const char *path, const char *text, size_t length, const char *original,
 		 mode_t new_mode)
@@ -95,7 +95,10 @@ int replace_file(const char *path, const char *text, size_t length, const char *
 	if (fd < 0)
 		return fail_path(path);
 	file = must(fdopen(fd, "w"));
-	/* Empty until it has its permissions: an ACL admits others before the mode narrows it. */
+	/*
+	 * The file is written only once its permissions are final. Between setting the ACL and the
+	 * mode, other users may be admitted.
+	 */
 	if (set_permissions(fd, path, original, new_mode) || fwrite(text, 1, length, file) != length ||
 	    fflush(file) || fsync(fd) || rename(temporary, path)) {
 		err = fail_path(path);

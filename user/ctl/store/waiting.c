@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What a running "restore" still waits for. It lies in a configuration file, so that other
- * commands can show it, save it and cancel it.
+ * The waiting list: what a running "restore" still waits for. It is kept in a configuration file,
+ * so that other commands can show, save and cancel its entries.
  *
- * One byte of the lock file stays locked while the restore lives: without that, the list is a
- * leftover. Another guards changes to the list.
+ * The restore holds a lock on one byte of the lock file for as long as it runs. If that byte is not
+ * locked, the list is left over from a dead process and is ignored. A lock on a second byte guards
+ * changes to the list.
  */
 #include <fcntl.h>
 #include <unistd.h>
@@ -42,7 +43,7 @@ void waiting_unlock(void)
 	lock_byte(F_SETLK, F_UNLCK, BYTE_CHANGING, &lock);
 }
 
-/* Makes this process the one restore, and leaves the list locked for its first write. */
+/* Makes this process the only running restore. The list stays locked for its first write. */
 int waiting_claim(void)
 {
 	struct flock lock;
@@ -69,15 +70,17 @@ struct json_object *waiting_read(void)
 	return (alive ? config_read(LIST) : NULL) ?: config_new();
 }
 
-/* Private, since nothing has checked that a "key_file" in it is not the secret itself. */
+/*
+ * Only the owner may read the list, because a "key_file" in it may by mistake be the secret itself.
+ */
 int waiting_write(struct json_object *config)
 {
 	return config_write(LIST, config, 0600);
 }
 
 /*
- * Drops the items of @list whose text under @field is in the set @texts, or with NULL all. Returns
- * the set of those that waited.
+ * Drops the items of @list whose @field is in the set @texts, or all items if @texts is NULL.
+ * Returns the set of those that it dropped.
  */
 struct json_object *waiting_cancel(const char *list, const char *field, struct json_object *texts)
 {
@@ -99,7 +102,9 @@ struct json_object *waiting_cancel(const char *list, const char *field, struct j
 	return cancelled;
 }
 
-/* Adds the items of @list that wait to @active, a snapshot of those that do not, and returns it. */
+/*
+ * Appends the waiting items of @list to @active, a sample of the node's own, and returns @active.
+ */
 struct json_object *waiting_join(const char *list, const char *field, struct json_object *active)
 {
 	struct json_object *config = waiting_read(), *present = index_by(active, field), *item;

@@ -19,7 +19,8 @@ static void print_label(FILE *out, const char *field, const char *text)
 }
 
 /*
- * Returns, for each of @rows, the text between its braces. @fields ends in NULL.
+ * Returns the labels of each of @rows, as the text that goes between the braces. @fields names
+ * them, and ends in NULL.
  *
  * Prometheus drops a whole scrape for one duplicate. So a row that looks like an earlier one, such
  * as a cloned pool or a name that differs only in bytes that are not UTF-8, gets a "copy" label.

@@ -7,7 +7,10 @@
 #define BAR		"########################################"
 #define LAST_BUCKET	(FLASHNET_LATENCY_BUCKETS - 1)
 
-/* The last bucket has no bound; this is where it would be. */
+/*
+ * Returns the upper bound of @bucket. The last bucket is open-ended, and gets twice the bound of
+ * the one before it.
+ */
 uint64_t latency_bound_ns(unsigned int bucket)
 {
 	return UINT64_C(1024) << bucket;
@@ -23,7 +26,10 @@ static uint64_t percentile_ns(const struct flashnet_traffic *traffic, uint64_t t
 	return latency_bound_ns(bucket);
 }
 
-/* Adds the sum, the histogram, the mean, and the bounds of the buckets of two percentiles. */
+/*
+ * Adds the total latency, the histogram, the mean and two percentiles to @object. A percentile is
+ * given as the upper bound of its bucket.
+ */
 void latency_describe(struct json_object *object, const struct flashnet_traffic *traffic)
 {
 	struct json_object *histogram = new_array();

@@ -42,7 +42,7 @@ static const struct metric listener_metrics[] = {
 	{}
 };
 
-/* Each has a series for every export in a list of the status. */
+/* For each of these, @path names a list in the status, and every export in it gets a series. */
 static const struct metric state_metrics[] = {
 	{ "export_waiting", "waiting_exports", "1 for each export that waits for its mount" },
 	{ "export_missing", "missing_exports", "1 for each export with nothing to serve at its path" },

@@ -2,13 +2,13 @@
 /* The node's state as commands show it: its samples, joined with what a restore waits for. */
 #include "view.h"
 
-/* Those that wait are included. */
+/* Returns the node's exports, and those that wait for their mount. */
 struct json_object *exports_for_output(void)
 {
 	struct json_object *exports = waiting_join("exports", "name", sample_exports()), *export;
 
 	for_each_item(export, exports) {
-		/* In output, an export's "write" is its traffic. */
+		/* In output, "write" holds an export's write traffic, so the flag is renamed. */
 		set_flag(export, "writable", get_flag(export, "write"));
 		json_object_object_del(export, "write");
 		if (!strcmp(get_text(export, "state"), "waiting"))

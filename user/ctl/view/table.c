@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Lists of JSON objects, as tables or as they are. */
+/* Prints lists of JSON objects, as tables or as JSON. */
 #include <json-c/json_visit.h>
 #include <libsmartcols/libsmartcols.h>
 
@@ -49,7 +49,7 @@ static char *format_cell(struct json_object *value, enum cell cell)
 	return strdup(json_object_get_string(value));
 }
 
-/* @columns ends in an empty one. */
+/* @columns ends in an entry without a title. */
 static struct listing table_start(const struct column *columns)
 {
 	struct libscols_table *table = must(scols_new_table());
@@ -131,7 +131,7 @@ void listing_end(struct listing *listing)
 	scols_unref_table(listing->table);
 }
 
-/* Prints @rows in the form that the user asked for, and frees them. */
+/* Prints @rows as a table or as @json, and frees them. */
 int show_rows(const struct column *columns, struct json_object *rows, bool json)
 {
 	struct listing listing = listing_start(columns, json);

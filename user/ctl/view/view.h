@@ -22,7 +22,7 @@ struct column {
 	enum cell cell;
 };
 
-/* Output in the form that the user asked for, a row at a time. */
+/* A table or a JSON array that is being printed, a row at a time. */
 struct listing {
 	const struct column *columns;
 	struct libscols_table *table;	/* NULL for JSON */
