@@ -80,7 +80,8 @@ static int act_at_place(struct worker *worker, struct item *item,
 {
 	char *path = item_local_path(item);
 	struct place place;
-	int err = place_find(&place, path) || act(&place, item) ? worker_fail_local(worker, path) : 0;
+	int err = place_find(&place, path) || act(&place, item) ?
+		  worker_fail_local(worker, path) : 0;
 
 	place_release(&place);
 	free(path);

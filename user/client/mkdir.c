@@ -36,7 +36,8 @@ static int make_with_parents(struct worker *worker, const char *path, mode_t mod
 		end += strcspn(end, "/");
 		prefix = must(strndup(path, end - path));
 		end += strspn(end, "/");
-		made = node_ensure_directory(worker, prefix, *end ? mode | S_IWUSR | S_IXUSR : mode);
+		made = node_ensure_directory(worker, prefix,
+					     *end ? mode | S_IWUSR | S_IXUSR : mode);
 		if (made > 0)
 			progress_count(&a_directory);
 		free(prefix);

@@ -89,7 +89,8 @@ static _Noreturn void refuse_option(char *word)
 static void parse_options(const struct program *program, int argc, char **argv)
 {
 	for (;;) {
-		int letter = getopt_long(argc, argv, program->short_options, program->options, NULL);
+		int letter = getopt_long(argc, argv, program->short_options, program->options,
+					 NULL);
 
 		switch (letter) {
 		case -1:

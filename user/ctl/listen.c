@@ -68,6 +68,7 @@ int command_disconnect(int count, char **operands)
 	err = choose_connections(operands[0], &args) ?: device_call(FLASHNET_IOC_DISCONNECT, &args);
 	if (!err && count && !args.count)
 		err = fail(-ENOENT, "no connection matches '%s'",
-			   args.by == FLASHNET_DISCONNECT_ID ? unless_secret(operands[0]) : operands[0]);
+			   args.by == FLASHNET_DISCONNECT_ID ? unless_secret(operands[0]) :
+			   operands[0]);
 	return reported(err);
 }

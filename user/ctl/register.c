@@ -31,7 +31,8 @@ static const char *default_name(const char *given, const char *resolved)
 {
 	const char *name = basename(given);
 
-	return *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 ? name : basename(resolved);
+	return *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 ? name :
+	       basename(resolved);
 }
 
 static void warn_if_private(struct json_object *export, const struct stat *root)

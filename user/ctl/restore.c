@@ -51,14 +51,16 @@ static int add_export(struct restore *restore, struct json_object *export)
 	if (owner && !owner_parse(owner, &uid, &gid) && uid != root.st_uid)
 		report("%s belongs to user %u now, but its clients act as user %u, as when it was registered",
 		       get_text(export, "path"), root.st_uid, uid);
-	if (S_ISDIR(root.st_mode) && get_value(export, "mount") && !owner && !get_value(export, "user"))
+	if (S_ISDIR(root.st_mode) && get_value(export, "mount") && !owner &&
+	    !get_value(export, "user"))
 		restore->without_identity++;
 	return ADDED;
 }
 
 static int restore_export(struct restore *restore, struct json_object *export)
 {
-	struct json_object *present = json_object_object_get(restore->present, get_text(export, "name"));
+	struct json_object *present = json_object_object_get(restore->present,
+							     get_text(export, "name"));
 
 	if (present)
 		return keep_export(restore, export, present);
@@ -230,7 +232,10 @@ static void check_options(void)
 
 int command_restore(int count, char **operands)
 {
-	struct restore restore = { .path = count ? operands[0] : DEFAULT_CONFIG, .first_round = true };
+	struct restore restore = {
+		.path = count ? operands[0] : DEFAULT_CONFIG,
+		.first_round = true,
+	};
 	struct json_object *config;
 	int result;
 

@@ -56,7 +56,8 @@ static bool report_dropped(struct json_object *old, struct json_object *config, 
 	for_each_item(item, get_value(old, list)) {
 		if (has_field(kept, get_text(item, field)))
 			continue;
-		report("dropping %s '%s', which the node does not have", noun, get_text(item, field));
+		report("dropping %s '%s', which the node does not have", noun,
+		       get_text(item, field));
 		dropped = true;
 	}
 	json_object_put(kept);
@@ -74,7 +75,8 @@ static int back_up_if_needed(const char *path, struct json_object *config)
 	struct stat status;
 	int err;
 
-	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) ||
+	    !status.st_size)
 		return 0;
 	old = config_read(path);
 	if (old) {

@@ -69,7 +69,8 @@ static void add_damage(struct findings *findings, const struct contigfs_scrub_st
 	} else {
 		if (findings->count == findings->room) {
 			findings->room = 2 * findings->room + 16;
-			findings->list = must(reallocarray(findings->list, findings->room, sizeof(*last)));
+			findings->list = must(reallocarray(findings->list, findings->room,
+							   sizeof(*last)));
 		}
 		last = &findings->list[findings->count++];
 		*last = (struct damage){ .first_ino = step->ino, .step = *step };

@@ -20,7 +20,8 @@ static void summarize_identity(struct json_object *export)
 		snprintf(text, sizeof(text), "owner(%s)", owner);
 		set_text(export, "user", text);
 	} else if (!get_value(export, "user") && get_value(export, "uid")) {
-		set_text(export, "user", get_number(export, "uid") ? get_text(export, "uid") : "root");
+		set_text(export, "user",
+			 get_number(export, "uid") ? get_text(export, "uid") : "root");
 	}
 	if (get_value(export, "world_readable_only"))
 		set_text(export, "serves",
@@ -86,9 +87,11 @@ static void show_counters(struct counters_list exports)
 	static const struct column columns[] = {
 		{ "NAME", "name" },
 		{ "READS", "read.requests", CELL_NUMBER }, { "READ", "read.bytes", CELL_BYTES },
-		{ "P50", "read.p50_ns", CELL_NANOSECONDS }, { "P99", "read.p99_ns", CELL_NANOSECONDS },
+		{ "P50", "read.p50_ns", CELL_NANOSECONDS },
+		{ "P99", "read.p99_ns", CELL_NANOSECONDS },
 		{ "FAILED", "read.errors", CELL_NUMBER },
-		{ "WRITES", "write.requests", CELL_NUMBER }, { "WRITTEN", "write.bytes", CELL_BYTES },
+		{ "WRITES", "write.requests", CELL_NUMBER },
+		{ "WRITTEN", "write.bytes", CELL_BYTES },
 		{ "P50", "write.p50_ns", CELL_NANOSECONDS },
 		{ "P99", "write.p99_ns", CELL_NANOSECONDS },
 		{ "FAILED", "write.errors", CELL_NUMBER }, { "SYNCS", "syncs", CELL_NUMBER }, {}
@@ -109,7 +112,8 @@ int command_stats(int count, char **operands)
 		usage_error("choose one of --json and --prometheus");
 	exports = counters_read(name);
 	if (name && !exports.count)
-		return reported(fail(-ENOENT, "there is no export named '%s'", quotable_name(name)));
+		return reported(fail(-ENOENT, "there is no export named '%s'",
+				     quotable_name(name)));
 	if (settings.prometheus)
 		prometheus_print(exports, name);
 	else

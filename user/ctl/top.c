@@ -59,7 +59,8 @@ static struct json_object *describe_rates(const struct flashnet_traffic *traffic
 {
 	struct json_object *rates = new_object();
 
-	set_number(rates, "requests_per_second", (uint64_t)((double)traffic->requests / seconds + 0.5));
+	set_number(rates, "requests_per_second",
+		   (uint64_t)((double)traffic->requests / seconds + 0.5));
 	set_number(rates, "bytes_per_second", (uint64_t)((double)traffic->bytes / seconds + 0.5));
 	latency_describe(rates, traffic);
 	return rates;

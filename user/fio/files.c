@@ -109,9 +109,11 @@ static int pre_read(struct thread_data *td, struct fio_file *f)
 	end = min(f->file_offset + f->io_size, stat.size);
 	for (uint64_t at = f->file_offset; at < end && !td->terminate; at += PRE_READ_CHUNK)
 		for (int pass = 0; pass < PRE_READ_PASSES && result >= 0; pass++)
-			result = flashnet_pread(file, buffer, min(end - at, (uint64_t)PRE_READ_CHUNK), at);
+			result = flashnet_pread(file, buffer,
+						min(end - at, (uint64_t)PRE_READ_CHUNK), at);
 	free(buffer);
-	return result < 0 ? engine_fail(td, (int)result, "pre_read") : open_stand_in(td, f, stat.size);
+	return result < 0 ? engine_fail(td, (int)result, "pre_read") :
+	       open_stand_in(td, f, stat.size);
 }
 
 /* Jobs that name one file share the lock of the first to open it. */

@@ -52,8 +52,10 @@ int engine_check_options(struct thread_data *td)
 	if (!options->key_file || !access(options->key_file, R_OK))
 		return 0;
 	error = errno;
-	return engine_refuse(td, error, "key_file=%s: %s; give the name of a file that holds the secret",
-			     key_file_name(options->key_file, shown, sizeof(shown)), strerror(error));
+	return engine_refuse(td, error,
+			     "key_file=%s: %s; give the name of a file that holds the secret",
+			     key_file_name(options->key_file, shown, sizeof(shown)),
+			     strerror(error));
 }
 
 /* Drops the empty components and the dots that a local path may have. */

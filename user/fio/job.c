@@ -24,7 +24,8 @@ static int check_directory(struct thread_data *td, struct flashnet_session *sess
 	if (err)
 		return engine_refuse(td, -err, "directory=%s: %s", name, flashnet_last_error());
 	if (stat.kind != FLASHNET_DIRECTORY)
-		return engine_refuse(td, ENOTDIR, "directory=%s: not a directory on the node", name);
+		return engine_refuse(td, ENOTDIR, "directory=%s: not a directory on the node",
+				     name);
 	return 0;
 }
 
@@ -55,7 +56,8 @@ static int add_tree(struct thread_data *td, struct flashnet_session *session, ch
 	if (result)
 		return engine_fail(td, result, "opendir");
 	while (!failed && (result = flashnet_readdir(dir, &entry)) > 0) {
-		if (snprintf(name + length, PATH_MAX - length, "/%s", entry->name) >= PATH_MAX - length)
+		if (snprintf(name + length, PATH_MAX - length, "/%s", entry->name) >=
+		    PATH_MAX - length)
 			failed = engine_refuse(td, ENAMETOOLONG, "opendir: a path is too long");
 		else if (entry->stat.kind == FLASHNET_FILE)
 			add_file(td, name, 0, 1);

@@ -163,7 +163,8 @@ static bool starts_afresh(const struct thread_data *td)
 	return td_read(td) || (td_write(td) && !td->o.file_append);
 }
 
-static int fill_file(struct layout *layout, struct flashnet_file *file, uint64_t from, uint64_t size)
+static int fill_file(struct layout *layout, struct flashnet_file *file, uint64_t from,
+		     uint64_t size)
 {
 	struct thread_data *td = layout->td;
 	int err;
@@ -196,15 +197,16 @@ static int extend(struct layout *layout, struct fio_file *f, uint64_t size)
 	/* A file that is an export cannot be replaced, and keeps what it holds. */
 	replace = starts_afresh(td) && strchr(path.text, '/');
 	if (replace && !td->o.allow_create)
-		return engine_refuse(td, ENOENT, "%s must be made, but allow_file_create=0", path.text);
+		return engine_refuse(td, ENOENT, "%s must be made, but allow_file_create=0",
+				     path.text);
 	if (replace)
 		err = flashnet_unlink(layout->session, path.text);
 	if (!err || err == -ENOENT)
-		err = open_or_create(layout->session, path.text, true, td->o.allow_create, FILE_MODE,
-				     &file);
+		err = open_or_create(layout->session, path.text, true, td->o.allow_create,
+				     FILE_MODE, &file);
 	if (err) {
-		log_err("flashnet: the job needs '%s' to have %llu bytes, but it has %llu\n", path.text,
-			(unsigned long long)size, (unsigned long long)f->real_file_size);
+		log_err("flashnet: the job needs '%s' to have %llu bytes, but it has %llu\n",
+			path.text, (unsigned long long)size, (unsigned long long)f->real_file_size);
 		return engine_fail(td, err, "create");
 	}
 

@@ -17,7 +17,8 @@ static ssize_t perform(struct thread_data *td, struct io_u *io_u)
 		result = flashnet_pwrite(file, io_u->xfer_buf, io_u->xfer_buflen, io_u->offset);
 		return result < 0 || !td->o.sync_io ? result : flashnet_sync(file) ?: result;
 	case DDIR_TRIM:
-		return flashnet_punch(file, io_u->offset, io_u->xfer_buflen) ?: (ssize_t)io_u->xfer_buflen;
+		return flashnet_punch(file, io_u->offset, io_u->xfer_buflen) ?:
+		       (ssize_t)io_u->xfer_buflen;
 	default:
 		return flashnet_sync(file);
 	}

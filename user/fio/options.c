@@ -29,15 +29,18 @@ static int note_host(void *data, const char *value)
 }
 
 struct fio_option engine_options[] = {
-	{ OPTION(host, "host", FIO_OPT_STR_STORE, "The storage node, as HOST[:PORT][/EXPORT[/PATH]]"),
+	{ OPTION(host, "host", FIO_OPT_STR_STORE,
+		 "The storage node, as HOST[:PORT][/EXPORT[/PATH]]"),
 	  .cb = note_host },
 	{ OPTION(transport, "transport", FIO_OPT_STR_STORE, "tcp (the default) or verbs") },
-	{ OPTION(key_file, "key_file", FIO_OPT_STR_STORE, "The file with a protected export's secret"),
+	{ OPTION(key_file, "key_file", FIO_OPT_STR_STORE,
+		 "The file with a protected export's secret"),
 	  .alias = "key-file", .cb = note_remote },
 	{ OPTION(connections, "connections", FIO_OPT_INT, "Connections for each job"),
 	  .def = "1", .minval = 1, .maxval = FLASHNET_MAX_CONNECTIONS },
 	{ OPTION(silence_ms, "silence_ms", FIO_OPT_INT, "Silence that ends a connection") },
-	{ OPTION(reconnect_ms, "reconnect_ms", FIO_OPT_INT, "How long to try to connect and reconnect") },
+	{ OPTION(reconnect_ms, "reconnect_ms", FIO_OPT_INT,
+		 "How long to try to connect and reconnect") },
 	{ OPTION(coalesce, "coalesce", FIO_OPT_BOOL, "Send requests that are ready together"),
 	  .def = "1" },
 	{}

@@ -65,7 +65,8 @@ static int finish_directories(struct worker *worker, struct copy *copy)
 
 	for (size_t i = copy->batch.count; i-- && !worker->lost;)
 		if (copy->batch.items[i]->created)
-			result = worker_report(worker, finish(worker, copy->batch.items[i])) ?: result;
+			result = worker_report(worker, finish(worker, copy->batch.items[i])) ?:
+				 result;
 	return result;
 }
 

@@ -156,7 +156,8 @@ static int fetch_into_destination(struct download *download)
 {
 	struct destination *destination = download->destination;
 	struct worker *worker = download->worker;
-	int err = download->append_only ? 0 : destination_open(worker, destination, &download->stat);
+	int err = download->append_only ? 0 :
+		  destination_open(worker, destination, &download->stat);
 
 	download->fd = destination->fd;
 	download->append_only = !err && !destination->regular;

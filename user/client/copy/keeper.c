@@ -28,7 +28,7 @@ static void *keep(void *argument)
 	}
 }
 
-/* Does nothing unless it is @needed. Without a thread, the file still lasts through short pauses. */
+/* Does nothing unless @needed. If the thread cannot start, the file survives short pauses. */
 void keeper_start(struct keeper *keeper, struct flashnet_file *file, bool needed)
 {
 	keeper->file = file;

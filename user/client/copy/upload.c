@@ -18,7 +18,8 @@ struct upload {
 static int examine_old(struct upload *upload)
 {
 	struct worker *worker = upload->worker;
-	int err = upload->in_new_directory ? -ENOENT : node_stat(worker, upload->path, &upload->old);
+	int err = upload->in_new_directory ? -ENOENT :
+		  node_stat(worker, upload->path, &upload->old);
 
 	if (err) {
 		upload->old.kind = 0;

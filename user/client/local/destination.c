@@ -63,7 +63,8 @@ static int open_in_place(struct worker *worker, struct destination *destination,
 		return refuse(worker, destination, -EINVAL, "is the source itself");
 	destination->in_place = true;
 	destination->regular = S_ISREG(old->st_mode);
-	destination->fd = openat(place->dir, place->name, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+	destination->fd = openat(place->dir, place->name,
+				 O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
 	return destination->fd < 0 ? worker_fail_local(worker, destination->path) : 0;
 }
 
@@ -82,7 +83,9 @@ static int open_staged(struct worker *worker, struct destination *destination,
 	}
 	err = worker_fail_local(worker, destination->path);
 	staging_close(staged);
-	return old && forbids_replacing(-err) ? open_in_place(worker, destination, old, source) : err;
+	if (old && forbids_replacing(-err))
+		return open_in_place(worker, destination, old, source);
+	return err;
 }
 
 /*

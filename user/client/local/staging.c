@@ -83,8 +83,8 @@ static int settle_permissions(struct staged_file *file)
 	if (settings.keep_mode || settings.no_clobber)
 		return 0;
 	if (!fstatat(place->dir, place->name, &old, 0))
-		return S_ISREG(old.st_mode) ? inherit_permissions(file->fd, place, &old, file->mode) :
-					      0;
+		return S_ISREG(old.st_mode) ?
+		       inherit_permissions(file->fd, place, &old, file->mode) : 0;
 	if (errno != ENOENT)
 		return -1;
 	return file->private ? fchmod(file->fd, file->mode) : 0;

@@ -96,7 +96,8 @@ int tree_expand(struct worker *worker, struct tree *tree, tree_lister *list)
 
 	for (size_t i = 0; i < tree->count && !worker->lost; i++)
 		if (is_directory(tree->items[i]))
-			result = worker_report(worker, list(worker, tree, tree->items[i])) ?: result;
+			result = worker_report(worker, list(worker, tree, tree->items[i])) ?:
+				 result;
 	return result;
 }
 

@@ -83,7 +83,8 @@ int address_parse(const char *text, struct flashnet_address *address)
 		return fail(-EINVAL, "bad address '%s': expected one like 10.0.0.1 or [fd00::1]:%u",
 			    quotable(text), FLASHNET_PORT);
 	if (port < 1)
-		return fail(-EINVAL, "bad port '%s': expected 1 to 65535", unless_secret(port_text));
+		return fail(-EINVAL, "bad port '%s': expected 1 to 65535",
+			    unless_secret(port_text));
 	address->port = port;
 	address->scope = interface ? if_nametoindex(interface) : 0;
 	if (interface && !address->scope)

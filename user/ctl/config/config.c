@@ -42,7 +42,8 @@ static int check_type(struct json_object *value, enum json_type type)
 {
 	static const char *const names[] = {
 		[json_type_boolean] = "true or false", [json_type_int] = "a whole number",
-		[json_type_object] = "an object, in braces", [json_type_array] = "a list, in brackets",
+		[json_type_object] = "an object, in braces",
+		[json_type_array] = "a list, in brackets",
 		[json_type_string] = "a string, in quotes",
 	};
 
@@ -146,7 +147,9 @@ static const char *scan_id(const char *text, char separator, uint32_t *id)
 	unsigned long number = strtoul(text, &end, 10);
 
 	*id = number;
-	return isdigit((unsigned char)*text) && *end == separator && number < UINT32_MAX ? end + 1 : NULL;
+	if (!isdigit((unsigned char)*text) || *end != separator || number >= UINT32_MAX)
+		return NULL;
+	return end + 1;
 }
 
 int owner_parse(const char *text, uint32_t *uid, uint32_t *gid)
@@ -185,7 +188,8 @@ static int check_owner(struct json_object *export)
 /* Whether the administrator has said who the clients may be. */
 bool config_has_audience(struct json_object *export)
 {
-	return get_value(export, "allow") || get_value(export, "key_file") || get_flag(export, "public");
+	return get_value(export, "allow") || get_value(export, "key_file") ||
+	       get_flag(export, "public");
 }
 
 static int check_access(struct json_object *export)
@@ -198,7 +202,8 @@ static int check_access(struct json_object *export)
 	if (get_flag(export, "public") && restricted)
 		return fail(-EINVAL, "a public export takes neither --allow nor --key-file");
 	if (get_flag(export, "write") && !config_has_audience(export))
-		return fail(-ENOKEY, "anyone could write to it: add --allow, --key-file or --public");
+		return fail(-ENOKEY,
+			    "anyone could write to it: add --allow, --key-file or --public");
 	return check_list(export, "allow", check_network);
 }
 
@@ -242,7 +247,8 @@ static int check_config(struct json_object *config)
 	int64_t number = json_object_get_int64(version);
 
 	if (json_object_is_type(version, json_type_int) && (number < 1 || number > CONFIG_VERSION))
-		return fail(-EINVAL, "'version' is %s, but this flashnet-ctl reads versions 1 to %u",
+		return fail(-EINVAL,
+			    "'version' is %s, but this flashnet-ctl reads versions 1 to %u",
 			    json_object_get_string(version), CONFIG_VERSION);
 	return check_fields(config, config_fields) ?:
 	       check_count(config, "listeners", FLASHNET_MAX_LISTENERS) ?:
@@ -273,7 +279,7 @@ struct json_object *config_new(void)
 	return config;
 }
 
-/* Chooses the oldest version that can hold @config, so that an earlier release reads it if it can. */
+/* Chooses the oldest version that can hold @config, so that earlier releases may read it. */
 void config_set_version(struct json_object *config)
 {
 	struct json_object *export;
@@ -311,7 +317,8 @@ struct json_object *config_of_export(struct json_object *export)
 	for (const struct field *field = export_fields; field->name; field++) {
 		struct json_object *value = get_value(export, field->name);
 
-		if (field->type == json_type_array ? length_of(value) : json_object_get_boolean(value))
+		if (field->type == json_type_array ? length_of(value) :
+						     json_object_get_boolean(value))
 			set_value(kept, field->name, json_object_get(value));
 	}
 	return kept;

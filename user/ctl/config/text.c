@@ -70,7 +70,8 @@ static const char *string_end(const char *at)
 	return at;
 }
 
-static int note_field(const char *text, const char *start, const char *end, struct json_object *seen)
+static int note_field(const char *text, const char *start, const char *end,
+		      struct json_object *seen)
 {
 	char *field = must(strndup(start + 1, end - start - 1));
 	int err = 0;

@@ -37,9 +37,11 @@ static int explain_denial(const struct flashnet_export_config *config)
 	const char *action = config->flags & FLASHNET_EXPORT_WRITE ? "read and write" : "read";
 
 	if (config->flags & FLASHNET_EXPORT_UNPRIVILEGED)
-		return fail(-EACCES, "clients would act as user %u, who may not open it; see --user",
+		return fail(-EACCES,
+			    "clients would act as user %u, who may not open it; see --user",
 			    config->uid);
-	return fail(-EACCES, "user %s may not %s it", *config->user ? config->user : "root", action);
+	return fail(-EACCES, "user %s may not %s it", *config->user ? config->user : "root",
+		    action);
 }
 
 static int explain_refusal(int err, const struct flashnet_export_config *config)
@@ -48,7 +50,8 @@ static int explain_refusal(int err, const struct flashnet_export_config *config)
 	case -EMEDIUMTYPE:
 		return fail(err, "it is not on a contigfs file system");
 	case -EEXIST:
-		return fail(err, "the name '%s' is taken; choose another with --name", config->name);
+		return fail(err, "the name '%s' is taken; choose another with --name",
+			    config->name);
 	case -ENXIO:
 		return fail(err, "it is neither a regular file nor a directory");
 	case -EXDEV:
@@ -75,7 +78,8 @@ static void describe_settings(struct json_object *export, struct flashnet_export
 	struct json_object *network;
 
 	snprintf(config->name, sizeof(config->name), "%s", get_text(export, "name"));
-	snprintf(config->key_file, sizeof(config->key_file), "%s", get_text(export, "key_file") ?: "");
+	snprintf(config->key_file, sizeof(config->key_file), "%s",
+		 get_text(export, "key_file") ?: "");
 	config->flags = (get_flag(export, "write") ? FLASHNET_EXPORT_WRITE : 0) |
 			(get_flag(export, "public") ? FLASHNET_EXPORT_PUBLIC : 0);
 	for_each_item(network, get_value(export, "allow"))
@@ -113,7 +117,8 @@ int export_check(struct json_object *export)
 	int err = 0;
 
 	if (path_is_mounted(export))
-		err = fail_within(path_open(export, &args, &root) ?: identity_choose(export, &root, &args),
+		err = fail_within(path_open(export, &args, &root) ?:
+				  identity_choose(export, &root, &args),
 				  "cannot register %s", get_text(export, "path"));
 	else if (user)
 		err = identity_of_user(user, &args);
@@ -150,5 +155,7 @@ int export_remove(const char *name)
 
 	if (snprintf(args.name, sizeof(args.name), "%s", name) < sizeof(args.name))
 		err = device_call(FLASHNET_IOC_UNREGISTER, &args);
-	return err == -ENOENT ? fail(err, "there is no export named '%s'", quotable_name(name)) : err;
+	if (err == -ENOENT)
+		return fail(err, "there is no export named '%s'", quotable_name(name));
+	return err;
 }

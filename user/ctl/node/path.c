@@ -90,7 +90,8 @@ static int name_link(const char *path)
 	for (size_t length = 0; (length = next_part(path, length, part));)
 		if (!lstat(part, &status) && S_ISLNK(status.st_mode))
 			break;
-	return fail(-ELOOP, "%s is a symbolic link; to serve what it leads to, give that path", part);
+	return fail(-ELOOP, "%s is a symbolic link; to serve what it leads to, give that path",
+		    part);
 }
 
 /* Returns a descriptor. */

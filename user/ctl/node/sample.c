@@ -77,7 +77,8 @@ static struct json_object *describe_export(const struct flashnet_export_info *in
 	set_text(export, "state", name_state(info->state));
 	set_text(export, "type", info->state & FLASHNET_STATE_DIRECTORY ? "directory" : "file");
 	set_text(export, "path", info->path);
-	set_value(export, "mount", must(json_object_new_string_len(info->path, (int)info->mount_len)));
+	set_value(export, "mount",
+		  must(json_object_new_string_len(info->path, (int)info->mount_len)));
 	set_flag(export, "write", config->flags & FLASHNET_EXPORT_WRITE);
 	set_flag(export, "public", config->flags & FLASHNET_EXPORT_PUBLIC);
 	for (unsigned int i = 0; i < config->nr_allow; i++)
@@ -120,7 +121,8 @@ struct json_object *sample_connections(void)
 		COPY_NUMBER(connection, &info, id);
 		set_text(connection, "client", address_format(text, &info.remote));
 		set_text(connection, "listener", address_format(text, &info.local));
-		set_flag(connection, "authenticated", info.flags & FLASHNET_CONNECTION_AUTHENTICATED);
+		set_flag(connection, "authenticated",
+			 info.flags & FLASHNET_CONNECTION_AUTHENTICATED);
 		set_flag(connection, "crc", info.flags & FLASHNET_CONNECTION_CRC);
 		set_text(connection, "export", info.last_export);
 		set_number(connection, "open_files", info.handles);

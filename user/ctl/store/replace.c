@@ -30,8 +30,10 @@ static int read_permissions(const char *path, struct permissions *permissions)
 static void intersect(struct permissions *kept, const struct permissions *other)
 {
 	kept->status.st_mode &= other->status.st_mode;
-	if (kept->status.st_uid != other->status.st_uid || kept->status.st_gid != other->status.st_gid ||
-	    kept->acl_size != other->acl_size || memcmp(kept->acl, other->acl, kept->acl_size) != 0) {
+	if (kept->status.st_uid != other->status.st_uid ||
+	    kept->status.st_gid != other->status.st_gid ||
+	    kept->acl_size != other->acl_size ||
+	    memcmp(kept->acl, other->acl, kept->acl_size) != 0) {
 		kept->status.st_mode &= S_IRWXU;
 		kept->acl_size = 0;
 	}
@@ -99,7 +101,8 @@ int replace_file(const char *path, const char *text, size_t length, const char *
 	 * The file is written only once its permissions are final. Between setting the ACL and the
 	 * mode, other users may be admitted.
 	 */
-	if (set_permissions(fd, path, original, new_mode) || fwrite(text, 1, length, file) != length ||
+	if (set_permissions(fd, path, original, new_mode) ||
+	    fwrite(text, 1, length, file) != length ||
 	    fflush(file) || fsync(fd) || rename(temporary, path)) {
 		err = fail_path(path);
 		unlink(temporary);

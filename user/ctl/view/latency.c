@@ -16,7 +16,8 @@ uint64_t latency_bound_ns(unsigned int bucket)
 	return UINT64_C(1024) << bucket;
 }
 
-static uint64_t percentile_ns(const struct flashnet_traffic *traffic, uint64_t total, double fraction)
+static uint64_t percentile_ns(const struct flashnet_traffic *traffic, uint64_t total,
+			      double fraction)
 {
 	unsigned int bucket = 0;
 

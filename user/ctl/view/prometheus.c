@@ -45,7 +45,8 @@ static const struct metric listener_metrics[] = {
 /* For each of these, @path names a list in the status, and every export in it gets a series. */
 static const struct metric state_metrics[] = {
 	{ "export_waiting", "waiting_exports", "1 for each export that waits for its mount" },
-	{ "export_missing", "missing_exports", "1 for each export with nothing to serve at its path" },
+	{ "export_missing", "missing_exports",
+	  "1 for each export with nothing to serve at its path" },
 	{ "export_private", "private_exports", "1 for each export that is too private to serve" },
 	{}
 };
@@ -121,8 +122,8 @@ static void print_metrics(const struct metric *metrics, struct json_object *rows
 	for (const struct metric *metric = metrics; metric->name; metric++) {
 		print_heading(metric->name, metric->help, NULL);
 		for_each_item(row, rows)
-			printf("flashnet_%s{%s} %" PRIu64 "\n", metric->name, text_at(labels, row_index),
-			       get_number(row, metric->path));
+			printf("flashnet_%s{%s} %" PRIu64 "\n", metric->name,
+			       text_at(labels, row_index), get_number(row, metric->path));
 	}
 	json_object_put(labels);
 	json_object_put(rows);
@@ -137,7 +138,8 @@ static void print_histogram(const char *name, const char *labels,
 		total += traffic->latency[i];
 		printf("flashnet_%s_bucket{%s", name, labels);
 		if (i < FLASHNET_LATENCY_BUCKETS - 1)
-			printf(",le=\"%.10g\"} %" PRIu64 "\n", (double)latency_bound_ns(i) / 1e9, total);
+			printf(",le=\"%.10g\"} %" PRIu64 "\n", (double)latency_bound_ns(i) / 1e9,
+			       total);
 		else
 			printf(",le=\"+Inf\"} %" PRIu64 "\n", total);
 	}
@@ -246,7 +248,8 @@ void prometheus_print(struct counters_list exports, const char *only)
 	print_metrics(listener_metrics, listener_rows(status), (const char *[]){ "address", NULL });
 	print_metrics(pool_metrics, json_object_get(get_value(status, "pools")),
 		      (const char *[]){ "uuid", "label", NULL });
-	print_metrics(device_metrics, device_rows(status), (const char *[]){ "uuid", "device", NULL });
+	print_metrics(device_metrics, device_rows(status),
+		      (const char *[]){ "uuid", "device", NULL });
 	for (const struct metric *metric = state_metrics; metric->name; metric++)
 		print_state(metric, status, only);
 	json_object_put(status);

@@ -38,7 +38,8 @@ static char *format_cell(struct json_object *value, enum cell cell)
 		return join(value);
 	if (json_object_is_type(value, json_type_boolean))
 		return strdup(number ? "yes" : "no");
-	if (!value || json_object_is_type(value, json_type_array) || !*json_object_get_string(value))
+	if (!value || json_object_is_type(value, json_type_array) ||
+	    !*json_object_get_string(value))
 		return strdup("-");
 	if (cell == CELL_BYTES)
 		return strdup(format_bytes(text, number));
