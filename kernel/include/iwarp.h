@@ -2,7 +2,7 @@
 /*
  * The iWARP engine: MPA, DDP and RDMAP over kernel TCP, in both roles.
  *
- * The engine serves a peer's READs and WRITEs by itself, from keys. Its user
+ * The engine serves a peer's READs and WRITEs by itself, from rkeys. Its user
  * makes connections, and hands it work requests when it asks for them.
  *
  * Functions may sleep, and are not for callbacks, unless they say otherwise.
@@ -58,7 +58,7 @@ struct iwarp_sge {
  * @opcode: an &enum iwarp_opcode; preset for a receive
  * @flags: IWARP_WORK_*
  * @nr_sge: entries of @sge, which may be 0. The engine checks this, the opcode,
- *	and every SGE's key, bounds and rights.
+ *	and every SGE's rkey, bounds and rights.
  * @length: the size of @data or @buffer; the engine adds up SGEs itself. On
  *	successful completion, the bytes that were moved.
  * @remote_stag: for WRITE, READ and SEND_INVALIDATE
@@ -89,11 +89,11 @@ enum iwarp_status {
 	IWARP_SUCCESS,
 	IWARP_FLUSHED,			/* the connection ended for another reason */
 	IWARP_LOCAL_LENGTH,		/* too long to send, or too short to receive into */
-	IWARP_LOCAL_PROTECTION,		/* an SGE's key, bounds or rights */
+	IWARP_LOCAL_PROTECTION,		/* an SGE's rkey, bounds or rights */
 	IWARP_LOCAL_OPERATION,		/* a bad opcode or flag; a READ while ORD is 0 */
 	IWARP_LOCAL_STORAGE,		/* an SGE's region failed */
 	IWARP_BAD_RESPONSE,		/* a Read Response did not match its READ */
-	IWARP_REMOTE_ACCESS,		/* Terminate: key, bounds or rights */
+	IWARP_REMOTE_ACCESS,		/* Terminate: rkey, bounds or rights */
 	IWARP_REMOTE_INVALID,		/* Terminate: no buffer, or a protocol error */
 	IWARP_REMOTE_OPERATION,		/* Terminate: the peer failed */
 };
@@ -180,10 +180,10 @@ struct iwarp_short_read {
  * @next_recv: a SEND is arriving: fill in a buffer and return 0. -EAGAIN stops
  *	all receiving until iwarp_conn_kick(); any other error sends Terminate.
  * @recv_done: once for each buffer taken. All earlier WRITEs are placed by
- *	then, and those under a sync key are durable.
+ *	then, and those under a sync rkey are durable.
  * @allows: whether the peer may use @right, RKEY_REMOTE_READ or _WRITE, under
- *	keys that have it. Not asked for empty requests. Optional.
- * @short_read: for keys with RKEY_READS_TELL_END, but not their sync keys: write
+ *	rkeys that have it. Not asked for empty requests. Optional.
+ * @short_read: for rkeys with RKEY_READS_TELL_END, but not their sync rkeys: write
  *	up to IWARP_MAX_INLINE bytes to @payload, and return how many. They go in a
  *	SEND just ahead of the response. If the file shrinks too late for that,
  *	the READ fails with -EAGAIN.
@@ -210,7 +210,7 @@ struct iwarp_conn_ops {
  * struct iwarp_conn_attr - our side of a connection; the engine copies it
  * @ops: the callbacks
  * @context: their first argument
- * @domain: which keys work here; see &struct rkey_attr
+ * @domain: which rkeys work here; see &struct rkey_attr
  * @private_data: for the MPA request or reply
  * @private_len: its size
  * @ird: READs that the peer may have outstanding; may be 0. Accepting grants

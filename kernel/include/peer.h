@@ -72,9 +72,9 @@ struct peer_conn_ops {
  * @surplus: set by peer_conn_admit(): the connection is past a limit, and the
  *	transport keeps it only to tell the peer that the node is busy
  * @stake: see peer_conn_set_stake(). This and the rest are private to kernel/peer.
- * @displaced: it was evicted to make room for another; guarded by admission_lock
+ * @displaced: it was evicted to make room for another; guarded by conns_lock
  * @was_short: the log has said that it lacks memory
- * @link: in the list of all connections; guarded by admission_lock
+ * @link: in the list of all connections; guarded by conns_lock
  * @origin: the address that it counts against, if it is incoming and not surplus
  * @account: where its pages are charged
  */

@@ -40,7 +40,7 @@ struct peer_origin {
 	struct peer_account account;
 };
 
-static DEFINE_MUTEX(admission_lock);	/* guards the next five, and all origins */
+static DEFINE_MUTEX(conns_lock);	/* guards the next five, and all origins */
 static LIST_HEAD(conns);		/* until they are disconnected */
 static DEFINE_HASHTABLE(origins, 12);
 static unsigned int nr_admitted;
@@ -67,7 +67,7 @@ static struct peer_origin *origin_get(const struct peer_conn *peer)
 	u32 hash = jhash(&address, sizeof(address), net_hash_mix(peer->net));
 	struct peer_origin *origin;
 
-	lockdep_assert_held(&admission_lock);
+	lockdep_assert_held(&conns_lock);
 	hash_for_each_possible(origins, origin, link, hash)
 		if (origin->net == peer->net && ipv6_addr_equal(&origin->address, &address))
 			goto found;
@@ -85,7 +85,7 @@ found:
 
 static void origin_put(struct peer_origin *origin)
 {
-	lockdep_assert_held(&admission_lock);
+	lockdep_assert_held(&conns_lock);
 	if (--origin->nr_conns)
 		return;
 	hash_del(&origin->link);
@@ -105,7 +105,7 @@ static struct peer_conn *find_idle(const struct peer_origin *origin, bool own)
 	unsigned int compared = 0;
 	struct peer_conn *peer;
 
-	lockdep_assert_held(&admission_lock);
+	lockdep_assert_held(&conns_lock);
 	list_for_each_entry(peer, &conns, link) {
 		if (!peer->origin || peer->displaced || (own && peer->origin != origin))
 			continue;
@@ -124,7 +124,7 @@ static bool displace_idle(const struct peer_origin *origin, bool own)
 {
 	struct peer_conn *idle;
 
-	lockdep_assert_held(&admission_lock);
+	lockdep_assert_held(&conns_lock);
 	if (nr_displaced >= max(READ_ONCE(max_connections) / 4, MAX_SURPLUS))
 		return false;
 	idle = find_idle(origin, own);
@@ -144,7 +144,7 @@ static int admit_incoming(struct peer_conn *peer)
 	bool full = nr_admitted >= READ_ONCE(max_connections);
 	bool origin_full;
 
-	lockdep_assert_held(&admission_lock);
+	lockdep_assert_held(&conns_lock);
 	if (!origin)
 		return -ENOMEM;
 	origin_full = origin->nr_conns > READ_ONCE(max_connections_per_address);
@@ -174,7 +174,7 @@ int peer_conn_admit(struct peer_conn *peer, bool incoming)
 {
 	int err;
 
-	guard(mutex)(&admission_lock);
+	guard(mutex)(&conns_lock);
 	peer->account = &outgoing;
 	err = incoming ? admit_incoming(peer) : 0;
 	if (!err)
@@ -184,7 +184,7 @@ int peer_conn_admit(struct peer_conn *peer, bool incoming)
 
 void peer_conn_disconnected(struct peer_conn *peer)
 {
-	guard(mutex)(&admission_lock);
+	guard(mutex)(&conns_lock);
 	list_del(&peer->link);
 	nr_surplus -= peer->surplus;
 	wake_up_all(&disconnection);
@@ -195,7 +195,7 @@ void peer_conn_release(struct peer_conn *peer)
 {
 	if (!peer->origin)
 		return;
-	guard(mutex)(&admission_lock);
+	guard(mutex)(&conns_lock);
 	origin_put(peer->origin);
 	nr_admitted--;
 	nr_displaced -= peer->displaced;
@@ -207,7 +207,7 @@ static bool evict_matching(const struct net *net, const struct peer_conn_ops *op
 	struct peer_conn *peer;
 	bool found = false;
 
-	guard(mutex)(&admission_lock);
+	guard(mutex)(&conns_lock);
 	list_for_each_entry(peer, &conns, link) {
 		if (peer->net != net && peer->ops != ops)
 			continue;

@@ -19,7 +19,7 @@
 struct verbs_mr {
 	struct ib_mr ib;
 	struct region *region;
-	struct rkey *key;
+	struct rkey *rkey;
 };
 
 /* A file opened read-only is mapped without VM_SHARED, so test VM_MAYSHARE. */
@@ -104,7 +104,7 @@ static struct region *region_for_range(struct ib_device *ibdev, u64 start, u64 l
 	return region;
 }
 
-static unsigned int key_access(int access)
+static unsigned int rkey_access(int access)
 {
 	return RKEY_LOCAL_READ |
 	       (access & IB_ACCESS_LOCAL_WRITE ? RKEY_LOCAL_WRITE : 0) |
@@ -119,7 +119,7 @@ static int mr_open(struct verbs_mr *mr, struct ib_pd *pd, u64 start, u64 length,
 		.domain = pd,
 		.base = access & IB_ZERO_BASED ? 0 : iova,
 		.length = length,
-		.access = key_access(access),
+		.access = rkey_access(access),
 	};
 
 	mr->region = region_for_range(pd->device, start, length, access, &attr.start);
@@ -127,13 +127,13 @@ static int mr_open(struct verbs_mr *mr, struct ib_pd *pd, u64 start, u64 length,
 		return PTR_ERR(mr->region);
 
 	attr.region = mr->region;
-	mr->key = rkey_create(&attr);
-	if (IS_ERR(mr->key)) {
+	mr->rkey = rkey_create(&attr);
+	if (IS_ERR(mr->rkey)) {
 		mr->region->ops->destroy(mr->region);
-		return PTR_ERR(mr->key);
+		return PTR_ERR(mr->rkey);
 	}
 
-	mr->ib.lkey = rkey_number(mr->key);
+	mr->ib.lkey = rkey_number(mr->rkey);
 	mr->ib.rkey = mr->ib.lkey;
 	return 0;
 }
@@ -168,7 +168,7 @@ int verbs_mr_deregister(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct verbs_mr *mr = container_of(ibmr, struct verbs_mr, ib);
 
-	rkey_destroy(mr->key);
+	rkey_destroy(mr->rkey);
 	mr->region->ops->destroy(mr->region);
 	verbs_resource_put(ibmr->device, VERBS_MR);
 	kfree(mr);

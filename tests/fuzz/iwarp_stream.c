@@ -37,7 +37,7 @@ static struct iwarp_sge draw_sge(void)
 	struct iwarp_sge sge = { .stag = draw(1) % 32 };
 	u32 choice = draw(1);
 
-	sge.addr = choice == 0xff ? -(u64)draw(1) : KEY_BASE + draw_length() * 2ULL - (choice == 0xfe);
+	sge.addr = choice == 0xff ? -(u64)draw(1) : RKEY_BASE + draw_length() * 2ULL - (choice == 0xfe);
 	sge.length = draw_length();
 	return sge;
 }
@@ -68,7 +68,7 @@ static void review(void)
 	if (!model.review_wanted || over)
 		return;
 	model.review_wanted = false;
-	model.stream->share.review_due = true;
+	model.stream->allowance.review_due = true;
 	turn();
 }
 
@@ -166,7 +166,7 @@ static void change_world(u32 what)
 	else if (what == 8)
 		model.allocations_left = draw(1);
 	else if (what == 9)
-		model.keys[draw(1) % NR_KEYS].key.revoked = true;
+		model.targets[draw(1) % NR_RKEYS].rkey.revoked = true;
 	else if (what == 10)
 		model.store.frozen = on;
 	else if (what < 14)
@@ -338,8 +338,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!model.stream->ending) {
 		require(wire_taken == wire_queued && !model.stream->rx.parked);
 		require(model.tainted || model.nr_answered == model.nr_asked);
-		for (unsigned int i = 0; i < NR_KEYS; i++)
-			require(!model.keys[i].holds);
+		for (unsigned int i = 0; i < NR_RKEYS; i++)
+			require(!model.targets[i].holds);
 		end_stream(0);
 		settle();
 	}
@@ -347,8 +347,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(over && !model.nr_buffers && !model.nr_open_gets && !model.receive_taken);
 	require(model.nr_completed == model.nr_taken);
 	require(!model.charged[PEER_IN] && !model.charged[PEER_OUT]);
-	for (unsigned int i = 0; i < NR_KEYS; i++)
-		require(!model.keys[i].holds);
+	for (unsigned int i = 0; i < NR_RKEYS; i++)
+		require(!model.targets[i].holds);
 	iwarp_stream_free(model.stream);
 	return 0;
 }

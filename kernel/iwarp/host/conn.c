@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A connection as other threads see it: they make one, and then signal its worker. */
-#include "engine.h"
+#include "host.h"
 
 static void timer_fired(struct timer_list *timer)
 {
@@ -11,7 +11,7 @@ static void review_timer_fired(struct timer_list *timer)
 {
 	struct iwarp_conn *conn = container_of(timer, struct iwarp_conn, review_timer);
 
-	WRITE_ONCE(conn->stream->share.review_due, true);
+	WRITE_ONCE(conn->stream->allowance.review_due, true);
 	iwarp_signal(conn, 0);
 }
 
@@ -32,7 +32,7 @@ static void run_place_job(struct work_struct *work)
 
 void iwarp_host_defer(struct iwarp_stream *stream)
 {
-	queue_work(stream->place.job_key->attr.region->store->queue, &stream->conn->place_job);
+	queue_work(stream->place.job_rkey->attr.region->store->queue, &stream->conn->place_job);
 }
 
 void iwarp_host_synced(struct iwarp_stream *stream)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Starts and stops the engine. */
-#include "engine.h"
+#include "host.h"
 
 #define CREATE_TRACE_POINTS
 #include "../stream/trace.h"

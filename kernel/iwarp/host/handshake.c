@@ -3,7 +3,7 @@
 #include <linux/moduleparam.h>
 #include <net/tcp_states.h>
 
-#include "engine.h"
+#include "host.h"
 #include "../stream/trace.h"
 
 #define MAX_HANDSHAKE_SECONDS	50
@@ -80,7 +80,7 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 	struct iwarp_stream *stream;
 	struct iwarp_hello hello;
 
-	stream = iwarp_stream_create(conn, &conn->peer, &conn->worker->pool, &conn->attr, terms);
+	stream = iwarp_stream_create(conn, &conn->peer, &conn->worker->buffers, &conn->attr, terms);
 	if (failed(conn, stream ? 0 : -ENOMEM))
 		return;
 	if (reply && failed(conn, send_frame(conn, reply))) {

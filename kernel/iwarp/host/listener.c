@@ -2,7 +2,7 @@
 /* Listening sockets. Each connection goes to a worker, and comes back with its MPA request. */
 #include <net/ipv6.h>
 
-#include "engine.h"
+#include "host.h"
 
 #define ACCEPT_RETRY_TIME	(HZ / 10)
 

@@ -5,7 +5,7 @@
 #include <net/ipv6.h>
 #include <net/tcp.h>
 
-#include "engine.h"
+#include "host.h"
 
 /* A connection's share of a turn. */
 #define RECEIVE_BUDGET		SZ_256K

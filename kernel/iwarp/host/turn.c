@@ -5,7 +5,7 @@
  */
 #include <linux/blkdev.h>
 
-#include "engine.h"
+#include "host.h"
 #include "../stream/trace.h"
 
 #define MAX_ANNOUNCED	32U

@@ -7,7 +7,7 @@
 #include <net/busy_poll.h>
 #include <uapi/linux/sched/types.h>
 
-#include "engine.h"
+#include "host.h"
 
 /* Connections whose reads go to flash under one plug. */
 #define GROUP_SIZE	32
@@ -76,7 +76,7 @@ static void check_idle(struct iwarp_worker *worker)
 	if (worker->busy)
 		mod_timer(&worker->idle_timer, jiffies + IDLE_TIME);
 	else
-		iwarp_pool_drain(&worker->pool);
+		iwarp_buffers_drain(&worker->buffers);
 	worker->busy = false;
 }
 
@@ -132,7 +132,7 @@ static int worker_run(void *data)
 	} while (!llist_empty(&worker->runnable) || await_events(worker));
 
 	timer_shutdown_sync(&worker->idle_timer);
-	iwarp_pool_drain(&worker->pool);
+	iwarp_buffers_drain(&worker->buffers);
 	return 0;
 }
 
@@ -202,7 +202,7 @@ int iwarp_workers_init(void)
 		return -ENOMEM;
 	for_each_online_cpu(cpu)
 		err = err ?: worker_start(cpu);
-	err = err ?: iwarp_pools_init();
+	err = err ?: iwarp_buffers_init();
 	if (err)
 		workers_stop();
 	return err;
@@ -211,5 +211,5 @@ int iwarp_workers_init(void)
 void iwarp_workers_exit(void)
 {
 	workers_stop();
-	iwarp_pools_exit();
+	iwarp_buffers_exit();
 }

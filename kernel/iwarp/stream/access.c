@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The one place where keys, bounds and rights are checked. Requests remember
- * STags, not keys, and come here again each time that they touch a region.
+ * The one place where rkeys, bounds and rights are checked. Requests remember
+ * STags, not rkeys, and come here again each time that they touch a region.
  */
 #include "stream.h"
 
 #define REMOTE_RIGHTS	(RKEY_REMOTE_READ | RKEY_REMOTE_WRITE)
 
-static struct rkey *find_key(struct iwarp_stream *stream, u32 stag)
+static struct rkey *find_rkey(struct iwarp_stream *stream, u32 stag)
 {
-	struct rkey *key = stream->recent_key;
+	struct rkey *rkey = stream->recent_rkey;
 
-	if (unlikely(!key || key->number != stag)) {
+	if (unlikely(!rkey || rkey->number != stag)) {
 		iwarp_access_end(stream);
-		key = rkey_find(stag);
-		stream->recent_key = key;
+		rkey = rkey_find(stag);
+		stream->recent_rkey = rkey;
 	}
-	return key && !READ_ONCE(key->revoked) ? key : NULL;
+	return rkey && !READ_ONCE(rkey->revoked) ? rkey : NULL;
 }
 
 void iwarp_access_end(struct iwarp_stream *stream)
 {
-	if (stream->recent_key)
-		rkey_release(stream->recent_key);
-	stream->recent_key = NULL;
-	stream->grant.rights = 0;
+	if (stream->recent_rkey)
+		rkey_release(stream->recent_rkey);
+	stream->recent_rkey = NULL;
+	stream->last_access.rights = 0;
 }
 
 /* DDP checks a WRITE and RDMAP a READ, and each has its own codes. */
@@ -50,34 +50,34 @@ struct rkey *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, 
 				    unsigned int right, struct iwarp_fault *fault)
 {
 	bool sync = (right & REMOTE_RIGHTS) && (stag & RKEY_SYNC_BIT);
-	struct rkey *key = find_key(stream, sync ? stag & ~RKEY_SYNC_BIT : stag);
+	struct rkey *rkey = find_rkey(stream, sync ? stag & ~RKEY_SYNC_BIT : stag);
 	u64 end;
 
-	if (unlikely(!key))
+	if (unlikely(!rkey))
 		return deny(fault, right, -ENOKEY, IWARP_TERM_RDMAP_STAG, IWARP_TERM_TAGGED_STAG);
-	if (unlikely(key->attr.domain != stream->domain))
+	if (unlikely(rkey->attr.domain != stream->domain))
 		return deny(fault, right, -ENOKEY, IWARP_TERM_RDMAP_FOREIGN_STAG,
 			    IWARP_TERM_TAGGED_FOREIGN_STAG);
-	if (unlikely(!(key->attr.access & right) || !connection_allows(stream, right)))
+	if (unlikely(!(rkey->attr.access & right) || !connection_allows(stream, right)))
 		return deny(fault, right, -EACCES, IWARP_TERM_RDMAP_ACCESS,
 			    IWARP_TERM_RDMAP_ACCESS);
 	if (unlikely(check_add_overflow(addr, (u64)len, &end)))
 		return deny(fault, right, -ERANGE, IWARP_TERM_RDMAP_WRAP, IWARP_TERM_TAGGED_WRAP);
-	if (unlikely(addr < key->attr.base || end - key->attr.base > key->attr.length))
+	if (unlikely(addr < rkey->attr.base || end - rkey->attr.base > rkey->attr.length))
 		return deny(fault, right, -ERANGE, IWARP_TERM_RDMAP_BOUNDS,
 			    IWARP_TERM_TAGGED_BOUNDS);
-	if (unlikely(sync && !key->attr.region->ops->sync))
+	if (unlikely(sync && !rkey->attr.region->ops->sync))
 		return deny(fault, right, -EOPNOTSUPP, IWARP_TERM_RDMAP_ACCESS,
 			    IWARP_TERM_RDMAP_ACCESS);
 
-	/* An end that wraps around grants nothing, so such a key is checked here each time. */
-	stream->grant = (struct iwarp_grant) {
+	/* An end that wraps around grants nothing, so such an rkey is checked here each time. */
+	stream->last_access = (struct iwarp_last_access) {
 		.stag = stag,
 		.rights = right,
-		.start = key->attr.base,
-		.end = key->attr.base + key->attr.length,
+		.start = rkey->attr.base,
+		.end = rkey->attr.base + rkey->attr.length,
 	};
-	return key;
+	return rkey;
 }
 
 /* Checks where a work request's payload lies, and sets its length. */

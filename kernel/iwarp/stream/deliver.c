@@ -28,20 +28,20 @@ static bool begin_write(struct iwarp_stream *stream)
 {
 	struct iwarp_rx *rx = &stream->rx;
 	const struct iwarp_segment *segment = &rx->segment;
-	struct rkey *key;
+	struct rkey *rkey;
 
 	if (!rx->in_write)
 		rx->write_arrival_ns = stream->now_ns;
 	if (!segment->payload_len)
 		return true;
-	key = iwarp_access(stream, segment->stag, segment->offset, segment->payload_len,
+	rkey = iwarp_access(stream, segment->stag, segment->offset, segment->payload_len,
 			   RKEY_REMOTE_WRITE, &rx->fault);
-	if (unlikely(!key))
+	if (unlikely(!rkey))
 		return true;
 
 	/* Left with TCP, the payload takes no pages from the peer's WRITEs to other pools. */
-	if (unlikely(is_frozen(key->attr.region))) {
-		iwarp_share_retry_later(stream);
+	if (unlikely(is_frozen(rkey->attr.region))) {
+		iwarp_allowance_retry_later(stream);
 		return false;
 	}
 	return iwarp_place_make_room(stream, segment->payload_len);
@@ -225,7 +225,7 @@ static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
 	struct iwarp_rx *rx = &stream->rx;
 	const struct iwarp_read_request *wire = &rx->segment.read;
 	struct iwarp_read *read;
-	struct rkey *key;
+	struct rkey *rkey;
 
 	/* A READ sees every earlier WRITE, and is not answered if one of them fails. */
 	if (stream->place.nr_ready && !iwarp_place_flush(stream))
@@ -240,14 +240,14 @@ static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
 		return fail_segment(stream);
 	}
 	if (wire->length) {
-		key = iwarp_access(stream, wire->source_stag, wire->source_offset, wire->length,
+		rkey = iwarp_access(stream, wire->source_stag, wire->source_offset, wire->length,
 				   RKEY_REMOTE_READ, &rx->fault);
-		if (unlikely(!key))
+		if (unlikely(!rkey))
 			return fail_segment(stream);
 		if (wire->source_stag & RKEY_SYNC_BIT) {
-			if (!iwarp_sync_has_room(stream, key))
+			if (!iwarp_sync_has_room(stream, rkey))
 				return false;
-			iwarp_sync_want(stream, key);
+			iwarp_sync_want(stream, rkey);
 		}
 	}
 

@@ -2,7 +2,7 @@
 /*
  * Cuts outgoing messages into chunks, and fills those from their regions.
  * Chunks become ready in any order, but are finished, and fail, in order.
- * Finishing never waits for the socket, so a stalled peer holds no key.
+ * Finishing never waits for the socket, so a stalled peer holds no rkey.
  */
 #include "stream.h"
 #include "trace.h"
@@ -42,7 +42,7 @@ static void fail_chunk(struct iwarp_stream *stream, struct iwarp_chunk *chunk, i
 static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *stream, u64 pos,
 							u32 len, unsigned int nr_pages)
 {
-	struct iwarp_chunk *chunk = iwarp_pool_get_chunk(stream->pool);
+	struct iwarp_chunk *chunk = iwarp_buffers_get_chunk(stream->buffers);
 	struct iwarp_fetch *fetch = &stream->fetch;
 
 	if (unlikely(!chunk)) {
@@ -54,7 +54,7 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 
 	chunk->next = NULL;
 	chunk->stream = stream;
-	chunk->key = NULL;
+	chunk->rkey = NULL;
 	atomic_set(&chunk->state, CHUNK_READY);
 	chunk->error = 0;
 	chunk->nr_pages = nr_pages;
@@ -64,7 +64,7 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 	chunk->get.len = len;
 	chunk->get.flags = REGION_GET_NO_CRC;
 	for (unsigned int i = 0; i < nr_pages; i++) {
-		chunk->get.pages[i] = iwarp_pool_get_page(stream->pool);
+		chunk->get.pages[i] = iwarp_buffers_get_page(stream->buffers);
 		if (unlikely(!chunk->get.pages[i]))
 			fail_chunk(stream, chunk, -ENOMEM, IWARP_TERM_RDMAP_STREAM);
 	}
@@ -81,13 +81,13 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 }
 
 /* has_room() has seen to it that the share has at least one page left. */
-static u32 fit_to_share(struct iwarp_stream *stream, u64 pos, u32 len)
+static u32 fit_to_allowance(struct iwarp_stream *stream, u64 pos, u32 len)
 {
 	unsigned int held = stream->fetch.held;
 
-	if (iwarp_share_grow(stream, PEER_OUT, held + blocks_spanned(pos, len)))
+	if (iwarp_allowance_grow(stream, PEER_OUT, held + blocks_spanned(pos, len)))
 		return len;
-	return (stream->share.pages[PEER_OUT] - held) * REGION_BLOCK_SIZE - pos % REGION_BLOCK_SIZE;
+	return (stream->allowance.pages[PEER_OUT] - held) * REGION_BLOCK_SIZE - pos % REGION_BLOCK_SIZE;
 }
 
 /* Cuts up to @len bytes at @pos off the message. Returns NULL if the stream has failed. */
@@ -98,8 +98,8 @@ static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 l
 
 	if (len > CHUNK_SIZE - pos % REGION_BLOCK_SIZE)
 		len = CHUNK_SIZE - pos % CHUNK_SIZE;
-	if (unlikely(fetch->held + blocks_spanned(pos, len) > stream->share.pages[PEER_OUT]))
-		len = fit_to_share(stream, pos, len);
+	if (unlikely(fetch->held + blocks_spanned(pos, len) > stream->allowance.pages[PEER_OUT]))
+		len = fit_to_allowance(stream, pos, len);
 	chunk = append_chunk(stream, pos, len, blocks_spanned(pos, len));
 	if (unlikely(!chunk))
 		return NULL;
@@ -127,10 +127,10 @@ static void add_failure(struct iwarp_stream *stream, int error, u16 code)
 }
 
 static void region_failed(struct iwarp_stream *stream, struct iwarp_chunk *chunk,
-			  struct rkey *key, int error)
+			  struct rkey *rkey, int error)
 {
 	if (chunk->read)
-		rkey_count_error(key, false);
+		rkey_count_error(rkey, false);
 	fail_chunk(stream, chunk, error,
 		   error == -ERANGE ? IWARP_TERM_RDMAP_BOUNDS : IWARP_TERM_RDMAP_STREAM);
 }
@@ -141,53 +141,53 @@ static bool wants_crcs(const struct iwarp_stream *stream)
 }
 
 static __always_inline void begin_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk,
-				      struct rkey *key, u32 flags)
+				      struct rkey *rkey, u32 flags)
 {
 	int err;
 
 	chunk->get.flags = flags;
 	chunk->get.done = chunk_done;
 	atomic_set(&chunk->state, CHUNK_PENDING);
-	err = key->attr.region->ops->get(key->attr.region, &chunk->get);
+	err = rkey->attr.region->ops->get(rkey->attr.region, &chunk->get);
 	trace_iwarp_fetch(stream->conn, chunk->get.pos, chunk->get.len, err);
 	if (unlikely(err != -EINPROGRESS)) {
 		atomic_set(&chunk->state, CHUNK_READY);
 		if (err) {
-			region_failed(stream, chunk, key, err);
+			region_failed(stream, chunk, rkey, err);
 			return;
 		}
 	}
 
-	/* Gets end in order, so a run of them under one key shares the hold of its last. */
-	if (likely(stream->fetch.holder && stream->fetch.holder->key == key))
-		stream->fetch.holder->holds_key = false;
+	/* Gets end in order, so a run of them under one rkey shares the hold of its last. */
+	if (likely(stream->fetch.holder && stream->fetch.holder->rkey == rkey))
+		stream->fetch.holder->holds_rkey = false;
 	else
-		rkey_hold(key);
+		rkey_hold(rkey);
 	stream->fetch.holder = chunk;
-	chunk->holds_key = true;
-	chunk->key = key;
+	chunk->holds_rkey = true;
+	chunk->rkey = rkey;
 }
 
-static void fetch_from_key(struct iwarp_stream *stream, const struct iwarp_sge *source,
+static void fetch_from_rkey(struct iwarp_stream *stream, const struct iwarp_sge *source,
 			   unsigned int right, u32 total)
 {
 	u32 flags = wants_crcs(stream) ? 0 : REGION_GET_NO_CRC;
 	struct iwarp_chunk *chunk;
 	struct iwarp_fault fault;
-	struct rkey *key;
+	struct rkey *rkey;
 
-	key = iwarp_access(stream, source->stag, source->addr, source->length, right, &fault);
-	if (unlikely(!key)) {
+	rkey = iwarp_access(stream, source->stag, source->addr, source->length, right, &fault);
+	if (unlikely(!rkey)) {
 		add_failure(stream, fault.error, fault.code);
 		return;
 	}
-	chunk = add_chunk(stream, rkey_pos(key, source->addr), source->length, total);
+	chunk = add_chunk(stream, rkey_pos(rkey, source->addr), source->length, total);
 	if (unlikely(!chunk))
 		return;
 	if (unlikely(stream->polls) && stream->fetch.oldest == chunk &&
 	    stream->ring.fetched == stream->ring.received)
 		flags |= REGION_GET_POLL;
-	begin_get(stream, chunk, key, flags);
+	begin_get(stream, chunk, rkey, flags);
 }
 
 static void fetch_response(struct iwarp_stream *stream)
@@ -202,7 +202,7 @@ static void fetch_response(struct iwarp_stream *stream)
 	if (unlikely(!iwarp_sync_reached(&stream->sync, read->sync_round)))
 		add_failure(stream, stream->sync.error, IWARP_TERM_RDMAP_STREAM);
 	else if (source.length)
-		fetch_from_key(stream, &source, RKEY_REMOTE_READ, read->wire.length);
+		fetch_from_rkey(stream, &source, RKEY_REMOTE_READ, read->wire.length);
 	else
 		add_chunk(stream, 0, 0, 0);
 }
@@ -230,7 +230,7 @@ static void fetch_request(struct iwarp_stream *stream)
 	} else {
 		struct iwarp_sge source = iwarp_work_locate(work, stream->fetch.offset);
 
-		fetch_from_key(stream, &source, RKEY_LOCAL_READ, work->length);
+		fetch_from_rkey(stream, &source, RKEY_LOCAL_READ, work->length);
 	}
 }
 
@@ -277,7 +277,7 @@ static bool has_room(struct iwarp_stream *stream)
 
 	if (stream->tx.blocked)
 		return !held;
-	return held < stream->share.pages[PEER_OUT] || iwarp_share_grow(stream, PEER_OUT, held + 1);
+	return held < stream->allowance.pages[PEER_OUT] || iwarp_allowance_grow(stream, PEER_OUT, held + 1);
 }
 
 /*
@@ -293,15 +293,15 @@ static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limi
 		struct iwarp_read *read = &ring->reads[ring->fetched & (ring->size - 1)];
 		u64 addr = read->wire.source_offset;
 		struct iwarp_chunk *chunk;
-		struct rkey *key;
+		struct rkey *rkey;
 
-		key = iwarp_granted(stream, read->wire.source_stag, addr, REGION_BLOCK_SIZE,
+		rkey = iwarp_access_again(stream, read->wire.source_stag, addr, REGION_BLOCK_SIZE,
 				    RKEY_REMOTE_READ);
-		if (!key || read->wire.length != REGION_BLOCK_SIZE ||
-		    rkey_pos(key, addr) % REGION_BLOCK_SIZE ||
+		if (!rkey || read->wire.length != REGION_BLOCK_SIZE ||
+		    rkey_pos(rkey, addr) % REGION_BLOCK_SIZE ||
 		    !iwarp_sync_reached(&stream->sync, read->sync_round))
 			return;
-		chunk = append_chunk(stream, rkey_pos(key, addr), REGION_BLOCK_SIZE, 1);
+		chunk = append_chunk(stream, rkey_pos(rkey, addr), REGION_BLOCK_SIZE, 1);
 		if (unlikely(!chunk))
 			return;
 		ring->fetched++;
@@ -310,7 +310,7 @@ static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limi
 		chunk->offset = 0;
 		chunk->last = true;
 		if (likely(!chunk->error))
-			begin_get(stream, chunk, key, 0);
+			begin_get(stream, chunk, rkey, 0);
 		if (unlikely(fetch->stopped))
 			return;
 	}
@@ -404,36 +404,36 @@ static __always_inline void end_response_get(struct iwarp_stream *stream, struct
 {
 	s64 end = chunk->get.pos + (chunk->read->wire.length - chunk->offset);
 
-	if ((chunk->key->attr.access & RKEY_READS_TELL_END) &&
+	if ((chunk->rkey->attr.access & RKEY_READS_TELL_END) &&
 	    unlikely(!chunk->last || chunk->get.size < end) &&
 	    !agrees_on_end(&stream->fetch, chunk, end))
 		fail_chunk(stream, chunk, -EAGAIN, IWARP_TERM_RDMAP_STREAM);
 	else
-		rkey_count(chunk->key, false, chunk->get.len, chunk->last,
+		rkey_count(chunk->rkey, false, chunk->get.len, chunk->last,
 				stream->now_ns - chunk->read->arrival_ns);
 }
 
 static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool wanted)
 {
-	struct rkey *key = chunk->key;
-	struct region *region = key->attr.region;
+	struct rkey *rkey = chunk->rkey;
+	struct region *region = rkey->attr.region;
 	int err;
 
 	if (likely(wanted)) {
 		err = region->ops->get_finish(region, &chunk->get);
 		trace_iwarp_fetched(stream->conn, chunk->get.pos, chunk->get.len, err);
 		if (unlikely(err))
-			region_failed(stream, chunk, key, err);
+			region_failed(stream, chunk, rkey, err);
 		else if (chunk->read)
 			end_response_get(stream, chunk);
 	} else {
 		region->ops->get_abort(region, &chunk->get);
 	}
-	if (!chunk->holds_key)
+	if (!chunk->holds_rkey)
 		return;
 	if (stream->fetch.holder == chunk)
 		stream->fetch.holder = NULL;
-	rkey_release(key);
+	rkey_release(rkey);
 }
 
 /* If @chunk is not ready, its completion will wake the stream. No other does. */
@@ -451,7 +451,7 @@ void iwarp_fetch_finish(struct iwarp_stream *stream)
 		struct iwarp_chunk *chunk = fetch->to_finish;
 		bool wanted = !fetch->reported && !stream->halted;
 
-		if (chunk->key)
+		if (chunk->rkey)
 			end_get(stream, chunk, wanted);
 		if (unlikely(chunk->error) && wanted)
 			report(stream, chunk);
@@ -473,10 +473,10 @@ void iwarp_fetch_release(struct iwarp_stream *stream, bool sent)
 			chunk->request->done = true;
 		for (unsigned int i = 0; i < chunk->nr_pages; i++)
 			if (likely(chunk->get.pages[i]))
-				iwarp_pool_put_page(stream->pool, chunk->get.pages[i]);
+				iwarp_buffers_put_page(stream->buffers, chunk->get.pages[i]);
 		fetch->oldest = chunk->next;
 		fetch->held -= chunk->nr_pages ?: 1;
-		iwarp_pool_put_chunk(stream->pool, chunk);
+		iwarp_buffers_put_chunk(stream->buffers, chunk);
 	}
 	if (fetch->starved && sent) {
 		fetch->starved = false;

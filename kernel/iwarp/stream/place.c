@@ -12,14 +12,14 @@ static unsigned int right_for(const struct iwarp_staged *staged)
 	return staged->opcode == IWARP_OP_WRITE ? RKEY_REMOTE_WRITE : RKEY_LOCAL_WRITE;
 }
 
-static unsigned int put_flags(const struct rkey *key)
+static unsigned int put_flags(const struct rkey *rkey)
 {
-	return key->attr.access & RKEY_WRITES_GROW ? REGION_PUT_GROW : 0;
+	return rkey->attr.access & RKEY_WRITES_GROW ? REGION_PUT_GROW : 0;
 }
 
-static bool same_key(const struct iwarp_staged *a, const struct iwarp_staged *b)
+static bool same_rkey(const struct iwarp_staged *a, const struct iwarp_staged *b)
 {
-	return a->stag == b->stag && a->key_serial == b->key_serial && a->opcode == b->opcode;
+	return a->stag == b->stag && a->rkey_serial == b->rkey_serial && a->opcode == b->opcode;
 }
 
 static bool has_room(struct iwarp_stream *stream, u32 len)
@@ -28,7 +28,7 @@ static bool has_room(struct iwarp_stream *stream, u32 len)
 
 	/* Each SGE can begin and end with part of a block. */
 	return staged + len / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE <= IWARP_MAX_STAGED &&
-	       (pages <= stream->share.pages[PEER_IN] || iwarp_share_grow(stream, PEER_IN, pages));
+	       (pages <= stream->allowance.pages[PEER_IN] || iwarp_allowance_grow(stream, PEER_IN, pages));
 }
 
 /* Returns false if a segment of @len bytes has to wait, or must not be received at all. */
@@ -36,14 +36,14 @@ bool iwarp_place_make_room(struct iwarp_stream *stream, u32 len)
 {
 	while (unlikely(!has_room(stream, len))) {
 		if (!stream->place.nr_ready) {
-			iwarp_share_retry_later(stream);
+			iwarp_allowance_retry_later(stream);
 			return false;
 		}
 		if (!iwarp_place_flush(stream))
 			return false;
 	}
-	stream->share.retries = 0;
-	stream->share.stalls = 0;
+	stream->allowance.retries = 0;
+	stream->allowance.stalls = 0;
 	return true;
 }
 
@@ -52,7 +52,7 @@ static struct region_put *open_block(struct iwarp_place *place, const struct iwa
 {
 	unsigned int last = place->nr_staged - 1;
 
-	if (place->nr_staged == place->nr_ready || !same_key(&place->staged[last], target) ||
+	if (place->nr_staged == place->nr_ready || !same_rkey(&place->staged[last], target) ||
 	    place->staged[last].addr + place->puts[last].len != target->addr)
 		return NULL;
 	return &place->puts[last];
@@ -65,22 +65,22 @@ u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *ta
 	struct iwarp_place *place = &stream->place;
 	struct iwarp_staged staged = *target;
 	struct region_put *put;
-	struct rkey *key;
+	struct rkey *rkey;
 	u32 offset;
 	u64 pos;
 
-	key = iwarp_access(stream, staged.stag, staged.addr, *len, right_for(&staged), fault);
-	if (unlikely(!key))
+	rkey = iwarp_access(stream, staged.stag, staged.addr, *len, right_for(&staged), fault);
+	if (unlikely(!rkey))
 		return NULL;
-	staged.key_serial = key->serial;
-	pos = rkey_pos(key, staged.addr);
+	staged.rkey_serial = rkey->serial;
+	pos = rkey_pos(rkey, staged.addr);
 	offset = pos % REGION_BLOCK_SIZE;
 	*len = min(*len, REGION_BLOCK_SIZE - offset);
 
 	put = offset ? open_block(place, &staged) : NULL;
 	if (!put) {
 		put = &place->puts[place->nr_staged];
-		put->page = iwarp_pool_get_staging(stream->pool);
+		put->page = iwarp_buffers_get_staging(stream->buffers);
 		if (unlikely(!put->page)) {
 			fault->error = -ENOMEM;
 			fault->code = IWARP_TERM_RDMAP_STREAM;
@@ -113,7 +113,7 @@ void iwarp_place_drop_unready(struct iwarp_stream *stream)
 	struct iwarp_place *place = &stream->place;
 
 	while (place->nr_staged > place->nr_ready)
-		iwarp_pool_put_staging(stream->pool, place->puts[--place->nr_staged].page);
+		iwarp_buffers_put_staging(stream->buffers, place->puts[--place->nr_staged].page);
 }
 
 /* The oldest block has failed with @fault's error and code. */
@@ -149,7 +149,7 @@ static void fail_oldest(struct iwarp_stream *stream, struct iwarp_fault *fault,
 	iwarp_stream_fail(stream, IWARP_BLAME_PLACE, fault, header);
 }
 
-static void region_failed(struct iwarp_stream *stream, struct rkey *key, int error)
+static void region_failed(struct iwarp_stream *stream, struct rkey *rkey, int error)
 {
 	struct iwarp_fault fault = {
 		.error = error,
@@ -157,12 +157,12 @@ static void region_failed(struct iwarp_stream *stream, struct rkey *key, int err
 	};
 
 	if (stream->place.staged[0].opcode == IWARP_OP_WRITE)
-		rkey_count_error(key, true);
+		rkey_count_error(rkey, true);
 	fail_oldest(stream, &fault, IWARP_LOCAL_STORAGE);
 }
 
-/* The oldest @nr blocks are in @key's region. */
-static void retire(struct iwarp_stream *stream, struct rkey *key, unsigned int nr)
+/* The oldest @nr blocks are in @rkey's region. */
+static void retire(struct iwarp_stream *stream, struct rkey *rkey, unsigned int nr)
 {
 	struct iwarp_place *place = &stream->place;
 	const struct iwarp_staged *newest = &place->staged[nr - 1];
@@ -172,13 +172,13 @@ static void retire(struct iwarp_stream *stream, struct rkey *key, unsigned int n
 		const struct iwarp_staged *staged = &place->staged[i];
 
 		if (staged->opcode == IWARP_OP_WRITE)
-			rkey_count(key, true, place->puts[i].len, staged->last,
+			rkey_count(rkey, true, place->puts[i].len, staged->last,
 					stream->now_ns - staged->arrival_ns);
 		if (place->puts[i].page)
-			iwarp_pool_put_staging(stream->pool, place->puts[i].page);
+			iwarp_buffers_put_staging(stream->buffers, place->puts[i].page);
 	}
 	if (newest->stag & RKEY_SYNC_BIT) {
-		iwarp_sync_want(stream, key);
+		iwarp_sync_want(stream, rkey);
 		stream->sync.last_write = (struct iwarp_fault) {
 			.opcode = IWARP_OP_WRITE,
 			.sequence = newest->sequence,
@@ -196,41 +196,41 @@ static void retire(struct iwarp_stream *stream, struct rkey *key, unsigned int n
 	}
 }
 
-/* Places the oldest blocks that share a key. Returns whether it got anywhere. */
+/* Places the oldest blocks that share an rkey. Returns whether it got anywhere. */
 static bool place_oldest(struct iwarp_stream *stream)
 {
 	struct iwarp_place *place = &stream->place;
 	const struct iwarp_staged *staged = place->staged;
 	struct iwarp_fault fault = { .error = -ENOKEY, .code = IWARP_TERM_TAGGED_STAG };
-	struct rkey *key;
+	struct rkey *rkey;
 	struct region *region;
 	unsigned int nr = 1;
 	int placed;
 
-	key = iwarp_access(stream, staged->stag, staged->addr, place->puts[0].len,
+	rkey = iwarp_access(stream, staged->stag, staged->addr, place->puts[0].len,
 			   right_for(staged), &fault);
-	if (unlikely(!key || key->serial != staged->key_serial)) {
+	if (unlikely(!rkey || rkey->serial != staged->rkey_serial)) {
 		fail_oldest(stream, &fault, IWARP_LOCAL_PROTECTION);
 		return false;
 	}
-	if ((staged->stag & RKEY_SYNC_BIT) && !iwarp_sync_has_room(stream, key))
+	if ((staged->stag & RKEY_SYNC_BIT) && !iwarp_sync_has_room(stream, rkey))
 		return false;
-	while (nr < place->nr_ready && same_key(staged, &staged[nr]))
+	while (nr < place->nr_ready && same_rkey(staged, &staged[nr]))
 		nr++;
 
-	region = key->attr.region;
-	placed = region->ops->put(region, place->puts, nr, put_flags(key) | REGION_PUT_NOWAIT);
+	region = rkey->attr.region;
+	placed = region->ops->put(region, place->puts, nr, put_flags(rkey) | REGION_PUT_NOWAIT);
 	if (placed > 0) {
-		retire(stream, key, placed);
+		retire(stream, rkey, placed);
 		return true;
 	}
 	if (placed == -EAGAIN) {
-		rkey_hold(key);
-		place->job_key = key;
+		rkey_hold(rkey);
+		place->job_rkey = rkey;
 		place->nr_deferred = nr;
 		iwarp_host_defer(stream);
 	} else {
-		region_failed(stream, key, placed ?: -EIO);
+		region_failed(stream, rkey, placed ?: -EIO);
 	}
 	return false;
 }
@@ -247,14 +247,14 @@ bool iwarp_place_flush(struct iwarp_stream *stream)
 void iwarp_place_run(struct iwarp_stream *stream)
 {
 	struct iwarp_place *place = &stream->place;
-	struct region *region = place->job_key->attr.region;
+	struct region *region = place->job_rkey->attr.region;
 
 	place->job_placed = 0;
 	place->job_error = 0;
 	while (place->job_placed < place->nr_deferred) {
 		int placed = region->ops->put(region, place->puts + place->job_placed,
 					      place->nr_deferred - place->job_placed,
-					      put_flags(place->job_key));
+					      put_flags(place->job_rkey));
 
 		if (placed <= 0) {
 			place->job_error = placed ?: -EIO;
@@ -270,8 +270,8 @@ void iwarp_place_done(struct iwarp_stream *stream)
 
 	place->nr_deferred = 0;
 	if (place->job_placed)
-		retire(stream, place->job_key, place->job_placed);
+		retire(stream, place->job_rkey, place->job_placed);
 	if (place->job_error)
-		region_failed(stream, place->job_key, place->job_error);
-	rkey_release(place->job_key);
+		region_failed(stream, place->job_rkey, place->job_error);
+	rkey_release(place->job_rkey);
 }

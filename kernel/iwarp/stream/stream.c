@@ -9,7 +9,7 @@
 #include "stream.h"
 
 struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_conn *peer,
-					 struct iwarp_pool *pool,
+					 struct iwarp_buffers *buffers,
 					 const struct iwarp_conn_attr *attr,
 					 const struct iwarp_terms *terms)
 {
@@ -19,13 +19,13 @@ struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_co
 		return NULL;
 	stream->conn = conn;
 	stream->peer = peer;
-	stream->pool = pool;
+	stream->buffers = buffers;
 	stream->ops = attr->ops;
 	stream->context = attr->context;
 	stream->domain = attr->domain;
 	stream->terms = *terms;
-	stream->share.pages[PEER_IN] = IWARP_FREE_PAGES;
-	stream->share.pages[PEER_OUT] = IWARP_FREE_PAGES;
+	stream->allowance.pages[PEER_IN] = IWARP_FREE_PAGES;
+	stream->allowance.pages[PEER_OUT] = IWARP_FREE_PAGES;
 	stream->receiving = true;
 	stream->taking = true;
 	stream->queue.kicked = true;
@@ -137,8 +137,8 @@ void iwarp_stream_kick(struct iwarp_stream *stream)
 /* The first step hands work to storage. The host holds a block plug around it. */
 void iwarp_stream_start_io(struct iwarp_stream *stream)
 {
-	if (unlikely(READ_ONCE(stream->share.review_due)))
-		iwarp_share_review(stream);
+	if (unlikely(READ_ONCE(stream->allowance.review_due)))
+		iwarp_allowance_review(stream);
 	/* Storage takes long runs much more cheaply, so a WRITE's blocks wait for those that follow. */
 	if (stream->place.nr_ready && !(stream->rx.in_write && stream->receiving && !stream->rx.parked))
 		iwarp_place_flush(stream);
@@ -190,7 +190,7 @@ static void advance_ending(struct iwarp_stream *stream)
 		iwarp_transmit_release(stream);
 		iwarp_requests_flush(stream);
 		iwarp_recv_flush(stream);
-		iwarp_share_release(stream);
+		iwarp_allowance_release(stream);
 	}
 }
 

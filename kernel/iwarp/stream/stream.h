@@ -2,7 +2,7 @@
 /*
  * A stream is the protocol half of an established connection: bytes in, bytes
  * out, and regions in between. It knows nothing of sockets or threads, which
- * its host supplies (host.h), so it runs in user space too.
+ * its host supplies (needs.h), so it runs in user space too.
  *
  *	bytes -> receive -+-> place -> sync		WRITEs, SENDs, Read Responses
  *			  +-> ring of READs -+
@@ -13,7 +13,7 @@
 #ifndef FLASHNET_IWARP_STREAM_H
 #define FLASHNET_IWARP_STREAM_H
 
-#include "host.h"
+#include "needs.h"
 #include "../../wire/framing.h"
 
 /* What the handshake settled. */
@@ -71,14 +71,14 @@ struct iwarp_request {
 struct iwarp_chunk {
 	struct iwarp_chunk *next;
 	struct iwarp_stream *stream;
-	struct rkey *key;		/* whose region has @get; it or a later chunk holds it */
+	struct rkey *rkey;		/* whose region has @get; it or a later chunk holds it */
 	struct iwarp_read *read;	/* the message is this one's response, */
 	struct iwarp_request *request;	/* or else this */
 	atomic_t state;			/* shared with the region's completion */
 	int error;
 	u16 code;			/* the Terminate code for @error */
 	u8 nr_pages;
-	bool holds_key;
+	bool holds_rkey;
 	bool last;
 	bool owes_notice;		/* that its READ is short, before it is framed */
 	u32 offset;			/* in the message */
@@ -127,7 +127,7 @@ struct iwarp_rx {
 /* Whose bytes a staged block holds. */
 struct iwarp_staged {
 	u64 addr;
-	u64 key_serial;
+	u64 rkey_serial;
 	u64 arrival_ns;
 	u32 stag;
 	u32 sequence;
@@ -145,18 +145,18 @@ struct iwarp_place {
 	unsigned int nr_deferred;
 	unsigned int nr_ready;
 	unsigned int nr_staged;
-	struct rkey *job_key;	/* held */
+	struct rkey *job_rkey;	/* held */
 	unsigned int job_placed;
 	int job_error;
 	struct region_put puts[IWARP_MAX_STAGED];
 	struct iwarp_staged staged[IWARP_MAX_STAGED];
 };
 
-#define IWARP_SYNC_KEYS		8
+#define IWARP_SYNC_RKEYS		8
 
 struct iwarp_rkey_set {
 	unsigned int nr;
-	struct rkey *keys[IWARP_SYNC_KEYS];	/* held */
+	struct rkey *rkeys[IWARP_SYNC_RKEYS];	/* held */
 };
 
 struct iwarp_rkey_sync {
@@ -173,7 +173,7 @@ struct iwarp_sync {
 	struct iwarp_rkey_set wanted;
 	struct iwarp_rkey_set running;
 	atomic_t pending;		/* of @requests, which the regions have */
-	struct iwarp_rkey_sync requests[IWARP_SYNC_KEYS];
+	struct iwarp_rkey_sync requests[IWARP_SYNC_RKEYS];
 };
 
 /* The peer's READs: [answered, fetched) have chunks, [fetched, received) wait. */
@@ -205,7 +205,7 @@ struct iwarp_fetch {
 	struct iwarp_chunk *to_frame;
 	struct iwarp_chunk *to_finish;
 	struct iwarp_chunk *newest;
-	struct iwarp_chunk *holder;	/* the newest that holds a key */
+	struct iwarp_chunk *holder;	/* the newest that holds an rkey */
 	struct iwarp_read *read;	/* the message being cut into chunks, */
 	struct iwarp_request *request;	/* or else this */
 	u32 offset;			/* in that message */
@@ -236,7 +236,7 @@ struct iwarp_tx {
 };
 
 /* What the last access check found that an STag allows. */
-struct iwarp_grant {
+struct iwarp_last_access {
 	u32 stag;
 	unsigned int rights;		/* 0: nothing is known */
 	u64 start;
@@ -246,7 +246,7 @@ struct iwarp_grant {
 /* Any stream may hold this many pages each way: a payload of one block always gets through. */
 #define IWARP_FREE_PAGES	3U
 
-struct iwarp_share {
+struct iwarp_allowance {
 	unsigned int pages[PEER_WAYS];	/* the most that are staged, and that chunks hold */
 	bool review_due;		/* the host sets it, from any context */
 	u8 retries;			/* since the last segment was let in */
@@ -256,14 +256,14 @@ struct iwarp_share {
 struct iwarp_stream {
 	struct iwarp_conn *conn;	/* the host's */
 	struct peer_conn *peer;		/* likewise */
-	struct iwarp_pool *pool;	/* likewise */
+	struct iwarp_buffers *buffers;	/* likewise */
 	const struct iwarp_conn_ops *ops;
 	void *context;
 	const void *domain;
 	struct iwarp_terms terms;
 	u64 now_ns;			/* the host sets it before each step */
-	struct rkey *recent_key;	/* held until the end of the step */
-	struct iwarp_grant grant;	/* by that key */
+	struct rkey *recent_rkey;	/* held until the end of the step */
+	struct iwarp_last_access last_access;	/* by that rkey */
 
 	bool polls;			/* the host sets it if it has CPU time to spare */
 	bool receiving;
@@ -276,7 +276,7 @@ struct iwarp_stream {
 	u8 terminate_size;		/* of an FPDU that is yet to be framed */
 	u8 terminate[IWARP_MAX_TERMINATE_FPDU];
 
-	struct iwarp_share share;
+	struct iwarp_allowance allowance;
 	struct iwarp_ring ring;
 	struct iwarp_queue queue;
 	struct iwarp_fetch fetch;
@@ -303,7 +303,7 @@ void iwarp_terms_hello(const struct iwarp_mpa *mpa, struct iwarp_hello *hello);
  */
 
 struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_conn *peer,
-					 struct iwarp_pool *pool,
+					 struct iwarp_buffers *buffers,
 					 const struct iwarp_conn_attr *attr,
 					 const struct iwarp_terms *terms);
 void iwarp_stream_free(struct iwarp_stream *stream);
@@ -346,28 +346,28 @@ enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_wor
 				   unsigned int right);
 struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset);
 
-/* The key, if the last grant covers this too; or else NULL, which says nothing. */
-static __always_inline struct rkey *iwarp_granted(const struct iwarp_stream *stream, u32 stag,
+/* The rkey, if the last grant covers this too; or else NULL, which says nothing. */
+static __always_inline struct rkey *iwarp_access_again(const struct iwarp_stream *stream, u32 stag,
 						       u64 addr, u32 len, unsigned int right)
 {
-	const struct iwarp_grant *grant = &stream->grant;
+	const struct iwarp_last_access *last = &stream->last_access;
 	u64 end = addr + len;
 
-	if (likely(stag == grant->stag && (grant->rights & right) && addr >= grant->start &&
-		   end >= addr && end <= grant->end && !READ_ONCE(stream->recent_key->revoked)))
-		return stream->recent_key;
+	if (likely(stag == last->stag && (last->rights & right) && addr >= last->start &&
+		   end >= addr && end <= last->end && !READ_ONCE(stream->recent_rkey->revoked)))
+		return stream->recent_rkey;
 	return NULL;
 }
 
 /*
- * Returns the key, which is good until the next call or the end of the step, or
+ * Returns the rkey, which is good until the next call or the end of the step, or
  * else NULL with the error and the code in @fault.
  */
 static __always_inline struct rkey *iwarp_access(struct iwarp_stream *stream, u32 stag,
 						      u64 addr, u32 len, unsigned int right,
 						      struct iwarp_fault *fault)
 {
-	return iwarp_granted(stream, stag, addr, len, right) ?:
+	return iwarp_access_again(stream, stag, addr, len, right) ?:
 	       iwarp_access_anew(stream, stag, addr, len, right, fault);
 }
 
@@ -379,10 +379,10 @@ size_t iwarp_deliver_reads(struct iwarp_stream *stream, const u8 *data, size_t l
 void iwarp_recv_flush(struct iwarp_stream *stream);
 
 /* stream_share.c. A share grows to at least @pages, which is more than it has, or not at all. */
-bool iwarp_share_grow(struct iwarp_stream *stream, enum peer_way way, unsigned int pages);
-void iwarp_share_retry_later(struct iwarp_stream *stream);
-void iwarp_share_review(struct iwarp_stream *stream);
-void iwarp_share_release(struct iwarp_stream *stream);
+bool iwarp_allowance_grow(struct iwarp_stream *stream, enum peer_way way, unsigned int pages);
+void iwarp_allowance_retry_later(struct iwarp_stream *stream);
+void iwarp_allowance_review(struct iwarp_stream *stream);
+void iwarp_allowance_release(struct iwarp_stream *stream);
 
 /* That @len adjacent bytes can touch. */
 static inline unsigned int iwarp_most_blocks(u32 len)
@@ -399,8 +399,8 @@ bool iwarp_place_flush(struct iwarp_stream *stream);
 void iwarp_place_drop_unready(struct iwarp_stream *stream);
 
 /* stream_sync.c */
-bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *key);
-void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *key);
+bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *rkey);
+void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *rkey);
 void iwarp_sync_start(struct iwarp_stream *stream);
 
 /* The round that covers all that is wanted so far. */

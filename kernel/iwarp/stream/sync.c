@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The sync key. A round starts as soon as the last is over, whether or not a
- * READ or SEND waits for it yet, so no key is held while waiting for the peer.
+ * The sync rkey. A round starts as soon as the last is over, whether or not a
+ * READ or SEND waits for it yet, so no rkey is held while waiting for the peer.
  */
 #include "stream.h"
 #include "trace.h"
 
-static bool set_has(const struct iwarp_rkey_set *set, const struct rkey *key)
+static bool set_has(const struct iwarp_rkey_set *set, const struct rkey *rkey)
 {
 	for (unsigned int i = 0; i < set->nr; i++)
-		if (set->keys[i] == key)
+		if (set->rkeys[i] == rkey)
 			return true;
 	return false;
 }
@@ -17,26 +17,26 @@ static bool set_has(const struct iwarp_rkey_set *set, const struct rkey *key)
 static void set_release(struct iwarp_rkey_set *set)
 {
 	while (set->nr)
-		rkey_release(set->keys[--set->nr]);
+		rkey_release(set->rkeys[--set->nr]);
 }
 
-bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *key)
+bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *rkey)
 {
-	return stream->sync.wanted.nr < IWARP_SYNC_KEYS || set_has(&stream->sync.wanted, key);
+	return stream->sync.wanted.nr < IWARP_SYNC_RKEYS || set_has(&stream->sync.wanted, rkey);
 }
 
-/* Adds @key to the next round. After a failure there is none, and nothing is answered. */
-void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *key)
+/* Adds @rkey to the next round. After a failure there is none, and nothing is answered. */
+void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *rkey)
 {
 	struct iwarp_rkey_set *wanted = &stream->sync.wanted;
 
-	if (stream->sync.error || set_has(wanted, key))
+	if (stream->sync.error || set_has(wanted, rkey))
 		return;
-	rkey_hold(key);
-	wanted->keys[wanted->nr++] = key;
+	rkey_hold(rkey);
+	wanted->rkeys[wanted->nr++] = rkey;
 }
 
-static void key_synced(struct region_sync *request)
+static void rkey_synced(struct region_sync *request)
 {
 	struct iwarp_stream *stream = container_of(request, struct iwarp_rkey_sync, request)->stream;
 
@@ -55,10 +55,10 @@ void iwarp_sync_start(struct iwarp_stream *stream)
 	sync->started++;
 	atomic_set(&sync->pending, (int)sync->running.nr);
 	for (unsigned int i = 0; i < sync->running.nr; i++) {
-		struct region *region = sync->running.keys[i]->attr.region;
+		struct region *region = sync->running.rkeys[i]->attr.region;
 
 		sync->requests[i].stream = stream;
-		sync->requests[i].request.done = key_synced;
+		sync->requests[i].request.done = rkey_synced;
 		region->ops->sync(region, &sync->requests[i].request);
 	}
 }
@@ -69,13 +69,13 @@ static int count_round(struct iwarp_sync *sync)
 	int err = 0;
 
 	for (unsigned int i = 0; i < sync->running.nr; i++) {
-		int key_error = sync->requests[i].request.error;
+		int rkey_error = sync->requests[i].request.error;
 
-		if (key_error)
-			rkey_count_error(sync->running.keys[i], true);
+		if (rkey_error)
+			rkey_count_error(sync->running.rkeys[i], true);
 		else
-			rkey_count_sync(sync->running.keys[i]);
-		err = err ?: key_error;
+			rkey_count_sync(sync->running.rkeys[i]);
+		err = err ?: rkey_error;
 	}
 	return err;
 }

@@ -40,7 +40,7 @@ static __always_inline bool reserve_scrap(struct iwarp_stream *stream, u32 len)
 		return true;
 	if (tx->nr_full_scraps == IWARP_TX_SCRAPS)
 		return false;
-	page = iwarp_pool_get_page(stream->pool);
+	page = iwarp_buffers_get_page(stream->buffers);
 	if (!page) {
 		iwarp_stream_abort(stream, IWARP_END_LOST, -ENOMEM);
 		return false;
@@ -312,7 +312,7 @@ static void end_batch(struct iwarp_stream *stream, bool sent)
 	tx->first_vec = 0;
 	tx->nr_vecs = 0;
 	while (tx->nr_full_scraps)
-		iwarp_pool_put_page(stream->pool, tx->full_scraps[--tx->nr_full_scraps]);
+		iwarp_buffers_put_page(stream->buffers, tx->full_scraps[--tx->nr_full_scraps]);
 	iwarp_fetch_release(stream, sent);
 }
 
@@ -362,6 +362,6 @@ void iwarp_transmit_release(struct iwarp_stream *stream)
 {
 	end_batch(stream, false);
 	if (stream->tx.scrap)
-		iwarp_pool_put_page(stream->pool, stream->tx.scrap);
+		iwarp_buffers_put_page(stream->buffers, stream->tx.scrap);
 	stream->tx.scrap = NULL;
 }

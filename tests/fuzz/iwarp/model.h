@@ -6,16 +6,16 @@
 #include "fuzz.h"
 #include "stream.h"
 
-#define NR_KEYS		12
-#define KEY_BASE	0x10000
-#define KEY_LENGTH	200000
+#define NR_RKEYS		12
+#define RKEY_BASE	0x10000
+#define RKEY_LENGTH	200000
 #define MAX_GETS	1024
 #define MAX_ASKED	1024
 #define MAX_POSTED	64
 
-/* A key with a region of its own. Every byte there is content(), and all that peers send is INK. */
-struct model_key {
-	struct rkey key;
+/* An rkey with a region of its own. Every byte there is content(), and all that peers send is INK. */
+struct model_target {
+	struct rkey rkey;
 	struct region region;
 	unsigned int holds;
 };
@@ -30,7 +30,7 @@ struct model {
 	unsigned int charged[PEER_WAYS];
 	bool deferred;
 	unsigned int nr_syncing;
-	struct region_sync *syncing[IWARP_SYNC_KEYS];
+	struct region_sync *syncing[IWARP_SYNC_RKEYS];
 
 	/* How the world behaves at present. */
 	bool gets_wait;
@@ -44,11 +44,11 @@ struct model {
 	int recv_error;
 	unsigned int allocations_left;	/* until one fails; 0 for never */
 	size_t socket_room;
-	s64 file_size;			/* under the keys that tell it */
+	s64 file_size;			/* under the rkeys that tell it */
 	u64 noticed_size;		/* for the response that is next or under way */
 	u32 mss;
 
-	struct model_key keys[NR_KEYS];
+	struct model_target targets[NR_RKEYS];
 	struct region_get *pending[MAX_GETS];
 	unsigned int nr_pending;
 	unsigned int nr_open_gets;
@@ -81,14 +81,14 @@ static inline u32 stag_of(unsigned int index)
 	return 2 * (index + 1);
 }
 
-static inline u8 content(const struct model_key *key, u64 pos)
+static inline u8 content(const struct model_target *target, u64 pos)
 {
-	return key->key.number + pos / 1021;
+	return target->rkey.number + pos / 1021;
 }
 
-static inline bool tells_end(const struct model_key *key)
+static inline bool tells_end(const struct model_target *target)
 {
-	return key->key.attr.access & RKEY_READS_TELL_END;
+	return target->rkey.attr.access & RKEY_READS_TELL_END;
 }
 
 /* storage.c */

@@ -21,14 +21,14 @@ void socket_reset(void)
 /* Past the end, the model's files hold other bytes than content(). A notice must tell of those. */
 static void check_byte(const struct iwarp_read_request *read, u32 offset, u8 byte)
 {
-	const struct model_key *key = &model.keys[read->source_stag / 2 - 1];
-	u64 pos = rkey_pos(&key->key, read->source_offset + offset);
+	const struct model_target *target = &model.targets[read->source_stag / 2 - 1];
+	u64 pos = rkey_pos(&target->rkey, read->source_offset + offset);
 
-	require(byte == content(key, pos) || pos >= model.noticed_size ||
-		(tells_end(key) && read->source_stag & RKEY_SYNC_BIT));
+	require(byte == content(target, pos) || pos >= model.noticed_size ||
+		(tells_end(target) && read->source_stag & RKEY_SYNC_BIT));
 }
 
-/* READs are answered in order, from their own key, and those under a sync key after a sync. */
+/* READs are answered in order, from their own rkey, and those under a sync rkey after a sync. */
 static void check_response(const struct iwarp_segment *segment, const u8 *payload)
 {
 	const struct iwarp_read_request *read = &model.asked[model.nr_answered];

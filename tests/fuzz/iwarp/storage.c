@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The model's keys, regions and buffers. */
+/* The model's rkeys, regions and buffers. */
 #include "model.h"
 
 #define ALL_RIGHTS	(RKEY_LOCAL_READ | RKEY_LOCAL_WRITE | RKEY_REMOTE_READ | RKEY_REMOTE_WRITE)
 
-static struct model_key *reach(struct region *region, u64 pos, u32 len)
+static struct model_target *reach(struct region *region, u64 pos, u32 len)
 {
-	struct model_key *key = container_of(region, struct model_key, region);
-	const struct rkey_attr *attr = &key->key.attr;
+	struct model_target *target = container_of(region, struct model_target, region);
+	const struct rkey_attr *attr = &target->rkey.attr;
 
-	require(key->holds && attr->domain == &model && len);
+	require(target->holds && attr->domain == &model && len);
 	require(pos >= attr->start && pos + len <= attr->start + attr->length);
-	return key;
+	return target;
 }
 
 static int region_get(struct region *region, struct region_get *get)
 {
-	struct model_key *key = reach(region, get->pos, get->len);
+	struct model_target *target = reach(region, get->pos, get->len);
 
-	require(!key->key.revoked && region_get_nr_blocks(get) <= REGION_GET_MAX_BLOCKS);
+	require(!target->rkey.revoked && region_get_nr_blocks(get) <= REGION_GET_MAX_BLOCKS);
 	if (model.get_error)
 		return model.get_error;
 	model.nr_open_gets++;
@@ -47,7 +47,7 @@ static void region_get_abort(struct region *region, struct region_get *get)
 
 static int region_get_finish(struct region *region, struct region_get *get)
 {
-	struct model_key *key = reach(region, get->pos, get->len);
+	struct model_target *target = reach(region, get->pos, get->len);
 	u64 first = ALIGN_DOWN(get->pos, REGION_BLOCK_SIZE);
 
 	region_get_abort(region, get);
@@ -61,9 +61,9 @@ static int region_get_finish(struct region *region, struct region_get *get)
 			u64 pos = first + (u64)i * REGION_BLOCK_SIZE + at;
 
 			run = min_t(u32, 1021 - pos % 1021, REGION_BLOCK_SIZE - at);
-			if (tells_end(key) && (s64)pos < get->size)
+			if (tells_end(target) && (s64)pos < get->size)
 				run = min_t(u64, run, get->size - pos);
-			memset(bytes + at, content(key, pos) + (tells_end(key) && (s64)pos >= get->size),
+			memset(bytes + at, content(target, pos) + (tells_end(target) && (s64)pos >= get->size),
 			       run);
 		}
 		get->crcs[i] = get->flags & REGION_GET_NO_CRC ? 0 : crc32c(~0U, bytes, PAGE_SIZE);
@@ -81,14 +81,14 @@ static int region_put(struct region *region, struct region_put *puts, unsigned i
 		return model.put_error;
 	nr = min(nr, 3U);
 	for (struct region_put *put = puts; put < puts + nr; put++) {
-		struct model_key *key = reach(region, put->pos, put->len);
+		struct model_target *target = reach(region, put->pos, put->len);
 		const u8 *bytes = put->page->bytes + put->pos % REGION_BLOCK_SIZE;
 
-		require(key->key.attr.access & (RKEY_LOCAL_WRITE | RKEY_REMOTE_WRITE));
+		require(target->rkey.attr.access & (RKEY_LOCAL_WRITE | RKEY_REMOTE_WRITE));
 		require(put->pos % REGION_BLOCK_SIZE + put->len <= REGION_BLOCK_SIZE);
 		require(model.tainted || (*bytes == INK && !memcmp(bytes, bytes + 1, put->len - 1)));
 		if (put->len == REGION_BLOCK_SIZE) {
-			iwarp_pool_put_staging(NULL, put->page);
+			iwarp_buffers_put_staging(NULL, put->page);
 			put->page = NULL;
 		}
 	}
@@ -97,7 +97,7 @@ static int region_put(struct region *region, struct region_put *puts, unsigned i
 
 static void region_sync(struct region *region, struct region_sync *sync)
 {
-	require(model.nr_syncing < IWARP_SYNC_KEYS);
+	require(model.nr_syncing < IWARP_SYNC_RKEYS);
 	sync->region = region;
 	model.syncing[model.nr_syncing++] = sync;
 }
@@ -106,7 +106,7 @@ void storage_complete_sync(void)
 {
 	struct region_sync *sync = model.syncing[--model.nr_syncing];
 
-	require(container_of(sync->region, struct model_key, region)->holds);
+	require(container_of(sync->region, struct model_target, region)->holds);
 	model.nr_syncs += !model.sync_error;
 	sync->error = model.sync_error;
 	sync->done(sync);
@@ -120,64 +120,64 @@ static const struct region_ops file_ops = {
 	region_get, region_get_finish, region_get_abort, region_put, region_sync,
 };
 
-/* The last three keys are: read-only, without sync, and of another domain. */
+/* The last three rkeys are: read-only, without sync, and of another domain. */
 void storage_reset(void)
 {
-	for (unsigned int i = 0; i < NR_KEYS; i++) {
-		struct model_key *key = &model.keys[i];
+	for (unsigned int i = 0; i < NR_RKEYS; i++) {
+		struct model_target *target = &model.targets[i];
 
-		key->region.ops = i == NR_KEYS - 2 ? &memory_ops : &file_ops;
-		key->region.store = &model.store;
-		key->key.number = stag_of(i);
-		key->key.serial = i;
-		key->key.attr = (struct rkey_attr) {
-			.domain = i == NR_KEYS - 1 ? NULL : &model,
-			.region = &key->region,
-			.base = KEY_BASE,
-			.length = KEY_LENGTH,
+		target->region.ops = i == NR_RKEYS - 2 ? &memory_ops : &file_ops;
+		target->region.store = &model.store;
+		target->rkey.number = stag_of(i);
+		target->rkey.serial = i;
+		target->rkey.attr = (struct rkey_attr) {
+			.domain = i == NR_RKEYS - 1 ? NULL : &model,
+			.region = &target->region,
+			.base = RKEY_BASE,
+			.length = RKEY_LENGTH,
 			.start = i % 2 * 5000ULL,
-			.access = i == NR_KEYS - 3 ? RKEY_LOCAL_READ | RKEY_REMOTE_READ : ALL_RIGHTS,
+			.access = i == NR_RKEYS - 3 ? RKEY_LOCAL_READ | RKEY_REMOTE_READ : ALL_RIGHTS,
 		};
 		if (i % 4 > 1)
-			key->key.attr.access |= RKEY_READS_TELL_END;
+			target->rkey.attr.access |= RKEY_READS_TELL_END;
 	}
 }
 
-void rkey_hold(struct rkey *key)
+void rkey_hold(struct rkey *rkey)
 {
-	container_of(key, struct model_key, key)->holds++;
+	container_of(rkey, struct model_target, rkey)->holds++;
 }
 
-void rkey_release(struct rkey *key)
+void rkey_release(struct rkey *rkey)
 {
-	require(container_of(key, struct model_key, key)->holds--);
+	require(container_of(rkey, struct model_target, rkey)->holds--);
 }
 
 struct rkey *rkey_find(u32 stag)
 {
-	for (unsigned int i = 0; i < NR_KEYS; i++) {
+	for (unsigned int i = 0; i < NR_RKEYS; i++) {
 		if (stag == stag_of(i)) {
-			rkey_hold(&model.keys[i].key);
-			return &model.keys[i].key;
+			rkey_hold(&model.targets[i].rkey);
+			return &model.targets[i].rkey;
 		}
 	}
 	return NULL;
 }
 
-void rkey_count(struct rkey *key, bool write, u32 bytes, bool last, u64 latency_ns)
+void rkey_count(struct rkey *rkey, bool write, u32 bytes, bool last, u64 latency_ns)
 {
-	rkey_count_sync(key);
+	rkey_count_sync(rkey);
 }
 
-void rkey_count_error(struct rkey *key, bool write)
+void rkey_count_error(struct rkey *rkey, bool write)
 {
-	rkey_count_sync(key);
+	rkey_count_sync(rkey);
 }
 
-/* The counters go with the key, so it has to be held. */
-void rkey_count_sync(struct rkey *key)
+/* The counters go with the rkey, so it has to be held. */
+void rkey_count_sync(struct rkey *rkey)
 {
-	require(container_of(key, struct model_key, key)->holds);
+	require(container_of(rkey, struct model_target, rkey)->holds);
 }
 
 static void *allocate(size_t size)
@@ -194,32 +194,32 @@ static void release(void *buffer)
 	free(buffer);
 }
 
-struct page *iwarp_pool_get_page(struct iwarp_pool *pool)
+struct page *iwarp_buffers_get_page(struct iwarp_buffers *buffers)
 {
 	return allocate(sizeof(struct page));
 }
 
-void iwarp_pool_put_page(struct iwarp_pool *pool, struct page *page)
+void iwarp_buffers_put_page(struct iwarp_buffers *buffers, struct page *page)
 {
 	release(page);
 }
 
-struct page *iwarp_pool_get_staging(struct iwarp_pool *pool)
+struct page *iwarp_buffers_get_staging(struct iwarp_buffers *buffers)
 {
 	return allocate(sizeof(struct page));
 }
 
-void iwarp_pool_put_staging(struct iwarp_pool *pool, struct page *page)
+void iwarp_buffers_put_staging(struct iwarp_buffers *buffers, struct page *page)
 {
 	release(page);
 }
 
-struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool)
+struct iwarp_chunk *iwarp_buffers_get_chunk(struct iwarp_buffers *buffers)
 {
 	return allocate(sizeof(struct iwarp_chunk));
 }
 
-void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk)
+void iwarp_buffers_put_chunk(struct iwarp_buffers *buffers, struct iwarp_chunk *chunk)
 {
 	release(chunk);
 }

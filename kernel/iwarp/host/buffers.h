@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A worker's recycled buffers. Only that worker touches them, so there is no lock. */
-#ifndef FLASHNET_IWARP_POOL_H
-#define FLASHNET_IWARP_POOL_H
+#ifndef FLASHNET_IWARP_BUFFERS_H
+#define FLASHNET_IWARP_BUFFERS_H
 
-#include "../stream/host.h"
+#include "../stream/needs.h"
 
-#define IWARP_POOL_PAGES	2048	/* a power of two */
-#define IWARP_POOL_STAGING	256
+#define IWARP_KEPT_PAGES	2048	/* a power of two */
+#define IWARP_KEPT_STAGING	256
 
 /**
- * struct iwarp_pool - see host.h for its use
+ * struct iwarp_buffers - see needs.h for its use
  * @oldest: counts the pages taken from @pages
  * @newest: counts the pages put there
  * @nr_staging: entries of @staging
@@ -18,20 +18,20 @@
  * @staging: free pages to receive into
  * @pages: pages that were sent, in that order, since TCP mostly lets go in it
  */
-struct iwarp_pool {
+struct iwarp_buffers {
 	unsigned int oldest;
 	unsigned int newest;
 	unsigned int nr_staging;
 	unsigned int nr_chunks;
 	struct iwarp_chunk *chunks;
-	struct page *staging[IWARP_POOL_STAGING];
-	struct page *pages[IWARP_POOL_PAGES];
+	struct page *staging[IWARP_KEPT_STAGING];
+	struct page *pages[IWARP_KEPT_PAGES];
 };
 
-int iwarp_pools_init(void);
-void iwarp_pools_exit(void);
+int iwarp_buffers_init(void);
+void iwarp_buffers_exit(void);
 
 /* Gives all that is not in use back to the kernel. */
-void iwarp_pool_drain(struct iwarp_pool *pool);
+void iwarp_buffers_drain(struct iwarp_buffers *buffers);
 
-#endif /* FLASHNET_IWARP_POOL_H */
+#endif /* FLASHNET_IWARP_BUFFERS_H */

@@ -1,28 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* All that a stream needs from its host: the kernel's engine, or a test. */
-#ifndef FLASHNET_IWARP_HOST_H
-#define FLASHNET_IWARP_HOST_H
+#ifndef FLASHNET_IWARP_NEEDS_H
+#define FLASHNET_IWARP_NEEDS_H
 
 #include "iwarp.h"
 #include "region.h"
 
 struct iwarp_chunk;
-struct iwarp_pool;
+struct iwarp_buffers;
 struct iwarp_stream;
 
 /* Pages to send from. One that was put back is reused only once TCP has let go of it. */
-struct page *iwarp_pool_get_page(struct iwarp_pool *pool);
-void iwarp_pool_put_page(struct iwarp_pool *pool, struct page *page);
+struct page *iwarp_buffers_get_page(struct iwarp_buffers *buffers);
+void iwarp_buffers_put_page(struct iwarp_buffers *buffers, struct page *page);
 
 /* Pages to receive into, which a region may keep. */
-struct page *iwarp_pool_get_staging(struct iwarp_pool *pool);
-void iwarp_pool_put_staging(struct iwarp_pool *pool, struct page *page);
+struct page *iwarp_buffers_get_staging(struct iwarp_buffers *buffers);
+void iwarp_buffers_put_staging(struct iwarp_buffers *buffers, struct page *page);
 
 /* Chunks come uninitialized. */
-struct iwarp_chunk *iwarp_pool_get_chunk(struct iwarp_pool *pool);
-void iwarp_pool_put_chunk(struct iwarp_pool *pool, struct iwarp_chunk *chunk);
+struct iwarp_chunk *iwarp_buffers_get_chunk(struct iwarp_buffers *buffers);
+void iwarp_buffers_put_chunk(struct iwarp_buffers *buffers, struct iwarp_chunk *chunk);
 
-/* Sets share.review_due and gives a turn, after @ms at the latest. An earlier time stands. */
+/* Sets allowance.review_due and gives a turn, after @ms at the latest. An earlier time stands. */
 void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms);
 
 /* Asks for another turn. From any context; see chunk_done() for what keeps @stream alive. */
@@ -39,4 +39,4 @@ size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
 		       unsigned int nr_vecs, size_t bytes, bool more);
 u32 iwarp_host_mss(const struct iwarp_stream *stream);
 
-#endif /* FLASHNET_IWARP_HOST_H */
+#endif /* FLASHNET_IWARP_NEEDS_H */

@@ -5,13 +5,13 @@
  * A connection belongs to one worker, which alone touches its socket and its
  * stream, and in the end frees it. Everybody else only signals events to it.
  */
-#ifndef FLASHNET_IWARP_ENGINE_H
-#define FLASHNET_IWARP_ENGINE_H
+#ifndef FLASHNET_IWARP_HOST_H
+#define FLASHNET_IWARP_HOST_H
 
 #include <linux/timer.h>
 #include <net/sock.h>
 
-#include "pool.h"
+#include "buffers.h"
 #include "../stream/stream.h"
 
 enum iwarp_event {
@@ -48,12 +48,12 @@ enum iwarp_phase {
  * @task: the thread
  * @cpu: where it runs
  * @nr_conns: how many belong to it
- * @idle_timer: has the thread drain @pool once it is no longer used
+ * @idle_timer: has the thread drain @buffers once it is no longer used
  * @idle_check_due: set by that timer
  * @busy: there was a turn since the last check; the thread's own, like the rest
  * @polls: polling is on, and only one connection has events
  * @napi_id: the receive queue to poll: the one that was read from last
- * @pool: its buffers
+ * @buffers: its buffers
  */
 struct iwarp_worker {
 	struct llist_head runnable;
@@ -66,7 +66,7 @@ struct iwarp_worker {
 	bool busy ____cacheline_aligned;
 	bool polls;
 	unsigned int napi_id;
-	struct iwarp_pool pool;
+	struct iwarp_buffers buffers;
 };
 
 struct iwarp_socket_callbacks {
@@ -189,4 +189,4 @@ void iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *co
 void iwarp_listener_get(struct iwarp_listener *listener);
 void iwarp_listener_put(struct iwarp_listener *listener);
 
-#endif /* FLASHNET_IWARP_ENGINE_H */
+#endif /* FLASHNET_IWARP_HOST_H */

@@ -14,48 +14,48 @@
 #define FIRST_RETRY_MS	4U
 #define MAX_DOUBLINGS	8
 
-bool iwarp_share_grow(struct iwarp_stream *stream, enum peer_way way, unsigned int pages)
+bool iwarp_allowance_grow(struct iwarp_stream *stream, enum peer_way way, unsigned int pages)
 {
-	unsigned int *share = &stream->share.pages[way];
+	unsigned int *allowance = &stream->allowance.pages[way];
 
 	pages = roundup_pow_of_two(pages);
 	if (pages > MAX_PAGES ||
-	    !peer_charge(stream->peer, way, pages - *share, pages <= NEEDED_PAGES))
+	    !peer_charge(stream->peer, way, pages - *allowance, pages <= NEEDED_PAGES))
 		return false;
-	*share = pages;
+	*allowance = pages;
 	iwarp_host_review_in(stream, REVIEW_MS);
 	return true;
 }
 
 /* Nothing announces the end of such a wait. Thousands may wait, so they try ever less often. */
-void iwarp_share_retry_later(struct iwarp_stream *stream)
+void iwarp_allowance_retry_later(struct iwarp_stream *stream)
 {
-	struct iwarp_share *share = &stream->share;
+	struct iwarp_allowance *allowance = &stream->allowance;
 
-	iwarp_host_review_in(stream, FIRST_RETRY_MS << share->retries);
-	share->retries += share->retries < MAX_DOUBLINGS;
+	iwarp_host_review_in(stream, FIRST_RETRY_MS << allowance->retries);
+	allowance->retries += allowance->retries < MAX_DOUBLINGS;
 }
 
 static void shrink(struct iwarp_stream *stream, enum peer_way way, unsigned int pages)
 {
-	unsigned int *share = &stream->share.pages[way];
+	unsigned int *allowance = &stream->allowance.pages[way];
 
 	pages = max(pages, IWARP_FREE_PAGES);
-	if (pages < *share) {
-		peer_uncharge(stream->peer, way, *share - pages);
-		*share = pages;
+	if (pages < *allowance) {
+		peer_uncharge(stream->peer, way, *allowance - pages);
+		*allowance = pages;
 	}
-	if (*share > IWARP_FREE_PAGES)
+	if (*allowance > IWARP_FREE_PAGES)
 		iwarp_host_review_in(stream, REVIEW_MS);
 }
 
-void iwarp_share_review(struct iwarp_stream *stream)
+void iwarp_allowance_review(struct iwarp_stream *stream)
 {
-	struct iwarp_share *share = &stream->share;
+	struct iwarp_allowance *allowance = &stream->allowance;
 	const struct iwarp_rx *rx = &stream->rx;
 	unsigned int to_come = 0;
 
-	WRITE_ONCE(share->review_due, false);
+	WRITE_ONCE(allowance->review_due, false);
 	iwarp_place_flush(stream);
 	if (stream->receiving && rx->state == IWARP_RX_PAYLOAD)
 		to_come = iwarp_most_blocks(rx->segment.payload_len - rx->payload_done);
@@ -63,14 +63,14 @@ void iwarp_share_review(struct iwarp_stream *stream)
 	shrink(stream, PEER_OUT, stream->fetch.held);
 
 	if (rx->parked || !stream->receiving || stream->place.nr_ready ||
-	    share->pages[PEER_IN] == IWARP_FREE_PAGES)
+	    allowance->pages[PEER_IN] == IWARP_FREE_PAGES)
 		return;
 	/* No Terminate, so that a client that was only slow sends its WRITE again. */
-	if (++share->stalls >= MAX_STALLS && peer_is_short(stream->peer, PEER_IN, NEEDED_PAGES))
+	if (++allowance->stalls >= MAX_STALLS && peer_is_short(stream->peer, PEER_IN, NEEDED_PAGES))
 		iwarp_stream_abort(stream, IWARP_END_LOST, -ENOBUFS);
 }
 
-void iwarp_share_release(struct iwarp_stream *stream)
+void iwarp_allowance_release(struct iwarp_stream *stream)
 {
 	shrink(stream, PEER_IN, 0);
 	shrink(stream, PEER_OUT, 0);
