@@ -56,13 +56,17 @@ static void device_removal_work(struct work_struct *work)
 	put_device(&dev->ib.dev);
 }
 
-void verbs_device_remove(struct ib_device *ibdev)
+static void device_remove(struct ib_device *ibdev)
 {
 	struct verbs_device *dev = to_verbs_device(ibdev);
 
 	if (!atomic_xchg(&dev->removing, 1))
 		queue_work(verbs_workqueue, &dev->removal_work);
 }
+
+static const struct ib_device_ops removal_ops = {
+	.dealloc_driver = device_remove,
+};
 
 static void removal_begins(struct ib_device *ibdev, void *unused)
 {
@@ -104,7 +108,7 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 
 	/* A netdev that moves to another namespace is unregistered too. */
 	if (event == NETDEV_UNREGISTER)
-		verbs_device_remove(&dev->ib);
+		device_remove(&dev->ib);
 	else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE)
 		device_report_port(dev);
 	return NOTIFY_OK;
@@ -180,6 +184,7 @@ static struct verbs_device *device_alloc(struct net_device *netdev)
 	dev->ib.iw_driver_flags = IW_F_NO_PORT_MAP;
 	dev->ib.uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	ib_set_device_ops(&dev->ib, &verbs_device_ops);
+	ib_set_device_ops(&dev->ib, &removal_ops);
 	ib_mark_name_assigned_by_user(&dev->ib);
 	device_set_identity(dev, netdev);
 
@@ -257,7 +262,7 @@ void verbs_exit(void)
 
 	rtnl_lock();
 	list_for_each_entry(dev, &devices, link)
-		verbs_device_remove(&dev->ib);
+		device_remove(&dev->ib);
 	rtnl_unlock();
 
 	/* Removals have other threads queue work, which a draining workqueue would refuse. */

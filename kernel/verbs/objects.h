@@ -182,16 +182,61 @@ struct verbs_qp {
 #define to_verbs_srq(ibsrq)	container_of(ibsrq, struct verbs_srq, ib)
 #define to_verbs_qp(ibqp)	container_of(ibqp, struct verbs_qp, ib)
 
+/* The files, from the top down. Each calls only those after it. */
+
 /* device.c */
 extern struct workqueue_struct *verbs_workqueue;
-void verbs_device_remove(struct ib_device *ibdev);
 
 /* ops.c */
 extern const struct ib_device_ops verbs_device_ops;
 bool verbs_port_is_active(const struct verbs_device *dev);
-int verbs_resource_get(struct ib_device *ibdev, enum verbs_resource resource);
-void verbs_resource_put(struct ib_device *ibdev, enum verbs_resource resource);
-int verbs_respond(struct ib_udata *udata, void *response, size_t size);
+
+/* listen.c */
+int verbs_listen_start(struct iw_cm_id *cm_id, int backlog);
+int verbs_listen_stop(struct iw_cm_id *cm_id);
+
+/* connect.c */
+struct ib_qp *verbs_cm_get_qp(struct ib_device *ibdev, int number);
+void verbs_cm_hold_qp(struct ib_qp *ibqp);
+void verbs_cm_put_qp(struct ib_qp *ibqp);
+void verbs_cm_describe(struct iw_cm_event *event, struct iwarp_conn *conn,
+		       const struct iwarp_hello *hello);
+int verbs_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param);
+int verbs_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param);
+int verbs_cm_reject(struct iw_cm_id *cm_id, const void *private_data, u8 private_len);
+
+/* request.c */
+void verbs_requests_init(struct verbs_device *dev);
+void verbs_requests_destroy(struct verbs_device *dev);
+void verbs_requests_open(struct verbs_listener *listener);
+void verbs_requests_close(struct verbs_listener *listener);
+int verbs_request_add(struct verbs_listener *listener, struct iwarp_conn *conn,
+		      const struct iw_cm_event *event);
+struct iwarp_conn *verbs_request_claim(struct iw_cm_id *cm_id);
+bool verbs_request_retry(struct iw_cm_id *cm_id);
+
+/* qp.c */
+int verbs_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
+int verbs_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata);
+int verbs_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
+int verbs_qp_query(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		   struct ib_qp_init_attr *init);
+struct verbs_qp *verbs_qp_get(struct verbs_device *dev, u32 number);
+void verbs_qp_put(struct verbs_qp *qp);
+void verbs_qps_abandon(struct verbs_device *dev, const struct verbs_context *context);
+
+/* work.c */
+int verbs_work_doorbell(struct ib_qp *ibqp, const struct ib_send_wr *wr,
+			const struct ib_send_wr **bad_wr);
+bool verbs_work_next_send(void *context, struct iwarp_work *work);
+void verbs_work_send_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
+int verbs_work_next_recv(void *context, struct iwarp_work *work);
+void verbs_work_recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
+void verbs_work_retry_recv(struct work_struct *retry);
+void verbs_work_flush(struct verbs_qp *qp);
+void verbs_work_discard(struct verbs_qp *qp);
+void verbs_qp_report(struct verbs_qp *qp, enum ib_event_type type);
+void verbs_qp_fail(struct verbs_qp *qp);
 
 /* cq.c */
 int verbs_cq_create(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
@@ -215,53 +260,14 @@ int verbs_mr_deregister(struct ib_mr *ibmr, struct ib_udata *udata);
 /* pinned.c */
 struct region *verbs_pinned_create(struct ib_device *ibdev, u64 start, u64 length, int access);
 
-/* qp.c */
-int verbs_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
-int verbs_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata);
-int verbs_qp_modify(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
-int verbs_qp_query(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
-		   struct ib_qp_init_attr *init);
-struct verbs_qp *verbs_qp_get(struct verbs_device *dev, u32 number);
-void verbs_qp_put(struct verbs_qp *qp);
-void verbs_qp_report(struct verbs_qp *qp, enum ib_event_type type);
-void verbs_qp_fail(struct verbs_qp *qp);
-void verbs_qps_abandon(struct verbs_device *dev, const struct verbs_context *context);
+/* resource.c */
+extern const int verbs_resource_limits[VERBS_NR_RESOURCES];
+int verbs_resource_get(struct ib_device *ibdev, enum verbs_resource resource);
+void verbs_resource_put(struct ib_device *ibdev, enum verbs_resource resource);
+int verbs_respond(struct ib_udata *udata, void *response, size_t size);
 
-/* work.c */
-int verbs_work_doorbell(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-			const struct ib_send_wr **bad_wr);
-bool verbs_work_next_send(void *context, struct iwarp_work *work);
-void verbs_work_send_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
-int verbs_work_next_recv(void *context, struct iwarp_work *work);
-void verbs_work_recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
-void verbs_work_retry_recv(struct work_struct *retry);
-void verbs_work_flush(struct verbs_qp *qp);
-void verbs_work_discard(struct verbs_qp *qp);
-
-/* connect.c */
-struct ib_qp *verbs_cm_get_qp(struct ib_device *ibdev, int number);
-void verbs_cm_hold_qp(struct ib_qp *ibqp);
-void verbs_cm_put_qp(struct ib_qp *ibqp);
-void verbs_cm_describe(struct iw_cm_event *event, struct iwarp_conn *conn,
-		       const struct iwarp_hello *hello);
-int verbs_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param);
-int verbs_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param);
-int verbs_cm_reject(struct iw_cm_id *cm_id, const void *private_data, u8 private_len);
-
-/* listen.c */
-int verbs_listen_start(struct iw_cm_id *cm_id, int backlog);
-int verbs_listen_stop(struct iw_cm_id *cm_id);
+/* address.c */
 bool verbs_address_is_loopback(const struct sockaddr_storage *address);
 bool verbs_address_is_any(const struct sockaddr_storage *address);
-
-/* request.c */
-void verbs_requests_init(struct verbs_device *dev);
-void verbs_requests_destroy(struct verbs_device *dev);
-void verbs_requests_open(struct verbs_listener *listener);
-void verbs_requests_close(struct verbs_listener *listener);
-int verbs_request_add(struct verbs_listener *listener, struct iwarp_conn *conn,
-		      const struct iw_cm_event *event);
-struct iwarp_conn *verbs_request_claim(struct iw_cm_id *cm_id);
-bool verbs_request_retry(struct iw_cm_id *cm_id);
 
 #endif /* FLASHNET_VERBS_OBJECTS_H */

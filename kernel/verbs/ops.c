@@ -5,32 +5,6 @@
 
 #include "objects.h"
 
-static const int resource_limits[VERBS_NR_RESOURCES] = {
-	[VERBS_PD] = VERBS_MAX_QP,
-	[VERBS_MR] = 1 << 20,
-	[VERBS_CQ] = 2 * VERBS_MAX_QP,
-	[VERBS_SRQ] = VERBS_MAX_QP,
-};
-
-int verbs_resource_get(struct ib_device *ibdev, enum verbs_resource resource)
-{
-	atomic_t *in_use = &to_verbs_device(ibdev)->in_use[resource];
-
-	return atomic_add_unless(in_use, 1, resource_limits[resource]) ? 0 : -ENOMEM;
-}
-
-void verbs_resource_put(struct ib_device *ibdev, enum verbs_resource resource)
-{
-	atomic_dec(&to_verbs_device(ibdev)->in_use[resource]);
-}
-
-int verbs_respond(struct ib_udata *udata, void *response, size_t size)
-{
-	if (udata->outlen < size)
-		return -EINVAL;
-	return ib_copy_to_udata(udata, response, size);
-}
-
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
@@ -44,9 +18,9 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.atomic_cap = IB_ATOMIC_NONE,
 		.page_size_cap = PAGE_SIZE,
 		.max_mr_size = S64_MAX,
-		.max_pd = resource_limits[VERBS_PD],
-		.max_mr = resource_limits[VERBS_MR],
-		.max_cq = resource_limits[VERBS_CQ],
+		.max_pd = verbs_resource_limits[VERBS_PD],
+		.max_mr = verbs_resource_limits[VERBS_MR],
+		.max_cq = verbs_resource_limits[VERBS_CQ],
 		.max_cqe = VERBS_MAX_CQE,
 		.max_qp = VERBS_MAX_QP,
 		.max_qp_wr = VERBS_MAX_WR,
@@ -56,7 +30,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_qp_rd_atom = VERBS_MAX_READ_DEPTH,
 		.max_qp_init_rd_atom = VERBS_MAX_READ_DEPTH,
 		.max_res_rd_atom = VERBS_MAX_QP * VERBS_MAX_READ_DEPTH,
-		.max_srq = resource_limits[VERBS_SRQ],
+		.max_srq = verbs_resource_limits[VERBS_SRQ],
 		.max_srq_wr = VERBS_MAX_WR,
 		.max_srq_sge = SIW_MAX_SGE,
 		.max_pkeys = 1,
@@ -197,7 +171,6 @@ const struct ib_device_ops verbs_device_ops = {
 	.driver_id = RDMA_DRIVER_SIW,
 	.uverbs_abi_ver = SIW_ABI_VERSION,
 
-	.dealloc_driver = verbs_device_remove,
 	.query_device = query_device,
 	.query_port = query_port,
 	.query_gid = query_gid,

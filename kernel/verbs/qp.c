@@ -119,30 +119,6 @@ void verbs_qp_put(struct verbs_qp *qp)
 		complete(&qp->released);
 }
 
-void verbs_qp_report(struct verbs_qp *qp, enum ib_event_type type)
-{
-	struct ib_event event = {
-		.device = qp->ib.device,
-		.element.qp = &qp->ib,
-		.event = type,
-	};
-
-	qp->ib.event_handler(&event, qp->ib.qp_context);
-}
-
-/*
- * Enters the error state. A connection that is up still closes in good order:
- * a SEND or WRITE completes once TCP has it, and a reset would lose it there.
- */
-void verbs_qp_fail(struct verbs_qp *qp)
-{
-	lockdep_assert_held(&qp->lock);
-	if (qp->conn && qp->state != IB_QPS_ERR)
-		iwarp_conn_close(qp->conn, !qp->established);
-	qp->state = IB_QPS_ERR;
-	verbs_work_flush(qp);
-}
-
 /*
  * The core destroys queue pairs one at a time, and each may wait for a silent
  * peer. So end the connections first: those of a program that has exited, all

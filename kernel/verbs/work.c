@@ -148,6 +148,17 @@ static void empty_ring(struct verbs_qp *qp, struct verbs_ring *ring, bool report
 	}
 }
 
+void verbs_qp_report(struct verbs_qp *qp, enum ib_event_type type)
+{
+	struct ib_event event = {
+		.device = qp->ib.device,
+		.element.qp = &qp->ib,
+		.event = type,
+	};
+
+	qp->ib.event_handler(&event, qp->ib.qp_context);
+}
+
 /* In the error state, flushes each queue whose earlier requests have all completed. */
 void verbs_work_flush(struct verbs_qp *qp)
 {
@@ -165,6 +176,19 @@ void verbs_work_flush(struct verbs_qp *qp)
 		qp->last_wqe_reported = true;
 		verbs_qp_report(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 	}
+}
+
+/*
+ * Enters the error state. A connection that is up still closes in good order:
+ * a SEND or WRITE completes once TCP has it, and a reset would lose it there.
+ */
+void verbs_qp_fail(struct verbs_qp *qp)
+{
+	lockdep_assert_held(&qp->lock);
+	if (qp->conn && qp->state != IB_QPS_ERR)
+		iwarp_conn_close(qp->conn, !qp->established);
+	qp->state = IB_QPS_ERR;
+	verbs_work_flush(qp);
 }
 
 void verbs_work_discard(struct verbs_qp *qp)
