@@ -186,8 +186,9 @@ static void take_request(struct iwarp_conn *conn)
 		pr_info_ratelimited("refusing %pISpc: it asks for MPA markers\n", &conn->peer.remote);
 		iwarp_handshake_reject(conn, NULL, 0);
 		iwarp_conn_put(conn);
-	} else {
-		iwarp_listener_offer(listener, conn);
+	} else if (!iwarp_listener_offer(listener, conn)) {
+		iwarp_handshake_reject(conn, listener->attr.busy_data, listener->attr.busy_len);
+		iwarp_conn_put(conn);
 	}
 	iwarp_listener_put(listener);
 }

@@ -140,37 +140,76 @@ struct iwarp_conn {
 	struct rcu_head rcu;
 };
 
+/**
+ * struct iwarp_listener - a listening socket
+ * @refs: one for the user, and one for each connection that has yet to make its request
+ * @attr: the user's, with pointers to the copies here
+ * @address: where it listens
+ * @busy_data: see &struct iwarp_listen_attr
+ * @socket: gone once the listener is closed
+ * @data_ready: the socket's own callback
+ * @accept_work: empties the socket's queue
+ * @lock: guards @closed, and is held for reading during request()
+ * @closed: the user hears no more
+ */
+struct iwarp_listener {
+	refcount_t refs;
+	struct iwarp_listen_attr attr;
+	struct sockaddr_storage address;
+	u8 busy_data[IWARP_MAX_PRIVATE_DATA];
+	struct socket *socket;
+	void (*data_ready)(struct sock *sk);
+	struct delayed_work accept_work;
+	struct rw_semaphore lock;
+	bool closed;
+};
+
 /* How long an ending connection may take over what it owes, and over both FINs. */
 #define IWARP_ENDING_TIME	(5 * HZ)
 
-/* engine.c */
+/* The files, from the top down. Each calls only those after it. */
+
+/* engine.c starts and stops the engine, and listener.c accepts sockets. */
 extern struct workqueue_struct *iwarp_accept_queue;
+
+/* create.c */
+extern const struct peer_conn_ops iwarp_peer_ops;
+
+void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener);
 
 /* worker.c */
 int iwarp_workers_init(void);
 void iwarp_workers_exit(void);
 struct iwarp_worker *iwarp_worker_join(void);
 void iwarp_worker_leave(struct iwarp_worker *worker);
-void iwarp_worker_enqueue(struct iwarp_conn *conn);
-void iwarp_signal(struct iwarp_conn *conn, unsigned int events);
-
-/* conn.c */
-extern const struct peer_conn_ops iwarp_peer_ops;
-
-void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener);
-void iwarp_conn_free(struct iwarp_conn *conn);
 
 /* turn.c */
 void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns);
-void iwarp_turn_end(struct iwarp_conn *conn, u64 now_ns);
-void iwarp_conn_set_deadline(struct iwarp_conn *conn, unsigned long timeout);
-void iwarp_conn_linger(struct iwarp_conn *conn);
-void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int error);
+bool iwarp_turn_end(struct iwarp_conn *conn, u64 now_ns);
 
 /* handshake.c */
 void iwarp_handshake_start(struct iwarp_conn *conn);
 void iwarp_handshake_reject(struct iwarp_conn *conn, const void *private_data, u16 private_len);
 void iwarp_handshake_advance(struct iwarp_conn *conn);
+
+/* input.c */
+int iwarp_socket_receive(struct iwarp_conn *conn);
+
+/* ending.c */
+void iwarp_conn_set_deadline(struct iwarp_conn *conn, unsigned long timeout);
+void iwarp_conn_linger(struct iwarp_conn *conn);
+void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int error);
+void iwarp_conn_free(struct iwarp_conn *conn);
+
+/* offer.c */
+bool iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *conn);
+void iwarp_listener_get(struct iwarp_listener *listener);
+void iwarp_listener_put(struct iwarp_listener *listener);
+
+/*
+ * The files above call the stream. Those below do not, and supply what it needs
+ * (stream/needs.h) and the calls of a connection's user (conn.c).
+ */
 
 /* socket.c */
 int iwarp_socket_create(struct net *net, sa_family_t family, struct socket **socket);
@@ -182,11 +221,9 @@ void iwarp_socket_release(struct iwarp_conn *conn);
 int iwarp_socket_connect(struct iwarp_conn *conn);
 int iwarp_socket_error(struct iwarp_conn *conn);
 u64 iwarp_socket_received(struct iwarp_conn *conn);
-int iwarp_socket_receive(struct iwarp_conn *conn);
 
-/* listener.c */
-void iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *conn);
-void iwarp_listener_get(struct iwarp_listener *listener);
-void iwarp_listener_put(struct iwarp_listener *listener);
+/* signal.c */
+void iwarp_signal(struct iwarp_conn *conn, unsigned int events);
+void iwarp_conn_enqueue(struct iwarp_conn *conn);
 
 #endif /* FLASHNET_IWARP_HOST_H */

@@ -6,58 +6,6 @@
 
 #define ACCEPT_RETRY_TIME	(HZ / 10)
 
-/**
- * struct iwarp_listener - a listening socket
- * @refs: one for the user, and one for each connection that has yet to make its request
- * @attr: the user's, with pointers to the copies here
- * @address: where it listens
- * @busy_data: see &struct iwarp_listen_attr
- * @socket: gone once the listener is closed
- * @data_ready: the socket's own callback
- * @accept_work: empties the socket's queue
- * @lock: guards @closed, and is held for reading during request()
- * @closed: the user hears no more
- */
-struct iwarp_listener {
-	refcount_t refs;
-	struct iwarp_listen_attr attr;
-	struct sockaddr_storage address;
-	u8 busy_data[IWARP_MAX_PRIVATE_DATA];
-	struct socket *socket;
-	void (*data_ready)(struct sock *sk);
-	struct delayed_work accept_work;
-	struct rw_semaphore lock;
-	bool closed;
-};
-
-void iwarp_listener_get(struct iwarp_listener *listener)
-{
-	refcount_inc(&listener->refs);
-}
-
-void iwarp_listener_put(struct iwarp_listener *listener)
-{
-	if (refcount_dec_and_test(&listener->refs))
-		kfree(listener);
-}
-
-/* Gives the user the reference to @conn, or else refuses the peer and drops it. */
-void iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *conn)
-{
-	const struct iwarp_listen_attr *attr = &listener->attr;
-	struct iwarp_hello hello;
-	bool taken;
-
-	iwarp_terms_hello(&conn->peer_mpa, &hello);
-	down_read(&listener->lock);
-	taken = !listener->closed && !conn->peer.surplus && !attr->request(attr->context, conn, &hello);
-	up_read(&listener->lock);
-	if (taken)
-		return;
-	iwarp_handshake_reject(conn, attr->busy_data, attr->busy_len);
-	iwarp_conn_put(conn);
-}
-
 static void accept_all(struct work_struct *work)
 {
 	struct iwarp_listener *listener =

@@ -7,9 +7,6 @@
 
 #include "host.h"
 
-/* A connection's share of a turn. */
-#define RECEIVE_BUDGET		SZ_256K
-
 #define KEEPALIVE_PROBES	4
 #define MAX_PEER_SECONDS	32767U
 
@@ -128,95 +125,6 @@ int iwarp_socket_error(struct iwarp_conn *conn)
 u64 iwarp_socket_received(struct iwarp_conn *conn)
 {
 	return READ_ONCE(tcp_sk(conn->socket->sk)->bytes_received);
-}
-
-/* What remains to be fed to a stream: @len bytes, after @skip more have been passed over. */
-struct feed {
-	struct iwarp_stream *stream;
-	size_t skip;
-	size_t len;
-};
-
-/* Returns false once there is no point in going on. */
-static bool feed_bytes(struct feed *feed, const u8 *data, size_t size)
-{
-	if (feed->skip >= size) {
-		feed->skip -= size;
-		return true;
-	}
-	feed->len -= iwarp_receive(feed->stream, data + feed->skip,
-				   min(size - feed->skip, feed->len));
-	feed->skip = 0;
-	return feed->len && !feed->stream->rx.parked;
-}
-
-/* skb_seq_read() would do, but it disables preemption, and a stream allocates memory. */
-static bool feed_skb(struct feed *feed, const struct sk_buff *skb)
-{
-	const struct skb_shared_info *shared = skb_shinfo(skb);
-	const struct sk_buff *part;
-
-	if (!feed_bytes(feed, skb->data, skb_headlen(skb)))
-		return false;
-	for (unsigned int i = 0; i < shared->nr_frags; i++)
-		if (!feed_bytes(feed, skb_frag_address(&shared->frags[i]),
-				skb_frag_size(&shared->frags[i])))
-			return false;
-	skb_walk_frags(skb, part)
-		if (!feed_skb(feed, part))
-			return false;
-	return true;
-}
-
-static int receive_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
-		       size_t len)
-{
-	struct feed feed = { .stream = desc->arg.data, .skip = offset, .len = len };
-
-	if (!desc->count)
-		return 0;
-	if (unlikely(!skb_frags_readable(skb))) {
-		desc->error = -EFAULT;
-		return 0;
-	}
-	if (likely(feed.stream)) {
-		feed_skb(&feed, skb);
-		len -= feed.len;
-	}
-	desc->count -= feed.stream && feed.stream->rx.parked ? desc->count : min(desc->count, len);
-	return len;
-}
-
-/* Feeds the stream, or drops the data if there is none. An error means that TCP is over. */
-int iwarp_socket_receive(struct iwarp_conn *conn)
-{
-	read_descriptor_t desc = { .count = RECEIVE_BUDGET, .arg.data = conn->stream };
-	struct iwarp_stream *stream = conn->stream;
-	struct sock *sk = conn->socket->sk;
-	int err;
-
-	/* Not reading is the back-pressure. */
-	if (unlikely(stream && stream->rx.parked))
-		return iwarp_socket_error(conn);
-
-	lock_sock(sk);
-	tcp_read_sock(sk, &desc, receive_skb);
-#ifdef CONFIG_NET_RX_BUSY_POLL
-	conn->worker->napi_id = sk->sk_napi_id;
-#endif
-	conn->readable = !desc.count;
-
-	/* Reading stops for good at urgent data, which MPA has no use for. */
-	err = tcp_sk(sk)->urg_data ? -EPROTO : desc.error;
-	if (!err && !conn->readable)
-		err = iwarp_socket_error(conn);
-	if (unlikely(sk->sk_shutdown & RCV_SHUTDOWN) && !err && !conn->readable && stream)
-		iwarp_receive_eof(stream);
-	release_sock(sk);
-
-	if (conn->readable)
-		iwarp_signal(conn, 0);
-	return err;
 }
 
 size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,

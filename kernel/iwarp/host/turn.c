@@ -14,49 +14,6 @@
 	(IWARP_EVENT_WRITABLE | IWARP_EVENT_KICK | IWARP_EVENT_PLACED | IWARP_EVENT_SYNCED)
 #define LIFE_EVENTS	(~(IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE | STREAM_EVENTS))
 
-/* An earlier deadline stands. */
-void iwarp_conn_set_deadline(struct iwarp_conn *conn, unsigned long timeout)
-{
-	if (conn->has_deadline)
-		return;
-	conn->has_deadline = true;
-	conn->deadline = jiffies + timeout;
-	mod_timer(&conn->timer, conn->deadline);
-}
-
-/* Gives up the socket, with a reset unless TCP is done. An earlier cause stands. */
-void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int error)
-{
-	if (conn->phase == IWARP_PHASE_GONE)
-		return;
-	if (conn->stream)
-		iwarp_stream_abort(conn->stream, cause, error);
-	conn->end.cause = cause;
-	conn->end.error = error;
-	conn->phase = IWARP_PHASE_GONE;
-
-	timer_shutdown_sync(&conn->timer);
-	iwarp_socket_release(conn);
-	peer_conn_disconnected(&conn->peer);
-	if (conn->listener) {
-		iwarp_listener_put(conn->listener);
-		conn->listener = NULL;
-		iwarp_conn_put(conn);
-	}
-}
-
-/*
- * Sends FIN, and drops what still arrives until TCP is done. Closing at once
- * would answer that with a reset, which can overtake our last words.
- */
-void iwarp_conn_linger(struct iwarp_conn *conn)
-{
-	conn->phase = IWARP_PHASE_LINGERING;
-	iwarp_conn_set_deadline(conn, IWARP_ENDING_TIME);
-	kernel_sock_shutdown(conn->socket, SHUT_WR);
-	iwarp_signal(conn, IWARP_EVENT_READABLE);
-}
-
 static bool is_ending(const struct iwarp_conn *conn)
 {
 	return conn->phase >= IWARP_PHASE_LINGERING || (conn->stream && conn->stream->ending);
@@ -185,22 +142,22 @@ static void report_closed(struct iwarp_conn *conn)
 	conn->attr.ops->closed(conn->attr.context, end);
 }
 
-void iwarp_turn_end(struct iwarp_conn *conn, u64 now_ns)
+/* Returns true if that was its last turn, so that the worker must free the connection. */
+bool iwarp_turn_end(struct iwarp_conn *conn, u64 now_ns)
 {
 	if (likely(conn->streaming)) {
 		conn->stream->now_ns = now_ns;
 		iwarp_stream_transmit(conn->stream);
 		if (likely(!conn->stream->ending))
-			return;
+			return false;
 		follow_ending_stream(conn);
 	}
 	if (conn->streaming || conn->phase != IWARP_PHASE_GONE)
-		return;
+		return false;
 	if (conn->owes_closed)
 		report_closed(conn);
 
 	/* If it is queued again, its next turn frees it. If not, nothing can queue it now. */
-	if (conn->released &&
-	    !(atomic_fetch_or(IWARP_EVENT_QUEUED, &conn->events) & IWARP_EVENT_QUEUED))
-		iwarp_conn_free(conn);
+	return conn->released &&
+	       !(atomic_fetch_or(IWARP_EVENT_QUEUED, &conn->events) & IWARP_EVENT_QUEUED);
 }

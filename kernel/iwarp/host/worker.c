@@ -23,22 +23,6 @@ MODULE_PARM_DESC(poll_us, "Microseconds that an idle worker polls before it slee
 static struct iwarp_worker **workers;
 static unsigned int nr_workers;
 
-/* For whoever has set IWARP_EVENT_QUEUED. */
-void iwarp_worker_enqueue(struct iwarp_conn *conn)
-{
-	struct iwarp_worker *worker = conn->worker;
-
-	if (llist_add(&conn->run_link, &worker->runnable))
-		wake_up_process(worker->task);
-}
-
-/* From any context. The connection may be gone as soon as the worker has seen @events. */
-void iwarp_signal(struct iwarp_conn *conn, unsigned int events)
-{
-	if (!(atomic_fetch_or(events | IWARP_EVENT_QUEUED, &conn->events) & IWARP_EVENT_QUEUED))
-		iwarp_worker_enqueue(conn);
-}
-
 /* Returns the rest of the list. */
 static struct llist_node *run_group(struct llist_node *node)
 {
@@ -57,8 +41,12 @@ static struct llist_node *run_group(struct llist_node *node)
 	blk_finish_plug(&plug);
 
 	now_ns = ktime_get_ns();
-	for (unsigned int i = 0; i < nr; i++)
-		iwarp_turn_end(group[i], now_ns);
+	for (unsigned int i = 0; i < nr; i++) {
+		if (unlikely(iwarp_turn_end(group[i], now_ns))) {
+			iwarp_worker_leave(group[i]->worker);
+			iwarp_conn_free(group[i]);
+		}
+	}
 	return node;
 }
 

@@ -3,7 +3,7 @@
  * The one place where rkeys, bounds and rights are checked. Requests remember
  * STags, not rkeys, and come here again each time that they touch a region.
  */
-#include "stream.h"
+#include "internal.h"
 
 #define REMOTE_RIGHTS	(RKEY_REMOTE_READ | RKEY_REMOTE_WRITE)
 

@@ -3,7 +3,7 @@
  * A stream's share of the host's buffers. It grows before pages are taken, and
  * only a timer's review shrinks it, so that a steady stream never asks the host.
  */
-#include "stream.h"
+#include "internal.h"
 
 /* Enough for the largest FPDU, or two chunks. More than this only makes a stream faster. */
 #define NEEDED_PAGES	32

@@ -4,7 +4,7 @@
  * goes; after its CRC, we act on it. Until then nothing is visible, and a
  * header that looks wrong is only noted, for it may be the CRC that is bad.
  */
-#include "stream.h"
+#include "internal.h"
 #include "trace.h"
 
 static void refuse(struct iwarp_rx *rx, u16 code, enum iwarp_status status)

@@ -4,7 +4,7 @@
  * Chunks become ready in any order, but are finished, and fail, in order.
  * Finishing never waits for the socket, so a stalled peer holds no rkey.
  */
-#include "stream.h"
+#include "internal.h"
 #include "trace.h"
 
 #define CHUNK_SIZE	(REGION_GET_MAX_BLOCKS * REGION_BLOCK_SIZE)

@@ -3,11 +3,10 @@
 #ifndef FLASHNET_IWARP_NEEDS_H
 #define FLASHNET_IWARP_NEEDS_H
 
-#include "iwarp.h"
-#include "region.h"
+#include "platform.h"
 
-struct iwarp_chunk;
 struct iwarp_buffers;
+struct iwarp_chunk;
 struct iwarp_stream;
 
 /* Pages to send from. One that was put back is reused only once TCP has let go of it. */

@@ -4,7 +4,7 @@
  * touches. A block goes to its region once its CRC is good and it is whole, or
  * its message has ended. Blocks go in order, and none goes after one has failed.
  */
-#include "stream.h"
+#include "internal.h"
 #include "trace.h"
 
 static unsigned int right_for(const struct iwarp_staged *staged)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Cuts the incoming bytes into FPDUs and checks their CRCs, however TCP has split them. */
-#include "stream.h"
+#include "internal.h"
 
 struct input {
 	const u8 *data;

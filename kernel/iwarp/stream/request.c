@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Our own SENDs, WRITEs and READs: taken from the user, started and completed in order. */
-#include "stream.h"
+#include "internal.h"
 
 #define MAX_TAKEN	(2 * IWARP_MAX_READ_DEPTH)
 #define KNOWN_FLAGS \

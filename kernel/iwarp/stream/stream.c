@@ -6,7 +6,7 @@
  * places the blocks and answers the READs that it has, sends Terminate if it
  * owes one, and halts. Once storage has let go, all other work is flushed.
  */
-#include "stream.h"
+#include "internal.h"
 
 struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_conn *peer,
 					 struct iwarp_buffers *buffers,

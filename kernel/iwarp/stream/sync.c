@@ -3,7 +3,7 @@
  * The sync rkey. A round starts as soon as the last is over, whether or not a
  * READ or SEND waits for it yet, so no rkey is held while waiting for the peer.
  */
-#include "stream.h"
+#include "internal.h"
 #include "trace.h"
 
 static bool set_has(const struct iwarp_rkey_set *set, const struct rkey *rkey)

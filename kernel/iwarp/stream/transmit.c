@@ -4,7 +4,7 @@
  * stays in its pages, and is not even read where the region gave its CRC.
  * Headers and trailers share a scrap page, so one fragment lies between payloads.
  */
-#include "stream.h"
+#include "internal.h"
 #include "trace.h"
 
 #define BATCH_BYTES	SZ_256K

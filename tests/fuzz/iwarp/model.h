@@ -4,6 +4,7 @@
 #define FUZZ_IWARP_MODEL_H
 
 #include "fuzz.h"
+#include "needs.h"
 #include "stream.h"
 
 #define NR_RKEYS		12
