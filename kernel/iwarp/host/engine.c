@@ -2,9 +2,6 @@
 /* Starts and stops the engine. */
 #include "host.h"
 
-#define CREATE_TRACE_POINTS
-#include "../stream/trace.h"
-
 struct workqueue_struct *iwarp_accept_queue;
 
 int iwarp_init(void)
@@ -20,7 +17,7 @@ int iwarp_init(void)
 	return err;
 }
 
-/* Users have let go of everything, but handshakes and refusals may still be under way. */
+/* The users have dropped all connections, but handshakes and rejections may be under way. */
 void iwarp_exit(void)
 {
 	peer_evict_all(&iwarp_peer_ops);
