@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The iWARP engine: MPA, DDP and RDMAP over kernel TCP, in both roles.
+ * The iWARP engine: MPA, DDP and RDMAP over kernel TCP, as initiator and as responder.
+ * Documentation/iwarp.md defines the protocol's terms.
  *
- * The engine serves a peer's READs and WRITEs by itself, from rkeys. Its user
- * makes connections, and hands it work requests when it asks for them.
+ * The engine answers a peer's READs and places its WRITEs by itself: the rkey in each
+ * request leads to a region. The engine's "user" is the layer above, which is the verbs
+ * device or the exports' transport. The user makes and accepts connections. When it has
+ * something to send it kicks the connection, and the engine then calls back to take the
+ * work requests.
  *
- * Functions may sleep, and are not for callbacks, unless they say otherwise.
- * Callbacks run on the connection's worker thread, one at a time, and never
- * from inside a call. The worker serves other connections too: a callback may
- * take spinlocks, but must not wait for storage, the network or user memory.
+ * Functions may sleep, and must not be called from callbacks, unless they say otherwise.
+ * Callbacks run on the connection's worker thread, one at a time, and never from inside a
+ * call. The worker serves other connections too: a callback may take spinlocks, but must
+ * not wait for storage, the network or user memory.
  */
 #ifndef FLASHNET_IWARP_H
 #define FLASHNET_IWARP_H
@@ -53,8 +57,8 @@ struct iwarp_sge {
 /**
  * struct iwarp_work - a work request. The engine owns the storage and zeroes it
  *	up to the union; the user fills it in, and sees it again at completion.
- * @id: the user's
- * @user: the user's too
+ * @id: for the user; the engine does not look at it
+ * @user: likewise
  * @opcode: an &enum iwarp_opcode; preset for a receive
  * @flags: IWARP_WORK_*
  * @nr_sge: entries of @sge, which may be 0. The engine checks this, the opcode,
@@ -137,11 +141,11 @@ enum iwarp_end_cause {
  * @sequence: which of the peer's requests of that kind it was, counting from 1
  *	and including empty ones. Every earlier READ was answered in full, unless
  *	the peer stopped reading; if a WRITE failed, every earlier one was placed.
- *	A failed sync is laid to the first READ or SEND that waited for it, and
+ *	A failed sync is blamed on the first READ or SEND that waited for it, and
  *	if there is none, to the last WRITE.
  * @stag: the STag that the request named, with its sync bit
  * @addr: the address at which it failed
- * @hello: the responder's words, for IWARP_END_REJECTED
+ * @hello: what the responder said, for IWARP_END_REJECTED
  */
 struct iwarp_end {
 	enum iwarp_end_cause cause;
@@ -159,7 +163,7 @@ struct iwarp_end {
  * @msn: which of the peer's READs it is, counting from 1
  * @stag: the STag that it names
  * @addr: the address at which it starts
- * @size: the file's
+ * @size: the size of the file
  */
 struct iwarp_short_read {
 	u32 msn;
@@ -183,10 +187,11 @@ struct iwarp_short_read {
  *	then, and those under a sync rkey are durable.
  * @allows: whether the peer may use @right, RKEY_REMOTE_READ or _WRITE, under
  *	rkeys that have it. Not asked for empty requests. Optional.
- * @short_read: for rkeys with RKEY_READS_TELL_END, but not their sync rkeys: write
- *	up to IWARP_MAX_INLINE bytes to @payload, and return how many. They go in a
- *	SEND just ahead of the response. If the file shrinks too late for that,
- *	the READ fails with -EAGAIN.
+ * @short_read: a READ under an rkey with RKEY_READS_TELL_END (but not under its sync
+ *	rkey) reaches past the end of the file. Write a notice of up to
+ *	IWARP_MAX_INLINE bytes to @payload, and return its size. It goes in a SEND
+ *	just ahead of the response. If the file shrinks after the response has
+ *	begun, the READ fails with -EAGAIN instead.
  * @ending: the connection has failed or is closing, so no more requests will be
  *	taken. Those already taken complete after this. Optional.
  * @closed: the last callback, exactly once. Every request has completed, no
@@ -213,7 +218,7 @@ struct iwarp_conn_ops {
  * @domain: which rkeys work here; see &struct rkey_attr
  * @private_data: for the MPA request or reply
  * @private_len: its size
- * @ird: READs that the peer may have outstanding; may be 0. Accepting grants
+ * @ird: READs that the peer may have outstanding; may be 0. Accepting allows
  *	no more than the peer asks for.
  * @ord: READs that we may, if the peer allows as many; may be 0
  * @crc: ask for MPA CRCs. They are used if either side asks.
@@ -300,8 +305,8 @@ void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *inf
  *	the handshake timeout runs meanwhile. An error rejects the peer as busy.
  *	Calls for different connections may run at the same time.
  * @context: its first argument
- * @busy_data: private data for rejecting peers as busy, which also befalls
- *	those past the limits on connections
+ * @busy_data: private data for rejecting peers as busy, which is also how
+ *	those past the limits on connections are rejected
  * @busy_len: its size
  */
 struct iwarp_listen_attr {

@@ -50,7 +50,7 @@ struct peer_counters {
 
 /**
  * struct peer_conn_ops - what admission needs of a transport. Both are called
- *	from any thread under admission's mutex, so they must not call back.
+ *	from any thread under a mutex that the peer_conn_*() calls below take.
  * @idle_ns: for how long nothing has happened on the connection; 0 while the
  *	peer waits for us. It may be a little out of date.
  * @evict: starts to abort the connection. peer_conn_disconnected() must follow
@@ -64,7 +64,7 @@ struct peer_conn_ops {
 /**
  * struct peer_conn - the part of a connection that all transports have. The
  *	transport zeroes it, and sets the first four fields before peer_conn_admit().
- * @ops: the transport's
+ * @ops: the transport's operations
  * @net: holds no reference; a dying namespace evicts its connections and waits
  * @local: our address; final once the connection is established
  * @remote: the peer's address

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A region is a run of bytes that RDMA can reach: a file, or pinned memory.
- * This is all that the iWARP engine knows of storage.
+ * A region is a run of bytes that RDMA can reach: a file, or pinned memory. This is all
+ * that a transport knows of storage: it gets bytes, puts bytes, and asks for a sync.
  *
- * Positions are the region's own (file offsets, for a file), and are cut into
- * 4 KiB blocks. Keys, bounds and access rights are the engine's business.
+ * Positions are the region's own (file offsets, for a file), and are cut into 4 KiB
+ * blocks. A region checks no peer's bounds or rights: the transport has checked those
+ * against an rkey (rkey.h).
  */
 #ifndef FLASHNET_REGION_H
 #define FLASHNET_REGION_H
@@ -36,7 +37,7 @@ struct workqueue_struct;
  *	request covers whole, and undefined for the others
  * @size: set by a file's get_finish(): bytes from here on lay past the end of
  *	the file, and are zeros for that reason. Negative if it cannot tell.
- * @private: the region's, from get() until get_finish() or get_abort()
+ * @private: for the region's use, from get() until get_finish() or get_abort()
  */
 struct region_get {
 	u64 pos;
@@ -87,7 +88,7 @@ struct region_put {
  * struct region_sync - a request to make a region durable
  * @done: called once, in process context
  * @error: in @done: 0 if all that was placed before the request is durable
- * @region: the region's own until @done, as are the fields below
+ * @region: for the region's use until @done, as are the fields below
  * @link: see @region
  * @work: see @region
  */
@@ -126,8 +127,8 @@ struct region_ops {
 
 /**
  * struct region_store - what the regions on one pool share
- * @queue: runs the put()s that wait, so that a pool that stands still holds up no other
- * @frozen: a hint that put() would wait for as long as an administrator likes
+ * @queue: for put()s that may wait. Each pool has its own, so a stalled one delays no other.
+ * @frozen: a hint that the file system is frozen, so put() would wait until it is thawed
  */
 struct region_store {
 	struct workqueue_struct *queue;

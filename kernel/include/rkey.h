@@ -86,10 +86,10 @@ struct rkey *rkey_create(const struct rkey_attr *attr);
 u32 rkey_number(const struct rkey *rkey);
 
 /*
- * Makes the rkey invalid, without waiting: requests under way fail at their next
- * block. Calling it first, on each of many rkeys, lets their requests drain at
- * the same time. It may be repeated, and does not sleep. The caller keeps it from
- * racing with rkey_destroy().
+ * Makes the rkey invalid, without waiting: requests under way fail at their next block. To
+ * destroy many rkeys, revoke them all first, so that their requests end at the same time.
+ * It may be repeated, and does not sleep. The caller keeps it from racing with
+ * rkey_destroy().
  */
 void rkey_revoke(struct rkey *rkey);
 

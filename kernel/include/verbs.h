@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The verbs device. All else that it offers goes through the RDMA core. */
+/*
+ * Starts and stops the verbs device, which programs reach through the RDMA core.
+ * kernel/verbs/objects.h explains its idea.
+ */
 #ifndef FLASHNET_VERBS_H
 #define FLASHNET_VERBS_H
 

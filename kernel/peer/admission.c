@@ -190,7 +190,10 @@ void peer_conn_disconnected(struct peer_conn *peer)
 	wake_up_all(&disconnection);
 }
 
-/* A connection counts until it is freed, or a peer could pile up ones that wait for storage. */
+/*
+ * A connection counts against the limits until it is freed, not only until it is
+ * disconnected. Otherwise a peer could pile up dead connections that wait for storage.
+ */
 void peer_conn_release(struct peer_conn *peer)
 {
 	if (!peer->origin)
@@ -244,9 +247,10 @@ static struct pernet_operations admission_net_ops = {
 
 int peer_admission_init(void)
 {
+	unsigned long affordable = totalram_pages() / DIV_ROUND_UP(RAM_PER_CONNECTION, PAGE_SIZE);
+
 	if (!max_connections)
-		max_connections = min(totalram_pages() / DIV_ROUND_UP(RAM_PER_CONNECTION, PAGE_SIZE),
-				      DEFAULT_MAX_CONNECTIONS);
+		max_connections = min(affordable, DEFAULT_MAX_CONNECTIONS);
 	if (!max_connections_per_address)
 		max_connections_per_address = max(max_connections / 4,
 						  min(max_connections - max_connections / 8,

@@ -78,7 +78,7 @@ void rkey_destroy(struct rkey *rkey)
 	rkey_revoke(rkey);
 	rhashtable_remove_fast(&table, &entry->link, table_params);
 	rkey_release(rkey);
-	/* Storage may be frozen for as long as its administrator likes: this is no hung task. */
+	/* A frozen pool can make this wait for hours, so keep it from counting as a hung task. */
 	wait_for_completion_state(&entry->idle, TASK_IDLE);
 	kfree_rcu(entry, rcu);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Tells the kinds of IP address apart that the connection manager treats specially. */
+/* Recognizes the IP addresses that belong to no single interface: loopback and wildcard. */
 #include <net/ipv6.h>
 
 #include "objects.h"

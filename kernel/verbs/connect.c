@@ -22,9 +22,9 @@ module_param(verbs_crc, bool, 0644);
 MODULE_PARM_DESC(verbs_crc, "Ask for MPA CRCs on new connections of RDMA devices (default: Y)");
 
 /*
- * The core takes any number from any program, so check here whose it is. Take
- * the reference here too: the core would ask for it only after the lookup, when
- * the queue pair could be gone.
+ * The core passes on any queue pair number that a program names, so check its owner here.
+ * Take the reference here too: the core would ask for it only after the lookup, when the
+ * queue pair could be gone.
  */
 struct ib_qp *verbs_cm_get_qp(struct ib_device *ibdev, int number)
 {
@@ -39,7 +39,7 @@ struct ib_qp *verbs_cm_get_qp(struct ib_device *ibdev, int number)
 	return NULL;
 }
 
-/* Follows each verbs_cm_get_qp() that succeeds, which has done the work. */
+/* The core calls this after verbs_cm_get_qp(), which has taken the reference already. */
 void verbs_cm_hold_qp(struct ib_qp *ibqp)
 {
 }
@@ -287,7 +287,10 @@ static struct iwarp_conn *conn_create(struct iw_cm_id *cm_id)
 	if (conn != ERR_PTR(-EADDRINUSE))
 		return conn;
 
-	/* The core picked the port without asking TCP. Both families keep it in one place. */
+	/*
+	 * The core picked the port without asking TCP, so let TCP pick another. The port
+	 * has the same offset in IPv4 and IPv6 addresses.
+	 */
 	((struct sockaddr_in *)&local)->sin_port = 0;
 	return iwarp_conn_create(net, &local, &cm_id->remote_addr);
 }
@@ -324,7 +327,7 @@ int verbs_cm_reject(struct iw_cm_id *cm_id, const void *private_data, u8 private
 	struct iwarp_conn *conn;
 	int err;
 
-	/* A program answers from a thread of its own, and the core from a work item. */
+	/* A rejection from a work item is the core refusing the request, not the program. */
 	if (current_work() && verbs_request_retry(cm_id))
 		return 0;
 

@@ -74,7 +74,10 @@ static void removal_begins(struct ib_device *ibdev, void *unused)
 		verbs_qps_abandon(to_verbs_device(ibdev), NULL);
 }
 
-/* The core tells a driver last that its device is going, but its newest client first. */
+/*
+ * When a device is removed, the core tells its newest client first and its driver last. As
+ * a client we hear early enough to reset connections that would delay the removal.
+ */
 static struct ib_client removal_watcher = {
 	.name = "flashnet",
 	.remove = removal_begins,
@@ -265,7 +268,10 @@ void verbs_exit(void)
 		device_remove(&dev->ib);
 	rtnl_unlock();
 
-	/* Removals have other threads queue work, which a draining workqueue would refuse. */
+	/*
+	 * Flush first: a removal makes other threads queue work, which a draining
+	 * workqueue would refuse.
+	 */
 	flush_workqueue(verbs_workqueue);
 	destroy_workqueue(verbs_workqueue);
 	ib_unregister_client(&removal_watcher);

@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The verbs objects. The RDMA core allocates and frees most of them, and keeps
- * each alive while another depends on it.
+ * The verbs device lets programs use the iWARP engine through libibverbs. It speaks the
+ * user ABI of siw, so the stock siw provider (the library's driver for it) works
+ * unchanged. A program posts work requests to rings that it shares with the kernel. The
+ * engine takes them from there by callbacks, and completions go back through another ring.
+ * A memory region is an rkey for a contigfs file or for pinned pages.
  *
- * Lock order: verbs_qp.lock, then verbs_srq.lock or verbs_cq.lock. All three
- * are taken in process context only.
+ * "The core" is the kernel's RDMA core, with its connection manager. It allocates and
+ * frees most of the objects below, and keeps each alive while another depends on it.
+ *
+ * Lock order: verbs_qp.lock, then verbs_srq.lock or verbs_cq.lock. All three are taken in
+ * process context only.
  */
 #ifndef FLASHNET_VERBS_OBJECTS_H
 #define FLASHNET_VERBS_OBJECTS_H
@@ -72,14 +78,14 @@ struct verbs_device {
 /**
  * struct verbs_listener - a listener. The device's requests_lock guards all after @offer_work.
  * @cm_id: the core's part
- * @iwarp: the engine's
+ * @iwarp: the engine's listener
  * @backlog: how many requests the core will take for certain
  * @offer_work: passes requests on to the core
  * @waiting: requests that the core has yet to get, oldest first
  * @offered: those that it has, until they are answered
- * @nr_offered: their number, with those of all who share the backlog
- * @own_offers: what that points to, if nobody does
- * @last_offer: in jiffies
+ * @nr_offered: counts those, over all listeners that share the program's backlog
+ * @own_offers: what @nr_offered points to, if no other listener shares it
+ * @last_offer: when the core last got a request, in jiffies
  */
 struct verbs_listener {
 	struct iw_cm_id *cm_id;
@@ -98,7 +104,7 @@ struct verbs_context {
 	atomic_t abandoned;	/* its program has exited, and all its connections are ending */
 };
 
-/* Its address is the engine's domain for its keys and connections. */
+/* Its address is the engine's domain for its rkeys and connections. */
 struct verbs_pd {
 	struct ib_pd ib;
 };
@@ -130,7 +136,7 @@ struct verbs_srq {
  * @lock: guards the rest
  * @state: IB_QPS_SQD while an orderly close sends what is left
  * @access: the IB_ACCESS_* rights of the peer; the engine reads it without the lock
- * @destroying: the program hears no more of it
+ * @destroying: it gets no more completions or events
  * @sq: the send queue
  * @rq: the receive queue, unless that is shared
  * @sends_taken: requests that the engine has taken and not completed

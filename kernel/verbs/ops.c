@@ -86,7 +86,7 @@ static int query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid 
 	return 0;
 }
 
-/* iWARP has no partitions, but the core resolves no loopback address without a key. */
+/* iWARP has no partitions, but the core resolves no loopback address without a pkey. */
 static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
 	if (index)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Queue pairs: their making, their states and their end. */
+/* Queue pairs: creating and destroying them, and their states. */
 #include <linux/cred.h>
 #include <rdma/uverbs_ioctl.h>
 
@@ -25,7 +25,7 @@ static int qp_check(const struct ib_qp *ibqp, const struct ib_qp_init_attr *init
 	    cap->max_inline_data > SIW_MAX_INLINE)
 		return -EINVAL;
 
-	/* The engine checks a receive's keys against the connection's domain. */
+	/* The engine checks a receive's rkeys against the connection's domain. */
 	if (init->srq)
 		return init->srq->pd == ibqp->pd ? 0 : -EINVAL;
 	return cap->max_recv_wr > VERBS_MAX_WR || cap->max_recv_sge > SIW_MAX_SGE ? -EINVAL : 0;
@@ -158,7 +158,7 @@ int verbs_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 	verbs_qp_fail(qp);
 	spin_unlock(&qp->lock);
 
-	/* The engine lets go when it has closed, and the connection manager when it hears so. */
+	/* The engine drops its reference once it has closed, and then the connection manager. */
 	verbs_qp_put(qp);
 	wait_for_completion_state(&qp->released, TASK_IDLE);
 	cancel_delayed_work_sync(&qp->recv_retry);

@@ -2,15 +2,15 @@
 /*
  * Connection requests, from their arrival until a program answers them.
  *
- * The core refuses requests past a listener's backlog, so the rest of a burst
- * waits here. But the core frees a place once the program has fetched a request,
- * and a driver sees only the answer. For programs that gather many requests
- * before they answer any, one more is offered now and then as a probe, which
- * returns to the queue if the core refuses it.
+ * The core refuses requests past a listener's backlog, so the rest of a burst waits here.
+ * A place in the backlog is free again once the program has fetched a request, but we see
+ * only its answer. Some programs fetch many requests before they answer any. For them, one
+ * request past the backlog is offered now and then as a probe. If the core refuses a
+ * probe, it returns to the queue.
  *
- * The core silently drops a request whose listener is closing, while one that it
- * has delivered outlives the listener. So it gets a ticket instead of a
- * reference, and requests that nobody claims expire.
+ * The core silently drops a request whose listener is closing, while one that it has
+ * delivered outlives the listener. We cannot tell which happened. So the core gets a
+ * ticket number instead of a reference, and requests that nobody claims expire.
  */
 #include <linux/hash.h>
 
@@ -119,7 +119,7 @@ void verbs_requests_destroy(struct verbs_device *dev)
 	xa_destroy(&dev->requests);
 }
 
-/* False if it has to wait. */
+/* Passes a request to the core. Returns false if it has to wait. */
 static bool request_offer(struct verbs_listener *listener, struct verbs_request *request)
 {
 	lockdep_assert_held(&device_of(listener)->requests_lock);
@@ -139,7 +139,8 @@ static bool request_offer(struct verbs_listener *listener, struct verbs_request 
 
 static void requests_offer(struct work_struct *work)
 {
-	struct verbs_listener *listener = container_of(work, struct verbs_listener, offer_work.work);
+	struct verbs_listener *listener =
+		container_of(work, struct verbs_listener, offer_work.work);
 	struct verbs_device *dev = device_of(listener);
 	struct verbs_request *request, *next;
 
@@ -157,7 +158,7 @@ static void requests_offer(struct work_struct *work)
 void verbs_requests_open(struct verbs_listener *listener)
 {
 	const struct sockaddr_storage *address = &listener->cm_id->local_addr;
-	/* Both families keep it in one place. */
+	/* The port has the same offset in IPv4 and IPv6 addresses. */
 	u16 port = ntohs(((const struct sockaddr_in *)address)->sin_port);
 
 	listener->nr_offered = verbs_address_is_any(address) ?
@@ -168,7 +169,7 @@ void verbs_requests_open(struct verbs_listener *listener)
 	INIT_DELAYED_WORK(&listener->offer_work, requests_offer);
 }
 
-/* No more arrive. Those that the core has can still be answered. */
+/* The listener has stopped. Rejects the waiting requests; offered ones can still be answered. */
 void verbs_requests_close(struct verbs_listener *listener)
 {
 	struct verbs_device *dev = device_of(listener);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the making of any object needs: a place within the device's limits, and a response. */
+/* What every kind of object needs when it is created: the device's limits, and a response. */
 #include "objects.h"
 
 const int verbs_resource_limits[VERBS_NR_RESOURCES] = {

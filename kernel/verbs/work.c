@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Work requests, on their way from the rings to the engine and back as completions. */
+/*
+ * Work requests, on their way from the rings to the engine and back as completions; and a
+ * queue pair's error state, in which they are flushed instead.
+ */
 #include "objects.h"
 
 /*
@@ -50,7 +53,7 @@ static bool work_complete(struct verbs_qp *qp, const struct iwarp_work *work,
 	};
 
 	lockdep_assert_held(&qp->lock);
-	/* The provider cannot take a dead queue pair's entries out of a queue again. */
+	/* The provider cannot remove a destroyed queue pair's completions from their queue. */
 	if (qp->destroying)
 		return true;
 	if (status == IWARP_SUCCESS && !is_recv && !(work->user & WORK_SIGNALLED))
@@ -135,7 +138,7 @@ static bool take_recv(struct verbs_qp *qp, struct iwarp_work *work)
 	return true;
 }
 
-/* One lap at most, since the program can refill a ring as fast as it empties. */
+/* Takes at most a ring's worth, since the program can refill it as fast as it empties. */
 static void empty_ring(struct verbs_qp *qp, struct verbs_ring *ring, bool report)
 {
 	for (u32 i = 0; i < ring->nr_entries; i++) {

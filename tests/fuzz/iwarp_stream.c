@@ -37,7 +37,8 @@ static struct iwarp_sge draw_sge(void)
 	struct iwarp_sge sge = { .stag = draw(1) % 32 };
 	u32 choice = draw(1);
 
-	sge.addr = choice == 0xff ? -(u64)draw(1) : RKEY_BASE + draw_length() * 2ULL - (choice == 0xfe);
+	sge.addr = choice == 0xff ? -(u64)draw(1) :
+				    RKEY_BASE + draw_length() * 2ULL - (choice == 0xfe);
 	sge.length = draw_length();
 	return sge;
 }

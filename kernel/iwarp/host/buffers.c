@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Recycling spares the data path the allocator, and the zeroing that it may do. */
+/* Recycles a worker's pages and chunks, which spares the data path allocating and zeroing. */
 #include "buffers.h"
 #include "../stream/stream.h"
 
-/* With this many pages behind it, one that TCP still holds is given up. */
+/* If TCP still holds the oldest page when the ring has this many, that page is dropped. */
 #define PATIENCE_PAGES	(IWARP_KEPT_PAGES / 2)
 #define MAX_FREE_CHUNKS	256
 

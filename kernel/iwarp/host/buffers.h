@@ -9,14 +9,14 @@
 #define IWARP_KEPT_STAGING	256
 
 /**
- * struct iwarp_buffers - see needs.h for its use
+ * struct iwarp_buffers - what a worker keeps; stream/needs.h has the calls
  * @oldest: counts the pages taken from @pages
  * @newest: counts the pages put there
  * @nr_staging: entries of @staging
  * @nr_chunks: the length of @chunks
  * @chunks: free ones
  * @staging: free pages to receive into
- * @pages: pages that were sent, in that order, since TCP mostly lets go in it
+ * @pages: a ring of sent pages, oldest first, which is how TCP mostly releases them
  */
 struct iwarp_buffers {
 	unsigned int oldest;

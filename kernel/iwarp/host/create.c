@@ -20,7 +20,7 @@ static void run_place_job(struct work_struct *work)
 	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, place_job);
 
 	iwarp_place_run(conn->stream);
-	/* This thread is the pool's, so only a grace period keeps the worker for it. */
+	/* Once signalled, the connection and its worker may end. RCU keeps their memory. */
 	guard(rcu)();
 	iwarp_signal(conn, IWARP_EVENT_PLACED);
 }
@@ -69,7 +69,7 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 	conn->created_ns = ktime_get_ns();
 	conn->phase = listener ? IWARP_PHASE_AWAITING_REQUEST : IWARP_PHASE_UNCONNECTED;
 
-	/* Events gather, but bring no turn, until the connection is whole. */
+	/* With IWARP_EVENT_QUEUED set, signals queue no turn before the connection is set up. */
 	atomic_set(&conn->events, IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE);
 	conn->worker = iwarp_worker_join();
 	err = peer_conn_admit(&conn->peer, listener);
@@ -109,7 +109,10 @@ struct iwarp_conn *iwarp_conn_create(struct net *net, const struct sockaddr_stor
 	return conn;
 }
 
-/* The connection's one reference goes with @conn->listener, until a user takes it. */
+/*
+ * Makes a connection of an accepted socket. Whoever clears @conn->listener drops the
+ * connection's first reference, or gives it to the user.
+ */
 void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener)
 {
 	struct sockaddr_storage remote = {};

@@ -2,7 +2,7 @@
 /* How a connection ends: its deadline, an orderly close or a reset, and then its freeing. */
 #include "host.h"
 
-/* An earlier deadline stands. */
+/* Has the connection reset after @timeout, unless it has a deadline already. */
 void iwarp_conn_set_deadline(struct iwarp_conn *conn, unsigned long timeout)
 {
 	if (conn->has_deadline)
@@ -12,7 +12,10 @@ void iwarp_conn_set_deadline(struct iwarp_conn *conn, unsigned long timeout)
 	mod_timer(&conn->timer, conn->deadline);
 }
 
-/* Gives up the socket, with a reset unless TCP is done. An earlier cause stands. */
+/*
+ * Gives up the socket, with a reset unless TCP has finished. A stream that is ending
+ * already keeps its own cause.
+ */
 void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int error)
 {
 	if (conn->phase == IWARP_PHASE_GONE)
@@ -35,7 +38,7 @@ void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int e
 
 /*
  * Sends FIN, and drops what still arrives until TCP is done. Closing at once
- * would answer that with a reset, which can overtake our last words.
+ * would answer that with a reset, which can overtake what we sent last.
  */
 void iwarp_conn_linger(struct iwarp_conn *conn)
 {

@@ -9,10 +9,10 @@
 #define MAX_HANDSHAKE_SECONDS	50
 
 /*
- * A responder may not send before the first FPDU has come. But siw sends none
- * of its own accord, and a program that expects its server to speak first would
- * wait for ever. By this time, the initiator is surely done with our reply.
- * An initiator that has heard nothing by then repeats its own first FPDU.
+ * A responder may not send before the first FPDU has come. But siw sends none of its own
+ * accord, so a program that expects its server to speak first would wait for ever. Our
+ * responder therefore waits only this long, by when the initiator has surely read the
+ * reply. Our initiator repeats its first FPDU if it has heard nothing for this long.
  */
 #define FIRST_FPDU_PATIENCE	HZ
 
@@ -56,12 +56,12 @@ static int send_frame(struct iwarp_conn *conn, const struct iwarp_mpa *mpa)
 	return sent < 0 && sent != -EAGAIN ? sent : -ENOBUFS;
 }
 
-/* Reads nothing beyond the frame. Returns 0 once @conn->peer_mpa is whole, or -EAGAIN. */
+/* Reads nothing beyond the frame. Returns 0 once @conn->mpa is whole, or -EAGAIN. */
 static int receive_frame(struct iwarp_conn *conn, bool reply)
 {
 	int missing;
 
-	while ((missing = iwarp_mpa_decode(conn->frame, conn->frame_len, reply, &conn->peer_mpa)) > 0) {
+	while ((missing = iwarp_mpa_decode(conn->frame, conn->frame_len, reply, &conn->mpa)) > 0) {
 		struct kvec vec = { .iov_base = conn->frame + conn->frame_len, .iov_len = missing };
 		struct msghdr msg = {};
 		int len = kernel_recvmsg(conn->socket, &msg, &vec, 1, missing, MSG_DONTWAIT);
@@ -89,7 +89,7 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 	}
 
 	stream->now_ns = ktime_get_ns();
-	/* Pairs with iwarp_conn_query(). */
+	/* Pairs with the loads in iwarp_conn_query() and conn_idle_ns(). */
 	smp_store_release(&conn->stream, stream);
 	conn->phase = IWARP_PHASE_STREAMING;
 	conn->streaming = true;
@@ -101,7 +101,7 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 		timer_delete(&conn->timer);
 
 	trace_iwarp_established(conn, &conn->peer.remote, terms);
-	iwarp_terms_hello(&conn->peer_mpa, &hello);
+	iwarp_terms_hello(&conn->mpa, &hello);
 	if (conn->attr.ops->established)
 		conn->attr.ops->established(conn->attr.context, &hello);
 }
@@ -123,7 +123,7 @@ void iwarp_handshake_start(struct iwarp_conn *conn)
 		start_clock(conn);
 		failed(conn, iwarp_socket_connect(conn));
 	} else {
-		iwarp_terms_reply(&conn->attr, &conn->peer_mpa, &reply, &terms);
+		iwarp_terms_reply(&conn->attr, &conn->mpa, &reply, &terms);
 		establish(conn, &terms, &reply);
 	}
 }
@@ -132,7 +132,7 @@ void iwarp_handshake_reject(struct iwarp_conn *conn, const void *private_data, u
 {
 	struct iwarp_mpa reply;
 
-	iwarp_terms_reject(&conn->peer_mpa, &reply);
+	iwarp_terms_reject(&conn->mpa, &reply);
 	reply.private_data = private_data;
 	reply.private_len = private_len;
 	if (failed(conn, send_frame(conn, &reply)))
@@ -161,11 +161,11 @@ static void take_reply(struct iwarp_conn *conn)
 
 	if (err == -EAGAIN || failed(conn, err))
 		return;
-	if (conn->peer_mpa.reject) {
-		iwarp_terms_hello(&conn->peer_mpa, &conn->end.hello);
+	if (conn->mpa.reject) {
+		iwarp_terms_hello(&conn->mpa, &conn->end.hello);
 		iwarp_conn_reset(conn, IWARP_END_REJECTED, -ECONNREFUSED);
-	} else if (!failed(conn, conn->peer_mpa.markers ? -EPROTONOSUPPORT : 0)) {
-		iwarp_terms_conclude(&conn->attr, &conn->peer_mpa, &terms);
+	} else if (!failed(conn, conn->mpa.markers ? -EPROTONOSUPPORT : 0)) {
+		iwarp_terms_conclude(&conn->attr, &conn->mpa, &terms);
 		establish(conn, &terms, NULL);
 	}
 }
@@ -182,8 +182,9 @@ static void take_request(struct iwarp_conn *conn)
 
 	conn->phase = IWARP_PHASE_AWAITING_USER;
 	conn->listener = NULL;
-	if (conn->peer_mpa.markers) {
-		pr_info_ratelimited("refusing %pISpc: it asks for MPA markers\n", &conn->peer.remote);
+	if (conn->mpa.markers) {
+		pr_info_ratelimited("refusing %pISpc: it asks for MPA markers\n",
+				    &conn->peer.remote);
 		iwarp_handshake_reject(conn, NULL, 0);
 		iwarp_conn_put(conn);
 	} else if (!iwarp_listener_offer(listener, conn)) {
@@ -193,7 +194,7 @@ static void take_request(struct iwarp_conn *conn)
 	iwarp_listener_put(listener);
 }
 
-/* The socket has news. */
+/* Takes the next step, after the socket has received data or changed its state. */
 void iwarp_handshake_advance(struct iwarp_conn *conn)
 {
 	conn->readable = false;

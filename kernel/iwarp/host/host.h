@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The engine's kernel half: the sockets and threads that host streams.
+ * The host gives streams their sockets, threads and pages, and runs the MPA handshake that
+ * comes before a stream.
  *
- * A connection belongs to one worker, which alone touches its socket and its
- * stream, and in the end frees it. Everybody else only signals events to it.
+ * There is one worker thread for each CPU. A connection belongs to one worker, which alone
+ * touches its socket and its stream, and in the end frees it. Everybody else (TCP,
+ * storage, timers, the connection's user) only sets event bits on it, which queues it on
+ * its worker. The worker then gives it a turn, in which it handles those events. So the
+ * data path needs no lock but the socket's.
  */
 #ifndef FLASHNET_IWARP_HOST_H
 #define FLASHNET_IWARP_HOST_H
@@ -15,7 +19,7 @@
 #include "../stream/stream.h"
 
 enum iwarp_event {
-	IWARP_EVENT_QUEUED	= BIT(0),	/* alone: the stream wants another turn */
+	IWARP_EVENT_QUEUED	= BIT(0),	/* it is on its worker's list */
 	IWARP_EVENT_READABLE	= BIT(1),
 	IWARP_EVENT_WRITABLE	= BIT(2),
 	IWARP_EVENT_KICK	= BIT(3),
@@ -26,7 +30,7 @@ enum iwarp_event {
 	IWARP_EVENT_CLOSE	= BIT(8),
 	IWARP_EVENT_ABORT	= BIT(9),
 	IWARP_EVENT_TIMER	= BIT(10),
-	IWARP_EVENT_EVICT	= BIT(11),	/* for a newcomer, or its namespace is going */
+	IWARP_EVENT_EVICT	= BIT(11),	/* by kernel/peer */
 	IWARP_EVENT_RELEASED	= BIT(12),	/* the user's last reference is gone */
 };
 
@@ -51,9 +55,9 @@ enum iwarp_phase {
  * @idle_timer: has the thread drain @buffers once it is no longer used
  * @idle_check_due: set by that timer
  * @busy: there was a turn since the last check; the thread's own, like the rest
- * @polls: polling is on, and only one connection has events
+ * @polls: poll_us is set, and only one connection has events
  * @napi_id: the receive queue to poll: the one that was read from last
- * @buffers: its buffers
+ * @buffers: the pages and chunks that it keeps for reuse
  */
 struct iwarp_worker {
 	struct llist_head runnable;
@@ -77,15 +81,15 @@ struct iwarp_socket_callbacks {
 };
 
 /**
- * struct iwarp_conn - a connection. From @phase on, all is the worker's own.
+ * struct iwarp_conn - a connection. Only its worker writes the fields from @phase on.
  * @events: &enum iwarp_event
  * @run_link: in the worker's list while IWARP_EVENT_QUEUED is set
  * @worker: never changes
  * @users: references; the last one signals IWARP_EVENT_RELEASED
- * @attr: the user's, who hands it over with IWARP_EVENT_START or _REJECT
+ * @attr: filled in by the user, who then signals IWARP_EVENT_START or _REJECT
  * @private_data: what @attr points to
  * @created_ns: never changes
- * @peer: its addresses and counters, and its standing with kernel/peer
+ * @peer: the part that all transports have
  * @phase: see &enum iwarp_phase
  * @readable: the socket may have data, or news of its state
  * @streaming: @stream has not finished
@@ -102,7 +106,7 @@ struct iwarp_socket_callbacks {
  * @place_job: runs iwarp_place_run()
  * @saved: the socket's own callbacks
  * @end: why it ended, if it never had a stream
- * @peer_mpa: the peer's MPA frame, decoded
+ * @mpa: the peer's MPA frame, decoded
  * @frame_len: bytes of @frame so far
  * @frame: that frame as it came
  * @rcu: sockets and storage signal under the RCU read lock
@@ -134,7 +138,7 @@ struct iwarp_conn {
 	struct work_struct place_job;
 	struct iwarp_socket_callbacks saved;
 	struct iwarp_end end;
-	struct iwarp_mpa peer_mpa;
+	struct iwarp_mpa mpa;
 	u16 frame_len;
 	u8 frame[IWARP_MPA_MAX_FRAME];
 	struct rcu_head rcu;
@@ -143,14 +147,14 @@ struct iwarp_conn {
 /**
  * struct iwarp_listener - a listening socket
  * @refs: one for the user, and one for each connection that has yet to make its request
- * @attr: the user's, with pointers to the copies here
+ * @attr: a copy of the user's, which points to the next two
  * @address: where it listens
  * @busy_data: see &struct iwarp_listen_attr
  * @socket: gone once the listener is closed
  * @data_ready: the socket's own callback
  * @accept_work: empties the socket's queue
  * @lock: guards @closed, and is held for reading during request()
- * @closed: the user hears no more
+ * @closed: request() is not called any more
  */
 struct iwarp_listener {
 	refcount_t refs;
@@ -164,7 +168,7 @@ struct iwarp_listener {
 	bool closed;
 };
 
-/* How long an ending connection may take over what it owes, and over both FINs. */
+/* How long an ending connection has to send what it owes, and to exchange FINs. */
 #define IWARP_ENDING_TIME	(5 * HZ)
 
 /* The files, from the top down. Each calls only those after it. */

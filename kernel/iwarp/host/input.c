@@ -4,7 +4,7 @@
 
 #include "host.h"
 
-/* A connection's share of a turn. */
+/* The most that a connection reads in one turn. */
 #define RECEIVE_BUDGET		SZ_256K
 
 /* What remains to be fed to a stream: @len bytes, after @skip more have been passed over. */
@@ -72,7 +72,7 @@ int iwarp_socket_receive(struct iwarp_conn *conn)
 	struct sock *sk = conn->socket->sk;
 	int err;
 
-	/* Not reading is the back-pressure. */
+	/* Leave the bytes of a parked stream with TCP, whose window then closes. */
 	if (unlikely(stream && stream->rx.parked))
 		return iwarp_socket_error(conn);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Listening sockets. Each connection goes to a worker, and comes back with its MPA request. */
+/*
+ * Listening sockets. Each accepted socket becomes a connection on a worker, which reads
+ * its MPA request; offer.c then passes it to the user.
+ */
 #include <net/ipv6.h>
 
 #include "host.h"
@@ -25,7 +28,7 @@ static void accept_all(struct work_struct *work)
 		queue_delayed_work(iwarp_accept_queue, &listener->accept_work, ACCEPT_RETRY_TIME);
 }
 
-/* Sockets that wait to be accepted come here too, but inherit no user data. */
+/* Sockets that wait to be accepted inherit this callback, but not its user data. */
 static void connection_arrived(struct sock *sk)
 {
 	struct iwarp_listener *listener;

@@ -23,9 +23,10 @@ bool iwarp_listener_offer(struct iwarp_listener *listener, struct iwarp_conn *co
 	struct iwarp_hello hello;
 	bool taken;
 
-	iwarp_terms_hello(&conn->peer_mpa, &hello);
+	iwarp_terms_hello(&conn->mpa, &hello);
 	down_read(&listener->lock);
-	taken = !listener->closed && !conn->peer.surplus && !attr->request(attr->context, conn, &hello);
+	taken = !listener->closed && !conn->peer.surplus &&
+		!attr->request(attr->context, conn, &hello);
 	up_read(&listener->lock);
 	return taken;
 }

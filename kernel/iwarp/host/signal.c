@@ -2,7 +2,7 @@
 /* Ways to get a connection a turn: at once, after a time, or after a job that may wait. */
 #include "host.h"
 
-/* For whoever has set IWARP_EVENT_QUEUED. */
+/* Puts the connection on its worker's list. Only the one who set IWARP_EVENT_QUEUED may. */
 void iwarp_conn_enqueue(struct iwarp_conn *conn)
 {
 	struct iwarp_worker *worker = conn->worker;
@@ -30,7 +30,7 @@ void iwarp_host_defer(struct iwarp_stream *stream)
 
 void iwarp_host_synced(struct iwarp_stream *stream)
 {
-	/* This thread is the region's, so only a grace period keeps the worker for it. */
+	/* Once signalled, the connection and its worker may end. RCU keeps their memory. */
 	guard(rcu)();
 	iwarp_signal(stream->conn, IWARP_EVENT_SYNCED);
 }

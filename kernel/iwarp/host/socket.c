@@ -28,8 +28,8 @@ int iwarp_socket_bind(struct socket *socket, const struct sockaddr_storage *addr
 
 int iwarp_socket_connect(struct iwarp_conn *conn)
 {
-	int err = kernel_connect(conn->socket, (void *)&conn->peer.remote, sizeof(conn->peer.remote),
-				 O_NONBLOCK);
+	int err = kernel_connect(conn->socket, (void *)&conn->peer.remote,
+				 sizeof(conn->peer.remote), O_NONBLOCK);
 
 	return err == -EINPROGRESS ? 0 : err;
 }
@@ -41,7 +41,7 @@ void iwarp_socket_set_tos(struct socket *socket, u8 tos)
 		WRITE_ONCE(inet6_sk(socket->sk)->tclass, tos & ~INET_ECN_MASK);
 }
 
-/* Leaves no orphan behind: its timers could outlive the namespace, which it does not hold. */
+/* Closes with a reset. An orphaned socket's timers could outlive its namespace. */
 void iwarp_socket_discard(struct socket *socket)
 {
 	sock_no_linger(socket->sk);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A connection's turn on its worker. The first half takes events and input, and
- * starts storage; the second sends, and sees an ending connection out.
+ * A connection's turn on its worker, in two halves. The first handles events, reads the
+ * socket and starts storage IO. The second sends what is ready, and moves an ending
+ * connection on. The worker submits the IO of a whole group between the halves.
  */
 #include <linux/blkdev.h>
 
@@ -22,7 +23,7 @@ static bool is_ending(const struct iwarp_conn *conn)
 /* See FIRST_FPDU_PATIENCE. */
 static void end_patience(struct iwarp_conn *conn)
 {
-	if (!conn->peer_mpa.peer_to_peer)
+	if (!conn->mpa.peer_to_peer)
 		conn->stream->tx.allowed = true;
 	if (iwarp_socket_received(conn) == conn->frame_len)
 		iwarp_request_repeat_rtr(conn->stream);
@@ -84,7 +85,10 @@ static void take_input(struct iwarp_conn *conn)
 		iwarp_conn_reset(conn, IWARP_END_LOST, err);
 }
 
-/* The block layer then takes the requests for all of them at once. */
+/*
+ * Tells the plug how many reads follow, so that the block layer allocates their requests
+ * at once.
+ */
 static void announce_reads(const struct iwarp_ring *ring)
 {
 	current->plug->nr_ios = clamp(ring->received - ring->fetched, 1U, MAX_ANNOUNCED);

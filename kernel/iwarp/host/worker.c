@@ -9,11 +9,14 @@
 
 #include "host.h"
 
-/* Connections whose reads go to flash under one plug. */
+/* So many connections take their turns together, and submit their reads under one plug. */
 #define GROUP_SIZE	32
 #define IDLE_TIME	HZ
 
-/* A short slice preempts a program that spins on its completion queue, at no larger share. */
+/*
+ * A short scheduler slice lets a worker preempt a program that spins on its completion
+ * queue. It does not give the worker more CPU time.
+ */
 #define SLICE_NS	(200 * NSEC_PER_USEC)
 
 static unsigned int poll_us;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The one place where rkeys, bounds and rights are checked. Requests remember
- * STags, not rkeys, and come here again each time that they touch a region.
+ * The one place where rkeys, bounds and rights are checked. A request remembers only the
+ * STag from the wire, and comes here again each time that it touches a region. So a
+ * request that waits holds no rkey, and a revocation stops it at its next block.
  */
 #include "internal.h"
 
@@ -29,7 +30,7 @@ void iwarp_access_end(struct iwarp_stream *stream)
 
 /* DDP checks a WRITE and RDMAP a READ, and each has its own codes. */
 static struct rkey *deny(struct iwarp_fault *fault, unsigned int right, int error,
-			      u16 read_code, u16 write_code)
+			 u16 read_code, u16 write_code)
 {
 	fault->error = error;
 	if (right & REMOTE_RIGHTS)
@@ -45,9 +46,9 @@ static bool connection_allows(const struct iwarp_stream *stream, unsigned int ri
 	       stream->ops->allows(stream->context, right);
 }
 
-/* For iwarp_access(), when the last grant does not cover the request. */
+/* For iwarp_access(), when the last access does not cover this one. */
 struct rkey *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
-				    unsigned int right, struct iwarp_fault *fault)
+			       unsigned int right, struct iwarp_fault *fault)
 {
 	bool sync = (right & REMOTE_RIGHTS) && (stag & RKEY_SYNC_BIT);
 	struct rkey *rkey = find_rkey(stream, sync ? stag & ~RKEY_SYNC_BIT : stag);
@@ -70,7 +71,7 @@ struct rkey *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, 
 		return deny(fault, right, -EOPNOTSUPP, IWARP_TERM_RDMAP_ACCESS,
 			    IWARP_TERM_RDMAP_ACCESS);
 
-	/* An end that wraps around grants nothing, so such an rkey is checked here each time. */
+	/* If the end wraps around, the quick check always fails, which is safe. */
 	stream->last_access = (struct iwarp_last_access) {
 		.stag = stag,
 		.rights = right,

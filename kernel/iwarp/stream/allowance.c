@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A stream's share of the host's buffers. It grows before pages are taken, and
- * only a timer's review shrinks it, so that a steady stream never asks the host.
+ * A stream's allowance is the number of pages that it may hold each way, charged to its
+ * peer's budget. It grows before the pages are taken. It shrinks only in a review, which a
+ * timer asks for, so a steady stream never takes the budget's lock for a request.
  */
 #include "internal.h"
 
@@ -27,7 +28,10 @@ bool iwarp_allowance_grow(struct iwarp_stream *stream, enum peer_way way, unsign
 	return true;
 }
 
-/* Nothing announces the end of such a wait. Thousands may wait, so they try ever less often. */
+/*
+ * Asks for a turn in a while, for a stream that waits for the budget or a frozen pool: no
+ * event tells when such a wait is over. Thousands may wait, so the interval doubles.
+ */
 void iwarp_allowance_retry_later(struct iwarp_stream *stream)
 {
 	struct iwarp_allowance *allowance = &stream->allowance;
@@ -65,7 +69,10 @@ void iwarp_allowance_review(struct iwarp_stream *stream)
 	if (rx->parked || !stream->receiving || stream->place.nr_ready ||
 	    allowance->pages[PEER_IN] == IWARP_FREE_PAGES)
 		return;
-	/* No Terminate, so that a client that was only slow sends its WRITE again. */
+	/*
+	 * The peer has held pages for too long without finishing an FPDU. Reset it rather
+	 * than send Terminate, so that a client that was only slow sends its WRITE again.
+	 */
 	if (++allowance->stalls >= MAX_STALLS && peer_is_short(stream->peer, PEER_IN, NEEDED_PAGES))
 		iwarp_stream_abort(stream, IWARP_END_LOST, -ENOBUFS);
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What each incoming segment means. Before its payload, we choose where that
- * goes; after its CRC, we act on it. Until then nothing is visible, and a
- * header that looks wrong is only noted, for it may be the CRC that is bad.
+ * Acts on each incoming segment, in two stages. After its header, we choose where its
+ * payload goes. After its CRC, we deliver it. Nothing is visible before that. A header
+ * that looks wrong is only noted at first: if the CRC is bad too, the peer must be told of
+ * the CRC.
  */
 #include "internal.h"
 #include "trace.h"
@@ -35,11 +36,14 @@ static bool begin_write(struct iwarp_stream *stream)
 	if (!segment->payload_len)
 		return true;
 	rkey = iwarp_access(stream, segment->stag, segment->offset, segment->payload_len,
-			   RKEY_REMOTE_WRITE, &rx->fault);
+			    RKEY_REMOTE_WRITE, &rx->fault);
 	if (unlikely(!rkey))
 		return true;
 
-	/* Left with TCP, the payload takes no pages from the peer's WRITEs to other pools. */
+	/*
+	 * Leave the payload with TCP while its pool is frozen. Staging it would use up the
+	 * pages that the peer needs for WRITEs to other pools.
+	 */
 	if (unlikely(is_frozen(rkey->attr.region))) {
 		iwarp_allowance_retry_later(stream);
 		return false;
@@ -47,7 +51,7 @@ static bool begin_write(struct iwarp_stream *stream)
 	return iwarp_place_make_room(stream, segment->payload_len);
 }
 
-/* The STag of a Read Response opens nothing: it must echo what the oldest READ asked for. */
+/* A Read Response's STag is never looked up. It must echo what our oldest READ asked for. */
 static void begin_response(struct iwarp_stream *stream)
 {
 	const struct iwarp_request *request = stream->queue.oldest_read;
@@ -241,7 +245,7 @@ static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
 	}
 	if (wire->length) {
 		rkey = iwarp_access(stream, wire->source_stag, wire->source_offset, wire->length,
-				   RKEY_REMOTE_READ, &rx->fault);
+				    RKEY_REMOTE_READ, &rx->fault);
 		if (unlikely(!rkey))
 			return fail_segment(stream);
 		if (wire->source_stag & RKEY_SYNC_BIT) {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Cuts outgoing messages into chunks, and fills those from their regions.
- * Chunks become ready in any order, but are finished, and fail, in order.
- * Finishing never waits for the socket, so a stalled peer holds no rkey.
+ * Cuts outgoing messages into chunks, and fills each with a get() from its region. Chunks
+ * become ready in any order. They are finished (verified, or failed) in order. Finishing
+ * never waits for the socket, so a peer that stops reading keeps no rkey held.
  */
 #include "internal.h"
 #include "trace.h"
@@ -80,14 +80,15 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 	return chunk;
 }
 
-/* has_room() has seen to it that the share has at least one page left. */
+/* Returns how much of @len the allowance has room for; has_room() made sure of one page. */
 static u32 fit_to_allowance(struct iwarp_stream *stream, u64 pos, u32 len)
 {
 	unsigned int held = stream->fetch.held;
 
 	if (iwarp_allowance_grow(stream, PEER_OUT, held + blocks_spanned(pos, len)))
 		return len;
-	return (stream->allowance.pages[PEER_OUT] - held) * REGION_BLOCK_SIZE - pos % REGION_BLOCK_SIZE;
+	return (stream->allowance.pages[PEER_OUT] - held) * REGION_BLOCK_SIZE -
+	       pos % REGION_BLOCK_SIZE;
 }
 
 /* Cuts up to @len bytes at @pos off the message. Returns NULL if the stream has failed. */
@@ -117,7 +118,7 @@ static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 l
 	return chunk->error ? NULL : chunk;
 }
 
-/* A failure waits its turn as an empty chunk. */
+/* Queues a failure as an empty chunk, so that it is reported after all that came before it. */
 static void add_failure(struct iwarp_stream *stream, int error, u16 code)
 {
 	struct iwarp_chunk *chunk = add_chunk(stream, 0, 0, 0);
@@ -158,7 +159,7 @@ static __always_inline void begin_get(struct iwarp_stream *stream, struct iwarp_
 		}
 	}
 
-	/* Gets end in order, so a run of them under one rkey shares the hold of its last. */
+	/* Gets end in order, so of adjacent chunks with one rkey only the last holds it. */
 	if (likely(stream->fetch.holder && stream->fetch.holder->rkey == rkey))
 		stream->fetch.holder->holds_rkey = false;
 	else
@@ -169,7 +170,7 @@ static __always_inline void begin_get(struct iwarp_stream *stream, struct iwarp_
 }
 
 static void fetch_from_rkey(struct iwarp_stream *stream, const struct iwarp_sge *source,
-			   unsigned int right, u32 total)
+			    unsigned int right, u32 total)
 {
 	u32 flags = wants_crcs(stream) ? 0 : REGION_GET_NO_CRC;
 	struct iwarp_chunk *chunk;
@@ -270,19 +271,21 @@ static bool choose_message(struct iwarp_stream *stream)
 	return fetch->read || fetch->request;
 }
 
-/* A share is never empty, so no stream can stall another. */
+/* Every stream may hold a few pages, so none can stall another by using up the budget. */
 static bool has_room(struct iwarp_stream *stream)
 {
 	unsigned int held = stream->fetch.held;
 
 	if (stream->tx.blocked)
 		return !held;
-	return held < stream->allowance.pages[PEER_OUT] || iwarp_allowance_grow(stream, PEER_OUT, held + 1);
+	return held < stream->allowance.pages[PEER_OUT] ||
+	       iwarp_allowance_grow(stream, PEER_OUT, held + 1);
 }
 
 /*
- * The usual load is READs of one block each, with nothing else to send. Those need
- * no cutting and no turns. Stops at the first that is otherwise, or might fail.
+ * The fast path: aligned READs of one block each, with nothing else to send. They need no
+ * cutting into chunks, and no alternating with our own requests. It stops at the first
+ * READ that differs or might fail, and leaves that to the general path.
  */
 static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limit)
 {
@@ -296,7 +299,7 @@ static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limi
 		struct rkey *rkey;
 
 		rkey = iwarp_access_again(stream, read->wire.source_stag, addr, REGION_BLOCK_SIZE,
-				    RKEY_REMOTE_READ);
+					  RKEY_REMOTE_READ);
 		if (!rkey || read->wire.length != REGION_BLOCK_SIZE ||
 		    rkey_pos(rkey, addr) % REGION_BLOCK_SIZE ||
 		    !iwarp_sync_reached(&stream->sync, read->sync_round))
@@ -321,7 +324,7 @@ void iwarp_fetch_start(struct iwarp_stream *stream)
 	struct iwarp_fetch *fetch = &stream->fetch;
 	unsigned int limit = fetch->held + TURN_PAGES;
 
-	/* Terminate may cut our own message short, but a response may not. */
+	/* Before a Terminate, drop the rest of our own message, unless responses must follow it. */
 	if (unlikely(stream->terminate_size) && fetch->request &&
 	    stream->ring.fetched == stream->ring.received)
 		fetch->request = NULL;
@@ -346,7 +349,7 @@ void iwarp_fetch_start(struct iwarp_stream *stream)
 	}
 }
 
-/* Terminate quotes the READ as it now stands, less the part that was answered. */
+/* Terminate quotes only the part of the READ that was not answered. */
 static void report_read(struct iwarp_stream *stream, const struct iwarp_chunk *chunk)
 {
 	struct iwarp_segment segment = {
@@ -386,7 +389,11 @@ static void report(struct iwarp_stream *stream, const struct iwarp_chunk *chunk)
 	iwarp_stream_fail(stream, IWARP_BLAME_FETCH, &fault, NULL);
 }
 
-/* A notice cannot come in mid-response, so the first chunk settles where the data ends. */
+/*
+ * The notice of a short READ goes before its response, so the first chunk decides where
+ * the peer is told that the file ends. Returns false if a later chunk finds that the file
+ * has shrunk below that, or if the region cannot tell its size.
+ */
 static noinline bool agrees_on_end(struct iwarp_fetch *fetch, struct iwarp_chunk *chunk, s64 end)
 {
 	const struct region_get *get = &chunk->get;
@@ -410,7 +417,7 @@ static __always_inline void end_response_get(struct iwarp_stream *stream, struct
 		fail_chunk(stream, chunk, -EAGAIN, IWARP_TERM_RDMAP_STREAM);
 	else
 		rkey_count(chunk->rkey, false, chunk->get.len, chunk->last,
-				stream->now_ns - chunk->read->arrival_ns);
+			   stream->now_ns - chunk->read->arrival_ns);
 }
 
 static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool wanted)
@@ -436,7 +443,7 @@ static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool
 	rkey_release(rkey);
 }
 
-/* If @chunk is not ready, its completion will wake the stream. No other does. */
+/* If @chunk is not ready, has its completion wake the stream. Other chunks complete silently. */
 static bool ready_or_watch(struct iwarp_chunk *chunk)
 {
 	return atomic_read_acquire(&chunk->state) == CHUNK_READY ||

@@ -16,13 +16,16 @@ void iwarp_stream_peer_closed(struct iwarp_stream *stream);
 
 /* access.c */
 struct rkey *iwarp_access_anew(struct iwarp_stream *stream, u32 stag, u64 addr, u32 len,
-				    unsigned int right, struct iwarp_fault *fault);
+			       unsigned int right, struct iwarp_fault *fault);
 void iwarp_access_end(struct iwarp_stream *stream);
 enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_work *work,
 				   unsigned int right);
 struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset);
 
-/* The rkey, if the last grant covers this too; or else NULL, which says nothing. */
+/*
+ * The quick check: returns the rkey if the last access covers this one too. NULL is no
+ * refusal; it only means that the full check is needed.
+ */
 static __always_inline struct rkey *iwarp_access_again(const struct iwarp_stream *stream, u32 stag,
 						       u64 addr, u32 len, unsigned int right)
 {
@@ -36,12 +39,12 @@ static __always_inline struct rkey *iwarp_access_again(const struct iwarp_stream
 }
 
 /*
- * Returns the rkey, which is good until the next call or the end of the step, or
- * else NULL with the error and the code in @fault.
+ * Checks an access. Returns the rkey, which stays held until the next check or the end of
+ * the step; or else NULL, with the error and the Terminate code in @fault.
  */
 static __always_inline struct rkey *iwarp_access(struct iwarp_stream *stream, u32 stag,
-						      u64 addr, u32 len, unsigned int right,
-						      struct iwarp_fault *fault)
+						 u64 addr, u32 len, unsigned int right,
+						 struct iwarp_fault *fault)
 {
 	return iwarp_access_again(stream, stag, addr, len, right) ?:
 	       iwarp_access_anew(stream, stag, addr, len, right, fault);
@@ -54,13 +57,13 @@ bool iwarp_segment_deliver(struct iwarp_stream *stream);
 size_t iwarp_deliver_reads(struct iwarp_stream *stream, const u8 *data, size_t len);
 void iwarp_recv_flush(struct iwarp_stream *stream);
 
-/* allowance.c. A share grows to at least @pages, which is more than it has, or not at all. */
+/* allowance.c. Growing raises an allowance to at least @pages, or fails and leaves it. */
 bool iwarp_allowance_grow(struct iwarp_stream *stream, enum peer_way way, unsigned int pages);
 void iwarp_allowance_retry_later(struct iwarp_stream *stream);
 void iwarp_allowance_review(struct iwarp_stream *stream);
 void iwarp_allowance_release(struct iwarp_stream *stream);
 
-/* That @len adjacent bytes can touch. */
+/* The most blocks that @len adjacent bytes can touch. */
 static inline unsigned int iwarp_most_blocks(u32 len)
 {
 	return DIV_ROUND_UP(len, REGION_BLOCK_SIZE) + 1;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that a stream needs from its host: the kernel's engine, or a test. */
+/*
+ * What a stream needs of its host. kernel/iwarp/host implements this, and so does the
+ * fuzzer. Besides these, a stream calls only rkey.h, peer.h's budget and the codecs.
+ */
 #ifndef FLASHNET_IWARP_NEEDS_H
 #define FLASHNET_IWARP_NEEDS_H
 
@@ -33,7 +36,10 @@ void iwarp_host_defer(struct iwarp_stream *stream);
 /* Calls iwarp_sync_done() in a turn. From any thread. */
 void iwarp_host_synced(struct iwarp_stream *stream);
 
-/* Returns how many bytes it took. After a short count, it clears tx.blocked once it has room. */
+/*
+ * Offers bytes to TCP, and returns how many it took. After a short count, the host clears
+ * tx.blocked once there is room.
+ */
 size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
 		       unsigned int nr_vecs, size_t bytes, bool more);
 u32 iwarp_host_mss(const struct iwarp_stream *stream);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Incoming payload is staged in private pages, one for each block that it
- * touches. A block goes to its region once its CRC is good and it is whole, or
- * its message has ended. Blocks go in order, and none goes after one has failed.
+ * Stages incoming payload in private pages, one for each block that it touches, and then
+ * places it in its region. A block is placed once its CRC is good, and either it is full
+ * or its message has ended. Blocks are placed in order, and none after one has failed.
  */
 #include "internal.h"
 #include "trace.h"
@@ -28,7 +28,8 @@ static bool has_room(struct iwarp_stream *stream, u32 len)
 
 	/* Each SGE can begin and end with part of a block. */
 	return staged + len / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE <= IWARP_MAX_STAGED &&
-	       (pages <= stream->allowance.pages[PEER_IN] || iwarp_allowance_grow(stream, PEER_IN, pages));
+	       (pages <= stream->allowance.pages[PEER_IN] ||
+		iwarp_allowance_grow(stream, PEER_IN, pages));
 }
 
 /* Returns false if a segment of @len bytes has to wait, or must not be received at all. */
@@ -95,7 +96,10 @@ u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *ta
 	return (u8 *)page_address(put->page) + offset;
 }
 
-/* All that is staged has passed its CRC. */
+/*
+ * The segment has passed its CRC: marks the staged blocks as ready, except a last one that
+ * the next segment of the message may go on filling.
+ */
 void iwarp_place_commit(struct iwarp_stream *stream, bool last)
 {
 	struct iwarp_place *place = &stream->place;
@@ -161,7 +165,7 @@ static void region_failed(struct iwarp_stream *stream, struct rkey *rkey, int er
 	fail_oldest(stream, &fault, IWARP_LOCAL_STORAGE);
 }
 
-/* The oldest @nr blocks are in @rkey's region. */
+/* The oldest @nr blocks have been placed in @rkey's region: counts and forgets them. */
 static void retire(struct iwarp_stream *stream, struct rkey *rkey, unsigned int nr)
 {
 	struct iwarp_place *place = &stream->place;
@@ -173,7 +177,7 @@ static void retire(struct iwarp_stream *stream, struct rkey *rkey, unsigned int 
 
 		if (staged->opcode == IWARP_OP_WRITE)
 			rkey_count(rkey, true, place->puts[i].len, staged->last,
-					stream->now_ns - staged->arrival_ns);
+				   stream->now_ns - staged->arrival_ns);
 		if (place->puts[i].page)
 			iwarp_buffers_put_staging(stream->buffers, place->puts[i].page);
 	}
@@ -196,7 +200,7 @@ static void retire(struct iwarp_stream *stream, struct rkey *rkey, unsigned int 
 	}
 }
 
-/* Places the oldest blocks that share an rkey. Returns whether it got anywhere. */
+/* Places the oldest blocks that share an rkey. Returns whether it placed any. */
 static bool place_oldest(struct iwarp_stream *stream)
 {
 	struct iwarp_place *place = &stream->place;
@@ -208,7 +212,7 @@ static bool place_oldest(struct iwarp_stream *stream)
 	int placed;
 
 	rkey = iwarp_access(stream, staged->stag, staged->addr, place->puts[0].len,
-			   right_for(staged), &fault);
+			    right_for(staged), &fault);
 	if (unlikely(!rkey || rkey->serial != staged->rkey_serial)) {
 		fail_oldest(stream, &fault, IWARP_LOCAL_PROTECTION);
 		return false;

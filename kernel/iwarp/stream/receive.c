@@ -12,7 +12,10 @@ static bool gather(struct iwarp_rx *rx, struct input *in, u8 *buffer, u32 want)
 {
 	u32 len = min_t(size_t, want - rx->have, in->len);
 
-	/* Given a bound, the compiler moves strings in line, which some CPUs' memcpy() does not. */
+	/*
+	 * With a bounded length the compiler inlines a string move, which some CPUs'
+	 * memcpy() does not use.
+	 */
 	for (size_t done = 0; done < len; done += REGION_BLOCK_SIZE)
 		memcpy(buffer + rx->have + done, in->data + done,
 		       min_t(size_t, len - done, REGION_BLOCK_SIZE));
@@ -76,7 +79,7 @@ static void drop_payload(struct iwarp_stream *stream, struct input *in)
 	in->len -= len;
 }
 
-/* A whole staged block is summed by itself, so that flash need not do it again. */
+/* A whole staged block gets a CRC of its own, so that flash need not compute it again. */
 static void sum_span(struct iwarp_stream *stream)
 {
 	struct iwarp_place *place = &stream->place;

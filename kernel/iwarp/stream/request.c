@@ -25,7 +25,7 @@ static struct iwarp_request *blank_request(struct iwarp_queue *queue)
 	return queue->spare;
 }
 
-/* @link is the end of the list, or leads to the request that waits. */
+/* Inserts @request at @link, as the next to start: at the end, or before the one that waits. */
 static void enqueue(struct iwarp_queue *queue, struct iwarp_request *request,
 		    struct iwarp_request **link)
 {
@@ -40,6 +40,7 @@ static void enqueue(struct iwarp_queue *queue, struct iwarp_request *request,
 	queue->nr_taken++;
 }
 
+/* Queues the ready-to-receive message: an empty READ or WRITE, after which a responder may send. */
 int iwarp_request_rtr(struct iwarp_stream *stream)
 {
 	struct iwarp_request *request = blank_request(&stream->queue);
@@ -50,7 +51,7 @@ int iwarp_request_rtr(struct iwarp_stream *stream)
 	request->internal = true;
 	request->work.opcode = stream->terms.rtr == IWARP_RTR_READ ? IWARP_OP_READ : IWARP_OP_WRITE;
 	request->work.remote_stag = EMPTY_STAG;
-	/* A request that waits may be waiting for the peer. */
+	/* Go before a request that has not started, since that may be waiting for the peer. */
 	while (*link != stream->queue.waiting)
 		link = &(*link)->next;
 	enqueue(&stream->queue, request, link);
@@ -58,8 +59,8 @@ int iwarp_request_rtr(struct iwarp_stream *stream)
 }
 
 /*
- * siw sends its MPA reply before it listens to the socket, and overlooks what comes in between
- * until more follows. Without memory for this, the connection is no worse off.
+ * siw sends its MPA reply before it starts to watch its socket. It overlooks what arrives
+ * in between until more follows, so send more. A failure to allocate is ignored.
  */
 void iwarp_request_repeat_rtr(struct iwarp_stream *stream)
 {
@@ -130,7 +131,7 @@ struct iwarp_request *iwarp_request_next(struct iwarp_stream *stream)
 
 	request = queue->waiting;
 	if (!request || !may_start(stream, request)) {
-		/* A closing stream receives no Read Response that could let it go on. */
+		/* A closing stream receives nothing, so it cannot wait for a Read Response. */
 		if (stream->ending && ((!request && !queue->kicked) || queue->nr_reading))
 			stream->taking = false;
 		return NULL;
@@ -181,8 +182,9 @@ static enum iwarp_status remote_status(u16 code)
 }
 
 /*
- * Lays the peer's Terminate to the READ that it quotes. A SEND or WRITE has
- * mostly completed by now, so the oldest request that has not stands in for it.
+ * Picks the request that fails for the peer's Terminate: the READ that it quotes. A SEND
+ * or WRITE has usually completed by then, so the oldest incomplete request fails in its
+ * place.
  */
 void iwarp_request_blame(struct iwarp_stream *stream, const struct iwarp_terminate *terminate)
 {

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A stream's life: its two steps, and the ways in which it ends.
+ * A stream's life: its creation, the two steps of each turn, and the ways in which it
+ * ends.
  *
- * An ending stream receives nothing more, but sees older work through: it
- * places the blocks and answers the READs that it has, sends Terminate if it
- * owes one, and halts. Once storage has let go, all other work is flushed.
+ * An ending stream receives nothing more, but finishes older work: it places the blocks
+ * and answers the READs that it has, and sends Terminate if it owes one. Then it halts,
+ * which means that it sends nothing more. Once no region is in use, its remaining work
+ * requests complete as flushed.
  */
 #include "internal.h"
 
@@ -121,7 +123,7 @@ static void stop_sending(struct iwarp_stream *stream)
 	stream->blame = IWARP_BLAME_FINAL;
 }
 
-/* An earlier cause stands. */
+/* Ends the stream without sending anything more. If it is ending already, it keeps that cause. */
 void iwarp_stream_abort(struct iwarp_stream *stream, enum iwarp_end_cause cause, int error)
 {
 	begin_ending(stream, cause, error);
@@ -139,8 +141,9 @@ void iwarp_stream_start_io(struct iwarp_stream *stream)
 {
 	if (unlikely(READ_ONCE(stream->allowance.review_due)))
 		iwarp_allowance_review(stream);
-	/* Storage takes long runs much more cheaply, so a WRITE's blocks wait for those that follow. */
-	if (stream->place.nr_ready && !(stream->rx.in_write && stream->receiving && !stream->rx.parked))
+	/* Long runs cost storage much less, so a WRITE's blocks wait for those that follow. */
+	if (stream->place.nr_ready &&
+	    !(stream->rx.in_write && stream->receiving && !stream->rx.parked))
 		iwarp_place_flush(stream);
 	if (stream->sync.wanted.nr)
 		iwarp_sync_start(stream);

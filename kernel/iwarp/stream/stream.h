@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A stream is the protocol half of an established connection: bytes in, bytes
- * out, and regions in between. It knows nothing of sockets or threads, which
- * its host supplies (needs.h), so it runs in user space too.
+ * A stream is the iWARP state of one established connection: bytes in, bytes out, and
+ * regions in between. It knows nothing of sockets or threads. Its "host" supplies those
+ * (needs.h), so a stream runs in user space too, under the fuzzer. This header has the
+ * stream's state, and the calls that a host makes.
  *
- *	bytes -> receive -+-> place -> sync		WRITEs, SENDs, Read Responses
- *			  +-> ring of READs -+
- *	next_send() ----------> request -----+-> fetch -> transmit -> bytes
+ *	bytes -> receive -> deliver -+-> place -> sync	WRITEs, SENDs, Read Responses
+ *				     +-> ring of READs -+
+ *	next_send() ---------------------> request -----+-> fetch -> transmit -> bytes
+ *
+ * Each word between the arrows, but the ring, is a file. The host gives a stream a "turn"
+ * whenever something has happened to it. A stream never waits. If it cannot take the next
+ * incoming segment yet, it "parks": it takes no more bytes, so that TCP pushes back on the
+ * peer, and it tries again in its next turn.
  *
  * A stream has no locks: one thread makes all calls, except where noted.
  */
@@ -24,13 +30,17 @@ struct iwarp_terms {
 	bool initiator;
 	bool crc;
 	bool large_fpdus;
-	u8 rtr;			/* the one IWARP_RTR_* that we must send first, or 0 */
+	u8 rtr;			/* the ready-to-receive message that we send first, or 0 */
 	u16 ird;
 	u16 ord;
-	u16 terminate;		/* not 0 if the peer's reply is unacceptable */
+	u16 terminate;		/* a Terminate code, if the peer's reply is unacceptable */
 };
 
-/* Work further down the pipeline is older, so its failure takes over the blame. */
+/*
+ * Which stage has failed. Terminate must name the oldest request that failed, and a later
+ * stage works on older requests. So a failure replaces one of an earlier stage. After
+ * IWARP_BLAME_FINAL nothing replaces it.
+ */
 enum iwarp_blame {
 	IWARP_BLAME_NONE,
 	IWARP_BLAME_RECEIVE,
@@ -55,7 +65,7 @@ struct iwarp_read {
 	struct iwarp_read_request wire;
 	u64 arrival_ns;
 	u32 msn;
-	u32 sync_round;		/* which must be over before it is fetched */
+	u32 sync_round;		/* it is fetched only once this round is over */
 };
 
 /* A work request of ours, from next_send() until send_done(). */
@@ -74,18 +84,18 @@ struct iwarp_request {
 struct iwarp_chunk {
 	struct iwarp_chunk *next;
 	struct iwarp_stream *stream;
-	struct rkey *rkey;		/* whose region has @get; it or a later chunk holds it */
-	struct iwarp_read *read;	/* the message is this one's response, */
-	struct iwarp_request *request;	/* or else this */
+	struct rkey *rkey;		/* of @get's region; this or a later chunk holds it */
+	struct iwarp_read *read;	/* the message is the response to this READ, */
+	struct iwarp_request *request;	/* or else this request of ours */
 	atomic_t state;			/* shared with the region's completion */
 	int error;
 	u16 code;			/* the Terminate code for @error */
 	u8 nr_pages;
 	bool holds_rkey;
 	bool last;
-	bool owes_notice;		/* that its READ is short, before it is framed */
+	bool owes_notice;		/* a short_read() notice must go before it */
 	u32 offset;			/* in the message */
-	u32 framed;			/* bytes */
+	u32 framed;			/* bytes that are in FPDUs so far */
 	struct region_get get;
 };
 
@@ -97,6 +107,7 @@ enum iwarp_rx_state {
 	IWARP_RX_DELIVER,	/* may park */
 };
 
+/* The FPDU that is arriving. A span is a part of its payload that goes to one place. */
 struct iwarp_rx {
 	enum iwarp_rx_state state;
 	bool parked;
@@ -114,7 +125,7 @@ struct iwarp_rx {
 	u8 header[IWARP_MAX_HEADER];
 	u8 trailer[IWARP_MAX_TRAILER];
 
-	/* What is wrong with this segment, to be believed once its CRC is good. */
+	/* What is wrong with this segment. It is reported only if the CRC turns out good. */
 	struct iwarp_fault fault;
 	u8 fault_status;	/* for the receive or READ that it was meant for */
 
@@ -127,7 +138,7 @@ struct iwarp_rx {
 	u8 terminate[IWARP_MAX_TERMINATE_PAYLOAD];
 };
 
-/* Whose bytes a staged block holds. */
+/* Where a staged block is to go, and which message it belongs to. */
 struct iwarp_staged {
 	u64 addr;
 	u64 rkey_serial;
@@ -141,8 +152,10 @@ struct iwarp_staged {
 #define IWARP_MAX_STAGED	80
 
 /*
- * Received blocks, oldest first: [0, nr_deferred) belong to the host's job,
- * [0, nr_ready) are verified and whole, and the rest are still filling.
+ * Staged blocks: received payload that is not yet in its region, oldest first. [0,
+ * nr_ready) have passed their CRC and will get no more bytes; the rest are still filling.
+ * [0, nr_deferred) are being placed by a job on another thread, because their region has
+ * to wait.
  */
 struct iwarp_place {
 	unsigned int nr_deferred;
@@ -167,12 +180,12 @@ struct iwarp_rkey_sync {
 	struct iwarp_stream *stream;
 };
 
-/* Syncs run in rounds, so that all that arrives during one shares the next. */
+/* Syncs run in rounds, one at a time. All that are wanted during a round share the next. */
 struct iwarp_sync {
 	u32 started;
 	u32 finished;			/* never reaches a round that failed */
 	int error;
-	struct iwarp_fault last_write;	/* to blame if nothing waits */
+	struct iwarp_fault last_write;	/* blamed if no READ or SEND waits for the round */
 	struct iwarp_rkey_set wanted;
 	struct iwarp_rkey_set running;
 	atomic_t pending;		/* of @requests, which the regions have */
@@ -188,6 +201,7 @@ struct iwarp_ring {
 	struct iwarp_read *reads;
 };
 
+/* Our own work requests, oldest first. */
 struct iwarp_queue {
 	struct iwarp_request *oldest;
 	struct iwarp_request *newest;
@@ -202,7 +216,10 @@ struct iwarp_queue {
 	bool kicked;				/* next_send() may have something */
 };
 
-/* Chunks, oldest first: framed up to @to_frame, fetched up to @to_finish. */
+/*
+ * The chunks, oldest first. Those before @to_frame are in FPDUs, and wait for TCP. Those
+ * before @to_finish have their data. The rest may still wait for their regions.
+ */
 struct iwarp_fetch {
 	struct iwarp_chunk *oldest;
 	struct iwarp_chunk *to_frame;
@@ -212,9 +229,9 @@ struct iwarp_fetch {
 	struct iwarp_read *read;	/* the message being cut into chunks, */
 	struct iwarp_request *request;	/* or else this */
 	u32 offset;			/* in that message */
-	s64 promised_end;		/* up to which the response being finished must be data */
+	s64 promised_end;		/* the peer takes this response for file data up to here */
 	unsigned int held;		/* pages; an empty chunk counts as one */
-	bool requests_turn;
+	bool requests_turn;		/* a request of ours goes before the next response */
 	bool starved;			/* wake the stream once chunks are released */
 	bool stopped;			/* a chunk has failed, so none may follow */
 	bool reported;			/* all chunks before that one are fetched */
@@ -231,14 +248,14 @@ struct iwarp_tx {
 	u32 bytes;			/* unsent */
 	unsigned int first_vec;
 	unsigned int nr_vecs;
-	struct page *scrap;		/* takes headers, trailers and short payloads */
+	struct page *scrap;		/* a page for headers, trailers and short payloads */
 	unsigned int scrap_used;
 	unsigned int nr_full_scraps;
 	struct page *full_scraps[IWARP_TX_SCRAPS];
 	struct bio_vec vecs[IWARP_TX_VECS];
 };
 
-/* What the last access check found that an STag allows. */
+/* What the last access check allowed, so that the next one like it is quick. */
 struct iwarp_last_access {
 	u32 stag;
 	unsigned int rights;		/* 0: nothing is known */
@@ -249,24 +266,25 @@ struct iwarp_last_access {
 /* Any stream may hold this many pages each way: a payload of one block always gets through. */
 #define IWARP_FREE_PAGES	3U
 
+/* The stream's part of the budget of pages; see allowance.c. */
 struct iwarp_allowance {
-	unsigned int pages[PEER_WAYS];	/* the most that are staged, and that chunks hold */
+	unsigned int pages[PEER_WAYS];	/* the most that it may stage, and hold in chunks */
 	bool review_due;		/* the host sets it, from any context */
-	u8 retries;			/* since the last segment was let in */
+	u8 retries;			/* waits since the last segment was given room */
 	u16 stalls;			/* reviews since then that found it waiting for the peer */
 };
 
 struct iwarp_stream {
-	struct iwarp_conn *conn;	/* the host's */
-	struct peer_conn *peer;		/* likewise */
-	struct iwarp_buffers *buffers;	/* likewise */
+	struct iwarp_conn *conn;	/* for the host; the stream never looks inside */
+	struct peer_conn *peer;		/* is charged for pages, and has the counters */
+	struct iwarp_buffers *buffers;	/* the host's; see needs.h */
 	const struct iwarp_conn_ops *ops;
 	void *context;
 	const void *domain;
 	struct iwarp_terms terms;
 	u64 now_ns;			/* the host sets it before each step */
 	struct rkey *recent_rkey;	/* held until the end of the step */
-	struct iwarp_last_access last_access;	/* by that rkey */
+	struct iwarp_last_access last_access;	/* under that rkey */
 
 	bool polls;			/* the host sets it if it has CPU time to spare */
 	bool receiving;
@@ -311,7 +329,7 @@ struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_co
 					 const struct iwarp_terms *terms);
 void iwarp_stream_free(struct iwarp_stream *stream);
 
-/* Takes all the bytes, unless it parks. A parked stream resumes here, even with none. */
+/* Returns how many bytes it took: all, unless it parks. A call with no bytes resumes it. */
 size_t iwarp_receive(struct iwarp_stream *stream, const void *data, size_t len);
 void iwarp_receive_eof(struct iwarp_stream *stream);
 void iwarp_stream_start_io(struct iwarp_stream *stream);
@@ -331,7 +349,10 @@ void iwarp_place_done(struct iwarp_stream *stream);
 /* Follows iwarp_host_synced(). */
 void iwarp_sync_done(struct iwarp_stream *stream);
 
-/* Halted, with no storage in use. After a transmit step, all work has completed too. */
+/*
+ * Whether the stream sends no more and uses no region. If so after a transmit step, all
+ * its work requests have completed too.
+ */
 bool iwarp_stream_finished(const struct iwarp_stream *stream);
 
 /* Whether the peer waits for storage, memory or the user. From any thread, and only a hint. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The sync rkey. A round starts as soon as the last is over, whether or not a
- * READ or SEND waits for it yet, so no rkey is held while waiting for the peer.
+ * Makes regions durable for requests under a sync rkey. A round syncs every region that
+ * was wanted since the last one began. It starts as soon as the last is over, even if no
+ * READ or SEND waits for it yet, so that no rkey stays held while we wait for the peer.
  */
 #include "internal.h"
 #include "trace.h"
@@ -25,7 +26,7 @@ bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *r
 	return stream->sync.wanted.nr < IWARP_SYNC_RKEYS || set_has(&stream->sync.wanted, rkey);
 }
 
-/* Adds @rkey to the next round. After a failure there is none, and nothing is answered. */
+/* Adds @rkey to the next round. After a failed round there is no next one. */
 void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *rkey)
 {
 	struct iwarp_rkey_set *wanted = &stream->sync.wanted;
@@ -38,7 +39,8 @@ void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *rkey)
 
 static void rkey_synced(struct region_sync *request)
 {
-	struct iwarp_stream *stream = container_of(request, struct iwarp_rkey_sync, request)->stream;
+	struct iwarp_stream *stream =
+		container_of(request, struct iwarp_rkey_sync, request)->stream;
 
 	if (atomic_dec_and_test(&stream->sync.pending))
 		iwarp_host_synced(stream);
@@ -80,7 +82,10 @@ static int count_round(struct iwarp_sync *sync)
 	return err;
 }
 
-/* If a READ waits for the round, it takes over the blame when its turn comes. */
+/*
+ * Blames the SEND that waits for the round, or else the last WRITE. If a READ waits for
+ * it, fetch.c later blames that READ instead.
+ */
 static void round_failed(struct iwarp_stream *stream)
 {
 	const struct iwarp_rx *rx = &stream->rx;

@@ -2,7 +2,10 @@
 /* What to say in the MPA handshake, and what follows from it (RFC 5044, RFC 6581). */
 #include "stream.h"
 
-/* Not for peer-to-peer mode: in that, siw crashes its kernel if we go before it has heard from us. */
+/*
+ * We never ask for peer-to-peer mode. In that mode, a siw responder crashes its kernel if
+ * the connection ends before our first FPDU.
+ */
 void iwarp_terms_request(const struct iwarp_conn_attr *attr, bool offer_large_fpdus,
 			 struct iwarp_mpa *request)
 {
@@ -47,7 +50,7 @@ void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mp
 {
 	answer_in_kind(request, reply);
 
-	/* siw takes our IRD for its ORD, so grant no more than was asked for. */
+	/* siw takes our IRD for its ORD, so allow no more than was asked for. */
 	*terms = (struct iwarp_terms) {
 		.crc = attr->crc || request->crc,
 		.large_fpdus = request->large_fpdus,

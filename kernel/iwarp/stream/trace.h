@@ -42,7 +42,7 @@ TRACE_EVENT(iwarp_established,
 		  __entry->ird, __entry->ord, __entry->crc)
 );
 
-/* An STag is a secret, so only its low byte is shown. Bit 0 marks the sync key. */
+/* An STag is a secret, so only its low byte is shown. Bit 0 marks the sync rkey. */
 DECLARE_EVENT_CLASS(iwarp_access,
 	TP_PROTO(const struct iwarp_conn *conn, u32 stag, u64 addr, u32 len),
 	TP_ARGS(conn, stag, addr, len),

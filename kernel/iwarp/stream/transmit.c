@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Frames fetched chunks into a batch of page fragments for one send. Payload
- * stays in its pages, and is not even read where the region gave its CRC.
- * Headers and trailers share a scrap page, so one fragment lies between payloads.
+ * Frames fetched chunks as FPDUs, in a batch of page fragments for one send. Payload stays
+ * in its pages, and is not even read if the region gave its CRC. Headers and trailers are
+ * written one after another into a "scrap" page, so that a trailer and the next header
+ * make one fragment.
  */
 #include "internal.h"
 #include "trace.h"
 
 #define BATCH_BYTES	SZ_256K
 
-/* Shorter pieces are copied, lest a few queued bytes pin a whole page. */
+/* Shorter pieces of payload are copied, so that a few queued bytes do not pin a whole page. */
 #define MIN_SPLICE	1024
 
 /* MPA's least MULPDU is 128 bytes. */
@@ -128,7 +129,7 @@ static u32 add_header(struct iwarp_stream *stream, const struct iwarp_chunk *chu
 		segment.stag = chunk->read->wire.sink_stag;
 		segment.offset += chunk->read->wire.sink_offset;
 	} else {
-		/* Notices are SENDs too, and are only made when their turn has come. */
+		/* Number a SEND only as it is framed: short_read() notices take numbers too. */
 		if (!segment.offset && is_send(&chunk->request->work))
 			chunk->request->msn = ++stream->queue.send_msn;
 		describe_request(chunk->request, &segment);
@@ -335,7 +336,7 @@ static void send_batch(struct iwarp_stream *stream)
 		iwarp_host_wake(stream);
 }
 
-/* Sends at most one batch: that is the stream's share of a turn. */
+/* Sends at most one batch in a turn, so that other streams get theirs. */
 void iwarp_transmit(struct iwarp_stream *stream)
 {
 	if (stream->tx.blocked)

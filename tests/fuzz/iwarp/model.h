@@ -14,7 +14,7 @@
 #define MAX_ASKED	1024
 #define MAX_POSTED	64
 
-/* An rkey with a region of its own. Every byte there is content(), and all that peers send is INK. */
+/* An rkey and its region. Every byte there is content(), and all that peers send is INK. */
 struct model_target {
 	struct rkey rkey;
 	struct region region;

@@ -63,7 +63,8 @@ static int region_get_finish(struct region *region, struct region_get *get)
 			run = min_t(u32, 1021 - pos % 1021, REGION_BLOCK_SIZE - at);
 			if (tells_end(target) && (s64)pos < get->size)
 				run = min_t(u64, run, get->size - pos);
-			memset(bytes + at, content(target, pos) + (tells_end(target) && (s64)pos >= get->size),
+			memset(bytes + at,
+			       content(target, pos) + (tells_end(target) && (s64)pos >= get->size),
 			       run);
 		}
 		get->crcs[i] = get->flags & REGION_GET_NO_CRC ? 0 : crc32c(~0U, bytes, PAGE_SIZE);
@@ -86,7 +87,8 @@ static int region_put(struct region *region, struct region_put *puts, unsigned i
 
 		require(target->rkey.attr.access & (RKEY_LOCAL_WRITE | RKEY_REMOTE_WRITE));
 		require(put->pos % REGION_BLOCK_SIZE + put->len <= REGION_BLOCK_SIZE);
-		require(model.tainted || (*bytes == INK && !memcmp(bytes, bytes + 1, put->len - 1)));
+		require(model.tainted ||
+			(*bytes == INK && !memcmp(bytes, bytes + 1, put->len - 1)));
 		if (put->len == REGION_BLOCK_SIZE) {
 			iwarp_buffers_put_staging(NULL, put->page);
 			put->page = NULL;
@@ -136,7 +138,8 @@ void storage_reset(void)
 			.base = RKEY_BASE,
 			.length = RKEY_LENGTH,
 			.start = i % 2 * 5000ULL,
-			.access = i == NR_RKEYS - 3 ? RKEY_LOCAL_READ | RKEY_REMOTE_READ : ALL_RIGHTS,
+			.access = i == NR_RKEYS - 3 ? RKEY_LOCAL_READ | RKEY_REMOTE_READ :
+						      ALL_RIGHTS,
 		};
 		if (i % 4 > 1)
 			target->rkey.attr.access |= RKEY_READS_TELL_END;
