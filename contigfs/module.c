@@ -2,8 +2,8 @@
 /* What all mounts share. */
 #include <linux/module.h>
 
-#include "file_region.h"
-#include "vfs.h"
+#include "region/file_region.h"
+#include "vfs/vfs.h"
 
 struct kmem_cache *contigfs_inode_cache;
 struct workqueue_struct *contigfs_read_queue;

@@ -4,7 +4,7 @@
 #include <linux/fs_context.h>
 #include <linux/module.h>
 
-#include "vfs.h"
+#include "vfs/vfs.h"
 
 static struct block_device *member_bdev(const struct contigfs_sb *fs, unsigned int member)
 {

@@ -3,7 +3,7 @@
 #include <linux/blkdev.h>
 #include <linux/fs_context.h>
 
-#include "vfs.h"
+#include "vfs/vfs.h"
 
 #define MAX_COMMIT_SECONDS	3600
 

@@ -3,7 +3,7 @@
  * Finishing the deletions and truncations that a crash interrupted, while the pool is in use.
  * Each step is one transaction, so a freeze, a remount or an unmount waits for no more than that.
  */
-#include "vfs.h"
+#include "vfs/vfs.h"
 
 /* These steps are taken at once, so that the usual few small orphans are gone when a mount returns. */
 #define PROMPT_STEPS	32

@@ -3,7 +3,7 @@
 #include <linux/seq_file.h>
 #include <linux/statfs.h>
 
-#include "vfs.h"
+#include "vfs/vfs.h"
 
 static struct inode *alloc_contigfs_inode(struct super_block *sb)
 {

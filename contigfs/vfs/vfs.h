@@ -5,7 +5,7 @@
 
 #include <linux/fs_parser.h>
 
-#include "internal.h"
+#include "../data/data.h"
 
 struct posix_acl;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The list of mounted pools, and the report on each that the administrator sees. */
 #include "uapi/flashnet_ioctl.h"
-#include "vfs.h"
+#include "vfs/vfs.h"
 
 /* Guards the list. A pool stays open while it is listed. */
 static DECLARE_RWSEM(pools_lock);

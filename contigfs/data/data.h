@@ -28,7 +28,7 @@
 #include <linux/pagemap.h>
 
 #include "contigfs.h"
-#include "core/core.h"
+#include "../core/core.h"
 #include "flash.h"
 #include "region.h"
 

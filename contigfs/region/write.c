@@ -3,7 +3,7 @@
 #include <linux/sched/mm.h>
 
 #include "file_region.h"
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 #define BULK_MIN_BLOCKS	32
 #define MEMORY_ATTEMPTS	50

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Changing a file's size. */
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 static int reload_block_count(struct inode *inode)
 {

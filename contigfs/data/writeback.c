@@ -4,7 +4,7 @@
 #include <linux/blk-cgroup.h>
 #include <linux/writeback.h>
 
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 #define BATCH_BLOCKS	FLASH_WRITE_BLOCKS
 #define SPARE_BATCHES	4

@@ -4,7 +4,7 @@
  * page cache would double their cost, and push out what readers want.
  */
 #include "file_region.h"
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 struct bulk_write {
 	struct contigfs_write write;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What writeback and direct writes share: claiming space, and keeping the inode in step. */
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags)
 {

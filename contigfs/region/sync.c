@@ -4,7 +4,7 @@
  * write for each file, and one commit.
  */
 #include "file_region.h"
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 #define GROUP_ENOUGH		32U
 #define PATIENCE_ROUNDS		4

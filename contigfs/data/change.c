@@ -11,7 +11,7 @@
  */
 #include <linux/random.h>
 
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 /* A crash can take back values that were told. The clock keeps them from being told again. */
 static u64 fresh_value(const struct contigfs_change *change)

@@ -7,7 +7,7 @@
  */
 #include <linux/writeback.h>
 
-#include "vfs.h"
+#include "../vfs/vfs.h"
 
 #define READAHEAD_BLOCKS	256
 

@@ -6,7 +6,7 @@
 #include <linux/errseq.h>
 #include <linux/workqueue.h>
 
-#include "internal.h"
+#include "../data/data.h"
 #include "region.h"
 
 /* Hints, with no lock: connections that share a region may race on them at no harm. */
