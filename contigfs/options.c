@@ -3,7 +3,7 @@
 #include <linux/blkdev.h>
 #include <linux/fs_context.h>
 
-#include "vfs/vfs.h"
+#include "mount.h"
 
 #define MAX_COMMIT_SECONDS	3600
 
@@ -48,15 +48,15 @@ int contigfs_parse_param(struct fs_context *fc, struct fs_parameter *param)
 	}
 }
 
-static bool names_member(const struct contigfs_sb *fs, const char *path)
+static bool names_drive(const struct contigfs_mount *mount, const char *path)
 {
 	dev_t dev;
 
 	if (!lookup_bdev(path, &dev))
-		return contigfs_has_member(fs, dev);
+		return contigfs_has_drive(mount, dev);
 	/* mount(8) repeats the paths that it was shown, and those may be gone by now. */
-	for (unsigned int i = 0; i < fs->nr_members; i++)
-		if (!strcmp(path, fs->members[i].path))
+	for (unsigned int i = 0; i < mount->nr_drives; i++)
+		if (!strcmp(path, mount->drives[i].path))
 			return true;
 	return false;
 }
@@ -82,21 +82,24 @@ static const char *ignored_flag(const struct super_block *sb, const struct fs_co
 	return NULL;
 }
 
-int contigfs_check_unchanged(struct contigfs_sb *fs, struct fs_context *fc, const char *action)
+int contigfs_check_unchanged(struct contigfs_mount *mount, struct fs_context *fc,
+			     const char *action)
 {
 	const struct contigfs_mount_request *request = fc->fs_private;
-	const char *option = ignored_flag(fs->vfs, fc);
+	const char *option = ignored_flag(mount->fs.vfs, fc);
 
-	if (request->sets_commit && request->options.commit_seconds != fs->options.commit_seconds)
+	if (request->sets_commit &&
+	    request->options.commit_seconds != mount->options.commit_seconds)
 		option = "commit=";
-	if (request->sets_discard && request->options.nodiscard != fs->options.nodiscard)
+	if (request->sets_discard && request->options.nodiscard != mount->options.nodiscard)
 		option = "discard";
 	if (option)
 		return invalfc(fc, "%s cannot change %s", action, option);
 
 	for (unsigned int i = 0; i < request->nr_devices; i++)
-		if (!names_member(fs, request->devices[i]))
-			return invalfc(fc, "device=%s is not a member of the pool, and %s cannot add one",
+		if (!names_drive(mount, request->devices[i]))
+			return invalfc(fc,
+				       "device=%s is not a member of the pool, and %s cannot add one",
 				       request->devices[i], action);
 	return 0;
 }

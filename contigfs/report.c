@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The list of mounted pools, and the report on each that the administrator sees. */
+#include "contigfs.h"
+#include "mount.h"
 #include "uapi/flashnet_ioctl.h"
-#include "vfs/vfs.h"
 
 /* Guards the list. A pool stays open while it is listed. */
 static DECLARE_RWSEM(pools_lock);
 static LIST_HEAD(pools);
 
-void contigfs_pools_add(struct contigfs_sb *fs)
+void contigfs_report_add(struct contigfs_mount *mount)
 {
 	guard(rwsem_write)(&pools_lock);
-	list_add_tail(&fs->node, &pools);
+	list_add_tail(&mount->node, &pools);
 }
 
-void contigfs_pools_remove(struct contigfs_sb *fs)
+void contigfs_report_remove(struct contigfs_mount *mount)
 {
 	guard(rwsem_write)(&pools_lock);
-	list_del_init(&fs->node);
+	list_del_init(&mount->node);
 }
 
 static u64 bytes(u64 blocks)
@@ -44,27 +45,27 @@ static void report_members(struct flash_pool *pool, struct flashnet_pool_info *i
 	}
 }
 
-static void report_pool(struct contigfs_sb *fs, struct flashnet_pool_info *info)
+static void report_pool(struct contigfs_mount *mount, struct flashnet_pool_info *info)
 {
 	struct flash_stats stats;
 
 	lockdep_assert_held(&pools_lock);
-	flash_get_stats(fs->pool, &stats);
-	info->major = MAJOR(fs->vfs->s_dev);
-	info->minor = MINOR(fs->vfs->s_dev);
+	flash_get_stats(mount->fs.pool, &stats);
+	info->major = MAJOR(mount->fs.vfs->s_dev);
+	info->minor = MINOR(mount->fs.vfs->s_dev);
 	memcpy(info->uuid, stats.identity.uuid, sizeof(info->uuid));
 	strscpy(info->label, stats.identity.label);
 	/* An emergency remount does not tell the pool that it is read-only. */
-	if (stats.readonly || sb_rdonly(fs->vfs))
+	if (stats.readonly || sb_rdonly(mount->fs.vfs))
 		info->flags |= FLASHNET_POOL_READ_ONLY;
-	if (READ_ONCE(fs->vfs->s_writers.frozen) != SB_UNFROZEN)
+	if (READ_ONCE(mount->fs.vfs->s_writers.frozen) != SB_UNFROZEN)
 		info->flags |= FLASHNET_POOL_FROZEN;
 	info->error = -stats.error;
 	info->raw_size = bytes(stats.raw_blocks);
 	info->size = bytes(stats.capacity);
 	info->used = bytes(stats.used);
 	info->available = bytes(stats.available);
-	info->inodes = atomic64_read(&fs->core.inode_count);
+	info->inodes = atomic64_read(&mount->fs.core.inode_count);
 	info->segment_size = bytes(stats.segment_blocks);
 	info->segments = stats.segments;
 	info->free_segments = stats.free_segments;
@@ -77,18 +78,18 @@ static void report_pool(struct contigfs_sb *fs, struct flashnet_pool_info *info)
 	info->checksum_errors = stats.checksum_errors;
 	info->io_errors = stats.io_errors;
 	info->pinned_memory = stats.pinned_bytes;
-	report_members(fs->pool, info);
+	report_members(mount->fs.pool, info);
 }
 
 int contigfs_report_pool(struct flashnet_pool_info *info)
 {
-	struct contigfs_sb *fs;
+	struct contigfs_mount *mount;
 	u64 position = 0;
 
 	guard(rwsem_read)(&pools_lock);
-	list_for_each_entry(fs, &pools, node) {
+	list_for_each_entry(mount, &pools, node) {
 		if (position++ == info->id) {
-			report_pool(fs, info);
+			report_pool(mount, info);
 			return 0;
 		}
 	}

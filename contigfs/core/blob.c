@@ -68,7 +68,8 @@ int contigfs_blob_write(struct contigfs_op *op, const struct contigfs_record *re
 
 	/* The record that was lost may have had more blocks. */
 	if (record->guessed) {
-		int err = contigfs_block_free(op, range, blob->block_count, CONTIGFS_XATTR_MAX_BLOCKS);
+		int err = contigfs_block_free(op, range, blob->block_count,
+					      CONTIGFS_XATTR_MAX_BLOCKS);
 
 		if (err)
 			return err;

@@ -32,7 +32,8 @@ int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth)
 		return err;
 	birth->in_gap = !flash_next_extent(op->fs->pool,
 					   contigfs_range(CONTIGFS_KIND_DATA, birth->slot.ino), 0,
-					   FLASH_RANGE_BLOCKS, &extent) && extent.state == FLASH_UNKNOWN;
+					   FLASH_RANGE_BLOCKS, &extent) &&
+			extent.state == FLASH_UNKNOWN;
 	return 0;
 }
 

@@ -179,8 +179,9 @@ int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor
 	if (contigfs_mode_to_type(record->mode) != cursor->type)
 		return contigfs_damaged(op->fs, dir, "an entry has the wrong file type");
 	/* With one parent each, and none for the root, no path from the root can loop. */
-	if (S_ISDIR(record->mode) && ((le64_to_cpu(record->disk->parent) != dir && !record->guessed) ||
-				      record->ino == dir || record->ino == CONTIGFS_ROOT_INO))
+	if (S_ISDIR(record->mode) &&
+	    ((le64_to_cpu(record->disk->parent) != dir && !record->guessed) ||
+	     record->ino == dir || record->ino == CONTIGFS_ROOT_INO))
 		return contigfs_damaged(op->fs, dir, "an entry leads to another's subdirectory");
 	return 0;
 }

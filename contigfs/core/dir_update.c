@@ -68,16 +68,16 @@ static int create_node(struct contigfs_op *op, struct contigfs_cursor *cursor, u
 }
 
 /* Returns @size new bytes at @step, for the caller to fill. */
-static void *open_gap(struct contigfs_op *op, const struct contigfs_cursor_step *step,
+static void *make_room(struct contigfs_op *op, const struct contigfs_cursor_step *step,
 		      unsigned int size)
 {
 	struct contigfs_disk_dir_node *node = step->meta->data;
-	u8 *gap = node->items + step->offset;
+	u8 *room = node->items + step->offset;
 
-	memmove(gap + size, gap, le16_to_cpu(node->bytes) - step->offset);
+	memmove(room + size, room, le16_to_cpu(node->bytes) - step->offset);
 	le16_add_cpu(&node->bytes, size);
 	flash_meta_dirty(&op->txn, step->meta);
-	return gap;
+	return room;
 }
 
 static void cut_items(struct contigfs_op *op, struct flash_meta *meta, unsigned int offset,
@@ -116,7 +116,7 @@ static void clear_first_cookie(struct contigfs_disk_dir_node *index)
 static void add_child(struct contigfs_op *op, const struct contigfs_cursor_step *step, u64 cookie,
 		      const struct flash_meta *meta)
 {
-	struct contigfs_disk_dir_child *child = open_gap(op, step, CHILD_SIZE);
+	struct contigfs_disk_dir_child *child = make_room(op, step, CHILD_SIZE);
 
 	child->cookie = cpu_to_le64(cookie);
 	child->block = cpu_to_le64(meta->block);
@@ -212,7 +212,7 @@ int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, 
 	if (err)
 		return err;
 
-	entry = open_gap(op, &cursor->path[0], contigfs_dirent_size(cursor->name.len));
+	entry = make_room(op, &cursor->path[0], contigfs_dirent_size(cursor->name.len));
 	entry->cookie = cpu_to_le64(cursor->cookie);
 	entry->ino = cpu_to_le64(ino);
 	entry->type = type;

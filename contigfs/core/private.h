@@ -75,7 +75,8 @@ static inline struct contigfs_disk_super *contigfs_super(struct contigfs_core *f
 
 /* Writes a superblock with a new hash seed, and no inodes, into the hole where it belongs. */
 int contigfs_super_create(struct flash_pool *pool, u64 fs_id);
-void contigfs_super_from_note(struct contigfs_disk_super *super, const struct contigfs_disk_note *note);
+void contigfs_super_from_note(struct contigfs_disk_super *super,
+			      const struct contigfs_disk_note *note);
 /* As contigfs_core_open(), but needs no root directory. */
 int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const char **why);
 

@@ -44,13 +44,14 @@ static int measure_dir(struct flash_pool *pool, u64 ino, struct contigfs_disk_in
 static int encode(struct flash_pool *pool, const struct contigfs_attr *attr,
 		  struct contigfs_disk_inode *disk)
 {
+	bool orphan = attr->truncating || !attr->nlink;
 	int err;
 
 	*disk = (struct contigfs_disk_inode){
 		.mode = cpu_to_le16(attr->mode),
 		.state = cpu_to_le16((attr->lost ? CONTIGFS_STATE_LOST : 0) |
 				     (attr->truncating ? CONTIGFS_STATE_TRUNCATING : 0) |
-				     (attr->truncating || !attr->nlink ? CONTIGFS_STATE_ORPHAN : 0)),
+				     (orphan ? CONTIGFS_STATE_ORPHAN : 0)),
 		.nlink = cpu_to_le32(attr->nlink),
 		.uid = cpu_to_le32(attr->uid),
 		.gid = cpu_to_le32(attr->gid),
@@ -72,9 +73,11 @@ static int encode(struct flash_pool *pool, const struct contigfs_attr *attr,
 	disk->parent = cpu_to_le64(attr->parent);
 	err = measure_dir(pool, attr->ino, disk);
 	/* Too many links do no harm, but too few make programs pass over subdirectories. */
-	if (attr->guessed & CONTIGFS_GUESSED_LINKS && attr->nlink)
-		disk->nlink = cpu_to_le32(min_t(u64, 2 + le64_to_cpu(disk->blocks) * NAMES_PER_BLOCK,
-						CONTIGFS_LINK_MAX / 2));
+	if (attr->guessed & CONTIGFS_GUESSED_LINKS && attr->nlink) {
+		u64 most = 2 + le64_to_cpu(disk->blocks) * NAMES_PER_BLOCK;
+
+		disk->nlink = cpu_to_le32(min_t(u64, most, CONTIGFS_LINK_MAX / 2));
+	}
 	return err;
 }
 

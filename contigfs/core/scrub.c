@@ -13,7 +13,8 @@ static bool shows_loss(u64 range, const void *data)
 	if (FIELD_GET(CONTIGFS_RANGE_KIND, range) == CONTIGFS_KIND_DIR)
 		return contigfs_dir_node_is_partial(data);
 	for (u32 i = 0; range == TABLE_RANGE && i < CONTIGFS_INODES_PER_BLOCK; i++)
-		if (le16_to_cpu(block->inodes[i].mode) == CONTIGFS_MODE_LOST || block->inodes[i].guessed)
+		if (le16_to_cpu(block->inodes[i].mode) == CONTIGFS_MODE_LOST ||
+		    block->inodes[i].guessed)
 			return true;
 	return false;
 }
@@ -72,7 +73,8 @@ static u64 blocks_of_inode(const struct contigfs_record *record, enum contigfs_k
 	if (kind == CONTIGFS_KIND_SYMLINK && S_ISLNK(record->mode))
 		return contigfs_blob_blocks(kind, record->mode, record->size);
 	if (kind == CONTIGFS_KIND_XATTR)
-		return contigfs_blob_blocks(kind, record->mode, le32_to_cpu(record->disk->xattr_bytes));
+		return contigfs_blob_blocks(kind, record->mode,
+					    le32_to_cpu(record->disk->xattr_bytes));
 	return 0;
 }
 

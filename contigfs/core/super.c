@@ -92,7 +92,8 @@ static void leave_note(struct contigfs_core *fs)
 }
 
 /* The count of inodes and the orphan list are gone, until fsck finds them again. */
-void contigfs_super_from_note(struct contigfs_disk_super *super, const struct contigfs_disk_note *note)
+void contigfs_super_from_note(struct contigfs_disk_super *super,
+			      const struct contigfs_disk_note *note)
 {
 	*super = (struct contigfs_disk_super){
 		.header.magic = cpu_to_le32(CONTIGFS_MAGIC),
@@ -122,8 +123,8 @@ static int load_super(struct contigfs_core *fs, struct flash_pool *pool, bool st
 	core_init(fs, pool);
 	fs->stands_in = stands_in;
 	flash_get_note(pool, &note);
-	err = flash_meta_get_or(pool, SUPER_RANGE, 0, stands_in && note.version ? super_from_note : NULL,
-				&note, &super);
+	err = flash_meta_get_or(pool, SUPER_RANGE, 0,
+				stands_in && note.version ? super_from_note : NULL, &note, &super);
 	if (err == -ENOENT) {
 		*why = "the pool has no contigfs superblock; run fsck.contigfs";
 		err = -EUCLEAN;

@@ -157,10 +157,12 @@ int contigfs_xattr_get(struct contigfs_core *fs, u64 ino, const char *name, void
 bool contigfs_xattrs_are_lost(struct contigfs_core *fs, u64 ino)
 {
 	struct contigfs_attr attr;
+	u32 blocks;
 
 	if (contigfs_inode_load(fs, ino, &attr))
 		return false;
-	for (u32 i = 0; i < contigfs_blob_blocks(CONTIGFS_KIND_XATTR, attr.mode, attr.xattr_bytes); i++)
+	blocks = contigfs_blob_blocks(CONTIGFS_KIND_XATTR, attr.mode, attr.xattr_bytes);
+	for (u32 i = 0; i < blocks; i++)
 		if (flash_is_lost(fs->pool, contigfs_range(CONTIGFS_KIND_XATTR, ino), i))
 			return true;
 	return false;

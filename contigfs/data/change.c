@@ -11,7 +11,8 @@
  */
 #include <linux/random.h>
 
-#include "../vfs/vfs.h"
+#include "contigfs.h"
+#include "private.h"
 
 /* A crash can take back values that were told. The clock keeps them from being told again. */
 static u64 fresh_value(const struct contigfs_change *change)
@@ -110,7 +111,8 @@ void contigfs_change_evict(struct inode *inode)
 	if (test_bit(CONTIGFS_CHANGE_TOLD, &ci->state) ||
 	    flash_is_durable(contigfs_pool(inode), ci->change.sequence))
 		return;
-	while (old < ci->change.sequence && !atomic64_try_cmpxchg(evicted, &old, ci->change.sequence))
+	while (old < ci->change.sequence &&
+	       !atomic64_try_cmpxchg(evicted, &old, ci->change.sequence))
 		;
 }
 

@@ -1,90 +1,68 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * contigfs as the VFS and the file regions see it.
+ * A file's data, in the page cache and on flash.
  *
- * Lock order: freeze, i_rwsem, invalidate_lock, folio, transaction, record_lock.
+ * A file can be reached in two ways: by system calls (../vfs) and by RDMA (../region). Both are
+ * built on this part, which keeps the bytes, the size and the claimed space of a file in agreement
+ * between memory and flash. Every folio is one block.
  *
- * Every folio is one block. Readers that go past the page cache rely on this:
+ * Remote reads go past the page cache, straight to flash, and take no lock. They rely on one rule:
  *
  *	If a block has no uptodate folio, its bytes below i_size are current on flash.
  *
- * Writeback maps a block before its folio can leave the cache, punching writes back what it drops,
- * truncation lowers i_size before it drops anything, and a file grows only once flash holds zeros
- * past its old end. Such a reader needs no lock. It reads i_size, misses in the cache, calls
- * contigfs_size_after_miss(), and takes all bytes from the smaller of the two on as zeros.
+ * To keep it, writeback maps a block before its folio can leave the cache, punching writes folios
+ * back before it drops them, truncation lowers i_size before it drops anything, and a file grows
+ * only once flash holds zeros past its old end. So such a reader reads i_size, misses in the cache,
+ * calls contigfs_size_after_miss(), and takes all bytes past the smaller of the two sizes as zeros.
  *
- * To use such a block for a later request, or to add it to the cache, sample
- * contigfs_flash_version() before submitting the read. The block is good while the version is
- * unchanged after a later miss, or after adding its locked folio under the shared invalidate_lock.
+ * A reader that wants to keep a block, for a later request or in the cache, calls
+ * contigfs_flash_version() before it submits the read. It compares the version after a later miss,
+ * or after adding the locked folio under the shared invalidate_lock. If the version is the same,
+ * the block is still current.
  *
- * Writers hold i_rwsem or the shared invalidate_lock, and for each block: lock the folio, check
- * its mapping and i_size, contigfs_folio_fill() unless it is uptodate or wholly overwritten,
- * contigfs_folio_prepare_dirty(), change it, mark it uptodate and dirty, unlock.
+ * A writer holds i_rwsem or the shared invalidate_lock. For each block it locks the folio, checks
+ * its mapping and i_size, and calls contigfs_folio_fill() unless the folio is uptodate or will be
+ * wholly overwritten. It then calls contigfs_folio_prepare_dirty(), changes the bytes, marks the
+ * folio uptodate and dirty, and unlocks it.
+ *
+ * Lock order: freeze protection, i_rwsem, invalidate_lock, folio, the core's table_lock, flash's
+ * transaction, update_lock, and the core's record_lock. xattr_lock follows i_rwsem and precedes the
+ * transaction.
  */
-#ifndef CONTIGFS_INTERNAL_H
-#define CONTIGFS_INTERNAL_H
+#ifndef CONTIGFS_DATA_H
+#define CONTIGFS_DATA_H
 
 #include <linux/fs.h>
 #include <linux/pagemap.h>
 
-#include "contigfs.h"
 #include "../core/core.h"
 #include "flash.h"
-#include "region.h"
 
 static_assert(PAGE_SIZE == CONTIGFS_BLOCK_SIZE, "contigfs needs 4 KiB pages");
 
-struct contigfs_options {
-	u32 commit_seconds;
-	bool nodiscard;
-};
-
-/* A pool's remote syncs. */
-struct contigfs_syncer {
-	spinlock_t lock;		/* guards the next three */
-	struct list_head waiting;
-	unsigned int nr_waiting;
-	unsigned int expected;		/* of the next group; only @work changes it */
-	u64 round_ns;			/* the time that a group takes; @work's own */
-	wait_queue_head_t gathered;
-	struct work_struct work;
-	struct workqueue_struct *apart;	/* for long syncs, which could crowd out the pool's WRITEs */
-};
-
-/* Finishes, in the background, the deletions and truncations that a mount found. */
-struct contigfs_reaper {
-	struct delayed_work work;
-	struct contigfs_attr orphan;	/* @work's own, as is the next; none if its ino is 0 */
-	u64 block;			/* where its freeing goes on */
-	unsigned long steps;		/* taken so far */
-	bool active;			/* more will follow */
+/* How far ../reaper.c has got with freeing space. Writers that find the pool full wait for it. */
+struct contigfs_reaping {
+	unsigned long steps;		/* taken so far; only the reaper changes it */
+	bool active;			/* more steps will follow */
 	wait_queue_head_t progress;
 };
 
+/* What the files of one pool share. It is part of the pool's struct contigfs_mount. */
 struct contigfs_sb {
 	struct contigfs_core core;
 	struct flash_pool *pool;
-	struct region_store store;
-	struct contigfs_options options;
-	atomic64_t write_verifier;
-	atomic64_t evicted_sequence;	/* see contigfs_change_evict() */
-	struct contigfs_syncer syncer;
 	struct super_block *vfs;
-	struct list_head node;		/* in the list of mounted pools */
-	struct contigfs_reaper reaper;
-	bool gone;			/* shut down, or no device is left: even reads fail */
-	unsigned int nr_members;
-	struct {
-		struct file *file;	/* NULL for the first, which the VFS opens */
-		char *path;
-	} members[FLASH_MAX_MEMBERS];
+	atomic64_t write_verifier;	/* see contigfs_write_verifier() */
+	atomic64_t evicted_sequence;	/* see contigfs_change_evict() */
+	struct contigfs_reaping reaping;
+	bool gone;			/* shut down, or no drive is left: even reads fail */
 };
 
 enum contigfs_inode_state {
-	CONTIGFS_CHANGE_TOLD,		/* no change has begun since the counter was told */
-	CONTIGFS_TRIM_OWED,		/* flash may hold data past i_size */
+	CONTIGFS_CHANGE_TOLD,		/* no change has begun since the counter was last queried */
+	CONTIGFS_TRIM_OWED,		/* flash may hold data past i_size, which has to be freed */
 	CONTIGFS_CONTENTS_LOST,		/* as contigfs_attr.lost */
-	CONTIGFS_LINKS_GUESSED,		/* losing a name does not lower i_nlink */
+	CONTIGFS_LINKS_GUESSED,		/* its record was lost, so unlink does not lower i_nlink */
 	CONTIGFS_WRITES_LOST,		/* clean folios may hold bytes that flash lacks */
 };
 
@@ -93,27 +71,28 @@ struct contigfs_change {
 	atomic64_t stored;		/* may be read without the lock */
 	u64 told;
 	u64 sequence;			/* of the last transaction that changed the file */
-	unsigned int batches;		/* of writeback, that are not yet mapped */
-	atomic_t under_way;		/* between contigfs_change_begin() and its end */
+	unsigned int batches;		/* batches of writeback that are not yet in the map */
+	atomic_t under_way;		/* changes between contigfs_change_begin() and its end */
 };
 
 struct contigfs_inode {
 	struct inode vfs;
 	unsigned long state;		/* bits of enum contigfs_inode_state */
-	atomic64_t claims;		/* blocks claimed for its folios and writes */
+	atomic64_t claims;		/* blocks claimed for its folios and writes; see space.c */
 	struct contigfs_change change;
-	unsigned int shrinks;		/* rises after i_size falls, before any byte goes */
-	loff_t shrunk_to;		/* by the last of those; i_lock guards both */
-	atomic64_t flash_version;	/* rises after each change to the data range */
-	atomic_t writebacks;		/* rises after each, before its folios can go */
-	atomic_t billed_batches;	/* under writeback, and subject to a cgroup's limits */
-	atomic_t grouped_syncs;		/* while there are any, no batch is billed */
+	unsigned int shrinks;		/* rises after i_size falls, before any byte is dropped */
+	loff_t shrunk_to;		/* i_size at the last such rise; i_lock guards both */
+	atomic64_t flash_version;	/* rises after each change to its blocks on flash */
+	atomic_t writebacks;		/* rises after each batch, before its folios can leave */
+	atomic_t billed_batches;	/* batches in flight that a cgroup's limits may hold back */
+	atomic_t grouped_syncs;		/* remote syncs in a group; no batch is billed meanwhile */
 	errseq_t write_errors;		/* as the mapping's wb_err, but no sync marks it seen */
 	struct timespec64 btime;
 	u32 flags;			/* FS_*_FL; guarded by i_rwsem */
 	bool has_xattrs;		/* false only if it has none; guarded by xattr_lock */
 	struct rw_semaphore xattr_lock;	/* guards the xattrs on flash */
-	struct mutex record_lock;	/* guards i_blocks; joins sampling times to storing them */
+	/* Guards i_blocks. Held from reading the times to storing them, so that the newest win. */
+	struct mutex update_lock;
 };
 
 static inline struct contigfs_sb *contigfs_sb(const struct super_block *sb)
@@ -139,6 +118,25 @@ static inline struct flash_pool *contigfs_pool(const struct inode *inode)
 static inline u64 contigfs_data_range(const struct inode *inode)
 {
 	return contigfs_range(CONTIGFS_KIND_DATA, inode->i_ino);
+}
+
+static inline bool contigfs_contents_are_lost(const struct inode *inode)
+{
+	return unlikely(test_bit(CONTIGFS_CONTENTS_LOST, &contigfs_inode(inode)->state));
+}
+
+/* Whether the file may be changed now, whatever held when it was opened. */
+static inline int contigfs_may_modify(const struct inode *inode)
+{
+	if (unlikely(IS_IMMUTABLE(inode)))
+		return -EPERM;
+	return unlikely(flash_error(contigfs_pool(inode))) ? -EROFS : 0;
+}
+
+/* Makes all that has been done so far durable. */
+static inline int contigfs_commit(const struct super_block *sb)
+{
+	return flash_commit(contigfs_sb(sb)->pool, FLASH_COMMIT_ALL);
 }
 
 static inline loff_t contigfs_size_after_miss(const struct inode *inode)
@@ -176,10 +174,71 @@ static inline void contigfs_flash_changed(struct inode *inode)
 	atomic64_inc_return(&contigfs_inode(inode)->flash_version);
 }
 
-/* folio.c. In all of these, @flags is 0 or FLASH_NOWAIT, which gives -EAGAIN instead of waiting. */
+/* Unless a comment says otherwise, @flags is 0 or FLASH_NOWAIT, which gives -EAGAIN for a wait. */
 
+/* record.c */
+
+#define CONTIGFS_SET_TIMES	(CONTIGFS_SET_ATIME | CONTIGFS_SET_MTIME | CONTIGFS_SET_CTIME)
+
+/* Fills in the fields that CONTIGFS_SET_* can name. */
+void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr);
+/* Stores the times and change counter, raises the size to @size, and adds @blocks to the count. */
+int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, loff_t size, s64 blocks);
+/* The same in a transaction of its own. */
+int contigfs_inode_flush(struct inode *inode, loff_t size);
+
+/* space.c */
+
+/* Returns 1 if it claimed space for @block, 0 if the block has its space already, or an error. */
+int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags);
+int contigfs_claim(struct inode *inode, unsigned int blocks);
+void contigfs_unclaim(struct inode *inode, unsigned int blocks);
+
+/* The reaper reports its progress through these two. */
+void contigfs_reaping_count_step(struct contigfs_reaping *reaping);
+void contigfs_reaping_set_active(struct contigfs_reaping *reaping, bool active);
+/* Waits until the reaper has got further than *@steps, and returns whether it has. Start with 0. */
+bool contigfs_reaping_wait(struct super_block *sb, unsigned long *steps);
+
+/* Repeats @call, outside a transaction, while it lacks space that the reaper may yet free. */
+#define contigfs_with_space(sb, call) ({					\
+	unsigned long steps_ = 0;						\
+	int result_;								\
+										\
+	do {									\
+		result_ = (call);						\
+	} while (result_ == -ENOSPC && contigfs_reaping_wait(sb, &steps_));	\
+	result_;								\
+})
+
+/* change.c */
+
+/* Bracket every change of a file's bytes or size. They nest, and may be in different tasks. */
+void contigfs_change_begin(struct inode *inode);
+void contigfs_change_end(struct inode *inode);
+/* Transaction @sequence has changed the file. Call it before the change or its batch ends. */
+void contigfs_change_mapped(struct inode *inode, u64 sequence);
+/* The inode is leaving memory. If its last change is not yet durable, the pool remembers that. */
+void contigfs_change_evict(struct inode *inode);
+
+/* size.c. Both need i_rwsem exclusively. */
+
+/* Clears what a mapping has stored past the end of the file, before i_size rises and shows it. */
+void contigfs_clear_past_end(struct inode *inode);
+/*
+ * Call it before dropping the last folio and raising i_size. A reader may still hold that folio,
+ * and must not take the zeros past the old end for the file's new bytes.
+ */
+void contigfs_retire_last_folio(struct inode *inode);
+
+/* read.c */
+
+int contigfs_readahead_init(void);
+void contigfs_readahead_exit(void);
 /* Reads a locked folio from flash and marks it uptodate. It stays locked. */
 int contigfs_folio_fill(struct folio *folio, unsigned int flags);
+
+/* folio.c */
 
 /*
  * Lets the caller change a locked folio of the cache: waits for its writeback, and claims space
@@ -194,28 +253,61 @@ int contigfs_folio_prepare_dirty(struct folio *folio, unsigned int flags);
 int contigfs_folio_adopt(struct address_space *mapping, struct folio *folio, pgoff_t index,
 			 gfp_t gfp, unsigned int flags);
 
-/* change.c */
+/* write.c */
 
-/* Bracket every change of a file's bytes or size. They nest, and may be in different tasks. */
-void contigfs_change_begin(struct inode *inode);
-void contigfs_change_end(struct inode *inode);
-/* Transaction @sequence has changed the file. Call it before the change or its batch ends. */
-void contigfs_change_mapped(struct inode *inode, u64 sequence);
+/* A write of file data, which keeps the inode's record in step with the map. */
+struct contigfs_write {
+	struct flash_write flash;
+	struct inode *inode;
+	loff_t size;		/* of the file, with these blocks in it */
+	u32 claimed;		/* as it was submitted */
+	bool is_writeback;
+};
+
+void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
+			 struct flash_write_block *blocks,
+			 void (*done)(struct flash_write *write, int error));
+/* @flags are those of flash_write_submit(). */
+void contigfs_write_submit(struct contigfs_write *write, unsigned int flags);
+/* The first thing to do once it is done. */
+void contigfs_write_ended(struct contigfs_write *write);
+
+/* writeback.c */
+
+int contigfs_writeback_init(void);
+void contigfs_writeback_exit(void);
 /*
- * Bracket a batch of writeback: from before its first folio is marked as under writeback, until
- * its last transaction is about to update the inode, or it has failed and dealt with its folios.
+ * As filemap_fdatawrite_range(), with @flags for the last write. Errors go to the mapping. Unless
+ * the write is @billed, the limits of the file's cgroup do not apply.
  */
-void contigfs_change_batch_begin(struct inode *inode);
-void contigfs_change_batch_end(struct inode *inode);
-/* Keeps for the pool what an inode that leaves memory knows of changes that are not durable. */
-void contigfs_change_evict(struct inode *inode);
+void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
+			     unsigned int flags, bool billed);
+/* As filemap_write_and_wait_range(), but a concurrent sync cannot take its error away. */
+int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t end);
+/* The same for folios that the caller dirties itself: it takes the sample before it does. */
+errseq_t contigfs_sample_write_errors(struct address_space *mapping);
+int contigfs_write_and_wait_since(struct address_space *mapping, loff_t start, loff_t end,
+				  errseq_t since);
 
-/* Whether the file may be changed now, whatever held when it was opened. */
-static inline int contigfs_may_modify(const struct inode *inode)
-{
-	if (unlikely(IS_IMMUTABLE(inode)))
-		return -EPERM;
-	return unlikely(flash_error(contigfs_pool(inode))) ? -EROFS : 0;
-}
+/*
+ * Before the pool stops taking writes. The VFS has synced it, but takes no notice of folios that
+ * failed and are dirty again. -EIO if any fails once more.
+ */
+int contigfs_write_retried(struct super_block *sb);
 
-#endif /* CONTIGFS_INTERNAL_H */
+/* Before a kernel thread dirties @blocks. With FLASH_NOWAIT, -EAGAIN instead of any wait. */
+int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks,
+			     unsigned int flags);
+
+/* truncate.c. Both need i_rwsem exclusively. */
+
+/* Sets the size to @attr->size, and stores the fields in @mask with it. */
+int contigfs_resize(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask);
+/* Finishes a truncation that failed, or that a read-only mount found unfinished. */
+int contigfs_settle_trim(struct inode *inode);
+
+/* address_space.c */
+
+extern const struct address_space_operations contigfs_address_space_ops;
+
+#endif /* CONTIGFS_DATA_H */

@@ -7,108 +7,7 @@
  */
 #include <linux/writeback.h>
 
-#include "../vfs/vfs.h"
-
-#define READAHEAD_BLOCKS	256
-
-struct readahead {
-	struct work_struct work;
-	struct flash_read read;
-	struct flash_read_block blocks[];
-};
-
-/* Flash holds zeros past the end of a file, unless its truncation is unfinished. */
-static void hide_untrimmed(struct folio *folio)
-{
-	struct inode *inode = folio->mapping->host;
-	loff_t valid;
-
-	if (likely(!test_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state)))
-		return;
-	valid = i_size_read(inode) - folio_pos(folio);
-	if (valid < (loff_t)PAGE_SIZE)
-		folio_zero_segment(folio, max(valid, 0LL), PAGE_SIZE);
-}
-
-int contigfs_folio_fill(struct folio *folio, unsigned int flags)
-{
-	struct inode *inode = folio->mapping->host;
-	struct flash_read_block block = { .page = &folio->page };
-
-	if (folio_pos(folio) >= i_size_read(inode)) {
-		folio_zero_segment(folio, 0, PAGE_SIZE);
-	} else {
-		int err;
-
-		if (flags & FLASH_NOWAIT)
-			return -EAGAIN;
-		err = flash_read_sync(contigfs_pool(inode), contigfs_data_range(inode),
-				      folio->index, &block, 1);
-		if (err)
-			return err;
-		hide_untrimmed(folio);
-		flush_dcache_folio(folio);
-	}
-	folio_mark_uptodate(folio);
-	return 0;
-}
-
-static int contigfs_read_folio(struct file *file, struct folio *folio)
-{
-	int err = contigfs_folio_fill(folio, 0);
-
-	folio_unlock(folio);
-	return err;
-}
-
-static void readahead_finish(struct work_struct *work)
-{
-	struct readahead *ra = container_of(work, struct readahead, work);
-
-	flash_read_verify(&ra->read);
-	for (u32 i = 0; i < ra->read.count; i++) {
-		struct folio *folio = page_folio(ra->blocks[i].page);
-
-		hide_untrimmed(folio);
-		flush_dcache_folio(folio);
-		folio_end_read(folio, !ra->blocks[i].error);
-	}
-	kfree(ra);
-}
-
-static void readahead_done(struct flash_read *read)
-{
-	queue_work(contigfs_read_queue, &container_of(read, struct readahead, read)->work);
-}
-
-static void contigfs_readahead(struct readahead_control *control)
-{
-	struct inode *inode = control->mapping->host;
-	unsigned int left = readahead_count(control);
-	u64 block = readahead_index(control);
-
-	while (left) {
-		u32 count = min(left, READAHEAD_BLOCKS);
-		struct readahead *ra;
-
-		/* The folios that are left over get read one by one. */
-		ra = kmalloc(struct_size(ra, blocks, count), GFP_NOFS | __GFP_NOWARN);
-		if (!ra)
-			return;
-		for (u32 i = 0; i < count; i++)
-			ra->blocks[i].page = &readahead_folio(control)->page;
-
-		INIT_WORK(&ra->work, readahead_finish);
-		ra->read.range = contigfs_data_range(inode);
-		ra->read.block = block;
-		ra->read.count = count;
-		ra->read.blocks = ra->blocks;
-		ra->read.done = readahead_done;
-		flash_read_submit(contigfs_pool(inode), &ra->read, 0);
-		block += count;
-		left -= count;
-	}
-}
+#include "private.h"
 
 int contigfs_folio_prepare_dirty(struct folio *folio, unsigned int flags)
 {
@@ -167,48 +66,10 @@ void contigfs_folio_retry(struct folio *folio)
 	filemap_dirty_folio(folio->mapping, folio);
 }
 
-/* Our own writers do not come here. A clean folio was stored into by someone who had it pinned. */
-static bool contigfs_dirty_folio(struct address_space *mapping, struct folio *folio)
-{
-	bool newly_dirty;
-
-	if (folio_test_dirty(folio))
-		return false;
-	contigfs_change_begin(mapping->host);
-	newly_dirty = filemap_dirty_folio(mapping, folio);
-	contigfs_change_end(mapping->host);
-	return newly_dirty;
-}
-
-static void drop_claim(struct folio *folio)
+void contigfs_folio_drop_claim(struct folio *folio)
 {
 	struct inode *inode = folio_detach_private(folio);
 
 	if (inode)
 		contigfs_unclaim(inode, 1);
 }
-
-static void contigfs_invalidate_folio(struct folio *folio, size_t offset, size_t len)
-{
-	if (len == folio_size(folio))
-		drop_claim(folio);
-}
-
-static bool contigfs_release_folio(struct folio *folio, gfp_t gfp)
-{
-	if (folio_test_dirty(folio))
-		return false;
-	drop_claim(folio);
-	return true;
-}
-
-const struct address_space_operations contigfs_address_space_ops = {
-	.read_folio		= contigfs_read_folio,
-	.readahead		= contigfs_readahead,
-	.writepages		= contigfs_writepages,
-	.dirty_folio		= contigfs_dirty_folio,
-	.invalidate_folio	= contigfs_invalidate_folio,
-	.release_folio		= contigfs_release_folio,
-	.migrate_folio		= filemap_migrate_folio,
-	.error_remove_folio	= generic_error_remove_folio,
-};

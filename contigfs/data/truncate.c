@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Changing a file's size. */
-#include "../vfs/vfs.h"
+#include "private.h"
 
 static int reload_block_count(struct inode *inode)
 {
@@ -9,7 +9,7 @@ static int reload_block_count(struct inode *inode)
 	int err;
 
 	/* Writes wait for this lock inside their transactions. */
-	guard(mutex)(&contigfs_inode(inode)->record_lock);
+	guard(mutex)(&contigfs_inode(inode)->update_lock);
 	nofs = memalloc_nofs_save();
 	err = contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr);
 	memalloc_nofs_restore(nofs);
@@ -49,49 +49,10 @@ static int check_last_block(struct inode *inode, loff_t size)
 	__free_page(block.page);
 	/* What the map has lost stays unreadable, so its tail needs no zeroing. */
 	if (err && block.state == FLASH_LOST &&
-	    flash_is_lost(contigfs_pool(inode), contigfs_data_range(inode), size >> CONTIGFS_BLOCK_SHIFT))
+	    flash_is_lost(contigfs_pool(inode), contigfs_data_range(inode),
+			  size >> CONTIGFS_BLOCK_SHIFT))
 		return 0;
 	return err;
-}
-
-/* Reads that are under way look at the count, lest they take zeros for the file's bytes. */
-static void count_shrink(struct inode *inode)
-{
-	struct contigfs_inode *ci = contigfs_inode(inode);
-
-	lockdep_assert_held(&inode->i_lock);
-	ci->shrunk_to = inode->i_size;
-	/* Pairs with contigfs_sample_shrinks(). */
-	smp_store_release(&ci->shrinks, ci->shrinks + 1);
-	/* The count comes before any byte goes. Pairs with contigfs_has_shrunk(). */
-	smp_wmb();
-}
-
-static void lower_size(struct inode *inode, loff_t size)
-{
-	spin_lock(&inode->i_lock);
-	if (size < inode->i_size) {
-		i_size_write(inode, size);
-		count_shrink(inode);
-	}
-	spin_unlock(&inode->i_lock);
-}
-
-void contigfs_retire_last_folio(struct inode *inode)
-{
-	spin_lock(&inode->i_lock);
-	if (offset_in_page(inode->i_size))
-		count_shrink(inode);
-	spin_unlock(&inode->i_lock);
-}
-
-/* No writer starts on such a pool, and the writeback of one that is under way ends up here too. */
-void contigfs_forget_unwritten_end(struct inode *inode)
-{
-	struct contigfs_attr attr;
-
-	if (!contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr))
-		lower_size(inode, attr.size);
 }
 
 static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)
@@ -110,7 +71,7 @@ static int shrink(struct inode *inode, const struct contigfs_attr *attr, unsigne
 		      check_last_block(inode, attr->size);
 	if (!err) {
 		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state);
-		lower_size(inode, attr->size);
+		contigfs_lower_size(inode, attr->size);
 		truncate_pagecache(inode, attr->size);
 		err = trim_past_end(inode, attr, mask);
 	}
@@ -129,26 +90,6 @@ int contigfs_settle_trim(struct inode *inode)
 		return 0;
 	contigfs_inode_to_attr(inode, &attr);
 	return shrink(inode, &attr, 0);
-}
-
-void contigfs_clear_past_end(struct inode *inode)
-{
-	size_t offset = offset_in_page(inode->i_size);
-	struct folio *folio;
-
-	lockdep_assert_held_write(&inode->i_rwsem);
-	if (!offset)
-		return;
-	folio = filemap_lock_folio(inode->i_mapping, inode->i_size >> PAGE_SHIFT);
-	if (IS_ERR(folio))
-		return;
-	/* In a clean folio, writeback has done this already. */
-	if (folio_test_dirty(folio)) {
-		folio_wait_writeback(folio);
-		folio_zero_segment(folio, offset, PAGE_SIZE);
-	}
-	folio_unlock(folio);
-	folio_put(folio);
 }
 
 static int grow(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask)

@@ -1,35 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What writeback and direct writes share: claiming space, and keeping the inode in step. */
-#include "../vfs/vfs.h"
-
-int contigfs_claim_block(struct inode *inode, u64 block, unsigned int flags)
-{
-	struct flash_pool *pool = contigfs_pool(inode);
-	u64 range = contigfs_data_range(inode);
-	int claimed = flash_claim_block(pool, range, block, flags);
-
-	if (unlikely(claimed == -ENOSPC) && READ_ONCE(contigfs_sb(inode->i_sb)->reaper.steps))
-		claimed = flags & FLASH_NOWAIT ? -EAGAIN :
-			  contigfs_with_space(inode->i_sb, flash_claim_block(pool, range, block, 0));
-	if (claimed > 0)
-		atomic64_inc(&contigfs_inode(inode)->claims);
-	return claimed;
-}
-
-int contigfs_claim(struct inode *inode, unsigned int blocks)
-{
-	int err = flash_claim(contigfs_pool(inode), blocks);
-
-	if (!err)
-		atomic64_add(blocks, &contigfs_inode(inode)->claims);
-	return err;
-}
-
-void contigfs_unclaim(struct inode *inode, unsigned int blocks)
-{
-	flash_unclaim(contigfs_pool(inode), blocks);
-	atomic64_sub(blocks, &contigfs_inode(inode)->claims);
-}
+#include "private.h"
 
 /* The size on flash follows the data, so after a crash an appended file ends in written bytes. */
 static void write_mapped(struct flash_write *flash, struct flash_txn *txn, u32 first, u32 count,

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writeback. Flash appends, so a file's dirty blocks make large writes however scattered they are. */
+/*
+ * Writeback. Dirty folios go to flash in batches. Flash appends whatever it is given, so a batch is
+ * one large write however scattered its blocks are in the file.
+ */
 #include <linux/backing-dev.h>
 #include <linux/blk-cgroup.h>
 #include <linux/writeback.h>
 
-#include "../vfs/vfs.h"
+#include "private.h"
 
 #define BATCH_BLOCKS	FLASH_WRITE_BLOCKS
 #define SPARE_BATCHES	4
@@ -17,9 +20,9 @@ struct batch {
 };
 
 static struct kmem_cache *batch_cache;
-static mempool_t batch_pool;
+static mempool_t spare_batches;
 /* Copies of folios. A copy has no mapping, and its private field leads to the original. */
-static mempool_t copy_pool;
+static mempool_t spare_copies;
 
 static struct folio *original_of(const struct flash_write_block *block)
 {
@@ -34,7 +37,7 @@ static void end_block(const struct flash_write_block *block)
 
 	if (block->page != &folio->page) {
 		page_folio(block->page)->private = NULL;
-		mempool_free(block->page, &copy_pool);
+		mempool_free(block->page, &spare_copies);
 	}
 	folio_end_writeback(folio);
 }
@@ -95,7 +98,7 @@ static void batch_done(struct flash_write *flash, int error)
 	/* The inode may be gone once its last folio is let go. */
 	for (u32 i = 0; i < flash->count; i++)
 		end_block(&batch->blocks[i]);
-	mempool_free(batch, &batch_pool);
+	mempool_free(batch, &spare_batches);
 }
 
 static void submit_batch(struct batch **batch, unsigned int flags)
@@ -126,7 +129,7 @@ static struct page *stable_page(struct folio *folio, struct batch **batch, bool 
 		/* No spare page may sit in a batch while this task waits, here or for a folio. */
 		*spare = true;
 		submit_batch(batch, 0);
-		copy = mempool_alloc(&copy_pool, GFP_NOFS);
+		copy = mempool_alloc(&spare_copies, GFP_NOFS);
 	}
 	copy_highpage(copy, &folio->page);
 	page_folio(copy)->private = folio;
@@ -151,7 +154,7 @@ static void add_folio(struct batch **batch, struct writeback_control *wbc, struc
 
 	page = stable_page(folio, batch, &spare);
 	if (!*batch) {
-		*batch = mempool_alloc(&batch_pool, GFP_NOFS);
+		*batch = mempool_alloc(&spare_batches, GFP_NOFS);
 		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
 		(*batch)->write.flash.cgroup = bill_batch(inode, wbc);
 		(*batch)->write.is_writeback = true;
@@ -264,7 +267,8 @@ static bool cgroup_is_behind(struct inode *inode)
  */
 int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks, unsigned int flags)
 {
-	int err = balance_dirty_pages_ratelimited_flags(mapping, flags & FLASH_NOWAIT ? BDP_ASYNC : 0);
+	int err = balance_dirty_pages_ratelimited_flags(mapping,
+							flags & FLASH_NOWAIT ? BDP_ASYNC : 0);
 
 	if (err || likely(!cgroup_is_behind(mapping->host)))
 		return err;
@@ -273,7 +277,10 @@ int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks,
 
 	/* Only a batch that is not full is waited for. */
 	for (unsigned int written = 0; written <= blocks; written += BATCH_BLOCKS - 1) {
-		struct writeback_control wbc = { .nr_to_write = BATCH_BLOCKS - 1, .range_cyclic = 1 };
+		struct writeback_control wbc = {
+			.nr_to_write = BATCH_BLOCKS - 1,
+			.range_cyclic = 1,
+		};
 
 		wbc_attach_fdatawrite_inode(&wbc, mapping->host);
 		write_folios(mapping, &wbc, FLASH_WAIT);
@@ -282,16 +289,16 @@ int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks,
 	return 0;
 }
 
-int __init contigfs_writeback_init(void)
+int contigfs_writeback_init(void)
 {
 	int err;
 
 	batch_cache = kmem_cache_create("contigfs_batch", sizeof(struct batch), 0, 0, NULL);
 	if (!batch_cache)
 		return -ENOMEM;
-	err = mempool_init_slab_pool(&batch_pool, SPARE_BATCHES, batch_cache);
+	err = mempool_init_slab_pool(&spare_batches, SPARE_BATCHES, batch_cache);
 	if (!err)
-		err = mempool_init_page_pool(&copy_pool, SPARE_COPIES, 0);
+		err = mempool_init_page_pool(&spare_copies, SPARE_COPIES, 0);
 	if (err)
 		contigfs_writeback_exit();
 	return err;
@@ -299,7 +306,7 @@ int __init contigfs_writeback_init(void)
 
 void contigfs_writeback_exit(void)
 {
-	mempool_exit(&copy_pool);
-	mempool_exit(&batch_pool);
+	mempool_exit(&spare_copies);
+	mempool_exit(&spare_batches);
 	kmem_cache_destroy(batch_cache);
 }

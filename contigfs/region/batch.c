@@ -3,7 +3,6 @@
 #include <linux/fsnotify.h>
 
 #include "file_region.h"
-#include "../vfs/vfs.h"
 
 /* file_remove_privs() would spare the caller, a kernel thread with CAP_FSETID. */
 static int strip_privileges(struct file *file)

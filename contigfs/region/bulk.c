@@ -4,7 +4,6 @@
  * page cache would double their cost, and push out what readers want.
  */
 #include "file_region.h"
-#include "../vfs/vfs.h"
 
 struct bulk_write {
 	struct contigfs_write write;

@@ -17,8 +17,8 @@
 #define TAG_AGAIN		1	/* in a tag: it was missed twice */
 #define MAX_BUCKETS		SZ_1M
 
-#define STREAM_MIN_RUN		8
-#define STREAM_DEEP_BYTES	SZ_128K
+#define RUN_MIN_LENGTH		8
+#define RUN_DEEP_BYTES		SZ_128K
 #define PREFETCH_BYTES		SZ_512K
 
 /*
@@ -76,7 +76,8 @@ void contigfs_promote(struct file_region *region, pgoff_t index, struct page *pa
 		goto unlock;
 
 	old_memcg = set_active_memcg(region->memcg);
-	folio = __filemap_get_folio(mapping, index, FGP_LOCK | FGP_CREAT | FGP_NOWAIT | FGP_ACCESSED,
+	folio = __filemap_get_folio(mapping, index,
+				    FGP_LOCK | FGP_CREAT | FGP_NOWAIT | FGP_ACCESSED,
 				    mapping_gfp_mask(mapping));
 	set_active_memcg(old_memcg);
 	if (IS_ERR(folio))
@@ -98,7 +99,7 @@ static void prefetch_work(struct work_struct *work)
 	struct file_region *region = container_of(work, struct file_region, prefetch);
 	struct mem_cgroup *old_memcg = set_active_memcg(region->memcg);
 
-	vfs_fadvise(region->file, READ_ONCE(region->stream.prefetch_start), PREFETCH_BYTES,
+	vfs_fadvise(region->file, READ_ONCE(region->run.prefetch_start), PREFETCH_BYTES,
 		    POSIX_FADV_WILLNEED);
 	set_active_memcg(old_memcg);
 }
@@ -107,45 +108,45 @@ static void prefetch_work(struct work_struct *work)
  * @get starts where the last one ended. Prefetching costs a copy, so it is only for readers that
  * ask for too little at a time to keep flash busy.
  */
-void contigfs_follow_stream(struct file_region *region, const struct region_get *get, bool missed)
+void contigfs_follow_run(struct file_region *region, const struct region_get *get, bool missed)
 {
-	struct read_stream *stream = &region->stream;
-	unsigned int run = READ_ONCE(stream->run);
+	struct sequential_run *run = &region->run;
+	unsigned int length = READ_ONCE(run->length);
 	u64 end = get->pos + get->len, ahead;
 
-	if (!run) {
-		WRITE_ONCE(stream->finished, get->pos);
-		WRITE_ONCE(stream->deep, false);
-		WRITE_ONCE(stream->prefetch_end, 0);
+	if (!length) {
+		WRITE_ONCE(run->finished, get->pos);
+		WRITE_ONCE(run->deep, false);
+		WRITE_ONCE(run->prefetch_end, 0);
 	}
-	if (end > READ_ONCE(stream->finished) + STREAM_DEEP_BYTES)
-		WRITE_ONCE(stream->deep, true);
-	if (run < STREAM_MIN_RUN) {
-		WRITE_ONCE(stream->run, run + 1);
+	if (end > READ_ONCE(run->finished) + RUN_DEEP_BYTES)
+		WRITE_ONCE(run->deep, true);
+	if (length < RUN_MIN_LENGTH) {
+		WRITE_ONCE(run->length, length + 1);
 		return;
 	}
 
-	ahead = READ_ONCE(stream->prefetch_end);
-	if (READ_ONCE(stream->deep) || ahead > end + PREFETCH_BYTES / 2 || (ahead < end && !missed))
+	ahead = READ_ONCE(run->prefetch_end);
+	if (READ_ONCE(run->deep) || ahead > end + PREFETCH_BYTES / 2 || (ahead < end && !missed))
 		return;
 	ahead = max(ahead, end);
 	if (ahead >= i_size_read(region->inode) || work_pending(&region->prefetch))
 		return;
-	WRITE_ONCE(stream->prefetch_start, ahead);
-	WRITE_ONCE(stream->prefetch_end, ahead + PREFETCH_BYTES);
+	WRITE_ONCE(run->prefetch_start, ahead);
+	WRITE_ONCE(run->prefetch_end, ahead + PREFETCH_BYTES);
 	queue_work(prefetch_queue, &region->prefetch);
 }
 
 void contigfs_region_cache_attach(struct file_region *region)
 {
 	const struct inode *inode = region->inode;
+	u64 file_id = inode->i_ino * GOLDEN_RATIO_64 + inode->i_generation;
 
-	region->miss_salt = (inode->i_ino * GOLDEN_RATIO_64 + inode->i_generation) * GOLDEN_RATIO_64 +
-			    hash_ptr(inode->i_sb, 32);
+	region->miss_salt = file_id * GOLDEN_RATIO_64 + hash_ptr(inode->i_sb, 32);
 	INIT_WORK(&region->prefetch, prefetch_work);
 }
 
-int __init contigfs_region_cache_init(void)
+int contigfs_region_cache_init(void)
 {
 	bucket_bits = ilog2(min_t(unsigned long, totalram_pages() / TAGS_PER_BUCKET, MAX_BUCKETS));
 	recent_misses = kvcalloc(BIT(bucket_bits), sizeof(*recent_misses), GFP_KERNEL);

@@ -7,15 +7,15 @@
 #include <linux/workqueue.h>
 
 #include "../data/data.h"
-#include "region.h"
+#include "store.h"
 
 /* Hints, with no lock: connections that share a region may race on them at no harm. */
-struct read_stream {
+struct sequential_run {
 	u64 next;			/* where the last get ended */
 	u64 finished;			/* where the last finished get ended */
 	u64 prefetch_start;
 	u64 prefetch_end;
-	unsigned int run;		/* gets in a row, each starting where the last ended */
+	unsigned int length;		/* gets in a row, each starting where the last ended */
 	bool deep;			/* the reader keeps flash busy by itself */
 };
 
@@ -24,12 +24,13 @@ struct file_region {
 	struct file *file;
 	struct inode *inode;
 	struct flash_pool *pool;
+	struct contigfs_syncer *syncer;
 	u64 range;
 	u64 miss_salt;			/* tells this file's blocks from others' among the misses */
 	struct mem_cgroup *memcg;
 	errseq_t errors_since;
 
-	struct read_stream stream ____cacheline_aligned_in_smp;
+	struct sequential_run run ____cacheline_aligned_in_smp;
 	struct work_struct prefetch;
 };
 
@@ -38,16 +39,16 @@ static inline struct file_region *to_file_region(struct region *region)
 	return container_of(region, struct file_region, region);
 }
 
-/* region_read.c */
+/* read.c */
 int contigfs_region_get(struct region *region, struct region_get *get);
 int contigfs_region_get_finish(struct region *region, struct region_get *get);
 void contigfs_region_get_abort(struct region *region, struct region_get *get);
 
-/* region_write.c */
+/* write.c */
 int contigfs_region_put(struct region *region, struct region_put *puts, unsigned int nr,
 			unsigned int flags);
 
-/* region_batch.c */
+/* batch.c */
 
 /* The blocks of one call of put(). */
 struct put_batch {
@@ -67,21 +68,19 @@ int contigfs_put_batch_begin(const struct put_batch *batch);
 void contigfs_put_batch_touch(struct put_batch *batch);
 void contigfs_put_batch_end(const struct put_batch *batch);
 
-/* region_sync.c */
-int contigfs_region_sync_init(void);
-void contigfs_region_sync_exit(void);
+/* sync.c */
+int contigfs_syncer_init(struct contigfs_syncer *syncer, struct super_block *sb);
+void contigfs_syncer_stop(struct contigfs_syncer *syncer);
 void contigfs_region_sync(struct region *region, struct region_sync *sync);
 
-/* region_bulk.c */
+/* bulk.c */
 int contigfs_write_bulk(struct put_batch *batch, const struct region_put *puts, unsigned int nr);
 
-/* region_cache.c */
-int contigfs_region_cache_init(void);
-void contigfs_region_cache_exit(void);
+/* cache.c */
 void contigfs_region_cache_attach(struct file_region *region);
 bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several);
 void contigfs_promote(struct file_region *region, pgoff_t index, struct page *page, u64 version,
 		      loff_t size);
-void contigfs_follow_stream(struct file_region *region, const struct region_get *get, bool missed);
+void contigfs_follow_run(struct file_region *region, const struct region_get *get, bool missed);
 
 #endif /* CONTIGFS_FILE_REGION_H */

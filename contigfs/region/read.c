@@ -92,11 +92,11 @@ static __always_inline int start_get(struct file_region *self, struct region_get
 	state->hot = 0;
 	state->size = size;
 
-	if (get->pos == READ_ONCE(self->stream.next))
-		contigfs_follow_stream(self, get, missed);
+	if (get->pos == READ_ONCE(self->run.next))
+		contigfs_follow_run(self, get, missed);
 	else
-		WRITE_ONCE(self->stream.run, 0);
-	WRITE_ONCE(self->stream.next, get->pos + get->len);
+		WRITE_ONCE(self->run.length, 0);
+	WRITE_ONCE(self->run.next, get->pos + get->len);
 	if (!missed)
 		return 0;
 
@@ -170,7 +170,7 @@ static int finish_block(struct file_region *self, struct region_get *get, unsign
 	if (state->size > start)
 		valid = min_t(u64, state->size - start, REGION_BLOCK_SIZE);
 	if (state->cached & BIT(i))
-		copy_cached(get, state->folios[i], get->pages[i], READ_ONCE(self->stream.run));
+		copy_cached(get, state->folios[i], get->pages[i], READ_ONCE(self->run.length));
 	else if (state->missed & BIT(i) && state->blocks[i].error)
 		return state->blocks[i].error;
 	if (valid < wanted)
@@ -225,8 +225,9 @@ int contigfs_region_get_finish(struct region *region, struct region_get *get)
 	u64 end = get->pos + get->len;
 	int err = 0;
 
-	WRITE_ONCE(self->stream.finished, end);
-	if (damaged || state->missed != 1 || state->hot || end > state->size || !is_within_block(get))
+	WRITE_ONCE(self->run.finished, end);
+	if (damaged || state->missed != 1 || state->hot || end > state->size ||
+	    !is_within_block(get))
 		err = finish_blocks(self, get, damaged);
 	else
 		get->crcs[0] = state->blocks[0].crc;

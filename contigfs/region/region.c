@@ -25,19 +25,18 @@ static const struct region_ops file_region_ops = {
 	.destroy	= file_region_destroy,
 };
 
-struct region *contigfs_region_create(struct file *file, struct mem_cgroup *memcg)
+struct region *contigfs_file_region_create(struct contigfs_store *store, struct file *file,
+					   struct mem_cgroup *memcg)
 {
+	struct file_region *self = kzalloc(sizeof(*self), GFP_KERNEL_ACCOUNT);
 	struct inode *inode = file_inode(file);
-	struct file_region *self;
 
-	if (!contigfs_owns_inode(inode) || !S_ISREG(inode->i_mode))
-		return ERR_PTR(-EINVAL);
-	self = kzalloc(sizeof(*self), GFP_KERNEL_ACCOUNT);
 	if (!self)
 		return ERR_PTR(-ENOMEM);
 
 	self->region.ops = &file_region_ops;
-	self->region.store = &contigfs_sb(inode->i_sb)->store;
+	self->region.store = &store->shared;
+	self->syncer = &store->syncer;
 	self->file = get_file(file);
 	self->inode = inode;
 	self->pool = contigfs_pool(inode);

@@ -4,7 +4,6 @@
  * write for each file, and one commit.
  */
 #include "file_region.h"
-#include "../vfs/vfs.h"
 
 #define GROUP_ENOUGH		32U
 #define PATIENCE_ROUNDS		4
@@ -129,7 +128,7 @@ static void start_writing(struct list_head *group)
 	}
 }
 
-static int make_durable(struct contigfs_sb *fs, struct list_head *group)
+static int make_durable(struct super_block *sb, struct list_head *group)
 {
 	struct region_sync *sync;
 
@@ -138,7 +137,7 @@ static int make_durable(struct contigfs_sb *fs, struct list_head *group)
 		wait_for_writes(mapping_of(sync));
 		atomic_dec(&contigfs_inode(mapping_of(sync)->host)->grouped_syncs);
 	}
-	return contigfs_commit(fs->vfs);
+	return contigfs_commit(sb);
 }
 
 /*
@@ -162,8 +161,7 @@ static unsigned int gather(struct contigfs_syncer *syncer, struct list_head *gro
 
 static void sync_group(struct work_struct *work)
 {
-	struct contigfs_sb *fs = container_of(work, struct contigfs_sb, syncer.work);
-	struct contigfs_syncer *syncer = &fs->syncer;
+	struct contigfs_syncer *syncer = container_of(work, struct contigfs_syncer, work);
 	struct region_sync *sync, *next;
 	LIST_HEAD(group);
 	unsigned int size = gather(syncer, &group);
@@ -176,7 +174,7 @@ static void sync_group(struct work_struct *work)
 			syncer->expected = 0;
 		return;
 	}
-	err = make_durable(fs, &group);
+	err = make_durable(syncer->sb, &group);
 	syncer->round_ns = (3 * syncer->round_ns + ktime_get_ns() - start) / 4;
 	scoped_guard(spinlock, &syncer->lock)
 		syncer->expected = min(size + syncer->nr_waiting, GROUP_ENOUGH);
@@ -187,7 +185,7 @@ static void sync_group(struct work_struct *work)
 
 void contigfs_region_sync(struct region *region, struct region_sync *sync)
 {
-	struct contigfs_syncer *syncer = &contigfs_sb(to_file_region(region)->inode->i_sb)->syncer;
+	struct contigfs_syncer *syncer = to_file_region(region)->syncer;
 
 	sync->region = region;
 	spin_lock(&syncer->lock);
@@ -200,13 +198,14 @@ void contigfs_region_sync(struct region *region, struct region_sync *sync)
 	spin_unlock(&syncer->lock);
 }
 
-int contigfs_syncer_init(struct contigfs_syncer *syncer, const char *pool_name)
+int contigfs_syncer_init(struct contigfs_syncer *syncer, struct super_block *sb)
 {
+	syncer->sb = sb;
 	spin_lock_init(&syncer->lock);
 	INIT_LIST_HEAD(&syncer->waiting);
 	init_waitqueue_head(&syncer->gathered);
 	INIT_WORK(&syncer->work, sync_group);
-	syncer->apart = alloc_workqueue("contigfs-sync/%s", WQ_UNBOUND, WQ_MAX_ACTIVE, pool_name);
+	syncer->apart = alloc_workqueue("contigfs-sync/%s", WQ_UNBOUND, WQ_MAX_ACTIVE, sb->s_id);
 	return syncer->apart ? 0 : -ENOMEM;
 }
 
@@ -218,7 +217,7 @@ void contigfs_syncer_stop(struct contigfs_syncer *syncer)
 		destroy_workqueue(syncer->apart);
 }
 
-int __init contigfs_region_sync_init(void)
+int contigfs_region_sync_init(void)
 {
 	group_queue = alloc_workqueue("contigfs-sync", WQ_UNBOUND, 0);
 	return group_queue ? 0 : -ENOMEM;

@@ -3,7 +3,6 @@
 #include <linux/sched/mm.h>
 
 #include "file_region.h"
-#include "../vfs/vfs.h"
 
 #define BULK_MIN_BLOCKS	32
 #define MEMORY_ATTEMPTS	50
@@ -160,7 +159,8 @@ static bool is_cached(struct inode *inode, const struct region_put *put)
 /* Where readers keep the file in the cache, it should stay there. */
 static bool suits_bulk(struct inode *inode, const struct region_put *puts, unsigned int nr)
 {
-	return nr >= BULK_MIN_BLOCKS && puts[nr - 1].pos + REGION_BLOCK_SIZE <= i_size_read(inode) &&
+	return nr >= BULK_MIN_BLOCKS &&
+	       puts[nr - 1].pos + REGION_BLOCK_SIZE <= i_size_read(inode) &&
 	       !(is_cached(inode, puts) && is_cached(inode, puts + nr - 1));
 }
 

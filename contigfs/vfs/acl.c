@@ -50,7 +50,8 @@ struct posix_acl *contigfs_get_acl(struct inode *inode, int type, bool rcu)
 
 	/* A lost ACL admits nobody. Only this error lets privilege override that, to clean up. */
 	if (acl == ERR_PTR(-EIO) && type == ACL_TYPE_ACCESS &&
-	    contigfs_xattrs_are_lost(contigfs_core(inode), inode->i_ino) && capable(CAP_DAC_OVERRIDE))
+	    contigfs_xattrs_are_lost(contigfs_core(inode), inode->i_ino) &&
+	    capable(CAP_DAC_OVERRIDE))
 		return ERR_PTR(-EACCES);
 	return acl;
 }

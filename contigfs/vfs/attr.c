@@ -9,6 +9,12 @@
 #define INHERITED_FLAGS		(FS_SYNC_FL | FS_DIRSYNC_FL | FS_NODUMP_FL | FS_NOATIME_FL)
 #define SUPPORTED_FLAGS		(INHERITED_FLAGS | FS_IMMUTABLE_FL | FS_APPEND_FL)
 
+void contigfs_dir_changed(struct inode *dir, struct timespec64 now)
+{
+	inode_set_mtime_to_ts(dir, now);
+	contigfs_inode_changed(dir, now);
+}
+
 static int get_space(struct inode *inode, struct kstat *stat)
 {
 	const unsigned int shift = CONTIGFS_BLOCK_SHIFT - SECTOR_SHIFT;

@@ -123,7 +123,8 @@ static int create_from_draft(struct contigfs_draft *draft, struct inode *dir, st
 			return -ENOMEM;
 	}
 	err = contigfs_with_space(dir->i_sb,
-				  contigfs_ns_create(contigfs_core(dir), dir->i_ino, &name, &draft->new));
+				  contigfs_ns_create(contigfs_core(dir), dir->i_ino, &name,
+						     &draft->new));
 	if (err)
 		return err;
 
@@ -157,7 +158,8 @@ static int tmpfile_from_draft(struct contigfs_draft *draft, struct file *file)
 	struct inode *inode = draft->inode;
 	int err;
 
-	err = contigfs_with_space(inode->i_sb, contigfs_ns_tmpfile(contigfs_core(inode), &draft->new));
+	err = contigfs_with_space(inode->i_sb,
+				  contigfs_ns_tmpfile(contigfs_core(inode), &draft->new));
 	if (err)
 		return err;
 	/* d_tmpfile() takes one link away. */

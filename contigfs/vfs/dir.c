@@ -38,7 +38,8 @@ static int contigfs_readdir(struct file *file, struct dir_context *ctx)
 
 	pos = ctx->pos - listing.mark;
 	do {
-		err = contigfs_dir_iterate(contigfs_core(dir), dir->i_ino, &pos, emit_entry, &listing);
+		err = contigfs_dir_iterate(contigfs_core(dir), dir->i_ino, &pos, emit_entry,
+					   &listing);
 		if (err)
 			listing.mark = PASSED_DAMAGE;
 	} while (err && !fatal_signal_pending(current));

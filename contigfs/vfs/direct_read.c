@@ -193,7 +193,8 @@ static int write_back_range(struct kiocb *iocb, size_t len)
 {
 	if (iocb->ki_flags & IOCB_NOWAIT)
 		return kiocb_write_and_wait(iocb, len);
-	return contigfs_write_and_wait(iocb->ki_filp->f_mapping, iocb->ki_pos, iocb->ki_pos + len - 1);
+	return contigfs_write_and_wait(iocb->ki_filp->f_mapping, iocb->ki_pos,
+				       iocb->ki_pos + len - 1);
 }
 
 ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to)

@@ -23,7 +23,8 @@ int contigfs_next_data(struct inode *inode, u64 block, u64 end, struct flash_ext
 static loff_t seek_data(struct inode *inode, loff_t pos, loff_t size)
 {
 	struct flash_extent extent;
-	int err = contigfs_next_data(inode, contigfs_block_of(pos), contigfs_block_after(size), &extent);
+	int err = contigfs_next_data(inode, contigfs_block_of(pos), contigfs_block_after(size),
+				     &extent);
 
 	if (err)
 		return err == -ENOENT ? -ENXIO : err;

@@ -23,7 +23,8 @@ static int reserve_step(struct allocation *alloc, struct flash_txn *txn, u64 *bl
 			s64 *blocks)
 {
 	u64 filled = 0;
-	int err = flash_reserve_claimed(txn, contigfs_data_range(alloc->inode), block, end, &filled);
+	int err = flash_reserve_claimed(txn, contigfs_data_range(alloc->inode), block, end,
+					&filled);
 
 	alloc->claimed -= filled;
 	*blocks = filled;
@@ -86,7 +87,8 @@ static int claim_holes(struct allocation *alloc)
 	while (block < end) {
 		struct flash_extent extent;
 
-		err = flash_next_extent(pool, contigfs_data_range(alloc->inode), block, end, &extent);
+		err = flash_next_extent(pool, contigfs_data_range(alloc->inode), block, end,
+					&extent);
 		if (err)
 			break;
 		if (fatal_signal_pending(current))
@@ -218,7 +220,12 @@ static int fallocate_locked(struct file *file, struct allocation *alloc)
 long contigfs_fallocate(struct file *file, int mode, loff_t offset, loff_t len)
 {
 	struct inode *inode = file_inode(file);
-	struct allocation alloc = { .inode = inode, .mode = mode, .start = offset, .end = offset + len };
+	struct allocation alloc = {
+		.inode = inode,
+		.mode = mode,
+		.start = offset,
+		.end = offset + len,
+	};
 	int err;
 
 	if (mode & ~FALLOCATE_MODES)

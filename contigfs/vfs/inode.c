@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Inodes on their way between flash and memory.
- *
- * Only the times and the change counter are ever newer in memory, and the size while data is dirty.
- * Whoever stores a time through the core also marks the inode dirty afterwards, since a
- * contigfs_inode_update() that ran meanwhile may have put an older one back.
- */
+/* Loading inodes from flash, writing them back, and evicting them. */
 #include <linux/fs.h>
 #include <linux/posix_acl.h>
 #include <linux/writeback.h>
@@ -121,25 +115,6 @@ void contigfs_inode_from_attr(struct inode *inode, const struct contigfs_attr *a
 	}
 }
 
-/* Fills in the fields that CONTIGFS_SET_* can name. */
-void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr)
-{
-	struct contigfs_inode *ci = contigfs_inode(inode);
-
-	*attr = (struct contigfs_attr){
-		.ino = inode->i_ino,
-		.mode = inode->i_mode,
-		.uid = i_uid_read(inode),
-		.gid = i_gid_read(inode),
-		.flags = ci->flags,
-		.size = i_size_read(inode),
-		.change = atomic64_read(&ci->change.stored),
-		.atime = inode_get_atime(inode),
-		.mtime = inode_get_mtime(inode),
-		.ctime = inode_get_ctime(inode),
-	};
-}
-
 static int read_inode(struct inode *inode)
 {
 	struct contigfs_attr attr;
@@ -208,37 +183,6 @@ struct inode *contigfs_iget(struct super_block *sb, u64 ino)
 	}
 	unlock_new_inode(inode);
 	return inode;
-}
-
-int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, loff_t size, s64 blocks)
-{
-	unsigned int mask = CONTIGFS_SET_TIMES | CONTIGFS_SET_CHANGE;
-	struct contigfs_attr attr;
-	int err;
-
-	guard(mutex)(&contigfs_inode(inode)->record_lock);
-	contigfs_inode_to_attr(inode, &attr);
-	attr.size = size;
-	if (size)
-		mask |= CONTIGFS_SET_GROW;
-
-	err = contigfs_inode_account(contigfs_core(inode), txn, &attr, mask, blocks);
-	if (!err)
-		inode->i_blocks += blocks * (CONTIGFS_BLOCK_SIZE >> SECTOR_SHIFT);
-	return err;
-}
-
-int contigfs_inode_flush(struct inode *inode, loff_t size)
-{
-	struct flash_txn txn;
-	int err;
-
-	err = flash_txn_begin(contigfs_pool(inode), &txn, 0);
-	if (err)
-		return err;
-	err = contigfs_inode_update(inode, &txn, size, 0);
-	flash_txn_end(&txn);
-	return err;
 }
 
 int contigfs_write_inode(struct inode *inode, struct writeback_control *wbc)

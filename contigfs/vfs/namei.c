@@ -4,12 +4,6 @@
 
 #include "vfs.h"
 
-void contigfs_dir_changed(struct inode *dir, struct timespec64 now)
-{
-	inode_set_mtime_to_ts(dir, now);
-	contigfs_inode_changed(dir, now);
-}
-
 static void name_removed(struct inode *inode, struct timespec64 now)
 {
 	/* In a damaged pool, more names can lead to an inode than it counts. */
@@ -134,7 +128,8 @@ static int rename_with_whiteout(struct mnt_idmap *idmap, struct inode *dir, stru
 				  WHITEOUT_DEV);
 	if (!err) {
 		rename->whiteout = &draft.new;
-		err = contigfs_with_space(dir->i_sb, contigfs_ns_rename(contigfs_core(dir), rename));
+		err = contigfs_with_space(dir->i_sb,
+					  contigfs_ns_rename(contigfs_core(dir), rename));
 		rename->whiteout = NULL;
 	}
 	contigfs_draft_destroy(&draft);

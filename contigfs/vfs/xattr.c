@@ -25,7 +25,8 @@ int contigfs_write_xattr(struct inode *inode, const struct contigfs_attr *attr, 
 	if (xattr->value)
 		WRITE_ONCE(ci->has_xattrs, true);
 	return contigfs_with_space(inode->i_sb,
-				   contigfs_xattr_set(contigfs_core(inode), attr, mask, xattr, flags));
+				   contigfs_xattr_set(contigfs_core(inode), attr, mask, xattr,
+						      flags));
 }
 
 static int handler_get(const struct xattr_handler *handler, struct dentry *dentry,
