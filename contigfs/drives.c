@@ -45,7 +45,7 @@ static int open_drive(struct contigfs_mount *mount, struct fs_context *fc, const
 	err = lookup_bdev(path, &dev);
 	if (err)
 		return refuse_device(fc, path, err);
-	/* One list of all members then serves whichever of them is the source. */
+	/* Skipping it lets one list of all drives serve, whichever of them is the source. */
 	if (contigfs_has_drive(mount, dev))
 		return 0;
 	if (mount->nr_drives == FLASH_MAX_MEMBERS)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Mount options. Each takes effect or is refused. */
+/* Mount options. None is ignored: each either takes effect or is refused. */
 #include <linux/blkdev.h>
 #include <linux/fs_context.h>
 
@@ -61,7 +61,10 @@ static bool names_drive(const struct contigfs_mount *mount, const char *path)
 	return false;
 }
 
-/* Of these, the VFS applies all but dirsync at a remount, and none at a second mount. */
+/*
+ * Names a flag that @fc would change and that the VFS would silently ignore, if there is one. A
+ * remount ignores dirsync, and a second mount ignores all three.
+ */
 static const char *ignored_flag(const struct super_block *sb, const struct fs_context *fc)
 {
 	static const struct {
@@ -98,8 +101,7 @@ int contigfs_check_unchanged(struct contigfs_mount *mount, struct fs_context *fc
 
 	for (unsigned int i = 0; i < request->nr_devices; i++)
 		if (!names_drive(mount, request->devices[i]))
-			return invalfc(fc,
-				       "device=%s is not a member of the pool, and %s cannot add one",
+			return invalfc(fc, "device=%s is not a member of the pool, and %s cannot add one",
 				       request->devices[i], action);
 	return 0;
 }

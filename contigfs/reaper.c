@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Finishing the deletions and truncations that a crash interrupted, while the pool is in use.
- * Each step is one transaction, so a freeze, a remount or an unmount waits for no more than that.
+ * The reaper finishes the deletions and truncations that a crash interrupted, while the pool is in
+ * use. It works in steps of one transaction, so a freeze, a remount or an unmount never waits for
+ * it long.
  */
 #include "mount.h"
 
-/* These steps are taken at once, so that the usual few small orphans are gone when a mount returns. */
+/* The mount takes this many steps itself, so that a few small orphans are gone when it returns. */
 #define PROMPT_STEPS	32
 
 #define FROZEN_RETRY	HZ
 
-/* Whether the number still belongs to the orphan. */
+/* Returns -ESTALE if the orphan has been deleted, and its number perhaps used again. */
 static int check_orphan(struct contigfs_mount *mount)
 {
 	const struct contigfs_attr *orphan = &mount->reaper.orphan;
@@ -26,7 +27,10 @@ static int delete_some(struct contigfs_mount *mount)
 	struct contigfs_reaper *reaper = &mount->reaper;
 	u64 ino = reaper->orphan.ino;
 
-	/* If it had a name at the mount, its last user deletes it. Once out of memory, it stays out. */
+	/*
+	 * An orphan that is in memory had a name at the mount, and its last user will delete it.
+	 * One that is not can never be loaded again, so checking before the first step is enough.
+	 */
 	if (!reaper->block) {
 		struct inode *inode = ilookup(mount->fs.vfs, ino);
 		int err = inode ? -ESTALE : check_orphan(mount);
@@ -51,7 +55,10 @@ static int truncate_some(struct contigfs_mount *mount)
 	if (IS_ERR(inode))
 		return PTR_ERR(inode);
 
-	/* A writer finishes the truncation itself, and may then wait for space with the lock held. */
+	/*
+	 * If the bit is clear, a writer has finished the truncation itself. Stay off i_rwsem then,
+	 * because that writer may hold it while it waits for the reaper to free space.
+	 */
 	if (test_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(inode)->state)) {
 		inode_lock(inode);
 		result = contigfs_free_step(&mount->fs.core, inode->i_ino, false, &reaper->block) ?:
@@ -62,7 +69,7 @@ static int truncate_some(struct contigfs_mount *mount)
 	return result;
 }
 
-/* Returns whether there is more to do. An orphan that cannot be finished stops no other. */
+/* Returns whether there is more to do. An orphan that cannot be finished is skipped. */
 static bool step(struct contigfs_mount *mount)
 {
 	struct contigfs_reaper *reaper = &mount->reaper;

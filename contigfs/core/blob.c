@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Short byte strings that belong to an inode: a symlink's target, and packed xattrs. */
+/*
+ * Blobs: a symlink's target, or an inode's packed xattrs. A short one lies inline, in the record.
+ */
 #include "private.h"
 
 static bool owns_inline_data(enum contigfs_kind kind, u16 mode)
@@ -66,7 +68,7 @@ int contigfs_blob_write(struct contigfs_op *op, const struct contigfs_record *re
 	unsigned int held = op->held_count;
 	struct contigfs_disk_inode *disk;
 
-	/* The record that was lost may have had more blocks. */
+	/* This record replaces a lost one, whose blob may have had more blocks. */
 	if (record->guessed) {
 		int err = contigfs_block_free(op, range, blob->block_count,
 					      CONTIGFS_XATTR_MAX_BLOCKS);

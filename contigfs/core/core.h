@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The part of contigfs that knows the on-flash format and nothing of the VFS.
+ * The core of contigfs: the format on flash, and the operations on names and inode records. It
+ * knows nothing of the VFS, so mkfs, fsck and the simulator run the same code as the kernel.
  *
- * The core keeps no state per inode: it names inodes by number, and finds them
- * in the flash controller's cache. Every call may sleep. A call that changes
- * anything does so in one transaction of its own, or fails having changed
- * nothing; only calls that take a transaction may be made inside one. Damage
- * gives -EIO or -EUCLEAN; block.c says how far the core works around it. Calls
- * that only overwrite or delete never give -ENOSPC.
+ * The core keeps no state for an inode. It names inodes by number, and finds their records in
+ * flash's cache of metadata blocks. Every call may sleep. A call that changes anything does so in
+ * one transaction of its own, or fails having changed nothing. Only the calls that take a
+ * transaction as an argument may be made inside one. Calls that only overwrite or delete never give
+ * -ENOSPC.
  *
- * Callers lock as the VFS does: a directory shared to read it and exclusively
- * to change it, an inode exclusively to change its links or truncate it. They
- * also keep readers of an inode's xattrs apart from its writers, and refuse to
- * move a directory below itself. The inode records need no lock: each call
- * stores only the fields that it changes.
+ * A block that cannot be read gives -EIO, and one that is malformed gives -EUCLEAN. block.c and
+ * revive.c say how far the core works around such damage.
+ *
+ * Callers lock as the VFS does: a directory shared to read it and exclusively to change it, and an
+ * inode exclusively to change its links or truncate it. They also keep the readers of an inode's
+ * xattrs apart from their writers, and refuse to move a directory below itself. They need no lock
+ * for an inode's record, since each call stores only the fields that it changes.
  */
 #ifndef CONTIGFS_CORE_H
 #define CONTIGFS_CORE_H
@@ -31,17 +33,20 @@ struct contigfs_core {
 	u64 fs_id;
 	siphash_key_t hash_seed;
 	bool can_write;			/* it has no unknown read-only feature */
-	bool repairing;			/* fsck has set one, and has not finished */
-	bool stands_in;			/* for lost blocks, which fsck wants to see as they are */
+	bool repairing;			/* fsck has begun a repair, and has not finished it */
+	bool stands_in;			/* lost blocks get stand-ins; fsck turns that off */
 	atomic64_t inode_count;
-	/* Optional. Fills in what is known of inode @attr->ino, if it is in use. Must not sleep. */
+	/*
+	 * Optional; for an inode whose record is lost. If inode @attr->ino is in memory, fills in
+	 * @attr from there and returns true. Must not sleep.
+	 */
 	bool (*recall)(struct contigfs_core *fs, struct contigfs_attr *attr);
 
-	/* Guards the superblock, the orphan list and inode allocation. Outside transactions. */
+	/* Guards the next three, the orphan list and the bitmap. Taken before a transaction. */
 	struct mutex table_lock;
 	struct flash_meta *super;
 	u64 first_open_block;		/* of the inode table: all before it are full */
-	u64 next_orphan;		/* of those that were on the list at the open; or 0 */
+	u64 next_orphan;		/* the next for contigfs_orphan_next(), or 0 */
 
 	/* Guards the bytes of cached inode records, and the list below. Innermost. */
 	spinlock_t record_lock;
@@ -51,7 +56,7 @@ struct contigfs_core {
 struct contigfs_attr {
 	u64 ino;
 	u16 mode;
-	bool truncating;	/* contigfs_truncate_finish() is still owed */
+	bool truncating;	/* contigfs_truncate_finish() has yet to succeed */
 	bool lost;		/* its contents cannot be read; truncating to 0 starts it afresh */
 	u8 guessed;		/* CONTIGFS_GUESSED_* */
 	u32 nlink;
@@ -122,23 +127,24 @@ int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 int contigfs_truncate_begin(struct contigfs_core *fs, const struct contigfs_attr *attr,
 			    unsigned int mask);
 /*
- * Frees those blocks, in as many transactions as it takes, and zeroes the last
- * block past the size: keep other writes away from it. Harmless if none is owed.
+ * Frees those blocks, in as many transactions as it takes, and zeroes the last block past the size.
+ * The caller must keep other writes away from that block. Does nothing if no truncation is
+ * unfinished.
  */
 int contigfs_truncate_finish(struct contigfs_core *fs, u64 ino);
 
 /*
- * Frees one transaction's worth of what a truncation owes, or if @deleting, of
- * all blocks. Start with *@block 0. Returns 1 if there is more; after 0, the
- * call that finishes the truncation or deletes the inode has little left to do.
+ * Frees as many blocks as fit into one transaction: of those past the size of a file that is being
+ * truncated, or if @deleting, of all its blocks. Start with *@block 0. Returns 1 if there are more.
+ * After 0, contigfs_truncate_finish() or contigfs_inode_delete() has little left to do.
  */
 int contigfs_free_step(struct contigfs_core *fs, u64 ino, bool deleting, u64 *block);
 
 /* orphan.c */
 
 /*
- * Loads the next of the orphans that were on the list at the open, or gives -ENOENT. One that had
- * links then may have lost them since, and be in use.
+ * Loads the next of the orphans that were on the list when the core was opened, or gives -ENOENT.
+ * One that had links then may have lost them since, and may be in use.
  */
 int contigfs_orphan_next(struct contigfs_core *fs, struct contigfs_attr *attr);
 
@@ -146,14 +152,14 @@ int contigfs_orphan_next(struct contigfs_core *fs, struct contigfs_attr *attr);
 
 /* Frees an inode without links, after its last use, in as many transactions as it takes. */
 int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
-/* Finishes them all in one go, but for the damaged. None may be in use. */
+/* Finishes every orphan that is not damaged, and returns when done. None may be in use. */
 int contigfs_orphans_recover(struct contigfs_core *fs);
 
 /* scrub.c */
 
 /* Start from all zeros, but for @fs and @skip_data. */
 struct contigfs_scrub {
-	struct contigfs_core *fs;	/* if set, also report what gaps and stand-ins have cost */
+	struct contigfs_core *fs;	/* if set, report gaps and stand-ins as damage too */
 	u64 range;
 	u64 block;
 	u64 checked;
@@ -171,7 +177,9 @@ int contigfs_scrub_step(struct flash_pool *pool, struct contigfs_scrub *scrub);
 int contigfs_dir_lookup(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name,
 			struct contigfs_attr *attr);
 
-/* Whether @name, which a lookup could not tell to be absent, can be created all the same. */
+/*
+ * A lookup of @name gave -EIO, as part of @dir is lost. Returns whether it can be created anyway.
+ */
 bool contigfs_dir_has_place(struct contigfs_core *fs, u64 dir, const struct contigfs_name *name);
 
 struct contigfs_dirent {
@@ -185,10 +193,10 @@ struct contigfs_dirent {
 typedef bool contigfs_dir_actor(void *context, const struct contigfs_dirent *entry);
 
 /*
- * Lists the entries from *@pos on, without "." and "..", and leaves in *@pos
- * where to go on; at the end that is CONTIGFS_DIR_END_COOKIE. An entry keeps its
- * position for life, and none is below CONTIGFS_DIR_FIRST_COOKIE. After an error,
- * *@pos lies past the part that could not be listed in full.
+ * Lists the entries from *@pos on, without "." and "..", and leaves in *@pos where to go on. A
+ * position is an entry's cookie, which it keeps for life. None is below CONTIGFS_DIR_FIRST_COOKIE,
+ * and the end is CONTIGFS_DIR_END_COOKIE. After an error, *@pos lies past the part that could not
+ * be listed in full.
  */
 int contigfs_dir_iterate(struct contigfs_core *fs, u64 dir, u64 *pos, contigfs_dir_actor *actor,
 			 void *context);
@@ -247,7 +255,7 @@ int contigfs_symlink_read(struct contigfs_core *fs, u64 ino, char *buffer, size_
 int contigfs_xattr_get(struct contigfs_core *fs, u64 ino, const char *name, void *buffer,
 		       size_t size);
 
-/* Whether an error from reading them is here to stay. */
+/* Whether a block of the inode's xattrs is lost for good, so that reading again cannot help. */
 bool contigfs_xattrs_are_lost(struct contigfs_core *fs, u64 ino);
 
 /* Returns 0 to go on; anything else ends the listing and is its result. */

@@ -82,8 +82,9 @@ int contigfs_birth_apply(struct contigfs_op *op, struct contigfs_birth *birth, u
 	int err = take_slot(op, birth, parent);
 
 	/*
-	 * A new file's holes must read as zeros; if this fails, they give EIO like the rest of the
-	 * gap. Other types do it too, so that files with adjacent numbers can share a leaf.
+	 * In a gap, a new file's holes would give EIO, so its range is declared empty. If that
+	 * fails, they give EIO like the rest of the gap. Other types of inode do it too, so that
+	 * files with adjacent numbers can share a leaf of the map.
 	 */
 	if (!err && birth->in_gap)
 		contigfs_block_free(op, contigfs_range(CONTIGFS_KIND_DATA, birth->slot.ino), 0,

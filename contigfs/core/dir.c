@@ -61,7 +61,9 @@ static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 c
 	if (err)
 		return err;
 	node = meta->data;
-	/* An empty directory that lies in a gap has lost nothing. */
+	/*
+	 * An empty directory has no block 0. In a gap it gets an empty stand-in, but lost no name.
+	 */
 	if (!cursor->dir.size)
 		return node->bytes ? tree_damaged(op, cursor) : 0;
 
@@ -79,7 +81,7 @@ static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 c
 		if (err)
 			return err == -ENOENT ? tree_damaged(op, cursor) : err;
 		node = meta->data;
-		/* A leaf cannot take the place of an inner node, so no name can be added there. */
+		/* A stand-in is a leaf. Where it replaces an inner node, no name can be added. */
 		cursor->partial = !node->bytes;
 		if (le16_to_cpu(node->level) != level - 1)
 			return cursor->partial ? -EIO : tree_damaged(op, cursor);

@@ -158,7 +158,7 @@ static unsigned int split_point(const struct contigfs_disk_dir_node *node)
 	if (node->level)
 		return round_down(half, CHILD_SIZE);
 
-	/* Entries of one hash fill far less than half a leaf. */
+	/* This ends, since the entries of one hash fill far less than half a leaf. */
 	for (;;) {
 		const struct contigfs_disk_dirent *entry = (const void *)node->items + offset;
 		u64 base = contigfs_cookie_base(le64_to_cpu(entry->cookie));

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The on-flash format of contigfs. All of it lives in the flash controller's
- * virtual space, which checksums every block and makes updates atomic.
- * Integers are little-endian; reserved fields are written as zero and ignored.
- * Documentation/contigfs.md explains the structures.
+ * The format of contigfs on flash. All of it lies at logical addresses of the flash controller,
+ * which checksums every block and makes updates atomic. Integers are little-endian. Reserved fields
+ * are written as zero, and ignored when read. Documentation/contigfs.md explains the structures.
  */
 #ifndef CONTIGFS_FORMAT_H
 #define CONTIGFS_FORMAT_H
@@ -76,7 +75,10 @@ struct contigfs_disk_super {
 	__le64 reserved[20];
 };
 
-/* What cannot be guessed if that block is lost. The controller keeps it as its note. */
+/*
+ * The fields of the superblock that could not be guessed if it were lost. The flash controller
+ * keeps this copy, as the note in its own superblocks.
+ */
 struct contigfs_disk_note {
 	__le32 version;		/* 0 if there is no note */
 	__le32 reserved;
@@ -157,7 +159,7 @@ struct contigfs_disk_inode {
 	__le32 flags;		/* Linux's FS_*_FL, as chattr sets them */
 	__le64 guessed;
 	__le64 reserved[2];
-	/* A symlink's target, or another inode's xattrs, if they fit. */
+	/* A symlink keeps its target here, and any other inode its xattrs, if they fit. */
 	u8 inline_data[CONTIGFS_INLINE_BYTES];
 };
 
@@ -171,8 +173,8 @@ struct contigfs_disk_inode_block {
 };
 
 /*
- * A directory is a B+tree whose root is block 0; an empty one has no blocks.
- * An entry's cookie is also its readdir position: the name's hash, and two low
+ * A directory is a B+tree whose root is block 0. An empty directory has no blocks. Entries are
+ * sorted by their cookie, which is also their readdir position. It is the name's hash, with two low
  * bits that tell equal hashes apart. Equal hashes always share a leaf.
  */
 #define CONTIGFS_NAME_MAX		255

@@ -130,7 +130,7 @@ static void store_fields(struct contigfs_disk_inode *disk, const struct contigfs
 		raise_to(&disk->size, min_t(u64, attr->size, CONTIGFS_MAX_FILE_SIZE));
 }
 
-/* A count that was wrong on flash stays within bounds, for fsck to correct. */
+/* If the count on flash was wrong, it is kept within bounds, and fsck corrects it. */
 static void add_blocks(struct contigfs_disk_inode *disk, s64 change)
 {
 	u64 blocks = clamp_t(s64, le64_to_cpu(disk->blocks) + change, 0, CONTIGFS_RANGE_BLOCKS);
@@ -166,7 +166,7 @@ void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_rec
 {
 	struct contigfs_disk_inode *disk = contigfs_record_lock(op, dir);
 
-	/* Following the clock, it repeats no value that a crash has taken back. */
+	/* The counter follows the clock, so that it repeats no value that a crash took back. */
 	le64_add_cpu(&disk->change, 1);
 	raise_to(&disk->change, (u64)now.tv_sec * NSEC_PER_SEC + now.tv_nsec);
 	contigfs_time_encode(&disk->ctime, now);
@@ -192,7 +192,10 @@ int contigfs_inode_load(struct contigfs_core *fs, u64 ino, struct contigfs_attr 
 	return contigfs_op_end(&op, err);
 }
 
-/* Most overwrites change nothing here, and should not cost a block of the table each commit. */
+/*
+ * Dirties the record's block only if the record changes. Most overwrites of data leave it as it
+ * was, and should not add a block of the inode table to each commit.
+ */
 static void update(struct contigfs_core *fs, struct flash_txn *txn,
 		   const struct contigfs_record *record, const struct contigfs_attr *attr,
 		   unsigned int mask, s64 blocks)
@@ -207,7 +210,7 @@ static void update(struct contigfs_core *fs, struct flash_txn *txn,
 	changed = memcmp(before, record->disk, sizeof(before));
 	spin_unlock(&fs->record_lock);
 
-	/* A record that was recalled from memory is up to date, but is not on flash. */
+	/* A revived record may match memory already, but it is not on flash yet. */
 	if (changed || record->meta->made_up)
 		flash_meta_dirty(txn, record->meta);
 }
@@ -238,6 +241,6 @@ int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 	err = contigfs_record_get(&op, attr->ino, &record);
 	if (!err)
 		update(fs, txn, &record, attr, mask, blocks);
-	/* A record that is lost cannot get out of step with its data. */
+	/* A lost record needs no update, so the write may go on without one. */
 	return contigfs_op_end(&op, record.mode == CONTIGFS_MODE_LOST ? 0 : err);
 }

@@ -117,7 +117,7 @@ static int add_link(struct contigfs_op *op, u64 dir, const struct contigfs_name 
 	if (!cursor.ino)
 		return contigfs_dir_insert(op, &cursor, ino, contigfs_mode_to_type(record.mode));
 
-	/* The orphan list may have a new head by now, but in a block that is held. */
+	/* Plan again: the orphan list may have a new head by now. @op holds that block already. */
 	err = contigfs_victim_prepare(op, &cursor, false, &victim);
 	if (err)
 		return err;
@@ -161,7 +161,7 @@ int contigfs_victim_prepare(struct contigfs_op *op, const struct contigfs_cursor
 			return err;
 	}
 
-	/* If its names were not counted, others may lead to it, and it stays for fsck to decide. */
+	/* If the link count is a guess, other names may lead here, so the inode stays for fsck. */
 	victim->nlink = is_dir ? 0 : record->nlink - !(record->guessed & CONTIGFS_GUESSED_LINKS);
 	return contigfs_orphan_prepare(op, record,
 				       !victim->nlink || contigfs_record_is_truncating(record),

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The orphan list, which makes it safe to truncate and delete in many
- * transactions. table_lock guards the links between the records.
+ * The orphan list. Deleting or truncating a large file takes many transactions, so the inode is on
+ * this list meanwhile, and the next mount finishes what a crash interrupts. table_lock guards the
+ * links between the records.
  *
- * Damage cuts the list, and stops nothing. The orphans beyond the cut keep
- * their space until they are next used, or until fsck.
+ * Damage cuts the list short, but fails no operation. The orphans beyond the cut keep their space
+ * until they are next used, or until fsck runs.
  */
 #include "private.h"
 
@@ -125,7 +126,7 @@ static int take_next(struct contigfs_op *op, struct contigfs_attr *attr)
 	err = get_orphan(op, fs->next_orphan, &orphan);
 	if (err)
 		return err;
-	/* Each step checks the link back, so a circle could close only at the head. */
+	/* Each step checks the backward link, so a damaged list can loop only through its head. */
 	if (orphan.ino && (orphan.ino != le64_to_cpu(contigfs_super(fs)->first_orphan) ||
 			   !orphan.disk->orphan_prev))
 		err = get_next(op, orphan.ino, le64_to_cpu(orphan.disk->orphan_next), &next);

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What the core's files share with each other and with fsck.
+ * What the core's files share with each other and with fsck. core.h introduces the core.
  *
- * Transactions cannot be rolled back, so an operation has two halves. Before
- * contigfs_op_begin() it gets and checks every block that it will touch, and
- * counts those that it will create. After it, only a failed device or a block
- * that should not exist can stop it, and either one stops the pool.
+ * Transactions cannot be rolled back, so an operation has two halves. Before contigfs_op_begin() it
+ * gets and checks every block that it will touch, and counts those that it will create. After that,
+ * only a failed drive or a block that should not exist can stop it, and either one stops the pool.
+ * Functions named *_prepare belong to the first half, and those named *_apply to the second.
+ *
+ * A gap is a stretch of logical addresses whose leaf of flash's map was lost, so that nobody knows
+ * which of its blocks were holes. A stand-in is a block that block.c makes up for a lost one.
  */
 #ifndef CONTIGFS_PRIVATE_H
 #define CONTIGFS_PRIVATE_H
@@ -30,7 +33,7 @@ const char *contigfs_fields_flaw(const struct contigfs_disk_inode *disk);
 
 /* op.c */
 
-/* A rename in the tallest directory holds 34 blocks. */
+/* The most blocks that an operation may hold. A rename in the tallest directory needs 34. */
 #define CONTIGFS_OP_BLOCKS	36
 
 struct contigfs_op {
@@ -47,7 +50,7 @@ struct contigfs_op {
 };
 
 void contigfs_op_init(struct contigfs_op *op, struct contigfs_core *fs);
-/* Takes table_lock until the end, unless @op has it. */
+/* Takes table_lock, unless @op has it already. contigfs_op_end() releases it. */
 void contigfs_op_lock_table(struct contigfs_op *op);
 int contigfs_op_begin(struct contigfs_op *op);
 /* Ends the transaction, if any, and lets go of everything. Returns @result. */
@@ -57,10 +60,10 @@ void contigfs_op_keep(struct contigfs_op *op, unsigned int count);
 
 /* block.c */
 
-/* These two hold the block until the end of @op. A hole gives -ENOENT. */
+/* Both hold the block until @op ends. Getting a hole gives -ENOENT. */
 int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
 int contigfs_block_create(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
-/* For no more blocks than fit one transaction. */
+/* Frees the blocks in [@block, @end), which must be few enough for one transaction. */
 int contigfs_block_free(struct contigfs_op *op, u64 range, u64 block, u64 end);
 
 /* super.c */
@@ -82,7 +85,7 @@ int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const
 
 /* inode.c */
 
-/* An inode that an operation holds, and a copy of some fields as they were then. */
+/* An inode's record, whose block an operation holds, and a copy of some fields as it found them. */
 struct contigfs_record {
 	struct flash_meta *meta;
 	struct contigfs_disk_inode *disk;
@@ -128,7 +131,7 @@ void contigfs_record_touch_dir(struct contigfs_op *op, const struct contigfs_rec
 
 /* revive.c */
 
-/* Both fill the slot of a lost @record, which is then to be got again. */
+/* Both fill the slot of a lost @record. The caller then gets the record again. */
 int contigfs_record_recall(struct contigfs_op *op, const struct contigfs_record *record);
 int contigfs_record_guess(struct contigfs_op *op, const struct contigfs_record *record, u8 type,
 			  u64 parent);
@@ -148,7 +151,7 @@ struct contigfs_slot {
 	unsigned int used;		/* inodes in the block */
 };
 
-/* Each pair has one function for each half of an operation. */
+/* In each pair, the first function is for the first half of an operation. */
 int contigfs_slot_find_free(struct contigfs_op *op, struct contigfs_slot *slot);
 int contigfs_slot_take(struct contigfs_op *op, struct contigfs_slot *slot,
 		       struct contigfs_disk_inode *initial, struct contigfs_record *record);
@@ -166,7 +169,7 @@ struct contigfs_birth {
 	struct contigfs_record record;
 	void *xattrs;			/* packed; the caller kvfree()s it */
 	size_t xattr_bytes;
-	bool in_gap;			/* its data range may have unknown blocks */
+	bool in_gap;			/* its data range lies in a gap */
 };
 
 int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth);
@@ -175,7 +178,7 @@ int contigfs_birth_apply(struct contigfs_op *op, struct contigfs_birth *birth, u
 
 /* orphan.c */
 
-/* An inode's way onto or off the orphan list. All zeros is no move. */
+/* A planned move of an inode onto or off the orphan list. All zeros means no move. */
 struct contigfs_orphan_move {
 	enum { CONTIGFS_ORPHAN_STAY, CONTIGFS_ORPHAN_JOIN, CONTIGFS_ORPHAN_LEAVE } direction;
 	bool at_head;
@@ -183,7 +186,7 @@ struct contigfs_orphan_move {
 	struct contigfs_record next;
 };
 
-/* Plans for @record, which is NULL for a new inode, to be an @orphan or not. */
+/* Plans the move that makes @record an @orphan, or no orphan. @record is NULL for a new inode. */
 int contigfs_orphan_prepare(struct contigfs_op *op, const struct contigfs_record *record,
 			    bool orphan, struct contigfs_orphan_move *move);
 /* Moves @record, and in the same step sets its link count and its truncating state. */
@@ -211,10 +214,10 @@ struct contigfs_cursor {
 	struct contigfs_name name;
 	u64 ino;			/* 0 if the name is absent */
 	u8 type;
-	u64 cookie;			/* 0 if it is absent and its hash has no cookie left */
+	u64 cookie;			/* 0 if it is absent and all cookies of its hash are used */
 	u64 leaf_end;			/* the cookies from here on are in later leaves */
 	unsigned int height;		/* 0 if the directory is empty */
-	bool partial;			/* names before @leaf_end have been lost */
+	bool partial;			/* an absent name may have been lost from this leaf */
 	struct contigfs_cursor_step {
 		struct flash_meta *meta;
 		unsigned int offset;	/* into the node's items */
@@ -247,7 +250,12 @@ int contigfs_dir_check_empty(struct contigfs_core *fs, u64 dir);
 int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor *cursor,
 			    struct contigfs_record *record);
 
-/* dir_update.c: a change spends its cursor, and all but repointing spend the directory's others. */
+/*
+ * dir_update.c
+ *
+ * A cursor is of no use after a change. Inserting and removing move entries, and so spoil all other
+ * cursors into that directory too.
+ */
 
 int contigfs_dir_prepare_insert(struct contigfs_op *op, const struct contigfs_cursor *cursor);
 int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 ino, u8 type);

@@ -9,7 +9,7 @@ struct rename_plan {
 	struct contigfs_record source;
 	struct contigfs_victim target;	/* in an exchange, only its record */
 	struct contigfs_birth whiteout;
-	int from_subdirs;		/* what each directory gains */
+	int from_subdirs;		/* the subdirectories that each directory gains */
 	int to_subdirs;
 };
 
@@ -84,7 +84,7 @@ static int vacate_old_name(struct contigfs_op *op, struct rename_plan *plan)
 	if (request->exchange)
 		return move_to(op, &plan->target.record, &plan->from, request->now);
 
-	/* The insertion may have moved the old entry, but only into a block that is held. */
+	/* Find the old entry again: the insertion may have moved it, to a block that @op holds. */
 	if (within_one_dir(plan) && !plan->to.ino) {
 		err = contigfs_dir_find(op, request->old_dir, &request->old_name, &plan->from);
 		if (err)

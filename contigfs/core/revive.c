@@ -12,7 +12,7 @@
 /* As many subdirectories as one block can name. */
 #define NAMES_PER_BLOCK	(CONTIGFS_BLOCK_PAYLOAD / contigfs_dirent_size(1))
 
-/* More blocks than a directory can have used within a gap. */
+/* A directory's new blocks start this far into a gap, past any that it can have used there. */
 #define GAP_BLOCKS	BIT_ULL(32)
 
 struct revival {
@@ -113,7 +113,10 @@ static int revive(struct contigfs_op *op, const struct contigfs_record *record,
 	return 0;
 }
 
-/* Only root gets access. A directory loses no more than its attributes. */
+/*
+ * Makes up a record from a directory entry alone. Only root gets access. A directory keeps its
+ * entries, but the contents of any other inode count as lost.
+ */
 int contigfs_record_guess(struct contigfs_op *op, const struct contigfs_record *record, u8 type,
 			  u64 parent)
 {
@@ -132,7 +135,7 @@ int contigfs_record_guess(struct contigfs_op *op, const struct contigfs_record *
 	return revive(op, record, &attr);
 }
 
-/* -EIO if only a directory entry can tell what the inode was. */
+/* Makes up a record from the inode in memory. -EIO if it is not there, unless it is the root. */
 int contigfs_record_recall(struct contigfs_op *op, const struct contigfs_record *record)
 {
 	struct contigfs_attr attr = { .ino = record->ino };
@@ -145,7 +148,10 @@ int contigfs_record_recall(struct contigfs_op *op, const struct contigfs_record 
 					     CONTIGFS_ROOT_INO);
 	}
 
-	/* The parent, the target and the xattrs are gone. An ACL may have denied what the mode grants. */
+	/*
+	 * Memory does not have the parent, the target or the xattrs. A lost ACL may have denied
+	 * what the mode allows, so an inode that had xattrs becomes private.
+	 */
 	attr.parent = CONTIGFS_ROOT_INO;
 	attr.lost |= S_ISLNK(attr.mode);
 	if (attr.xattr_bytes)

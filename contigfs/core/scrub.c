@@ -78,7 +78,7 @@ static u64 blocks_of_inode(const struct contigfs_record *record, enum contigfs_k
 	return 0;
 }
 
-/* The end of the part of @range that anybody would read. */
+/* How many blocks at the start of @range its owner would ever read. */
 static u64 blocks_in_use(struct contigfs_core *fs, u64 range)
 {
 	struct contigfs_record record;
@@ -103,7 +103,9 @@ static u64 next_inode(struct flash_pool *pool, u64 ino)
 	u64 block = div_u64(ino - 1, CONTIGFS_INODES_PER_BLOCK);
 	struct flash_extent extent;
 
-	/* Measuring a long extent for each of its inodes would take long. */
+	/*
+	 * Try this one block first: finding the end of a long extent for each inode would be slow.
+	 */
 	if (!flash_next_extent(pool, TABLE_RANGE, block, block + 1, &extent) &&
 	    extent.state != FLASH_UNKNOWN)
 		return ino;

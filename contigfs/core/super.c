@@ -91,7 +91,7 @@ static void leave_note(struct contigfs_core *fs)
 	flash_set_note(fs->pool, &note);
 }
 
-/* The count of inodes and the orphan list are gone, until fsck finds them again. */
+/* Rebuilds a lost superblock. The count of inodes and the orphan list stay lost until fsck runs. */
 void contigfs_super_from_note(struct contigfs_disk_super *super,
 			      const struct contigfs_disk_note *note)
 {

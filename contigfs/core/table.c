@@ -94,7 +94,9 @@ static unsigned int survey_block(struct contigfs_core *fs, struct contigfs_slot 
 	return free;
 }
 
-/* -EBUSY if the block is full after all, as it is if it or the bitmap was lost. */
+/*
+ * -EBUSY if the block is full though the bitmap says not. That happens if either of them was lost.
+ */
 static int pick_in_block(struct contigfs_op *op, u64 block, struct contigfs_slot *slot)
 {
 	int err = get_unless_hole(op, TABLE_RANGE, block, &slot->block);
@@ -114,8 +116,9 @@ static int pick_in_block(struct contigfs_op *op, u64 block, struct contigfs_slot
 }
 
 /*
- * Names may lead to any inode in a gap. But numbers are handed out from the bottom, so none that
- * lies a whole pool's blocks into the gap has ever been in use, and the table goes on from there.
+ * The rest of the table lies in a gap. Names may lead to any inode in there, so its numbers cannot
+ * be handed out. But numbers are used from the bottom up, and the table cannot have been larger
+ * than the pool. So it goes on that many blocks into the gap.
  */
 static int outrun_gap(struct contigfs_core *fs)
 {

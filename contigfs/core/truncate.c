@@ -2,7 +2,10 @@
 /* Freeing a file's data, or what is left of a damaged directory, in bounded steps. */
 #include "private.h"
 
-/* The first block that is to go, or FLASH_RANGE_BLOCKS. A file without links may still be in use. */
+/*
+ * The first block to free, or FLASH_RANGE_BLOCKS if there is none. The caller has to say whether it
+ * is @deleting, since a file without links may still be open.
+ */
 static u64 first_doomed(const struct contigfs_record *record, bool deleting)
 {
 	if (deleting)
@@ -44,7 +47,7 @@ int contigfs_free_step(struct contigfs_core *fs, u64 ino, bool deleting, u64 *bl
 
 	contigfs_op_init(&op, fs);
 	err = free_some(&op, ino, deleting, block);
-	/* A trim that stops half way leaves nothing out of step, so the pool can go on. */
+	/* A trim that stops half way leaves the inode consistent, so it need not fail the pool. */
 	contigfs_op_end(&op, 0);
 	return err ?: *block < FLASH_RANGE_BLOCKS;
 }
@@ -124,7 +127,10 @@ static int overwrite_block(struct contigfs_core *fs, u64 ino, u64 block, struct 
 	return write.error;
 }
 
-/* A read error that may pass would then uncover the old bytes, so it leaves the truncation owed. */
+/*
+ * Zeroes the last block from @size on. If the block cannot be read now but might be later, its old
+ * bytes could reappear, so that is an error and the truncation stays unfinished.
+ */
 static int zero_tail(struct contigfs_core *fs, u64 ino, u64 size)
 {
 	unsigned int kept = size % CONTIGFS_BLOCK_SIZE;

@@ -4,7 +4,10 @@
 
 #include "private.h"
 
-/* Our own writers do not come here. A clean folio was stored into by someone who had it pinned. */
+/*
+ * contigfs itself dirties folios with filemap_dirty_folio(). So a clean folio that arrives here was
+ * changed by someone who had it pinned, and that change has yet to be counted.
+ */
 static bool contigfs_dirty_folio(struct address_space *mapping, struct folio *folio)
 {
 	bool newly_dirty;

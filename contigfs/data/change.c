@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The change counter of a regular file. If two queries give the same value, the file had the same
- * bytes all the while between them, even if the power failed.
+ * bytes all the time between them, even if the power failed.
  *
- * So there are two values. The told one is what queries give. The stored one goes to flash with
- * every change of the file's blocks or size, and is what the next mount tells. A crash can take
- * back any of the latest changes, so the two are made equal only when flash has all that the told
- * value stands for. A change starts by storing a value that nobody has been told, unless that is so
- * already: a stream of writes rewrites the inode's record only once.
+ * That takes two values. The told value is what queries return. The stored value goes to flash with
+ * every change of the file's blocks or size, and is what the next mount will tell. A crash can undo
+ * any of the latest changes, so the two are made equal only when flash has all the bytes that the
+ * told value stands for. A change begins by replacing the stored value with one that nobody has
+ * been told, unless it is such a value already. So many writes in a row change the inode's record
+ * only once.
  */
 #include <linux/random.h>
 
 #include "contigfs.h"
 #include "private.h"
 
-/* A crash can take back values that were told. The clock keeps them from being told again. */
+/* A crash can undo values that were told. Following the clock keeps them from being told again. */
 static u64 fresh_value(const struct contigfs_change *change)
 {
 	u64 latest = max_t(u64, atomic64_read(&change->stored), change->told);
@@ -41,7 +42,7 @@ void contigfs_change_begin(struct inode *inode)
 	struct contigfs_inode *ci = contigfs_inode(inode);
 
 	atomic_inc(&ci->change.under_way);
-	/* Either this sees the flag, or tell() sees the count. */
+	/* Either this sees CONTIGFS_CHANGE_TOLD, or tell() sees that a change is under way. */
 	smp_mb__after_atomic();
 	if (unlikely(test_bit_acquire(CONTIGFS_CHANGE_TOLD, &ci->state)))
 		forget_told(inode);
@@ -116,7 +117,10 @@ void contigfs_change_evict(struct inode *inode)
 		;
 }
 
-/* An inode that was read again tells its stored value, and no longer knows what that waits for. */
+/*
+ * An inode that was evicted and loaded again tells its stored value, but no longer knows whether
+ * the changes behind that value are durable. So first commit those of all evicted inodes.
+ */
 static int commit_evicted(struct contigfs_sb *fs)
 {
 	s64 sequence = atomic64_read(&fs->evicted_sequence);
@@ -127,7 +131,10 @@ static int commit_evicted(struct contigfs_sb *fs)
 	return err;
 }
 
-/* The cache holds bytes that flash never got, and would lose them at some unknown time. */
+/*
+ * The cache holds bytes that flash never got. Reclaim would change the file unnoticed by dropping
+ * them, so drop them now, as a counted change.
+ */
 static void drop_lost_writes(struct inode *inode)
 {
 	contigfs_change_begin(inode);
@@ -149,7 +156,7 @@ static bool tell(struct inode *inode)
 	/* Pairs with contigfs_change_begin(). */
 	smp_mb__after_atomic();
 	if (atomic_read_acquire(&change->under_way)) {
-		/* No two queries see the same bytes now, so each gets a value of its own. */
+		/* The bytes are changing, so each query gets a value of its own. */
 		if (!still_good)
 			clear_bit(CONTIGFS_CHANGE_TOLD, &ci->state);
 		change->told = fresh_value(change);
@@ -166,7 +173,10 @@ static bool tell(struct inode *inode)
 	return store_told(inode);
 }
 
-/* Any later sync makes the told value last. If this fails, the next mount tells a new one. */
+/*
+ * Puts the told value into the record, where any later commit makes it durable. If this fails, the
+ * next mount merely tells a new value.
+ */
 static void flush_told(struct inode *inode)
 {
 	if (!sb_start_intwrite_trylock(inode->i_sb))
@@ -200,7 +210,9 @@ u64 contigfs_change_counter(struct inode *inode)
 	if (to_store)
 		flush_told(inode);
 
-	/* Later stores through a mapping are noticed only if they fault. Writeback makes them. */
+	/*
+	 * A store through a mapping is noticed only if it faults. Writeback makes it fault again.
+	 */
 	if (mapping_writably_mapped(inode->i_mapping))
 		filemap_fdatawrite(inode->i_mapping);
 	return told;

@@ -146,7 +146,9 @@ static inline loff_t contigfs_size_after_miss(const struct inode *inode)
 	return i_size_read(inode);
 }
 
-/* Take the sample before reading i_size, and compare once the bytes are copied. */
+/*
+ * Take the sample before reading i_size, and call contigfs_has_shrunk() once the bytes are copied.
+ */
 static inline unsigned int contigfs_sample_shrinks(const struct inode *inode)
 {
 	/* Pairs with count_shrink(). */
@@ -200,7 +202,7 @@ void contigfs_reaping_set_active(struct contigfs_reaping *reaping, bool active);
 /* Waits until the reaper has got further than *@steps, and returns whether it has. Start with 0. */
 bool contigfs_reaping_wait(struct super_block *sb, unsigned long *steps);
 
-/* Repeats @call, outside a transaction, while it lacks space that the reaper may yet free. */
+/* Repeats @call while it gives -ENOSPC and the reaper frees more space. Not in a transaction. */
 #define contigfs_with_space(sb, call) ({					\
 	unsigned long steps_ = 0;						\
 	int result_;								\
@@ -260,7 +262,7 @@ struct contigfs_write {
 	struct flash_write flash;
 	struct inode *inode;
 	loff_t size;		/* of the file, with these blocks in it */
-	u32 claimed;		/* as it was submitted */
+	u32 claimed;		/* flash.claimed at submission; flash changes that field */
 	bool is_writeback;
 };
 
@@ -269,7 +271,7 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 			 void (*done)(struct flash_write *write, int error));
 /* @flags are those of flash_write_submit(). */
 void contigfs_write_submit(struct contigfs_write *write, unsigned int flags);
-/* The first thing to do once it is done. */
+/* Call it first thing when the write is done. */
 void contigfs_write_ended(struct contigfs_write *write);
 
 /* writeback.c */
@@ -277,25 +279,26 @@ void contigfs_write_ended(struct contigfs_write *write);
 int contigfs_writeback_init(void);
 void contigfs_writeback_exit(void);
 /*
- * As filemap_fdatawrite_range(), with @flags for the last write. Errors go to the mapping. Unless
- * the write is @billed, the limits of the file's cgroup do not apply.
+ * As filemap_fdatawrite_range(). @flags are those of flash_write_submit(), and apply to the last
+ * batch. Errors go to the mapping. Only if @billed do the limits of the file's cgroup apply.
  */
 void contigfs_write_for_sync(struct address_space *mapping, loff_t start, loff_t end,
 			     unsigned int flags, bool billed);
 /* As filemap_write_and_wait_range(), but a concurrent sync cannot take its error away. */
 int contigfs_write_and_wait(struct address_space *mapping, loff_t start, loff_t end);
-/* The same for folios that the caller dirties itself: it takes the sample before it does. */
+/* The same in two steps, for a caller that dirties the folios itself, after taking the sample. */
 errseq_t contigfs_sample_write_errors(struct address_space *mapping);
 int contigfs_write_and_wait_since(struct address_space *mapping, loff_t start, loff_t end,
 				  errseq_t since);
 
 /*
- * Before the pool stops taking writes. The VFS has synced it, but takes no notice of folios that
- * failed and are dirty again. -EIO if any fails once more.
+ * Call it before a freeze or a read-only remount. The VFS has synced the pool by then, but
+ * overlooks folios whose write failed and that are dirty again. This writes them, and gives -EIO if
+ * any fails once more.
  */
 int contigfs_write_retried(struct super_block *sb);
 
-/* Before a kernel thread dirties @blocks. With FLASH_NOWAIT, -EAGAIN instead of any wait. */
+/* Throttles a kernel thread that is about to dirty @blocks of the file. */
 int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks,
 			     unsigned int flags);
 
@@ -303,7 +306,7 @@ int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks,
 
 /* Sets the size to @attr->size, and stores the fields in @mask with it. */
 int contigfs_resize(struct inode *inode, const struct contigfs_attr *attr, unsigned int mask);
-/* Finishes a truncation that failed, or that a read-only mount found unfinished. */
+/* Finishes a truncation that failed or was interrupted. Call it before the file may grow. */
 int contigfs_settle_trim(struct inode *inode);
 
 /* address_space.c */

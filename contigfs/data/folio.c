@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Filling the page cache, and the space that its folios claim.
+ * The space that folios claim.
  *
- * A folio whose block is a hole holds a claim, shown by its private data, from before it is
- * dirtied until writeback takes the claim over or the folio goes.
+ * A folio whose block is a hole gets a claim before it is dirtied, and has private data to show
+ * that. It keeps the claim until writeback takes it over, or until the folio leaves the cache.
  */
 #include <linux/writeback.h>
 
@@ -14,7 +14,10 @@ int contigfs_folio_prepare_dirty(struct folio *folio, unsigned int flags)
 	struct inode *inode = folio->mapping->host;
 	int claimed;
 
-	/* This keeps the checksum true, and lets the map tell whether the block is a hole. */
+	/*
+	 * A folio that changed under writeback would spoil its checksum. Also, the map can tell
+	 * whether the block is a hole only once that write has ended.
+	 */
 	if (unlikely(folio_test_writeback(folio))) {
 		if (flags & FLASH_NOWAIT)
 			return -EAGAIN;
@@ -54,8 +57,9 @@ unsigned int contigfs_folio_take_claim(struct folio *folio)
 }
 
 /*
- * All others who touch a folio's claim wait for its writeback, so this needs no lock. If another
- * writer has just taken the space, the pool is overdrawn by that much.
+ * This needs no lock, because everyone else who touches a folio's claim waits for its writeback
+ * first. If another writer has just taken the last space, the folio goes without a claim, and the
+ * pool is overdrawn by that block.
  */
 void contigfs_folio_retry(struct folio *folio)
 {

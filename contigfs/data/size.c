@@ -38,7 +38,10 @@ void contigfs_retire_last_folio(struct inode *inode)
 	spin_unlock(&inode->i_lock);
 }
 
-/* No writer starts on such a pool, and the writeback of one that is under way ends up here too. */
+/*
+ * This needs no i_rwsem: no writer starts on a failed pool, and if one is still under way, its
+ * writeback will fail and call this again.
+ */
 void contigfs_forget_unwritten_end(struct inode *inode)
 {
 	struct contigfs_attr attr;
@@ -58,7 +61,7 @@ void contigfs_clear_past_end(struct inode *inode)
 	folio = filemap_lock_folio(inode->i_mapping, inode->i_size >> PAGE_SHIFT);
 	if (IS_ERR(folio))
 		return;
-	/* In a clean folio, writeback has done this already. */
+	/* If the folio is clean, writeback has cleared it already. */
 	if (folio_test_dirty(folio)) {
 		folio_wait_writeback(folio);
 		folio_zero_segment(folio, offset, PAGE_SIZE);

@@ -11,7 +11,7 @@
 
 #include "data.h"
 
-/* The reaper may be waiting for a lock that the waiter holds, or for a thaw. */
+/* A writer stops waiting after this, as the reaper may need that writer's lock, or a thaw. */
 #define STALL_TIMEOUT	(10 * HZ)
 
 void contigfs_reaping_count_step(struct contigfs_reaping *reaping)
@@ -21,7 +21,7 @@ void contigfs_reaping_count_step(struct contigfs_reaping *reaping)
 
 void contigfs_reaping_set_active(struct contigfs_reaping *reaping, bool active)
 {
-	/* Pairs with has_news(): the last step is counted by then. */
+	/* Pairs with has_news(), which must see the last step once it sees the reaper stop. */
 	smp_store_release(&reaping->active, active);
 	wake_up_all(&reaping->progress);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Changing a file's size. */
+/* Truncating a file, and extending it without writing. */
 #include "private.h"
 
 static int reload_block_count(struct inode *inode)
@@ -8,7 +8,7 @@ static int reload_block_count(struct inode *inode)
 	unsigned int nofs;
 	int err;
 
-	/* Writes wait for this lock inside their transactions. */
+	/* Writes take this lock inside their transactions, so reclaim must start none under it. */
 	guard(mutex)(&contigfs_inode(inode)->update_lock);
 	nofs = memalloc_nofs_save();
 	err = contigfs_inode_load(contigfs_core(inode), inode->i_ino, &attr);
@@ -36,7 +36,10 @@ static int trim_past_end(struct inode *inode, const struct contigfs_attr *attr, 
 	return err;
 }
 
-/* A truncation that cannot be finished would be left for fsck, so it is refused beforehand. */
+/*
+ * Truncation has to rewrite the new last block. If that cannot be read, only fsck could finish the
+ * job, so the truncation is refused before it starts.
+ */
 static int check_last_block(struct inode *inode, loff_t size)
 {
 	struct flash_read_block block = { .page = alloc_page(GFP_NOFS) };
@@ -47,7 +50,7 @@ static int check_last_block(struct inode *inode, loff_t size)
 	err = flash_read_sync(contigfs_pool(inode), contigfs_data_range(inode),
 			      size >> CONTIGFS_BLOCK_SHIFT, &block, 1);
 	__free_page(block.page);
-	/* What the map has lost stays unreadable, so its tail needs no zeroing. */
+	/* A block that the map has lost stays unreadable, so its tail needs no zeroing. */
 	if (err && block.state == FLASH_LOST &&
 	    flash_is_lost(contigfs_pool(inode), contigfs_data_range(inode),
 			  size >> CONTIGFS_BLOCK_SHIFT))
@@ -111,7 +114,7 @@ int contigfs_resize(struct inode *inode, const struct contigfs_attr *attr, unsig
 	int err;
 
 	lockdep_assert_held_write(&inode->i_rwsem);
-	/* Keeping the size still frees what was reserved past it. */
+	/* Truncating to the same size still frees the space that was reserved past it. */
 	if (record.size == inode->i_size)
 		return shrink(inode, &record, mask);
 

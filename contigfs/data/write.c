@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What writeback and direct writes share: claiming space, and keeping the inode in step. */
+/*
+ * Writing a file's blocks to flash, for writeback, O_DIRECT and long remote writes. The inode's
+ * record is updated in the transaction that maps the blocks.
+ */
 #include "private.h"
 
 /* The size on flash follows the data, so after a crash an appended file ends in written bytes. */

@@ -21,7 +21,7 @@ struct batch {
 
 static struct kmem_cache *batch_cache;
 static mempool_t spare_batches;
-/* Copies of folios. A copy has no mapping, and its private field leads to the original. */
+/* For copies of folios. A copy has no mapping, and its private field leads to the original. */
 static mempool_t spare_copies;
 
 static struct folio *original_of(const struct flash_write_block *block)
@@ -59,8 +59,9 @@ static struct cgroup_subsys_state *bill_batch(struct inode *inode, struct writeb
 }
 
 /*
- * A folio that was let go would turn into older bytes, or into zeros that nobody wrote. The next
- * attempt goes to another place on flash. A device that takes no writes at all fails the pool.
+ * The folios are dirtied again, since dropping them would bring back older bytes, or zeros that
+ * nobody wrote. The next attempt goes to another place on flash. A drive that takes no writes at
+ * all fails the pool, and only then are the folios given up.
  */
 static void batch_failed(struct batch *batch, int error)
 {
@@ -75,7 +76,9 @@ static void batch_failed(struct batch *batch, int error)
 			contigfs_folio_retry(original_of(&batch->blocks[i]));
 	}
 
-	/* Whoever starts to wait too late for the error must find the folios dirty. */
+	/*
+	 * The folios come first: a sync that starts too late to see the error must find them dirty.
+	 */
 	smp_mb();
 	atomic64_inc(&contigfs_sb(inode->i_sb)->write_verifier);
 	errseq_set(&ci->write_errors, error);
@@ -109,8 +112,8 @@ static void submit_batch(struct batch **batch, unsigned int flags)
 }
 
 /*
- * Whoever has pinned a folio, or got it through a mapping, can store into it without waiting for
- * writeback, and that would leave a block that fails its checksum.
+ * Returns the page to write: the folio's own, or a copy. Whoever has pinned or mapped a folio can
+ * store into it during writeback, and that would leave a block that fails its checksum.
  */
 static struct page *stable_page(struct folio *folio, struct batch **batch, bool *spare)
 {
@@ -119,14 +122,19 @@ static struct page *stable_page(struct folio *folio, struct batch **batch, bool 
 	if (likely(!folio_mapped(folio) && !folio_maybe_dma_pinned(folio)))
 		return &folio->page;
 
-	/* Nothing will announce such a store until the pin goes. */
+	/*
+	 * A store through a pin is not reported until the pin goes, so assume that there was one.
+	 */
 	if (folio_maybe_dma_pinned(folio)) {
 		contigfs_change_begin(folio->mapping->host);
 		contigfs_change_end(folio->mapping->host);
 	}
 	copy = alloc_page(GFP_NOWAIT | __GFP_NOWARN);
 	if (!copy) {
-		/* No spare page may sit in a batch while this task waits, here or for a folio. */
+		/*
+		 * The spare pages come back only when their batches end. So a batch that holds one
+		 * must be submitted before this task waits again, for another spare or for a folio.
+		 */
 		*spare = true;
 		submit_batch(batch, 0);
 		copy = mempool_alloc(&spare_copies, GFP_NOFS);
@@ -262,8 +270,9 @@ static bool cgroup_is_behind(struct inode *inode)
 }
 
 /*
- * The kernel's throttling looks after the cgroup of the task that dirties, which for a worker is
- * not the one that writes the file back. So a worker that finds that one behind writes for it.
+ * The kernel throttles by the cgroup of the task that dirties a folio. A worker is not in the
+ * cgroup that writes the file back, so that one's backlog could grow without limit. If it is too
+ * long, the worker writes some of the file back itself, under that cgroup's limits.
  */
 int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks, unsigned int flags)
 {
@@ -275,7 +284,7 @@ int contigfs_throttle_worker(struct address_space *mapping, unsigned int blocks,
 	if (flags & FLASH_NOWAIT)
 		return -EAGAIN;
 
-	/* Only a batch that is not full is waited for. */
+	/* write_folios() applies FLASH_WAIT only to a last batch that is not full. */
 	for (unsigned int written = 0; written <= blocks; written += BATCH_BLOCKS - 1) {
 		struct writeback_control wbc = {
 			.nr_to_write = BATCH_BLOCKS - 1,

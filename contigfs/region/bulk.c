@@ -25,7 +25,9 @@ int contigfs_write_bulk(struct put_batch *batch, const struct region_put *puts, 
 	lockdep_assert_held(&region->inode->i_mapping->invalidate_lock);
 	if (!bulk)
 		return -ENOMEM;
-	/* Claiming for overwrites too saves a lookup each; the write gives back what it does not use. */
+	/*
+	 * Claim for overwrites too, to save a lookup each. The write returns what it does not use.
+	 */
 	err = contigfs_claim(region->inode, nr);
 	if (err)
 		goto free;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Remote reads go past the page cache. This decides what should enter it all the same: blocks that
- * are missed three times, and what a reader that waits for each answer is about to ask for.
+ * Remote reads go past the page cache. This file decides what should enter it all the same: blocks
+ * that are missed three times, and the next blocks of a sequential run whose reader waits for each
+ * answer.
  */
 #include <linux/fadvise.h>
 #include <linux/hash.h>
@@ -22,8 +23,9 @@
 #define PREFETCH_BYTES		SZ_512K
 
 /*
- * Tags of recently missed blocks, about as many as would fit in memory. Updates race without a
- * lock: a lost or mistaken tag only changes what gets cached.
+ * A hash table of the blocks that were missed recently, about as many as would fit in memory. Each
+ * bucket is one word of four tags, and a tag is a part of a block's hash. Updates race without a
+ * lock, since a lost or mistaken tag only changes what gets cached.
  */
 static u64 *recent_misses;
 static unsigned int bucket_bits;
@@ -39,9 +41,9 @@ static noinline bool note_repeat(u64 *bucket, u64 tags, u64 matches)
 }
 
 /*
- * Remembers a miss, and returns whether it is the third of late. Random reads of far more than
- * memory often miss a block twice by chance. A read of @several blocks stands or falls with its
- * first, so a scan takes few tags from the hot blocks.
+ * Remembers a miss, and returns whether it is the block's third of late. Two would be too few:
+ * random reads of a file far larger than memory often miss a block twice by chance. A read of
+ * @several blocks is remembered by its first block only, so that a scan evicts few tags.
  */
 bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several)
 {
@@ -54,7 +56,10 @@ bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool se
 
 	if (unlikely(matches))
 		return note_repeat(bucket, tags, matches);
-	/* Hot blocks that crowd one bucket must not push each other out in turn for ever. */
+	/*
+	 * In a full bucket, evict the oldest tag or the newest at random. If it were always the
+	 * oldest, five hot blocks that share a bucket could evict each other in turn for ever.
+	 */
 	if (tags >> (64 - TAG_BITS) && hash_64(tags + jiffies, 1))
 		tags >>= TAG_BITS;
 	WRITE_ONCE(*bucket, tags << TAG_BITS | tag);

@@ -1,5 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A file as an RDMA region. internal.h has the rules that keep it coherent with local access. */
+/*
+ * A file as an RDMA region.
+ *
+ * A region holds an open file and pins none of its pages. It serves the get, put and sync
+ * operations of the region interface straight from the page cache and from flash, with no process
+ * and no system call on the way. A get copies the blocks that are cached, and reads the others from
+ * flash into the caller's pages. A put goes into the page cache, unless it is long. Syncs from all
+ * connections are gathered into groups that share a commit.
+ *
+ * ../data/data.h has the rules that keep all this coherent with local access.
+ */
 #ifndef CONTIGFS_FILE_REGION_H
 #define CONTIGFS_FILE_REGION_H
 
@@ -9,14 +19,17 @@
 #include "../data/data.h"
 #include "store.h"
 
-/* Hints, with no lock: connections that share a region may race on them at no harm. */
+/*
+ * A sequential run: gets in a row, each of which starts where the last one ended. These are only
+ * hints, so connections that share a region update them without a lock.
+ */
 struct sequential_run {
 	u64 next;			/* where the last get ended */
 	u64 finished;			/* where the last finished get ended */
 	u64 prefetch_start;
 	u64 prefetch_end;
-	unsigned int length;		/* gets in a row, each starting where the last ended */
-	bool deep;			/* the reader keeps flash busy by itself */
+	unsigned int length;		/* in gets; it stops counting at a limit */
+	bool deep;			/* the reader has enough in flight without prefetch */
 };
 
 struct file_region {
@@ -26,7 +39,7 @@ struct file_region {
 	struct flash_pool *pool;
 	struct contigfs_syncer *syncer;
 	u64 range;
-	u64 miss_salt;			/* tells this file's blocks from others' among the misses */
+	u64 miss_salt;			/* hashed with a block's number, to remember its misses */
 	struct mem_cgroup *memcg;
 	errseq_t errors_since;
 
@@ -60,11 +73,14 @@ struct put_batch {
 };
 
 /*
- * Both in one task. In between, the file system is not frozen, and the invalidate_lock is held
- * shared, so the file cannot shrink. A batch that grows the file holds i_rwsem too.
+ * Call both from the same task. In between, the file system cannot freeze, and the invalidate_lock
+ * is held shared, so the file cannot shrink. A batch that grows the file holds i_rwsem too.
  */
 int contigfs_put_batch_begin(const struct put_batch *batch);
-/* Before the first byte changes, but once it is sure to: a refused batch leaves no trace. */
+/*
+ * Updates the file's times and change counter. Call it when the first byte is certain to change,
+ * and before it does, so that a batch that is refused leaves no trace.
+ */
 void contigfs_put_batch_touch(struct put_batch *batch);
 void contigfs_put_batch_end(const struct put_batch *batch);
 

@@ -13,9 +13,9 @@ struct file_get {
 	unsigned long cached;		/* has a reference in @folios */
 	unsigned long missed;
 	u32 hot;			/* missed, and worth caching */
-	unsigned int shrinks;		/* the inode's count, from before @size */
+	unsigned int shrinks;		/* contigfs_sample_shrinks(), taken before @size */
 	loff_t size;
-	u64 version;			/* if any block is hot */
+	u64 version;			/* contigfs_flash_version(), if any block is hot */
 };
 
 static_assert(sizeof(struct file_get) <= REGION_GET_PRIVATE_SIZE);
@@ -33,7 +33,7 @@ static void file_get_read_done(struct flash_read *read)
 	get->done(get);
 }
 
-/* One walk settles the common case, a range with nothing in it. */
+/* One walk of the page cache settles the common case, in which none of the blocks is there. */
 static __always_inline bool may_be_cached(struct address_space *mapping, pgoff_t first,
 					  unsigned int nr)
 {
@@ -164,7 +164,10 @@ static int finish_block(struct file_region *self, struct region_get *get, unsign
 	void *data = page_address(get->pages[i]);
 	size_t valid = 0, wanted = REGION_BLOCK_SIZE;
 
-	/* A sync is often a READ of one byte past the end. Only a hot block is needed whole. */
+	/*
+	 * Zero only what is wanted, as a sync is often a READ of one byte past the end. A hot block
+	 * is about to be cached, and so is needed whole.
+	 */
 	if (!(state->hot & BIT(i)))
 		wanted = min_t(u64, get->pos + get->len - start, wanted);
 	if (state->size > start)
@@ -205,7 +208,10 @@ static noinline int finish_blocks(struct file_region *self, struct region_get *g
 	return err;
 }
 
-/* Of several shrinks, only the last is on record, and an earlier one may have gone lower. */
+/*
+ * The size to report after the file shrank during a get, or -1 if that is unknown. Only the last
+ * shrink's size is on record, and an earlier one may have gone lower.
+ */
 static noinline s64 size_after_shrink(struct inode *inode, const struct file_get *state)
 {
 	struct contigfs_inode *ci = contigfs_inode(inode);

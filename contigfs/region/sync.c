@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Remote syncs go in groups, one group at a time for each pool. A group shares one thread, one
- * write for each file, and one commit.
+ * Remote syncs are served in groups, one group at a time for each pool. A group shares one thread,
+ * one write for each file, and one commit. A sync that would hold its group up is taken out, and
+ * runs apart as a work item of its own.
  */
 #include "file_region.h"
 
@@ -20,16 +21,16 @@ static struct address_space *mapping_of(const struct region_sync *sync)
 }
 
 /*
- * fsync reports a writeback error once for each open file. But many connections may share this
- * one, with the program that registered it, and any of them may have lost data. So the error stays
- * with the region, and the file keeps its own record.
+ * fsync reports a writeback error once for each open file. But a region's open file may be shared
+ * by many connections and by the program that registered it, and any of them may have lost data. So
+ * a region reports an error to every later sync, and leaves the open file's own record alone.
  */
 static void finish(struct region_sync *sync, int commit_error)
 {
 	errseq_t since = to_file_region(sync->region)->errors_since;
 	int err = errseq_check_and_advance(&mapping_of(sync)->wb_err, &since);
 
-	/* As after fsync, the next direct read is not to fail for it. */
+	/* Clear the mapping's flag, as fsync does, so that the next direct read does not fail. */
 	if (err)
 		filemap_check_errors(mapping_of(sync));
 	sync->error = err ?: commit_error;
@@ -38,7 +39,7 @@ static void finish(struct region_sync *sync, int commit_error)
 
 static void wait_for_writes(struct address_space *mapping)
 {
-	/* The mark goes only once the block is mapped, and any error noted. */
+	/* A folio keeps this mark until its block is mapped, and any error has been noted. */
 	if (mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK))
 		filemap_fdatawait_keep_errors(mapping);
 }
@@ -70,7 +71,11 @@ static bool would_take_long(struct address_space *mapping)
 	return false;
 }
 
-/* If so, the caller drops grouped_syncs after its wait. @measured: the file was found short. */
+/*
+ * A sync stays unless its file has much to write, or has writes that a cgroup may be holding back.
+ * If it stays, the caller lowers grouped_syncs after waiting for the writes. @measured says that
+ * the file is known to have little to write.
+ */
 static bool stays_in_group(struct address_space *mapping, bool measured)
 {
 	struct contigfs_inode *ci = contigfs_inode(mapping->host);
@@ -121,7 +126,7 @@ static void start_writing(struct list_head *group)
 	list_for_each_entry(sync, group, link) {
 		struct address_space *mapping = mapping_of(sync);
 
-		/* What was dirtied since that write began is for the next group. */
+		/* Write a file once. What was dirtied since then belongs to the next group. */
 		if (mapping != written)
 			contigfs_write_for_sync(mapping, 0, LLONG_MAX, flags, false);
 		written = mapping;
@@ -141,8 +146,9 @@ static int make_durable(struct super_block *sb, struct list_head *group)
 }
 
 /*
- * Those who synced together tend to come back together, and a commit costs the same however many
- * share it. A lone writer never waits, and one that others have left waits once.
+ * Waits a little for as many syncs as the last group had, and takes all that have arrived. Clients
+ * that synced together tend to come back together, and a commit costs the same however many share
+ * it. A lone client never waits, and one that the others have left waits once.
  */
 static unsigned int gather(struct contigfs_syncer *syncer, struct list_head *group)
 {
@@ -209,7 +215,7 @@ int contigfs_syncer_init(struct contigfs_syncer *syncer, struct super_block *sb)
 	return syncer->apart ? 0 : -ENOMEM;
 }
 
-/* A group whose members all went apart may still be at work. */
+/* If all syncs of a group ran apart, they can be done before the group's own work item is. */
 void contigfs_syncer_stop(struct contigfs_syncer *syncer)
 {
 	flush_work(&syncer->work);

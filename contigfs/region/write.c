@@ -27,7 +27,7 @@ static void publish(struct folio *folio, const struct region_put *put)
 	flush_dcache_folio(folio);
 	if (!folio_test_uptodate(folio))
 		folio_mark_uptodate(folio);
-	/* Only now, so that whoever sees the size finds the bytes. */
+	/* Raise the size last, so that whoever sees it finds the bytes. */
 	if (end_of(put) > i_size_read(inode))
 		i_size_write(inode, end_of(put));
 	filemap_dirty_folio(folio->mapping, folio);
@@ -129,7 +129,10 @@ static int put_block(struct put_batch *batch, struct region_put *put)
 	if (err == -ENOMEM && batch->flags & FLASH_NOWAIT)
 		return -EAGAIN;
 
-	/* Throttling does not know the limit of the cgroup that pays, so that can fill up. */
+	/*
+	 * Throttling does not know the memory limit of the cgroup that pays, so that cgroup can
+	 * fill up with dirty folios. Write them back, and try again.
+	 */
 	for (int attempt = 0; err == -ENOMEM && attempt < MEMORY_ATTEMPTS; attempt++) {
 		filemap_fdatawrite(inode->i_mapping);
 		filemap_fdatawait_keep_errors(inode->i_mapping);
@@ -156,7 +159,7 @@ static bool is_cached(struct inode *inode, const struct region_put *put)
 	return filemap_range_has_page(inode->i_mapping, put->pos, put->pos);
 }
 
-/* Where readers keep the file in the cache, it should stay there. */
+/* A run that is cached at both ends probably has readers, and should stay in the cache. */
 static bool suits_bulk(struct inode *inode, const struct region_put *puts, unsigned int nr)
 {
 	return nr >= BULK_MIN_BLOCKS &&
@@ -188,7 +191,10 @@ static int put_bulk(struct put_batch *batch, struct region_put *puts, unsigned i
 		return err == -ENOSPC || err == -ENOMEM ? 0 : err;
 	err = update_cached(batch, puts, nr);
 
-	/* A folio with older bytes may have been written after these, and have left the cache. */
+	/*
+	 * If writeback ran meanwhile, it may have written older bytes after these, from a folio
+	 * that has since left the cache. Then the run is placed again, through the page cache.
+	 */
 	smp_rmb();
 	return !err && atomic_read(writebacks) == before;
 }
@@ -238,7 +244,7 @@ int contigfs_region_put(struct region *region, struct region_put *puts, unsigned
 
 	if (!(self->file->f_mode & FMODE_WRITE))
 		return -EACCES;
-	/* This pays for the batches before, so that a refusal leaves nothing half done. */
+	/* Throttle before placing anything, so that -EAGAIN leaves nothing half done. */
 	result = contigfs_throttle_worker(self->inode->i_mapping, nr, batch.flags);
 	if (result)
 		return result;

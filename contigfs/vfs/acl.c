@@ -43,12 +43,15 @@ struct posix_acl *contigfs_get_acl(struct inode *inode, int type, bool rcu)
 
 	if (rcu)
 		return ERR_PTR(-ECHILD);
-	/* It can grow between being measured and being read. */
+	/* The ACL can grow between being measured and being read. */
 	do {
 		acl = read_acl(inode, posix_acl_xattr_name(type));
 	} while (acl == ERR_PTR(-ERANGE));
 
-	/* A lost ACL admits nobody. Only this error lets privilege override that, to clean up. */
+	/*
+	 * A lost ACL admits nobody. But root must be able to clean up, and the VFS lets a
+	 * capability override a permission check only if that gives -EACCES.
+	 */
 	if (acl == ERR_PTR(-EIO) && type == ACL_TYPE_ACCESS &&
 	    contigfs_xattrs_are_lost(contigfs_core(inode), inode->i_ino) &&
 	    capable(CAP_DAC_OVERRIDE))

@@ -163,7 +163,7 @@ int contigfs_fileattr_set(struct mnt_idmap *idmap, struct dentry *dentry, struct
 	    ((fa->flags & DIRECTORY_FLAGS) && !S_ISDIR(inode->i_mode)))
 		return -EOPNOTSUPP;
 
-	/* Writeback makes mappings fault again, and the fault then sees the flag. */
+	/* After writeback, a store through a mapping faults again, and the fault sees the flag. */
 	if (S_ISREG(inode->i_mode) && (fa->flags & FS_IMMUTABLE_FL)) {
 		inode_dio_wait(inode);
 		err = contigfs_write_and_wait(inode->i_mapping, 0, LLONG_MAX);

@@ -55,7 +55,10 @@ static ssize_t copy_staged(struct folio *folio, size_t offset, size_t len, struc
 /* Returns the number of bytes written, which is 0 if the source has to be faulted in again. */
 static ssize_t write_block(struct inode *inode, loff_t pos, size_t len, struct iov_iter *from)
 {
-	/* The last block needs no reading either if all its bytes are replaced, and may be damaged. */
+	/*
+	 * A write that replaces all bytes of the last block need not read that block either. This
+	 * also lets it repair a damaged one.
+	 */
 	bool whole = len == PAGE_SIZE || (!offset_in_page(pos) && pos + len >= inode->i_size);
 	struct folio *folio = begin_block(inode, pos, whole);
 	ssize_t copied;
@@ -78,7 +81,7 @@ static ssize_t write_block(struct inode *inode, loff_t pos, size_t len, struct i
 	}
 	if (likely(copied > 0)) {
 		folio_mark_uptodate(folio);
-		/* Under the folio's lock, so that writeback sees the bytes and the size together. */
+		/* Raise it under the folio's lock, so writeback sees bytes and size together. */
 		if (pos + copied > inode->i_size)
 			i_size_write(inode, pos + copied);
 		filemap_dirty_folio(inode->i_mapping, folio);

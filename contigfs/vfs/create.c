@@ -25,7 +25,7 @@ static int inherit_acls(struct contigfs_draft *draft, struct inode *dir)
 	int err;
 
 	err = posix_acl_create(dir, &draft->inode->i_mode, &default_acl, &acl);
-	/* A private file is no wider than any default ACL that was lost would have made it. */
+	/* The default ACL is lost. A private file allows no more than that ACL could have. */
 	if (err == -EIO && contigfs_xattrs_are_lost(contigfs_core(dir), dir->i_ino)) {
 		draft->inode->i_mode &= ~0077;
 		return 0;

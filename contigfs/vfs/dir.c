@@ -5,8 +5,8 @@
 #include "vfs.h"
 
 /*
- * A listing goes on past damage, and ends in an error. Positions carry that along, since whoever
- * lists may open the directory anew for each batch.
+ * A listing goes on past a damaged block, and gives -EIO when it reaches the end. A high bit of the
+ * position remembers the damage, since the caller may open the directory anew for each batch.
  */
 #define PASSED_DAMAGE	CONTIGFS_DIR_END_COOKIE
 #define DAMAGED_END	S64_MAX

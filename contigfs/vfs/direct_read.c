@@ -105,7 +105,7 @@ static void finish_async(struct work_struct *work)
 
 	inode_dio_end(file_inode(iocb->ki_filp));
 	iov_iter_bvec(&to, ITER_DEST, dr->vecs, dr->nr_vecs, dr->len);
-	/* Few asynchronous callers take a short read for anything but the end of the file. */
+	/* Fail as a whole: most asynchronous callers take a short read for the end of the file. */
 	result = flash_read_verify(&dr->read) ?: copy_out(dr, &to);
 	if (result > 0)
 		result += dr->earlier;
@@ -188,7 +188,10 @@ static ssize_t read_async(struct direct_read *dr, struct iov_iter *to)
 	return -EIOCBQUEUED;
 }
 
-/* Flash must have the bytes, even if a sync beside this read is the one to hear that it does not. */
+/*
+ * Writes dirty folios back. If that fails, so must the read, even if a concurrent sync has consumed
+ * the mapping's error.
+ */
 static int write_back_range(struct kiocb *iocb, size_t len)
 {
 	if (iocb->ki_flags & IOCB_NOWAIT)
@@ -210,7 +213,7 @@ ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to)
 	if ((total > CONTIGFS_DIRECT_STEP || queue_is_full) && (iocb->ki_flags & IOCB_NOWAIT))
 		return -EAGAIN;
 	result = write_back_range(iocb, total);
-	/* The lock does not keep a pool that fails from giving up the end of the file. */
+	/* If the pool fails, i_size can fall in spite of i_rwsem. */
 	if (!result && unlikely(i_size_read(file_inode(iocb->ki_filp)) < size))
 		result = -EIO;
 

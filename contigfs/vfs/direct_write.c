@@ -30,7 +30,7 @@ static void free_write(struct direct_write *dw)
 	kvfree(dw);
 }
 
-/* Call it after looking for folios: one that has gone by then has been counted. */
+/* Call it after looking for folios. A folio that had left the cache by then has been counted. */
 static bool raced_with_writeback(const struct direct_write *dw)
 {
 	/* Pairs with the end of a folio's writeback, which follows the count. */
@@ -39,9 +39,10 @@ static bool raced_with_writeback(const struct direct_write *dw)
 }
 
 /*
- * Drops what has been cached while the write was in flight. A mapping or a remote writer may have
- * changed part of such a folio, around older bytes, and it may even have been written back already.
- * Then this write is made again, as the later of the two.
+ * Drops the folios that were cached while the write was in flight. A mapping or a remote writer may
+ * have changed a part of such a folio, which then has older bytes around that part, and may even
+ * have been written back already. In that case this write is repeated through the page cache, and
+ * so counts as the later of the two.
  */
 static void settle_with_cache(struct direct_write *dw)
 {
@@ -103,7 +104,7 @@ static void write_done(struct flash_write *flash, int error)
 		return;
 	if (READ_ONCE(dw->write.inode->i_mapping->nrpages) || raced_with_writeback(dw) ||
 	    iocb_is_dsync(iocb)) {
-		/* These may wait for other writes, which must not be done here. */
+		/* The rest may wait for other writes, which a completion must not do. */
 		INIT_WORK(&dw->work, complete_slowly);
 		queue_work(contigfs_direct_queue, &dw->work);
 	} else {
@@ -165,7 +166,10 @@ static void extend_file(struct direct_write *dw)
 {
 	struct inode *inode = dw->write.inode;
 
-	/* The block at the old end must not be cached again, cut off there, before the size rises. */
+	/*
+	 * Until i_size has risen, a reader that cached the old last block would zero it past the
+	 * old end. The lock keeps such readers out.
+	 */
 	filemap_invalidate_lock(inode->i_mapping);
 	contigfs_retire_last_folio(inode);
 	settle_with_cache(dw);

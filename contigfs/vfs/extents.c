@@ -61,7 +61,7 @@ static loff_t seek_in_map(struct inode *inode, loff_t pos, int whence)
 	size = inode->i_size;
 	if (pos < 0 || pos >= size)
 		return -ENXIO;
-	/* The map learns of a block when it is written. */
+	/* The map does not know of a dirty block until it has been written. */
 	err = contigfs_write_and_wait(inode->i_mapping, pos, size - 1);
 	if (err)
 		return err;

@@ -12,7 +12,7 @@ struct allocation {
 	int mode;
 	loff_t start;
 	loff_t end;
-	s64 claimed;		/* for the holes yet to be reserved; owed, if damage has made more */
+	s64 claimed;		/* for the holes not yet reserved; negative if damage made more */
 };
 
 /* Does a part of [*@block, @end), advances *@block, and sets the change in the file's blocks. */
@@ -178,8 +178,8 @@ static int allocate(struct file *file, struct allocation *alloc)
 	int err;
 
 	/*
-	 * A reader past the page cache must not find older bytes than those of a dropped folio,
-	 * and a dirty block must not take space twice.
+	 * Write the range back first. A reader that goes past the page cache must not find older
+	 * bytes than those of a folio that is dropped, and a dirty block must not take space twice.
 	 */
 	err = contigfs_write_and_wait(file->f_mapping, alloc->start, alloc->end - 1);
 	if (!err && reserves)

@@ -16,7 +16,7 @@ static bool lock_shared(struct kiocb *iocb)
 	return true;
 }
 
-/* A truncation zeroes the end of its last folio, even while that is being copied. */
+/* A truncation may zero the end of a folio while that is being copied. If so, read again. */
 static ssize_t read_cached(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct inode *inode = file_inode(iocb->ki_filp);
@@ -83,7 +83,7 @@ static ssize_t prepare_write(struct kiocb *iocb, struct iov_iter *from)
 /* Returns -ENOTBLK if the write needs the exclusive lock after all. */
 static ssize_t write_shared(struct kiocb *iocb, struct iov_iter *from)
 {
-	/* A request that has been queued may be gone at any moment. */
+	/* Look it up now: once the request is queued, @iocb may be freed at any moment. */
 	struct inode *inode = file_inode(iocb->ki_filp);
 	ssize_t result = -ENOTBLK;
 

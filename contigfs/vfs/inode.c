@@ -104,7 +104,7 @@ void contigfs_inode_from_attr(struct inode *inode, const struct contigfs_attr *a
 		set_bit(CONTIGFS_LINKS_GUESSED, &ci->state);
 
 	contigfs_apply_flags(inode, attr->flags);
-	/* Reading alone must not make a guess permanent. */
+	/* Storing a new atime would write the guessed record over one that may yet come back. */
 	if (attr->guessed)
 		inode_set_flags(inode, S_NOATIME, S_NOATIME);
 	set_operations(inode, new_decode_dev(attr->rdev));
@@ -139,7 +139,7 @@ static int read_inode(struct inode *inode)
 	return 0;
 }
 
-/* Lets an inode that is in memory outlive its record. */
+/* The core's recall(): describes an inode from memory, because its record on flash is lost. */
 bool contigfs_recall_inode(struct contigfs_core *core, struct contigfs_attr *attr)
 {
 	struct contigfs_inode *ci;

@@ -29,19 +29,21 @@ static struct dentry *contigfs_lookup(struct inode *dir, struct dentry *dentry, 
 	int err;
 
 	err = contigfs_dir_lookup(contigfs_core(dir), dir->i_ino, &name, &attr);
-	/* A name that may have been lost with a block of the directory can only be made anew. */
+	/*
+	 * The name may have been lost with its block. That is an error, unless it is being created.
+	 */
 	if (err == -EIO && flags & (LOOKUP_CREATE | LOOKUP_RENAME_TARGET) &&
 	    contigfs_dir_has_place(contigfs_core(dir), dir->i_ino, &name))
 		err = -ENOENT;
 	if (err == -ENOENT)
 		return d_splice_alias(NULL, dentry);
 
-	/* The attributes may be old by now: the inode can have been changed and evicted since. */
+	/* Load the inode anew: it may have been changed and evicted since @attr was read. */
 	inode = err ? ERR_PTR(err) : contigfs_iget(dir->i_sb, attr.ino);
 	if (inode == ERR_PTR(-ESTALE))
 		inode = ERR_PTR(-EUCLEAN);
 	alias = d_splice_alias(inode, dentry);
-	/* The real record may yet come back. */
+	/* Do not cache an inode that was guessed, since its real record may yet come back. */
 	if (!alias && attr.guessed)
 		d_mark_dontcache(inode);
 	return alias;

@@ -32,7 +32,9 @@ int contigfs_ioctl_scrub_pool(struct super_block *sb, void __user *argument)
 		return -EINVAL;
 	check.result.first[0] = '\0';
 
-	/* What is still in memory only would go unchecked. A failed pool is checked as it is. */
+	/*
+	 * Sync first, so that everything is on flash to be checked. A failed pool is checked as is.
+	 */
 	scoped_guard(rwsem_read, &sb->s_umount)
 		sync_filesystem(sb);
 	problems = flash_check(contigfs_sb(sb)->pool, note_problem, &check);

@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the files that face the VFS share among themselves. */
+/*
+ * contigfs as system calls see it: the inode, file and export operations of the VFS.
+ *
+ * An operation on names or attributes first has the core change flash, in one transaction, and then
+ * makes the inode in memory agree. If the core refuses, nothing has changed. An operation on a
+ * file's bytes follows the rules in ../data/data.h, which keep it coherent with remote access.
+ * Neither kind is durable until the next commit, which fsync asks for.
+ */
 #ifndef CONTIGFS_VFS_H
 #define CONTIGFS_VFS_H
 
@@ -22,7 +29,7 @@ static inline u64 contigfs_block_after(loff_t pos)
 	return contigfs_block_of(pos + CONTIGFS_BLOCK_SIZE - 1);
 }
 
-/* Follows a change that the core has stored with @ctime. inode.c says why the inode is dirtied. */
+/* Call it after the core has stored a change at @ctime. ../data/record.c explains the dirtying. */
 static inline void contigfs_inode_changed(struct inode *inode, struct timespec64 ctime)
 {
 	inode_set_ctime_to_ts(inode, ctime);
@@ -77,7 +84,7 @@ struct contigfs_draft {
 	struct inode *inode;
 	struct contigfs_new_inode new;
 	struct contigfs_xattr xattrs[CONTIGFS_DRAFT_XATTRS];
-	unsigned int nr_acls;	/* they come first, and their names are constants */
+	unsigned int nr_acls;	/* the first xattrs are ACLs, whose names need no freeing */
 };
 
 int contigfs_draft_init(struct contigfs_draft *draft, struct mnt_idmap *idmap, struct inode *dir,
@@ -99,8 +106,8 @@ extern struct workqueue_struct *contigfs_direct_queue;
 #define CONTIGFS_DIRECT_STEP	((size_t)FLASH_WRITE_BLOCKS << FLASH_BLOCK_SHIFT)
 
 /*
- * The pages that queued requests hold. No cgroup pays for them and io_uring does not wait for the
- * device, so past a limit a request is not queued, but served in its caller's time.
+ * Counts the pages that queued requests hold. No cgroup pays for those, and io_uring does not limit
+ * them. So past a limit, a request is not queued, and its caller waits until it is done.
  */
 extern atomic_long_t contigfs_queued_pages;
 
@@ -112,7 +119,7 @@ static inline bool contigfs_may_queue(struct kiocb *iocb)
 
 /* These need i_rwsem, exclusively if a write extends the file. */
 ssize_t contigfs_direct_read(struct kiocb *iocb, struct iov_iter *to);
-/* Takes whole blocks only. -ENOTBLK: the page cache holds on to them, so write through it. */
+/* Takes whole blocks only. -ENOTBLK: their folios cannot be dropped, so use the page cache. */
 ssize_t contigfs_direct_write(struct kiocb *iocb, struct iov_iter *from);
 
 /* extents.c */
