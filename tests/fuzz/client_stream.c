@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "tcp.h"
+#include "transport/tcp.h"
 
 #define READ_SIZE	100
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "session.h"
+#include "session/session.h"
 
 enum event { EVENT_ANSWER, EVENT_READ_FIRST, EVENT_RESET, NR_EVENTS };
 

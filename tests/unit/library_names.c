@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "session.h"
+#include "session/session.h"
 
 #undef fail
 #include <cmocka.h>

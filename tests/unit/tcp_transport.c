@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tcp.h"
+#include "transport/tcp.h"
 
 #undef fail
 #include <cmocka.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A file's attributes, between the caller's structures and those of the control channel. */
-#include "session.h"
+#include "session/session.h"
 
 #define SETTABLE_MODE	0777U
 #define KNOWN_FIELDS	(FLASHNET_SET_MODE | FLASHNET_SET_MTIME)

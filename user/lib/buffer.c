@@ -2,7 +2,7 @@
 /* Registered buffers. The session remembers them, because each new connection needs them anew. */
 #include <stdlib.h>
 
-#include "session.h"
+#include "session/session.h"
 
 static bool link_registers(const struct link *link)
 {

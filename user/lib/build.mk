@@ -2,7 +2,7 @@
 
 # Tests link the archive, which they can have with sanitizers.
 archives += library
-library.sources := $(wildcard user/lib/*.c user/lib/transport/*.c kernel/wire/*.c) \
+library.sources := $(wildcard user/lib/*.c user/lib/*/*.c kernel/wire/*.c) \
 	user/common/key_file.c
 library.cflags := -Iuser/lib/include -Iuser/common -iquote kernel/wire
 library.libs := -lisal -lcrypto -lrdmacm -libverbs

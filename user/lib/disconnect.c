@@ -2,7 +2,7 @@
 /* The end of a session, in the process that made it or in a forked child. */
 #include <stdlib.h>
 
-#include "session.h"
+#include "session/session.h"
 
 /* A node that takes longer frees the session's files once they have lingered. */
 #define FAREWELL_MS	1000U

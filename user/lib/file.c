@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "session.h"
+#include "session/session.h"
 
 #define KNOWN_OPEN_FLAGS	(FLASHNET_O_WRITE | FLASHNET_O_CREATE | FLASHNET_O_EXCLUSIVE | \
 				 FLASHNET_O_TRUNCATE | FLASHNET_O_TEMPORARY)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Reads, writes and syncs, blocking and asynchronous. */
-#include "session.h"
+#include "session/session.h"
 
 /* Requests that travel together cost the node less, so a batch fills one link before the next. */
 #define LINK_SHARE	SZ_256K

@@ -2,7 +2,7 @@
 /* Calls on paths, and directory streams. */
 #include <stdlib.h>
 
-#include "session.h"
+#include "session/session.h"
 
 struct flashnet_dir {
 	struct flashnet_session *session;

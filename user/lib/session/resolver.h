@@ -5,7 +5,7 @@
 
 #include <netdb.h>
 
-#include "error.h"
+#include "../error.h"
 
 struct node_name {
 	char host[NI_MAXHOST];

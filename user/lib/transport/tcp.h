@@ -3,7 +3,7 @@
 #ifndef LIB_TCP_H
 #define LIB_TCP_H
 
-#include "error.h"
+#include "../error.h"
 #include "transport.h"
 #include "uapi/flashnet_wire.h"
 #include "framing.h"

@@ -3,7 +3,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "session.h"
+#include "session/session.h"
 #include "version.h"
 
 #define DEFAULT_TIMEOUT_MS	30000

@@ -14,10 +14,10 @@
 #include <sys/queue.h>
 
 #include "control.h"
-#include "error.h"
+#include "../error.h"
 #include "key_file.h"
 #include "resolver.h"
-#include "transport.h"
+#include "../transport/transport.h"
 
 #define NEVER	U64_MAX		/* times are in milliseconds, from session_now() */
 

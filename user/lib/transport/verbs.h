@@ -6,7 +6,7 @@
 #include <rdma/rdma_cma.h>
 #include <sys/queue.h>
 
-#include "error.h"
+#include "../error.h"
 #include "transport.h"
 #include "uapi/flashnet_wire.h"
 
