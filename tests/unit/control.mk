@@ -6,3 +6,5 @@ tcp_transport.cflags := -iquote user/lib
 library_names.uses := library
 library_names.cflags := -iquote user/lib
 library_names.ldflags := -Wl,--wrap=getaddrinfo
+library_name_ops.uses := library
+library_name_ops.cflags := -iquote user/lib

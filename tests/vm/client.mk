@@ -5,4 +5,5 @@ library-check.cflags := -Iuser/lib/include
 
 # With the sanitizers, since these checks are about the lives of the library's objects.
 session-check.uses := library
+session-check.cflags := -iquote user/lib
 session-check.flavour := sanitized

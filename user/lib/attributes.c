@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A file's attributes, between the caller's structures and those of the control channel. */
-#include "session/session.h"
+/* Converts a file's attributes between the caller's structures and the control channel's. */
+#include "name_op.h"
 
 #define SETTABLE_MODE	0777U
 #define KNOWN_FIELDS	(FLASHNET_SET_MODE | FLASHNET_SET_MTIME)
@@ -36,6 +36,14 @@ void stat_from_attr(struct flashnet_stat *stat, const struct control_attr *attr)
 	};
 }
 
+void stat_answered(struct operation *operation)
+{
+	struct name_op *op = name_op_of(operation);
+
+	if (!operation->result)
+		stat_from_attr(op->output, &op->call.reply.file.attr);
+}
+
 int request_set_mtime(struct control_request *request, const struct flashnet_time *mtime)
 {
 	if (mtime->reserved)
@@ -47,11 +55,10 @@ int request_set_mtime(struct control_request *request, const struct flashnet_tim
 	return 0;
 }
 
-/* Makes @call a SETATTR. */
-int call_set_attributes(struct call *call, const struct flashnet_attributes *attributes)
+/* Makes a zeroed @request a SETATTR. */
+int request_set_attributes(struct control_request *request,
+			   const struct flashnet_attributes *attributes)
 {
-	struct control_request *request = &call->request;
-
 	if ((attributes->set & ~KNOWN_FIELDS) ||
 	    memchr_inv(attributes->reserved, 0, sizeof(attributes->reserved)))
 		return fail(-EINVAL, "attributes have unknown or reserved fields set");

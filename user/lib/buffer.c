@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Registered buffers. The session remembers them, because each new connection needs them anew. */
+/* Registered buffers. The session remembers them, to register them with each new connection. */
 #include <stdlib.h>
 
 #include "session/session.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Makes a session: checks its options, and connects its links for the first time. */
 #include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -50,12 +51,9 @@ static int apply_options(struct flashnet_session *session, const struct flashnet
 	session->linger_ms = min_t(u64, (u64)session->timeout_ms + session->reconnect_ms, U32_MAX);
 	session->retry_connect = options->flags & FLASHNET_RETRY_CONNECT;
 
-	if (!options->transport || !strcmp(options->transport, tcp_transport.name))
-		session->transport = &tcp_transport;
-	else if (!strcmp(options->transport, verbs_transport.name))
-		session->transport = &verbs_transport;
-	else
-		return fail(-EINVAL, "unknown transport '%s': expected tcp or verbs",
+	session->transport = transport_find(options->transport);
+	if (!session->transport)
+		return fail(-EINVAL, "unknown transport '%s': expected " TRANSPORT_NAMES,
 			    unless_secret(options->transport));
 
 	if (!options->key_file)
@@ -108,11 +106,11 @@ static int try_to_establish(struct flashnet_session *session, u64 give_up_at)
 
 static int establish(struct flashnet_session *session)
 {
-	u64 give_up_at = session->retry_connect ? session_now() + session->reconnect_ms : NEVER;
+	u64 give_up_at = session->retry_connect ? clock_now() + session->reconnect_ms : NEVER;
 
 	for (;;) {
 		int err = try_to_establish(session, give_up_at);
-		u64 now = session_now();
+		u64 now = clock_now();
 
 		if (!err || !session->retry_connect || is_final_error(err) || now >= give_up_at)
 			return err;
@@ -153,6 +151,7 @@ int flashnet_connect(const char *address, const struct flashnet_options *given,
 	if (!session)
 		return fail_no_memory();
 	session->link_count = options.connections ?: 1;
+	STAILQ_INIT(&session->resumable);
 	STAILQ_INIT(&session->completions);
 
 	err = set_up(session, address, &options);

@@ -2,9 +2,10 @@
 /* The end of a session, in the process that made it or in a forked child. */
 #include <stdlib.h>
 
+#include "session/file.h"
 #include "session/session.h"
 
-/* A node that takes longer frees the session's files once they have lingered. */
+/* How long to wait for the node. If it takes longer, it frees the files when it stops lingering. */
 #define FAREWELL_MS	1000U
 
 /* Returns whether the node has yet to confirm that it keeps nothing for @link. */
@@ -19,17 +20,18 @@ static void await_parting(struct flashnet_session *session, u64 deadline)
 {
 	session_run(session);
 	for (unsigned int i = 0; i < session->link_count; i++)
-		while (is_parting(&session->links[i]) && session_now() < deadline)
+		while (is_parting(&session->links[i]) && clock_now() < deadline)
 			session_wait(session, deadline);
 }
 
 /*
- * To the node, a closed socket looks like a lost one, so it must be told not to wait for us. A
- * lost connection's files go with the RECOVER of a new one, which opens none of them again.
+ * Makes the node let go of the session's files. It cannot tell a closed socket from a lost one, so
+ * each live connection asks it not to linger. A link whose connection is already lost makes a new
+ * one and reopens nothing on it; the RECOVER in its greeting then closes the old handles.
  */
 static void take_leave(struct flashnet_session *session)
 {
-	u64 deadline = session_now() + min(session->timeout_ms, FAREWELL_MS);
+	u64 deadline = clock_now() + min(session->timeout_ms, FAREWELL_MS);
 	struct flashnet_file *file;
 
 	session->linger_ms = 0;
@@ -42,9 +44,10 @@ static void take_leave(struct flashnet_session *session)
 		else
 			link_ask_to_linger(link);
 		for (file = LIST_FIRST(&session->files); file; file = LIST_NEXT(file, entry))
-			file_key(file, link)->wanted = false;
+			file_on(file, link)->wanted = false;
 	}
-
+	/* Name operations that were just abandoned must take no further step. */
+	operations_discard(&session->resumable);
 	await_parting(session, deadline);
 
 	for (unsigned int i = 0; i < session->link_count; i++) {
@@ -72,15 +75,9 @@ static void close_links(struct flashnet_session *session)
 static void free_session(struct flashnet_session *session)
 {
 	struct registered_buffer *buffer, *next_buffer;
-	struct operation *operation, *next_operation;
 	struct flashnet_file *file, *next_file;
 
-	for (operation = STAILQ_FIRST(&session->completions); operation;
-	     operation = next_operation) {
-		next_operation = STAILQ_NEXT(operation, entry);
-		free(operation->message);
-		free(operation);
-	}
+	operations_discard(&session->completions);
 	for (file = LIST_FIRST(&session->files); file; file = next_file) {
 		next_file = LIST_NEXT(file, entry);
 		file_free(file);
@@ -97,7 +94,7 @@ static void free_session(struct flashnet_session *session)
 
 void flashnet_disconnect(struct flashnet_session *session)
 {
-	/* In a child, a lock that is held means that the fork caught some thread in mid-change. */
+	/* If a child finds the lock held, a thread was changing the session: it cannot be freed. */
 	if (!session || (session_is_inherited(session) && pthread_mutex_trylock(&session->lock)))
 		return;
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The calling thread's error message. */
 #include <flashnet.h>
 #include <stdarg.h>
 #include <stdlib.h>

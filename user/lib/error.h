@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A function that fails returns a negative errno, and sets the calling thread's error message. */
 #ifndef LIB_ERROR_H
 #define LIB_ERROR_H
 

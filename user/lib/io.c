@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Reads, writes and syncs, blocking and asynchronous. */
+/* Cuts reads, writes and syncs into works, and spreads those over the links. */
+#include <stdlib.h>
+
+#include "session/file.h"
 #include "session/session.h"
 
 /* Requests that travel together cost the node less, so a batch fills one link before the next. */
@@ -8,6 +11,14 @@
 /* A sync must read a byte. One far past the end costs no flash read, and cannot be damaged. */
 #define SYNC_OFFSET	BIT_ULL(62)
 
+/* The operation of one request. */
+struct io {
+	struct operation operation;
+	struct iovec buffer;	/* the vector of a request that has none */
+	struct work works[];
+};
+
+/* The requests of one flashnet_submit(). */
 struct batch {
 	struct flashnet_session *session;
 	struct link *link;
@@ -95,24 +106,27 @@ static struct link *link_for(struct batch *batch, const struct work *work)
 
 	if (work_end(work) <= work->file->size)
 		return pick_link(batch, work->transfer.length);
-	/* WRITEs that overtook each other would show readers a hole. One STAT serves all READs. */
+	/*
+	 * WRITEs that grow a file share one link: if one overtook another, readers would see a
+	 * hole. READs past the end share the first link, so that one STAT serves them all.
+	 */
 	return &session->links[work->type == WORK_WRITE ? work->file->id.inode % session->link_count : 0];
 }
 
 static void queue_pieces(struct batch *batch, const struct flashnet_request *request,
-			 struct operation *operation, u64 left)
+			 struct io *io, u64 left)
 {
 	struct transfer next = { .memory.iov = request->buffer, .offset = request->offset };
 	u64 part = first_part(request, left);
 
 	if (request->opcode == FLASHNET_READ || request->opcode == FLASHNET_WRITE) {
-		operation->buffer = (struct iovec){ request->buffer, request->length };
-		next.memory.iov = &operation->buffer;
+		io->buffer = (struct iovec){ request->buffer, request->length };
+		next.memory.iov = &io->buffer;
 	}
-	for (struct work *work = operation->works; left; work++) {
+	for (struct work *work = io->works; left; work++) {
 		next.length = piece_length(next.offset, part);
 		*work = (struct work){
-			.operation = operation,
+			.operation = &io->operation,
 			.file = request->file,
 			.transfer = next,
 			.type = is_read(request) ? WORK_READ : WORK_WRITE,
@@ -143,7 +157,7 @@ static void queue_sync(struct batch *batch, struct flashnet_file *file, struct o
 static struct operation *queue_request(struct batch *batch, const struct flashnet_request *request)
 {
 	s64 length = check_request(batch->session, request);
-	struct operation *operation;
+	struct io *io;
 	size_t works;
 	u64 part;
 	bool sync;
@@ -154,19 +168,22 @@ static struct operation *queue_request(struct batch *batch, const struct flashne
 	       request->file->writable;
 	part = first_part(request, length);
 	works = count_pieces(request->offset, part) + count_pieces(request->offset + part, length - part);
-	operation = operation_new(works + sync);
-	if (!operation)
+	io = malloc(struct_size(io, works, works + sync));
+	if (!io)
 		return ERR_PTR(fail_no_memory());
-	operation->context = request->context;
-	operation->result = length;
-	operation->offset = request->offset;
-	operation->asynchronous = batch->asynchronous;
-	operation_start(batch->session, operation);
+	io->operation = (struct operation){
+		.context = request->context,
+		.result = length,
+		.offset = request->offset,
+		.unfinished = works + sync,
+		.asynchronous = batch->asynchronous,
+	};
+	operation_start(batch->session, &io->operation);
 
-	queue_pieces(batch, request, operation, length);
+	queue_pieces(batch, request, io, length);
 	if (sync)
-		queue_sync(batch, request->file, operation, &operation->works[works]);
-	return operation;
+		queue_sync(batch, request->file, &io->operation, &io->works[works]);
+	return &io->operation;
 }
 
 int flashnet_submit(struct flashnet_session *session, const struct flashnet_request *requests,
@@ -187,47 +204,6 @@ int flashnet_submit(struct flashnet_session *session, const struct flashnet_requ
 	return taken ?: err;
 }
 
-static void await_completions(struct flashnet_session *session, unsigned int count, int timeout_ms)
-{
-	u64 deadline = timeout_ms < 0 ? NEVER : timeout_ms ? session_now() + timeout_ms : 0;
-
-	if (session->completion_count >= max(count, 1U))
-		return;
-	if (!count || !session->unfinished_asynchronous) {
-		session_wait(session, 0);
-		return;
-	}
-	do {
-		session_wait(session, deadline);
-	} while (session->completion_count < count && session->unfinished_asynchronous &&
-		 (deadline == NEVER || session_now() < deadline));
-}
-
-int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *completions,
-		  unsigned int least, unsigned int most, int timeout_ms)
-{
-	int count, err;
-
-	if (least > most)
-		return fail(-EINVAL, "cannot reap at least %u and at most %u", least, most);
-
-	err = session_enter(session);
-	if (err)
-		return err;
-	await_completions(session, least, timeout_ms);
-	count = (int)min3(session->completion_count, (size_t)most, (size_t)INT_MAX);
-	session->completion_count -= count;
-	for (int i = 0; i < count; i++) {
-		struct operation *operation = STAILQ_FIRST(&session->completions);
-
-		STAILQ_REMOVE_HEAD(&session->completions, entry);
-		completions[i] = (struct flashnet_completion){ .context = operation->context };
-		completions[i].result = operation_collect(session, operation);
-	}
-	session_unlock(session);
-	return count;
-}
-
 static ssize_t run_blocking(struct flashnet_file *file, unsigned int opcode, const void *buffer,
 			    size_t length, u64 offset)
 {
@@ -245,7 +221,7 @@ static ssize_t run_blocking(struct flashnet_file *file, unsigned int opcode, con
 	if (result)
 		return result;
 	operation = queue_request(&batch, &request);
-	result = IS_ERR(operation) ? PTR_ERR(operation) : operation_wait(batch.session, operation);
+	result = IS_ERR(operation) ? PTR_ERR(operation) : session_await(batch.session, operation);
 	session_unlock(batch.session);
 	return result;
 }

@@ -1,140 +1,72 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Calls on paths, and directory streams. */
-#include <stdlib.h>
+/* The name operations that are one call on a path. */
+#include "name_op.h"
 
-#include "session/session.h"
-
-struct flashnet_dir {
-	struct flashnet_session *session;
-	struct call call;	/* its reply's tail holds the entries that are left */
-	struct flashnet_dirent entry;
-	char name[FLASHNET_MAX_NAME + 1];
-	char tail[CONTROL_BATCH_ROOM];
-	char path[];
-};
-
-static int call_on_path(struct flashnet_session *session, const char *path, struct call *call)
+struct name_op *start_stat(struct flashnet_session *session, const char *path,
+			   struct flashnet_stat *stat)
 {
-	call->request.path = path_string(path);
-	return session_call(session, NULL, call);
+	const struct control_request request = { .op = FLASHNET_OP_STAT, .path = path_string(path) };
+	struct name_op *op = name_op_new(sizeof(*op), session, NULL, &request);
+
+	if (IS_ERR(op))
+		return op;
+	op->output = stat;
+	return name_op_start_call(op, stat_answered);
 }
 
-int flashnet_stat(struct flashnet_session *session, const char *path, struct flashnet_stat *stat)
+struct name_op *start_setattr(struct flashnet_session *session, const char *path,
+			      const struct flashnet_attributes *attributes)
 {
-	struct call call = { .request.op = FLASHNET_OP_STAT };
-	int err = call_on_path(session, path, &call);
+	struct control_request request = { .path = path_string(path) };
+	int err = request_set_attributes(&request, attributes);
 
-	if (!err)
-		stat_from_attr(stat, &call.reply.file.attr);
-	return err;
+	return err ? ERR_PTR(err) : name_op_simple(session, NULL, &request);
 }
 
-int flashnet_setattr(struct flashnet_session *session, const char *path,
-		     const struct flashnet_attributes *attributes)
+struct name_op *start_mkdir(struct flashnet_session *session, const char *path, unsigned int mode)
 {
-	struct call call = {};
-
-	return call_set_attributes(&call, attributes) ?: call_on_path(session, path, &call);
-}
-
-int flashnet_mkdir(struct flashnet_session *session, const char *path, unsigned int mode)
-{
-	struct call call = { .request = { .op = FLASHNET_OP_MKDIR, .mode = mode } };
-
-	return call_on_path(session, path, &call);
-}
-
-int flashnet_rename(struct flashnet_session *session, const char *from, const char *to,
-		    unsigned int flags)
-{
-	struct call call = {
-		.request = {
-			.op = FLASHNET_OP_RENAME,
-			.flags = flags & FLASHNET_NO_REPLACE ? FLASHNET_RENAME_NOREPLACE : 0,
-			.new_path = path_string(to),
-		},
+	const struct control_request request = {
+		.op = FLASHNET_OP_MKDIR,
+		.path = path_string(path),
+		.mode = mode,
 	};
 
-	if (flags & ~FLASHNET_NO_REPLACE)
-		return fail(-EINVAL, "unknown rename flags %#x", flags & ~FLASHNET_NO_REPLACE);
-	return call_on_path(session, from, &call);
+	return name_op_simple(session, NULL, &request);
 }
 
-int flashnet_unlink(struct flashnet_session *session, const char *path)
+struct name_op *start_rename(struct flashnet_session *session, const char *from, const char *to,
+			     unsigned int flags)
 {
-	struct call call = { .request.op = FLASHNET_OP_REMOVE };
+	const struct control_request request = {
+		.op = FLASHNET_OP_RENAME,
+		.flags = flags & FLASHNET_NO_REPLACE ? FLASHNET_RENAME_NOREPLACE : 0,
+		.path = path_string(from),
+		.new_path = path_string(to),
+	};
+	unsigned int unknown = flags & ~FLASHNET_NO_REPLACE;
 
-	return call_on_path(session, path, &call);
+	if (unknown)
+		return ERR_PTR(fail(-EINVAL, "unknown rename flags %#x", unknown));
+	return name_op_simple(session, NULL, &request);
 }
 
-int flashnet_rmdir(struct flashnet_session *session, const char *path)
+static struct name_op *start_remove(struct flashnet_session *session, const char *path, u16 flags)
 {
-	struct call call = {
-		.request = { .op = FLASHNET_OP_REMOVE, .flags = FLASHNET_REMOVE_DIRECTORY },
+	const struct control_request request = {
+		.op = FLASHNET_OP_REMOVE,
+		.flags = flags,
+		.path = path_string(path),
 	};
 
-	return call_on_path(session, path, &call);
+	return name_op_simple(session, NULL, &request);
 }
 
-static int fetch_entries(struct flashnet_dir *dir)
+struct name_op *start_unlink(struct flashnet_session *session, const char *path)
 {
-	struct call *call = &dir->call;
-	int err = call_on_path(dir->session, dir->path, call);
-
-	if (!err && !(call->reply.flags & FLASHNET_BATCH_END) &&
-	    call->reply.cursor == call->request.cursor)
-		err = fail(-EPROTO, "the node's listing makes no progress");
-	if (err)
-		call->reply = (struct control_reply){};
-	else
-		call->request.cursor = call->reply.cursor;
-	return err;
+	return start_remove(session, path, 0);
 }
 
-int flashnet_opendir(struct flashnet_session *session, const char *path,
-		     struct flashnet_dir **result)
+struct name_op *start_rmdir(struct flashnet_session *session, const char *path)
 {
-	size_t size = strlen(path) + 1;
-	struct flashnet_dir *dir = calloc(1, struct_size(dir, path, size));
-	int err;
-
-	*result = NULL;
-	if (!dir)
-		return fail_no_memory();
-	dir->session = session;
-	dir->call.request.op = FLASHNET_OP_LIST;
-	dir->call.tail = dir->tail;
-	dir->entry.name = dir->name;
-	memcpy(dir->path, path, size);
-
-	err = fetch_entries(dir);
-	if (err)
-		free(dir);
-	else
-		*result = dir;
-	return err;
-}
-
-int flashnet_readdir(struct flashnet_dir *dir, const struct flashnet_dirent **result)
-{
-	struct control_entry entry;
-
-	while (!control_next_entry(&dir->call.reply.tail, &entry)) {
-		int err;
-
-		if (dir->call.reply.flags & FLASHNET_BATCH_END)
-			return 0;
-		err = fetch_entries(dir);
-		if (err)
-			return err;
-	}
-	snprintf(dir->name, sizeof(dir->name), "%.*s", (int)entry.name.len, entry.name.data);
-	stat_from_attr(&dir->entry.stat, &entry.attr);
-	*result = &dir->entry;
-	return 1;
-}
-
-void flashnet_closedir(struct flashnet_dir *dir)
-{
-	free(dir);
+	return start_remove(session, path, FLASHNET_REMOVE_DIRECTORY);
 }

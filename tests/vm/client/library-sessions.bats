@@ -44,6 +44,10 @@ requests() {
 	check pause reset_connections
 }
 
+@test "many name operations from one thread complete once each, across a reset" {
+	check in-flight reset_connections
+}
+
 @test "a session proves its secret again to recover" {
 	flashnet-ctl genkey "$WORK/key"
 	guest_sh 'mkdir $POOL/locked; flashnet-ctl register $POOL/locked --write --key-file $1' "$WORK/key"

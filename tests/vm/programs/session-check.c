@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "library_check.h"
+#include "names.h"
 #include "uapi/flashnet_wire.h"
 
 /* The test sees to it that nothing answers here, and that the node is at MOVED too. */
@@ -18,6 +19,8 @@
 /* Far enough for the library to reuse the directories that it has opened, and to close some. */
 #define DEPTH		180
 #define SHALLOW_DEPTH	20
+/* Sets of name operations that are in flight at once: far more than a node has credits. */
+#define JOBS		40
 
 #define expect_message(text)	expect(!!strstr(flashnet_last_error(), text), 1)
 
@@ -257,6 +260,77 @@ static void check_pause(void)
 	expect(mode_of(deep("open/paused", SHALLOW_DEPTH, "/f")), 0644);
 }
 
+/* What an operation should give, until it has. Then it is INT_MAX, which none gives. */
+static int wanted[8 * JOBS];
+static unsigned int posted;
+
+static void post(struct name_op *op, int result)
+{
+	wanted[posted] = result;
+	expect(name_op_post(op, &wanted[posted++]), 0);
+}
+
+static void reap_posted(void)
+{
+	struct flashnet_completion done;
+
+	for (; posted; posted--) {
+		expect(flashnet_reap(session, &done, 1, 1, -1), 1);
+		expect(done.result, *(int *)done.context);
+		*(int *)done.context = INT_MAX;
+	}
+	expect(flashnet_reap(session, &done, 1, 1, -1), 0);
+}
+
+/* Every fifth job has paths that are too long for one request. */
+static const char *job_path(int job, const char *name)
+{
+	char last[32];
+
+	snprintf(last, sizeof(last), "/job%d%s", job, name);
+	return deep("open/jobs", job % 5 ? 0 : SHALLOW_DEPTH, last);
+}
+
+/* The test ends the connections while one thread has many name operations in flight. */
+static void check_in_flight(void)
+{
+	const unsigned int exclusive = FLASHNET_O_WRITE | FLASHNET_O_CREATE | FLASHNET_O_EXCLUSIVE;
+	struct flashnet_file *files[JOBS], *temporaries[JOBS];
+	static struct flashnet_stat infos[JOBS];
+	struct flashnet_extent extents[JOBS];
+
+	new_session();
+	make_deep("open/jobs", SHALLOW_DEPTH);
+	for (int job = 1; job <= JOBS; job++) {
+		post(start_mkdir(session, job_path(job, ""), 0750), 0);
+		post(start_mkdir(session, job_path(job, ""), 0700), -EEXIST);
+		post(start_open(session, job_path(job, "/a"), exclusive, 0644, &files[job - 1]), 0);
+		post(start_open(session, job_path(job, "/b"), FLASHNET_O_TEMPORARY, 0600,
+				&temporaries[job - 1]), 0);
+		post(start_mkdir(session, job_path(job, "/c"), 0700), 0);
+		post(start_rename(session, job_path(job, "/c"), job_path(job, "/d"), 0), 0);
+		post(start_rmdir(session, job_path(job, "/d")), 0);
+		post(start_unlink(session, job_path(job, "/d")), -ENOENT);
+	}
+	let_the_test_act();
+	reap_posted();
+
+	for (int i = 0; i < JOBS; i++) {
+		expect(flashnet_pwrite(files[i], "data", 4, 0), 4);
+		post(start_extents(files[i], 0, &extents[i], 1), 1);
+		post(start_truncate(temporaries[i], i), 0);
+		post(start_publish(temporaries[i], NULL, 0), 0);
+		post(start_stat(session, job_path(i + 1, "/b"), &infos[i]), 0);
+	}
+	reap_posted();
+	for (int i = 0; i < JOBS; i++) {
+		expect(infos[i].size, i);
+		post(start_close(files[i]), 0);
+		post(start_close(temporaries[i]), 0);
+	}
+	reap_posted();
+}
+
 /* The export "locked" needs the secret in the file "key". The test ends the connection. */
 static void check_secret(void)
 {
@@ -390,7 +464,7 @@ int main(int argc, char **argv)
 		{ "deep", check_deep }, { "pause", check_pause }, { "forgotten", check_forgotten },
 		{ "late-export", check_late_export }, { "leaving", check_leaving },
 		{ "fork", check_fork }, { "moved", check_moved }, { "retry", check_retry },
-		{ "secret", check_secret },
+		{ "secret", check_secret }, { "in-flight", check_in_flight },
 	};
 	const struct check *check = choose_check(argc, argv, checks, ARRAY_SIZE(checks));
 

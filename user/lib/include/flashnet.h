@@ -38,7 +38,7 @@ const char *flashnet_last_error(void);
 
 #define FLASHNET_MAX_CONNECTIONS	64
 
-/* flashnet_connect() keeps trying for @reconnect_ms, as a session does that has lost its node. */
+/* flashnet_connect() keeps trying for @reconnect_ms, as a session does after a failure. */
 #define FLASHNET_RETRY_CONNECT		(1U << 0)
 
 /* Zero or NULL picks a field's default. */
@@ -123,7 +123,7 @@ int flashnet_rename(struct flashnet_session *session, const char *from, const ch
 int flashnet_unlink(struct flashnet_session *session, const char *path);
 int flashnet_rmdir(struct flashnet_session *session, const char *path);
 
-/* A directory stream belongs to one thread at a time, and must be closed before its session. */
+/* A listing belongs to one thread at a time, and must be closed before its session. */
 int flashnet_opendir(struct flashnet_session *session, const char *path, struct flashnet_dir **dir);
 /* Returns 1 with an entry that lasts until the next call, or 0 at the end. */
 int flashnet_readdir(struct flashnet_dir *dir, const struct flashnet_dirent **entry);

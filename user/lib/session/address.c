@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Splits a node's address into host and port. */
 #include <stdlib.h>
 
 #include "key_file.h"
@@ -16,7 +17,7 @@ int address_parse(const char *address, struct node_name *name)
 {
 	const char *start = address, *end, *rest;
 
-	/* Whatever comes before it may be a secret, which no name server should see. */
+	/* Text before an '@' may be a secret, which must not reach a name server. */
 	if (strchr(address, '@'))
 		return fail(-EINVAL, "bad address: expected HOST[:PORT], with no '@'");
 	if (*address == '[') {

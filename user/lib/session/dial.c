@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Finds a link its next connection. The node's addresses race, each with a head start on the
- * next, so a dead one costs only that much and a slow one can still win.
+ * Finds a link its next connection. The node's addresses are tried HEAD_START_MS apart, and the
+ * attempts run side by side. So a dead address costs only that delay, and a slow one can still win.
  */
 #include <stdlib.h>
 
-#include "session.h"
+#include "link_parts.h"
 
 #define HEAD_START_MS		200U
-/* The name may move while an attempt on its old address hangs. */
+/* The name is looked up this often, since it may move while an attempt hangs. */
 #define LOOKUP_INTERVAL_MS	1000U
 
-/* One address of the race. It stays listed when it fails, so that it is not tried twice. */
+/* An attempt on one address. It stays listed when it fails, so that it is not tried twice. */
 struct attempt {
 	SLIST_ENTRY(attempt) entry;
 	struct sockaddr_storage address;
@@ -55,7 +55,7 @@ static bool was_tried(const struct dial *dial, const struct addrinfo *candidate)
 	return attempt;
 }
 
-/* The one that answered last comes first. A new session's later links try no other. */
+/* The address that answered last comes first. A new session's later links try only that one. */
 static const struct addrinfo *next_address(const struct link *link)
 {
 	const struct flashnet_session *session = link->session;
@@ -73,7 +73,7 @@ static const struct addrinfo *next_address(const struct link *link)
 	return first;
 }
 
-/* The best address comes first, and so does the best reason, unless a peer has spoken. */
+/* Keeps the first error, which is that of the likeliest address, unless a peer answers wrongly. */
 static void attempt_failed(struct link *link, struct attempt *attempt, int err)
 {
 	struct dial *dial = &link->dial;
@@ -118,14 +118,14 @@ static int start_attempt(struct link *link, const struct addrinfo *address, u64 
 	return 0;
 }
 
-/* Starts the attempts that are due, and says when to run again. Fails once they all have. */
+/* Starts the attempts that are due, and says when to run again. Fails if all have failed. */
 int dial_run(struct link *link, u64 now, u64 *again)
 {
 	struct resolver *resolver = &link->session->resolver;
 	struct dial *dial = &link->dial;
 	const struct addrinfo *address;
 
-	/* A fresh answer has a head start on the old addresses too. */
+	/* Give a running lookup a moment to answer, before the old addresses are tried. */
 	if (!resolver_collect(resolver) && SLIST_EMPTY(&dial->attempts) &&
 	    now < resolver->lookup_started + HEAD_START_MS) {
 		*again = now;

@@ -3,81 +3,10 @@
  * Sends a link's works in order, as one batch. Where the next work needs something first (a
  * handle, a longer file, the present size), an errand fetches it while the rest wait.
  */
-#include "session.h"
+#include "link_parts.h"
 
-/* Bytes of WRITEs that may await their proof. A lost connection sends them all again. */
+/* Bytes of WRITEs that may be unconfirmed. If the connection is lost, all are sent again. */
 #define WRITE_WINDOW	SZ_8M
-
-static void fail_works_of(struct link *link, struct flashnet_file *file, int err)
-{
-	struct work *work, *next;
-	char why[ERROR_SIZE];
-
-	if (err == -ENOENT || err == -ENOTDIR || err == -ESTALE) {
-		err = fail(-ESTALE, "%s", control_status_text(FLASHNET_ERR_STALE));
-		if (link->linger_ms < link->session->linger_ms)
-			error_set("%s (this node waits only %u s for a lost connection)",
-				  flashnet_last_error(), link->linger_ms / 1000);
-	}
-	snprintf(why, sizeof(why), "%s", flashnet_last_error());
-	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
-		next = TAILQ_NEXT(work, entry);
-		if (work->file == file)
-			work_finish(link, &link->pending, work, fail(err, "%s", why));
-	}
-	file_key(file, link)->needs_trail = false;
-}
-
-static int reopened(struct link *link, struct flashnet_file *file, struct call *call)
-{
-	struct file_key *key = file_key(file, link);
-	unsigned int status = call->reply.status;
-
-	if (status == FLASHNET_OK) {
-		file_update(link, file, &call->reply.file);
-		return 0;
-	}
-	/* Whatever needs the file asks again once the link is ready. */
-	if (link->state != LINK_READY)
-		link->export_missing |= status == FLASHNET_ERR_NO_EXPORT && file->unfinished;
-	else if (!key->needs_trail && strlen(file->path) > FLASHNET_MAX_PATH)
-		key->needs_trail = true;
-	else
-		fail_works_of(link, file, fail_status(status));
-	return 0;
-}
-
-int link_reopen(struct link *link, struct flashnet_file *file)
-{
-	struct call *call = link_add_errand(link, file, FLASHNET_OP_REOPEN);
-	struct file_key *key = file_key(file, link);
-
-	if (!call)
-		return fail_no_memory();
-	call->request.flags = file->writable ? FLASHNET_OPEN_WRITE : 0;
-	call->request.id = file->id;
-	call->request.path = path_string(file->path);
-	/* The export and the id are enough while any connection of the session holds the file. */
-	if (key->needs_trail)
-		call->request.handle = trail_shorten(&link->trail, &call->request.path);
-	else if (call->request.path.len > FLASHNET_MAX_PATH)
-		call->request.path = path_export(file->path);
-	call->replied = reopened;
-	key->wanted = true;
-	return 0;
-}
-
-static int reopen_for(struct link *link, const struct work *work)
-{
-	struct flashnet_file *file = work->file;
-	int err = 0;
-
-	if (file_key(file, link)->needs_trail)
-		err = trail_walk(link, &link->trail, work, file->path);
-	if (err < 0)
-		fail_works_of(link, file, err);
-	return err ? 0 : link_reopen(link, file);
-}
 
 static bool holds_earlier_write(const struct work_list *list, const struct work *later)
 {
@@ -114,9 +43,9 @@ static int send_call(struct link *link, struct work *work)
 		return -EAGAIN;
 	request.tag = link->calls_sent;
 	if (work->file && request.op != FLASHNET_OP_REOPEN)
-		request.handle = file_key(work->file, link)->handle;
+		request.handle = file_on(work->file, link)->handle;
 	trails_shorten(link, &request);
-	/* A node that does not know this flag always does what it asks for. */
+	/* An older node would refuse this flag, and keeps the file's mode in any case. */
 	if (request.op == FLASHNET_OP_PUBLISH && !(link->features & FLASHNET_FEATURE_SETATTR))
 		request.flags &= ~FLASHNET_PUBLISH_KEEP_MODE;
 	length = control_encode_request(message, sizeof(message), &request);
@@ -134,10 +63,10 @@ static int send_call(struct link *link, struct work *work)
 static int send_transfer(struct link *link, struct work *work)
 {
 	struct endpoint *endpoint = &link->endpoint;
-	u32 rkey = file_key(work->file, link)->rkey;
+	u32 rkey = file_on(work->file, link)->rkey;
 	int err;
 
-	/* A WRITE needs room for a READ too: the one that will prove it. */
+	/* A WRITE needs room for a READ too, since only the answer to a later READ confirms it. */
 	if (link->reads_sent - link->reads_answered >= endpoint->max_reads)
 		return -EAGAIN;
 	work->transfer.rkey = work->type == WORK_SYNC ? FLASHNET_SYNC_KEY(rkey) : rkey;
@@ -173,7 +102,7 @@ static int send_first(struct link *link, struct work_list *list)
 	return 0;
 }
 
-/* Returns 0 if a caller's call can be sent, TRAIL_WALKING, or an error that is the call's own. */
+/* Returns 0 if a caller's call can be sent, TRAIL_WALKING, or an error that fails the call. */
 static int prepare_call(struct link *link, const struct work *work)
 {
 	if (work->call->request.op == FLASHNET_OP_SETATTR &&
@@ -205,9 +134,9 @@ static int step(struct link *link)
 	file = work->file;
 	if (!file)
 		return send_first(link, &link->pending);
-	if (!file_key(file, link)->handle) {
+	if (!file_on(file, link)->handle) {
 		if (work->type != WORK_CALL || work->call->request.op != FLASHNET_OP_CLOSE)
-			return reopen_for(link, work);
+			return link_reopen_for(link, work);
 		work_finish(link, &link->pending, work, 0);
 		return 0;
 	}

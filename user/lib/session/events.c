@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The event loop. Of the threads that wait on a session, one polls and the others sleep. */
+/* A session's lock and event loop. Of the threads that wait, one polls and the others sleep. */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "session.h"
@@ -30,31 +29,11 @@ bool session_is_inherited(const struct flashnet_session *session)
 	return session->forks != forks;
 }
 
-u64 session_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (u64)now.tv_sec * 1000 + (u64)now.tv_nsec / 1000000;
-}
-
 static struct timespec wakeup_time(u64 deadline)
 {
 	u64 at = deadline + CLOCK_LAG_MS;
 
 	return (struct timespec){ (time_t)(at / 1000), (long)(at % 1000) * 1000000 };
-}
-
-static int watch(int epoll_fd, int operation, int fd, u32 events, void *owner)
-{
-	struct epoll_event event = { .events = events, .data.ptr = owner };
-
-	return epoll_ctl(epoll_fd, operation, fd, &event) ? fail_errno("epoll_ctl") : 0;
-}
-
-int endpoint_watch(struct endpoint *endpoint, int operation, int fd, uint32_t events)
-{
-	return watch(endpoint->epoll_fd, operation, fd, events, endpoint->owner);
 }
 
 static void close_if_open(int *fd)
@@ -64,7 +43,6 @@ static void close_if_open(int *fd)
 	*fd = -1;
 }
 
-/* Call session_events_destroy() even if this fails. */
 int session_events_init(struct flashnet_session *session)
 {
 	pthread_condattr_t attributes;
@@ -84,10 +62,10 @@ int session_events_init(struct flashnet_session *session)
 	session->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (session->epoll_fd < 0 || session->timer_fd < 0 || session->wake_fd < 0)
 		return fail_errno("cannot create a descriptor");
-	return watch(session->epoll_fd, EPOLL_CTL_ADD, session->timer_fd, EPOLLIN,
-		     &session->timer_fd) ?:
-	       watch(session->epoll_fd, EPOLL_CTL_ADD, session->wake_fd, EPOLLIN,
-		     &session->wake_fd);
+	return epoll_watch(session->epoll_fd, EPOLL_CTL_ADD, session->timer_fd, EPOLLIN,
+			   &session->timer_fd) ?:
+	       epoll_watch(session->epoll_fd, EPOLL_CTL_ADD, session->wake_fd, EPOLLIN,
+			   &session->wake_fd);
 }
 
 void session_events_destroy(struct flashnet_session *session)
@@ -97,7 +75,7 @@ void session_events_destroy(struct flashnet_session *session)
 	close_if_open(&session->wake_fd);
 	close_if_open(&session->timer_fd);
 	close_if_open(&session->epoll_fd);
-	/* A child would wait here for threads that only its parent has. */
+	/* In a child, destroying these would wait for threads that exist only in its parent. */
 	if (session_is_inherited(session))
 		return;
 	pthread_cond_destroy(&session->changed);
@@ -129,7 +107,6 @@ void session_lock(struct flashnet_session *session)
 	pthread_mutex_lock(&session->lock);
 }
 
-/* How a caller takes the lock. A child that used a connection would garble it for its parent. */
 int session_enter(struct flashnet_session *session)
 {
 	if (session_is_inherited(session))
@@ -144,7 +121,7 @@ void session_unlock(struct flashnet_session *session)
 	pthread_mutex_unlock(&session->lock);
 }
 
-/* Deadlines mostly move away, so a timer that fires early saves a system call per batch. */
+/* Never sets the timer later: letting it fire too early saves a system call for each batch. */
 static void arm_timer(struct flashnet_session *session, u64 deadline)
 {
 	struct itimerspec setting = {};
@@ -156,14 +133,16 @@ static void arm_timer(struct flashnet_session *session, u64 deadline)
 	session->timer_at = deadline;
 }
 
-/* Sends what can be sent, acts on deadlines, and wakes the threads whose works have finished. */
 void session_run(struct flashnet_session *session)
 {
-	u64 now = session_now(), deadline;
-	bool news = session->news;
+	u64 now = clock_now(), deadline;
+	bool news = false;
 
-	/* A work that one link finishes may be what another waits for. */
+	/* A work that one link finishes may be what a step or another link waits for. */
 	do {
+		if (!STAILQ_EMPTY(&session->resumable))
+			operations_resume(session);
+		news |= session->news;
 		session->news = false;
 		deadline = NEVER;
 		for (unsigned int i = 0; i < session->link_count; i++) {
@@ -171,7 +150,6 @@ void session_run(struct flashnet_session *session)
 
 			deadline = min(deadline, again);
 		}
-		news |= session->news;
 	} while (session->news);
 
 	arm_timer(session, deadline);
@@ -206,11 +184,10 @@ static void poll_once(struct flashnet_session *session, int timeout_ms)
 	pthread_cond_broadcast(&session->changed);
 }
 
-/* Drops the lock until something may have changed, or until @deadline. 0 only looks. */
 void session_wait(struct flashnet_session *session, u64 deadline)
 {
 	if (!session->polling) {
-		s64 left = deadline == NEVER ? -1 : max_t(s64, deadline - session_now(), 0);
+		s64 left = deadline == NEVER ? -1 : max_t(s64, deadline - clock_now(), 0);
 
 		poll_once(session, (int)left);
 	} else if (deadline == NEVER) {
@@ -224,30 +201,31 @@ void session_wait(struct flashnet_session *session, u64 deadline)
 	}
 }
 
+s64 session_await(struct flashnet_session *session, struct operation *operation)
+{
+	session_run(session);
+	while (operation->unfinished)
+		session_wait(session, NEVER);
+	return operation_collect(session, operation);
+}
+
 static int create_poll_fd(struct flashnet_session *session)
 {
 	session->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	session->ready_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (session->poll_fd < 0 || session->ready_fd < 0)
 		return fail_errno("cannot create a descriptor");
-	return watch(session->poll_fd, EPOLL_CTL_ADD, session->epoll_fd, EPOLLIN, NULL) ?:
-	       watch(session->poll_fd, EPOLL_CTL_ADD, session->ready_fd, EPOLLIN, NULL);
+	return epoll_watch(session->poll_fd, EPOLL_CTL_ADD, session->epoll_fd, EPOLLIN, NULL) ?:
+	       epoll_watch(session->poll_fd, EPOLL_CTL_ADD, session->ready_fd, EPOLLIN, NULL);
 }
 
-int flashnet_poll_fd(struct flashnet_session *session)
+int session_poll_fd(struct flashnet_session *session)
 {
-	int result = session_enter(session);
+	int err = session->poll_fd < 0 ? create_poll_fd(session) : 0;
 
-	if (result)
-		return result;
-	if (session->poll_fd < 0)
-		result = create_poll_fd(session);
-	if (result) {
+	if (err) {
 		close_if_open(&session->poll_fd);
 		close_if_open(&session->ready_fd);
-	} else {
-		result = session->poll_fd;
 	}
-	session_unlock(session);
-	return result;
+	return err ?: session->poll_fd;
 }

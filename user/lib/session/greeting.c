@@ -1,45 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What a new connection does before it carries callers' works: both sides prove the secret, the
- * node is asked to wait should this one be lost, the files are opened again, and the node says how
- * the last connection ended.
+ * What a new connection does before it carries callers' works. Both sides prove that they have the
+ * key, and the node is asked to linger. If there was an earlier connection, its files are opened
+ * again, and a RECOVER asks the node how it ended.
  */
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <sys/random.h>
 
-#include "session.h"
+#include "link_parts.h"
+#include "path.h"
 
-/* What a node grants that does not know LINGER. */
+/* How long a node lingers that does not know the LINGER request. */
 #define FIXED_LINGER_MS		10000
-
-static int lingering(struct link *link, struct flashnet_file *unused, struct call *call)
-{
-	if (call->reply.status == FLASHNET_OK)
-		link->linger_ms = call->reply.linger_ms;
-	return 0;
-}
-
-int link_ask_to_linger(struct link *link)
-{
-	struct call *call;
-
-	if (!(link->features & FLASHNET_FEATURE_LINGER))
-		return 0;
-	call = link_add_errand(link, NULL, FLASHNET_OP_LINGER);
-	if (!call)
-		return fail_no_memory();
-	call->request.linger_ms = link->session->linger_ms;
-	call->replied = lingering;
-	return 0;
-}
-
-/* A connection that came before its export was granted less than it can have now. */
-void link_renew_linger(struct link *link)
-{
-	if (link->linger_ms < link->session->linger_ms && !link->linger_renewed)
-		link->linger_renewed = !link_ask_to_linger(link);
-}
 
 static bool names_last_export(const struct link *link, const struct work_list *list)
 {
@@ -64,14 +37,18 @@ static int export_checked(struct link *link, struct flashnet_file *unused, struc
 	return 0;
 }
 
-/* A call on a path waits for its export as an open file does, if the export is known to be real. */
+/*
+ * After a reboot, a node may listen before its exports are back. A call on a path should then wait
+ * for its export, as an open file does, but not if the name is just mistyped. So only the export in
+ * which a call last succeeded is waited for.
+ */
 static int check_last_export(struct link *link)
 {
 	struct call *call;
 
 	if (!names_last_export(link, &link->in_doubt) && !names_last_export(link, &link->pending))
 		return 0;
-	call = link_add_errand(link, NULL, FLASHNET_OP_STAT);
+	call = errand_add(link, NULL, FLASHNET_OP_STAT);
 	if (!call)
 		return fail_no_memory();
 	call->request.path = path_string(link->last_export);
@@ -102,7 +79,7 @@ static int recovered(struct link *link, struct flashnet_file *unused, struct cal
 
 static struct call *add_recover(struct link *link, u32 serial)
 {
-	struct call *call = link_add_errand(link, NULL, FLASHNET_OP_RECOVER);
+	struct call *call = errand_add(link, NULL, FLASHNET_OP_RECOVER);
 
 	if (call)
 		call->request.serial = serial;
@@ -115,7 +92,7 @@ static int recover(struct link *link)
 	struct call *call;
 	int err;
 
-	/* First, since this connection may soon be the only one that holds a file. */
+	/* Ask first, since this connection may soon be the only one that holds a file. */
 	err = link_ask_to_linger(link);
 	if (err)
 		return err;
@@ -126,7 +103,7 @@ static int recover(struct link *link)
 
 	/* Files without a name can be found only until RECOVER closes their old handles. */
 	for (file = LIST_FIRST(&link->session->files); file; file = LIST_NEXT(file, entry)) {
-		if (!file_key(file, link)->wanted || link->secret_refused)
+		if (!file_on(file, link)->wanted || link->secret_refused)
 			continue;
 		err = link_reopen(link, file);
 		if (err)
@@ -185,7 +162,7 @@ int link_greet(struct link *link)
 	if (!link->session->key.len)
 		return recover(link);
 
-	call = link_add_errand(link, NULL, FLASHNET_OP_AUTH);
+	call = errand_add(link, NULL, FLASHNET_OP_AUTH);
 	if (!call)
 		return fail_no_memory();
 	call->replied = authenticated;

@@ -2,29 +2,33 @@
 /* The life of a caller's operation: queued as works, finished with the last of them, collected. */
 #include <stdlib.h>
 
+#include "file.h"
 #include "session.h"
 
-/* What a work weighs beyond its bytes, when links are compared. */
+/* What each work adds to its link's load, beyond its bytes. */
 #define WORK_OVERHEAD	SZ_4K
 
-struct operation *operation_new(size_t works)
+static void complete(struct flashnet_session *session, struct operation *operation)
 {
-	struct operation *operation = malloc(struct_size(operation, works, works));
-
-	if (operation)
-		*operation = (struct operation){ .unfinished = works };
-	return operation;
-}
-
-static void operation_finish(struct flashnet_session *session, struct operation *operation)
-{
-	session->news = true;
-	session->unfinished--;
-	if (!operation->asynchronous)
-		return;
 	session->unfinished_asynchronous--;
 	session->completion_count++;
 	STAILQ_INSERT_TAIL(&session->completions, operation, entry);
+}
+
+/*
+ * The operation has no work left. A next step is left for session_run() to call, since a link may
+ * be in the middle of a list of works here, or of losing its connection.
+ */
+static void works_done(struct flashnet_session *session, struct operation *operation)
+{
+	session->news = true;
+	if (operation->next_step) {
+		STAILQ_INSERT_TAIL(&session->resumable, operation, entry);
+		return;
+	}
+	session->unfinished--;
+	if (operation->asynchronous)
+		complete(session, operation);
 }
 
 void operation_start(struct flashnet_session *session, struct operation *operation)
@@ -33,16 +37,42 @@ void operation_start(struct flashnet_session *session, struct operation *operati
 	session->unfinished++;
 	session->unfinished_asynchronous += operation->asynchronous;
 	if (!operation->unfinished)
-		operation_finish(session, operation);
+		works_done(session, operation);
 }
 
-/* Frees a finished operation, and returns its result with the message set. */
+void operation_post(struct flashnet_session *session, struct operation *operation, void *context)
+{
+	operation->context = context;
+	operation->asynchronous = true;
+	session->unfinished_asynchronous++;
+	if (!operation->unfinished) {
+		session->news = true;
+		complete(session, operation);
+	}
+}
+
+void operations_resume(struct flashnet_session *session)
+{
+	while (!STAILQ_EMPTY(&session->resumable)) {
+		struct operation *operation = STAILQ_FIRST(&session->resumable);
+		operation_step *step = operation->next_step;
+
+		STAILQ_REMOVE_HEAD(&session->resumable, entry);
+		operation->next_step = NULL;
+		/* What the step queues comes after all that has been submitted meanwhile. */
+		operation->sequence = ++session->sequence;
+		step(operation);
+		if (!operation->unfinished)
+			works_done(session, operation);
+	}
+}
+
 s64 operation_collect(struct flashnet_session *session, struct operation *operation)
 {
 	s64 result = operation->result;
 
-	if (operation->tells_of_gap)
-		size_failure_collected(session, operation);
+	if (operation->gap_file)
+		file_gap_reported(session, operation->gap_file);
 	if (result < 0) {
 		error_set("%s", operation->message ?: strerror((int)-result));
 		free(operation->message);
@@ -51,12 +81,21 @@ s64 operation_collect(struct flashnet_session *session, struct operation *operat
 	return result;
 }
 
-s64 operation_wait(struct flashnet_session *session, struct operation *operation)
+void operation_free(struct operation *operation)
 {
-	session_run(session);
-	while (operation->unfinished)
-		session_wait(session, NEVER);
-	return operation_collect(session, operation);
+	free(operation->message);
+	free(operation);
+}
+
+void operations_discard(struct operation_queue *queue)
+{
+	struct operation *operation, *next;
+
+	for (operation = STAILQ_FIRST(queue); operation; operation = next) {
+		next = STAILQ_NEXT(operation, entry);
+		operation_free(operation);
+	}
+	STAILQ_INIT(queue);
 }
 
 void work_queue(struct link *link, struct work *work)
@@ -67,7 +106,7 @@ void work_queue(struct link *link, struct work *work)
 		work->file->unfinished++;
 }
 
-/* Says what failed, in front of the thread's message, which says why. */
+/* The thread's message says why a work failed. Returns a copy that also says what failed. */
 static char *describe_failure(const struct link *link, const struct work *work)
 {
 	const char *node = link->session->name, *why = flashnet_last_error();
@@ -100,7 +139,6 @@ static int settle_sync(struct flashnet_file *file, u64 sequence)
 	return 0;
 }
 
-/* Takes a caller's work off @list for good. With an error, the thread's message says why. */
 void work_finish(struct link *link, struct work_list *list, struct work *work, int err)
 {
 	struct operation *operation = work->operation;
@@ -121,7 +159,7 @@ void work_finish(struct link *link, struct work_list *list, struct work *work, i
 		}
 		if (err && (work->type == WORK_WRITE || work->type == WORK_SYNC) &&
 		    file->gap_until == U64_MAX)
-			operation->tells_of_gap = true;
+			operation->gap_file = file;
 	}
 
 	if (err && operation->result >= 0) {
@@ -129,10 +167,9 @@ void work_finish(struct link *link, struct work_list *list, struct work *work, i
 		operation->message = describe_failure(link, work);
 	}
 	if (!--operation->unfinished)
-		operation_finish(link->session, operation);
+		works_done(link->session, operation);
 }
 
-/* The same, with the node's verdict. */
 void work_finish_status(struct link *link, struct work_list *list, struct work *work,
 			unsigned int status)
 {
@@ -143,34 +180,4 @@ void work_finish_status(struct link *link, struct work_list *list, struct work *
 	if (work->type == WORK_SYNC && status != FLASHNET_ERR_STALE)
 		settle_sync(work->file, work->operation->sequence);
 	work_finish(link, list, work, fail_status(status));
-}
-
-/* Makes a call for the caller, on the handle of @file if there is one, and waits for it. */
-int link_call(struct link *link, struct flashnet_file *file, struct call *call)
-{
-	struct operation *operation = operation_new(1);
-
-	if (!operation)
-		return fail_no_memory();
-	operation->works[0] = (struct work){
-		.operation = operation,
-		.file = file,
-		.call = call,
-		.type = WORK_CALL,
-	};
-	operation_start(link->session, operation);
-	work_queue(link, &operation->works[0]);
-	return (int)operation_wait(link->session, operation);
-}
-
-/* The same for a caller that does not hold the lock. */
-int session_call(struct flashnet_session *session, struct flashnet_file *file, struct call *call)
-{
-	int err = session_enter(session);
-
-	if (err)
-		return err;
-	err = link_call(&session->links[0], file, call);
-	session_unlock(session);
-	return err;
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Callers' paths, read as the node reads them: empty components and "." count for nothing. */
+/* Reads callers' paths as the node does, which skips empty components and ".". */
 #include <stdlib.h>
 
-#include "session.h"
+#include "path.h"
 
-/* Takes the next component that counts off *@path. It is empty at the end. */
+/* Takes the next component off *@path, skipping "" and ".". The result is empty at the end. */
 static struct control_string take_component(const char **path)
 {
 	struct control_string component;
@@ -22,7 +22,6 @@ struct control_string path_export(const char *path)
 	return take_component(&path);
 }
 
-/* Returns a copy with one slash between components and none elsewhere, or NULL without memory. */
 char *path_compact(const char *path)
 {
 	char *copy = malloc(strlen(path) + 1), *end = copy;

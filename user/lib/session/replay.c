@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Settles the works that a lost connection left in doubt: each is finished, or sent again. */
-#include "session.h"
+#include "link_parts.h"
 
+/* The culprit is the READ or WRITE whose failure made the node end the connection. */
 static bool may_be_culprit(const struct work *work, const struct control_outcome *outcome)
 {
 	bool write = outcome->failed == FLASHNET_FAILED_WRITE;
@@ -34,18 +35,21 @@ static void fail_culprit(struct link *link, const struct control_outcome *outcom
 
 	if (!work)
 		return;
-	/* Someone else shrank the file, under a READ or before a WRITE that could not grow it. */
+	/*
+	 * Two failures only mean that another client shrank the file, and the work is sent again:
+	 * BUSY for a READ, and TOO_BIG for a WRITE on a node whose WRITEs do not grow files.
+	 */
 	if (work->type == WORK_READ && status == FLASHNET_ERR_BUSY)
 		return;
 	if (work->type == WORK_WRITE && work_end(work) > work->file->size) {
 		if (status == FLASHNET_ERR_TOO_BIG && !(link->features & FLASHNET_FEATURE_GROW))
 			return;
-		size_fell_short(work->file, status);
+		file_fell_short(work->file, status);
 	}
 	work_finish_status(link, &link->in_doubt, work, status);
 }
 
-/* Whether a second time could fail, or do harm, because the first one succeeded. */
+/* Whether repeating a request that has succeeded could fail, or do harm. */
 static bool happens_once(const struct control_request *request)
 {
 	switch (request->op) {
@@ -76,6 +80,7 @@ static void settle_call(struct link *link, struct work *work, const struct contr
 	if ((s32)(work->number - outcome->executed) >= 0)
 		return;
 
+	/* It was carried out. A CREATE is still sent again, since its handle is gone. */
 	status = outcome->results[work->number % FLASHNET_MAX_CREDITS];
 	if (status == FLASHNET_OK && request->op == FLASHNET_OP_CREATE)
 		request->flags &= ~FLASHNET_CREATE_EXCLUSIVE;

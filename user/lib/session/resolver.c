@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A name server can take many seconds to answer, and what cut the connection may have cut that
- * off too. So a lookup for a reconnection gets a thread, and the old addresses serve meanwhile.
+ * Looks up the node's name. A name server can take many seconds to answer, and the fault that cut
+ * the connection may have cut it off too. So a lookup for a reconnection gets a thread of its own,
+ * and the old addresses serve meanwhile.
  */
 #include <pthread.h>
 #include <signal.h>

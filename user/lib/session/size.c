@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The end of a file. The size that a session last heard may be out of date either way. If it is
- * too small, a STAT corrects it before a READ is cut short. If it is too large, the node sends a
- * notice with the READ's answer.
+ * READs and WRITEs at the end of a file. The size that a session last heard may be out of date. If
+ * it is too small, a STAT corrects it before a READ is cut short. If it is too large, the node
+ * sends a notice ahead of the READ's answer.
  */
-#include "session.h"
+#include "link_parts.h"
 
 static int grown(struct link *link, struct flashnet_file *file, struct call *call)
 {
@@ -16,7 +16,7 @@ static int grown(struct link *link, struct flashnet_file *file, struct call *cal
 		file_update(link, file, &call->reply.file);
 		return 0;
 	}
-	/* WRITEs that need less get a try of their own. */
+	/* Fail only the WRITEs that needed this size. The others ask again, for less. */
 	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
 		next = TAILQ_NEXT(work, entry);
 		if (work->file == file && work->type == WORK_WRITE &&
@@ -29,7 +29,7 @@ static int grown(struct link *link, struct flashnet_file *file, struct call *cal
 /* For a node whose WRITEs do not grow files. One RESIZE makes room for all that are queued. */
 static int grow(struct link *link, struct flashnet_file *file)
 {
-	struct call *call = link_add_errand(link, file, FLASHNET_OP_RESIZE);
+	struct call *call = errand_add(link, file, FLASHNET_OP_RESIZE);
 	struct work *work;
 
 	if (!call)
@@ -42,23 +42,7 @@ static int grow(struct link *link, struct flashnet_file *file)
 	return 0;
 }
 
-void size_fell_short(struct flashnet_file *file, unsigned int status)
-{
-	file->gap_status = status;
-	file->gap_until = U64_MAX;
-}
-
-void size_failure_collected(struct flashnet_session *session, const struct operation *operation)
-{
-	struct flashnet_file *file;
-
-	/* The operation's file may have been closed by now. */
-	for (file = LIST_FIRST(&session->files); file; file = LIST_NEXT(file, entry))
-		if (file == operation->works[0].file)
-			file->gap_until = min(file->gap_until, session->sequence);
-}
-
-/* A WRITE that was to follow bytes which are not there would leave zeros in their place. */
+/* A WRITE past the end is sent as it is, unless it would leave a gap: see file_fell_short(). */
 static int prepare_growth(struct link *link, struct work *work)
 {
 	struct flashnet_file *file = work->file;
@@ -66,13 +50,13 @@ static int prepare_growth(struct link *link, struct work *work)
 	if (work->operation->sequence <= file->gap_until) {
 		if (work->transfer.offset > file->size) {
 			work_finish_status(link, &link->pending, work, file->gap_status);
-			return SIZE_SEEN_TO;
+			return SIZE_HANDLED;
 		}
-		/* The caller has gone back to the end. */
+		/* The caller writes from the file's real end again, so there is no gap. */
 		if (file->gap_until == U64_MAX)
 			file->gap_until = 0;
 	}
-	return link->features & FLASHNET_FEATURE_GROW ? 0 : grow(link, file) ?: SIZE_SEEN_TO;
+	return link->features & FLASHNET_FEATURE_GROW ? 0 : grow(link, file) ?: SIZE_HANDLED;
 }
 
 static void cut_result(struct operation *operation, u64 size)
@@ -115,10 +99,10 @@ static int measured(struct link *link, struct flashnet_file *file, struct call *
 	return 0;
 }
 
-/* A READ would do as well, but would bring zeros for all that it asks past the end. */
+/* Asks for the size. Sending the READs unchecked would fetch zeros for all past the end. */
 static int measure(struct link *link, struct flashnet_file *file)
 {
-	struct call *call = link_add_errand(link, file, FLASHNET_OP_STAT);
+	struct call *call = errand_add(link, file, FLASHNET_OP_STAT);
 	struct work *work;
 
 	if (!call)
@@ -130,11 +114,15 @@ static int measure(struct link *link, struct flashnet_file *file)
 	return 0;
 }
 
+/*
+ * For a READ or WRITE that ends past the size last heard. Returns 0 if it can be sent, an error, or
+ * SIZE_HANDLED if it has been finished or must wait for an errand.
+ */
 int size_prepare(struct link *link, struct work *work)
 {
 	if (work->type == WORK_WRITE)
 		return prepare_growth(link, work);
-	return work->sized ? 0 : measure(link, work->file) ?: SIZE_SEEN_TO;
+	return work->sized ? 0 : measure(link, work->file) ?: SIZE_HANDLED;
 }
 
 void size_take_notice(struct link *link, const struct control_notice *notice)

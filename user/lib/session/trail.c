@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Paths that are too long for one request. Errands open a directory at about every
- * FLASHNET_MAX_PATH bytes of the path, and the request starts at the last of these stops. A trail
- * belongs to its connection; a request that is sent again on another walks it again.
+ * Walks trails, and decides when their stops can be used again.
  *
  * An open directory follows a rename, and a path must not. So each operation walks from the export
- * as long as that is cheap. Further down, where that would cost a round trip for every 4 KiB, it
- * may start at the stops of the last operation, until those expire or this session renames anything.
+ * as long as that is cheap. Further down, where it would cost a round trip for every 4 KiB, it may
+ * start at the last operation's stops, until those expire or this session renames anything.
  */
 #include <stdlib.h>
 
-#include "session.h"
+#include "link_parts.h"
+#include "path.h"
 
 #define ALWAYS_WALKED	SZ_16K
 #define LIFETIME_MS	1000
@@ -29,7 +28,7 @@ static size_t reach(const struct trail *trail)
 /* Without memory, the handle stays open until its connection ends. */
 static void close_stop(struct link *link, const struct trail_stop *stop)
 {
-	struct call *call = link_add_errand(link, NULL, FLASHNET_OP_CLOSE);
+	struct call *call = errand_add(link, NULL, FLASHNET_OP_CLOSE);
 
 	if (call)
 		call->request.handle = stop->handle;
@@ -56,7 +55,7 @@ static int aim(struct link *link, struct trail *trail, const char *given)
 		return fail_no_memory();
 	while (trail->count && strncmp(path, trail->path, reach(trail)) != 0)
 		retreat_to(link, trail, reach(trail) - 1);
-	if (reach(trail) <= ALWAYS_WALKED || session_now() >= trail->expires)
+	if (reach(trail) <= ALWAYS_WALKED || clock_now() >= trail->expires)
 		retreat_to(link, trail, 0);
 
 	free(trail->path);
@@ -85,7 +84,7 @@ static int stop_opened(struct link *link, struct flashnet_file *unused, struct c
 		drop_first_stop(link, trail);
 	trail->stops[trail->count++] = (struct trail_stop){ end, call->reply.file.handle };
 	if (trail->renewing)
-		trail->expires = session_now() + LIFETIME_MS;
+		trail->expires = clock_now() + LIFETIME_MS;
 	return 0;
 }
 
@@ -122,7 +121,7 @@ int trail_walk(struct link *link, struct trail *trail, const struct work *work, 
 		return fail_status(FLASHNET_ERR_NAME_TOO_LONG);
 	if (!(link->features & FLASHNET_FEATURE_DIRECTORIES))
 		return fail(-ENAMETOOLONG, NODE_LACKS "take paths over %u bytes", FLASHNET_MAX_PATH);
-	call = link_add_errand(link, NULL, FLASHNET_OP_OPEN);
+	call = errand_add(link, NULL, FLASHNET_OP_OPEN);
 	if (!call)
 		return fail_no_memory();
 	call->request.flags = FLASHNET_OPEN_DIRECTORY;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A position in the caller's vector. Its user keeps count, and never passes the vector's end. */
+/* A position in an array of iovecs. It does not know the array's end: its user must stop there. */
 #ifndef LIB_CURSOR_H
 #define LIB_CURSOR_H
 
@@ -8,7 +8,7 @@
 
 struct cursor {
 	const struct iovec *iov;
-	size_t skip;		/* bytes of *iov that lie behind */
+	size_t skip;		/* bytes of *iov that have been passed */
 };
 
 /* Steps over the next contiguous run, of 1 to @limit bytes, and returns it. */

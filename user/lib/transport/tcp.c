@@ -65,7 +65,7 @@ static int tcp_connect(struct endpoint *endpoint, const struct sockaddr *address
 	if (connect(connection->fd, address, size) && errno != EINPROGRESS)
 		return fail_with(errno);
 
-	/* Until it is connected, a socket is like a full one: sending reports how it goes. */
+	/* Treat a connecting socket as a full one. The first send then reports any failure. */
 	tcp_queue_request(&connection->output, &request);
 	connection->output.blocked = true;
 	return endpoint_watch(endpoint, EPOLL_CTL_ADD, connection->fd, EPOLLIN | EPOLLOUT);

@@ -21,16 +21,16 @@ struct tcp_output {
 	unsigned int run_count;
 	unsigned int runs_sent;
 	bool blocked;				/* the socket is full, and watched for room */
-	u32 sends;				/* ever queued */
-	u64 bytes_queued, bytes_sent;		/* ever */
+	u32 sends;				/* SENDs queued so far */
+	u64 bytes_queued, bytes_sent;		/* since the connection began */
 	size_t arena_used;
 	u8 arena[TCP_ARENA_SIZE];
 };
 
 struct tcp_input {
 	size_t start, end;			/* of the bytes in @buffer that await parsing */
-	u32 messages;				/* ever received whole */
-	size_t message_length;			/* so far */
+	u32 messages;				/* received whole so far */
+	size_t message_length;			/* of the part in @message */
 	u8 message[FLASHNET_MAX_REPLY];
 	u8 buffer[TCP_INPUT_SIZE];
 };
@@ -40,7 +40,7 @@ struct tcp_connection {
 	bool streaming;					/* the MPA reply has come */
 	u32 reads_posted, reads_done;
 	struct transfer reads[TRANSPORT_MAX_READS];	/* what is left of each, by number */
-	u64 read_ends[TRANSPORT_MAX_READS];		/* of their requests, in the output */
+	u64 read_ends[TRANSPORT_MAX_READS];		/* output.bytes_queued after each */
 	struct tcp_input input;
 	struct tcp_output output;
 };

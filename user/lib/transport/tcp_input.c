@@ -20,7 +20,7 @@ static int take_response(struct endpoint *endpoint, const struct iwarp_segment *
 	unsigned int slot = connection->reads_done % TRANSPORT_MAX_READS;
 	struct transfer *read = &connection->reads[slot];
 
-	/* An answer ahead of its request would give back memory that is yet to be sent. */
+	/* An answer before its request has left would finish WRITEs whose memory we still need. */
 	if (connection->reads_done == connection->reads_posted ||
 	    connection->output.bytes_sent < connection->read_ends[slot])
 		return reject(connection, IWARP_TERM_RDMAP_OPCODE, header);
@@ -133,7 +133,7 @@ static int take_reply(struct endpoint *endpoint, const u8 *frame, size_t availab
 	if (!reply.reject && (reply.markers || reply.peer_to_peer || !reply.ird))
 		return fail(-EPROTO, "the peer asks for MPA options that are not supported");
 
-	/* Without a word from the peer, only one READ at a time is sure to be welcome. */
+	/* A peer that does not state its limit may take only one READ at a time. */
 	endpoint->max_reads = reply.enhanced ? min_t(u16, reply.ird, TRANSPORT_MAX_READS) : 1;
 	endpoint->heard = true;
 	connection->streaming = true;

@@ -10,7 +10,7 @@
 #define READ_FPDU_SIZE	(IWARP_READ_HEADER + IWARP_CRC_SIZE)
 #define FPDU_OVERHEAD	(IWARP_UNTAGGED_HEADER + IWARP_MAX_TRAILER)
 
-/* Whether a message of @length bytes fits at worst, and a READ behind it. */
+/* Whether @length bytes fit even if all must be copied, with room for a READ behind them. */
 static bool has_room(const struct tcp_output *output, size_t length)
 {
 	size_t fpdus = length / IWARP_MAX_PAYLOAD + 2;
@@ -191,7 +191,7 @@ int tcp_flush(struct endpoint *endpoint)
 			      output->blocked ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
-/* A courtesy before closing, which is left out if it might land inside another FPDU. */
+/* Tells the node why we close, unless the Terminate might land inside a half-sent FPDU. */
 void tcp_terminate(struct tcp_connection *connection, u16 code, const void *header)
 {
 	u8 fpdu[IWARP_MAX_TERMINATE_FPDU];

@@ -1,7 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * What the library needs of an iWARP connection. No operation blocks. After one has returned an
- * error other than -EAGAIN, with its message set, the endpoint can only be closed.
+ * A transport carries one connection to a node: RDMA READs and WRITEs for file data, and messages
+ * for the control channel. It is a table of functions that work on an endpoint, which is our end of
+ * the connection. "tcp" speaks iWARP on an ordinary socket, and "verbs" uses an RDMA device.
+ *
+ * A transport knows nothing of sessions, files or what the messages mean. It has no thread and no
+ * lock: it adds its descriptors to its owner's epoll set, and the owner calls progress() when one
+ * is ready. No function blocks. After one has returned an error other than -EAGAIN, with the
+ * thread's error message set, the endpoint can only be closed.
  */
 #ifndef LIB_TRANSPORT_H
 #define LIB_TRANSPORT_H
@@ -26,7 +32,7 @@ struct transfer {
 
 struct endpoint;
 
-/* Called from progress(). An error that one returns ends the connection. */
+/* How a transport reports to its owner, from progress(). Returning an error ends the connection. */
 struct endpoint_events {
 	/* The node's answer to connect(), with its private data. */
 	int (*answered)(struct endpoint *endpoint, bool accepted, const void *data, size_t length);
@@ -35,11 +41,11 @@ struct endpoint_events {
 	int (*message)(struct endpoint *endpoint, const void *data, size_t length);
 };
 
-/* Between operations it may move, so a transport keeps no pointer to it. */
+/* The owner may move an endpoint between calls, so a transport must keep no pointer to it. */
 struct endpoint {
 	const struct transport *transport;
 	const struct endpoint_events *events;
-	void *owner;		/* hears of the descriptors' events */
+	void *owner;		/* what epoll reports for the transport's descriptors */
 	void *state;		/* the transport's own; NULL while closed */
 	int epoll_fd;		/* the transport adds its descriptors, with endpoint_watch() */
 	unsigned int max_reads;	/* outstanding; the transport sets it before answered() */
@@ -76,6 +82,14 @@ struct transport {
 extern const struct transport tcp_transport;
 extern const struct transport verbs_transport;
 
+/* For messages. */
+#define TRANSPORT_NAMES	"tcp or verbs"
+
+/* Returns the transport of that name, the default one for NULL, or NULL if there is none. */
+const struct transport *transport_find(const char *name);
+
+/* epoll_ctl() with an error message. epoll reports @owner for the descriptor. */
+int epoll_watch(int epoll_fd, int operation, int fd, uint32_t events, void *owner);
 int endpoint_watch(struct endpoint *endpoint, int operation, int fd, uint32_t events);
 
 #endif /* LIB_TRANSPORT_H */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The verbs transport's connection management. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -8,13 +7,6 @@
 #include "verbs.h"
 
 #define RESOLVE_TIMEOUT_MS	5000
-
-int verbs_watch(struct endpoint *endpoint, int fd)
-{
-	if (fcntl(fd, F_SETFL, O_NONBLOCK))
-		return fail_errno("fcntl");
-	return endpoint_watch(endpoint, EPOLL_CTL_ADD, fd, EPOLLIN);
-}
 
 static int no_device(void)
 {
@@ -142,7 +134,7 @@ static int verbs_progress(struct endpoint *endpoint)
 	struct rdma_cm_event *event;
 	int err;
 
-	/* Completions come first, so that a connection's end takes no answers with it. */
+	/* Take completions first, so that answers which came before a disconnection count. */
 	if (connection->cq) {
 		err = verbs_queue_poll(endpoint);
 		if (err)

@@ -11,7 +11,10 @@
 #include "uapi/flashnet_wire.h"
 
 #define VERBS_QUEUE_DEPTH	256
-/* Half are for notices. More at once end the connection, and the next one starts with the size. */
+/*
+ * Half of the receives are for replies, and half for notices of short READs. A burst of more
+ * notices ends the connection. That heals itself: reopening a file tells the library its size.
+ */
 #define VERBS_RECEIVES		(2 * TRANSPORT_MAX_MESSAGES)
 #define VERBS_RECEIVES_SIZE	((size_t)VERBS_RECEIVES * FLASHNET_MAX_REPLY)
 
@@ -21,7 +24,7 @@ struct verbs_request {
 	struct ibv_sge sge;
 	struct cursor memory;	/* where a READ's bytes go from @bounced */
 	u8 *bounced;		/* NULL if the device uses the caller's memory itself */
-	u64 bounce_end;		/* the bounce ring is free up to here afterwards */
+	u64 bounce_end;		/* its completion frees the bounce ring up to here */
 };
 
 struct verbs_buffer {
@@ -43,14 +46,15 @@ struct verbs_connection {
 	u8 *memory;
 	struct ibv_mr *receives_mr, *bounce_mr;
 	size_t bounce_size;
-	u64 bounce_head, bounce_tail;		/* bytes ever taken, and given back */
+	u64 bounce_head, bounce_tail;		/* total bytes taken, and given back */
 	LIST_HEAD(, verbs_buffer) buffers;
 
-	u64 queued, posted, completed;		/* requests, ever */
+	u64 queued, posted, completed;		/* running counts of requests */
 	struct verbs_request requests[VERBS_QUEUE_DEPTH];
 };
 
 /* verbs_queue.c */
+int verbs_watch(struct endpoint *endpoint, int fd);
 int verbs_queue_create(struct endpoint *endpoint);
 void verbs_queue_destroy(struct endpoint *endpoint);
 int verbs_queue_poll(struct endpoint *endpoint);
@@ -60,8 +64,5 @@ int verbs_send(struct endpoint *endpoint, const void *message, size_t length);
 int verbs_flush(struct endpoint *endpoint);
 int verbs_register_buffer(struct endpoint *endpoint, void *start, size_t length);
 void verbs_unregister_buffer(struct endpoint *endpoint, void *start);
-
-/* verbs.c */
-int verbs_watch(struct endpoint *endpoint, int fd);
 
 #endif /* LIB_VERBS_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The verbs transport's queue pair and memory. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -26,7 +27,7 @@ static struct ibv_mr *register_memory(struct verbs_connection *connection, void 
 	return mr;
 }
 
-/* The usual limit on locked memory must do for several connections. */
+/* Under the usual limit on locked memory, keep the ring small enough for several connections. */
 static size_t choose_bounce_size(void)
 {
 	struct rlimit limit;
@@ -52,7 +53,7 @@ static int create_memory(struct verbs_connection *connection)
 	if (memory == MAP_FAILED)
 		return fail_no_memory();
 	connection->memory = memory;
-	/* Copy-on-write must not part us from the pages that the device uses. */
+	/* After a fork, copy-on-write would give us other pages than those that the device uses. */
 	madvise(memory, size, MADV_DONTFORK);
 	/* With remote access, the node could change a reply after it was checked. */
 	connection->receives_mr = register_memory(connection, memory, VERBS_RECEIVES_SIZE,
@@ -81,6 +82,13 @@ static int post_receive(struct verbs_connection *connection, u64 id)
 	if (ibv_post_recv(connection->id->qp, &wr, &refused))
 		return fail(-ECONNRESET, "the RDMA device refused a receive buffer");
 	return 0;
+}
+
+int verbs_watch(struct endpoint *endpoint, int fd)
+{
+	if (fcntl(fd, F_SETFL, O_NONBLOCK))
+		return fail_errno("fcntl");
+	return endpoint_watch(endpoint, EPOLL_CTL_ADD, fd, EPOLLIN);
 }
 
 static int arm(struct verbs_connection *connection)
@@ -330,7 +338,7 @@ static int complete(struct endpoint *endpoint, const struct ibv_wc *wc)
 	return 0;
 }
 
-/* Returns whether the completion channel had anything to say, or an error. */
+/* Returns 1 if the completion channel had an event, 0 if not, or an error. */
 int verbs_queue_poll(struct endpoint *endpoint)
 {
 	struct verbs_connection *connection = endpoint->state;
@@ -347,7 +355,7 @@ int verbs_queue_poll(struct endpoint *endpoint)
 	} else if (errno != EAGAIN) {
 		return fail_errno("ibv_get_cq_event");
 	}
-	/* Until the connection manager has spoken, a flushed receive would hide its reason. */
+	/* If connecting fails, the connection manager says why. A flushed receive does not. */
 	if (err || !connection->established)
 		return err;
 

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Opens a file on a connection that lacks it: a new one, or that of another link. */
+#include "link_parts.h"
+#include "path.h"
+
+/* Fails the file's pending works, for the reason in the thread's message. */
+static void fail_works_of(struct link *link, struct flashnet_file *file, int err)
+{
+	struct work *work, *next;
+	char why[ERROR_SIZE];
+
+	if (err == -ENOENT || err == -ENOTDIR || err == -ESTALE) {
+		err = fail(-ESTALE, "%s", control_status_text(FLASHNET_ERR_STALE));
+		if (link->linger_ms < link->session->linger_ms)
+			error_set("%s (this node waits only %u s for a lost connection)",
+				  flashnet_last_error(), link->linger_ms / 1000);
+	}
+	snprintf(why, sizeof(why), "%s", flashnet_last_error());
+	for (work = TAILQ_FIRST(&link->pending); work; work = next) {
+		next = TAILQ_NEXT(work, entry);
+		if (work->file == file)
+			work_finish(link, &link->pending, work, fail(err, "%s", why));
+	}
+	file_on(file, link)->needs_trail = false;
+}
+
+static int reopened(struct link *link, struct flashnet_file *file, struct call *call)
+{
+	struct link_file *here = file_on(file, link);
+	unsigned int status = call->reply.status;
+
+	if (status == FLASHNET_OK) {
+		file_update(link, file, &call->reply.file);
+		return 0;
+	}
+	/* During a greeting nothing fails yet. A work that needs the file tries again later. */
+	if (link->state != LINK_READY)
+		link->export_missing |= status == FLASHNET_ERR_NO_EXPORT && file->unfinished;
+	else if (!here->needs_trail && strlen(file->path) > FLASHNET_MAX_PATH)
+		here->needs_trail = true;
+	else
+		fail_works_of(link, file, fail_status(status));
+	return 0;
+}
+
+/* Queues the errand that opens the very same file again. */
+int link_reopen(struct link *link, struct flashnet_file *file)
+{
+	struct call *call = errand_add(link, file, FLASHNET_OP_REOPEN);
+	struct link_file *here = file_on(file, link);
+
+	if (!call)
+		return fail_no_memory();
+	call->request.flags = file->writable ? FLASHNET_OPEN_WRITE : 0;
+	call->request.id = file->id;
+	call->request.path = path_string(file->path);
+	/* The export and the id are enough while any connection of the session holds the file. */
+	if (here->needs_trail)
+		call->request.handle = trail_shorten(&link->trail, &call->request.path);
+	else if (call->request.path.len > FLASHNET_MAX_PATH)
+		call->request.path = path_export(file->path);
+	call->replied = reopened;
+	here->wanted = true;
+	return 0;
+}
+
+/* Takes the next step towards a handle for the file of @work, which is waiting for one. */
+int link_reopen_for(struct link *link, const struct work *work)
+{
+	struct flashnet_file *file = work->file;
+	int err = 0;
+
+	if (file_on(file, link)->needs_trail)
+		err = trail_walk(link, &link->trail, work, file->path);
+	if (err < 0)
+		fail_works_of(link, file, err);
+	return err ? 0 : link_reopen(link, file);
+}
