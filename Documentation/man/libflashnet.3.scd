@@ -28,9 +28,9 @@ library's release; FLASHNET_VERSION_MAJOR, FLASHNET_VERSION_MINOR and
 FLASHNET_VERSION_PATCH give the header's.
 
 Any number of threads may share a session and its files; closing one must be its
-last use. A directory stream belongs to one thread at a time. The library makes
-progress only inside its calls. It starts a thread only to look up a host name
-again, with all signals blocked.
+last use. A listing from *flashnet_opendir*() belongs to one thread at a time. The
+library makes progress only inside its calls. The only thread that it starts
+looks up a host name when it reconnects, and has all signals blocked.
 
 After *fork*(2), the child may pass what it inherited to *flashnet_close*(),
 *flashnet_closedir*() and *flashnet_disconnect*(), which leave the parent's session
@@ -56,13 +56,14 @@ A session outlives its connections. When one is reset, silent for _timeout_ms_, 
 closed by the node as idle, the next call looks up the host again, reconnects and
 goes on. The node keeps the session's open files for _timeout_ms_ plus
 _reconnect_ms_ after a connection ends, or for its *max_linger* if that is less. So
-temporary, replaced and removed files last that long without any call. They also
-take up space for that long after a program ends without *flashnet_disconnect*().
+an open file that has no name, because it is temporary, replaced or removed,
+survives that long without any call. It also takes up space for that long after a
+program ends without *flashnet_disconnect*().
 
 ## Names
 
 *flashnet_stat*(), *flashnet_mkdir*(), *flashnet_rename*(), *flashnet_unlink*(), *flashnet_rmdir*()
-	Like their namesakes. A change is durable when its call returns.
+	Like *stat*(2), *mkdir*(2) and so on. A change is durable when its call returns.
 
 *flashnet_setattr*(_session_, _path_, _attributes_), *flashnet_fsetattr*(_file_, _attributes_)
 	Set the permission bits (FLASHNET_SET_MODE, at most 0777), the time of
@@ -85,12 +86,13 @@ take up space for that long after a program ends without *flashnet_disconnect*()
 *flashnet_publish*(_file_, _mtime_, _flags_)
 	Syncs a file that was opened with FLASHNET_O_TEMPORARY and gives it its
 	path, in one durable step. _mtime_ is a *struct flashnet_time*, or NULL.
-	With FLASHNET_NO_REPLACE it fails if the path is taken. Otherwise nobody
-	gets to read the file who could not read the one that it replaces, unless
-	FLASHNET_KEEP_MODE asks for the mode that it was opened with.
+	With FLASHNET_NO_REPLACE it fails if the path is taken. If it replaces a
+	file, its mode is narrowed so that only those who could read the old file
+	can read the new one. FLASHNET_KEEP_MODE keeps the mode that it was opened
+	with instead.
 
 *flashnet_extents*(), *flashnet_punch*()
-	Find the ranges that hold data, and make a hole.
+	The first finds the ranges that hold data. The second makes a range a hole.
 
 *flashnet_pread*(), *flashnet_preadv*(), *flashnet_pwrite*(), *flashnet_pwritev*()
 	Blocking IO at any offset and length. A read is short only at the end of
@@ -98,8 +100,8 @@ take up space for that long after a program ends without *flashnet_disconnect*()
 	then undefined. A write grows the file, and readers see the size and the
 	bytes together. If such a write fails, the file ends with the part that
 	was written, and writes already submitted that would leave a gap after it
-	fail too. So does the first such write, with *-EIO*, after a reboot of the
-	node has taken back the end of the file.
+	fail too. If the node reboots and loses the end of the file, the first
+	write that would leave a gap fails with *-EIO*.
 
 *flashnet_sync*(_file_)
 	Makes every earlier write durable.
@@ -121,7 +123,8 @@ take up space for that long after a program ends without *flashnet_disconnect*()
 
 # ERRORS
 
-A failed request leaves its neighbours alone. Beside those of local files:
+One request's failure does not affect the others. Besides the errors of local
+files, there are these:
 
 *ENOENT*
 	Also: there is no such export for this address and key.
@@ -140,8 +143,8 @@ A failed request leaves its neighbours alone. Beside those of local files:
 	a lost connection, or the export did not come back after a reboot.
 
 *EIO*
-	A block is damaged. From a sync, once: the node rebooted or failed to
-	write, and may have lost writes that were not yet synced.
+	A block is damaged. A sync also fails with it, once, if the node rebooted
+	or failed to write, and so may have lost writes that were not yet synced.
 
 *ECONNRESET*
 	The node rebooted during a change to names, which may or may not have
