@@ -146,9 +146,7 @@ static inline loff_t contigfs_size_after_miss(const struct inode *inode)
 	return i_size_read(inode);
 }
 
-/*
- * Take the sample before reading i_size, and call contigfs_has_shrunk() once the bytes are copied.
- */
+/* Sample this before reading i_size, and call contigfs_has_shrunk() after copying the bytes. */
 static inline unsigned int contigfs_sample_shrinks(const struct inode *inode)
 {
 	/* Pairs with count_shrink(). */

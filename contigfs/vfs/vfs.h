@@ -72,7 +72,7 @@ void contigfs_dir_changed(struct inode *dir, struct timespec64 now);
 ssize_t contigfs_buffered_write(struct kiocb *iocb, struct iov_iter *from);
 /* Zeroes @len bytes of one block, through the page cache. */
 int contigfs_buffered_zero(struct inode *inode, loff_t pos, size_t len);
-/* Makes a block hold what @page does, through the page cache, and the file reach past it. */
+/* Writes @page to block @index through the page cache, and extends the file to cover it. */
 int contigfs_buffered_restore(struct inode *inode, pgoff_t index, struct page *page);
 
 /* create.c */
