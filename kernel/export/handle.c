@@ -109,7 +109,7 @@ static int join_export(struct export_handle *handle)
 	int err = -ESTALE;
 
 	spin_lock(&export->lock);
-	if (!export->revoked) {
+	if (!percpu_ref_is_dying(&export->entered)) {
 		list_add(&handle->link, &export->handles);
 		export->nr_handles++;
 		err = 0;

@@ -17,6 +17,7 @@
 #include <linux/in6.h>
 #include <linux/kref.h>
 #include <linux/path.h>
+#include <linux/percpu-refcount.h>
 #include <linux/rbtree_types.h>
 #include <linux/workqueue.h>
 
@@ -73,6 +74,7 @@ struct export {
 	struct rb_node by_name;			/* guarded by registry_lock */
 	struct export_access access;
 	struct export_counters __percpu *counters;
+	struct percpu_ref entered;
 	struct delayed_work retirement;
 	struct completion quiet;		/* revoked, and its keys are gone */
 
@@ -81,8 +83,6 @@ struct export {
 	struct mem_cgroup *memcg;
 
 	spinlock_t lock;			/* guards the rest */
-	bool revoked;
-	unsigned int nr_entered;
 	struct list_head handles;
 	unsigned int nr_handles;
 };

@@ -17,6 +17,7 @@ static void export_free(struct kref *kref)
 {
 	struct export *export = container_of(kref, struct export, kref);
 
+	percpu_ref_exit(&export->entered);
 	export_access_destroy(&export->access);
 	free_percpu(export->counters);
 	kfree(export->name);
@@ -30,37 +31,22 @@ void export_put(struct export *export)
 	kref_put(&export->kref, export_free);
 }
 
-/* Needs a reference, and takes another until export_leave(). False if it is revoked. */
+/* Needs a reference, which may go before export_leave(). False if it is revoked. */
 bool export_enter(struct export *export)
 {
-	bool entered;
-
-	spin_lock(&export->lock);
-	entered = !export->revoked;
-	if (entered) {
-		export->nr_entered++;
-		kref_get(&export->kref);
-	}
-	spin_unlock(&export->lock);
-	return entered;
-}
-
-static void retire_if_vacated(struct export *export)
-{
-	lockdep_assert_held(&export->lock);
-	if (export->revoked && !export->nr_entered) {
-		kref_get(&export->kref);
-		queue_delayed_work(retire_queue, &export->retirement, 0);
-	}
+	return percpu_ref_tryget_live(&export->entered);
 }
 
 void export_leave(struct export *export)
 {
-	scoped_guard(spinlock, &export->lock) {
-		export->nr_entered--;
-		retire_if_vacated(export);
-	}
-	export_put(export);
+	percpu_ref_put(&export->entered);
+}
+
+static void vacated(struct percpu_ref *entered)
+{
+	struct export *export = container_of(entered, struct export, entered);
+
+	queue_delayed_work(retire_queue, &export->retirement, 0);
 }
 
 /* Gives up what only those who have entered may use. */
@@ -92,10 +78,10 @@ int export_revoke(struct export *export)
 {
 	int err;
 
+	kref_get(&export->kref);
 	scoped_guard(spinlock, &export->lock) {
-		export->revoked = true;
 		export_handles_revoke(export);
-		retire_if_vacated(export);
+		percpu_ref_kill(&export->entered);
 	}
 	/* Storage may stand still for as long as its administrator likes: this is no hung task. */
 	err = wait_for_completion_state(&export->quiet, TASK_KILLABLE | TASK_NOLOAD);
@@ -132,7 +118,8 @@ struct export *export_alloc(const char *name, u32 flags, const char *user, const
 	export->user = kstrdup(user, GFP_KERNEL);
 	export->key_file = kstrdup(key_file, GFP_KERNEL);
 	export->counters = alloc_percpu(struct export_counters);
-	if (export->name && export->user && export->key_file && export->counters)
+	if (export->name && export->user && export->key_file && export->counters &&
+	    !percpu_ref_init(&export->entered, vacated, PERCPU_REF_INIT_ATOMIC, GFP_KERNEL))
 		return export;
 	export_discard(export);
 	return NULL;
