@@ -172,6 +172,7 @@ int export_handle_open(struct export_call *call, struct file *file, bool writabl
 	if (err)
 		goto quit;
 	export_handle_describe(handle, &call->reply.file);
+	call->opened = handle->id;
 	return 0;
 
 quit:

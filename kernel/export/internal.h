@@ -139,6 +139,7 @@ struct export_call {
 	struct export_route route;
 	struct export_route new_route;		/* RENAME */
 	struct file *unsynced;			/* to fsync before the reply leaves */
+	u32 opened;				/* a new handle, to close if that fails */
 };
 
 /*

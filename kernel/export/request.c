@@ -89,16 +89,21 @@ static bool carry_out(struct session *session, u32 number)
 	WRITE_ONCE(session->outcome.executed, number + 1);
 
 	slot->unsynced = call.unsynced;
-	slot->export = call.export;
-	if (!slot->unsynced)
+	if (!slot->unsynced) {
 		leave(session, call.export, call.reply.status);
+		return true;
+	}
+	slot->tag = call.reply.tag;
+	slot->op = call.reply.op;
+	slot->status = call.reply.status;
+	slot->opened = call.opened;
+	slot->export = call.export;
 	return true;
 }
 
 static void make_durable(struct session *session, u32 number)
 {
 	struct channel_slot *slot = channel_slot(&session->channel, number);
-	struct control_reply reply;
 	int err;
 
 	if (!slot->unsynced)
@@ -106,14 +111,19 @@ static void make_durable(struct session *session, u32 number)
 	err = vfs_fsync(slot->unsynced, 0);
 	__fput_sync(slot->unsynced);
 
-	control_decode_reply(slot->buffer, slot->len, &reply);
-	if (err && reply.status == FLASHNET_OK) {
-		if (reply.op == FLASHNET_OP_CREATE)
-			export_handle_close(session, reply.file.handle);
-		reply.status = status_of(err);
-		put_reply(session, number, &reply);
+	if (err && slot->status == FLASHNET_OK) {
+		const struct control_reply failure = {
+			.op = slot->op,
+			.tag = slot->tag,
+			.status = status_of(err),
+		};
+
+		if (slot->opened)
+			export_handle_close(session, slot->opened);
+		put_reply(session, number, &failure);
+		slot->status = failure.status;
 	}
-	leave(session, slot->export, reply.status);
+	leave(session, slot->export, slot->status);
 }
 
 /* Applies @step to the files that the round's requests are going to sync. */

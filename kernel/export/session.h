@@ -32,8 +32,14 @@ struct file;
 struct channel_slot {
 	void *buffer;				/* FLASHNET_MAX_REPLY bytes */
 	u32 len;
-	struct file *unsynced;			/* to fsync before the reply leaves, or NULL */
-	struct export *export;			/* entered for as long as that */
+
+	/* For a reply that has to wait for an fsync, which may yet turn it into an error. */
+	u32 tag;
+	u16 op;
+	u16 status;
+	u32 opened;				/* the handle that the request opened, or 0 */
+	struct file *unsynced;			/* the file to fsync; NULL if there is no wait */
+	struct export *export;			/* stays entered until the fsync is over */
 };
 
 /* Request n is in slot n % FLASHNET_MAX_CREDITS. No counter passes the one above it. */
