@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Ends connections for the administrator. */
-#include "internal.h"
+#include "registry/registry.h"
 
 static bool is_chosen(const struct session *session, const struct flashnet_disconnect *args)
 {

@@ -2,7 +2,7 @@
 /* Answers a hello, and ties the session to its connection. */
 #include <linux/random.h>
 
-#include "internal.h"
+#include "registry/registry.h"
 
 static enum flashnet_status status_of_terminate(int error)
 {

@@ -7,7 +7,7 @@
 #include <linux/memcontrol.h>
 #include <linux/module.h>
 
-#include "internal.h"
+#include "registry/registry.h"
 
 #define THAW_POLL_TIME	msecs_to_jiffies(50)
 

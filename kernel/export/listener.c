@@ -4,7 +4,7 @@
 #include <net/ipv6.h>
 #include <net/net_namespace.h>
 
-#include "internal.h"
+#include "registry/registry.h"
 
 struct listener {
 	struct net *net;

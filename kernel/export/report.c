@@ -2,7 +2,7 @@
 /* What the administrator gets to see. Each structure comes zeroed but for its id. */
 #include <linux/cred.h>
 
-#include "internal.h"
+#include "registry/registry.h"
 
 static_assert(FLASHNET_LATENCY_BUCKETS == RKEY_LATENCY_BUCKETS);
 

@@ -6,7 +6,7 @@
 #include <linux/file.h>
 #include <linux/pagemap.h>
 
-#include "internal.h"
+#include "registry/registry.h"
 
 /* For which a hello waits for a lease, well within the time that a handshake has. */
 #define HELLO_PATIENCE	(10 * HZ)

@@ -7,7 +7,7 @@
 
 #include "contigfs.h"
 #include "export.h"
-#include "internal.h"
+#include "../export/registry/registry.h"
 
 union argument {
 	u64 id;

@@ -6,7 +6,7 @@
 #include <linux/rbtree.h>
 #include <linux/siphash.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 /* Guards the tree, which has every session that has a token, in the order of their ranks. */
 static DEFINE_SPINLOCK(siblings_lock);

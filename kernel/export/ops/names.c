@@ -4,7 +4,7 @@
 #include <linux/mount.h>
 #include <linux/namei.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 /* Applies @change where the request's path leads, and has it synced before the reply leaves. */
 int export_change_place(struct export_call *call, export_place_change *change)

@@ -4,7 +4,7 @@
  * request arrives in a buffer of its own, and its reply leaves from the same one. An idle
  * connection holds none.
  */
-#include "internal.h"
+#include "../registry/registry.h"
 
 #define BUFFER_SIZE		FLASHNET_MAX_REPLY
 #define RAM_PAGES_PER_BUFFER	256

@@ -6,7 +6,7 @@
 #include <linux/mount.h>
 #include <linux/posix_acl.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 /* A directory keeps its setgid and sticky bits. A setuid program must not be opened to others. */
 static umode_t kept_bits(const struct inode *inode)

@@ -5,7 +5,7 @@
 #include <linux/namei.h>
 
 #include "contigfs.h"
-#include "internal.h"
+#include "registry.h"
 
 /* There is no LOOKUP_FOLLOW, so a link at the end is found as itself. */
 #define CONFINED	(LOOKUP_BENEATH | LOOKUP_NO_SYMLINKS | LOOKUP_NO_XDEV)

@@ -21,9 +21,9 @@
 #include <linux/rbtree_types.h>
 #include <linux/workqueue.h>
 
-#include "../wire/control.h"
+#include "../../wire/control.h"
 #include "iwarp.h"
-#include "session.h"
+#include "../session/session.h"
 #include "uapi/flashnet_ioctl.h"
 
 /* What the welcome offers, beyond SESSION_FEATURES. */

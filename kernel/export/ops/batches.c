@@ -3,7 +3,7 @@
 #include <linux/cred.h>
 #include <linux/file.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 struct listing {
 	struct dir_context context;

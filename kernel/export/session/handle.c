@@ -7,7 +7,7 @@
 #include <linux/moduleparam.h>
 
 #include "contigfs.h"
-#include "internal.h"
+#include "../registry/registry.h"
 #include "region.h"
 
 /* A connection may hold this many even when others have used up the node's total. */

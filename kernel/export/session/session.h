@@ -8,7 +8,7 @@
 #include <linux/timer.h>
 #include <linux/xarray.h>
 
-#include "../wire/control.h"
+#include "../../wire/control.h"
 #include "iwarp.h"
 #include "uapi/flashnet_ioctl.h"
 

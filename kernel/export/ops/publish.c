@@ -8,7 +8,7 @@
 #include <linux/posix_acl.h>
 
 #include "contigfs.h"
-#include "internal.h"
+#include "../registry/registry.h"
 
 static int set_requested_mtime(const struct export_call *call, const struct path *file)
 {

@@ -3,7 +3,7 @@
 #include <linux/cred.h>
 #include <linux/sched/mm.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 #define TAKES_PATH	BIT(0)
 #define TAKES_NEW_PATH	BIT(1)

@@ -4,7 +4,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 int export_op_stat(struct export_call *call)
 {

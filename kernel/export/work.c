@@ -9,7 +9,7 @@
 #include <linux/moduleparam.h>
 #include <linux/socket.h>
 
-#include "internal.h"
+#include "registry/registry.h"
 
 #define RETRY_TIME	msecs_to_jiffies(20)
 #define THAW_POLL_TIME	HZ

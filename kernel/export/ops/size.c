@@ -3,7 +3,7 @@
 #include <linux/falloc.h>
 #include <linux/statfs.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 /* A reservation that cannot succeed should not take the room of other writers on its way. */
 int export_check_room(const struct path *path, u64 size)

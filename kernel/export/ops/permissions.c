@@ -4,7 +4,7 @@
 #include <linux/mount.h>
 #include <linux/posix_acl.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 /* A mode's bits for each class of users. With an ACL, the group's are its mask. */
 #define OWNER_BITS	0700

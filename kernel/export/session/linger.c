@@ -7,7 +7,7 @@
 #include <linux/moduleparam.h>
 #include <linux/rbtree.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 #define RAM_PER_PLACE	SZ_32K
 #define MAX_PLACES	BIT_ULL(20)

@@ -4,7 +4,7 @@
 #include <linux/file.h>
 #include <linux/mount.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 /* How often CREATE tries for a name that others keep making and removing. */
 #define CREATE_ATTEMPTS	8

@@ -3,7 +3,7 @@
 #include <linux/memcontrol.h>
 #include <linux/rbtree.h>
 
-#include "internal.h"
+#include "registry.h"
 
 #define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC | \
 			 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE)

@@ -5,7 +5,7 @@
  */
 #include <crypto/utils.h>
 
-#include "internal.h"
+#include "../registry/registry.h"
 
 /* For the session's work item, which has entered @export. */
 void recover_note_export(struct session *session, const struct export *export)

@@ -6,7 +6,7 @@
 #include <linux/uaccess.h>
 #include <net/ipv6.h>
 
-#include "internal.h"
+#include "registry.h"
 
 #define MAPPED_PREFIX_LEN	96
 #define SECRET_ID_LABEL		"flashnet1 secret"

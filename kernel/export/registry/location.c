@@ -10,7 +10,7 @@
 #include <linux/namei.h>
 
 #include "contigfs.h"
-#include "internal.h"
+#include "registry.h"
 
 static char *print_path(const struct path *path)
 {
