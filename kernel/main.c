@@ -2,6 +2,7 @@
 /* Starts the layers from the bottom up, and stops them from the top down. */
 #include <linux/module.h>
 
+#include "admin.h"
 #include "contigfs.h"
 #include "export.h"
 #include "flash.h"
@@ -18,6 +19,7 @@ static const struct {
 	{ peer_init, peer_exit },
 	{ iwarp_init, iwarp_exit },
 	{ export_init, export_exit },
+	{ admin_init, admin_exit },
 	{ verbs_init, verbs_exit },
 };
 

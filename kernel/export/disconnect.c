@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Ends connections for the administrator. */
-#include "registry/registry.h"
+#include "export.h"
+#include "session/session.h"
 
 static bool is_chosen(const struct session *session, const struct flashnet_disconnect *args)
 {
@@ -10,11 +11,15 @@ static bool is_chosen(const struct session *session, const struct flashnet_disco
 	       export_network_holds(&args->network, &session->remote);
 }
 
-int session_disconnect(struct flashnet_disconnect *args)
+/* Aborts all before it waits for any, so that they end at the same time. */
+int export_disconnect(struct flashnet_disconnect *args)
 {
 	unsigned long id = 0, last = 0;
 	struct session *session;
 	int err = 0;
+
+	if (!export_network_valid(&args->network))
+		return -EINVAL;
 
 	args->count = 0;
 	for_each_session(session, id) {

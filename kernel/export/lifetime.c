@@ -1,55 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * An export's life. Its end can take as long as its pool stands still, so a work item sees to
- * that, and whoever asked for it is free to stop waiting.
+ * An export's beginning and end. It ends in these steps:
+ *
+ * 1. It is taken out of the registry, so that no request finds it by name.
+ * 2. export_revoke() revokes its rkeys, so that READs and WRITEs fail, and kills export->entered,
+ *    so that export_enter() fails. It does both under export->lock, under which a handle also
+ *    joins the export. So each handle either has its rkey revoked here, or is refused.
+ * 3. The last to leave queues retire(). Nobody is inside by then and nobody can enter, so that work
+ *    item has the handles to itself. It waits for their rkeys to fall idle, closes their files, and
+ *    lets go of the location and the module.
+ * 4. The structure is freed with its last reference, which a session's handle may hold for long.
+ *
+ * Step 3 takes as long as the pool stands still. That is why a work item does it: the
+ * administrator can be killed while waiting, and the export ends all the same.
  */
 #include <linux/file.h>
 #include <linux/memcontrol.h>
 #include <linux/module.h>
 
-#include "registry/registry.h"
+#include "service.h"
+#include "session/handle.h"
 
 #define THAW_POLL_TIME	msecs_to_jiffies(50)
 
 static struct workqueue_struct *retire_queue;
 
-static void export_free(struct kref *kref)
-{
-	struct export *export = container_of(kref, struct export, kref);
-
-	percpu_ref_exit(&export->entered);
-	export_access_destroy(&export->access);
-	free_percpu(export->counters);
-	kfree(export->name);
-	kfree(export->user);
-	kfree(export->key_file);
-	kfree(export);
-}
-
-void export_put(struct export *export)
-{
-	kref_put(&export->kref, export_free);
-}
-
-/* Needs a reference, which may go before export_leave(). False if it is revoked. */
-bool export_enter(struct export *export)
-{
-	return percpu_ref_tryget_live(&export->entered);
-}
-
-void export_leave(struct export *export)
-{
-	percpu_ref_put(&export->entered);
-}
-
-static void vacated(struct percpu_ref *entered)
-{
-	struct export *export = container_of(entered, struct export, entered);
-
-	queue_delayed_work(retire_queue, &export->retirement, 0);
-}
-
-/* Gives up what only those who have entered may use. */
+/* Gives up the module, and what only those who have entered may use. */
 static void release(struct export *export)
 {
 	export_location_destroy(&export->location);
@@ -61,16 +37,25 @@ static void retire(struct work_struct *work)
 {
 	struct export *export = container_of(to_delayed_work(work), struct export, retirement);
 
+	/* A frozen pool keeps some files open, but the administrator need not wait for those. */
 	if (!export_handles_release(export)) {
 		complete(&export->quiet);
 		queue_delayed_work(retire_queue, &export->retirement, THAW_POLL_TIME);
 		return;
 	}
-	/* Files that work items have put would keep the mount busy for a moment more. */
+	/* An fput() from a work item is deferred, and would keep the mount busy for a moment. */
 	flush_delayed_fput();
 	release(export);
 	complete(&export->quiet);
 	export_put(export);
+}
+
+/* Called by whoever leaves last, or by percpu_ref_kill() if nobody is inside. Must not sleep. */
+static void last_has_left(struct percpu_ref *entered)
+{
+	struct export *export = container_of(entered, struct export, entered);
+
+	queue_delayed_work(retire_queue, &export->retirement, 0);
 }
 
 /* Takes over the registry's reference. The export ends even if a fatal signal makes this fail. */
@@ -78,20 +63,26 @@ int export_revoke(struct export *export)
 {
 	int err;
 
+	/* This reference is retire()'s, so it also covers all who are still inside. */
 	kref_get(&export->kref);
-	scoped_guard(spinlock, &export->lock) {
-		export_handles_revoke(export);
-		percpu_ref_kill(&export->entered);
-	}
-	/* Storage may stand still for as long as its administrator likes: this is no hung task. */
+	spin_lock(&export->lock);
+	export_handles_revoke(export);
+	/* This comes second, because retire() may start at once, and walks the list unlocked. */
+	percpu_ref_kill(&export->entered);
+	spin_unlock(&export->lock);
+
+	/* Storage may stand still for any time. TASK_NOLOAD keeps the hung task detector quiet. */
 	err = wait_for_completion_state(&export->quiet, TASK_KILLABLE | TASK_NOLOAD);
-	/* Here, so that a lazy unmount which this completes is over when the ioctl returns. */
+	/*
+	 * If this is the last reference to a lazily unmounted pool, the unmount finishes before the
+	 * ioctl returns. From a work item it would finish some time later.
+	 */
 	export_location_unpin(&export->location);
 	export_put(export);
 	return err;
 }
 
-/* For an export that has never been in the registry. */
+/* Ends an export that has never been in the registry, so that nobody else knows of it. */
 void export_discard(struct export *export)
 {
 	export_location_unpin(&export->location);
@@ -100,29 +91,25 @@ void export_discard(struct export *export)
 }
 
 /* The caller sets up the access, the location and the memory cgroup. */
-struct export *export_alloc(const char *name, u32 flags, const char *user, const char *key_file)
+struct export *export_create(const char *name, u32 flags, const char *user, const char *key_file)
 {
-	struct export *export = kzalloc(sizeof(*export), GFP_KERNEL);
+	struct export *export = export_alloc(name, flags, user, key_file);
 
 	if (!export)
 		return NULL;
-	__module_get(THIS_MODULE);
-	kref_init(&export->kref);
-	spin_lock_init(&export->lock);
-	spin_lock_init(&export->location.lock);
-	init_completion(&export->quiet);
+	/*
+	 * The count stays in atomic mode. Killing a count in per-CPU mode takes an RCU grace
+	 * period, which each unregistering would wait for in turn. An export is entered for control
+	 * requests only, never for a READ or WRITE, so one shared counter is fast enough.
+	 */
+	if (percpu_ref_init(&export->entered, last_has_left, PERCPU_REF_INIT_ATOMIC, GFP_KERNEL)) {
+		export_put(export);
+		return NULL;
+	}
 	INIT_DELAYED_WORK(&export->retirement, retire);
-	INIT_LIST_HEAD(&export->handles);
-	export->flags = flags;
-	export->name = kstrdup(name, GFP_KERNEL);
-	export->user = kstrdup(user, GFP_KERNEL);
-	export->key_file = kstrdup(key_file, GFP_KERNEL);
-	export->counters = alloc_percpu(struct export_counters);
-	if (export->name && export->user && export->key_file && export->counters &&
-	    !percpu_ref_init(&export->entered, vacated, PERCPU_REF_INIT_ATOMIC, GFP_KERNEL))
-		return export;
-	export_discard(export);
-	return NULL;
+	init_completion(&export->quiet);
+	__module_get(THIS_MODULE);
+	return export;
 }
 
 int export_lifetimes_init(void)
@@ -131,7 +118,10 @@ int export_lifetimes_init(void)
 	return retire_queue ? 0 : -ENOMEM;
 }
 
-/* No export is left, since each holds the module. The last one's work item may still run. */
+/*
+ * The last retire() may still run, although it has let go of the module, and this waits for it. No
+ * RCU callback can be pending, since no export's count was ever in per-CPU mode.
+ */
 void export_lifetimes_exit(void)
 {
 	destroy_workqueue(retire_queue);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the administrator gets to see. Each structure comes zeroed but for its id. */
+/* Describes the node, its exports and its connections to the administrator. */
 #include <linux/cred.h>
 
-#include "registry/registry.h"
+#include "export.h"
+#include "registry/view.h"
+#include "session/handle.h"
 
 static_assert(FLASHNET_LATENCY_BUCKETS == RKEY_LATENCY_BUCKETS);
 
@@ -10,8 +12,6 @@ void export_report_node(struct flashnet_node_info *info)
 {
 	int cpu;
 
-	info->ioctl_version = FLASHNET_IOCTL_VERSION;
-	info->wire_version = FLASHNET_WIRE_VERSION;
 	info->exports = export_count();
 	sessions_report(info);
 	export_handles_report(info);
@@ -43,9 +43,9 @@ static void report_counters(const struct export *export, struct flashnet_export_
 	for_each_possible_cpu(cpu) {
 		const struct export_counters *counters = per_cpu_ptr(export->counters, cpu);
 
-		add_traffic(&info->read, &counters->keys.read);
-		add_traffic(&info->write, &counters->keys.write);
-		info->syncs += READ_ONCE(counters->keys.syncs);
+		add_traffic(&info->read, &counters->rkeys.read);
+		add_traffic(&info->write, &counters->rkeys.write);
+		info->syncs += READ_ONCE(counters->rkeys.syncs);
 		info->control_requests += READ_ONCE(counters->control_requests);
 		info->control_errors += READ_ONCE(counters->control_errors);
 	}
@@ -99,16 +99,24 @@ int export_report_export(struct flashnet_export_info *info)
 	return -ENOENT;
 }
 
-static bool query_connection(struct session *session, struct iwarp_conn_info *conn,
-			     struct peer_counters *counters)
+/* Returns false if the session has no open connection. The lock keeps the connection here. */
+static bool report_transport(struct session *session, struct flashnet_connection_info *info)
 {
+	struct peer_counters counters;
 	bool open;
 
 	spin_lock(&session->lock);
 	open = session->state == SESSION_OPEN && !session->closed;
 	if (open) {
-		iwarp_conn_query(session->conn, conn);
-		peer_conn_read_counters(iwarp_conn_peer(session->conn), counters);
+		struct transport_conn *conn = session->conn;
+
+		conn->ops->report(conn, info);
+		export_address_from_socket(&info->local, &conn->peer->local);
+		peer_conn_read_counters(conn->peer, &counters);
+		info->reads = counters.reads;
+		info->read_bytes = counters.read_bytes;
+		info->writes = counters.writes;
+		info->write_bytes = counters.write_bytes;
 	}
 	spin_unlock(&session->lock);
 	return open;
@@ -130,28 +138,17 @@ static void report_last_export(struct session *session, struct flashnet_connecti
 int export_report_connection(struct flashnet_connection_info *info)
 {
 	unsigned long id = info->id;
-	struct peer_counters counters;
-	struct iwarp_conn_info conn;
 	struct session *session;
 
 	for_each_session(session, id) {
-		if (!query_connection(session, &conn, &counters))
+		if (!report_transport(session, info))
 			continue;
 		info->id = id;
-		info->local = session->local;
 		info->remote = session->remote;
 		if (READ_ONCE(session->nr_secrets))
 			info->flags |= FLASHNET_CONNECTION_AUTHENTICATED;
-		if (conn.crc)
-			info->flags |= FLASHNET_CONNECTION_CRC;
 		info->handles = READ_ONCE(session->nr_handles);
-		info->cpu = conn.cpu;
-		info->read_depth = conn.ird;
 		info->age_ms = jiffies64_to_msecs(jiffies - session->started);
-		info->reads = counters.reads;
-		info->read_bytes = counters.read_bytes;
-		info->writes = counters.writes;
-		info->write_bytes = counters.write_bytes;
 		info->control_requests = READ_ONCE(session->outcome.executed);
 		report_last_export(session, info);
 		session_put(session);

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Carries out a session's requests, in order. All that are waiting make one round, and those
- * that must be durable are synced together at its end, so that they share a commit.
+ * Carries out a session's requests, in order. All that are waiting make one round. Those that must
+ * be durable are synced at the end of the round, so that they share a commit, and the replies from
+ * the first such request on wait until then.
  */
 #include <linux/file.h>
 #include <linux/pagemap.h>
 
-#include "registry/registry.h"
+#include "ops/call.h"
+#include "service.h"
 
-/* For which a hello waits for a lease, well within the time that a handshake has. */
+/* How long a hello waits for a lease to be given up. A handshake times out well after this. */
 #define HELLO_PATIENCE	(10 * HZ)
 
 static enum flashnet_status status_of(int result)
@@ -16,20 +18,21 @@ static enum flashnet_status status_of(int result)
 	return result > 0 ? result : control_errno_to_status(result);
 }
 
+/* Counts a request that is over, and leaves its export. */
 static void leave(struct session *session, struct export *export, enum flashnet_status status)
 {
 	if (!export)
 		return;
-	recover_note_export(session, export);
+	session_note_export(session, export);
 	this_cpu_inc(export->counters->control_requests);
 	if (status)
 		this_cpu_inc(export->counters->control_errors);
 	export_leave(export);
 }
 
-/* The short way in is an OPEN that travels in the hello. Returns a status, or CALL_LATER. */
-int export_open_short(struct session *session, const struct control_hello *hello,
-		      struct control_file *file)
+/* Carries out the OPEN that a hello with a path stands for. Returns a status, or CALL_LATER. */
+int session_open_from_hello(struct session *session, const struct control_hello *hello,
+			    struct control_file *file)
 {
 	struct export_call call = {
 		.session = session,
@@ -59,13 +62,7 @@ static void put_reply(struct session *session, u32 number, const struct control_
 	session->outcome.results[number % FLASHNET_MAX_CREDITS] = reply->status;
 }
 
-static bool may_open_unnamed(const struct control_request *request)
-{
-	return request->op == FLASHNET_OP_REOPEN ||
-	       (request->op == FLASHNET_OP_CREATE && (request->flags & FLASHNET_CREATE_TEMPORARY));
-}
-
-/* False if it has to wait. Otherwise the reply is in the slot, which may have a sync to come. */
+/* Returns false if the request has to wait. Otherwise its reply is in the slot. */
 static bool carry_out(struct session *session, u32 number)
 {
 	struct channel_slot *slot = channel_slot(&session->channel, number);
@@ -81,7 +78,6 @@ static bool carry_out(struct session *session, u32 number)
 			export_leave(call.export);
 		return false;
 	}
-	session->may_have_unnamed |= !result && may_open_unnamed(&call.request);
 	call.reply.op = call.request.op;
 	call.reply.tag = call.request.tag;
 	call.reply.status = status_of(result);
@@ -101,6 +97,7 @@ static bool carry_out(struct session *session, u32 number)
 	return true;
 }
 
+/* Does the fsync that a reply waits for, if any. If that fails, the error replaces the reply. */
 static void make_durable(struct session *session, u32 number)
 {
 	struct channel_slot *slot = channel_slot(&session->channel, number);
@@ -136,7 +133,7 @@ static void for_files_to_sync(struct session *session, u32 first, u32 count,
 		struct export_handle *handle;
 
 		if (control_decode_request(slot->buffer, slot->len, &request) ||
-		    (request.op != FLASHNET_OP_SYNC && request.op != FLASHNET_OP_PUBLISH))
+		    !export_syncs_handle(&request))
 			continue;
 		handle = xa_load(&session->handles, request.handle);
 		if (handle && export_enter(handle->export)) {
@@ -147,13 +144,16 @@ static void for_files_to_sync(struct session *session, u32 first, u32 count,
 }
 
 /* For the session's work item. False if a request wants to be tried again shortly. */
-bool export_serve(struct session *session)
+bool session_run_requests(struct session *session)
 {
 	u32 first, count = channel_pending(&session->channel, &first);
 	u32 next = first, unanswered = first;
 	bool waits = false;
 
-	/* Then the first fsync commits the data of them all. It also reports what fails here. */
+	/*
+	 * Write out every file that the round will sync, so that the first fsync commits them all.
+	 * An error here stays with its file, and that file's own fsync reports it.
+	 */
 	if (count > 1) {
 		for_files_to_sync(session, first, count, filemap_fdatawrite);
 		for_files_to_sync(session, first, count, filemap_fdatawait_keep_errors);

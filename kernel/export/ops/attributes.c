@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Changing a file's mode and time. */
+/* SETATTR, and the changes of mode and time that other operations make. */
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
 #include <linux/mount.h>
 #include <linux/posix_acl.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
 
-/* A directory keeps its setgid and sticky bits. A setuid program must not be opened to others. */
+/*
+ * A directory keeps its setgid and sticky bits. A file loses its setuid and setgid bits, so that no
+ * client can open such a program to more users.
+ */
 static umode_t kept_bits(const struct inode *inode)
 {
 	return inode->i_mode & (S_ISDIR(inode->i_mode) ? ~EXPORT_MODE_BITS : S_IFMT);
 }
 
-/* The caller has write access to the mount, and answers for any new owner or group. */
+/* The caller has write access to the mount, and has checked any new owner or group. */
 int export_set_attributes(const struct path *path, struct iattr *attr)
 {
 	struct inode *inode = d_inode(path->dentry);
@@ -26,7 +29,7 @@ int export_set_attributes(const struct path *path, struct iattr *attr)
 		return -ENOMEM;
 	if (attr->ia_valid & (ATTR_UID | ATTR_GID))
 		cap_raise(cred->cap_effective, CAP_CHOWN);
-	/* The VFS would take an inherited setgid bit from one who is not in the group. */
+	/* Without this, the VFS would clear an inherited setgid bit if we are not in the group. */
 	cap_raise(cred->cap_effective, CAP_FSETID);
 
 	saved = override_creds(cred);
@@ -41,8 +44,9 @@ int export_set_attributes(const struct path *path, struct iattr *attr)
 }
 
 /*
- * A work item has init's umask, which is none of the client's business. It does not apply under
- * a default ACL. The caller has write access to the mount.
+ * Gives a new file the @mode that the client asked for, since the VFS has applied the umask of the
+ * work item, which is init's. Under a default ACL it applies no umask, so there is nothing to undo.
+ * The caller has write access to the mount.
  */
 int export_undo_umask(const struct path *dir, struct dentry *child, umode_t mode)
 {
@@ -72,8 +76,8 @@ int export_request_mtime(const struct control_request *request, struct iattr *at
 }
 
 /*
- * Syncing any directory commits the change. Opening the file for that would break its leases,
- * and syncing it would wait for its data.
+ * Syncing any directory of the pool commits the change, so this uses the root of the mount. Opening
+ * the file itself would break its leases, and syncing it would wait for its data.
  */
 static int change_durably(struct export_call *call, const struct path *path, struct iattr *attr)
 {
@@ -88,7 +92,7 @@ static int change_durably(struct export_call *call, const struct path *path, str
 		err = export_set_attributes(path, attr);
 		mnt_drop_write(path->mnt);
 	}
-	/* A file with no name does not outlast a crash. */
+	/* A file without a name is gone after a crash, so it needs no sync. */
 	if (err || !d_inode(path->dentry)->i_nlink)
 		__fput_sync(dir);
 	else
@@ -100,7 +104,7 @@ static int set_requested(struct export_call *call, const struct path *path)
 {
 	const struct control_request *request = &call->request;
 	struct iattr attr = { .ia_mode = request->mode };
-	int err = d_is_dir(path->dentry) ? 0 : export_check_regular(path->dentry);
+	int err = d_is_dir(path->dentry) ? 0 : export_expect_regular(path->dentry);
 
 	if (request->flags & FLASHNET_SETATTR_MODE)
 		attr.ia_valid |= ATTR_MODE;

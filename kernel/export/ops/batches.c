@@ -3,7 +3,7 @@
 #include <linux/cred.h>
 #include <linux/file.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
 
 struct listing {
 	struct dir_context context;
@@ -59,7 +59,7 @@ static int stat_export(struct export *export, struct control_attr *attr)
 	return err == -ELOOP ? -ENOENT : err;
 }
 
-/* An export whose path leads nowhere is left out. One in trouble must not hide the others. */
+/* Leaves out an export whose path leads nowhere. After other errors, it lists just the name. */
 static int list_exports(struct export_call *call)
 {
 	unsigned long id = call->request.cursor;
@@ -71,7 +71,7 @@ static int list_exports(struct export_call *call)
 			.name = { export->name, strlen(export->name) },
 		};
 
-		if (!export_admits(export, call->session) ||
+		if (!session_may_use(call->session, export) ||
 		    stat_export(export, &entry.attr) == -ENOENT)
 			continue;
 		if (!add_entry(call, &entry)) {
@@ -108,7 +108,7 @@ static int collect_names(struct export_call *call, struct file *dir)
 
 		before = dir->f_pos;
 		err = iterate_dir(dir, &listing.context);
-		/* The names that damage has left go first. The next batch starts at the error. */
+		/* Send the names found before the damage. The next batch reports the error. */
 		if (err == -EIO && call->reply.count)
 			listing.full = true;
 		else if (err)
@@ -120,12 +120,12 @@ static int collect_names(struct export_call *call, struct file *dir)
 	return 0;
 }
 
-/* A second pass, since the first holds the directory's lock. It rewrites the batch in place. */
+/* Rewrites the batch in place. collect_name() cannot look names up: the directory is locked. */
 static int add_attributes(struct export_call *call, const struct path *dir)
 {
 	struct control_string names = call->reply.tail;
 	char name[FLASHNET_MAX_NAME + 1];
-	const struct export_place place = { .dir = *dir, .name = name };
+	const struct export_destination dest = { .dir = *dir, .name = name };
 	struct control_entry entry;
 
 	start_batch(call);
@@ -134,7 +134,7 @@ static int add_attributes(struct export_call *call, const struct path *dir)
 
 		memcpy(name, entry.name.data, entry.name.len);
 		name[entry.name.len] = '\0';
-		err = export_stat_name(&call->view, &place, &entry.attr);
+		err = export_stat_name(&call->view, &dest, &entry.attr);
 		if (err == -ENOENT)
 			continue;
 		/* A damaged file must not hide the others. Opening it tells why. */

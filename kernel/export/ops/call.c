@@ -1,47 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From one request to its operation: finds its export and its files, and takes on the identity. */
+/* Prepares what an operation's traits ask for, and runs the operation as the export's user. */
 #include <linux/cred.h>
 #include <linux/sched/mm.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
 
-#define TAKES_PATH	BIT(0)
-#define TAKES_NEW_PATH	BIT(1)
-#define TAKES_HANDLE	BIT(2)
-#define OR_FILE		BIT(3)	/* an open file may stand in for the path */
-#define MAY_LACK_EXPORT	BIT(4)	/* the empty path stands for the node */
-#define MAY_LACK_ROOT	BIT(5)	/* has work to do even if the export's path leads nowhere */
-#define OPENS		BIT(6)
-#define CHANGES		BIT(7)
-
-static const struct {
-	int (*run)(struct export_call *call);
-	unsigned int traits;
-} operations[] = {
-	[FLASHNET_OP_AUTH]	= { export_op_auth, 0 },
-	[FLASHNET_OP_LIST]	= { export_op_list, TAKES_PATH | MAY_LACK_EXPORT },
-	[FLASHNET_OP_STAT]	= { export_op_stat, TAKES_PATH | OR_FILE | MAY_LACK_EXPORT },
-	[FLASHNET_OP_OPEN]	= { export_op_open, TAKES_PATH | OPENS },
-	[FLASHNET_OP_CREATE]	= { export_op_create, TAKES_PATH | OPENS | CHANGES },
-	[FLASHNET_OP_REOPEN]	= { export_op_reopen, TAKES_PATH | MAY_LACK_ROOT | OPENS },
-	[FLASHNET_OP_MKDIR]	= { export_op_mkdir, TAKES_PATH | CHANGES },
-	[FLASHNET_OP_RESIZE]	= { export_op_resize, TAKES_HANDLE | CHANGES },
-	[FLASHNET_OP_RENAME]	= { export_op_rename, TAKES_PATH | TAKES_NEW_PATH | CHANGES },
-	[FLASHNET_OP_REMOVE]	= { export_op_remove, TAKES_PATH | CHANGES },
-	[FLASHNET_OP_SYNC]	= { export_op_sync, TAKES_HANDLE },
-	[FLASHNET_OP_CLOSE]	= { export_op_close, TAKES_HANDLE },
-	[FLASHNET_OP_EXTENTS]	= { export_op_extents, TAKES_HANDLE },
-	[FLASHNET_OP_PUBLISH]	= { export_op_publish, TAKES_HANDLE | TAKES_PATH | CHANGES },
-	[FLASHNET_OP_RECOVER]	= { export_op_recover, 0 },
-	[FLASHNET_OP_PUNCH]	= { export_op_punch, TAKES_HANDLE | CHANGES },
-	[FLASHNET_OP_SETATTR]	= { export_op_setattr, TAKES_PATH | OR_FILE | CHANGES },
-	[FLASHNET_OP_LINGER]	= { export_op_linger, 0 },
-};
-
+/* Settles OR_FILE: the request takes either its handle or its path. */
 static unsigned int traits_of(struct export_call *call)
 {
 	const struct control_request *request = &call->request;
-	unsigned int traits = operations[request->op].traits;
+	unsigned int traits = call->operation->traits;
 	const struct export_handle *handle;
 
 	if (!(traits & OR_FILE) || request->path.len)
@@ -61,7 +29,7 @@ static int enter_by_handle(struct export_call *call, u32 id, struct export_handl
 	if (call->export)
 		return handle->export == call->export ? 0 : -EXDEV;
 	if (!export_enter(handle->export)) {
-		if (call->request.op == FLASHNET_OP_CLOSE)
+		if (call->operation->traits & CLOSES)
 			export_handle_close(call->session, id);
 		return -ESTALE;
 	}
@@ -80,7 +48,7 @@ static int enter_by_name(struct export_call *call, const char *name)
 	export = export_find(name);
 	if (!export)
 		return FLASHNET_ERR_NO_EXPORT;
-	if (export_admits(export, call->session) && export_enter(export))
+	if (session_may_use(call->session, export) && export_enter(export))
 		call->export = export;
 	export_put(export);
 	return call->export ? 0 : FLASHNET_ERR_NO_EXPORT;
@@ -94,8 +62,7 @@ static int enter_by_path(struct export_call *call, u32 directory, struct control
 
 	if (!directory) {
 		err = control_split_path(path, buffer, &route->path);
-		if (err || (!*route->path.export &&
-			    operations[call->request.op].traits & MAY_LACK_EXPORT))
+		if (err || (!*route->path.export && call->operation->traits & MAY_LACK_EXPORT))
 			return err;
 		return enter_by_name(call, route->path.export);
 	}
@@ -120,7 +87,8 @@ static int enter(struct export_call *call, unsigned int traits, char *buffer)
 		err = enter_by_path(call, directory, request->path, buffer, &call->route);
 	if (!err && traits & TAKES_NEW_PATH)
 		err = enter_by_path(call, request->directory, request->new_path,
-				    buffer + CONTROL_PATH_ROOM(request->path.len), &call->new_route);
+				    buffer + CONTROL_PATH_ROOM(request->path.len),
+				    &call->new_route);
 	return err;
 }
 
@@ -150,7 +118,7 @@ static int run_in_view(struct export_call *call, unsigned int traits)
 	if (traits & CHANGES && meets_frozen_pool(call))
 		result = CALL_LATER;
 	else
-		result = operations[call->request.op].run(call);
+		result = call->operation->run(call);
 	export_view_close(&call->view);
 	/* The holder of a lease or a delegation has been told to give it up. */
 	return result == -EWOULDBLOCK ? CALL_LATER : result;
@@ -167,7 +135,7 @@ static int run_as_export(struct export_call *call, unsigned int traits)
 	return result;
 }
 
-/* The caller leaves call->export, if that is set. */
+/* Returns what an operation does. Whatever that is, the caller leaves call->export if it is set. */
 int export_run(struct export_call *call)
 {
 	const struct control_request *request = &call->request;
@@ -175,7 +143,8 @@ int export_run(struct export_call *call)
 	unsigned int traits;
 	int result;
 
-	if (request->op >= ARRAY_SIZE(operations) || !operations[request->op].run)
+	call->operation = export_find_operation(request->op);
+	if (!call->operation)
 		return -EOPNOTSUPP;
 	traits = traits_of(call);
 	if (traits & TAKES_PATH) {
@@ -186,7 +155,14 @@ int export_run(struct export_call *call)
 	}
 	result = enter(call, traits, buffer) ?: check_traits(call, traits);
 	if (!result)
-		result = call->export ? run_as_export(call, traits) : operations[request->op].run(call);
+		result = call->export ? run_as_export(call, traits) : call->operation->run(call);
 	kfree(buffer);
 	return result;
+}
+
+bool export_syncs_handle(const struct control_request *request)
+{
+	const struct export_operation *operation = export_find_operation(request->op);
+
+	return operation && operation->traits & SYNCS_HANDLE;
 }

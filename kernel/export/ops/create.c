@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* CREATE. One that is refused leaves no new file behind, and an old one as it was. */
+/* CREATE. If it is refused, it leaves no new file behind, and an old file stays as it was. */
 #include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/mount.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
 
 /* How often CREATE tries for a name that others keep making and removing. */
 #define CREATE_ATTEMPTS	8
@@ -14,14 +14,14 @@ static umode_t mode_of(const struct export_call *call)
 	return call->request.mode & EXPORT_MODE_BITS;
 }
 
-/* The handle comes first, because a lack of memory must not come after the contents are gone. */
+/* Makes the handle first, so that running out of memory cannot cost the file its contents. */
 static int open_and_resize(struct export_call *call, struct file *file, bool empty)
 {
 	bool reserve = call->request.flags & FLASHNET_CREATE_RESERVE;
 	u64 size = call->request.size;
 	int err;
 
-	err = export_handle_open(call, get_file(file), true);
+	err = export_reply_with_handle(call, get_file(file), true);
 	if (err)
 		return err;
 	err = empty ? export_empty(file, size, reserve) : export_resize(file, size, true, reserve);
@@ -31,25 +31,26 @@ static int open_and_resize(struct export_call *call, struct file *file, bool emp
 	return err;
 }
 
-static int set_up_new(struct export_call *call, const struct export_place *place, struct file *file)
+static int set_up_new(struct export_call *call, const struct export_destination *dest,
+		      struct file *file)
 {
 	int err;
 
 	if (!export_contains(&call->view, file_dentry(file)))
 		return -EXDEV;
 	file_start_write(file);
-	err = export_undo_umask(&place->dir, file_dentry(file), mode_of(call));
+	err = export_undo_umask(&dest->dir, file_dentry(file), mode_of(call));
 	file_end_write(file);
 	return err ?: open_and_resize(call, file, false);
 }
 
-/* Refuses now what PUBLISH would refuse after the whole transfer. */
-static int check_destination(struct export_call *call, const struct export_place *place)
+/* Refuses a name that PUBLISH would refuse, so that the client does not send the file in vain. */
+static int check_destination(struct export_call *call, const struct export_destination *dest)
 {
 	struct path path;
 	int err;
 
-	err = export_lookup_name(&call->view, place, &path);
+	err = export_lookup_name(&call->view, dest, &path);
 	if (err)
 		return err == -ENOENT ? 0 : err;
 	if (call->request.flags & FLASHNET_CREATE_EXCLUSIVE)
@@ -60,13 +61,13 @@ static int check_destination(struct export_call *call, const struct export_place
 	return err;
 }
 
-static int create_temporary(struct export_call *call, const struct export_place *place)
+static int create_temporary(struct export_call *call, const struct export_destination *dest)
 {
-	const struct path *dir = &place->dir;
+	const struct path *dir = &dest->dir;
 	struct file *file;
 	int err;
 
-	err = check_destination(call, place) ?: mnt_want_write(dir->mnt);
+	err = check_destination(call, dest) ?: mnt_want_write(dir->mnt);
 	if (err)
 		return err;
 	file = kernel_tmpfile_open(mnt_idmap(dir->mnt), dir, S_IFREG | mode_of(call),
@@ -74,7 +75,8 @@ static int create_temporary(struct export_call *call, const struct export_place 
 	mnt_drop_write(dir->mnt);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
-	err = set_up_new(call, place, file);
+	err = set_up_new(call, dest, file);
+	call->session->may_have_unnamed |= !err;
 	__fput_sync(file);
 	return err;
 }
@@ -89,14 +91,14 @@ static int finish_named(struct export_call *call, struct file *file, int err)
 	return err;
 }
 
-static int open_existing(struct export_call *call, const struct export_place *place)
+static int open_existing(struct export_call *call, const struct export_destination *dest)
 {
 	bool empty = call->request.flags & FLASHNET_CREATE_TRUNCATE;
 	struct file *file;
 	struct path path;
 	int err;
 
-	err = export_lookup_name(&call->view, place, &path);
+	err = export_lookup_name(&call->view, dest, &path);
 	if (err)
 		return err;
 	if (call->request.flags & FLASHNET_CREATE_EXCLUSIVE)
@@ -109,42 +111,42 @@ static int open_existing(struct export_call *call, const struct export_place *pl
 	return finish_named(call, file, open_and_resize(call, file, empty));
 }
 
-/* Another writer may have found the file in the moment that it has had a name. */
+/* The new file has a name already, so another writer may have opened it or written to it. */
 static bool is_unused(const struct file *file)
 {
 	return atomic_read(&file_inode(file)->i_writecount) == 1 && !i_size_read(file_inode(file));
 }
 
-/* O_EXCL, so that nothing but a new regular file is opened by name. */
-static int create_new(struct export_call *call, const struct export_place *place)
+/* Uses O_EXCL, so that it never opens a device or FIFO that has just taken the name. */
+static int create_new(struct export_call *call, const struct export_destination *dest)
 {
 	const int flags = EXPORT_OPEN_FLAGS | O_RDWR | O_CREAT | O_EXCL;
 	struct file *file;
 	int err = 0;
 
-	if (!export_contains(&call->view, place->dir.dentry))
+	if (!export_contains(&call->view, dest->dir.dentry))
 		return -EXDEV;
 	if (call->request.flags & FLASHNET_CREATE_RESERVE)
-		err = export_check_room(&place->dir, call->request.size);
+		err = export_check_room(&dest->dir, call->request.size);
 	if (err)
 		return err;
-	file = file_open_root(&place->dir, place->name, flags, mode_of(call));
+	file = file_open_root(&dest->dir, dest->name, flags, mode_of(call));
 	if (IS_ERR(file))
 		return PTR_ERR(file);
-	err = set_up_new(call, place, file);
+	err = set_up_new(call, dest, file);
 	if (err && is_unused(file))
-		export_take_back(&call->view, place, file_dentry(file));
+		export_take_back(&call->view, dest, file_dentry(file));
 	return finish_named(call, file, err);
 }
 
-static int create_named(struct export_call *call, const struct export_place *place)
+static int create_named(struct export_call *call, const struct export_destination *dest)
 {
 	for (int i = 0; i < CREATE_ATTEMPTS; i++) {
-		int err = open_existing(call, place);
+		int err = open_existing(call, dest);
 
 		if (err != -ENOENT)
 			return err;
-		err = create_new(call, place);
+		err = create_new(call, dest);
 		if (err != -EEXIST)
 			return err;
 	}
@@ -153,18 +155,18 @@ static int create_named(struct export_call *call, const struct export_place *pla
 
 int export_op_create(struct export_call *call)
 {
-	struct export_place place;
+	struct export_destination dest;
 	int err;
 
 	if (call->request.size > call->view.root.dentry->d_sb->s_maxbytes)
 		return -EFBIG;
-	err = export_lookup_place(&call->view, &call->route, &place);
+	err = export_lookup_parent(&call->view, &call->route, &dest);
 	if (err)
 		return err;
 	if (call->request.flags & FLASHNET_CREATE_TEMPORARY)
-		err = create_temporary(call, &place);
+		err = create_temporary(call, &dest);
 	else
-		err = create_named(call, &place);
-	path_put(&place.dir);
+		err = create_named(call, &dest);
+	path_put(&dest.dir);
 	return err;
 }

@@ -4,7 +4,18 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
+
+/* Makes a handle for @file, and describes it in the reply. Always takes over the reference. */
+int export_reply_with_handle(struct export_call *call, struct file *file, bool writable)
+{
+	struct control_file *reply = &call->reply.file;
+	int err = export_handle_open(call->session, call->export, file, writable, reply);
+
+	if (!err)
+		call->opened = reply->handle;
+	return err;
+}
 
 int export_op_stat(struct export_call *call)
 {
@@ -19,7 +30,7 @@ int export_op_stat(struct export_call *call)
 	return 0;
 }
 
-/* Whether the request may open @path. The VFS has more to say about a regular file. */
+/* Whether the request may open @path. For a regular file, the open itself checks the rest. */
 static int check_open(const struct export_call *call, const struct path *path)
 {
 	int err;
@@ -28,7 +39,7 @@ static int check_open(const struct export_call *call, const struct path *path)
 		err = export_check_directory(&call->view, path, MAY_EXEC);
 		return !err && call->request.flags & FLASHNET_OPEN_WRITE ? -EISDIR : err;
 	}
-	err = export_check_regular(path->dentry);
+	err = export_expect_regular(path->dentry);
 	if (err || !call->view.world_readable)
 		return err;
 	return export_everybody_may(d_inode(path->dentry), MAY_READ);
@@ -44,7 +55,7 @@ static struct file *open_found(struct export_call *call, const struct path *path
 					export_open_regular(path, writable);
 }
 
-/* With @id, only that very file will do. */
+/* With @id, the path must still lead to that very file. */
 static struct file *open_path(struct export_call *call, const struct control_id *id, bool writable)
 {
 	struct file *file;
@@ -71,9 +82,10 @@ int export_op_open(struct export_call *call)
 	bool writable = call->request.flags & FLASHNET_OPEN_WRITE;
 	struct file *file = open_path(call, NULL, writable);
 
-	return IS_ERR(file) ? PTR_ERR(file) : export_handle_open(call, file, writable);
+	return IS_ERR(file) ? PTR_ERR(file) : export_reply_with_handle(call, file, writable);
 }
 
+/* A file that no path leads to any more may still be open in one of the client's sessions. */
 static struct file *find_in_client(struct export_call *call, bool writable)
 {
 	struct file *file = NULL;
@@ -89,7 +101,7 @@ static struct file *find_in_client(struct export_call *call, bool writable)
 	return file;
 }
 
-/* The file may have left the export with its directory, so the way to it starts at its mount. */
+/* The file's directory may have been moved out of the export, so check from the mount's root. */
 static int check_kept(const struct export_call *call, const struct path *path)
 {
 	int err = check_open(call, path);
@@ -99,23 +111,31 @@ static int check_kept(const struct export_call *call, const struct path *path)
 	return export_everybody_reaches(path->mnt->mnt_root, path->dentry);
 }
 
+static struct file *reopen(struct export_call *call, bool writable)
+{
+	struct file *by_path = open_path(call, &call->request.id, writable);
+	struct file *kept;
+	int err;
+
+	if (!IS_ERR(by_path))
+		return by_path;
+	kept = find_in_client(call, writable);
+	if (!kept)
+		return by_path;
+	err = check_kept(call, &kept->f_path);
+	if (!err)
+		return kept;
+	fput(kept);
+	return ERR_PTR(err);
+}
+
 int export_op_reopen(struct export_call *call)
 {
 	bool writable = call->request.flags & FLASHNET_OPEN_WRITE;
-	struct file *file = open_path(call, &call->request.id, writable);
-	int err;
+	struct file *file = reopen(call, writable);
+	int err = IS_ERR(file) ? PTR_ERR(file) : export_reply_with_handle(call, file, writable);
 
-	if (!IS_ERR(file))
-		return export_handle_open(call, file, writable);
-
-	err = PTR_ERR(file);
-	file = find_in_client(call, writable);
-	if (!file)
-		return err;
-	err = check_kept(call, &file->f_path);
-	if (!err)
-		return export_handle_open(call, file, writable);
-	fput(file);
+	call->session->may_have_unnamed |= !err;
 	return err;
 }
 
@@ -146,7 +166,7 @@ int export_op_punch(struct export_call *call)
 
 int export_op_sync(struct export_call *call)
 {
-	this_cpu_inc(call->export->counters->keys.syncs);
+	this_cpu_inc(call->export->counters->rkeys.syncs);
 	return vfs_fsync(call->handle->file, 0) ?: describe(call);
 }
 

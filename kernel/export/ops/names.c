@@ -1,57 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The operations that change directories. None follows a name, and each is durable. */
+/* The operations that change directories. None follows a link, and each is durable. */
 #include <linux/file.h>
 #include <linux/mount.h>
 #include <linux/namei.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
 
 /* Applies @change where the request's path leads, and has it synced before the reply leaves. */
-int export_change_place(struct export_call *call, export_place_change *change)
+int export_change_name(struct export_call *call, export_name_change *change)
 {
-	struct export_place place;
+	struct export_destination dest;
 	struct file *dir;
 	int err;
 
-	err = export_lookup_place(&call->view, &call->route, &place);
+	err = export_lookup_parent(&call->view, &call->route, &dest);
 	if (err)
 		return err;
-	/* Opened first, so that a change never lacks the means to be synced. */
-	dir = export_open_directory(&place.dir);
+	/* Open the directory first, so that a change that was made can always be synced. */
+	dir = export_open_directory(&dest.dir);
 	if (IS_ERR(dir)) {
 		err = PTR_ERR(dir);
 		goto put;
 	}
-	err = mnt_want_write(place.dir.mnt);
+	err = mnt_want_write(dest.dir.mnt);
 	if (!err) {
-		err = change(call, &place);
-		mnt_drop_write(place.dir.mnt);
+		err = change(call, &dest);
+		mnt_drop_write(dest.dir.mnt);
 	}
 	if (err)
 		__fput_sync(dir);
 	else
 		call->unsynced = dir;
 put:
-	path_put(&place.dir);
+	path_put(&dest.dir);
 	return err;
 }
 
-static struct qstr name_of(const struct export_place *place)
+static struct qstr name_of(const struct export_destination *dest)
 {
-	return (struct qstr)QSTR_INIT(place->name, strlen(place->name));
+	return (struct qstr)QSTR_INIT(dest->name, strlen(dest->name));
 }
 
-/* The child's directory is locked. The VFS would detach a mount of another namespace here. */
+/*
+ * The child's directory is locked. Mount points count as outside: if the mount belongs to another
+ * namespace, the VFS would remove or rename the child, and might detach that mount.
+ */
 static bool is_outside(const struct export_view *view, struct dentry *child)
 {
 	return !export_contains(view, child->d_parent) || d_mountpoint(child);
 }
 
-/* Locks the directory, until end_creating(). The result may be negative. */
-struct dentry *export_lock_name(const struct export_view *view, const struct export_place *place)
+/* Looks the name up, and locks its directory until end_creating(). The dentry may be negative. */
+struct dentry *export_lock_name(const struct export_view *view,
+				const struct export_destination *dest)
 {
-	struct qstr name = name_of(place);
-	struct dentry *child = start_creating(mnt_idmap(place->dir.mnt), place->dir.dentry, &name);
+	struct qstr name = name_of(dest);
+	struct dentry *child = start_creating(mnt_idmap(dest->dir.mnt), dest->dir.dentry, &name);
 
 	if (IS_ERR(child) || !is_outside(view, child))
 		return child;
@@ -60,54 +64,54 @@ struct dentry *export_lock_name(const struct export_view *view, const struct exp
 }
 
 /* Removes the file that a request has made before it failed, if that still has the name. */
-void export_take_back(const struct export_view *view, const struct export_place *place,
+void export_take_back(const struct export_view *view, const struct export_destination *dest,
 		      struct dentry *made)
 {
 	struct dentry *child;
 
-	if (mnt_want_write(place->dir.mnt))
+	if (mnt_want_write(dest->dir.mnt))
 		return;
-	child = export_lock_name(view, place);
+	child = export_lock_name(view, dest);
 	if (child == made)
-		vfs_unlink(mnt_idmap(place->dir.mnt), d_inode(place->dir.dentry), child, NULL);
+		vfs_unlink(mnt_idmap(dest->dir.mnt), d_inode(dest->dir.dentry), child, NULL);
 	if (!IS_ERR(child))
 		end_creating(child);
-	mnt_drop_write(place->dir.mnt);
+	mnt_drop_write(dest->dir.mnt);
 }
 
-static int make_directory(struct export_call *call, const struct export_place *place)
+static int make_directory(struct export_call *call, const struct export_destination *dest)
 {
 	umode_t mode = call->request.mode & EXPORT_MODE_BITS;
-	struct dentry *child = export_lock_name(&call->view, place);
+	struct dentry *child = export_lock_name(&call->view, dest);
 	int err;
 
 	if (!IS_ERR(child))
-		child = vfs_mkdir(mnt_idmap(place->dir.mnt), d_inode(place->dir.dentry), child, mode,
+		child = vfs_mkdir(mnt_idmap(dest->dir.mnt), d_inode(dest->dir.dentry), child, mode,
 				  NULL);
 	if (IS_ERR(child))
 		return PTR_ERR(child);
-	err = export_undo_umask(&place->dir, child, mode);
+	err = export_undo_umask(&dest->dir, child, mode);
 	if (err)
-		vfs_rmdir(mnt_idmap(place->dir.mnt), d_inode(place->dir.dentry), child, NULL);
+		vfs_rmdir(mnt_idmap(dest->dir.mnt), d_inode(dest->dir.dentry), child, NULL);
 	end_creating(child);
 	return err;
 }
 
 int export_op_mkdir(struct export_call *call)
 {
-	return *call->route.path.name ? export_change_place(call, make_directory) : -EEXIST;
+	return *call->route.path.name ? export_change_name(call, make_directory) : -EEXIST;
 }
 
-static int remove_name(struct export_call *call, const struct export_place *place)
+static int remove_name(struct export_call *call, const struct export_destination *dest)
 {
-	struct mnt_idmap *idmap = mnt_idmap(place->dir.mnt);
-	struct inode *dir = d_inode(place->dir.dentry), *inode;
-	struct dentry *child = export_lock_name(&call->view, place);
+	struct mnt_idmap *idmap = mnt_idmap(dest->dir.mnt);
+	struct inode *dir = d_inode(dest->dir.dentry), *inode;
+	struct dentry *child = export_lock_name(&call->view, dest);
 	int err;
 
 	if (IS_ERR(child))
 		return PTR_ERR(child);
-	/* Held, so that a large file's blocks are not freed under the directory's lock. */
+	/* Hold the inode, so that a large file's blocks are freed after the unlock. */
 	inode = d_inode(child);
 	if (inode)
 		ihold(inode);
@@ -123,11 +127,11 @@ static int remove_name(struct export_call *call, const struct export_place *plac
 /* The export itself is the administrator's to remove or rename. */
 int export_op_remove(struct export_call *call)
 {
-	return *call->route.path.name ? export_change_place(call, remove_name) : -EPERM;
+	return *call->route.path.name ? export_change_name(call, remove_name) : -EPERM;
 }
 
-static int rename_between(struct export_call *call, const struct export_place *from,
-			  const struct export_place *to)
+static int rename_between(struct export_call *call, const struct export_destination *from,
+			  const struct export_destination *to)
 {
 	struct qstr old_name = name_of(from), new_name = name_of(to);
 	struct renamedata data = {
@@ -152,12 +156,12 @@ static int rename_between(struct export_call *call, const struct export_place *f
 }
 
 /* A rename is one transaction of contigfs, so syncing either directory covers both. */
-static int rename_name(struct export_call *call, const struct export_place *from)
+static int rename_name(struct export_call *call, const struct export_destination *from)
 {
-	struct export_place to;
+	struct export_destination to;
 	int err;
 
-	err = export_lookup_place(&call->view, &call->new_route, &to);
+	err = export_lookup_parent(&call->view, &call->new_route, &to);
 	if (err)
 		return err;
 	err = rename_between(call, from, &to);
@@ -169,5 +173,5 @@ int export_op_rename(struct export_call *call)
 {
 	if (!*call->route.path.name || !*call->new_route.path.name)
 		return -EPERM;
-	return export_change_place(call, rename_name);
+	return export_change_name(call, rename_name);
 }

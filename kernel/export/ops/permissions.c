@@ -1,40 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Who may read a file, going by its owner, group, mode and ACL. */
+/* Keeps a file that replaces another from being open to more readers than the old one was. */
 #include <linux/cred.h>
 #include <linux/mount.h>
 #include <linux/posix_acl.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
 
 /* A mode's bits for each class of users. With an ACL, the group's are its mask. */
 #define OWNER_BITS	0700
 #define GROUP_BITS	0070
 #define OTHERS_BITS	0007
-
-/* The bits that give all three classes the rights in @mask. */
-#define FOR_EVERYBODY(mask)	((mask) * 0111)
-#define READ_BITS		FOR_EVERYBODY(MAY_READ)
-
-static bool grants_everybody(umode_t mode, const struct posix_acl *acl, int mask)
-{
-	for (unsigned int i = 0; acl && i < acl->a_count; i++)
-		if ((acl->a_entries[i].e_perm & mask) != mask)
-			return false;
-	return (mode & FOR_EVERYBODY(mask)) == FOR_EVERYBODY(mask);
-}
-
-/* The bits for others do not tell: a group's bits, or an entry of an ACL, can shut some out. */
-int export_everybody_may(struct inode *inode, int mask)
-{
-	struct posix_acl *acl = get_inode_acl(inode, ACL_TYPE_ACCESS);
-	bool granted;
-
-	if (IS_ERR(acl))
-		return PTR_ERR(acl);
-	granted = grants_everybody(READ_ONCE(inode->i_mode), acl, mask);
-	posix_acl_release(acl);
-	return granted ? 0 : -EACCES;
-}
+#define READ_BITS	0444
 
 /* Unless this fails, the caller releases permissions->acl. */
 int export_permissions_get(const struct path *path, struct export_permissions *permissions)
@@ -49,7 +25,7 @@ int export_permissions_get(const struct path *path, struct export_permissions *p
 	return PTR_ERR_OR_ZERO(permissions->acl);
 }
 
-/* Takes two steps, so the file should have no name. The caller has write access to the mount. */
+/* Not atomic, so the file should have no name yet. The caller has write access to the mount. */
 int export_permissions_set(const struct path *path, const struct export_permissions *permissions)
 {
 	struct iattr attr = {
@@ -87,7 +63,7 @@ static void narrow(struct export_permissions *new, const struct export_permissio
 	new->mode = narrow_mode(new->mode, old->mode);
 	new->acl = old->acl;
 
-	/* Some who were shut out would now fall into another class. */
+	/* With another owner or group, users who were denied could count as others. Deny all. */
 	if (!vfsgid_eq(new->group, old->group) ||
 	    (!vfsuid_eq(new->owner, old->owner) && !(old->mode & OWNER_BITS & READ_BITS)))
 		new->mode &= OWNER_BITS;
@@ -97,14 +73,15 @@ static void narrow(struct export_permissions *new, const struct export_permissio
 }
 
 /*
- * Lets none but its owner read @file, which has the permissions @own, who may not read @replaced.
- * It takes over that file's owner, group and ACL as far as the export's user has the right.
+ * Changes @file, whose permissions are @own, so that whoever may not read @replaced may not read
+ * @file either, unless they own it. @file gets the owner, group and ACL of @replaced, as far as the
+ * export's user may set them.
  */
 int export_permissions_narrow(const struct path *file, const struct export_permissions *own,
 			      struct dentry *replaced)
 {
 	const struct path path = { .mnt = file->mnt, .dentry = replaced };
-	/* In a sticky directory, a stranger may have made the old file to be given the new one. */
+	/* In a sticky directory, a stranger could make the old file just to get the new one. */
 	bool may_give_away = cap_raised(current_cap(), CAP_FOWNER) &&
 			     !(d_inode(replaced->d_parent)->i_mode & S_ISVTX);
 	struct export_permissions new = *own, old;
@@ -113,7 +90,7 @@ int export_permissions_narrow(const struct path *file, const struct export_permi
 	err = export_permissions_get(&path, &old);
 	if (err)
 		return err;
-	if (!grants_everybody(old.mode, old.acl, MAY_READ)) {
+	if (!export_mode_lets_everybody(old.mode, old.acl, MAY_READ)) {
 		narrow(&new, &old, may_give_away);
 		err = export_permissions_set(file, &new);
 	}

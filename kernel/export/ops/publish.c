@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * PUBLISH. Linking the file under a spare name and renaming that could leave the spare behind in a
- * crash. So contigfs lets a temporary file be the source of a rename, within its own directory.
+ * PUBLISH gives a temporary file its name, and replaces any file that had the name. Linking it
+ * under a spare name and renaming that could leave the spare behind in a crash. So contigfs lets a
+ * temporary file be the source of a rename, within the directory in which it was made.
  */
 #include <linux/mount.h>
 #include <linux/namei.h>
 #include <linux/posix_acl.h>
 
 #include "contigfs.h"
-#include "../registry/registry.h"
+#include "ops.h"
 
 static int set_requested_mtime(const struct export_call *call, const struct path *file)
 {
@@ -70,7 +71,7 @@ static int take_name(const struct export_call *call, const struct path *file, st
 	struct dentry *source = file->dentry;
 	u16 flags = call->request.flags;
 
-	/* A client that lost the reply asks again. */
+	/* The file has the name already: the client has lost the reply, and asks again. */
 	if (d_inode(target) == d_inode(source))
 		return set_requested_mtime(call, file);
 	if (!d_unhashed(source) || d_inode(source)->i_nlink)
@@ -87,15 +88,18 @@ static int take_name(const struct export_call *call, const struct path *file, st
 	return rename_narrowed(call, file, target);
 }
 
-static int give_name(struct export_call *call, const struct export_place *place)
+static int give_name(struct export_call *call, const struct export_destination *dest)
 {
-	const struct path file = { .mnt = place->dir.mnt, .dentry = file_dentry(call->handle->file) };
+	const struct path file = {
+		.mnt = dest->dir.mnt,
+		.dentry = file_dentry(call->handle->file),
+	};
 	struct dentry *target;
 	int err;
 
-	if (!*place->name)
+	if (!*dest->name)
 		return -EISDIR;
-	target = export_lock_name(&call->view, place);
+	target = export_lock_name(&call->view, dest);
 	if (IS_ERR(target))
 		return PTR_ERR(target);
 	err = take_name(call, &file, target);
@@ -108,11 +112,11 @@ int export_op_publish(struct export_call *call)
 	struct file *file = call->handle->file;
 	int err;
 
-	/* The data first: a name must never be durable without it. */
+	/* Sync the data first, so that the name is never durable without it. */
 	err = vfs_fsync(file, 0);
 	if (err)
 		return err;
 	if (contigfs_write_verifier(file_inode(file)) != call->request.verifier)
 		return FLASHNET_ERR_LOST_WRITES;
-	return export_change_place(call, give_name) ?: export_op_stat(call);
+	return export_change_name(call, give_name) ?: export_op_stat(call);
 }

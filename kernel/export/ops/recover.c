@@ -1,101 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * RECOVER ends another connection of the same client. The token travels in the clear, so it only
- * names that connection: the caller must also have all that let the other one in.
+ * The operations by which a client outlives a lost connection. LINGER says in advance for how long
+ * the session is to be kept. RECOVER, on a new connection, ends the old one and asks what became of
+ * its requests. The token travels in the clear, so it only names the old session: the caller must
+ * also have proved all that the old session did.
  */
-#include <crypto/utils.h>
+#include "ops.h"
 
-#include "../registry/registry.h"
-
-/* For the session's work item, which has entered @export. */
-void recover_note_export(struct session *session, const struct export *export)
+int export_op_linger(struct export_call *call)
 {
-	struct session_admissions *admissions = &session->admissions;
-
-	if (!export->access.nr_allow)
-		return;
-	for (unsigned int i = 0; i < admissions->nr; i++)
-		if (admissions->export_ids[i] == export->id)
-			return;
-
-	spin_lock(&session->lock);
-	if (admissions->nr == ARRAY_SIZE(admissions->export_ids))
-		admissions->overflowed = true;
-	else
-		admissions->export_ids[admissions->nr++] = export->id;
-	spin_unlock(&session->lock);
-}
-
-static struct session_admissions admissions_of(struct session *session)
-{
-	struct session_admissions admissions;
-
-	spin_lock(&session->lock);
-	admissions = session->admissions;
-	spin_unlock(&session->lock);
-	return admissions;
-}
-
-static bool has_proved(const struct session *session, const u8 *secret_id)
-{
-	for (unsigned int i = 0; i < session->nr_secrets; i++)
-		if (!crypto_memneq(session->secret_ids[i], secret_id, SECRET_ID_SIZE))
-			return true;
-	return false;
-}
-
-static bool has_secrets_of(const struct session *session, const struct session *other)
-{
-	/* Pairs with the store in AUTH, which @other may be carrying out. */
-	unsigned int nr_secrets = smp_load_acquire(&other->nr_secrets);
-
-	for (unsigned int i = 0; i < nr_secrets; i++)
-		if (!has_proved(session, other->secret_ids[i]))
-			return false;
-	return true;
-}
-
-/* An export that is gone guards nothing any more. */
-static bool is_kept_out(const struct session *session, u32 export_id)
-{
-	unsigned long id = export_id;
-	struct export *export = export_next(&id);
-	bool kept_out;
-
-	if (!export)
-		return false;
-	kept_out = id == export_id && !export_admits(export, session);
-	export_put(export);
-	return kept_out;
-}
-
-static bool has_address_as_good(const struct session *session, struct session *other)
-{
-	const struct session_admissions admissions = admissions_of(other);
-
-	if (!memcmp(session->remote.ip, other->remote.ip, sizeof(other->remote.ip)))
-		return true;
-	for (unsigned int i = 0; i < admissions.nr; i++)
-		if (is_kept_out(session, admissions.export_ids[i]))
-			return false;
-	return !admissions.overflowed;
-}
-
-static int check_proof(const struct session *session, struct session *other)
-{
-	if (!has_secrets_of(session, other))
-		return -EKEYREJECTED;
-	return has_address_as_good(session, other) ? 0 : -EACCES;
-}
-
-static unsigned int proofs_given(struct session *session)
-{
-	return READ_ONCE(session->nr_secrets) + admissions_of(session).nr;
+	call->reply.linger_ms = linger_set_time(call->session, call->request.linger_ms);
+	return 0;
 }
 
 /*
- * Returns a reference or an ERR_PTR. Anyone who has seen the token can use the same serial, so of
- * several the one that proved most is taken: a stranger can neither stand in for it nor hide it.
+ * Returns a reference or an ERR_PTR. A stranger who has seen the token can connect with the same
+ * serial, so several sessions may match. The one that has proved most is taken, so that the
+ * stranger's session can neither pass for the client's nor hide it.
  */
 static struct session *find_recoverable(const struct session *session, u32 serial)
 {
@@ -111,10 +32,10 @@ static struct session *find_recoverable(const struct session *session, u32 seria
 		}
 		if (other == session)
 			continue;
-		refusal = check_proof(session, other);
+		refusal = session_check_proofs(session, other);
 		if (refusal) {
 			err = refusal;
-		} else if (!best || proofs_given(other) > proofs_given(best)) {
+		} else if (!best || session_count_proofs(other) > session_count_proofs(best)) {
 			if (best)
 				session_put(best);
 			kref_get(&other->kref);

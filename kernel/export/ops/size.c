@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Changing a file's size. The step that may find no room always comes first. */
+/* Changes a file's size. Space is reserved first, so that a full pool leaves the file as it was. */
 #include <linux/falloc.h>
 #include <linux/statfs.h>
 
-#include "../registry/registry.h"
+#include "ops.h"
 
-/* A reservation that cannot succeed should not take the room of other writers on its way. */
+/* Refuses a hopeless reservation early, before it takes the space that other writers need. */
 int export_check_room(const struct path *path, u64 size)
 {
 	struct kstat stat = {};
@@ -46,7 +46,8 @@ static int set_size(struct file *file, loff_t size, enum resize_when when)
 
 	file_start_write(file);
 	inode_lock(inode);
-	if (when == ALWAYS || size > inode->i_size || (size < inode->i_size && when == IF_DIFFERENT))
+	if (when == ALWAYS || size > inode->i_size ||
+	    (size < inode->i_size && when == IF_DIFFERENT))
 		err = file_remove_privs(file) ?:
 		      notify_change(file_mnt_idmap(file), file_dentry(file), &attr, NULL);
 	inode_unlock(inode);
@@ -72,7 +73,7 @@ int export_empty(struct file *file, u64 size, bool reserve)
 		return err;
 	if (!reserve || !size)
 		return set_size(file, 0, ALWAYS) ?: set_size(file, size, IF_SMALLER);
-	/* This drops the old bytes only once it has the room. Whole blocks need not be read. */
+	/* This drops the old bytes only once it has the room. Rounding up spares a block's read. */
 	return vfs_fallocate(file, FALLOC_FL_ZERO_RANGE | FALLOC_FL_KEEP_SIZE, 0,
 			     round_up(size, i_blocksize(file_inode(file)))) ?:
 	       set_size(file, size, ALWAYS);

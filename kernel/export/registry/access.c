@@ -4,35 +4,10 @@
 #include <crypto/utils.h>
 #include <linux/cred.h>
 #include <linux/uaccess.h>
-#include <net/ipv6.h>
 
 #include "registry.h"
 
-#define MAPPED_PREFIX_LEN	96
 #define SECRET_ID_LABEL		"flashnet1 secret"
-
-static struct in6_addr to_in6(const u8 *ip)
-{
-	struct in6_addr addr;
-
-	memcpy(&addr, ip, sizeof(addr));
-	return addr;
-}
-
-bool export_network_valid(const struct flashnet_network *network)
-{
-	return network->prefix_len <= BITS_PER_TYPE(struct in6_addr);
-}
-
-bool export_network_holds(const struct flashnet_network *network,
-			  const struct flashnet_address *address)
-{
-	struct in6_addr prefix = to_in6(network->ip), peer = to_in6(address->ip);
-
-	if (ipv6_addr_v4mapped(&peer) && network->prefix_len < MAPPED_PREFIX_LEN)
-		return false;
-	return ipv6_prefix_equal(&prefix, &peer, network->prefix_len);
-}
 
 static int init_networks(struct export_access *access, const struct flashnet_network *allow,
 			 unsigned int count)
@@ -98,7 +73,10 @@ static int init_groups(struct cred *cred, const struct flashnet_register *args)
 	return err;
 }
 
-/* Root passes permission checks, and that is all. Without CAP_FSETID, its writes strip setuid. */
+/*
+ * A client that acts as root passes permission checks, but has no other capability. Since it lacks
+ * CAP_FSETID, its writes clear a file's setuid bit.
+ */
 static kernel_cap_t capabilities_of(kuid_t uid, u32 flags)
 {
 	kernel_cap_t caps = CAP_EMPTY_SET;
@@ -173,83 +151,11 @@ void export_access_destroy(struct export_access *access)
 	kfree(access->allow);
 }
 
-static bool admits_address(const struct export_access *access, const struct session *session)
+bool export_allows_address(const struct export_access *access,
+			   const struct flashnet_address *address)
 {
 	for (unsigned int i = 0; i < access->nr_allow; i++)
-		if (export_network_holds(&access->allow[i], &session->remote))
+		if (export_network_holds(&access->allow[i], address))
 			return true;
 	return !access->nr_allow;
-}
-
-static bool knows_secret(const struct export_access *access, const struct session *session)
-{
-	for (unsigned int i = 0; i < session->nr_secrets; i++)
-		if (!crypto_memneq(session->secret_ids[i], access->secret_id, SECRET_ID_SIZE))
-			return true;
-	return false;
-}
-
-/* For the session's work item. */
-bool export_admits(const struct export *export, const struct session *session)
-{
-	const struct export_access *access = &export->access;
-
-	return admits_address(access, session) && (!access->hmac || knows_secret(access, session));
-}
-
-static int prove(const struct export_access *access, const struct export_call *call,
-		 const char *label, u8 *proof)
-{
-	u8 challenge[CONTROL_CHALLENGE_SIZE];
-
-	control_challenge(challenge, label, call->session->nonce, call->request.nonce);
-	return crypto_shash_tfm_digest(access->hmac, challenge, sizeof(challenge), proof);
-}
-
-static int try_secret(const struct export_access *access, struct export_call *call)
-{
-	struct session *session = call->session;
-	u8 proof[FLASHNET_PROOF_SIZE];
-	int err;
-
-	if (!access->hmac || !admits_address(access, session))
-		return -EKEYREJECTED;
-	err = prove(access, call, FLASHNET_LABEL_CLIENT, proof);
-	if (!err && crypto_memneq(proof, call->request.proof, sizeof(proof)))
-		err = -EKEYREJECTED;
-	memzero_explicit(proof, sizeof(proof));
-	if (err)
-		return err;
-
-	if (!knows_secret(access, session)) {
-		if (session->nr_secrets == SESSION_MAX_SECRETS)
-			return -EPERM;
-		memcpy(session->secret_ids[session->nr_secrets], access->secret_id, SECRET_ID_SIZE);
-		/* Pairs with the load in another session's RECOVER. */
-		smp_store_release(&session->nr_secrets, session->nr_secrets + 1);
-	}
-	return prove(access, call, FLASHNET_LABEL_SERVER, call->reply.proof);
-}
-
-int export_op_auth(struct export_call *call)
-{
-	struct session *session = call->session;
-	struct export *export;
-	unsigned long id = 0;
-
-	if (session->nr_failures == SESSION_MAX_FAILURES)
-		return -EKEYREJECTED;
-
-	for_each_export(export, id) {
-		int err = try_secret(&export->access, call);
-
-		if (err != -EKEYREJECTED) {
-			export_put(export);
-			return err;
-		}
-	}
-	session->nr_failures++;
-	this_cpu_inc(export_node_counters.auth_failures);
-	session_notice(session, "its key fits no export");
-	return -EKEYREJECTED;
 }

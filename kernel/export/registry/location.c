@@ -25,6 +25,7 @@ static char *print_path(const struct path *path)
 	return kstrdup(text, GFP_KERNEL) ?: ERR_PTR(-ENOMEM);
 }
 
+/* Stores the path of @dir as text, and notes how much of it is the mount point. */
 static int spell_out(struct export_location *location, const struct path *dir)
 {
 	const struct path mount = { .mnt = dir->mnt, .dentry = dir->mnt->mnt_root };
@@ -73,13 +74,17 @@ static void unpin_if_unmounted(struct export_location *location, struct vfsmount
 {
 	const struct path mount = { .mnt = pin, .dentry = pin->mnt_root };
 
-	/* path_is_under() waits out an unmount in progress, which may take the origin too. */
+	/*
+	 * If the origin is unmounted as well, the mount namespace has ended, and the pin must stay.
+	 * path_is_under() waits for an unmount in progress, so the origin's flag is final after it.
+	 */
 	if (is_unmounted(pin) && !path_is_under(&mount, &location->origin) &&
 	    !is_unmounted(location->origin.mnt))
 		export_location_unpin(location);
 }
 
-static int find_directory(struct export_location *location, bool world_readable, struct path *found)
+/* Finds the exported directory, or the one that holds the exported file. */
+int export_location_find(struct export_location *location, bool world_readable, struct path *found)
 {
 	struct vfsmount *pin = get_pin(location);
 	const char *names = location->directory;
@@ -89,7 +94,7 @@ static int find_directory(struct export_location *location, bool world_readable,
 
 	if (pin)
 		unpin_if_unmounted(location, pin);
-	/* A mount namespace falls apart when its last process ends. The pinned mount is left. */
+	/* If the mount namespace has ended, only the pinned mount is left, so start there. */
 	if (is_unmounted(from.mnt)) {
 		if (!pin)
 			return -ENOENT;
@@ -111,7 +116,7 @@ static int find_directory(struct export_location *location, bool world_readable,
 static int check_leads_to(struct export_location *location, const struct path *dir)
 {
 	struct path found;
-	int err = find_directory(location, false, &found);
+	int err = export_location_find(location, false, &found);
 
 	if (err)
 		return err == -ENOENT || err == -ENOTDIR || err == -ELOOP ? -ESTALE : err;
@@ -120,7 +125,7 @@ static int check_leads_to(struct export_location *location, const struct path *d
 	return err;
 }
 
-/* Once the mount namespace has ended, the directories above the mount cannot be asked any more. */
+/* The directories above the mount cannot be checked once the mount namespace has ended. */
 static int note_way_to_mount(struct export_location *location)
 {
 	char *names __free(kfree) = kstrndup(location->directory, location->mount_len, GFP_KERNEL);
@@ -198,77 +203,4 @@ int export_location_print(const struct export_location *location, char *buf, siz
 
 	return snprintf(buf, size, "%s%s%s", location->directory, needs_slash ? "/" : "",
 			location->file ?: "");
-}
-
-static int open_view(struct export_view *view, struct export *export, bool world_readable)
-{
-	struct path root;
-	int err;
-
-	*view = (struct export_view){ .export = export, .world_readable = world_readable };
-	err = find_directory(&export->location, world_readable, &root);
-	if (err)
-		return err == -ENOTDIR ? -ENOENT : err;
-	if (d_is_dir(root.dentry) && contigfs_owns_inode(d_inode(root.dentry))) {
-		view->root = root;
-		return 0;
-	}
-	err = d_is_symlink(root.dentry) ? -ELOOP : -ENOENT;
-	path_put(&root);
-	return err;
-}
-
-/* For those who have entered @export. After a failure, nothing can be found in @view. */
-int export_view_open(struct export_view *view, struct export *export)
-{
-	return open_view(view, export, export_world_readable(export));
-}
-
-void export_view_close(struct export_view *view)
-{
-	path_put(&view->root);
-}
-
-static int check_view(const struct export_view *view, int mask)
-{
-	bool is_file = view->export->location.file;
-	struct path path;
-	int err;
-
-	if ((mask & MAY_WRITE) && __mnt_is_readonly(view->root.mnt))
-		return -EROFS;
-	err = export_lookup(view, &export_route_to_itself, &path);
-	if (err)
-		return err;
-	if (is_file && !d_is_reg(path.dentry))
-		err = -ENXIO;
-	else
-		err = export_permission(view, &path, is_file ? mask : MAY_EXEC);
-	path_put(&path);
-	return err;
-}
-
-static int probe(struct export *export, bool world_readable, int mask)
-{
-	const struct cred *saved = override_creds(export->access.cred);
-	struct export_view view;
-	int err = open_view(&view, export, world_readable) ?: check_view(&view, mask);
-
-	export_view_close(&view);
-	revert_creds(saved);
-	return err;
-}
-
-/*
- * Whether clients get anything: 0, FLASHNET_STATE_PRIVATE, or the error that they all would get.
- * @mask is what they want of an exported file.
- */
-int export_probe(struct export *export, int mask)
-{
-	int err = probe(export, false, mask);
-
-	if (err || !export_world_readable(export))
-		return err;
-	err = probe(export, true, mask);
-	return err == -EACCES ? FLASHNET_STATE_PRIVATE : err;
 }

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The exports, by name and by id. */
-#include <linux/memcontrol.h>
+/* The tables that find an export by its name or by its id. */
 #include <linux/rbtree.h>
 
 #include "registry.h"
 
-#define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC | \
-			 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE)
-
-/* Guards the tables and the counters. The tables share one reference to each export. */
+/* Guards these four variables. The tables share one reference to each export. */
 static DEFINE_MUTEX(registry_lock);
 static struct rb_root exports_by_name = RB_ROOT;
 static DEFINE_XARRAY_ALLOC1(exports_by_id);
@@ -84,7 +80,8 @@ static void remove_locked(struct export *export)
 	nr_exports--;
 }
 
-static int insert(struct export *export)
+/* If this succeeds, the tables take over the caller's reference. */
+int export_insert(struct export *export)
 {
 	guard(mutex)(&registry_lock);
 	if (find_locked(export->name))
@@ -92,93 +89,8 @@ static int insert(struct export *export)
 	return nr_exports == FLASHNET_MAX_EXPORTS ? -ENOSPC : add_locked(export);
 }
 
-static bool is_component(const char *name)
-{
-	return *name && !strchr(name, '/') && strcmp(name, ".") && strcmp(name, "..");
-}
-
-static int check_arguments(const struct flashnet_register *args)
-{
-	const struct flashnet_export_config *config = &args->config;
-
-	if (config->flags & ~KNOWN_FLAGS || args->reserved ||
-	    memchr_inv(config->reserved, 0, sizeof(config->reserved)))
-		return -EINVAL;
-	if (config->flags & FLASHNET_EXPORT_WRITE && config->flags & FLASHNET_EXPORT_WORLD_READABLE)
-		return -EINVAL;
-	if (!is_terminated(config->name) || !is_terminated(config->user) ||
-	    !is_terminated(config->key_file) || !is_terminated(args->file))
-		return -EINVAL;
-	if (!is_component(config->name) || (*args->file && !is_component(args->file)))
-		return -EINVAL;
-	return 0;
-}
-
-/* Taking writes from anyone has to be asked for. */
-static int check_writers(const struct export *export)
-{
-	bool restricted = export->access.nr_allow || export->access.hmac;
-
-	if (!export_writable(export) || restricted || export->flags & FLASHNET_EXPORT_PUBLIC)
-		return 0;
-	return -ENOKEY;
-}
-
-/* Returns an error, 0 or FLASHNET_STATE_PRIVATE. */
-int export_register(const struct flashnet_register *args)
-{
-	const struct flashnet_export_config *config = &args->config;
-	struct export *export;
-	int state, err;
-
-	err = check_arguments(args);
-	if (err)
-		return err;
-	export = export_alloc(config->name, config->flags, config->user, config->key_file);
-	if (!export)
-		return -ENOMEM;
-	export->memcg = get_mem_cgroup_from_mm(current->mm);
-
-	err = export_access_init(&export->access, args) ?: check_writers(export) ?:
-	      export_location_init(&export->location, args->dir_fd, args->file);
-	/* What would fail for every client had better fail for the administrator. */
-	state = err ?: export_probe(export, MAY_READ | (export_writable(export) ? MAY_WRITE : 0));
-	err = state < 0 ? state : insert(export);
-	if (err)
-		export_discard(export);
-	return err ?: state;
-}
-
-int export_unregister(const char *name)
-{
-	struct export *export;
-
-	scoped_guard(mutex, &registry_lock) {
-		export = find_locked(name);
-		if (export)
-			remove_locked(export);
-	}
-	return export ? export_revoke(export) : -ENOENT;
-}
-
-/* The caller has entered @old. */
-static struct export *with_new_secret(struct export *old, const struct flashnet_update *args)
-{
-	struct export *export = export_alloc(old->name, old->flags, old->user, args->key_file);
-	int err;
-
-	if (!export)
-		return ERR_PTR(-ENOMEM);
-	export->memcg = mem_cgroup_tryget(old->memcg) ? old->memcg : NULL;
-	err = export_access_copy(&export->access, &old->access, args->secret, args->secret_len) ?:
-	      check_writers(export) ?: export_location_copy(&export->location, &old->location);
-	if (!err)
-		return export;
-	export_discard(export);
-	return ERR_PTR(err);
-}
-
-static int replace(struct export *old, struct export *export)
+/* The tables take over the reference to @export, and hand over theirs to @old. */
+int export_replace(struct export *old, struct export *export)
 {
 	int err;
 
@@ -191,46 +103,14 @@ static int replace(struct export *old, struct export *export)
 	return err;
 }
 
-/* An export's access never changes, so another takes its place. -EAGAIN if @old has gone. */
-static int update_secret(struct export *old, struct flashnet_update *args)
+/* Returns the export, with the reference that the tables had, or NULL. */
+struct export *export_remove(const char *name)
 {
 	struct export *export;
-	int err = 0;
 
-	if (!export_enter(old))
-		return -EAGAIN;
-	export = with_new_secret(old, args);
-	export_leave(old);
-	if (IS_ERR(export))
-		return PTR_ERR(export);
-
-	if (!export_same_secret(&export->access, &old->access) ||
-	    strcmp(export->key_file, old->key_file))
-		args->changed = FLASHNET_UPDATE_SECRET;
-	if (args->changed && !(args->flags & FLASHNET_UPDATE_DRY_RUN)) {
-		err = replace(old, export);
-		if (!err)
-			return export_revoke(old);
-	}
-	export_discard(export);
-	return err;
-}
-
-int export_update(struct flashnet_update *args)
-{
-	int err;
-
-	if (args->flags & ~FLASHNET_UPDATE_DRY_RUN || args->settings & ~FLASHNET_UPDATE_SECRET ||
-	    !is_terminated(args->name) || !is_terminated(args->key_file))
-		return -EINVAL;
-	do {
-		struct export *export = export_find(args->name);
-
-		if (!export)
-			return -ENOENT;
-		args->changed = 0;
-		err = args->settings ? update_secret(export, args) : 0;
-		export_put(export);
-	} while (err == -EAGAIN);
-	return err;
+	guard(mutex)(&registry_lock);
+	export = find_locked(name);
+	if (export)
+		remove_locked(export);
+	return export;
 }

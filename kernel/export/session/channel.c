@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The control channel's buffers, between the engine's worker and the session's work item. A
+ * The control channel's buffers, which pass between the transport and the session's work item. A
  * request arrives in a buffer of its own, and its reply leaves from the same one. An idle
  * connection holds none.
  */
-#include "../registry/registry.h"
+#include "session.h"
 
 #define BUFFER_SIZE		FLASHNET_MAX_REPLY
 #define RAM_PAGES_PER_BUFFER	256
@@ -41,33 +41,32 @@ static void buffer_free(void *buffer)
 	kvfree(buffer);
 }
 
-static int admit(struct channel *channel, struct iwarp_work *work)
+static int post_buffer(struct channel *channel, struct transport_buffer *buffer)
 {
-	u32 held = channel->admitted - channel->retired;
-	void *buffer;
+	u32 held = channel->posted - channel->freed;
+	void *data;
 
 	lockdep_assert_held(&channel->lock);
-	if (channel->admitted - channel->offered == FLASHNET_MAX_CREDITS)
+	/* The client has sent more requests than it has credits. */
+	if (channel->posted - channel->offered == FLASHNET_MAX_CREDITS)
 		return -ENOBUFS;
 	channel->throttled = held == FLASHNET_MAX_CREDITS ||
 			     (held && atomic_long_read(&nr_buffers) >= buffer_limit());
 	if (channel->throttled)
 		return -EAGAIN;
 
-	buffer = channel->spare ?: buffer_alloc(GFP_NOWAIT);
+	data = channel->spare ?: buffer_alloc(GFP_NOWAIT);
 	channel->spare = NULL;
-	channel->starved = !buffer;
+	channel->starved = !data;
 	if (channel->starved)
 		return -EAGAIN;
 
-	channel_slot(channel, channel->admitted++)->buffer = buffer;
-	work->flags = IWARP_WORK_BUFFER;
-	work->buffer = buffer;
-	work->length = FLASHNET_MAX_REQUEST;
+	channel_slot(channel, channel->posted++)->buffer = data;
+	*buffer = (struct transport_buffer){ .data = data, .len = FLASHNET_MAX_REQUEST };
 	return 0;
 }
 
-int channel_next_recv(void *context, struct iwarp_work *work)
+int channel_next_recv(void *context, struct transport_buffer *buffer)
 {
 	struct session *session = context;
 	struct channel *channel = &session->channel;
@@ -75,7 +74,7 @@ int channel_next_recv(void *context, struct iwarp_work *work)
 	int err;
 
 	spin_lock(&channel->lock);
-	err = admit(channel, work);
+	err = post_buffer(channel, buffer);
 	starved = channel->starved;
 	spin_unlock(&channel->lock);
 	if (starved)
@@ -83,21 +82,21 @@ int channel_next_recv(void *context, struct iwarp_work *work)
 	return err;
 }
 
-void channel_recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status)
+void channel_recv_done(void *context, int len)
 {
 	struct session *session = context;
 	struct channel *channel = &session->channel;
 
 	spin_lock(&channel->lock);
-	/* Nothing may overtake a request that was lost. */
-	channel->broken |= status != IWARP_SUCCESS;
+	/* Requests run in order, so none is carried out after one that was lost. */
+	channel->broken |= len < 0;
 	if (!channel->broken)
-		channel_slot(channel, channel->received++)->len = work->length;
+		channel_slot(channel, channel->received++)->len = len;
 	spin_unlock(&channel->lock);
 	session_wake(session);
 }
 
-bool channel_next_send(void *context, struct iwarp_work *work)
+bool channel_next_send(void *context, struct transport_buffer *buffer)
 {
 	struct channel *channel = &((struct session *)context)->channel;
 	const struct channel_slot *slot = NULL;
@@ -108,14 +107,11 @@ bool channel_next_send(void *context, struct iwarp_work *work)
 	spin_unlock(&channel->lock);
 	if (!slot)
 		return false;
-	work->opcode = IWARP_OP_SEND;
-	work->flags = IWARP_WORK_BUFFER;
-	work->buffer = slot->buffer;
-	work->length = slot->len;
+	*buffer = (struct transport_buffer){ .data = slot->buffer, .len = slot->len };
 	return true;
 }
 
-void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_status status)
+void channel_send_done(void *context)
 {
 	struct session *session = context;
 	struct channel *channel = &session->channel;
@@ -123,29 +119,14 @@ void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_
 	void *buffer;
 
 	spin_lock(&channel->lock);
-	buffer = channel_slot(channel, channel->retired++)->buffer;
+	buffer = channel_slot(channel, channel->freed++)->buffer;
 	throttled = channel->throttled;
 	channel->throttled = false;
 	spin_unlock(&channel->lock);
 
 	buffer_free(buffer);
 	if (throttled)
-		iwarp_conn_kick(session->conn);
-}
-
-u32 channel_short_read(void *context, const struct iwarp_short_read *read, void *payload)
-{
-	const struct control_notice notice = {
-		.op = FLASHNET_NOTICE_SHORT_READ,
-		.read_msn = read->msn,
-		.rkey = read->stag,
-		.offset = read->addr,
-		.size = read->size,
-	};
-
-	static_assert(sizeof(struct flashnet_wire_header) +
-		      sizeof(struct flashnet_wire_short_read) <= IWARP_MAX_INLINE);
-	return control_encode_notice(payload, IWARP_MAX_INLINE, &notice);
+		session->conn->ops->kick(session->conn);
 }
 
 /* The rest is for the session's work item. */
@@ -162,16 +143,16 @@ u32 channel_pending(struct channel *channel, u32 *first)
 	return count;
 }
 
-/* The first pending slot now holds its reply. */
+/* Sends the reply that the first pending slot holds. */
 void channel_answer(struct session *session)
 {
 	spin_lock(&session->channel.lock);
 	session->channel.answered++;
 	spin_unlock(&session->channel.lock);
-	iwarp_conn_kick(session->conn);
+	session->conn->ops->kick(session->conn);
 }
 
-/* Finds the buffer that the worker could not wait for. False if there is none yet. */
+/* Allocates a buffer if channel_next_recv(), which cannot sleep, failed to. False on failure. */
 bool channel_feed(struct session *session)
 {
 	struct channel *channel = &session->channel;
@@ -192,14 +173,14 @@ bool channel_feed(struct session *session)
 	channel->starved = false;
 	spin_unlock(&channel->lock);
 	buffer_free(buffer);
-	iwarp_conn_kick(session->conn);
+	session->conn->ops->kick(session->conn);
 	return true;
 }
 
-/* The engine is done with the connection. */
+/* Frees what is left. The transport is done with the connection, so this needs no lock. */
 void channel_drain(struct channel *channel)
 {
-	while (channel->retired != channel->admitted)
-		buffer_free(channel_slot(channel, channel->retired++)->buffer);
+	while (channel->freed != channel->posted)
+		buffer_free(channel_slot(channel, channel->freed++)->buffer);
 	buffer_free(channel->spare);
 }

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * A handle is closed by its session, or released when its export goes. The session may touch the
- * file and the key only from inside the export, so exactly one of the two frees them.
- */
+/* Opens and closes handles, and limits how many there are. */
 #include <linux/file.h>
 #include <linux/moduleparam.h>
 
+#include "../registry/view.h"
 #include "contigfs.h"
-#include "../registry/registry.h"
+#include "handle.h"
 #include "region.h"
 
 /* A connection may hold this many even when others have used up the node's total. */
@@ -54,36 +52,36 @@ static void handle_free(struct kref *kref)
 	atomic_long_dec(&nr_node_handles);
 }
 
-/* Returns once nothing more is read or placed under the key. */
-static void withdraw_key(struct export_handle *handle)
+/* Returns once nothing more is read or placed under the rkey. */
+static void withdraw_rkey(struct export_handle *handle)
 {
-	if (handle->key)
-		rkey_destroy(handle->key);
+	if (handle->rkey)
+		rkey_destroy(handle->rkey);
 	if (handle->region)
 		handle->region->ops->destroy(handle->region);
-	handle->key = NULL;
+	handle->rkey = NULL;
 	handle->region = NULL;
 }
 
 /* Drops the export's reference. The handle is off the export's list. */
 static void handle_release(struct export_handle *handle)
 {
-	withdraw_key(handle);
-	/* Not deferred, so that a closed file can be run and a temporary one's space is back. */
+	withdraw_rkey(handle);
+	/* Once CLOSE is answered, the file must be executable, or its space free if unnamed. */
 	__fput_sync(handle->file);
 	kref_put(&handle->kref, handle_free);
 }
 
-static int issue_key(struct export_handle *handle, const struct session *session)
+static int issue_rkey(struct export_handle *handle, const struct session *session)
 {
 	struct export *export = handle->export;
 	struct rkey_attr attr = {
 		.domain = session,
 		.length = S64_MAX,
 		.access = RKEY_REMOTE_READ | (handle->writable ? RKEY_REMOTE_WRITE : 0),
-		.stats = &export->counters->keys,
+		.stats = &export->counters->rkeys,
 	};
-	struct rkey *key;
+	struct rkey *rkey;
 
 	if (handle->directory)
 		return 0;
@@ -96,20 +94,21 @@ static int issue_key(struct export_handle *handle, const struct session *session
 		return PTR_ERR(attr.region);
 	handle->region = attr.region;
 
-	key = rkey_create(&attr);
-	if (IS_ERR(key))
-		return PTR_ERR(key);
-	handle->key = key;
+	rkey = rkey_create(&attr);
+	if (IS_ERR(rkey))
+		return PTR_ERR(rkey);
+	handle->rkey = rkey;
 	return 0;
 }
 
+/* Fails once the export is revoked, because nobody would revoke this handle's rkey. */
 static int join_export(struct export_handle *handle)
 {
 	struct export *export = handle->export;
 	int err = -ESTALE;
 
 	spin_lock(&export->lock);
-	if (!percpu_ref_is_dying(&export->entered)) {
+	if (!export_revoked(export)) {
 		list_add(&handle->link, &export->handles);
 		export->nr_handles++;
 		err = 0;
@@ -139,15 +138,16 @@ static int join_session(struct export_handle *handle, struct session *session)
 }
 
 /* Fills in all but the attributes. */
-void export_handle_describe(const struct export_handle *handle, struct control_file *file)
+void export_handle_describe(const struct export_handle *handle, struct control_file *reply)
 {
-	file->handle = handle->id;
-	file->rkey = handle->key ? rkey_number(handle->key) : 0;
-	file->verifier = contigfs_write_verifier(file_inode(handle->file));
+	reply->handle = handle->id;
+	reply->rkey = handle->rkey ? rkey_number(handle->rkey) : 0;
+	reply->verifier = contigfs_write_verifier(file_inode(handle->file));
 }
 
-/* Takes over the reference to @file, whatever happens, and describes it in the reply. */
-int export_handle_open(struct export_call *call, struct file *file, bool writable)
+/* The caller has entered @export. Takes over the reference to @file, even after a failure. */
+int export_handle_open(struct session *session, struct export *export, struct file *file,
+		       bool writable, struct control_file *reply)
 {
 	struct export_handle *handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
 	int err;
@@ -158,21 +158,20 @@ int export_handle_open(struct export_call *call, struct file *file, bool writabl
 	}
 	atomic_long_inc(&nr_node_handles);
 	kref_init(&handle->kref);
-	kref_get(&call->export->kref);
-	handle->export = call->export;
+	kref_get(&export->kref);
+	handle->export = export;
 	handle->file = file;
 	handle->writable = writable;
 	handle->directory = d_is_dir(file_dentry(file));
 
-	err = export_getattr(call->export, &file->f_path, &call->reply.file.attr) ?:
-	      issue_key(handle, call->session) ?: join_export(handle);
+	err = export_getattr(export, &file->f_path, &reply->attr) ?:
+	      issue_rkey(handle, session) ?: join_export(handle);
 	if (err)
 		goto release;
-	err = join_session(handle, call->session);
+	err = join_session(handle, session);
 	if (err)
 		goto quit;
-	export_handle_describe(handle, &call->reply.file);
-	call->opened = handle->id;
+	export_handle_describe(handle, reply);
 	return 0;
 
 quit:
@@ -182,7 +181,6 @@ release:
 	return err;
 }
 
-/* For the session's work item. */
 void export_handle_close(struct session *session, u32 id)
 {
 	struct export_handle *handle = xa_erase(&session->handles, id);
@@ -190,7 +188,7 @@ void export_handle_close(struct session *session, u32 id)
 	if (!handle)
 		return;
 	WRITE_ONCE(session->nr_handles, session->nr_handles - 1);
-	/* Otherwise the key is revoked already, and export_handles_release() does the rest. */
+	/* If the export is revoked, so is the rkey, and export_handles_release() does the rest. */
 	if (export_enter(handle->export)) {
 		quit_export(handle);
 		handle_release(handle);
@@ -199,12 +197,13 @@ void export_handle_close(struct session *session, u32 id)
 	kref_put(&handle->kref, handle_free);
 }
 
-/* Closing a file that has lost its name may delete it or its directory, which a freeze holds up. */
+/* Closing an unlinked file may delete it or its directory, and that sleeps on a frozen pool. */
 static bool close_would_sleep(const struct file *file)
 {
 	return d_unlinked(file_dentry(file)) && export_frozen(file_inode(file)->i_sb);
 }
 
+/* Whether closing the handle has to wait until its pool is thawed. */
 bool export_handle_must_wait(struct export_handle *handle)
 {
 	bool waits = false;
@@ -227,7 +226,7 @@ bool export_handles_must_wait(struct session *session)
 	return false;
 }
 
-/* False if some have to wait. */
+/* Returns false if some have to wait until their pool is thawed. */
 bool export_handles_close_all(struct session *session)
 {
 	struct export_handle *handle;
@@ -241,26 +240,39 @@ bool export_handles_close_all(struct session *session)
 	return !session->nr_handles;
 }
 
+/* A handle whose export has gone would still count against the node's limit. */
+void export_handles_close_revoked(struct session *session)
+{
+	struct export_handle *handle;
+	unsigned long id;
+
+	xa_for_each(&session->handles, id, handle) {
+		if (export_revoked(handle->export))
+			export_handle_close(session, id);
+		cond_resched();
+	}
+}
+
 void export_handles_revoke(struct export *export)
 {
 	struct export_handle *handle;
 
 	lockdep_assert_held(&export->lock);
 	list_for_each_entry(handle, &export->handles, link)
-		if (handle->key)
-			rkey_revoke(handle->key);
+		if (handle->rkey)
+			rkey_revoke(handle->rkey);
 }
 
 /*
- * The export is revoked and vacated, so nobody else changes its list. Withdraws every key. False if
- * some files have to stay open until their pool is thawed.
+ * The export is revoked and all have left it, so nobody else changes its list. Destroys every rkey.
+ * Returns false if some files have to stay open until their pool is thawed.
  */
 bool export_handles_release(struct export *export)
 {
 	struct export_handle *handle, *next;
 
 	list_for_each_entry_safe(handle, next, &export->handles, link) {
-		withdraw_key(handle);
+		withdraw_rkey(handle);
 		if (!close_would_sleep(handle->file)) {
 			quit_export(handle);
 			handle_release(handle);
@@ -271,8 +283,9 @@ bool export_handles_release(struct export *export)
 }
 
 /*
- * Returns a reference to a file that @session has open in @export, or NULL. The caller has
- * entered @export, and a session unlists a handle before it closes the file.
+ * Returns a reference to a file that @session has open in @export, or NULL. Neither owner can
+ * close the file meanwhile: the caller has entered @export, and @session takes a handle out of its
+ * xarray first.
  */
 struct file *export_handles_find_file(struct session *session, const struct export *export,
 				      const struct control_id *id, bool writable)

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * How long a session outlives its connection, and how many may. Each takes one place, and one more
- * for each of its files. An address may have as many places as are left over for the others, and
- * past that it loses only its own sessions: no client can make the node forget another's.
+ * Limits how long sessions linger, and how many do. The node has a fixed number of places. A
+ * lingering session takes one, and one more for each of its files. One address may take up to half
+ * of the places that the other addresses leave. Past that, its own sessions are forgotten early, so
+ * no client can make the node forget the sessions of another address.
  */
 #include <linux/moduleparam.h>
 #include <linux/rbtree.h>
 
-#include "../registry/registry.h"
+#include "session.h"
 
 #define RAM_PER_PLACE	SZ_32K
 #define MAX_PLACES	BIT_ULL(20)
@@ -35,22 +36,21 @@ static u32 allowed_ms(u32 wanted_ms)
 	return min_t(u64, wanted_ms, (u64)READ_ONCE(max_linger) * MSEC_PER_SEC);
 }
 
-/* In jiffies. A lower max_linger also cuts short what was granted before. */
+/* In jiffies. A lower max_linger also cuts short the times that were set before. */
 unsigned long linger_time(const struct session *session)
 {
 	return msecs_to_jiffies(allowed_ms(session->linger_ms));
 }
 
-int export_op_linger(struct export_call *call)
+/* Returns the time that the session gets. For the session's work item. */
+u32 linger_set_time(struct session *session, u32 wanted_ms)
 {
-	struct session *session = call->session;
-	u32 granted_ms = session_has_token(session) ? allowed_ms(call->request.linger_ms) : 0;
+	u32 ms = session_has_token(session) ? allowed_ms(wanted_ms) : 0;
 
-	if (granted_ms > SESSION_LINGER_MS && !session_has_business(session))
-		granted_ms = SESSION_LINGER_MS;
-	session->linger_ms = granted_ms;
-	call->reply.linger_ms = granted_ms;
-	return 0;
+	if (ms > SESSION_LINGER_MS && !session_may_use_any(session))
+		ms = SESSION_LINGER_MS;
+	session->linger_ms = ms;
+	return ms;
 }
 
 static int compare_ip(const void *ip, const struct rb_node *node)
@@ -74,7 +74,7 @@ static struct linger_account *account_of(const struct session *session)
 	if (node)
 		return rb_entry(node, struct linger_account, node);
 
-	/* There is nobody left to tell of a failure. */
+	/* The connection has ended, so a failure could not be reported to the client. */
 	account = kzalloc(sizeof(*account), GFP_KERNEL | __GFP_NOFAIL);
 	memcpy(account->ip, session->remote.ip, sizeof(account->ip));
 	INIT_LIST_HEAD(&account->without_files);
@@ -134,7 +134,7 @@ static struct session *cheapest_to_forget(struct linger_account *account)
 static void forget(struct session *session)
 {
 	if (session->linger.places > 1)
-		session_notice(session, "too many lost connections: closing the files of one early");
+		session_log(session, "too many lost connections: closing the files of one early");
 	give_up_places(session);
 	session_raise_flag(session, &session->forgotten);
 }
@@ -155,8 +155,8 @@ void linger_begin(struct session *session)
 	free_if_empty(account);
 }
 
-/* The session may have closed some of its files. */
-void linger_recount(struct session *session)
+/* Gives up the places of the files that the session has closed since. */
+void linger_update(struct session *session)
 {
 	struct linger_account *account;
 

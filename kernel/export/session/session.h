@@ -1,23 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A session is one client's connection to the node's exports, from its hello until it is forgotten. */
+/*
+ * A session is the node's side of one client's connection. It begins with the client's hello, and
+ * lingers for a while after the connection has ended, so that a client that comes back can reopen
+ * its files and ask what became of its requests. A client puts the same random token into all its
+ * hellos, with a serial number for each. Sessions that have the same token are siblings.
+ *
+ * Each session has one work item (../work.c), which carries out its requests and tears it down.
+ * Nothing else changes the session's state or its handles, so most fields need no lock. Everybody
+ * else, the transport included, only sets a flag or fills a buffer, and wakes the work item.
+ */
 #ifndef FLASHNET_EXPORT_SESSION_H
 #define FLASHNET_EXPORT_SESSION_H
 
-#include <linux/kref.h>
-#include <linux/rbtree_types.h>
 #include <linux/timer.h>
 #include <linux/xarray.h>
 
 #include "../../wire/control.h"
-#include "iwarp.h"
-#include "uapi/flashnet_ioctl.h"
+#include "../registry/registry.h"
+#include "transport.h"
 
-struct export;
-struct export_call;
-struct file;
-
-/* What the welcome offers of the connection itself. */
-#define SESSION_FEATURES	(FLASHNET_FEATURE_NOTIFY | FLASHNET_FEATURE_LINGER | FLASHNET_FEATURE_GROW)
+/* The features that change how a session behaves. ops/call.h has those that add operations. */
+#define SESSION_FEATURES \
+	(FLASHNET_FEATURE_NOTIFY | FLASHNET_FEATURE_LINGER | FLASHNET_FEATURE_GROW)
 
 /* How long a session outlives its connection, unless it asks for another time. */
 #define SESSION_LINGER_MS	10000
@@ -25,8 +29,6 @@ struct file;
 /* How many secrets one connection may prove, and how often it may fail to. */
 #define SESSION_MAX_SECRETS	8
 #define SESSION_MAX_FAILURES	8
-
-#define SECRET_ID_SIZE		FLASHNET_PROOF_SIZE
 
 /* One request, and then its reply. */
 struct channel_slot {
@@ -42,26 +44,30 @@ struct channel_slot {
 	struct export *export;			/* stays entered until the fsync is over */
 };
 
-/* Request n is in slot n % FLASHNET_MAX_CREDITS. No counter passes the one above it. */
+/*
+ * The control channel is a ring, with request n in slot n % FLASHNET_MAX_CREDITS. Each counter says
+ * how many requests have reached a stage, so none is ever ahead of the one above it. The slots
+ * that are received but not answered are pending, and belong to the session's work item.
+ */
 struct channel {
 	spinlock_t lock;			/* guards all but the pending slots */
-	u32 admitted;				/* have a buffer */
-	u32 received;
-	u32 answered;
-	u32 offered;				/* the engine has the reply */
-	u32 retired;				/* the buffer is freed */
+	u32 posted;				/* the transport has a buffer for the request */
+	u32 received;				/* the request is in the buffer */
+	u32 answered;				/* the reply is in the buffer */
+	u32 offered;				/* the transport has the reply */
+	u32 freed;				/* the buffer is freed */
 	bool broken;				/* a request was lost */
-	bool starved;				/* the work item must find a buffer */
-	bool throttled;				/* receiving waits for a slot to retire */
-	void *spare;
+	bool starved;				/* the work item must allocate @spare */
+	bool throttled;				/* receiving waits until a buffer is freed */
+	void *spare;				/* the next request's buffer, or NULL */
 	struct channel_slot slots[FLASHNET_MAX_CREDITS];
 };
 
 enum session_state {
 	SESSION_NEW,		/* the hello awaits its answer */
-	SESSION_OPEN,
-	SESSION_ENDED,		/* nothing more takes effect; kept for REOPEN and RECOVER */
-	SESSION_GONE,
+	SESSION_OPEN,		/* the hello is answered */
+	SESSION_ENDED,		/* nothing more takes effect; it lingers for REOPEN and RECOVER */
+	SESSION_GONE,		/* only references keep it */
 };
 
 struct session_hello {
@@ -69,13 +75,14 @@ struct session_hello {
 	u8 data[] __counted_by(len);
 };
 
-/* The exports that have let a session in by its address. */
-struct session_admissions {
+/* The exports that a session has used, of those that allow only some addresses. */
+struct address_proofs {
 	u32 export_ids[16];
 	unsigned int nr;
 	bool overflowed;
 };
 
+/* Sorts sessions so that siblings lie together, by rising serial. */
 struct sibling_rank {
 	u64 client;				/* a hash of the token */
 	u32 serial;
@@ -83,7 +90,7 @@ struct sibling_rank {
 };
 
 struct linger_entry {
-	struct linger_account *account;		/* NULL unless the session has places */
+	struct linger_account *account;		/* NULL unless the session takes places */
 	struct list_head link;
 	unsigned int places;
 };
@@ -92,11 +99,10 @@ struct session {
 	struct kref kref;
 	u32 id;
 	unsigned long started;			/* jiffies */
-	struct flashnet_address local;
 	struct flashnet_address remote;
-	u8 token[FLASHNET_SESSION_SIZE];	/* the hello's session */
+	u8 token[FLASHNET_SESSION_SIZE];	/* the hello calls it "session" */
 	u32 serial;
-	u32 features;				/* in force */
+	u32 features;				/* those that both sides have */
 	u8 nonce[FLASHNET_NONCE_SIZE];
 	struct work_struct work;
 	struct timer_list timer;		/* only queues @work */
@@ -106,28 +112,29 @@ struct session {
 	struct channel channel;
 	struct xarray handles;			/* only @work changes it */
 
-	/* Only @work changes these. */
-	struct session_hello *hello;		/* in SESSION_NEW */
-	unsigned long deadline;			/* to authenticate */
-	unsigned long ended;			/* jiffies, from SESSION_ENDED on */
+	/* Only @work changes these, except that closed() fills in the failure in @outcome. */
+	struct session_hello *hello;		/* valid in SESSION_NEW */
+	unsigned long deadline;			/* by then some export must be open to it */
+	unsigned long ended;			/* jiffies; valid from SESSION_ENDED on */
 	u32 linger_ms;
-	bool vetted;				/* the deadline to authenticate is past */
-	bool may_have_unnamed;			/* files that no path leads to */
+	bool vetted;				/* @deadline has been checked */
+	bool may_have_unnamed;			/* may hold files that no path leads to */
 	u32 next_handle;
 	unsigned int nr_handles;
 	unsigned int nr_failures;
 	unsigned int nr_secrets;
 	u8 secret_ids[SESSION_MAX_SECRETS][SECRET_ID_SIZE];
-	struct iwarp_conn *ended_conn;		/* kept to count against its address */
-	struct control_outcome outcome;		/* final in SESSION_ENDED */
+	struct transport_conn *ended_conn;	/* kept, so that it counts against the limits */
+	struct control_outcome outcome;		/* for RECOVER; final in SESSION_ENDED */
 
+	/* Only @work changes the first three, so it reads them without the lock. */
 	spinlock_t lock;			/* guards the rest */
-	enum session_state state;		/* only @work changes it */
-	struct iwarp_conn *conn;		/* likewise; NULL from SESSION_ENDED on */
-	struct session_admissions admissions;	/* likewise */
-	bool aborted;
-	bool closed;				/* the engine is done with the connection */
-	bool recovered;				/* nobody will reopen its files */
+	enum session_state state;
+	struct transport_conn *conn;		/* NULL from SESSION_ENDED on */
+	struct address_proofs address_proofs;
+	bool aborted;				/* the transport has been told to abort @conn */
+	bool closed;				/* the transport is done with @conn */
+	bool recovered;				/* after RECOVER, nobody will reopen its files */
 	bool forgotten;				/* must not linger */
 };
 
@@ -138,73 +145,37 @@ struct node_counters {
 	u64 terminated;
 };
 
-/* listener.c */
-void export_address_from_socket(struct flashnet_address *address,
-				const struct sockaddr_storage *socket);
-void export_address_to_socket(const struct flashnet_address *address,
-			      struct sockaddr_storage *socket);
-int export_listen(struct flashnet_address *address);
-int export_unlisten(const struct flashnet_address *address);
-int export_listener_report(struct flashnet_listener_info *info);
-int export_listeners_init(void);
-void export_listeners_exit(void);
+DECLARE_PER_CPU(struct node_counters, export_node_counters);
 
 /* session.c */
-int session_request(void *context, struct iwarp_conn *conn, const struct iwarp_hello *greeting);
+int session_start(struct transport_conn *conn, const void *hello, u16 len, work_func_t work);
+bool session_mark_ended(struct session *session);
+void session_wake_waiters(void);
+void session_mark_gone(struct session *session);
+void session_remove(struct session *session);
 struct session *session_next(unsigned long *id);
 void session_put(struct session *session);
 void session_wake(struct session *session);
 void session_raise_flag(struct session *session, bool *flag);
 bool session_abort(struct session *session);
-int session_wait_for_end(struct session *session);
 bool session_stopping(struct session *session);
-void session_notice(const struct session *session, const char *what);
-bool session_has_business(const struct session *session);
+int session_wait_for_end(struct session *session);
+bool session_has_token(const struct session *session);
+void session_log(const struct session *session, const char *what);
 void sessions_report(struct flashnet_node_info *info);
+unsigned int session_auth_timeout(void);
 int sessions_init(void);
 void sessions_exit(void);
-
-DECLARE_PER_CPU(struct node_counters, export_node_counters);
 
 /* Holds a reference during each turn: whoever breaks out must put it. */
 #define for_each_session(session, id) \
 	for (; ((session) = session_next(&(id))); session_put(session), (id)++)
 
-/* greeting.c */
-int session_encode_refusal(void *buf, size_t room, enum flashnet_status status);
-bool session_greet(struct session *session);
-
-/* disconnect.c */
-int session_disconnect(struct flashnet_disconnect *args);
-
-/* siblings.c */
-bool session_has_token(const struct session *session);
-void siblings_add(struct session *session);
-void siblings_remove(struct session *session);
-struct session *sibling_first(const struct session *session, u32 serial);
-struct session *sibling_next(struct session *sibling);
-
-/* By rising serial, from @serial on. Whoever breaks out must put @sibling. */
-#define for_each_sibling(sibling, session, serial) \
-	for ((sibling) = sibling_first(session, serial); (sibling); (sibling) = sibling_next(sibling))
-
-/* recover.c */
-void recover_note_export(struct session *session, const struct export *export);
-int export_op_recover(struct export_call *call);
-
-/* linger.c */
-unsigned long linger_time(const struct session *session);
-void linger_begin(struct session *session);
-void linger_recount(struct session *session);
-void linger_end(struct session *session);
-int export_op_linger(struct export_call *call);
-
-/* channel.c */
-bool channel_next_send(void *context, struct iwarp_work *work);
-void channel_send_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
-int channel_next_recv(void *context, struct iwarp_work *work);
-void channel_recv_done(void *context, const struct iwarp_work *work, enum iwarp_status status);
-u32 channel_short_read(void *context, const struct iwarp_short_read *read, void *payload);
+/* channel.c: four of these are the transport's events, and the rest are for the work item. */
+int channel_next_recv(void *context, struct transport_buffer *buffer);
+void channel_recv_done(void *context, int len);
+bool channel_next_send(void *context, struct transport_buffer *buffer);
+void channel_send_done(void *context);
 u32 channel_pending(struct channel *channel, u32 *first);
 void channel_answer(struct session *session);
 bool channel_feed(struct session *session);
@@ -215,5 +186,31 @@ static inline struct channel_slot *channel_slot(struct channel *channel, u32 num
 {
 	return &channel->slots[number % FLASHNET_MAX_CREDITS];
 }
+
+/* proofs.c */
+int session_note_secret(struct session *session, const u8 *secret_id);
+void session_note_export(struct session *session, const struct export *export);
+bool session_may_use(const struct session *session, const struct export *export);
+bool session_may_use_any(const struct session *session);
+int session_check_proofs(const struct session *session, struct session *other);
+unsigned int session_count_proofs(struct session *session);
+
+/* siblings.c */
+void siblings_add(struct session *session);
+void siblings_remove(struct session *session);
+struct session *sibling_first(const struct session *session, u32 serial);
+struct session *sibling_next(struct session *sibling);
+
+/* By rising serial, from @serial on. Whoever breaks out must put @sibling. */
+#define for_each_sibling(sibling, session, serial) \
+	for ((sibling) = sibling_first(session, serial); (sibling); \
+	     (sibling) = sibling_next(sibling))
+
+/* linger.c */
+u32 linger_set_time(struct session *session, u32 wanted_ms);
+unsigned long linger_time(const struct session *session);
+void linger_begin(struct session *session);
+void linger_update(struct session *session);
+void linger_end(struct session *session);
 
 #endif /* FLASHNET_EXPORT_SESSION_H */

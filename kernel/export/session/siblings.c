@@ -6,19 +6,14 @@
 #include <linux/rbtree.h>
 #include <linux/siphash.h>
 
-#include "../registry/registry.h"
+#include "session.h"
 
 /* Guards the tree, which has every session that has a token, in the order of their ranks. */
 static DEFINE_SPINLOCK(siblings_lock);
 static struct rb_root ranking;
 
-/* Tokens are compared by a keyed hash, so that the time of a search tells nothing of them. */
-static siphash_key_t token_key;
-
-bool session_has_token(const struct session *session)
-{
-	return memchr_inv(session->token, 0, sizeof(session->token));
-}
+/* Tokens are compared by a seeded hash, so that the time that a search takes reveals no token. */
+static siphash_key_t token_seed;
 
 static bool ranks_before(const struct sibling_rank *a, const struct sibling_rank *b)
 {
@@ -41,9 +36,9 @@ void siblings_add(struct session *session)
 {
 	if (!session_has_token(session))
 		return;
-	get_random_once(&token_key, sizeof(token_key));
+	get_random_once(&token_seed, sizeof(token_seed));
 	session->rank = (struct sibling_rank) {
-		.client = siphash(session->token, sizeof(session->token), &token_key),
+		.client = siphash(session->token, sizeof(session->token), &token_seed),
 		.serial = session->serial,
 		.id = session->id,
 	};
@@ -76,7 +71,8 @@ static struct session *sibling_after(const struct session *session, u32 serial, 
 	cond_resched();
 	spin_lock(&siblings_lock);
 	node = rb_find_first(&rank, &ranking, match_later);
-	if (node && !crypto_memneq(session_of(node)->token, session->token, sizeof(session->token))) {
+	if (node &&
+	    !crypto_memneq(session_of(node)->token, session->token, sizeof(session->token))) {
 		sibling = session_of(node);
 		kref_get(&sibling->kref);
 	}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A call is one control request while it is being carried out. export_run() finds the request's
+ * operation in a table. From the traits listed there it knows what to prepare: it resolves the
+ * handle and the paths, enters their export, checks the client's rights, and takes on the export's
+ * identity. So an operation is left with its own work, and with filling in the reply.
+ *
+ * This header is all that the rest of the layer sees. ops.h says how to add an operation.
+ */
+#ifndef FLASHNET_EXPORT_CALL_H
+#define FLASHNET_EXPORT_CALL_H
+
+#include "../registry/view.h"
+#include "../session/handle.h"
+
+/* The features that tell a client which requests it may send. */
+#define CALL_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES)
+
+/*
+ * An operation returns 0, a negative errno, an enum flashnet_status that no errno stands for, or
+ * CALL_LATER if it has done nothing and wants to be tried again shortly.
+ */
+#define CALL_LATER	(-EINPROGRESS)
+
+struct export_call {
+	/* The caller of export_run() sets these, and zeroes the rest. */
+	struct session *session;
+	struct control_request request;
+	char *batch;			/* CONTROL_BATCH_ROOM bytes, which overlap the request's */
+
+	/* export_run() sets these for the operation. Only @export is valid afterwards. */
+	const struct export_operation *operation;
+	struct export *export;		/* entered, or NULL */
+	struct export_handle *handle;	/* the request's, or NULL */
+	struct export_view view;	/* if the request has a path in @export */
+	struct export_route route;
+	struct export_route new_route;	/* with TAKES_NEW_PATH */
+
+	/* The operation sets these. */
+	struct control_reply reply;
+	struct file *unsynced;		/* the caller syncs and puts it before the reply leaves */
+	u32 opened;			/* a new handle, which the caller closes if that fails */
+};
+
+int export_run(struct export_call *call);
+bool export_syncs_handle(const struct control_request *request);
+
+#endif /* FLASHNET_EXPORT_CALL_H */

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The table of control operations. ops.h explains the traits. */
+#include "ops.h"
+
+static const struct export_operation operations[] = {
+	[FLASHNET_OP_AUTH]	= { export_op_auth, 0 },
+	[FLASHNET_OP_LIST]	= { export_op_list, TAKES_PATH | MAY_LACK_EXPORT },
+	[FLASHNET_OP_STAT]	= { export_op_stat, TAKES_PATH | OR_FILE | MAY_LACK_EXPORT },
+	[FLASHNET_OP_OPEN]	= { export_op_open, TAKES_PATH | OPENS },
+	[FLASHNET_OP_CREATE]	= { export_op_create, TAKES_PATH | OPENS | CHANGES },
+	[FLASHNET_OP_REOPEN]	= { export_op_reopen, TAKES_PATH | MAY_LACK_ROOT | OPENS },
+	[FLASHNET_OP_MKDIR]	= { export_op_mkdir, TAKES_PATH | CHANGES },
+	[FLASHNET_OP_RESIZE]	= { export_op_resize, TAKES_HANDLE | CHANGES },
+	[FLASHNET_OP_RENAME]	= { export_op_rename, TAKES_PATH | TAKES_NEW_PATH | CHANGES },
+	[FLASHNET_OP_REMOVE]	= { export_op_remove, TAKES_PATH | CHANGES },
+	[FLASHNET_OP_SYNC]	= { export_op_sync, TAKES_HANDLE | SYNCS_HANDLE },
+	[FLASHNET_OP_CLOSE]	= { export_op_close, TAKES_HANDLE | CLOSES },
+	[FLASHNET_OP_EXTENTS]	= { export_op_extents, TAKES_HANDLE },
+	[FLASHNET_OP_PUBLISH]	= { export_op_publish, TAKES_HANDLE | TAKES_PATH | CHANGES |
+						       SYNCS_HANDLE },
+	[FLASHNET_OP_RECOVER]	= { export_op_recover, 0 },
+	[FLASHNET_OP_PUNCH]	= { export_op_punch, TAKES_HANDLE | CHANGES },
+	[FLASHNET_OP_SETATTR]	= { export_op_setattr, TAKES_PATH | OR_FILE | CHANGES },
+	[FLASHNET_OP_LINGER]	= { export_op_linger, 0 },
+};
+
+/* Returns NULL for an unknown operation. */
+const struct export_operation *export_find_operation(u16 op)
+{
+	return op < ARRAY_SIZE(operations) && operations[op].run ? &operations[op] : NULL;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An export is a path, so each request first finds the directory that the path leads to at that
+ * moment. The result is a view. The request's own paths are then looked up within the view, and
+ * never leave it. The caller has entered the export, and runs with the export's credentials.
+ */
+#ifndef FLASHNET_EXPORT_VIEW_H
+#define FLASHNET_EXPORT_VIEW_H
+
+#include "../../wire/control.h"
+#include "registry.h"
+
+/* With O_NONBLOCK, an open that has to break a lease fails, and its request is tried again. */
+#define EXPORT_OPEN_FLAGS	(O_LARGEFILE | O_NOFOLLOW | O_NONBLOCK)
+
+struct export_view {
+	struct export *export;
+	struct path root;			/* the directory, or the file's directory */
+	bool world_readable;			/* shows only what every local user may see */
+};
+
+/* A path in a request, and the directory at which it starts. */
+struct export_route {
+	struct dentry *start;			/* an open directory, or NULL for the root */
+	struct control_path path;
+};
+
+/* Where a route leads: a directory within the view, and a name there that need not exist. */
+struct export_destination {
+	struct path dir;
+	const char *name;			/* if empty, the route leads to @dir itself */
+};
+
+/* view.c */
+int export_view_open(struct export_view *view, struct export *export);
+void export_view_close(struct export_view *view);
+int export_probe(struct export *export, int mask);
+
+/* stat.c */
+bool export_is_file(const struct inode *inode, const struct control_id *id);
+int export_getattr(const struct export *export, const struct path *path, struct control_attr *attr);
+int export_stat_name(const struct export_view *view, const struct export_destination *dest,
+		     struct control_attr *attr);
+int export_stat(const struct export_view *view, const struct export_route *route,
+		struct control_attr *attr);
+
+/* lookup.c */
+extern const struct export_route export_route_to_itself;
+int export_lookup_parent(const struct export_view *view, const struct export_route *route,
+			 struct export_destination *dest);
+int export_lookup_name(const struct export_view *view, const struct export_destination *dest,
+		       struct path *found);
+int export_lookup(const struct export_view *view, const struct export_route *route,
+		  struct path *found);
+bool export_contains(const struct export_view *view, struct dentry *dentry);
+int export_permission(const struct export_view *view, const struct path *path, int mask);
+int export_check_directory(const struct export_view *view, const struct path *path, int mask);
+struct file *export_open_regular(const struct path *path, bool writable);
+struct file *export_open_directory(const struct path *path);
+
+#endif /* FLASHNET_EXPORT_VIEW_H */
