@@ -127,7 +127,7 @@ static void complete_from_flash(struct flash_pool *pool, struct flash_io *io,
 }
 
 /* Reads the owners that are only on flash, since a summary is written as a whole block. */
-static void complete_all(struct flash_pool *pool)
+static void read_missing_owners(struct flash_pool *pool)
 {
 	struct cached_summary *cached, *batch[FLASH_SCRATCH_PAGES];
 	struct flash_io io;
@@ -161,7 +161,7 @@ int flash_summaries_write(struct flash_pool *pool)
 
 	lockdep_assert_held(&pool->txn_lock);
 	list_sort(NULL, &pool->summaries.all, compare_addresses);
-	complete_all(pool);
+	read_missing_owners(pool);
 
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
 	list_for_each_entry(cached, &pool->summaries.all, link) {
