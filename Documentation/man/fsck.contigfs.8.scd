@@ -67,9 +67,13 @@ read as it did earlier. The same happens if the map has lost some leaves togethe
 with the nodes above them, and nothing of those nodes can be read.
 
 With a leaf, the record of where a sparse file had holes is lost too. So some holes
-in that part of the file may be marked as lost along with the data. If the pool has
-no room to mark them all, and no other record of which blocks held data, the line
-says that "some of" the bytes read as zeros.
+in that part of the file may read as errors along with the data. A line that says
+"some of" the bytes means that intact blocks lie among them.
+
+If those holes are too many to be marked one by one, the map keeps them as a gap.
+FlashNet 1.0.0 can then mount the pool only read-only, and may also get errors for
+other blocks of that file. To end this, rewrite, truncate or delete the listed
+files, and run *-y* again.
 
 # INTERRUPTION
 

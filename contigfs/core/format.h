@@ -158,7 +158,8 @@ struct contigfs_disk_inode {
 	__le32 xattr_bytes;
 	__le32 flags;		/* Linux's FS_*_FL, as chattr sets them */
 	__le64 guessed;
-	__le64 reserved[2];
+	__le32 has_gaps;	/* fsck has left it unknown blocks, which @blocks does not count */
+	__le32 reserved[3];
 	/* A symlink keeps its target here, and any other inode its xattrs, if they fit. */
 	u8 inline_data[CONTIGFS_INLINE_BYTES];
 };

@@ -8,7 +8,8 @@
 #define FLASH_MAGIC		0x744e6c46U	/* "FlNt" */
 #define FLASH_VERSION		1
 #define FLASH_CRC_OF_ZEROS	0x6706be76U	/* of a whole block */
-#define FLASH_RO_COMPAT_KNOWN	0ULL
+#define FLASH_RO_COMPAT_GAPS	BIT_ULL(0)	/* see FLASH_LEAF_KEPT */
+#define FLASH_RO_COMPAT_KNOWN	FLASH_RO_COMPAT_GAPS
 #define FLASH_INCOMPAT_LOSSES	BIT_ULL(0)	/* see flash_mark_losses() */
 #define FLASH_INCOMPAT_KNOWN	FLASH_INCOMPAT_LOSSES
 
@@ -82,6 +83,12 @@ struct flash_disk_branch {
 
 /* This leaf replaces a damaged one, so a block that it has no entry for is unknown, not a hole. */
 #define FLASH_LEAF_PARTIAL	BIT(0)
+/*
+ * A partial leaf that fsck has kept, within one range. Its parent holds its checksum inverted. So
+ * versions that know neither flag take it for damaged, and never read its gaps as zeros. They must
+ * not write to such a pool, which FLASH_RO_COMPAT_GAPS sees to.
+ */
+#define FLASH_LEAF_KEPT		BIT(1)
 
 struct flash_disk_node {
 	struct flash_disk_header header;

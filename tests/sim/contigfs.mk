@@ -20,5 +20,6 @@ sample.uses := sim check
 
 fsck.uses := sample
 fsck_map.uses := rig check
+fsck_gaps.uses := rig check
 directory.uses := sample
 fuzz-image.uses := sample

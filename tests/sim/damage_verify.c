@@ -140,8 +140,8 @@ static bool verify_place(struct file *file, u32 place, u64 size)
 		return false;
 	expect(block_depends(data_range(file), block, block + 1),
 	       "block %llu of inode %llu is lost, and did not depend on the damage", block, file->ino);
-	expect(err == -EIO || is_named(path_of(file->ino), NULL, "some of bytes"),
-	       "block %llu of inode %llu reads as what was not written there", block, file->ino);
+	expect(err == -EIO, "block %llu of inode %llu reads as what was not written there", block,
+	       file->ino);
 	return false;
 }
 

@@ -35,6 +35,19 @@ static inline bool flash_leaf_is_partial(const struct flash_disk_node *leaf)
 	return le16_to_cpu(READ_ONCE(leaf->flags)) & FLASH_LEAF_PARTIAL;
 }
 
+static inline bool flash_leaf_is_kept(const struct flash_disk_node *leaf)
+{
+	return le16_to_cpu(leaf->flags) & FLASH_LEAF_KEPT;
+}
+
+/* The checksum that the parent of a sealed node holds for it. */
+static inline u32 flash_node_link_crc(const struct flash_disk_node *node)
+{
+	u32 crc = le32_to_cpu(node->header.crc);
+
+	return flash_leaf_is_kept(node) ? ~crc : crc;
+}
+
 struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf,
 					struct flash_logical logical);
 
@@ -116,6 +129,8 @@ void flash_map_store(struct flash_pool *pool, struct flash_logical logical,
 int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 count);
 int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical,
 			struct flash_logical *end);
+int flash_map_keep_gap(struct flash_pool *pool, struct flash_logical logical,
+		       struct flash_logical *end);
 int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical);
 
 /* shape.c; all under txn_lock */

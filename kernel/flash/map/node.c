@@ -74,7 +74,7 @@ int flash_node_read(struct flash_pool *pool, const struct flash_place *place,
 
 	if (err)
 		return err;
-	if (le32_to_cpu(disk->header.crc) != place->crc ||
+	if (flash_node_link_crc(disk) != place->crc ||
 	    le16_to_cpu(disk->level) != place->level ||
 	    !flash_block_is_valid(pool, disk, FLASH_TYPE_NODE, place->address))
 		return -EUCLEAN;

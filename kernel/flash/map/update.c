@@ -169,7 +169,7 @@ int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical)
 	if (err)
 		return err;
 	write_seqlock(&pool->map.lock);
-	pool->map.finger.node->disk->flags &= ~cpu_to_le16(FLASH_LEAF_PARTIAL);
+	pool->map.finger.node->disk->flags = 0;
 	write_sequnlock(&pool->map.lock);
 	prune_if_empty(pool);
 	return 0;
@@ -186,6 +186,15 @@ static void cut_at(struct flash_pool *pool, struct flash_logical separator,
 
 	flash_map_split(pool, leaf, flash_leaf_seek(leaf->disk, separator).slot, separator);
 	flash_map_dirty(pool, logical, 0, &pool->map.finger);
+}
+
+/* Cuts the finger's leaf down to the span from @logical up to @end, which lies within it. */
+static void cut_out(struct flash_pool *pool, struct flash_logical logical, struct flash_logical end)
+{
+	if (flash_logical_before(end, pool->map.finger.high))
+		cut_at(pool, end, logical);
+	if (flash_logical_before(pool->map.finger.low, logical))
+		cut_at(pool, logical, logical);
 }
 
 /*
@@ -206,9 +215,24 @@ int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical,
 	    (!pool->log.running && pool->map.replayed_cuts++ >= MAX_REPLAYED_CUTS))
 		return 0;
 
-	if (flash_logical_before(*end, finger->high))
-		cut_at(pool, *end, logical);
-	if (flash_logical_before(finger->low, logical))
-		cut_at(pool, logical, logical);
+	cut_out(pool, logical, *end);
 	return flash_map_close_gaps(pool, logical);
+}
+
+/* For fsck: makes the holes from @logical up to *@end unknown. It limits *@end in the same way. */
+int flash_map_keep_gap(struct flash_pool *pool, struct flash_logical logical,
+		       struct flash_logical *end)
+{
+	struct flash_place *finger = &pool->map.finger;
+	int err = point_at(pool, logical);
+
+	if (err)
+		return err;
+	if (flash_logical_before(finger->high, *end))
+		*end = finger->high;
+	cut_out(pool, logical, *end);
+	write_seqlock(&pool->map.lock);
+	finger->node->disk->flags = cpu_to_le16(FLASH_LEAF_PARTIAL | FLASH_LEAF_KEPT);
+	write_sequnlock(&pool->map.lock);
+	return 0;
 }

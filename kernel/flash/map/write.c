@@ -39,7 +39,7 @@ static int write_node(struct flash_pool *pool, struct flash_io *io, struct flash
 	node->address = address;
 	branch = &node->parent->disk->branches[flash_node_slot(node)];
 	branch->address = cpu_to_le64(address);
-	branch->crc = node->disk->header.crc;
+	branch->crc = cpu_to_le32(flash_node_link_crc(node->disk));
 	branch->generation = cpu_to_le32(generation);
 	read_sequnlock_excl(&pool->map.lock);
 

@@ -64,8 +64,19 @@ u64 count_blocks(struct checker *checker, u64 range)
 	u64 count = 0;
 
 	while (next_extent(checker, range, extent.block + extent.count, &extent))
-		count += extent.count;
+		if (extent.state != FLASH_UNKNOWN)
+			count += extent.count;
 	return count;
+}
+
+bool has_gaps(struct checker *checker, u64 range)
+{
+	struct flash_extent extent = {};
+
+	while (next_extent(checker, range, extent.block + extent.count, &extent))
+		if (extent.state == FLASH_UNKNOWN)
+			return true;
+	return false;
 }
 
 u64 written_end(struct checker *checker, u64 range)
@@ -102,6 +113,19 @@ u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end)
 	while (next_block(checker, range, &block) && block < end && begin(checker, &op))
 		finish(checker, &op, flash_trim(&op.txn, range, &block, end, &dropped));
 	return dropped;
+}
+
+void drop_gaps(struct checker *checker, u64 range, u64 block, u64 end)
+{
+	struct flash_extent extent;
+	struct contigfs_op op;
+	u64 dropped = 0;
+
+	while (next_extent_before(checker, range, block, end, &extent)) {
+		block = extent.block + extent.count;
+		while (extent.state == FLASH_UNKNOWN && extent.block < block && begin(checker, &op))
+			finish(checker, &op, flash_trim(&op.txn, range, &extent.block, block, &dropped));
+	}
 }
 
 void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end)

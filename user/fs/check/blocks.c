@@ -114,6 +114,23 @@ void check_ranges(struct checker *checker)
 		drop_strays(checker, range, range_limit(checker, range));
 }
 
+/* A gap can outlive its file, or the file's end: a replay makes only so many cuts into gaps. */
+void check_kept_gaps(struct checker *checker)
+{
+	struct flash_gap gap = {};
+
+	while (!checker->error && !flash_next_gap(checker->pool, gap.end_range, gap.end_block, &gap)) {
+		u64 end = gap.end_range == gap.first_range ? gap.end_block : FLASH_RANGE_BLOCKS;
+		struct contigfs_disk_inode disk;
+		u64 used = 0;
+
+		if (read_record(checker, ino_of(gap.first_range), &disk) &&
+		    S_ISREG(le16_to_cpu(disk.mode)))
+			used = DIV_ROUND_UP(le64_to_cpu(disk.size), CONTIGFS_BLOCK_SIZE);
+		drop_gaps(checker, gap.first_range, max(gap.first_block, used), end);
+	}
+}
+
 static int ignore_xattr(void *context, const struct contigfs_name *name)
 {
 	return 0;
@@ -191,6 +208,11 @@ static void check_data(struct checker *checker, u64 ino, struct contigfs_disk_in
 	u64 size = le64_to_cpu(disk->size);
 
 	name_lost_blocks(checker, range);
+	/* A mount ends gaps without clearing this, so a difference is no problem. */
+	if (!!disk->has_gaps != has_gaps(checker, range)) {
+		disk->has_gaps = cpu_to_le32(!disk->has_gaps);
+		write_record(checker, ino, disk);
+	}
 	if (blocks != le64_to_cpu(disk->blocks)) {
 		problem(checker, ino, "it has %llu blocks, not %llu; correcting the count", blocks,
 			le64_to_cpu(disk->blocks));

@@ -67,6 +67,7 @@ static void check_structures(struct checker *checker)
 	check_checksums(checker);
 	check_records(checker);
 	check_ranges(checker);
+	check_kept_gaps(checker);
 	load_inodes(checker);
 	check_allocation(checker);
 	checker->result->inodes = checker->inodes.count;

@@ -39,7 +39,7 @@ struct known_inode {
 enum loss_kind {
 	LOSS_CHANGES = 1,	/* of no inode: any of them may have gone back in time */
 	LOSS_BLOCKS,		/* from @first up to @end; they read as errors */
-	LOSS_SOME_BLOCKS,	/* somewhere in there; they read as zeros */
+	LOSS_SOME_BLOCKS,	/* those in there that have no entry; they do too */
 	LOSS_RECORD,
 	LOSS_XATTRS,
 	LOSS_ENTRIES,		/* of a directory, whose names are not known */
@@ -98,10 +98,14 @@ bool next_extent_before(struct checker *checker, u64 range, u64 block, u64 end,
 bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_extent *extent);
 /* Advances *@block to the first block at or after it that is no hole. */
 bool next_block(struct checker *checker, u64 range, u64 *block);
+/* Counts the blocks that have an entry, and so not the unknown ones. */
 u64 count_blocks(struct checker *checker, u64 range);
-/* The end of the last block that has been written. */
+bool has_gaps(struct checker *checker, u64 range);
+/* The end of the last block that has been written, or may have been. */
 u64 written_end(struct checker *checker, u64 range);
 u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end);
+/* Makes holes of the unknown blocks only. */
+void drop_gaps(struct checker *checker, u64 range, u64 block, u64 end);
 /* Makes these blocks of a file read as errors until they are rewritten, and notes the loss. */
 void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end);
 
@@ -154,6 +158,7 @@ void account_for_gaps(struct checker *checker);
 
 void check_checksums(struct checker *checker);
 void check_ranges(struct checker *checker);
+void check_kept_gaps(struct checker *checker);
 void check_contents(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk);
 
 /* table.c */

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Where the map has lost entries, a file's data has turned into holes, which would read as zeros.
- * A file that has fewer blocks than its record says gets lost blocks in their place.
+ * So a file that has fewer blocks than its record says gets the first of these that is possible:
+ *
+ * - lost entries for just the blocks that it had, if the summaries prove which those were;
+ * - lost entries for all of its holes in the gap, if the pool has room for them;
+ * - a gap that stays. That takes a leaf or two, but version 1.0.0 can then only read the pool.
  */
 #include "checker.h"
 
@@ -15,6 +19,7 @@ struct gap_survey {
 	u64 guesses_left;
 	logical_array written;
 	bool has_written;	/* that takes all summaries to be read, so it is put off */
+	bool lists_all;		/* as far as can be told, @written lacks no block */
 };
 
 /* Blocks of one file. */
@@ -36,8 +41,9 @@ static void add_run(struct run_set *set, u64 range, u64 block, u64 end)
 	}
 }
 
-static void add_holes(struct checker *checker, struct run_set *holes, u64 range, u64 block, u64 end)
+static void add_holes(struct checker *checker, struct run_set *holes, struct span part)
 {
+	u64 range = part.low.range, block = part.low.block, end = part.high.block;
 	struct flash_extent extent;
 
 	while (block < end) {
@@ -49,19 +55,23 @@ static void add_holes(struct checker *checker, struct run_set *holes, u64 range,
 	}
 }
 
-static void find_holes(struct checker *checker, struct span file, struct run_set *holes)
+/* Steps @part through the pieces of @file in which entries may be missing. Start from zeros. */
+static bool next_part(const struct checker *checker, struct span file, struct span *part)
 {
-	const span_array *gaps = &checker->repair.gaps;
+	const span_array *unproven = &checker->repair.unproven;
+	size_t next;
 
-	for (size_t i = array_lower_bound(gaps, &file, compare_spans);
-	     i < gaps->count && !compare_spans(&gaps->items[i], &file); i++) {
-		struct span gap = gaps->items[i];
-
-		add_holes(checker, holes, file.low.range,
-			  flash_logical_before(file.low, gap.low) ? gap.low.block : 0,
-			  flash_logical_before(gap.high, file.high) ? gap.high.block :
-								     file.high.block);
-	}
+	file.low.block = part->high.block;
+	next = array_lower_bound(unproven, &file, compare_spans);
+	if (file.low.block == file.high.block || next == unproven->count ||
+	    compare_spans(&unproven->items[next], &file))
+		return false;
+	*part = unproven->items[next];
+	if (flash_logical_before(part->low, file.low))
+		part->low = file.low;
+	if (flash_logical_before(file.high, part->high))
+		part->high = file.high;
+	return true;
 }
 
 static void find_written(struct gap_survey *survey, const struct run_set *holes, struct run_set *found)
@@ -70,7 +80,7 @@ static void find_written(struct gap_survey *survey, const struct run_set *holes,
 
 	/* No summary knows what a lost part of the journal held. */
 	if (!xchg(&survey->has_written, true) && !survey->checker->uncertain)
-		repair_find_written(&survey->checker->repair, &survey->written);
+		survey->lists_all = repair_find_written(&survey->checker->repair, &survey->written);
 	array_for_each(run, &holes->runs)
 		for (size_t i = array_lower_bound(written, &run->low, compare_starts);
 		     i < written->count && flash_logical_before(written->items[i], run->high); i++)
@@ -100,22 +110,40 @@ static void lose_runs(struct checker *checker, const struct run_set *set)
 		lose_blocks(checker, ino_of(run->low.range), run->low.block, run->high.block);
 }
 
-static void fill_holes(struct gap_survey *survey, u64 ino, const struct run_set *holes, u64 missing)
+static void keep_gaps(struct checker *checker, struct span file, const struct run_set *holes)
+{
+	const struct span *first = holes->runs.items, *last = first + holes->runs.count - 1;
+	u64 ino = ino_of(file.low.range);
+	struct contigfs_disk_inode disk;
+
+	lost(checker, (struct loss){ ino, first == last ? LOSS_BLOCKS : LOSS_SOME_BLOCKS,
+				     first->low.block, last->high.block });
+	file.high = last->high;
+	for (struct span part = {}; !checker->error && next_part(checker, file, &part);)
+		succeeded(checker, repair_keep_gap(&checker->repair, part));
+	if (read_record(checker, ino, &disk) && disk.mode) {
+		disk.has_gaps = cpu_to_le32(1);
+		write_record(checker, ino, &disk);
+	}
+}
+
+/* Of the @holes of @file, @missing were data. */
+static void fill_holes(struct gap_survey *survey, struct span file, const struct run_set *holes,
+		       u64 missing)
 {
 	struct checker *checker = survey->checker;
 	u64 sure = missing == UNKNOWN ? 0 : min(missing, holes->blocks);
 	struct run_set written = {};
 
-	if (sure < holes->blocks)
+	if (sure < holes->blocks && missing != UNKNOWN)
 		find_written(survey, holes, &written);
-	if (written.blocks != missing && may_guess(survey, holes->blocks, holes->blocks - sure)) {
-		lose_runs(checker, holes);
-	} else {
-		if (written.blocks < missing)
-			lost(checker, (struct loss){ ino, LOSS_SOME_BLOCKS, holes->runs.items->low.block,
-				holes->runs.items[holes->runs.count - 1].high.block });
+	/* Summaries also list trimmed blocks, so a larger number proves nothing. */
+	if (survey->lists_all && written.blocks == missing)
 		lose_runs(checker, &written);
-	}
+	else if (may_guess(survey, holes->blocks, holes->blocks - sure))
+		lose_runs(checker, holes);
+	else
+		keep_gaps(checker, file, holes);
 	free(written.runs.items);
 }
 
@@ -123,13 +151,15 @@ static void fill_holes(struct gap_survey *survey, u64 ino, const struct run_set 
 static void account_for_file(struct gap_survey *survey, u64 ino, u64 end, u64 recorded)
 {
 	u64 range = contigfs_range(CONTIGFS_KIND_DATA, ino), present;
+	struct span file = { { range, 0 }, { range, end } };
 	struct checker *checker = survey->checker;
 	struct run_set holes = {};
 
-	find_holes(checker, (struct span){ { range, 0 }, { range, end } }, &holes);
+	for (struct span part = {}; next_part(checker, file, &part);)
+		add_holes(checker, &holes, part);
 	present = holes.blocks ? count_blocks(checker, range) : recorded;
 	if (present < recorded)
-		fill_holes(survey, ino, &holes, recorded == UNKNOWN ? UNKNOWN : recorded - present);
+		fill_holes(survey, file, &holes, recorded == UNKNOWN ? UNKNOWN : recorded - present);
 	free(holes.runs.items);
 }
 
@@ -154,7 +184,7 @@ static void account_for_recorded(struct gap_survey *survey)
 				account_for_file(survey, block * CONTIGFS_INODES_PER_BLOCK + i + 1,
 						 DIV_ROUND_UP(le64_to_cpu(disk->size),
 							      CONTIGFS_BLOCK_SIZE),
-						 le64_to_cpu(disk->blocks));
+						 disk->has_gaps ? UNKNOWN : le64_to_cpu(disk->blocks));
 		}
 	}
 }
@@ -184,10 +214,10 @@ void account_for_gaps(struct checker *checker)
 		forbid_writers(checker);
 		lost(checker, (struct loss){ .kind = LOSS_CHANGES });
 	}
-	if (!gaps->count)
+	if (!checker->repair.unproven.count)
 		return;
 	/* A lost block of the inode table now looks free, though its inodes have names and data. */
-	if (gaps->items->low.range < contigfs_range(CONTIGFS_KIND_DATA, 0))
+	if (gaps->count && gaps->items->low.range < contigfs_range(CONTIGFS_KIND_DATA, 0))
 		forbid_writers(checker);
 	account_for_recorded(&survey);
 	account_for_unrecorded(&survey);

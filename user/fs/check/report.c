@@ -81,7 +81,7 @@ static void add_line(struct listing *listing, struct contigfs_name name, char *t
 }
 
 /* NULL if the blocks lie past the end of the file. */
-static char *describe_blocks(struct checker *checker, const struct loss *loss, const char *fate)
+static char *describe_blocks(struct checker *checker, const struct loss *loss)
 {
 	u64 first = loss->first << CONTIGFS_BLOCK_SHIFT, end;
 	struct contigfs_disk_inode disk;
@@ -90,8 +90,8 @@ static char *describe_blocks(struct checker *checker, const struct loss *loss, c
 	end = min(loss->end << CONTIGFS_BLOCK_SHIFT, le64_to_cpu(disk.size));
 	if (!S_ISREG(le16_to_cpu(disk.mode)) || first >= end)
 		return NULL;
-	return new_text("%sbytes %llu to %llu, which %s",
-			loss->kind == LOSS_SOME_BLOCKS ? "some of " : "", first, end - 1, fate);
+	return new_text("%sbytes %llu to %llu, which read as errors until they are rewritten",
+			loss->kind == LOSS_SOME_BLOCKS ? "some of " : "", first, end - 1);
 }
 
 /* NULL if the inode's own paths are not to be named for it. */
@@ -99,9 +99,8 @@ static char *describe(struct checker *checker, const struct loss *loss, u16 mode
 {
 	switch (loss->kind) {
 	case LOSS_BLOCKS:
-		return describe_blocks(checker, loss, "read as errors until they are rewritten");
 	case LOSS_SOME_BLOCKS:
-		return describe_blocks(checker, loss, "cannot be told from holes, and read as zeros");
+		return describe_blocks(checker, loss);
 	case LOSS_RECORD:
 		return new_text("its owner, mode, times%s",
 				S_ISREG(mode) ? ", xattrs and exact size" : " and xattrs");

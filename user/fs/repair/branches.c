@@ -109,6 +109,8 @@ static void adopt_leaves(struct repair *repair, struct survey *survey)
 			*array_append(&repair->doubtful_leaves) = place_of_leaf(leaf);
 		all_vouched &= leaf->vouched;
 	}
+	array_for_each(branch, &search->branches)
+		*array_append(&repair->unproven) = branch->span;
 	if (!search->incomplete && !search->suspects.count)
 		return;
 	array_for_each(branch, &search->branches)

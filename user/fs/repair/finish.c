@@ -2,31 +2,6 @@
 /* The caller's own changes to a mended pool, and the checkpoint that makes all of it durable. */
 #include "steps.h"
 
-void repair_find_written(struct repair *repair, logical_array *written)
-{
-	struct flash_pool *pool = repair->pool;
-	struct flash_disk_summary summary;
-
-	for (u32 i = 0; i < pool->member_count; i++) {
-		const struct flash_layout *layout = &pool->members[i].layout;
-
-		for (u64 block = layout->first_segment; block < layout->blocks; block++) {
-			u64 address = flash_address(i, block);
-			struct flash_owner owner;
-			struct span one;
-
-			if (block == layout->first_segment || block % FLASH_SUMMARY_BLOCKS == 0)
-				flash_summary_get(pool, address, &summary);
-			owner = flash_summary_owner(&summary, address);
-			one = span_of_block(owner.logical);
-			if (owner.logical.range && !owner.height &&
-			    array_find(&repair->gaps, &one, compare_spans))
-				*array_append(written) = owner.logical;
-		}
-	}
-	array_sort(written, compare_starts);
-}
-
 int repair_txn_begin(struct repair *repair, struct flash_txn *txn)
 {
 	if (repair->finished)
@@ -122,7 +97,14 @@ int repair_finish(struct repair *repair, struct flash_message *why)
 
 void repair_unmark_losses(struct repair *repair)
 {
-	mutex_lock(&repair->pool->txn_lock);
-	repair->pool->has_losses = false;
-	mutex_unlock(&repair->pool->txn_lock);
+	const __le64 feature = cpu_to_le64(FLASH_RO_COMPAT_GAPS);
+	struct flash_pool *pool = repair->pool;
+	struct flash_gap gap;
+	bool has_gaps = pool->super->ro_compat & feature && !flash_next_gap(pool, 0, 0, &gap);
+
+	mutex_lock(&pool->txn_lock);
+	pool->has_losses = false;
+	if (!has_gaps)
+		pool->super->ro_compat &= ~feature;
+	mutex_unlock(&pool->txn_lock);
 }

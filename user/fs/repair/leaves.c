@@ -53,7 +53,7 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 		.span = span,
 		.address = address,
 		.generation = generation,
-		.crc = le32_to_cpu(node->header.crc),
+		.crc = flash_node_link_crc(node),
 		.opened_segment = opened_segment,
 	};
 }
@@ -86,7 +86,7 @@ static void scan_segment(struct leaf_search *search, u64 first)
 				suspect(search, &summary, at + i);
 				continue;
 			}
-			if (flash_leaf_is_partial(node))
+			if (flash_leaf_is_partial(node) && !flash_leaf_is_kept(node))
 				suspect(search, &summary, at + i);
 			opener = opener ?: node->header.generation;
 			consider(search, node, at + i, opener == node->header.generation);

@@ -75,9 +75,22 @@ static bool choose_checkpoint(struct repair *repair)
 	return before.leaves;
 }
 
+/* The pool's count of reserved and lost entries. They have no block, so no summary lists them. */
+static u64 count_unmapped(const struct flash_pool *pool)
+{
+	u64 count = pool->used;
+
+	for (u32 i = 0; i < pool->member_count; i++)
+		for (u32 index = 0; index < pool->members[i].layout.segments; index++)
+			if (!pool->members[i].segments[index].nodes)
+				count -= pool->members[i].segments[index].live;
+	return count;
+}
+
 static void adopt_recount(struct repair *repair, const struct flash_recount *recount)
 {
 	struct flash_pool *pool = repair->pool;
+	u64 unmapped = count_unmapped(pool);
 
 	pool->used = recount->used;
 	pool->map.nodes = recount->nodes;
@@ -93,6 +106,7 @@ static void adopt_recount(struct repair *repair, const struct flash_recount *rec
 				segment->nodes = count & FLASH_RECOUNT_NODES;
 		}
 	}
+	repair->has_unlisted |= count_unmapped(pool) != unmapped;
 	for (u64 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
 		flash_table_dirty_all(pool, copy);
 }
@@ -202,6 +216,8 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 	const char *name = pool->members[0].name;
 	int result = 0;
 
+	/* If a mount has given up a leaf, GC may have reused the blocks that it mapped. */
+	repair->has_unlisted = pool->has_losses;
 	flash_check_supers(pool, pool->options.report, pool->options.context, true);
 	has_table = !flash_table_read(pool, why);
 	if (!has_table) {
@@ -256,6 +272,9 @@ int repair_open(struct repair *repair, const struct flash_device *devices, unsig
 	err = err ?: grafts_check_blocks(repair, why);
 	if (!err) {
 		merge_spans(&repair->gaps);
+		array_for_each(gap, &repair->gaps)
+			*array_append(&repair->unproven) = *gap;
+		merge_spans(&repair->unproven);
 		merge_spans(&replay.reserved);
 		collect_doubts(repair, &replay.reserved);
 	}
@@ -274,6 +293,7 @@ int repair_close(struct repair *repair)
 	free(repair->witnesses.items);
 	free(repair->doubts.items);
 	free(repair->gaps.items);
+	free(repair->unproven.items);
 	*repair = (struct repair){};
 	return err;
 }

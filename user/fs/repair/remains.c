@@ -94,21 +94,3 @@ int give_up_leaves(struct repair *repair)
 	free(leaves.firsts.items);
 	return err;
 }
-
-int close_gaps(struct repair *repair)
-{
-	struct flash_pool *pool = repair->pool;
-	struct flash_gap gap = {};
-	int err = 0;
-
-	while (!err && !flash_next_gap(pool, gap.end_range, gap.end_block, &gap)) {
-		struct span span = { { gap.first_range, gap.first_block },
-				     { gap.end_range, gap.end_block } };
-
-		*array_append(&repair->gaps) = span;
-		mutex_lock(&pool->txn_lock);
-		err = flash_map_close_gaps(pool, span.low);
-		mutex_unlock(&pool->txn_lock);
-	}
-	return err;
-}

@@ -30,6 +30,7 @@ struct graft;
 struct repair {
 	struct flash_pool *pool;
 	span_array gaps;		/* where entries may be missing; sorted and disjoint */
+	span_array unproven;		/* the same, and all that lay below a damaged branch */
 	bool uncertain;			/* changes may have been taken back, and nothing says which */
 
 	ARRAY_OF(struct doubt) doubts;	/* sorted */
@@ -42,6 +43,7 @@ struct repair {
 	ARRAY_OF(struct flash_place) doubtful_leaves;
 	ARRAY_OF(struct flash_segment *) witnesses;	/* only lost entries pointed into these */
 	bool journal_cut;		/* a member may have lost the part that went on from its end */
+	bool has_unlisted;		/* the map has lost entries that no summary lists */
 	bool finished;
 };
 
@@ -51,8 +53,13 @@ typedef ARRAY_OF(struct flash_logical) logical_array;
 int repair_open(struct repair *repair, const struct flash_device *devices, unsigned int count,
 		const struct flash_open_options *options, struct flash_message *why);
 
-/* The blocks in the gaps that were once written, as far as summaries tell. Sorted. */
-void repair_find_written(struct repair *repair, logical_array *written);
+/*
+ * Appends the blocks in @repair->unproven that the summaries list as once written, and sorts them.
+ * Some may have been trimmed since. Returns false if there is reason to think that some are absent.
+ */
+bool repair_find_written(struct repair *repair, logical_array *written);
+/* Before repair_finish(): makes the holes in @span, which lies in one range, unknown for good. */
+int repair_keep_gap(struct repair *repair, struct span span);
 
 /* As flash_txn_begin() and flash_txn_end(), but they also work before repair_finish(). */
 int repair_txn_begin(struct repair *repair, struct flash_txn *txn);
@@ -60,7 +67,10 @@ void repair_txn_end(struct repair *repair, struct flash_txn *txn);
 
 /* Makes the pool writable. */
 int repair_finish(struct repair *repair, struct flash_message *why);
-/* Undoes flash_mark_losses(), once the caller has removed its own marks. */
+/*
+ * Undoes flash_mark_losses(), once the caller has removed its own marks. If no gap is left, it also
+ * clears the feature bit that repair_keep_gap() has set.
+ */
 void repair_unmark_losses(struct repair *repair);
 /* Closes the pool. Without repair_finish(), nothing has been written. */
 int repair_close(struct repair *repair);

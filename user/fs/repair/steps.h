@@ -21,7 +21,10 @@ u32 read_damaged_node(struct flash_pool *pool, const struct flash_place *place,
 		      struct flash_disk_node *node);
 /* Before the replay: replaces each damaged leaf by a partial one. */
 int give_up_leaves(struct repair *repair);
-/* After it: makes holes of all unknown blocks, and adds them to @repair->gaps. */
+
+/* gaps.c */
+
+/* After the replay: makes holes of newly unknown blocks, and adds them to @repair->gaps. */
 int close_gaps(struct repair *repair);
 
 /* graft.c: a graft stands in for a member that has lost both superblocks. */
