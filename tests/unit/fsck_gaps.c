@@ -346,6 +346,83 @@ static void a_full_pool_keeps_the_gaps_of_many_files(void **state)
 	unmount_pool();
 }
 
+/* The record of a reservation covers the blocks that were there, as well as the holes. */
+static void a_replayed_reservation_does_not_cover_missing_data(void **state)
+{
+	u64 block = 0, added = 0, root;
+	struct flash_place leaf;
+	struct flash_txn txn;
+
+	make_pool(SZ_32K, 64);
+	add_file(INO, 1000, 1);
+	settle();
+	root = locate(DATA, 0, 1).address;
+	leaf = locate(DATA, 500, 0);
+	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
+	assert_int_equal(flash_reserve(&txn, DATA, &block, 1001, &added), 0);
+	flash_txn_end(&txn);
+	assert_int_equal(added, 1);
+	account(INO, 1, 0);
+	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
+	contigfs_core_close(&fs);
+	rig_crash();
+	rig_damage(root);
+	erase(leaf.address);
+	repair();
+	for (block = 0; block < 1000; block++)
+		assert_int_equal(rig_read(DATA, block), is_in(&leaf, DATA, block) ? -EIO : 1);
+	unmount_pool();
+}
+
+/* With one segment for all, and a punched leaf among them, only the inode could judge the leaves. */
+static void a_damaged_inode_does_not_refute_its_leaves(void **state)
+{
+	struct flash_place leaf;
+	struct flash_layout layout;
+	u64 table;
+
+	make_pool(SZ_256K, 2048);
+	add_file(INO, 2000, 1);
+	settle();
+	leaf = locate(DATA, 1000, 0);
+	rig_trim(DATA, leaf.low.block, leaf.high.block);
+	account(INO, (s64)(leaf.low.block - leaf.high.block), 0);
+	settle();
+	table = rig_address(TABLE_RANGE, 0);
+	layout = rig.pool->members[0].layout;
+	unmount_and_erase(locate(DATA, 0, 1).address);
+	erase(table);
+	for (u64 block = layout.summaries - JOURNAL_BLOCKS; block < layout.summaries; block++)
+		erase(block);
+	repair();
+	for (u64 block = 0; block < 2000; block++)
+		assert_true(is_in(&leaf, DATA, block) || rig_read(DATA, block));
+	unmount_pool();
+}
+
+static void a_flawed_inode_still_tells_where_its_file_ends(void **state)
+{
+	struct contigfs_disk_inode_block *inodes;
+	struct flash_place leaf;
+	struct flash_meta *meta;
+	struct flash_txn txn;
+
+	make_sparse_file();
+	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
+	assert_int_equal(flash_meta_get(rig.pool, TABLE_RANGE, 0, &meta), 0);
+	inodes = meta->data;
+	inodes->inodes[INO - 1].atime.nanoseconds = cpu_to_le32(NSEC_PER_SEC);
+	flash_meta_dirty(&txn, meta);
+	flash_meta_put(meta);
+	flash_txn_end(&txn);
+	settle();
+	leaf = locate(DATA, SIZE, 0);
+	unmount_and_erase(leaf.address);
+	repair();
+	expect_data_lost_in(&leaf);
+	unmount_pool();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -357,6 +434,9 @@ int main(void)
 		rig_test(a_repair_that_keeps_a_gap_can_be_interrupted),
 		rig_test(a_punched_block_does_not_pass_for_a_missing_one),
 		rig_test(a_full_pool_keeps_the_gaps_of_many_files),
+		rig_test(a_replayed_reservation_does_not_cover_missing_data),
+		rig_test(a_damaged_inode_does_not_refute_its_leaves),
+		rig_test(a_flawed_inode_still_tells_where_its_file_ends),
 	};
 
 	return cmocka_run_group_tests(tests, rig_seed, NULL);

@@ -163,6 +163,8 @@ void check_contents(struct checker *checker, u64 ino, struct contigfs_disk_inode
 
 /* table.c */
 
+/* Whether a mount has put this record in the place of a lost one, and knew nothing of the file. */
+bool is_lost_record(const struct contigfs_disk_inode *disk);
 void check_records(struct checker *checker);
 void revive_inode(struct checker *checker, u64 ino, u16 mode, u64 size);
 void set_links(struct contigfs_disk_inode *disk, u32 nlink);

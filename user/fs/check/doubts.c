@@ -5,6 +5,15 @@
  */
 #include "checker.h"
 
+/* A block of the inode table that is a hole has no inode in use. One that is damaged may have. */
+static bool has_table_block(struct checker *checker, u64 ino)
+{
+	u64 block = (ino - 1) / CONTIGFS_INODES_PER_BLOCK;
+	struct flash_extent extent;
+
+	return next_extent_before(checker, TABLE_RANGE, block, block + 1, &extent);
+}
+
 /* What a range should hold, in the units of weigh(). */
 static u64 recorded_weight(struct checker *checker, u64 range)
 {
@@ -17,7 +26,9 @@ static u64 recorded_weight(struct checker *checker, u64 range)
 	/* Later passes check these themselves. */
 	if (!ino_of(range))
 		return U64_MAX;
-	read_record(checker, ino_of(range), &disk);
+	if (read_record(checker, ino_of(range), &disk) ? is_lost_record(&disk) :
+							 has_table_block(checker, ino_of(range)))
+		return U64_MAX;
 	mode = le16_to_cpu(disk.mode);
 	if ((kind == CONTIGFS_KIND_DATA && S_ISREG(mode)) ||
 	    (kind == CONTIGFS_KIND_DIR && S_ISDIR(mode)))

@@ -163,9 +163,16 @@ static void account_for_file(struct gap_survey *survey, u64 ino, u64 end, u64 re
 	free(holes.runs.items);
 }
 
-static bool is_sound_file(const struct contigfs_disk_inode *disk)
+/* A later pass mends any other flaw in the record, and keeps this size. */
+static bool tells_file_size(const struct contigfs_disk_inode *disk)
 {
-	return S_ISREG(le16_to_cpu(disk->mode)) && !contigfs_record_flaw(disk);
+	return S_ISREG(le16_to_cpu(disk->mode)) && !is_lost_record(disk) &&
+	       le64_to_cpu(disk->size) <= CONTIGFS_MAX_FILE_SIZE;
+}
+
+static u64 recorded_blocks(const struct contigfs_disk_inode *disk)
+{
+	return disk->has_gaps || contigfs_record_flaw(disk) ? UNKNOWN : le64_to_cpu(disk->blocks);
 }
 
 static void account_for_recorded(struct gap_survey *survey)
@@ -180,11 +187,11 @@ static void account_for_recorded(struct gap_survey *survey)
 		for (int i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++) {
 			const struct contigfs_disk_inode *disk = &table.inodes[i];
 
-			if (is_sound_file(disk))
+			if (tells_file_size(disk))
 				account_for_file(survey, block * CONTIGFS_INODES_PER_BLOCK + i + 1,
 						 DIV_ROUND_UP(le64_to_cpu(disk->size),
 							      CONTIGFS_BLOCK_SIZE),
-						 disk->has_gaps ? UNKNOWN : le64_to_cpu(disk->blocks));
+						 recorded_blocks(disk));
 		}
 	}
 }
@@ -198,7 +205,7 @@ static void account_for_unrecorded(struct gap_survey *survey)
 	for (u64 range = contigfs_range(CONTIGFS_KIND_DATA, CONTIGFS_ROOT_INO);
 	     next_range(checker, &range) && is_kind(range, CONTIGFS_KIND_DATA); range++) {
 		read_record(checker, ino_of(range), &disk);
-		if (!is_sound_file(&disk))
+		if (!tells_file_size(&disk))
 			account_for_file(survey, ino_of(range), written_end(checker, range), UNKNOWN);
 	}
 }

@@ -60,7 +60,7 @@ static void mend_record(struct contigfs_disk_inode *disk)
 		*disk = (struct contigfs_disk_inode){};
 }
 
-static bool is_lost(const struct contigfs_disk_inode *disk)
+bool is_lost_record(const struct contigfs_disk_inode *disk)
 {
 	return le16_to_cpu(disk->mode) == CONTIGFS_MODE_LOST ||
 	       le16_to_cpu(disk->state) & CONTIGFS_STATE_LOST;
@@ -73,7 +73,7 @@ static void clear_lost_records(struct checker *checker, u64 block,
 	bool any = false;
 
 	for (int i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++) {
-		if (is_lost(&inodes->inodes[i])) {
+		if (is_lost_record(&inodes->inodes[i])) {
 			inodes->inodes[i] = (struct contigfs_disk_inode){};
 			any = true;
 		}

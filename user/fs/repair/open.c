@@ -185,6 +185,27 @@ static void note_if_reserved(struct flash_salvage *salvage, const struct flash_d
 				       { range, le64_to_cpu(record->entry.word) } };
 }
 
+/*
+ * A reservation's record also covers the blocks that were mapped already. Where their leaf is
+ * missing, the replay has taken them for holes and reserved them, so they would read as zeros.
+ */
+static int lose_reserved_in_gaps(struct repair *repair, struct span span)
+{
+	int err = 0;
+
+	for (; !err && flash_logical_before(span.low, span.high); span.low.block++) {
+		struct span one = span_of_block(span.low);
+		struct flash_entry entry;
+
+		if (array_find(&repair->gaps, &one, compare_spans) &&
+		    flash_map_get(repair->pool, one.low, &entry, 1) > 0 &&
+		    flash_entry_state(entry) == FLASH_RESERVED)
+			err = flash_change_set(repair->pool, one.low,
+					       flash_entry_make(FLASH_LOST, 0, 0, 0));
+	}
+	return err;
+}
+
 /* Records are absolute, so those after a gap still say where their blocks are. */
 static int replay_journal(struct repair *repair, struct replay *replay)
 {
@@ -201,6 +222,9 @@ static int replay_journal(struct repair *repair, struct replay *replay)
 	mutex_lock(&pool->txn_lock);
 	err = flash_journal_apply(pool, repair->journal_cut ? survey.gap : survey.end,
 				  &replay->salvage);
+	if (repair->gaps.count)
+		array_for_each(span, &replay->reserved)
+			err = err ?: lose_reserved_in_gaps(repair, *span);
 	mutex_unlock(&pool->txn_lock);
 	if (replay->salvage.refused != U64_MAX)
 		note_lost_changes(repair, replay->salvage.refused, "is damaged");
