@@ -7,7 +7,7 @@
 #define INO		2
 #define DATA		contigfs_range(CONTIGFS_KIND_DATA, INO)
 #define STRIDE		((u64)SZ_1M)	/* from one written block of a sparse file to the next */
-#define PLACES		500		/* written blocks of such a file; they fill several leaves */
+#define PLACES		500		/* its written blocks, which fill several leaves */
 #define SIZE		(PLACES * STRIDE)
 #define MIDDLE		(SIZE / 2)
 #define JOURNAL_BLOCKS	64
@@ -130,21 +130,27 @@ static void mount_if_clean(void)
 	mount_pool();
 }
 
+static u64 look_up(u64 dir, const char *text)
+{
+	struct contigfs_name name = { text, strlen(text) };
+	struct contigfs_attr attr;
+
+	assert_int_equal(contigfs_dir_lookup(&fs, dir, &name, &attr), 0);
+	return attr.ino;
+}
+
 /* The file must be named in the pool's list, and a second run must find nothing. */
 static void repair(void)
 {
 	struct check_result result = run_fsck();
 	const char *list = strrchr(result.list, '/');
-	struct contigfs_attr attr;
 	static struct page page;
+	u64 ino;
 
 	assert_non_null(list++);
 	mount_if_clean();
-	assert_int_equal(contigfs_dir_lookup(&fs, CONTIGFS_ROOT_INO,
-					     &(struct contigfs_name){ "lost+found", 10 }, &attr), 0);
-	assert_int_equal(contigfs_dir_lookup(&fs, attr.ino,
-					     &(struct contigfs_name){ list, strlen(list) }, &attr), 0);
-	assert_int_equal(flash_read_sync(rig.pool, contigfs_range(CONTIGFS_KIND_DATA, attr.ino), 0,
+	ino = look_up(look_up(CONTIGFS_ROOT_INO, "lost+found"), list);
+	assert_int_equal(flash_read_sync(rig.pool, contigfs_range(CONTIGFS_KIND_DATA, ino), 0,
 					 &(struct flash_read_block){ &page }, 1), 0);
 	assert_non_null(memmem(&page, sizeof(page), "Lost: /2: ", 10));
 }
@@ -333,7 +339,8 @@ static void a_full_pool_keeps_the_gaps_of_many_files(void **state)
 	unmount_and_erase_with_summaries(leaf.address);
 
 	/* In so small a pool, the new leaves take the room that the list of losses needs. */
-	assert_int_equal(check_pool(rig.machine.devices, 1, &(struct check_options){ .repair = true },
+	assert_int_equal(check_pool(rig.machine.devices, 1,
+				    &(struct check_options){ .repair = true },
 				    &result, &rig.why), -ENOSPC);
 	mount_pool();
 	assert_int_equal(contigfs_truncate_begin(&fs, &filler, 0) ?:
@@ -374,7 +381,7 @@ static void a_replayed_reservation_does_not_cover_missing_data(void **state)
 	unmount_pool();
 }
 
-/* With one segment for all, and a punched leaf among them, only the inode could judge the leaves. */
+/* All blocks share a segment, so only the inode could tell the punched leaf from the others. */
 static void a_damaged_inode_does_not_refute_its_leaves(void **state)
 {
 	struct flash_place leaf;

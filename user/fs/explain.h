@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Error messages for the user. */
 #ifndef CONTIGFS_EXPLAIN_H
 #define CONTIGFS_EXPLAIN_H
 
@@ -7,7 +8,8 @@
 #include "flash.h"
 
 /* Fills in @why, and returns @err. */
-static inline __printf(3, 4) int explain(struct flash_message *why, int err, const char *format, ...)
+static inline __printf(3, 4) int explain(struct flash_message *why, int err,
+					 const char *format, ...)
 {
 	va_list args;
 

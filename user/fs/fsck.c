@@ -10,7 +10,7 @@
 #include "members.h"
 #include "version.h"
 
-/* As fsck(8) has them. */
+/* The exit statuses of fsck(8). */
 #define EXIT_CORRECTED		1
 #define EXIT_UNCORRECTED	4
 #define EXIT_FAILED		8
@@ -124,7 +124,10 @@ static void summarize(const char *name, const struct check_result *result, bool 
 		printf("The losses are also listed in the pool, in %s.\n", result->list);
 }
 
-/* From here on little is left to do, and stopping would make the next run tell the losses again. */
+/*
+ * Once losses are being listed, little is left to do, and a signal would only make the next run
+ * list them again.
+ */
 static void hold_signals(void *context, const char *path, const char *text)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
@@ -231,7 +234,7 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	if (options.repair) {
-		/* A repair is not to end because its reader has. */
+		/* A repair must go on even if the reader of its output exits. */
 		signal(SIGPIPE, SIG_IGN);
 		options.on_loss = hold_signals;
 	}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Opening the devices of a pool, and reading which member each one is. */
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>

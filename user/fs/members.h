@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Opening a pool's devices, and finding them. Errors come with a line of text in @why. */
+/*
+ * The tools that work on a pool's devices from user space: mkfs.c, fsck.c, mount.c and probe.c are
+ * one program each. They share the job of getting from a path, a UUID or a label to the open
+ * devices of all members, which this header declares. search.c finds the members that were not
+ * named. ownership.c and signatures.c refuse a device that shows a member's superblock but belongs
+ * to something else, such as one leg of a mirror. The work of fsck is in check/ and repair/.
+ *
+ * Errors come with a line of text in @why.
+ */
 #ifndef CONTIGFS_MEMBERS_H
 #define CONTIGFS_MEMBERS_H
 
@@ -13,16 +21,16 @@ struct members {
 	struct flash_device devices[FLASH_MAX_MEMBERS];
 };
 
-/* @path is a block device or an image file. This takes it whatever it holds. */
+/* Opens and adds @path, a block device or an image file, without looking at what it holds. */
 int members_open(struct members *members, const char *path, struct flash_message *why);
 /* The same, but -EMEDIUMTYPE if it belongs to something else. It need not have a superblock. */
 int members_add(struct members *members, const char *path, struct flash_message *why);
-/* The same, but a device that is there already is no error. */
+/* The same, but it is no error if the device has been added before. */
 int members_add_once(struct members *members, const char *path, struct flash_message *why);
 
 /*
- * Adds the one device of each member of the pool with this UUID=... or LABEL=...
- * Devices that were added before stand for their members. They are of that pool, or have no
+ * Finds and adds the members of the pool that @tag names, as UUID=... or LABEL=... A member whose
+ * device was added before is not searched for. Such a device must be of that pool, or have no
  * superblock.
  */
 int members_add_tagged(struct members *members, const char *tag, struct flash_message *why);
@@ -34,7 +42,7 @@ bool members_is_tag(const char *text);
  */
 int members_complete(struct members *members, struct flash_message *why);
 
-/* Whether these are sound members of one pool, and it has more. */
+/* Whether the devices are sound members of one pool, but not all of its members. */
 bool members_are_missing(const struct members *members);
 
 void members_close(struct members *members);

@@ -81,7 +81,8 @@ static u32 parse_segment_size(const char *text)
 
 	if (scan_size(text, SZ_1K, &size) || size < 32ULL * SZ_1K || size > 32ULL * SZ_1M ||
 	    !is_power_of_2(size))
-		errx(EXIT_USAGE, "the segment size '%s' is not a power of two from 32k to 32M", text);
+		errx(EXIT_USAGE, "the segment size '%s' is not a power of two from 32k to 32M",
+		     text);
 	return size / FLASH_BLOCK_SIZE;
 }
 
@@ -208,7 +209,10 @@ static void erase_contents(int fd, const struct flash_device *device)
 		     strerror(-error));
 }
 
-/* Erasing its magic number left the rest, by which the new member would pass for a wiped leg. */
+/*
+ * libblkid erases only the magic number of an md superblock. What remains would get the new member
+ * refused as a wiped leg of an array.
+ */
 static void erase_md_trailers(int fd, const char *name)
 {
 	static const char zeros[FLASH_BLOCK_SIZE];
@@ -220,12 +224,13 @@ static void erase_md_trailers(int fd, const char *name)
 	if (file_device_init(&whole, fd))
 		err(EXIT_FAILURE, "%s", name);
 	while (flash_refuse_foreign(&device, &footprint, &why) && footprint.md_trailer)
-		if (pwrite(fd, zeros, sizeof(zeros), (off_t)footprint.md_trailer * FLASH_BLOCK_SIZE) !=
-		    sizeof(zeros) || fdatasync(fd))
+		if (pwrite(fd, zeros, sizeof(zeros),
+			   (off_t)footprint.md_trailer * FLASH_BLOCK_SIZE) != sizeof(zeros) ||
+		    fdatasync(fd))
 			err(EXIT_FAILURE, "%s: cannot erase an old md superblock", name);
 }
 
-/* Only a whole disk has partitions, and only root may drop them. A reboot does so as well. */
+/* Makes the kernel forget the disk's partitions. That needs root; otherwise a reboot does it. */
 static void drop_old_partitions(int fd, const char *name)
 {
 	if (ioctl(fd, BLKRRPART) && errno == EBUSY)
@@ -240,7 +245,7 @@ static void submit_to_nowhere(struct bio *bio)
 	bio_endio(bio);
 }
 
-/* Formats stand-ins of the same sizes, so that a refusal comes before anything is erased. */
+/* Formats dummy devices of the same sizes, so that a refusal comes before anything is erased. */
 static void rehearse(const struct members *members, const struct flash_format_options *format)
 {
 	struct block_device stand_ins[FLASH_MAX_MEMBERS];

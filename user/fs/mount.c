@@ -17,7 +17,7 @@
 #include "members.h"
 #include "version.h"
 
-/* As mount(8) has them. */
+/* The exit statuses of mount(8). */
 #define EXIT_USAGE	1
 #define EXIT_FAILED	32
 
@@ -34,7 +34,7 @@ struct request {
 	bool verbose;
 	bool remount;
 	unsigned int attributes;	/* of the mount point: MOUNT_ATTR_* */
-	unsigned int option_count;	/* for the file system, as "key" or "key=value" */
+	unsigned int option_count;	/* for the file system, as "name" or "name=value" */
 	char *options[MAX_OPTIONS];
 };
 
@@ -260,19 +260,20 @@ static void __noreturn refused(int context, const char *subject)
 	fail_with(last_error(context), subject, error);
 }
 
-static void configure(int context, const char *key, const char *value, bool sloppy)
+static void configure(int context, const char *parameter, const char *value, bool sloppy)
 {
 	const char *reason;
 	int error;
 
-	if (!fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0))
+	if (!fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, parameter,
+		      value, 0))
 		return;
 	error = errno;
 	reason = last_error(context);
 	/* The kernel has one errno for an unknown option and for a bad value. */
 	if (!sloppy || !strstr(reason, "Unknown parameter"))
-		fail_with(reason, key, error);
-	warnx("passing over the unknown option '%s'", key);
+		fail_with(reason, parameter, error);
+	warnx("passing over the unknown option '%s'", parameter);
 }
 
 static bool is_mounted_with(const char *target, const char *option)
@@ -296,19 +297,19 @@ static void pass_options(int context, const struct request *request)
 {
 	for (unsigned int i = 0; i < request->option_count; i++) {
 		char *value = request->options[i];
-		const char *key;
+		const char *parameter;
 
 		/* A new mount has named its members already. */
 		if (device_of(value) && !request->remount)
 			continue;
-		/* The kernel refuses this one without a word, even if it is in force. */
+		/* The kernel refuses dirsync on a remount, silently, even if it is set. */
 		if (request->remount && !strcmp(value, "dirsync")) {
 			if (!is_mounted_with(request->target, value))
 				errx(EXIT_FAILED, "a remount cannot change dirsync");
 			continue;
 		}
-		key = strsep(&value, "=");
-		configure(context, key, value, request->sloppy);
+		parameter = strsep(&value, "=");
+		configure(context, parameter, value, request->sloppy);
 	}
 }
 

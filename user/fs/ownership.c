@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Asking sysfs, udev and libblkid whether a device belongs to something other than a pool. */
 #include <blkid/blkid.h>
 #include <dirent.h>
 #include <fcntl.h>
@@ -68,7 +69,7 @@ static bool is_partition(dev_t device, struct partition *partition)
 	return read_partition(directory, partition);
 }
 
-/* Lists the directories in which the partitions of @disk are, among others. */
+/* Lists the subdirectories of @disk in sysfs. Its partitions are among them. */
 static void list_children(dev_t disk, glob_t *children)
 {
 	char pattern[64];
@@ -103,7 +104,7 @@ bool device_is_held(const char *name)
 	return find_holder(directory, holder);
 }
 
-/* Nothing on the disk says so. udev knows it even before multipathd has made the device on top. */
+/* Nothing on a disk marks it as a path, but udev knows, even before multipathd has claimed it. */
 static bool is_multipath_path(dev_t device)
 {
 	char path[64], line[PATH_MAX];
@@ -124,7 +125,8 @@ static int refuse_claimed(dev_t device, const char *subject, struct flash_messag
 {
 	char directory[64], holder[PATH_MAX];
 
-	snprintf(directory, sizeof(directory), SYSFS_DEVICE "/holders", major(device), minor(device));
+	snprintf(directory, sizeof(directory), SYSFS_DEVICE "/holders", major(device),
+		 minor(device));
 	if (find_holder(directory, holder))
 		return explain(why, -EMEDIUMTYPE, "%s is part of %s", subject, holder);
 	if (is_multipath_path(device))
@@ -133,8 +135,8 @@ static int refuse_claimed(dev_t device, const char *subject, struct flash_messag
 }
 
 /*
- * Only an array that keeps its superblock at the end shares its first sector with its legs. What
- * lies inside any partition is that partition's own.
+ * A leg shows its array's partition table only if the RAID superblock is at the end of the disk. So
+ * a signature counts only if it lies past all partitions.
  */
 static bool makes_disk_a_leg(const struct signature *signature, const void *context)
 {
@@ -219,7 +221,10 @@ static int refuse_twin(dev_t device, const char *name, u64 member_bytes, struct 
 	return err;
 }
 
-/* Users' files can put any signature into the segments, and their offsets into the journal. */
+/*
+ * Whether the signature shows that another format has taken the device. One in the segments or the
+ * journal shows nothing, since users' data and file offsets can spell any magic number there.
+ */
 static bool displaces_member(const struct signature *signature, const void *context)
 {
 	const struct flash_footprint *footprint = context;
@@ -227,7 +232,7 @@ static bool displaces_member(const struct signature *signature, const void *cont
 
 	if (footprint->blocks && block >= footprint->blocks)
 		return signature->is_raid;
-	/* A label is in the first sector, and could spell a magic number. */
+	/* The pool's label is in the first sector, and could spell a magic number. */
 	if (footprint->blocks && !footprint->first_erased && signature->offset < SECTOR_SIZE)
 		return false;
 	return signature->offset < HEAD_BYTES;
@@ -240,10 +245,11 @@ int refuse_non_member(int fd, const struct flash_device *device, struct flash_fo
 	struct signature signature;
 	int err;
 
-	err = refuse_component(fd, device->name, why) ?: flash_refuse_foreign(device, footprint, why);
+	err = refuse_component(fd, device->name, why) ?:
+	      flash_refuse_foreign(device, footprint, why);
 	if (err)
 		return err;
-	/* A block that cannot be read may end the search, and must not cost the pool. */
+	/* A read error is no refusal: one bad block must not make the pool unusable. */
 	if (signature_find(fd, displaces_member, footprint, &signature) > 0)
 		return explain(why, -EMEDIUMTYPE, "%s: not a contigfs device: it holds %s",
 			       device->name, signature.text);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Whether a device is its own, or belongs to an array, a multipath device or another format.
- * A refusal is -EMEDIUMTYPE, with a line of text in @why.
+ * Whether a device may be used by itself, or belongs to an array, a multipath device or another
+ * format. A refusal is -EMEDIUMTYPE, with a line of text in @why.
  */
 #ifndef CONTIGFS_OWNERSHIP_H
 #define CONTIGFS_OWNERSHIP_H

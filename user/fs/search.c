@@ -16,7 +16,7 @@ struct search {
 	const u8 *uuid;				/* one of these two is NULL */
 	const char *label;
 	u8 pool[FLASH_UUID_SIZE];		/* of the devices that were given or taken */
-	const char *witness;			/* one of those, or NULL */
+	const char *known_device;		/* the name of one of those, or NULL */
 	bool given[FLASH_MAX_MEMBERS];		/* by member number */
 	struct list_head candidates;
 	struct flash_message refusal;		/* of a device that matches and is no member */
@@ -108,10 +108,11 @@ static int take_candidates(struct search *search, struct members *members,
 
 		if (is_superseded(search, &candidate->member))
 			continue;
-		if (search->witness && memcmp(identity->uuid, search->pool, FLASH_UUID_SIZE) != 0)
+		if (search->known_device && memcmp(identity->uuid, search->pool, FLASH_UUID_SIZE) !=
+		    0)
 			return explain(why, -ENOTUNIQ,
 				       "%s and %s are in different pools with the label \"%s\"",
-				       search->witness, candidate->path, identity->label);
+				       search->known_device, candidate->path, identity->label);
 		if (taken[identity->member])
 			return explain(why, -ENOTUNIQ,
 				       "%s and %s are copies of one member; name each member",
@@ -120,7 +121,7 @@ static int take_candidates(struct search *search, struct members *members,
 		if (err)
 			return err;
 		taken[identity->member] = candidate->path;
-		search->witness = members->devices[members->count - 1].name;
+		search->known_device = members->devices[members->count - 1].name;
 		memcpy(search->pool, identity->uuid, FLASH_UUID_SIZE);
 	}
 	return 0;
@@ -155,10 +156,11 @@ static bool prepare_search(const struct members *members, struct search *search)
 
 		if (lacks_superblocks(err))
 			continue;
-		/* Opening the pool says best what is wrong with a device that was named. */
-		if (err || (search->witness && memcmp(identity.uuid, search->pool, FLASH_UUID_SIZE)))
+		/* If a named device is wrong, flash_open() has the best message for it. */
+		if (err || (search->known_device &&
+			    memcmp(identity.uuid, search->pool, FLASH_UUID_SIZE)))
 			return false;
-		search->witness = members->devices[i].name;
+		search->known_device = members->devices[i].name;
 		memcpy(search->pool, identity.uuid, FLASH_UUID_SIZE);
 		search->given[identity.member] = true;
 	}
@@ -203,7 +205,7 @@ static int check_tagged(struct search *search, const struct members *members, co
 		if (!matches(search, &identity))
 			return explain(why, -EINVAL, "%s: belongs to another pool than %s",
 				       members->devices[i].name, tag);
-		search->witness = members->devices[i].name;
+		search->known_device = members->devices[i].name;
 	}
 	return 0;
 }
@@ -222,11 +224,11 @@ int members_add_tagged(struct members *members, const char *tag, struct flash_me
 		search.uuid = uuid;
 	}
 	err = check_tagged(&search, members, tag, why);
-	if (err || search.witness)
+	if (err || search.known_device)
 		return err ?: members_complete(members, why);
 
 	err = search_devices(&search, members, why);
-	if (err || search.witness)
+	if (err || search.known_device)
 		return err;
 	return explain(why, -ENOENT, "no contigfs pool has %s%s%s", tag,
 		       search.refusal.text[0] ? "; " : "", search.refusal.text);

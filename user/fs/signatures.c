@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Finding and erasing other formats' signatures, with libblkid. */
 #include <blkid/blkid.h>
 #include <unistd.h>
 
@@ -58,7 +59,7 @@ int signature_find(int fd, signature_filter *filter, const void *context, struct
 	return result < 0 ? -EIO : !result;
 }
 
-/* A later partition table with the same offsets would bring their superblocks back. */
+/* Otherwise a new partition table with the same offsets would bring back their old superblocks. */
 static int erase_partitions(int fd, size_t head_bytes, u64 end)
 {
 	blkid_probe probe = start_probe(fd, true);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Bios: building them, submitting them and waiting for them. */
 #include "platform.h"
 
 #define DISCARD_SECTORS	(SZ_1G >> SECTOR_SHIFT)

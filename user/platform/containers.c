@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The list, bitmap and hash functions that are too long to be inline. */
 #include "platform.h"
 
 void list_sort(void *context, struct list_head *list, list_cmp_func_t compare)

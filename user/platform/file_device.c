@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Block devices that are files or real devices. Each bio ends before it is handed back. */
+/* Block devices on an open file or real device. A bio is complete when its submission returns. */
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
@@ -17,11 +17,13 @@ static blk_status_t transfer(int fd, const struct bio *bio, off_t offset)
 	int left = bio->bi_vcnt;
 
 	for (int i = 0; i < left; i++) {
-		vectors[i].iov_base = bio->bi_io_vec[i].bv_page->bytes + bio->bi_io_vec[i].bv_offset;
+		vectors[i].iov_base = bio->bi_io_vec[i].bv_page->bytes +
+				      bio->bi_io_vec[i].bv_offset;
 		vectors[i].iov_len = bio->bi_io_vec[i].bv_len;
 	}
 	while (left > 0) {
-		ssize_t moved = (bio_op(bio) == REQ_OP_READ ? preadv : pwritev)(fd, next, left, offset);
+		ssize_t moved = (bio_op(bio) == REQ_OP_READ ? preadv : pwritev)(fd, next, left,
+										offset);
 
 		if (moved < 0 && errno == EINTR)
 			continue;
@@ -44,7 +46,8 @@ static blk_status_t discard(int fd, off_t offset, off_t len)
 
 	if (!ioctl(fd, BLKDISCARD, range))
 		return BLK_STS_OK;
-	if (errno == ENOTTY && !fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, len))
+	if (errno == ENOTTY &&
+	    !fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, len))
 		return BLK_STS_OK;
 	return errno;
 }
@@ -56,9 +59,10 @@ static blk_status_t execute(int fd, const struct bio *bio)
 
 	if (bio_op(bio) == REQ_OP_DISCARD)
 		return discard(fd, offset, bio->bi_iter.bi_size);
-	/* Such a read must reach the device. The page cache drops only whole folios. */
+	/* A read with FUA must reach the device. The page cache drops only whole folios. */
 	if (bio_op(bio) == REQ_OP_READ && bio->bi_opf & REQ_FUA) {
-		posix_fadvise(fd, round_down(offset, LARGEST_FOLIO), LARGEST_FOLIO, POSIX_FADV_DONTNEED);
+		posix_fadvise(fd, round_down(offset, LARGEST_FOLIO), LARGEST_FOLIO,
+			      POSIX_FADV_DONTNEED);
 		return transfer(fd, bio, offset);
 	}
 	if (bio->bi_opf & REQ_PREFLUSH && fdatasync(fd))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Log lines, which go to standard error. */
 #include <stdarg.h>
 
 #include "platform.h"

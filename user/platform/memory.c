@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Allocators that can be made to fail, and shrinkers. */
 #include "platform.h"
 
 static LIST_HEAD(shrinkers);

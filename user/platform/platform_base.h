@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The kernel's plain types and arithmetic. Nothing here needs a runtime. */
+/*
+ * This folder lets the kernel's sources run in user space: in mkfs, fsck, the simulators and the
+ * fuzzers. It supplies the part of the kernel's API that they use, under the kernel's names. Each
+ * header builds on the one before: base, containers, sched, sync, memory, block. Sources include
+ * only platform.h, which picks these or the real kernel's.
+ *
+ * This header has the plain types and arithmetic, which need no runtime.
+ */
 #ifndef FLASHNET_PLATFORM_BASE_H
 #define FLASHNET_PLATFORM_BASE_H
 

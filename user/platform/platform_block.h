@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Block devices and bios. A device is whatever provides @submit: a file, or a model. */
+/* Block devices and bios. The device's @submit does the IO, on a file or on a simulated disk. */
 #ifndef FLASHNET_PLATFORM_BLOCK_H
 #define FLASHNET_PLATFORM_BLOCK_H
 

@@ -81,7 +81,7 @@ static inline void list_splice_tail_init(struct list_head *from, struct list_hea
 #define list_first_entry_or_null(list, type, member) \
 	(list_empty(list) ? NULL : list_first_entry(list, type, member))
 
-/* Iteration ends on NULL, because UBSan objects to an entry made up around the head. */
+/* Loops end on NULL, as UBSan objects to treating the list's head as an entry. */
 #define list_entry_unless(link, list, at, member) \
 	((link) == (list) ? NULL : list_entry(link, typeof(*(at)), member))
 #define list_for_each_entry(at, list, member)					\

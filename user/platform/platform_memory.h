@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Allocators. The simulator can make any of them fail that may fail in the kernel. */
+/* Allocators. The simulator can fail any allocation that could fail in the kernel. */
 #ifndef FLASHNET_PLATFORM_MEMORY_H
 #define FLASHNET_PLATFORM_MEMORY_H
 
@@ -43,7 +43,7 @@ void *kmemdup(const void *from, size_t size, gfp_t gfp);
 
 #define PAGE_SIZE	4096UL
 
-/* A page is its own contents. */
+/* Unlike the kernel's, this struct is the page's memory itself. */
 struct page {
 	u8 bytes[PAGE_SIZE];
 };

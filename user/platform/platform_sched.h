@@ -105,7 +105,7 @@ typedef struct wait_queue_head {
 	struct hlist_head tasks;
 } wait_queue_head_t;
 
-/* Until a wake-up, or until the clock reaches @deadline. */
+/* Sleeps until @queue is woken, or until the clock reaches @deadline. */
 void platform_wait(wait_queue_head_t *queue, u64 deadline);
 void wake_up_all(wait_queue_head_t *queue);
 

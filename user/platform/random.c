@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Random numbers: from the system, or repeatable ones from a seed. */
 #include <sys/random.h>
 
 #include "platform.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Sleeping locks, completions and RCU callbacks. */
 #include "platform.h"
 
 static struct rcu_head *rcu_callbacks;

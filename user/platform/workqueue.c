@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Workqueues, whose items run as fibers. */
 #include "platform.h"
 
 #define DEFAULT_MAX_ACTIVE	32

@@ -45,7 +45,7 @@ bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_ext
 	return next_extent_before(checker, range, block, FLASH_RANGE_BLOCKS, extent);
 }
 
-/* Measuring the whole extent for each of its blocks would be quadratic. */
+/* This avoids next_extent(), which would measure the whole extent for each of its blocks. */
 bool next_block(struct checker *checker, u64 range, u64 *block)
 {
 	struct flash_logical logical = { range, *block }, end = { range, FLASH_RANGE_BLOCKS };
@@ -96,7 +96,7 @@ static bool begin(struct checker *checker, struct contigfs_op *op)
 	return !checker->error && succeeded(checker, repair_txn_begin(&checker->repair, &op->txn));
 }
 
-/* Half a step must not become durable. */
+/* An error fails the pool, so that a half-made change never becomes durable. */
 static void finish(struct checker *checker, struct contigfs_op *op, int err)
 {
 	if (!succeeded(checker, err))
@@ -124,7 +124,8 @@ void drop_gaps(struct checker *checker, u64 range, u64 block, u64 end)
 	while (next_extent_before(checker, range, block, end, &extent)) {
 		block = extent.block + extent.count;
 		while (extent.state == FLASH_UNKNOWN && extent.block < block && begin(checker, &op))
-			finish(checker, &op, flash_trim(&op.txn, range, &extent.block, block, &dropped));
+			finish(checker, &op,
+			       flash_trim(&op.txn, range, &extent.block, block, &dropped));
 	}
 }
 

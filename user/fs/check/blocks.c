@@ -11,13 +11,14 @@ static void lose_data(struct checker *checker, u64 range, u64 block, u64 end)
 		block = extent.block + extent.count;
 		if (extent.state != FLASH_MAPPED)
 			continue;
-		problem(checker, ino_of(range), "%llu damaged data block%s at block %llu; marking as lost",
+		problem(checker, ino_of(range),
+			"%llu damaged data block%s at block %llu; marking as lost",
 			extent.count, extent.count == 1 ? "" : "s", extent.block);
 		lose_blocks(checker, ino_of(range), extent.block, block);
 	}
 }
 
-/* The counts and the names that lead to these blocks remain, and tell later passes of the loss. */
+/* No loss is noted here: later passes find the counts and names that led to these blocks. */
 static void drop_metadata(struct checker *checker, u64 range, u64 block, u64 end)
 {
 	problem(checker, ino_of(range), "%llu damaged metadata block%s at block %llu; dropping",
@@ -38,11 +39,12 @@ void check_checksums(struct checker *checker)
 		if (is_kind(scrub.range, CONTIGFS_KIND_DATA))
 			lose_data(checker, scrub.range, scrub.block - scrub.damaged, scrub.block);
 		else
-			drop_metadata(checker, scrub.range, scrub.block - scrub.damaged, scrub.block);
+			drop_metadata(checker, scrub.range, scrub.block - scrub.damaged,
+				      scrub.block);
 	}
 }
 
-/* Zeros fill the last block from the end of the file on, so only what precedes them was written. */
+/* The last block is padded with zeros, so the file ends after its last byte that is not zero. */
 static u64 guess_size(struct checker *checker, u64 range)
 {
 	u64 end = written_end(checker, range);
@@ -57,7 +59,9 @@ static u64 guess_size(struct checker *checker, u64 range)
 	return (end - 1) * CONTIGFS_BLOCK_SIZE + len;
 }
 
-/* Contents outlive their inode's record, and the names that lead to it usually do too. */
+/*
+ * Returns the mode of @ino. If the record is gone but data or entries are left, it makes a new one.
+ */
 static u16 owner_mode(struct checker *checker, enum contigfs_kind kind, u64 ino)
 {
 	struct contigfs_disk_inode disk;
@@ -114,12 +118,13 @@ void check_ranges(struct checker *checker)
 		drop_strays(checker, range, range_limit(checker, range));
 }
 
-/* A gap can outlive its file, or the file's end: a replay makes only so many cuts into gaps. */
+/* Ends the gaps that lie outside any file. A replay can leave those; see flash_map_close_gap(). */
 void check_kept_gaps(struct checker *checker)
 {
 	struct flash_gap gap = {};
 
-	while (!checker->error && !flash_next_gap(checker->pool, gap.end_range, gap.end_block, &gap)) {
+	while (!checker->error &&
+	       !flash_next_gap(checker->pool, gap.end_range, gap.end_block, &gap)) {
 		u64 end = gap.end_range == gap.first_range ? gap.end_block : FLASH_RANGE_BLOCKS;
 		struct contigfs_disk_inode disk;
 		u64 used = 0;
@@ -179,7 +184,7 @@ static bool is_named(struct checker *checker, u64 range, u64 block)
 						 &entry, 1)) || entry.crc == NAMED_MARK;
 }
 
-/* A mounted pool marks blocks as lost too, and tells only its log. */
+/* A mounted pool marks blocks as lost too, but only logs that. This adds them to the list. */
 static void name_lost_blocks(struct checker *checker, u64 range)
 {
 	struct flash_extent extent = {};
@@ -194,7 +199,8 @@ static void name_lost_blocks(struct checker *checker, u64 range)
 				block++;
 			if (first == block)
 				continue;
-			problem(checker, ino_of(range), "%llu data block%s at block %llu had been lost",
+			problem(checker, ino_of(range),
+				"%llu data block%s at block %llu had been lost",
 				block - first, block - first == 1 ? "" : "s", first);
 			lose_blocks(checker, ino_of(range), first, block);
 		}

@@ -6,8 +6,8 @@
 
 #define CACHED_BLOCKS	SZ_64K
 
-/* The devices as the passes see them: guarded, and unless it is a repair, written in memory only. */
-struct stand_ins {
+/* The passes see each device through a guard, and in a dry run through an overlay as well. */
+struct wrappers {
 	struct flash_device list[FLASH_MAX_MEMBERS];
 	struct guard guards[FLASH_MAX_MEMBERS];
 	struct overlay overlays[FLASH_MAX_MEMBERS];
@@ -15,30 +15,30 @@ struct stand_ins {
 	unsigned int count;
 };
 
-static void stand_ins_init(struct stand_ins *stand_ins, struct checker *checker,
+static void wrappers_init(struct wrappers *wrappers, struct checker *checker,
 			   const struct flash_device *devices, unsigned int count)
 {
-	stand_ins->count = count;
-	stand_ins->outage = (struct outage){ .error = &checker->error };
+	wrappers->count = count;
+	wrappers->outage = (struct outage){ .error = &checker->error };
 	for (unsigned int i = 0; i < count; i++) {
-		struct overlay *overlay = &stand_ins->overlays[i];
-		struct guard *guard = &stand_ins->guards[i];
+		struct overlay *overlay = &wrappers->overlays[i];
+		struct guard *guard = &wrappers->guards[i];
 
-		guard_init(guard, &devices[i], &stand_ins->outage);
+		guard_init(guard, &devices[i], &wrappers->outage);
 		overlay_init(overlay, &guard->bdev);
-		stand_ins->list[i] = (struct flash_device){
+		wrappers->list[i] = (struct flash_device){
 			checker->options->repair ? &guard->bdev : &overlay->bdev, devices[i].name
 		};
 	}
 }
 
-static void stand_ins_destroy(struct stand_ins *stand_ins)
+static void wrappers_destroy(struct wrappers *wrappers)
 {
-	for (unsigned int i = 0; i < stand_ins->count; i++)
-		overlay_destroy(&stand_ins->overlays[i]);
+	for (unsigned int i = 0; i < wrappers->count; i++)
+		overlay_destroy(&wrappers->overlays[i]);
 }
 
-/* These are told once it is certain that the pool is not refused. */
+/* The controller's problems are held back until it is certain that the pool is not refused. */
 typedef ARRAY_OF(char *) text_array;
 
 static void note_flash_problem(void *context, const struct flash_problem *found)
@@ -98,7 +98,7 @@ static int check_file_system(struct checker *checker, struct flash_message *why)
 		repair_unmark_losses(&checker->repair);
 	sort_losses(checker);
 	raise_changes(checker);
-	/* What follows takes space, which the user may have to make first. */
+	/* The rest takes space. If there is none, the user must be able to mount and make some. */
 	allow_writers(checker);
 	if (!checker->error)
 		succeeded(checker, flash_commit(checker->pool, FLASH_COMMIT_ALL));
@@ -161,21 +161,22 @@ int check_pool(const struct flash_device *devices, unsigned int count,
 {
 	struct checker checker = { .options = options, .result = result };
 	bool was_quiet = platform_quiet;
-	struct stand_ins stand_ins;
+	struct wrappers wrappers;
 	int err;
 
 	*result = (struct check_result){};
-	stand_ins_init(&stand_ins, &checker, devices, count);
+	wrappers_init(&wrappers, &checker, devices, count);
 
 	/* The shared code's log lines would only advise running fsck. */
 	platform_quiet = true;
-	err = check_devices(&checker, stand_ins.list, count, why);
+	err = check_devices(&checker, wrappers.list, count, why);
 	platform_quiet = was_quiet;
-	if (stand_ins.outage.device)
-		err = flash_say(why, -EIO, "%s: has stopped answering; check the pool again once it is back",
-				stand_ins.outage.device);
+	if (wrappers.outage.device)
+		err = flash_say(why, -EIO,
+				"%s: has stopped answering; check the pool again once it is back",
+				wrappers.outage.device);
 
-	stand_ins_destroy(&stand_ins);
+	wrappers_destroy(&wrappers);
 	array_for_each(inode, &checker.inodes)
 		free(inode->name);
 	free(checker.inodes.items);

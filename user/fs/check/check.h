@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Checking and repairing a pool: all of fsck.contigfs but its command line. */
+/*
+ * Checking and repairing a pool: all of fsck.contigfs but its command line.
+ *
+ * repair/ first mends the flash controller's structures. Passes over the file system follow, in the
+ * order that check.c gives: missing data, checksums, inodes, directories, links. Each repairs what
+ * it finds, and notes what is lost in a ledger in the pool, so that an interrupted run forgets
+ * nothing. At the end, the losses are listed by path in lost+found. A dry run does exactly the
+ * same, on devices that keep their writes in memory.
+ */
 #ifndef CONTIGFS_CHECK_H
 #define CONTIGFS_CHECK_H
 
@@ -11,7 +19,7 @@ struct check_options {
 	bool accept_stale;	/* take an old copy of a member, and lose what it lacks */
 	FILE *report;		/* gets a line for each problem and each loss; may be NULL */
 
-	/* The same in parts, if not NULL. @ino is 0 for none, and @path has no escapes. */
+	/* Optional; they get the same, field by field. @ino may be 0, and @path has no escapes. */
 	void (*on_problem)(void *context, u64 ino, const char *text);
 	void (*on_loss)(void *context, const char *path, const char *text);
 	void *context;

@@ -20,31 +20,31 @@
 #define LEDGER_RANGE	contigfs_range(CONTIGFS_KIND_LEDGER, 0)
 #define LOST_AND_FOUND	"lost+found"
 
-/* In the place of its checksum, a lost block has this once fsck has named it. */
+/* Once fsck has listed a lost block, its entry has this value in place of a checksum. */
 #define NAMED_MARK	0x656d616eU
 
 struct known_inode {
 	u64 ino;
 	u64 parent;		/* the first directory seen to name it, or 0 */
 	u64 recorded_parent;
-	char *name;		/* that it has there, if it is a directory */
+	char *name;		/* its name in @parent, if it is a directory */
 	u32 names;
 	u32 subdirs;
 	u16 mode;
-	bool adrift;		/* it goes into lost+found */
+	bool adrift;		/* no name leads to it, so it goes into lost+found */
 	enum { PATH_UNKNOWN, PATH_WALKING, PATH_SETTLED } path;
 };
 
 /* The ledger stores these numbers. */
 enum loss_kind {
-	LOSS_CHANGES = 1,	/* of no inode: any of them may have gone back in time */
+	LOSS_CHANGES = 1,	/* any inode may have lost its latest changes */
 	LOSS_BLOCKS,		/* from @first up to @end; they read as errors */
 	LOSS_SOME_BLOCKS,	/* those in there that have no entry; they do too */
 	LOSS_RECORD,
 	LOSS_XATTRS,
 	LOSS_ENTRIES,		/* of a directory, whose names are not known */
-	LOSS_FILE,		/* that the directory's entry @name led to */
-	LOSS_ENTRY,		/* @name; what it led to has another */
+	LOSS_FILE,		/* the file that the directory's entry @name led to */
+	LOSS_ENTRY,		/* only the entry @name: its inode has another name */
 	LOSS_NAME,
 	LOSS_OTHER_NAMES,
 	LOSS_KINDS
@@ -64,14 +64,14 @@ struct checker {
 	struct flash_pool *pool;
 	struct contigfs_core fs;
 	int error;
-	const char *why;		/* in words, or NULL */
+	const char *why;		/* @error in words, or NULL */
 	bool made_header;
 
 	ARRAY_OF(struct known_inode) inodes;	/* by rising number */
 	ARRAY_OF(struct loss) losses;
-	bool uncertain;			/* they include LOSS_CHANGES */
-	u64 ledger_block;		/* that takes the next loss */
-	u32 ledger_bytes;		/* that it holds */
+	bool uncertain;			/* @losses include LOSS_CHANGES */
+	u64 ledger_block;		/* the block that takes the next loss */
+	u32 ledger_bytes;		/* used in that block */
 };
 
 static inline u64 ino_of(u64 range)
@@ -88,7 +88,7 @@ static inline bool is_kind(u64 range, enum contigfs_kind kind)
 
 /* Returns whether there has been no error, this one included. */
 bool succeeded(struct checker *checker, int err);
-/* Whether @err means damage. Any other error sticks. */
+/* Whether @err means damage. Any other error is kept in @checker->error. */
 bool is_damage(struct checker *checker, int err);
 
 /* Advances *@range to the first range at or after it that is not empty. */
@@ -114,12 +114,12 @@ bool read_block(struct checker *checker, u64 range, u64 block, void *copy);
 /* Changes a part of a metadata block, which it creates if need be. */
 void write_bytes(struct checker *checker, u64 range, u64 block, size_t offset, const void *bytes,
 		 size_t len);
-/* In one step, whatever was there gives way to the first @len bytes of @copy, but for the header. */
+/* Replaces a block, even a damaged one, by the first @len bytes of @copy, with a new header. */
 void replace_block(struct checker *checker, u64 range, u64 block, const void *copy, size_t len);
 /* False if its block is a hole or malformed; the record is then all zeros. */
 bool read_record(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk);
 void write_record(struct checker *checker, u64 ino, const struct contigfs_disk_inode *disk);
-/* Tells caches that the contents are not what they were. */
+/* Raises the change counter, so that remote caches drop the inode's contents. */
 void raise_change(struct contigfs_disk_inode *disk);
 struct known_inode *find_inode(struct checker *checker, u64 ino);
 
@@ -188,9 +188,9 @@ void rebuild_directory(struct checker *checker, u64 ino);
 bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_node *leaf,
 		     entry_array *entries);
 void free_entries(entry_array *entries);
-/* False if the name is taken. */
+/* Returns false if the name is taken. */
 bool add_entry(struct checker *checker, u64 dir, const char *name, u64 ino, u8 type);
-/* With @ino 0, the entry goes. */
+/* Points the entry at @ino, or removes it if @ino is 0. */
 void change_entry(struct checker *checker, u64 dir, const char *name, u64 ino, u8 type);
 void remove_entry(struct checker *checker, u64 dir, const char *name);
 void set_parent(struct known_inode *inode, u64 dir, const char *name);
@@ -201,7 +201,7 @@ void check_connections(struct checker *checker);
 void check_orphans(struct checker *checker);
 /* Gives a name to each inode that check_connections() has found adrift. */
 void reconnect_inodes(struct checker *checker);
-/* Makes it if need be. NULL after an error. */
+/* Creates the directory if there is none. Returns NULL after an error. */
 struct known_inode *open_lost_and_found(struct checker *checker);
 
 #endif /* CONTIGFS_CHECKER_H */

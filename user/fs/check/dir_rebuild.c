@@ -38,7 +38,8 @@ static void sort_leaf(struct rebuild *rebuild, const struct contigfs_disk_dir_no
 	rebuild->has_partial |= contigfs_dir_node_is_partial(leaf);
 	if (!leaf->bytes)
 		*array_append(&rebuild->junk) = block;
-	else if (!contigfs_dir_node_is_partial(leaf) && collect_entries(rebuild->checker, leaf, &entries))
+	else if (!contigfs_dir_node_is_partial(leaf) &&
+		 collect_entries(rebuild->checker, leaf, &entries))
 		*array_append(&rebuild->leaves) = (struct subtree){
 			.low = contigfs_cookie_base(entries.items[0].cookie),
 			.high = contigfs_cookie_base(entries.items[entries.count - 1].cookie),
@@ -84,7 +85,9 @@ static void survey(struct rebuild *rebuild)
 	set_overlaps_aside(rebuild);
 }
 
-/* Of the @recorded blocks, those that are missing cost no name if all are known to be indexes. */
+/*
+ * Whether names are lost. They are not if every missing one of the @recorded blocks was an index.
+ */
 static bool has_lost_leaves(struct rebuild *rebuild, u64 recorded)
 {
 	const block_array *readable = &rebuild->readable;
@@ -127,7 +130,8 @@ static int swap_node(struct contigfs_op *op, const struct rebuild *rebuild, u64 
 		memcpy(meta->data + sizeof(node->header), &node->level, CONTIGFS_BLOCK_PAYLOAD);
 	contigfs_record_add_blocks(op, &record, !!node - (s64)freed);
 	if (node) {
-		contigfs_record_lock(op, &record)->next_dir_block = cpu_to_le64(rebuild->next_block);
+		contigfs_record_lock(op, &record)->next_dir_block =
+			cpu_to_le64(rebuild->next_block);
 		contigfs_record_unlock(op);
 	}
 	return 0;
@@ -140,7 +144,8 @@ static void put_node(struct rebuild *rebuild, u64 block, const struct contigfs_d
 	struct contigfs_op op;
 
 	contigfs_op_init(&op, &checker->fs);
-	succeeded(checker, contigfs_op_end(&op, checker->error ?: swap_node(&op, rebuild, block, node)));
+	succeeded(checker,
+		  contigfs_op_end(&op, checker->error ?: swap_node(&op, rebuild, block, node)));
 }
 
 /* A leaf in block 0 would be overwritten by the new root. */
@@ -178,13 +183,14 @@ static void write_index(struct rebuild *rebuild)
 			node.bytes = cpu_to_le16(taken * CHILD_SIZE);
 			put_node(rebuild, block, &node);
 			if (!is_root)
-				trees[count++] = (struct subtree){ trees[first].low, .block = block };
+				trees[count++] = (struct subtree){ trees[first].low,
+								   .block = block };
 		}
 	}
 }
 
-/* No entry can be added to a directory that has blocks but no root. This makes one of one entry. */
-static void write_seed(struct rebuild *rebuild)
+/* Entries can be added only below a root. So this makes a root that holds the first stray entry. */
+static void write_starter(struct rebuild *rebuild)
 {
 	struct contigfs_disk_dir_node node;
 	struct contigfs_disk_dirent *first = (void *)node.items;
@@ -213,7 +219,7 @@ static void write_root(struct rebuild *rebuild)
 	if (rebuild->leaves.count)
 		write_index(rebuild);
 	else if (rebuild->strays.count)
-		write_seed(rebuild);
+		write_starter(rebuild);
 	else
 		put_node(rebuild, 0, NULL);
 }
@@ -245,7 +251,8 @@ static void absorb(struct rebuild *rebuild, u64 stray)
 
 void rebuild_directory(struct checker *checker, u64 ino)
 {
-	struct rebuild rebuild = { checker, ino, contigfs_range(CONTIGFS_KIND_DIR, ino), .next_block = 1 };
+	struct rebuild rebuild = { checker, ino, contigfs_range(CONTIGFS_KIND_DIR, ino),
+				   .next_block = 1 };
 	struct contigfs_disk_inode disk;
 
 	problem(checker, ino, "the directory is not sound; rebuilding it");

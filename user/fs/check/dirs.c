@@ -66,12 +66,13 @@ static bool walk_leaf(struct tree_walk *walk, const struct contigfs_disk_dir_nod
 	entry_array *entries = &walk->entries;
 	size_t first = entries->count;
 
-	return !contigfs_dir_node_is_partial(leaf) && collect_entries(walk->checker, leaf, entries) &&
+	return !contigfs_dir_node_is_partial(leaf) &&
+	       collect_entries(walk->checker, leaf, entries) &&
 	       entries->items[first].cookie >= low &&
 	       entries->items[entries->count - 1].cookie < end;
 }
 
-/* Levels fall and bounds narrow, so no node is accepted twice. */
+/* Each step down lowers the level and narrows the bounds, so no node is accepted twice. */
 static bool walk_node(struct tree_walk *walk, u64 block, int level, u64 low, u64 end)
 {
 	const struct contigfs_disk_dir_child *children;
@@ -147,7 +148,7 @@ static void check_entry(struct checker *checker, struct known_inode *dir, const 
 {
 	struct known_inode *target = find_inode(checker, entry->ino);
 
-	/* An entry that has come back from the past may lead to a number that has been reused. */
+	/* If changes were lost, an old entry may lead to an inode number that has been reused. */
 	if (!target || (checker->uncertain && entry->type != contigfs_mode_to_type(target->mode))) {
 		problem(checker, dir->ino, "an entry leads to %s inode %llu; removing it",
 			target ? "reused" : "free", entry->ino);
@@ -217,7 +218,7 @@ static void check_directory(struct checker *checker, struct known_inode *dir, cl
 	free_entries(&walk.entries);
 }
 
-/* A directory keeps only one name, and its recorded parent has the first turn. */
+/* A directory may have only one name. The one in its recorded parent is checked first, and wins. */
 void check_directories(struct checker *checker)
 {
 	claim_array claims = {};

@@ -56,10 +56,14 @@ static u64 weigh(struct checker *checker, u64 range, u64 block, u64 end)
 	return weight;
 }
 
-/* Some are stale and some are not, so none may be read. Reserved blocks read as holes do. */
+/*
+ * Some of the range's doubtful entries are stale, and nothing says which, so all become lost.
+ * Reserved ones can stay, since they read as a hole would.
+ */
 static void give_up(struct checker *checker, const struct doubt *doubt)
 {
-	u64 range = doubt->span.low.range, block = doubt->span.low.block, end = doubt->span.high.block;
+	u64 range = doubt->span.low.range;
+	u64 block = doubt->span.low.block, end = doubt->span.high.block;
 	struct flash_extent extent;
 
 	if (!is_kind(range, CONTIGFS_KIND_DATA)) {
@@ -73,7 +77,7 @@ static void give_up(struct checker *checker, const struct doubt *doubt)
 	}
 }
 
-/* A file has no data past its end. Returns how many blocks it dropped. */
+/* Entries past the end of their file are stale. Drops them, and returns how many there were. */
 static u64 drop_if_past_end(struct checker *checker, struct doubt *doubt)
 {
 	struct span *span = &doubt->span;

@@ -10,7 +10,7 @@
 #include "checker.h"
 
 #define UNKNOWN		U64_MAX
-/* Lost blocks take space. So in all, only this many go where there may have been a hole. */
+/* Lost entries take space, so at most this many are spent on blocks that may have been holes. */
 #define MAX_GUESSES	SZ_256K
 #define OVERDRAFT_SHIFT	8
 
@@ -18,7 +18,7 @@ struct gap_survey {
 	struct checker *checker;
 	u64 guesses_left;
 	logical_array written;
-	bool has_written;	/* that takes all summaries to be read, so it is put off */
+	bool has_written;	/* @written is filled on first use, from all summaries */
 	bool lists_all;		/* as far as can be told, @written lacks no block */
 };
 
@@ -74,7 +74,8 @@ static bool next_part(const struct checker *checker, struct span file, struct sp
 	return true;
 }
 
-static void find_written(struct gap_survey *survey, const struct run_set *holes, struct run_set *found)
+static void find_written(struct gap_survey *survey, const struct run_set *holes,
+			 struct run_set *found)
 {
 	const logical_array *written = &survey->written;
 
@@ -159,7 +160,8 @@ static void account_for_file(struct gap_survey *survey, u64 ino, u64 end, u64 re
 		add_holes(checker, &holes, part);
 	present = holes.blocks ? count_blocks(checker, range) : recorded;
 	if (present < recorded)
-		fill_holes(survey, file, &holes, recorded == UNKNOWN ? UNKNOWN : recorded - present);
+		fill_holes(survey, file, &holes,
+			   recorded == UNKNOWN ? UNKNOWN : recorded - present);
 	free(holes.runs.items);
 }
 
@@ -196,7 +198,7 @@ static void account_for_recorded(struct gap_survey *survey)
 	}
 }
 
-/* These will get a new record, which ends them where their last block does. */
+/* Files without a record get a new one later, with a size that ends at their last block. */
 static void account_for_unrecorded(struct gap_survey *survey)
 {
 	struct checker *checker = survey->checker;
@@ -206,7 +208,8 @@ static void account_for_unrecorded(struct gap_survey *survey)
 	     next_range(checker, &range) && is_kind(range, CONTIGFS_KIND_DATA); range++) {
 		read_record(checker, ino_of(range), &disk);
 		if (!tells_file_size(&disk))
-			account_for_file(survey, ino_of(range), written_end(checker, range), UNKNOWN);
+			account_for_file(survey, ino_of(range), written_end(checker, range),
+					 UNKNOWN);
 	}
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Telling a bad block from a device that has stopped answering. */
 #include "guard.h"
 
 /* Blocks that are spread over the device, since it may be made of several disks. */

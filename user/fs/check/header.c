@@ -2,7 +2,7 @@
 /* The file system's header, and the feature bit in it that keeps writers away from a repair. */
 #include "checker.h"
 
-/* Every metadata block repeats it. */
+/* Every metadata block repeats the file system's id, so any intact one gives it. */
 static u64 find_fs_id(struct checker *checker)
 {
 	u64 end = contigfs_range(CONTIGFS_KIND_DATA, 0);
@@ -23,7 +23,10 @@ static u64 find_fs_id(struct checker *checker)
 	return get_random_u64();
 }
 
-/* Without the note, the features are unknown, and every directory gets new cookies. */
+/*
+ * Rebuilds the header from the note in the controller's superblocks. Without a note, the features
+ * are unknown and the hash seed is new, so every directory will be rebuilt.
+ */
 static void make_header(struct checker *checker)
 {
 	struct contigfs_disk_super super;
@@ -73,8 +76,8 @@ bool check_header(struct checker *checker)
 
 static void set_repairing(struct checker *checker, bool repairing)
 {
-	__le64 features = cpu_to_le64((read_only_features(checker) & ~CONTIGFS_RO_COMPAT_REPAIRING) |
-				      (repairing ? CONTIGFS_RO_COMPAT_REPAIRING : 0));
+	u64 others = read_only_features(checker) & ~CONTIGFS_RO_COMPAT_REPAIRING;
+	__le64 features = cpu_to_le64(others | (repairing ? CONTIGFS_RO_COMPAT_REPAIRING : 0));
 
 	if (checker->fs.repairing == repairing)
 		return;

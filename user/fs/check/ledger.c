@@ -61,7 +61,8 @@ void lost(struct checker *checker, struct loss loss)
 	}
 	if (!checker->ledger_bytes)
 		replace_block(checker, LEDGER_RANGE, checker->ledger_block,
-			      &(struct disk_ledger){ .version = version }, sizeof(struct disk_ledger));
+			      &(struct disk_ledger){ .version = version },
+			      sizeof(struct disk_ledger));
 	write_bytes(checker, LEDGER_RANGE, checker->ledger_block,
 		    offsetof(struct disk_ledger, items) + checker->ledger_bytes, disk, size);
 	checker->ledger_bytes += size;
@@ -95,7 +96,8 @@ void load_ledger(struct checker *checker)
 	bool whole = true;
 
 	for (u64 block = 0; next_block(checker, LEDGER_RANGE, &block); block++) {
-		whole &= read_block(checker, LEDGER_RANGE, block, &copy) && load_block(checker, &copy);
+		whole &= read_block(checker, LEDGER_RANGE, block, &copy) &&
+			 load_block(checker, &copy);
 		checker->ledger_block = block + 1;
 	}
 	if (checker->ledger_block || (checker->fs.repairing && !checker->made_header))

@@ -188,7 +188,7 @@ static bool orphan_list_is_sound(struct checker *checker)
 	return !unlisted;
 }
 
-/* Orphans are what a crash leaves, and no fault. The next mount deals with them. */
+/* Orphans are normal after a crash, and the next mount frees them. Only their list is checked. */
 void check_orphans(struct checker *checker)
 {
 	struct contigfs_disk_inode disk;

@@ -40,7 +40,8 @@ static int open_list(struct checker *checker, const struct known_inode *home,
 	return err;
 }
 
-static void account(struct flash_write *flash, struct flash_txn *txn, u32 first, u32 count, u32 added)
+static void account(struct flash_write *flash, struct flash_txn *txn, u32 first, u32 count,
+		    u32 added)
 {
 	struct list_write *write = container_of(flash, struct list_write, write);
 	struct checker *checker = write->checker;
@@ -51,7 +52,8 @@ static void account(struct flash_write *flash, struct flash_txn *txn, u32 first,
 }
 
 /* The blocks have been claimed. Returns how many bytes it wrote. */
-static size_t write_batch(struct checker *checker, u64 ino, const char *text, size_t done, size_t len)
+static size_t write_batch(struct checker *checker, u64 ino, const char *text, size_t done,
+			  size_t len)
 {
 	size_t bytes = min(len - done, (size_t)BATCH_BLOCKS * CONTIGFS_BLOCK_SIZE);
 	u32 count = DIV_ROUND_UP(bytes, CONTIGFS_BLOCK_SIZE);
@@ -88,7 +90,7 @@ void keep_list(struct checker *checker, const char *text, size_t len)
 	for (size_t done = 0; done < len && !checker->error;)
 		done += write_batch(checker, attr.ino, text, done, len);
 
-	/* What is left then fits one commit, with the end of the ledger. */
+	/* Commit the text first, so that the new mode and the ledger's removal share one commit. */
 	attr.mode = FINISHED_MODE;
 	if (succeeded(checker, flash_commit(checker->pool, FLASH_COMMIT_ALL)))
 		succeeded(checker, contigfs_inode_store(&checker->fs, &attr, CONTIGFS_SET_MODE));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* A device whose writes stay in memory, for dry runs. */
 #include <search.h>
 
 #include "overlay.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Problems are told as they are found, and losses at the end, when paths are known. */
+/* Reporting: problems as they are found, and losses at the end, when paths are known. */
 #include <stdarg.h>
 
 #include "checker.h"
@@ -120,7 +120,8 @@ static char *describe(struct checker *checker, const struct loss *loss, u16 mode
 #define for_each_loss(loss, checker, number) \
 	for (const struct loss *loss = (checker)->losses.items + \
 		     array_lower_bound(&(checker)->losses, &(u64){ number }, compare_first_u64); \
-	     loss < (checker)->losses.items + (checker)->losses.count && loss->ino == (number); loss++)
+	     loss < (checker)->losses.items + (checker)->losses.count && \
+	     loss->ino == (number); loss++)
 
 static bool list_entry_losses(void *context, const struct contigfs_dirent *entry)
 {
@@ -177,7 +178,9 @@ static void print_line(FILE *out, const struct line *line)
 	fprintf(out, ": %s\n", line->text);
 }
 
-/* The ledger outlives the telling, so an interruption can repeat a loss but never hide one. */
+/*
+ * The ledger is dropped only after this, so an interruption can repeat a loss but never hide one.
+ */
 static void tell(struct checker *checker, const struct listing *listing)
 {
 	const struct check_options *options = checker->options;

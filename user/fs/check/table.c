@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The inode table, and what records its use. */
+/* Checking the inode table, its bitmap and the count of inodes. */
 #include "checker.h"
 
 void set_links(struct contigfs_disk_inode *disk, u32 nlink)
@@ -33,7 +33,7 @@ static void mend_time(struct contigfs_disk_time *time)
 		time->nanoseconds = 0;
 }
 
-/* Makes each field possible. Later passes make them right. */
+/* Brings each field within its valid range. Later passes find the right values. */
 static void mend_record(struct contigfs_disk_inode *disk)
 {
 	u32 nlink = le32_to_cpu(disk->nlink);
@@ -66,7 +66,10 @@ bool is_lost_record(const struct contigfs_disk_inode *disk)
 	       le16_to_cpu(disk->state) & CONTIGFS_STATE_LOST;
 }
 
-/* What a mount has put in the place of a lost block goes, as that block would have. */
+/*
+ * A mount replaces a lost block of inodes by placeholders. Clearing them lets the later passes
+ * treat the block like any other lost one.
+ */
 static void clear_lost_records(struct checker *checker, u64 block,
 			       struct contigfs_disk_inode_block *inodes)
 {
@@ -85,7 +88,7 @@ static void clear_lost_records(struct checker *checker, u64 block,
 	replace_block(checker, TABLE_RANGE, block, inodes, sizeof(*inodes));
 }
 
-/* Later passes correct its counts. */
+/* Keeps a record that a mount has made up. Later passes correct its counts. */
 static void accept_guess(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
 {
 	problem(checker, ino, "a mount has made up its record; keeping that");

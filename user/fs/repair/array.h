@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Arrays that grow. One starts from all zeros, and its user frees @items. */
+/* Arrays that grow. An array of all zeros is empty, and its user frees @items. */
 #ifndef CONTIGFS_ARRAY_H
 #define CONTIGFS_ARRAY_H
 
@@ -14,18 +14,18 @@
 	for (typeof((array)->items + 0) item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 #define array_sort(array, compare) \
-	((array)->count ? qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) : \
-			  (void)0)
+	((array)->count ? \
+	 qsort((array)->items, (array)->count, sizeof(*(array)->items), compare) : (void)0)
 /* The array is sorted. Evaluates to a matching item, or NULL. */
-#define array_find(array, key, compare) \
-	((typeof(*(array)->items) *)((array)->count ? bsearch(key, (array)->items, (array)->count, \
-							      sizeof(*(array)->items), compare) : NULL))
+#define array_find(array, wanted, compare) \
+	((typeof(*(array)->items) *)(!(array)->count ? NULL : \
+	 bsearch(wanted, (array)->items, (array)->count, sizeof(*(array)->items), compare)))
 
-/* The array is sorted. Evaluates to the index of the first item that is not below @key. */
-#define array_lower_bound(array, key, compare) \
-	lower_bound(key, (array)->items, (array)->count, sizeof(*(array)->items), compare)
+/* The array is sorted. Evaluates to the index of the first item that is not below @wanted. */
+#define array_lower_bound(array, wanted, compare) \
+	lower_bound(wanted, (array)->items, (array)->count, sizeof(*(array)->items), compare)
 
-static inline size_t lower_bound(const void *key, const void *items, size_t count, size_t size,
+static inline size_t lower_bound(const void *wanted, const void *items, size_t count, size_t size,
 				 int (*compare)(const void *left, const void *right))
 {
 	size_t low = 0;
@@ -33,7 +33,7 @@ static inline size_t lower_bound(const void *key, const void *items, size_t coun
 	while (low < count) {
 		size_t middle = low + (count - low) / 2;
 
-		if (compare(items + middle * size, key) < 0)
+		if (compare(items + middle * size, wanted) < 0)
 			low = middle + 1;
 		else
 			count = middle;

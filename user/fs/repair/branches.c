@@ -24,7 +24,8 @@ static int note_node(struct flash_walk *walk, const struct flash_place *place)
 	struct flash_place cached;
 
 	if (!place->level) {
-		*array_append(&survey->leaves) = (struct child){ place->low, place->address, place->crc };
+		*array_append(&survey->leaves) =
+			(struct child){ place->low, place->address, place->crc };
 	} else if (flash_map_lock_node(pool, place->low, place->level, &cached)) {
 		report_repair(pool, "%s: the map node in block %llu is damaged; rebuilding it from the leaves",
 			      flash_member_at(pool, place->address)->name,
@@ -86,7 +87,8 @@ static void replace_tree(struct flash_pool *pool, child_array *children)
 		for (size_t first = 0; first < below; first += FLASH_NODE_BRANCHES)
 			children->items[count++] =
 				make_branch(map, &children->items[first],
-					    min_t(size_t, below - first, FLASH_NODE_BRANCHES), level);
+					    min_t(size_t, below - first, FLASH_NODE_BRANCHES),
+					    level);
 	} while (count > 1);
 
 	map->anchor->disk->level = cpu_to_le16(level + 1);

@@ -20,10 +20,10 @@ void repair_txn_end(struct repair *repair, struct flash_txn *txn)
 }
 
 /*
- * The summaries of these segments say what a lost leaf held, and a second run may need them too.
- * An empty segment of nodes is not reused for two checkpoints, so they pass for such.
+ * The summaries of the vacated segments say what a lost leaf held, and a run after an interruption
+ * needs them again. So mark these as segments of nodes, which are not reused for two checkpoints.
  */
-static void protect_witnesses(struct repair *repair)
+static void protect_vacated(struct repair *repair)
 {
 	struct flash_pool *pool = repair->pool;
 	s64 spare = -(s64)flash_log_floor(pool, FLASH_RANK_GC);
@@ -32,12 +32,15 @@ static void protect_witnesses(struct repair *repair)
 		for (u32 index = 0; index < pool->members[i].layout.segments; index++)
 			spare += !pool->members[i].segments[index].live &&
 				 !pool->members[i].segments[index].nodes;
-	array_for_each(segment, &repair->witnesses)
+	array_for_each(segment, &repair->vacated)
 		if (!(*segment)->live && spare-- > 0)
 			(*segment)->nodes = true;
 }
 
-/* Once the graft has superblocks, only a commit after the gap shows that it is no torn tail. */
+/*
+ * Writes an empty commit past the place where the journal was cut. Once the member has superblocks
+ * again, only that tells a later run that changes were lost, and not just torn by a power cut.
+ */
 static int mark_gap(struct flash_pool *pool)
 {
 	LIST_HEAD(blocks);
@@ -51,8 +54,8 @@ static int mark_gap(struct flash_pool *pool)
 }
 
 /*
- * The metadata blocks must arrive with the checkpoint and not before, so their records go into no
- * journal. The segments that they leave empty go to @emptied.
+ * The metadata blocks must take effect with the checkpoint and not before, so their records are
+ * dropped instead of journalled. The segments that they leave empty go to @emptied.
  */
 static int write_metadata(struct flash_pool *pool, struct list_head *emptied)
 {
@@ -76,7 +79,7 @@ int repair_finish(struct repair *repair, struct flash_message *why)
 
 	if (err)
 		return err;
-	protect_witnesses(repair);
+	protect_vacated(repair);
 	flash_pool_settle(pool);
 	repair->finished = true;
 
@@ -88,8 +91,8 @@ int repair_finish(struct repair *repair, struct flash_message *why)
 	err = err ?: flash_pool_start(pool);
 	if (err) {
 		list_del_init(&emptied);
-		return flash_say(why, err, "%s: cannot write a checkpoint: %s", pool->members[0].name,
-				 strerror(-err));
+		return flash_say(why, err, "%s: cannot write a checkpoint: %s",
+				 pool->members[0].name, strerror(-err));
 	}
 	flash_segments_committed(pool, &emptied);
 	return 0;

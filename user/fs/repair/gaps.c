@@ -76,10 +76,14 @@ static bool is_damaged_summary(struct flash_pool *pool, u64 at)
 	struct flash_disk_summary summary;
 
 	return flash_block_read(pool, at, virt_to_page(&summary)) ||
-	       (summary.header.magic && !flash_block_is_valid(pool, &summary, FLASH_TYPE_SUMMARY, at));
+	       (summary.header.magic &&
+		!flash_block_is_valid(pool, &summary, FLASH_TYPE_SUMMARY, at));
 }
 
-/* For the summary that covers the blocks from @first up to @end. Returns false if it misleads. */
+/*
+ * Reads the summary of the blocks from @first up to @end. Returns false if it lists any block of
+ * interest but is damaged.
+ */
 static bool list_written(struct repair *repair, u64 first, u64 end, logical_array *written)
 {
 	struct flash_pool *pool = repair->pool;

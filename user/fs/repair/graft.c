@@ -8,7 +8,7 @@
  */
 #include "steps.h"
 
-/* The destroyed start may reach an eighth into the segments, but no more than this many blocks. */
+/* A member's start may be destroyed up to an eighth into its segments, and at most this far. */
 #define MAX_DESTROYED	SZ_256K
 #define NO_MEMBER	U32_MAX
 
@@ -99,7 +99,7 @@ static void search_for_own_block(struct graft *graft, const struct flash_disk_su
 			continue;
 		graft->member = FIELD_GET(FLASH_ADDRESS_MEMBER, le64_to_cpu(header->address));
 		graft->recognized = true;
-		/* A repair that was interrupted may have put an empty commit into the destroyed part. */
+		/* An interrupted repair may have put an empty commit in the destroyed part. */
 		if (le32_to_cpu(header->type) != FLASH_TYPE_JOURNAL || any.count) {
 			graft->intact_from = block;
 			return;
@@ -128,7 +128,8 @@ static int refuse_stranger(const struct graft *graft, struct flash_message *why)
 static int attach(struct repair *repair, struct flash_device *device, struct donors *donors,
 		  struct flash_message *why)
 {
-	unsigned long missing = (BIT(le32_to_cpu(donors->newest->member_count)) - 1) & ~donors->present;
+	unsigned long all = BIT(le32_to_cpu(donors->newest->member_count)) - 1;
+	unsigned long missing = all & ~donors->present;
 	struct graft *graft = platform_zalloc(sizeof(*graft));
 
 	*array_append(&repair->grafts) = graft;
@@ -165,7 +166,7 @@ int grafts_attach(struct repair *repair, struct flash_message *why)
 			ask_donor(&donors, &repair->devices[i]);
 		}
 	}
-	/* Otherwise opening the pool says what is wrong. */
+	/* If no member has a superblock, opening the pool reports that. */
 	if (donors.newest)
 		for_each_set_bit(index, &blank, repair->count)
 			err = err ?: attach(repair, &repair->devices[index], &donors, why);
@@ -206,13 +207,15 @@ static int compare_node(struct flash_walk *walk, const struct flash_place *place
 
 	if (graft)
 		note_block(graft, place->address,
-			   !flash_node_read(walk->pool, place, page_address(walk->pool->scratch[0])));
+			   !flash_node_read(walk->pool, place,
+					    page_address(walk->pool->scratch[0])));
 	return 0;
 }
 
 /*
- * With changes taken back, the map leads to some blocks that have been discarded or reused since.
- * Then only a summary that has survived can show that the member never got one.
+ * Whether a wrong block is no proof that the device is an old copy. If changes were lost, the map
+ * leads to some blocks that have been discarded or reused since. Then only a summary that has
+ * survived can show that the member never got the block.
  */
 static bool is_excused(const struct repair *repair, struct flash_logical logical, u64 address)
 {
@@ -222,10 +225,11 @@ static bool is_excused(const struct repair *repair, struct flash_logical logical
 
 	if (!repair->uncertain)
 		return false;
-	if (grafts_have_lost(repair, at) || flash_block_read(repair->pool, at, virt_to_page(&summary)))
+	if (grafts_have_lost(repair, at) ||
+	    flash_block_read(repair->pool, at, virt_to_page(&summary)))
 		return true;
 	on_flash = flash_summary_owner(&summary, address).logical;
-	/* It says nothing of the blocks that the replay has come to. */
+	/* The summary on flash is no evidence for a block that the replay has given a new owner. */
 	flash_summary_get(repair->pool, address, &summary);
 	return !compare_logical(on_flash, logical) ||
 	       compare_logical(on_flash, flash_summary_owner(&summary, address).logical);
@@ -299,9 +303,10 @@ int grafts_take_root(struct repair *repair)
 	array_for_each(item, &repair->grafts) {
 		struct graft *graft = *item;
 
-		/* Garbage in the first block could pass for another format, once the second is there. */
+		/* In order: with only the second, garbage in the first could get it refused. */
 		for (u32 slot = 0; slot < FLASH_SUPER_SLOTS && !err; slot++) {
-			flash_io_add(&io, flash_super_address(graft->member, slot), &graft->supers[slot]);
+			flash_io_add(&io, flash_super_address(graft->member, slot),
+				     &graft->supers[slot]);
 			err = flash_io_wait(&io);
 		}
 		graft->rooted = true;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What the past says of a loose leaf. Other branches, live or not, show which leaves there were when
- * they were written, and the ring keeps the records of earlier journals until it comes round.
+ * Finding stale leaves from old metadata. A branch in the log, live or not, shows which leaves
+ * there were when it was written. The journal's ring keeps earlier trims until it comes round.
  */
 #include "steps.h"
 
@@ -13,9 +13,10 @@ struct old_block {
 #define for_each_leaf_in(leaf, search, span) \
 	for (struct loose_leaf *leaf = (search)->leaves.items + \
 		     array_lower_bound(&(search)->leaves, span, compare_spans); \
-	     leaf < (search)->leaves.items + (search)->leaves.count && !compare_spans(leaf, span); leaf++)
+	     leaf < (search)->leaves.items + (search)->leaves.count && \
+	     !compare_spans(leaf, span); leaf++)
 
-/* Nothing says where the share of its last child ends. */
+/* The last child is left out, since the branch does not say where that child's span ends. */
 static void consult_branch(struct leaf_search *search, const struct flash_disk_node *node)
 {
 	for (u32 i = 0; i + 1 < min_t(u32, le16_to_cpu(node->count), FLASH_NODE_BRANCHES); i++) {
@@ -66,9 +67,11 @@ static void consult_ring(struct leaf_search *search)
 		const struct flash_disk_journal *block = read_ring(pool, place);
 
 		if (block && le64_to_cpu(block->position) < pool->journal.start)
-			*array_append(&blocks) = (struct old_block){ le64_to_cpu(block->position),
-								     le64_to_cpu(block->commit_start),
-								     le64_to_cpu(block->commit_end) };
+			*array_append(&blocks) = (struct old_block){
+				.position = le64_to_cpu(block->position),
+				.commit_start = le64_to_cpu(block->commit_start),
+				.commit_end = le64_to_cpu(block->commit_end),
+			};
 	}
 	array_sort(&blocks, compare_first_u64);
 	array_for_each(block, &blocks) {

@@ -13,7 +13,7 @@ static const struct flash_disk_node *scratch_node(struct flash_pool *pool, u32 i
 	return page_address(pool->scratch[index]);
 }
 
-/* Into the scratch pages. A block that cannot be read becomes zeros. */
+/* Reads into the scratch pages. A block that cannot be read becomes zeros. */
 static void read_blocks(struct flash_pool *pool, u64 first, u32 count)
 {
 	struct flash_io io;
@@ -58,8 +58,12 @@ static void consider(struct leaf_search *search, struct flash_disk_node *node, u
 	};
 }
 
-/* A block that is no sound node was perhaps a leaf, and a partial leaf has replaced a damaged one. */
-static void suspect(struct leaf_search *search, const struct flash_disk_summary *summary, u64 address)
+/*
+ * Notes that a leaf may be missing, if the summary says that @address held one below a damaged
+ * branch. This is for blocks that are no sound node, and for leaves that a mount has given up.
+ */
+static void suspect(struct leaf_search *search, const struct flash_disk_summary *summary,
+		    u64 address)
 {
 	struct flash_owner owner = flash_summary_owner(summary, address);
 	struct span first = span_of_block(owner.logical);
@@ -110,7 +114,10 @@ static bool holds_nodes(struct leaf_search *search, const struct flash_segment *
 	return false;
 }
 
-/* A checkpoint that a crash cut short is written again under its number, into a new segment. */
+/*
+ * After a crash in a checkpoint, the next one has the same generation but starts a new segment. So
+ * of two leaves of one generation, the one whose checkpoint opened its segment is the later.
+ */
 static int compare_newest_first(const void *left, const void *right)
 {
 	const struct loose_leaf *a = left, *b = right;
@@ -151,7 +158,8 @@ void find_loose_leaves(struct leaf_search *search)
 
 		for (u32 index = 0; index < member->layout.segments; index++)
 			if (holds_nodes(search, &member->segments[index]))
-				scan_segment(search, flash_segment_address(pool, &member->segments[index]));
+				scan_segment(search,
+					     flash_segment_address(pool, &member->segments[index]));
 	}
 	drop_superseded(search);
 }

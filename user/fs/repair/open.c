@@ -48,7 +48,9 @@ static bool leads_up_to(struct flash_pool *older, const struct flash_pool *newer
 	return min(survey.end, survey.gap) >= start;
 }
 
-/* Returns whether the chosen one has damaged nodes. */
+/*
+ * Takes the older checkpoint if that loses less. Returns whether the chosen one has damaged nodes.
+ */
 static bool choose_checkpoint(struct repair *repair)
 {
 	struct flash_pool *newer = repair->pool, *older;
@@ -67,7 +69,8 @@ static bool choose_checkpoint(struct repair *repair)
 		flash_pool_free(older);
 		return true;
 	}
-	report_repair(newer, "%s: the newest checkpoint is damaged; going on from the one before it",
+	report_repair(newer,
+		      "%s: the newest checkpoint is damaged; going on from the one before it",
 		      repair->devices[0].name);
 	older->fell_back = true;
 	flash_pool_free(newer);
@@ -100,7 +103,7 @@ static void adopt_recount(struct repair *repair, const struct flash_recount *rec
 			u32 count = recount->live[i][index];
 
 			if (segment->live && !count && !segment->nodes)
-				*array_append(&repair->witnesses) = segment;
+				*array_append(&repair->vacated) = segment;
 			segment->live = count & ~FLASH_RECOUNT_NODES;
 			if (count)
 				segment->nodes = count & FLASH_RECOUNT_NODES;
@@ -142,7 +145,9 @@ static void merge_spans(span_array *spans)
 	spans->count = kept;
 }
 
-/* A wear of 0 would claim that no file has ever had a block in the segment. */
+/*
+ * Without the table, any segment may have been used, and a wear of 0 would say that it never was.
+ */
 static void forget_wear(struct flash_pool *pool)
 {
 	for (u32 i = 0; i < pool->member_count; i++)
@@ -206,7 +211,7 @@ static int lose_reserved_in_gaps(struct repair *repair, struct span span)
 	return err;
 }
 
-/* Records are absolute, so those after a gap still say where their blocks are. */
+/* Each record stands by itself, so those after a damaged block of the journal still apply. */
 static int replay_journal(struct repair *repair, struct replay *replay)
 {
 	struct flash_pool *pool = repair->pool;
@@ -247,7 +252,7 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 	if (!has_table) {
 		report_repair(pool, "%s", why->text);
 		forget_wear(pool);
-		/* Find the segments that the checkpoint's nodes are in, lest the next reuse them. */
+		/* Find the segments that hold nodes, or the next checkpoint would reuse them. */
 		result = count_again(repair);
 	}
 	if (result >= 0 && bad_nodes)
@@ -255,9 +260,10 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 	if (result >= 0 && !is_clean(pool)) {
 		result = replay_journal(repair, replay);
 		if (result)
-			return flash_say(why, result, "%s: the pool's journal cannot be replayed", name);
+			return flash_say(why, result, "%s: the pool's journal cannot be replayed",
+					 name);
 	}
-	/* After a gap, segments that were reused would look like writes that a member has missed. */
+	/* If changes are lost, reused segments would make a member look like an old copy. */
 	if (result >= 0 && !repair->uncertain && flash_evidence_check(pool, why))
 		return -ESTALE;
 	if (result >= 0)
@@ -314,7 +320,7 @@ int repair_close(struct repair *repair)
 		free(*graft);
 	free(repair->grafts.items);
 	free(repair->doubtful_leaves.items);
-	free(repair->witnesses.items);
+	free(repair->vacated.items);
 	free(repair->doubts.items);
 	free(repair->gaps.items);
 	free(repair->unproven.items);

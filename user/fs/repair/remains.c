@@ -2,7 +2,10 @@
 /* Damaged nodes: reading what is left of them, and giving up those that are leaves. */
 #include "steps.h"
 
-/* Slots past the count hold what is stale, so this makes sure that the damage is not in it. */
+/*
+ * Slots past a node's count are stale, so the count must be right. If some other count makes the
+ * checksum match, the damage was in the count itself.
+ */
 u32 read_damaged_node(struct flash_pool *pool, const struct flash_place *place,
 		      struct flash_disk_node *node)
 {

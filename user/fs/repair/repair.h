@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Opening a pool whose superblocks, segment table, map or journal are damaged.
+ * Opening a pool whose superblocks, segment table, map or journal are damaged. This folder mends
+ * what belongs to the flash controller, and knows nothing of files. It picks the better checkpoint,
+ * builds lost branches again from the leaves, replays what is left of the journal, and recounts. It
+ * then tells its caller, check/, where entries may be missing (gaps) or stale (doubts).
  *
- * repair_open() mends them in memory and writes nothing. repair_finish() makes all of that durable
- * with one checkpoint, which also destroys the evidence. So whatever the caller must remember of
- * the damage, it enters in the map between the two, and an interruption keeps both or neither.
+ * repair_open() does that in memory and writes nothing. repair_finish() makes all of it durable
+ * with one checkpoint, after which the damage can no longer be seen. So the caller records its
+ * losses in the map between the two calls, and an interruption keeps either the damage or the
+ * record.
  */
 #ifndef CONTIGFS_REPAIR_H
 #define CONTIGFS_REPAIR_H
@@ -22,7 +26,7 @@ typedef ARRAY_OF(struct span) span_array;
 /* Entries of one range, from a leaf that could be proved neither live nor stale. */
 struct doubt {
 	struct span span;
-	bool contested;		/* if it is stale, it has kept the replay from reserving the blocks */
+	bool contested;		/* the journal reserves blocks here, which stale entries hide */
 };
 
 struct graft;
@@ -31,7 +35,7 @@ struct repair {
 	struct flash_pool *pool;
 	span_array gaps;		/* where entries may be missing; sorted and disjoint */
 	span_array unproven;		/* the same, and all that lay below a damaged branch */
-	bool uncertain;			/* changes may have been taken back, and nothing says which */
+	bool uncertain;			/* recent changes may be lost, in any range */
 
 	ARRAY_OF(struct doubt) doubts;	/* sorted */
 
@@ -41,15 +45,15 @@ struct repair {
 
 	ARRAY_OF(struct graft *) grafts;
 	ARRAY_OF(struct flash_place) doubtful_leaves;
-	ARRAY_OF(struct flash_segment *) witnesses;	/* only lost entries pointed into these */
-	bool journal_cut;		/* a member may have lost the part that went on from its end */
+	ARRAY_OF(struct flash_segment *) vacated;	/* only missing entries led into these */
+	bool journal_cut;		/* its continuation may have been lost with a member */
 	bool has_unlisted;		/* the map has lost entries that no summary lists */
 	bool finished;
 };
 
 typedef ARRAY_OF(struct flash_logical) logical_array;
 
-/* Tells @options->report what it mends. Whatever the outcome, the caller owes repair_close(). */
+/* Tells @options->report what it mends. Call repair_close() even if this fails. */
 int repair_open(struct repair *repair, const struct flash_device *devices, unsigned int count,
 		const struct flash_open_options *options, struct flash_message *why);
 
@@ -65,7 +69,7 @@ int repair_keep_gap(struct repair *repair, struct span span);
 int repair_txn_begin(struct repair *repair, struct flash_txn *txn);
 void repair_txn_end(struct repair *repair, struct flash_txn *txn);
 
-/* Makes the pool writable. */
+/* Writes the repairs with one checkpoint, and leaves the pool writable. */
 int repair_finish(struct repair *repair, struct flash_message *why);
 /*
  * Undoes flash_mark_losses(), once the caller has removed its own marks. If no gap is left, it also
@@ -87,7 +91,7 @@ static inline int compare_starts(const void *left, const void *right)
 			       *(const struct flash_logical *)right);
 }
 
-/* For items that start with a span. Those that overlap are equal. */
+/* For items that start with a span. Spans that overlap compare as equal. */
 static inline int compare_spans(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;

@@ -27,19 +27,19 @@ int give_up_leaves(struct repair *repair);
 /* After the replay: makes holes of newly unknown blocks, and adds them to @repair->gaps. */
 int close_gaps(struct repair *repair);
 
-/* graft.c: a graft stands in for a member that has lost both superblocks. */
+/* graft.c: a graft is a device that lends superblocks to a member that has lost both. */
 
-/* Replaces those of @repair->devices that need it. */
+/* Puts a graft in the place of each of @repair->devices that has no superblock. */
 int grafts_attach(struct repair *repair, struct flash_message *why);
-/* Each refuses a device that lacks what the map says it holds. */
+/* Both refuse a device that lacks a node, or a block, that the map places on it. */
 int grafts_check_nodes(struct repair *repair, struct flash_message *why);
 int grafts_check_blocks(struct repair *repair, struct flash_message *why);
 /* Whether @address lies in the part of a graft that is not known to have survived. */
 bool grafts_have_lost(const struct repair *repair, u64 address);
-/* Writes their superblocks. */
+/* Writes the lent superblocks to the devices. */
 int grafts_take_root(struct repair *repair);
 
-/* branches.c, leaves.c, history.c and verdict.c: building the map's upper levels from its leaves. */
+/* branches.c, leaves.c, history.c and verdict.c: building the map's branches from its leaves. */
 
 enum verdict {
 	LEAF_DOUBTFUL,
@@ -47,7 +47,7 @@ enum verdict {
 	LEAF_STALE,
 };
 
-/* A leaf that no sound branch leads to. */
+/* A leaf that was found in the log, and that no sound branch leads to. It may be stale. */
 struct loose_leaf {
 	struct span span;	/* from its first logical address to its last */
 	u64 address;

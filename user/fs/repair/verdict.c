@@ -10,7 +10,7 @@
  */
 #include "steps.h"
 
-/* Each reads the doubtful leaves again. Few pools need a third. */
+/* Each round of balance() reads the doubtful leaves again. Few pools need a third. */
 #define MAX_ROUNDS	16
 
 struct account {
@@ -78,7 +78,8 @@ static void open_accounts(struct audit *audit)
 	for (u32 i = 0; i < pool->member_count; i++) {
 		const struct flash_member *member = &pool->members[i];
 
-		audit->segments[i] = platform_zalloc(member->layout.segments * sizeof(struct account));
+		audit->segments[i] =
+			platform_zalloc(member->layout.segments * sizeof(struct account));
 		for (u32 index = 0; search->has_table && index < member->layout.segments; index++) {
 			if (!member->segments[index].nodes)
 				audit->segments[i][index].due = member->segments[index].live;
@@ -118,11 +119,11 @@ static enum verdict weigh(const struct audit *audit)
 		/* In a single account, stale leaves could hide that a live one is missing. */
 		needed |= search->has_table ? account->share > spare : !spare;
 	}
-	/* The earlier version of a missing leaf would seem to be needed. */
+	/* If a live leaf is missing, its stale earlier version would seem to be needed. */
 	return needed && !search->incomplete ? LEAF_LIVE : LEAF_DOUBTFUL;
 }
 
-/* For the leaf in hand. */
+/* @leaf must be the one that take_in_hand() was last called for. */
 static void pass_verdict(struct audit *audit, struct loose_leaf *leaf, enum verdict verdict)
 {
 	leaf->verdict = verdict;
@@ -173,7 +174,7 @@ static void vouch_for(struct audit *audit, const struct flash_place *place)
 	pass_verdict(audit, leaf, LEAF_LIVE);
 }
 
-/* A damaged branch is seldom damaged all over, and a child's checksum vouches for its entry. */
+/* Most of a damaged branch is usually intact. A child that matches its checksum there is live. */
 static void read_remains(struct audit *audit, const struct flash_place *place)
 {
 	struct flash_pool *pool = audit->search->pool;
