@@ -125,14 +125,14 @@ void check_kept_gaps(struct checker *checker)
 
 	while (!checker->error &&
 	       !flash_next_gap(checker->pool, gap.end_range, gap.end_block, &gap)) {
-		u64 end = gap.end_range == gap.first_range ? gap.end_block : FLASH_RANGE_BLOCKS;
 		struct contigfs_disk_inode disk;
 		u64 used = 0;
 
-		if (read_record(checker, ino_of(gap.first_range), &disk) &&
+		if (is_kind(gap.first_range, CONTIGFS_KIND_DATA) &&
+		    read_record(checker, ino_of(gap.first_range), &disk) &&
 		    S_ISREG(le16_to_cpu(disk.mode)))
 			used = DIV_ROUND_UP(le64_to_cpu(disk.size), CONTIGFS_BLOCK_SIZE);
-		drop_gaps(checker, gap.first_range, max(gap.first_block, used), end);
+		drop_gaps(checker, gap.first_range, max(gap.first_block, used), gap.end_block);
 	}
 }
 

@@ -15,7 +15,7 @@ static bool is_settled(struct repair *repair, struct span span)
 	if (array_find(&repair->unproven, &span, compare_spans) ||
 	    flash_map_lock_node(repair->pool, span.low, 0, &place))
 		return false;
-	kept = flash_leaf_is_kept(place.node->disk);
+	kept = flash_leaf_is_kept(place.node->disk) && span.low.range == span.high.range;
 	flash_map_unlock_node(repair->pool);
 	return kept;
 }
