@@ -13,15 +13,17 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 
-import folders
+from folders import PRODUCT, RULES, files
 
 # For each source, the sources that it calls, and by which functions.
 Calls = dict[Path, dict[Path, list[str]]]
 
 
 def symbols(built: Path) -> Iterator[tuple[Path, str, str]]:
-    sources = {str(built / source.with_suffix(".o")): source for source in folders.sources()}
+    sources = {str(built / source.with_suffix(".o")): source for source in files(PRODUCT, ".c")}
     objects = [name for name in sources if Path(name).exists()]
+    if not objects:
+        sys.exit(f"{built} has no objects")
     listing = subprocess.run(["nm", "--print-file-name", "--portability", *objects], check=True,
                              stdout=subprocess.PIPE, text=True).stdout
     for line in listing.splitlines():
@@ -30,12 +32,16 @@ def symbols(built: Path) -> Iterator[tuple[Path, str, str]]:
         yield sources[name], symbol, kind
 
 
+def may_circle(caller: Path, callee: Path) -> bool:
+    return caller.parent == callee.parent and str(caller.parent) in RULES["circles"]
+
+
 def calls_in(built: Path) -> Calls:
     table = list(symbols(built))
     home = {symbol: source for source, symbol, kind in table if kind == "T"}
     calls: Calls = defaultdict(lambda: defaultdict(list))
     for source, symbol, kind in table:
-        if kind == "U" and symbol in home and not folders.may_circle(source, home[symbol]):
+        if kind == "U" and symbol in home and not may_circle(source, home[symbol]):
             calls[source][home[symbol]].append(symbol)
     return calls
 
@@ -49,6 +55,7 @@ def circles(calls: Calls) -> Iterator[str]:
             steps = list(pairwise(reversed(error.args[1])))
         yield "these call each other in a circle:" + "".join(
             f"\n  {caller}: {', '.join(calls[caller][callee])}" for caller, callee in steps)
+        # Cut it where that is easiest, and look for the next.
         caller, callee = min(steps, key=lambda step: len(calls[step[0]][step[1]]))
         del calls[caller][callee]
 

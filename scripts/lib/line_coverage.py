@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Usage: line_coverage.py DIRECTORY
 
-Sums up the gcov counters that guests have left under the directory, by layer, and lists the lines
+Sums up the gcov counters that guests have left under the directory, by folder, and lists the lines
 that never ran in its file "missed".
 """
 import json
@@ -36,11 +36,11 @@ def main(directory: Path) -> None:
         sys.exit("no coverage was recorded")
     (directory / "missed").write_text("".join(f"{name}:{number}\n" for name, number in sorted(ran)
                                               if not ran[name, number]))
-    layers: dict[str, list[bool]] = defaultdict(list)
+    folders: dict[str, list[bool]] = defaultdict(list)
     for (name, _), has_run in sorted(ran.items()):
-        layers[str(Path(name).parent)].append(has_run)
-    for layer, lines in [*layers.items(), ("the module", list(ran.values()))]:
-        print(f"{layer:16}{sum(lines):6} of {len(lines):5} lines {sum(lines) / len(lines):7.1%}")
+        folders[str(Path(name).parent)].append(has_run)
+    for folder, lines in [*folders.items(), ("the module", list(ran.values()))]:
+        print(f"{folder:24}{sum(lines):6} of {len(lines):5} lines {sum(lines) / len(lines):7.1%}")
 
 
 if __name__ == "__main__":

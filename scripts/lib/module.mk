@@ -26,7 +26,7 @@ module-objects: module-links
 	$(Q)+$(call kbuild,$(or $(objects),modules))
 
 $(folders): module-links
-	$(Q)+$(call kbuild,$(patsubst %.c,%.o,$(wildcard $@*.c)))
+	$(Q)+$(call kbuild,$(patsubst %.c,%.o,$(wildcard $@*.c $@*/*.c)))
 
 kernel/%.o: module-links
 	$(Q)+$(call kbuild,$@)
