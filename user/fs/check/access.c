@@ -4,21 +4,6 @@
 
 #define STEP_BLOCKS	256
 
-bool succeeded(struct checker *checker, int err)
-{
-	if (!checker->error && err < 0)
-		checker->error = err;
-	return !checker->error;
-}
-
-bool is_damage(struct checker *checker, int err)
-{
-	if (err == -EUCLEAN || err == -EIO || err == -ENOENT)
-		return succeeded(checker, flash_error(checker->pool));
-	succeeded(checker, err);
-	return false;
-}
-
 bool next_range(struct checker *checker, u64 *range)
 {
 	int err;
@@ -129,14 +114,12 @@ void drop_gaps(struct checker *checker, u64 range, u64 block, u64 end)
 	}
 }
 
-void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end)
+void mark_lost(struct checker *checker, u64 ino, u64 block, u64 end)
 {
 	struct flash_logical logical = { contigfs_range(CONTIGFS_KIND_DATA, ino), block };
 	struct flash_entry mark = flash_entry_make(FLASH_LOST, 0, 0, NAMED_MARK);
 	struct contigfs_op op;
 
-	if (block < end)
-		lost(checker, (struct loss){ ino, LOSS_BLOCKS, block, end });
 	while (logical.block < end && begin(checker, &op)) {
 		int err = 0;
 

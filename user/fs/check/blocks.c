@@ -235,11 +235,40 @@ static void check_data(struct checker *checker, u64 ino, struct contigfs_disk_in
 }
 
 /* Directories come later, once all inodes are known. This may free the inode. */
-void check_contents(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
+static void check_contents(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
 {
 	check_xattrs(checker, ino, disk);
 	if (S_ISLNK(le16_to_cpu(disk->mode)))
 		check_symlink(checker, ino, disk);
 	else if (S_ISREG(le16_to_cpu(disk->mode)))
 		check_data(checker, ino, disk);
+}
+
+void load_inodes(struct checker *checker)
+{
+	struct contigfs_disk_inode_block inodes;
+
+	for (u64 block = 0; next_block(checker, TABLE_RANGE, &block) &&
+	     read_block(checker, TABLE_RANGE, block, &inodes); block++) {
+		size_t before = checker->inodes.count;
+
+		for (int i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++) {
+			struct contigfs_disk_inode *disk = &inodes.inodes[i];
+			u64 ino = block * CONTIGFS_INODES_PER_BLOCK + i + 1;
+
+			if (disk->mode)
+				check_contents(checker, ino, disk);
+			if (disk->mode)
+				*array_append(&checker->inodes) = (struct known_inode){
+					.ino = ino,
+					.recorded_parent = le64_to_cpu(disk->parent),
+					.mode = le16_to_cpu(disk->mode),
+				};
+		}
+		if (checker->inodes.count == before) {
+			problem(checker, 0, "block %llu of the inode table is empty; dropping",
+				block);
+			drop_blocks(checker, TABLE_RANGE, block, block + 1);
+		}
+	}
 }

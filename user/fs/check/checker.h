@@ -84,12 +84,16 @@ static inline bool is_kind(u64 range, enum contigfs_kind kind)
 	return range == contigfs_range(kind, ino_of(range));
 }
 
-/* access.c */
+/* problem.c */
 
 /* Returns whether there has been no error, this one included. */
 bool succeeded(struct checker *checker, int err);
 /* Whether @err means damage. Any other error is kept in @checker->error. */
 bool is_damage(struct checker *checker, int err);
+/* @ino is 0 for what belongs to no inode. */
+void problem(struct checker *checker, u64 ino, const char *format, ...) __printf(3, 4);
+
+/* access.c */
 
 /* Advances *@range to the first range at or after it that is not empty. */
 bool next_range(struct checker *checker, u64 *range);
@@ -106,8 +110,8 @@ u64 written_end(struct checker *checker, u64 range);
 u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end);
 /* Makes holes of the unknown blocks only. */
 void drop_gaps(struct checker *checker, u64 range, u64 block, u64 end);
-/* Makes these blocks of a file read as errors until they are rewritten, and notes the loss. */
-void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end);
+/* Makes these blocks of a file read as errors until they are rewritten. */
+void mark_lost(struct checker *checker, u64 ino, u64 block, u64 end);
 
 /* Copies a metadata block. False if it is a hole or malformed. */
 bool read_block(struct checker *checker, u64 range, u64 block, void *copy);
@@ -129,14 +133,14 @@ struct known_inode *find_inode(struct checker *checker, u64 ino);
 void load_ledger(struct checker *checker);
 /* @loss.name is copied. */
 void lost(struct checker *checker, struct loss loss);
+/* Notes the loss of these blocks of a file, and marks them as lost. */
+void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end);
 /* Sorts the losses by inode, and merges those that say the same. */
 void sort_losses(struct checker *checker);
 void raise_changes(struct checker *checker);
 
 /* report.c and list.c */
 
-/* @ino is 0 for what belongs to no inode. */
-void problem(struct checker *checker, u64 ino, const char *format, ...) __printf(3, 4);
 /* Lists the sorted losses by path, and moves them from the ledger to lost+found. */
 void report_losses(struct checker *checker);
 void keep_list(struct checker *checker, const char *text, size_t len);
@@ -159,7 +163,8 @@ void account_for_gaps(struct checker *checker);
 void check_checksums(struct checker *checker);
 void check_ranges(struct checker *checker);
 void check_kept_gaps(struct checker *checker);
-void check_contents(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk);
+/* Checks the contents of each inode, and fills @checker->inodes. */
+void load_inodes(struct checker *checker);
 
 /* table.c */
 
@@ -168,10 +173,9 @@ bool is_lost_record(const struct contigfs_disk_inode *disk);
 void check_records(struct checker *checker);
 void revive_inode(struct checker *checker, u64 ino, u16 mode, u64 size);
 void set_links(struct contigfs_disk_inode *disk, u32 nlink);
-void load_inodes(struct checker *checker);
 void check_allocation(struct checker *checker);
 
-/* dirs.c and dir_rebuild.c */
+/* entries.c */
 
 struct entry {
 	u64 cookie;
@@ -182,8 +186,6 @@ struct entry {
 
 typedef ARRAY_OF(struct entry) entry_array;
 
-void check_directories(struct checker *checker);
-void rebuild_directory(struct checker *checker, u64 ino);
 /* Appends a leaf's entries. Returns whether their names are distinct and match their cookies. */
 bool collect_entries(struct checker *checker, const struct contigfs_disk_dir_node *leaf,
 		     entry_array *entries);
@@ -193,6 +195,11 @@ bool add_entry(struct checker *checker, u64 dir, const char *name, u64 ino, u8 t
 /* Points the entry at @ino, or removes it if @ino is 0. */
 void change_entry(struct checker *checker, u64 dir, const char *name, u64 ino, u8 type);
 void remove_entry(struct checker *checker, u64 dir, const char *name);
+
+/* dirs.c and dir_rebuild.c */
+
+void check_directories(struct checker *checker);
+void rebuild_directory(struct checker *checker, u64 ino);
 void set_parent(struct known_inode *inode, u64 dir, const char *name);
 
 /* links.c */

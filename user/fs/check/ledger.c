@@ -68,6 +68,13 @@ void lost(struct checker *checker, struct loss loss)
 	checker->ledger_bytes += size;
 }
 
+void lose_blocks(struct checker *checker, u64 ino, u64 block, u64 end)
+{
+	if (block < end)
+		lost(checker, (struct loss){ ino, LOSS_BLOCKS, block, end });
+	mark_lost(checker, ino, block, end);
+}
+
 /* Returns whether all of it made sense. */
 static bool load_block(struct checker *checker, const struct disk_ledger *block)
 {

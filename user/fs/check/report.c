@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reporting: problems as they are found, and losses at the end, when paths are known. */
+/* Listing the losses at the end of a run, when their paths are known. */
 #include <stdarg.h>
 
 #include "checker.h"
@@ -16,27 +16,6 @@ struct listing {
 	const struct known_inode *dir;	/* that is being listed */
 	char *dir_path;			/* once it is needed; "" for the root */
 };
-
-void problem(struct checker *checker, u64 ino, const char *format, ...)
-{
-	const struct check_options *options = checker->options;
-	char text[2 * FLASH_MESSAGE_SIZE];
-	va_list args;
-
-	if (checker->error)
-		return;
-	checker->result->problems++;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	if (options->on_problem)
-		options->on_problem(options->context, ino, text);
-	if (!options->report)
-		return;
-	if (ino)
-		fprintf(options->report, "inode %llu: ", ino);
-	fprintf(options->report, "%s\n", text);
-}
 
 static char *__printf(1, 2) new_text(const char *format, ...)
 {

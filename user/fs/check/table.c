@@ -137,35 +137,6 @@ void check_records(struct checker *checker)
 		revive_inode(checker, CONTIGFS_ROOT_INO, S_IFDIR | 0700, 0);
 }
 
-void load_inodes(struct checker *checker)
-{
-	struct contigfs_disk_inode_block inodes;
-
-	for (u64 block = 0; next_block(checker, TABLE_RANGE, &block) &&
-	     read_block(checker, TABLE_RANGE, block, &inodes); block++) {
-		size_t before = checker->inodes.count;
-
-		for (int i = 0; i < CONTIGFS_INODES_PER_BLOCK; i++) {
-			struct contigfs_disk_inode *disk = &inodes.inodes[i];
-			u64 ino = block * CONTIGFS_INODES_PER_BLOCK + i + 1;
-
-			if (disk->mode)
-				check_contents(checker, ino, disk);
-			if (disk->mode)
-				*array_append(&checker->inodes) = (struct known_inode){
-					.ino = ino,
-					.recorded_parent = le64_to_cpu(disk->parent),
-					.mode = le16_to_cpu(disk->mode),
-				};
-		}
-		if (checker->inodes.count == before) {
-			problem(checker, 0, "block %llu of the inode table is empty; dropping",
-				block);
-			drop_blocks(checker, TABLE_RANGE, block, block + 1);
-		}
-	}
-}
-
 /* Sets the bits of bitmap block @block for the inodes from *@next on, and advances *@next. */
 static void expected_bits(const struct checker *checker, u64 block, size_t *next, u8 *bits)
 {
