@@ -70,10 +70,10 @@ With a leaf, the record of where a sparse file had holes is lost too. So some ho
 in that part of the file may read as errors along with the data. A line that says
 "some of" the bytes means that intact blocks lie among them.
 
-If those holes are too many to be marked one by one, the map keeps them as a gap.
-FlashNet 1.0.0 can then mount the pool only read-only, and may also get errors for
-other blocks of that file. To end this, rewrite, truncate or delete the listed
-files, and run *-y* again.
+If there are too many such holes to mark each as lost, fsck marks that whole part
+of the map instead. FlashNet 1.0.0 can then mount the pool only read-only, and may
+also get errors for other blocks of that file. To make the pool writable for 1.0.0,
+rewrite, truncate or delete the listed files, and run *-y* again.
 
 # INTERRUPTION
 
