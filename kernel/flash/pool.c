@@ -33,7 +33,7 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	mutex_init(&pool->state_lock);
 	mutex_init(&pool->commit_lock);
 	mutex_init(&pool->txn_lock);
-	mutex_init(&pool->admission_lock);
+	mutex_init(&pool->throttle_lock);
 	init_waitqueue_head(&pool->space_wait);
 	INIT_LIST_HEAD(&pool->summaries.all);
 	spin_lock_init(&pool->meta.lock);
@@ -145,7 +145,7 @@ void flash_pool_free(struct flash_pool *pool)
 	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
 		__free_page(pool->scratch[i]);
 	__free_page(virt_to_page(pool->super));
-	mutex_destroy(&pool->admission_lock);
+	mutex_destroy(&pool->throttle_lock);
 	mutex_destroy(&pool->txn_lock);
 	mutex_destroy(&pool->commit_lock);
 	mutex_destroy(&pool->state_lock);

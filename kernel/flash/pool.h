@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The top of the flash controller: making, opening, checking and closing a pool, and admitting
+ * The top of the flash controller: making, opening, checking and closing a pool, and throttling
  * writes. flash.h explains what the controller offers. It works as the firmware of an SSD does:
  * every write goes to a new place in a log, a map says where each block is, and garbage collection
  * wins back the space of old versions.
@@ -41,10 +41,10 @@ void flash_evidence_note(struct flash_pool *pool, struct flash_logical logical,
 			 struct flash_entry entry);
 int flash_evidence_check(struct flash_pool *pool, struct flash_message *why);
 
-/* admission.c */
+/* throttle.c */
 
-int flash_admission_wait(struct flash_pool *pool, unsigned int flags);
-void flash_admission_pace(struct flash_pool *pool, u32 blocks);
+int flash_throttle_wait(struct flash_pool *pool, unsigned int flags);
+void flash_throttle_pace(struct flash_pool *pool, u32 blocks);
 
 /* check.c */
 

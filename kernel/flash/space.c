@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Claims on the pool's capacity. Waiting for free segments is a separate matter: admission.c. */
+/* Claims on the pool's capacity. Waiting for free segments is a separate matter: throttle.c. */
 #include "map/map.h"
 
 /* A claim made without a look at the map needs this much of the capacity to be left. */

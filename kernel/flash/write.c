@@ -61,7 +61,7 @@ static int place_lane(struct flash_pool *pool, struct flash_write *write, unsign
 		if (block->lane != lane)
 			continue;
 		while (!allocated) {
-			int err = flash_admission_wait(pool, 0);
+			int err = flash_throttle_wait(pool, 0);
 
 			if (err)
 				return err;
@@ -84,12 +84,12 @@ static int place(struct flash_pool *pool, struct flash_write *write, unsigned lo
 	unsigned long lane;
 	int err = 0;
 
-	mutex_lock(&pool->admission_lock);
+	mutex_lock(&pool->throttle_lock);
 	atomic_add(promise(write), &pool->promised);
-	flash_admission_pace(pool, write->count);
+	flash_throttle_pace(pool, write->count);
 	for_each_set_bit(lane, &lanes, FLASH_LANES)
 		err = err ?: place_lane(pool, write, lane);
-	mutex_unlock(&pool->admission_lock);
+	mutex_unlock(&pool->throttle_lock);
 	return err;
 }
 

@@ -3,7 +3,7 @@
  * An open pool in memory: struct flash_pool and all that it contains. The header of each part
  * explains how that part uses its structures.
  *
- * Locks nest in this order: state_lock or admission_lock, commit_lock, txn_lock, and then the
+ * Locks nest in this order: state_lock or throttle_lock, commit_lock, txn_lock, and then the
  * spinlocks meta.lock, map.lock and log.lock.
  */
 #ifndef FLASHNET_FLASH_TYPES_H
@@ -410,7 +410,7 @@ struct flash_pool {
 
 	atomic64_t taken;		/* capacity that is used, claimed or kept for nodes */
 	atomic_t promised;		/* metadata blocks that writes in flight may cause */
-	struct mutex admission_lock;	/* lets one write at a time wait for segments */
+	struct mutex throttle_lock;	/* lets one write at a time wait for segments */
 	wait_queue_head_t space_wait;
 
 	struct flash_map map ____cacheline_aligned_in_smp;

@@ -17,7 +17,7 @@ static s64 leeway(const struct flash_pool *pool)
  * Waits until users may take a segment, and starts GC well before they may not. Returns -EROFS if
  * the pool has failed, and with FLASH_NOWAIT returns -EAGAIN instead of waiting.
  */
-int flash_admission_wait(struct flash_pool *pool, unsigned int flags)
+int flash_throttle_wait(struct flash_pool *pool, unsigned int flags)
 {
 	for (;;) {
 		s64 left = leeway(pool);
@@ -46,9 +46,9 @@ static bool may_write(struct flash_pool *pool)
  * Once writers are half way from GC's start to their floor, they may write only as much as GC has
  * just freed. That slows them down gradually, where the floor would stop them dead.
  */
-void flash_admission_pace(struct flash_pool *pool, u32 blocks)
+void flash_throttle_pace(struct flash_pool *pool, u32 blocks)
 {
-	lockdep_assert_held(&pool->admission_lock);
+	lockdep_assert_held(&pool->throttle_lock);
 	if (leeway(pool) > pool->limits.gc_band / 2)
 		return;
 	wait_event_timeout(pool->space_wait, may_write(pool), WAIT_STEP);
@@ -68,12 +68,12 @@ int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_bloc
 
 	/* Many tasks can pass the floor and then queue for txn_lock, so check again under it. */
 	do {
-		err = flash_admission_wait(pool, 0) ?: flash_txn_enter(pool, txn);
+		err = flash_throttle_wait(pool, 0) ?: flash_txn_enter(pool, txn);
 		if (err) {
 			flash_unclaim(pool, new_blocks);
 			return err;
 		}
-		err = flash_admission_wait(pool, FLASH_NOWAIT);
+		err = flash_throttle_wait(pool, FLASH_NOWAIT);
 		if (err)
 			flash_txn_end(txn);
 	} while (err);
