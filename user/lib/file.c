@@ -136,7 +136,7 @@ static int take_extents(struct control_string batch, u64 offset, struct flashnet
 
 		if (end <= start)
 			return fail(-EPROTO, "the node's list of extents is out of order");
-		extents[count++] = (struct flashnet_extent){ .offset = start, .length = end - start };
+		extents[count++] = (struct flashnet_extent){ start, end - start };
 		offset = end;
 	}
 	return (int)count;

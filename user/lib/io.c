@@ -97,7 +97,9 @@ static u64 first_part(const struct flashnet_request *request, u64 length)
 {
 	u64 size = request->file->size;
 
-	return is_read(request) && request->offset < size ? min(length, size - request->offset) : length;
+	if (is_read(request) && request->offset < size)
+		return min(length, size - request->offset);
+	return length;
 }
 
 static struct link *link_for(struct batch *batch, const struct work *work)
@@ -110,7 +112,9 @@ static struct link *link_for(struct batch *batch, const struct work *work)
 	 * WRITEs that grow a file share one link: if one overtook another, readers would see a
 	 * hole. READs past the end share the first link, so that one STAT serves them all.
 	 */
-	return &session->links[work->type == WORK_WRITE ? work->file->id.inode % session->link_count : 0];
+	if (work->type == WORK_WRITE)
+		return &session->links[work->file->id.inode % session->link_count];
+	return &session->links[0];
 }
 
 static void queue_pieces(struct batch *batch, const struct flashnet_request *request,
@@ -148,7 +152,11 @@ static void queue_sync(struct batch *batch, struct flashnet_file *file, struct o
 	*work = (struct work){
 		.operation = operation,
 		.file = file,
-		.transfer = { .memory.iov = &link->sync_buffer, .offset = SYNC_OFFSET, .length = 1 },
+		.transfer = {
+			.memory.iov = &link->sync_buffer,
+			.offset = SYNC_OFFSET,
+			.length = 1,
+		},
 		.type = WORK_SYNC,
 	};
 	work_queue(link, work);
@@ -167,7 +175,8 @@ static struct operation *queue_request(struct batch *batch, const struct flashne
 	sync = (request->opcode == FLASHNET_SYNC || (request->flags & FLASHNET_DURABLE)) &&
 	       request->file->writable;
 	part = first_part(request, length);
-	works = count_pieces(request->offset, part) + count_pieces(request->offset + part, length - part);
+	works = count_pieces(request->offset, part) +
+		count_pieces(request->offset + part, length - part);
 	io = malloc(struct_size(io, works, works + sync));
 	if (!io)
 		return ERR_PTR(fail_no_memory());

@@ -5,7 +5,10 @@
 struct name_op *start_stat(struct flashnet_session *session, const char *path,
 			   struct flashnet_stat *stat)
 {
-	const struct control_request request = { .op = FLASHNET_OP_STAT, .path = path_string(path) };
+	const struct control_request request = {
+		.op = FLASHNET_OP_STAT,
+		.path = path_string(path),
+	};
 	struct name_op *op = name_op_new(sizeof(*op), session, NULL, &request);
 
 	if (IS_ERR(op))

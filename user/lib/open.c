@@ -111,7 +111,7 @@ static void open_answered(struct operation *operation)
 	name_op_call(op, &op->session->links[0], end_open);
 }
 
-/* This cannot wait for the next step: if the connection is lost first, the file must be reopened. */
+/* Runs on the reply itself, so that the file is reopened if the connection ends right after it. */
 static int opened(struct link *link, struct flashnet_file *unused, struct call *call)
 {
 	struct flashnet_file *file = container_of(call, struct open_op, close.op.call)->file;

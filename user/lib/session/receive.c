@@ -67,7 +67,8 @@ static void note_export(struct link *link, const char *path)
 {
 	struct control_string export = path_export(path);
 
-	snprintf(link->last_export, sizeof(link->last_export), "%.*s", (int)export.len, export.data);
+	snprintf(link->last_export, sizeof(link->last_export), "%.*s", (int)export.len,
+		 export.data);
 }
 
 static int on_reply(struct link *link, const void *data, size_t length)

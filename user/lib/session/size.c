@@ -132,8 +132,8 @@ void size_take_notice(struct link *link, const struct control_notice *notice)
 	for (work = TAILQ_FIRST(&link->sent); work; work = TAILQ_NEXT(work, entry)) {
 		/* An adapter may spend a READ of its own on setting up the connection. */
 		if (work->type != WORK_READ || notice->read_msn - work->number > 1 ||
-		    work->transfer.rkey != notice->rkey || work->transfer.offset != notice->offset ||
-		    work_end(work) <= notice->size)
+		    work->transfer.rkey != notice->rkey ||
+		    work->transfer.offset != notice->offset || work_end(work) <= notice->size)
 			continue;
 		work->file->size = notice->size;
 		cut_result(work->operation, notice->size);

@@ -120,7 +120,8 @@ int trail_walk(struct link *link, struct trail *trail, const struct work *work, 
 	if (!slash)
 		return fail_status(FLASHNET_ERR_NAME_TOO_LONG);
 	if (!(link->features & FLASHNET_FEATURE_DIRECTORIES))
-		return fail(-ENAMETOOLONG, NODE_LACKS "take paths over %u bytes", FLASHNET_MAX_PATH);
+		return fail(-ENAMETOOLONG, NODE_LACKS "take paths over %u bytes",
+			    FLASHNET_MAX_PATH);
 	call = errand_add(link, NULL, FLASHNET_OP_OPEN);
 	if (!call)
 		return fail_no_memory();

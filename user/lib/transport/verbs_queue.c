@@ -238,7 +238,8 @@ static u8 *take_bounce(struct verbs_connection *connection, size_t length)
 static int queue(struct verbs_connection *connection, enum ibv_wr_opcode opcode,
 		 const struct transfer *transfer)
 {
-	struct verbs_request *request = &connection->requests[connection->queued % VERBS_QUEUE_DEPTH];
+	struct verbs_request *request =
+		&connection->requests[connection->queued % VERBS_QUEUE_DEPTH];
 	/* The last place is kept for the empty READ that follows WRITEs. */
 	unsigned int places = transfer->length ? VERBS_QUEUE_DEPTH - 1 : VERBS_QUEUE_DEPTH;
 
@@ -298,7 +299,8 @@ int verbs_send(struct endpoint *endpoint, const void *message, size_t length)
 int verbs_flush(struct endpoint *endpoint)
 {
 	struct verbs_connection *connection = endpoint->state;
-	struct ibv_send_wr *first = &connection->requests[connection->posted % VERBS_QUEUE_DEPTH].wr;
+	struct ibv_send_wr *first =
+		&connection->requests[connection->posted % VERBS_QUEUE_DEPTH].wr;
 	struct ibv_send_wr *refused;
 	int err;
 
