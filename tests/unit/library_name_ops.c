@@ -21,6 +21,7 @@
 #define GROUPS		6
 #define NAME_SIZE	32
 #define FILE_SIZE	SZ_64K
+#define MTIME		1000000000
 /* The node's first batch of extents is empty, and leads here. */
 #define DATA_OFFSET	SZ_4K
 
@@ -156,6 +157,7 @@ static unsigned int execute(const struct control_request *request, struct contro
 		if (!strcmp(inode->path, "e/stubborn"))
 			return FLASHNET_ERR_IO;
 		inode->attr.size = request->size;
+		inode->attr.mtime_sec = 0;
 		break;
 	case FLASHNET_OP_SETATTR:
 		inode->attr.mode = request->mode;
@@ -173,6 +175,7 @@ static unsigned int execute(const struct control_request *request, struct contro
 		if (named)
 			*named->path = '\0';
 		memcpy(inode->path, path, NAME_SIZE);
+		inode->attr.mtime_sec = request->mtime_sec;
 		break;
 	case FLASHNET_OP_LIST:
 	case FLASHNET_OP_EXTENTS:
@@ -386,7 +389,8 @@ static void start_on_files(struct group *group)
 	post(start_fstat(group->created, &group->of_file), 0);
 	post(start_extents(group->created, 0, &group->extent, 1), 1);
 	post(start_close(group->created), -EBUSY);
-	post(start_publish(group->temporary, NULL, 0), 0);
+	post(start_truncate(group->temporary, FILE_SIZE), 0);
+	post(start_publish(group->temporary, &(struct flashnet_time){ MTIME }, 0), 0);
 	post(start_list(group->dir), 0);
 }
 
@@ -423,6 +427,7 @@ static void check_group(struct group *group)
 	assert_int_equal(find_inode(path_of("long", group))->attr.size, 0);
 	assert_int_equal(find_inode(path_of("/moved", group))->attr.mode,
 			 node.features ? 0640 : 0644);
+	assert_int_equal(find_inode(path_of("private", group))->attr.mtime_sec, MTIME);
 	/* A newer node would narrow the mode itself. For an older one the library has to. */
 	assert_int_equal(find_inode(path_of("private", group))->attr.mode,
 			 node.features ? 0644 : 0600);

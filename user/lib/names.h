@@ -22,9 +22,10 @@
  * - An operation that needs several requests queues each of them when the last has been answered,
  *   behind those started meanwhile. These are close, extents, an open that truncates without
  *   FLASHNET_O_CREATE, and an open of a temporary file on a node of release 1.0.
- * - If a connection is lost, a request that can be repeated is sent again, although the node may
- *   have carried out later ones. So while an open, stat, list or setattr is unfinished, do not
- *   start an operation that changes what it looks at, such as a rename of its path.
+ * - If a connection is lost, a request whose reply was lost is sent again, although the node may
+ *   have carried out later ones. Only mkdir, rename, unlink, rmdir and publish are never repeated.
+ *   So while any other operation is unfinished, do not start one that changes what it looks at,
+ *   such as a rename of its path. A publish is safe: it waits for earlier changes to its file.
  */
 #ifndef LIB_NAMES_H
 #define LIB_NAMES_H

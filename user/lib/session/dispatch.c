@@ -33,6 +33,23 @@ static bool waits_for_other_links(const struct link *link, const struct work *wo
 	return false;
 }
 
+/*
+ * If the connection is lost, unanswered changes to a file are sent again, but a PUBLISH that was
+ * carried out is not. They would then undo the time and mode that it set, so it waits for them.
+ */
+static bool waits_for_own_link(const struct link *link, const struct work *later)
+{
+	const struct work *work;
+
+	if (later->type != WORK_CALL || later->call->request.op != FLASHNET_OP_PUBLISH)
+		return false;
+	for (work = TAILQ_FIRST(&link->sent); work; work = TAILQ_NEXT(work, entry))
+		if (work->file == later->file &&
+		    (work->type == WORK_CALL || work->type == WORK_WRITE))
+			return true;
+	return false;
+}
+
 static int send_call(struct link *link, struct work *work)
 {
 	struct control_request request = work->call->request;
@@ -146,7 +163,7 @@ static int step(struct link *link)
 
 		if (result)
 			return min(result, 0);
-	} else if (waits_for_other_links(link, work)) {
+	} else if (waits_for_own_link(link, work) || waits_for_other_links(link, work)) {
 		return -EAGAIN;
 	}
 	return send_first(link, &link->pending);
