@@ -46,7 +46,8 @@ static struct {
 	u32 features;
 	unsigned int lose_after;	/* so many requests; 0 for never */
 	bool forgets;			/* a lost connection, as after a reboot */
-	unsigned int executed, most_at_once, connections, handles;
+	unsigned int executed, most_at_once, connections;
+	unsigned int handles[8];		/* by serial */
 	struct control_outcome outcomes[8];	/* by serial */
 	unsigned int inode_count;
 	struct inode inodes[16 * GROUPS];
@@ -116,7 +117,8 @@ static void fill_batch(const struct control_request *request, const struct inode
 			  control_encode_extent(tail, sizeof(tail), &extent);
 }
 
-static unsigned int execute(const struct control_request *request, struct control_reply *reply)
+static unsigned int execute(u32 serial, const struct control_request *request,
+			    struct control_reply *reply)
 {
 	struct inode *named, *inode;
 	char path[NAME_SIZE];
@@ -128,6 +130,7 @@ static unsigned int execute(const struct control_request *request, struct contro
 
 	switch (request->op) {
 	case FLASHNET_OP_RECOVER:
+		node.handles[request->serial] = 0;
 		reply->outcome = node.outcomes[request->serial];
 		return node.forgets ? FLASHNET_ERR_NO_CONNECTION : FLASHNET_OK;
 	case FLASHNET_OP_REOPEN:
@@ -148,10 +151,10 @@ static unsigned int execute(const struct control_request *request, struct contro
 	case FLASHNET_OP_OPEN:
 	case FLASHNET_OP_CREATE:
 	case FLASHNET_OP_REOPEN:
-		node.handles++;
+		node.handles[serial]++;
 		break;
 	case FLASHNET_OP_CLOSE:
-		node.handles--;
+		node.handles[serial]--;
 		break;
 	case FLASHNET_OP_RESIZE:
 		if (!strcmp(inode->path, "e/stubborn"))
@@ -203,11 +206,29 @@ static int mock_connect(struct endpoint *endpoint, const struct sockaddr *addres
 	return endpoint_watch(endpoint, EPOLL_CTL_ADD, connection->fd, EPOLLIN);
 }
 
+/* Carries out request @i of those that have come, and returns the length of its reply. */
+static int serve(struct connection *connection, unsigned int i, u8 bytes[U8_MAX])
+{
+	struct control_outcome *outcome = &node.outcomes[connection->serial];
+	struct control_request request;
+	struct control_reply reply;
+
+	assert_int_equal(control_decode_request(connection->requests[i].bytes,
+						connection->requests[i].length, &request), 0);
+	reply = (struct control_reply){ .op = request.op, .tag = request.tag };
+	reply.status = execute(connection->serial, &request, &reply);
+	outcome->results[outcome->executed++ % FLASHNET_MAX_CREDITS] = reply.status;
+	return control_encode_reply(bytes, U8_MAX, &reply);
+}
+
+/* What was sent before the close still arrives. */
 static void mock_close(struct endpoint *endpoint)
 {
 	struct connection *connection = endpoint->state;
+	u8 unheard[U8_MAX];
 
-	node.handles = 0;
+	for (unsigned int i = 0; i < connection->count; i++)
+		serve(connection, i, unheard);
 	close(connection->fd);
 	free(connection);
 	endpoint->state = NULL;
@@ -244,7 +265,6 @@ static int welcome(struct endpoint *endpoint)
 static int mock_progress(struct endpoint *endpoint)
 {
 	struct connection *connection = endpoint->state;
-	struct control_outcome *outcome = &node.outcomes[connection->serial];
 	unsigned int count = connection->count;
 	u8 replies[CREDITS][U8_MAX];
 	int lengths[CREDITS], err = 0;
@@ -260,15 +280,7 @@ static int mock_progress(struct endpoint *endpoint)
 
 	connection->count = 0;
 	for (unsigned int i = 0; i < count; i++) {
-		struct control_request request;
-		struct control_reply reply;
-
-		assert_int_equal(control_decode_request(connection->requests[i].bytes,
-							connection->requests[i].length, &request), 0);
-		reply = (struct control_reply){ .op = request.op, .tag = request.tag };
-		reply.status = execute(&request, &reply);
-		outcome->results[outcome->executed++ % FLASHNET_MAX_CREDITS] = reply.status;
-		lengths[i] = control_encode_reply(replies[i], U8_MAX, &reply);
+		lengths[i] = serve(connection, i, replies[i]);
 		if (++node.executed == node.lose_after)
 			return fail_with(ECONNRESET);
 	}
@@ -456,7 +468,7 @@ static unsigned int use_every_operation(u32 features, unsigned int lose_after)
 
 	assert_int_equal(node.most_at_once, CREDITS);
 	assert_true(LIST_EMPTY(&session->files));
-	assert_int_equal(node.handles, 0);
+	assert_null(memchr_inv(node.handles, 0, sizeof(node.handles)));
 	assert_int_equal(node.connections, lose_after ? 2 : 1);
 	executed = node.executed;
 	flashnet_disconnect(session);
@@ -525,6 +537,16 @@ static void disconnecting_abandons_operations_at_any_step(void **state)
 	}
 }
 
+static void disconnecting_during_an_open_leaves_no_handle(void **state)
+{
+	begin(FLASHNET_FEATURE_SETATTR, 0);
+	post(start_open(session, "e/new", FLASHNET_O_WRITE | FLASHNET_O_CREATE, 0644,
+			&groups->created), 0);
+	flashnet_disconnect(session);
+	assert_non_null(find_inode("e/new"));
+	assert_null(memchr_inv(node.handles, 0, sizeof(node.handles)));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -533,6 +555,7 @@ int main(void)
 		cmocka_unit_test(a_reboot_leaves_only_the_changes_under_way_in_doubt),
 		cmocka_unit_test(a_blocking_call_leaves_completions_for_reaping),
 		cmocka_unit_test(disconnecting_abandons_operations_at_any_step),
+		cmocka_unit_test(disconnecting_during_an_open_leaves_no_handle),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,6 +42,20 @@ static void finish_closes(struct link *link, struct work_list *list)
 	}
 }
 
+/* Whether the node may have made a handle that we have not heard of. */
+static bool awaits_handle(const struct link *link)
+{
+	const struct work *work;
+
+	for (work = TAILQ_FIRST(&link->sent); work; work = TAILQ_NEXT(work, entry)) {
+		u16 op = work->type == WORK_CALL ? work->call->request.op : 0;
+
+		if (op == FLASHNET_OP_OPEN || op == FLASHNET_OP_CREATE || op == FLASHNET_OP_REOPEN)
+			return true;
+	}
+	return false;
+}
+
 static void disconnect(struct link *link)
 {
 	struct flashnet_file *file;
@@ -56,6 +70,7 @@ static void disconnect(struct link *link)
 	else if (link->state == LINK_GREETING && link->doubt_serial)
 		link->stray_serial = link->serial;
 	link->state = LINK_DOWN;
+	link->left_files |= awaits_handle(link);
 	trails_forget(link);
 
 	TAILQ_CONCAT(&link->sent, &link->errands, entry);
