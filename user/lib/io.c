@@ -230,7 +230,12 @@ static ssize_t run_blocking(struct flashnet_file *file, unsigned int opcode, con
 	if (result)
 		return result;
 	operation = queue_request(&batch, &request);
-	result = IS_ERR(operation) ? PTR_ERR(operation) : session_await(batch.session, operation);
+	if (IS_ERR(operation)) {
+		result = PTR_ERR(operation);
+	} else {
+		session_run(batch.session);
+		result = session_await(batch.session, operation);
+	}
 	session_unlock(batch.session);
 	return result;
 }

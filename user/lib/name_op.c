@@ -94,13 +94,12 @@ struct name_op *name_op_simple(struct flashnet_session *session, struct flashnet
 
 int name_op_wait(struct name_op *op)
 {
+	int result = PTR_ERR_OR_ZERO(op) ?: session_enter(op->session);
 	struct flashnet_session *session;
-	int result;
 
-	if (IS_ERR(op))
-		return (int)PTR_ERR(op);
+	if (result)
+		return result;
 	session = op->session;
-	session_lock(session);
 	result = (int)session_await(session, &op->operation);
 	session_unlock(session);
 	return result;
@@ -108,12 +107,12 @@ int name_op_wait(struct name_op *op)
 
 int name_op_post(struct name_op *op, void *context)
 {
+	int err = PTR_ERR_OR_ZERO(op) ?: session_enter(op->session);
 	struct flashnet_session *session;
 
-	if (IS_ERR(op))
-		return (int)PTR_ERR(op);
+	if (err)
+		return err;
 	session = op->session;
-	session_lock(session);
 	operation_post(session, &op->operation, context);
 	/* If it has finished already, a thread that waits in flashnet_reap() must be woken. */
 	if (session->news)

@@ -203,7 +203,6 @@ void session_wait(struct flashnet_session *session, u64 deadline)
 
 s64 session_await(struct flashnet_session *session, struct operation *operation)
 {
-	session_run(session);
 	while (operation->unfinished)
 		session_wait(session, NEVER);
 	return operation_collect(session, operation);

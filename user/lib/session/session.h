@@ -87,7 +87,7 @@ void session_unlock(struct flashnet_session *session);
 void session_run(struct flashnet_session *session);
 /* Drops the lock until something may have changed, or until @deadline. With 0 it does not wait. */
 void session_wait(struct flashnet_session *session, u64 deadline);
-/* Waits for an operation that is not asynchronous, and collects it. */
+/* After session_run(): waits for an operation that is not asynchronous, and collects it. */
 s64 session_await(struct flashnet_session *session, struct operation *operation);
 /* Returns the descriptor of flashnet_poll_fd(), which the first call creates. */
 int session_poll_fd(struct flashnet_session *session);
