@@ -58,7 +58,7 @@ static void close_remaining(struct operation *operation)
 	close_next(close_op_of(operation), close_remaining);
 }
 
-/* The same, but keeps the failure that made an open give up. */
+/* Closes and frees the file of an open that has failed. That failure stays the result. */
 static void undo_open(struct operation *operation)
 {
 	close_next(close_op_of(operation), undo_open);
@@ -95,7 +95,7 @@ static void end_open(struct operation *operation)
 		*result = open->file;
 }
 
-/* Only CREATE can truncate, so after an OPEN that takes a RESIZE. */
+/* An OPEN request cannot truncate as a CREATE can. If that is wanted, a RESIZE follows. */
 static void open_answered(struct operation *operation)
 {
 	struct open_op *open = open_op_of(operation);
@@ -111,7 +111,10 @@ static void open_answered(struct operation *operation)
 	name_op_call(op, &op->session->links[0], end_open);
 }
 
-/* Runs on the reply itself, so that the file is reopened if the connection ends right after it. */
+/*
+ * Notes the new file's handle and id. This is not left to the next step, because the connection may
+ * end before that runs, and the next connection must know that it has this file to reopen.
+ */
 static int opened(struct link *link, struct flashnet_file *unused, struct call *call)
 {
 	struct flashnet_file *file = container_of(call, struct open_op, close.op.call)->file;

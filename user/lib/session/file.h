@@ -28,8 +28,8 @@ struct flashnet_file {
 	u64 written;		/* the latest change that has finished */
 	u64 lost;		/* the latest change that the node may have lost */
 	u64 synced;		/* the latest sync, whether it succeeded or not */
-	u64 gap_until;		/* the latest write that may not leave a gap; see below */
-	unsigned int gap_status;
+	u64 gap_until;		/* writes up to this one fail if they start past the end */
+	unsigned int gap_status; /* what those fail with; see file_fell_short() */
 	size_t unfinished;	/* works of callers */
 	bool writable;
 	bool narrowed;		/* it was created with less than the mode that was asked for */

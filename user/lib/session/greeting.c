@@ -101,7 +101,10 @@ static int recover(struct link *link)
 		return 0;
 	}
 
-	/* Files without a name can be found only until RECOVER closes their old handles. */
+	/*
+	 * Reopen the files before RECOVER closes the lost connection's handles. A temporary or
+	 * removed file exists only as long as some handle holds it.
+	 */
 	for (file = LIST_FIRST(&link->session->files); file; file = LIST_NEXT(file, entry)) {
 		if (!file_on(file, link)->wanted || link->secret_refused)
 			continue;

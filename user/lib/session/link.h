@@ -73,7 +73,7 @@ struct link {
 	/* Earlier connections, and the attempts to replace them. */
 	u32 doubt_serial;		/* the last connection that was ready, or 0 */
 	u32 stray_serial;		/* a later one that was lost while it greeted, or 0 */
-	bool left_files;		/* those may still hold files on the node */
+	bool left_files;		/* the node may still hold handles of a lost one */
 	bool gave_up;			/* on reconnecting, and has not been ready since */
 	char last_export[FLASHNET_MAX_NAME + 1];	/* where a call on a path last succeeded */
 	u64 last_run;			/* when link_run() last ran */

@@ -48,9 +48,11 @@ struct work {
 		struct call *call;
 	};
 	enum work_type type;
-	u32 number;		/* among its connection's READs, from 1, or calls, from 0 */
-	bool asking_size;	/* a STAT that was sent after this READ was queued will cut it */
-	bool sized;		/* that STAT has been answered */
+	/* Set when it is sent. A connection numbers its READs from 1, and its calls from 0. */
+	u32 number;
+	/* A READ that may reach past the end of its file waits for a STAT, and is cut to fit. */
+	bool asking_size;	/* the STAT is under way */
+	bool sized;		/* it has been answered */
 };
 
 TAILQ_HEAD(work_list, work);
