@@ -10,16 +10,28 @@
 
 #include "internal.h"
 
-/* So many connections past a limit may be kept to be told so. Any more are dropped at once. */
+/*
+ * A connection past a limit is kept for a moment, so that its peer can be told that the
+ * node is busy. This is the most that are kept at once. Any more are dropped unanswered.
+ */
 #define MAX_SURPLUS	128U
 
-/* For the default limit. A connection's own state can take half of this, its data aside. */
+/*
+ * By default, the node takes one connection for each 160 KiB of its RAM. A connection's
+ * own state is about 80 KiB at most, so all of them together stay within half of the RAM.
+ */
 #define RAM_PER_CONNECTION	(160 * SZ_1K)
 #define DEFAULT_MAX_CONNECTIONS	(1UL << 18)
-/* One busy client may want so many. A small node allows it up to 7/8 of its connections. */
+/*
+ * By default, one address gets a quarter of the connections. On a small node that is too
+ * few for a busy client, so it is raised to this number, but not past 7/8 of them.
+ */
 #define AMPLE_FOR_ADDRESS	2048U
 
-/* Once a search has found a connection with a low stake, it looks at only so many more. */
+/*
+ * A search for an idle connection need not walk the whole list. Once it has found one
+ * whose stake is PEER_STAKE_FILES or lower, it looks at this many more, and stops.
+ */
 #define IDLE_SAMPLE	256
 
 static unsigned int max_connections;
