@@ -45,7 +45,10 @@ static int open_drive(struct contigfs_mount *mount, struct fs_context *fc, const
 	err = lookup_bdev(path, &dev);
 	if (err)
 		return refuse_device(fc, path, err);
-	/* Skipping it lets one list of all drives serve, whichever of them is the source. */
+	/*
+	 * device= may name a drive that is open already, such as the source of the mount. So the
+	 * same list of all drives works whichever of them is given as the source.
+	 */
 	if (contigfs_has_drive(mount, dev))
 		return 0;
 	if (mount->nr_drives == FLASH_MAX_MEMBERS)

@@ -4,10 +4,10 @@
  * knows nothing of the VFS, so mkfs, fsck and the simulator run the same code as the kernel.
  *
  * The core keeps no state for an inode. It names inodes by number, and finds their records in
- * flash's cache of metadata blocks. Every call may sleep. A call that changes anything does so in
- * one transaction of its own, or fails having changed nothing. Only the calls that take a
- * transaction as an argument may be made inside one. Calls that only overwrite or delete never give
- * -ENOSPC.
+ * flash's cache of metadata blocks. Every call may sleep. Unless its comment says that it takes
+ * several, a call that changes anything does so in one transaction of its own, or fails having
+ * changed nothing. Only the calls that take a transaction as an argument may be made inside one.
+ * Calls that only overwrite or delete never give -ENOSPC.
  *
  * A block that cannot be read gives -EIO, and one that is malformed gives -EUCLEAN. block.c and
  * revive.c say how far the core works around such damage.
@@ -152,7 +152,7 @@ int contigfs_orphan_next(struct contigfs_core *fs, struct contigfs_attr *attr);
 
 /* Frees an inode without links, after its last use, in as many transactions as it takes. */
 int contigfs_inode_delete(struct contigfs_core *fs, u64 ino);
-/* Finishes every orphan that is not damaged, and returns when done. None may be in use. */
+/* Finishes all undamaged orphans, in as many transactions as it takes. None may be in use. */
 int contigfs_orphans_recover(struct contigfs_core *fs);
 
 /* scrub.c */

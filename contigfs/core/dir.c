@@ -62,7 +62,8 @@ static int descend(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 c
 		return err;
 	node = meta->data;
 	/*
-	 * An empty directory has no block 0. In a gap it gets an empty stand-in, but lost no name.
+	 * An empty directory has no blocks. If its range lies in a gap, block 0 comes back as a
+	 * stand-in all the same. The record shows that there were no names to lose, so ignore it.
 	 */
 	if (!cursor->dir.size)
 		return node->bytes ? tree_damaged(op, cursor) : 0;
