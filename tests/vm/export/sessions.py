@@ -178,7 +178,8 @@ def idle_give_way():
             newcomers.append(client)
         return client.status == OK
 
-    time.sleep(1.5)
+    # The node waits a second for a client's first message, and only then is that client idle.
+    time.sleep(2.5)
     eventually(admitted)
     eventually(admitted)
     assert not is_alive(empty)
@@ -242,6 +243,8 @@ def hold_on_frozen_pool(command):
         on_node("fsfreeze -u $POOL")
     assert not is_alive(client)
     on_node("test ! -e $POOL/open/late")
+    # Otherwise its connection would count against the limits of later tests for ten seconds.
+    recover(connect(b"frozen", 2), 1)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])
