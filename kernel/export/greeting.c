@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Answers a hello, and ties the session to its connection by the transport's events. */
+/* Answers a hello, and takes the events of the connection's transport. */
 #include <linux/random.h>
 
 #include "ops/call.h"
@@ -37,20 +37,22 @@ static void note_failure(struct control_outcome *outcome, const struct transport
 	}
 }
 
-/* The work item may tear the session down once the flag is raised, so the outcome comes first. */
+/*
+ * The work item may tear the connection down once the flag is raised, so the outcome comes first.
+ */
 static void connection_closed(void *context, const struct transport_end *end)
 {
-	struct session *session = context;
+	struct export_conn *conn = context;
 
 	if (end->error) {
 		this_cpu_inc(export_node_counters.terminated);
-		note_failure(&session->outcome, end);
+		note_failure(&conn->outcome, end);
 	}
-	session_raise_flag(session, &session->closed);
-	session_put(session);
+	conn_raise_flag(conn, &conn->closed);
+	conn_put(conn);
 }
 
-static const struct transport_events session_events = {
+static const struct transport_events conn_events = {
 	.next_recv = channel_next_recv,
 	.recv_done = channel_recv_done,
 	.next_send = channel_next_send,
@@ -59,7 +61,7 @@ static const struct transport_events session_events = {
 	.closed = connection_closed,
 };
 
-int session_encode_refusal(void *buf, size_t room, enum flashnet_status status)
+int conn_encode_refusal(void *buf, size_t room, enum flashnet_status status)
 {
 	const struct control_welcome welcome = {
 		.version = FLASHNET_WIRE_VERSION,
@@ -69,74 +71,74 @@ int session_encode_refusal(void *buf, size_t room, enum flashnet_status status)
 	return control_encode_welcome(buf, room, &welcome);
 }
 
-static int accept_connection(struct session *session, struct control_welcome *welcome)
+static int accept_connection(struct export_conn *conn, struct control_welcome *welcome)
 {
 	u8 data[sizeof(struct flashnet_wire_welcome)];
 	struct transport_accept_attr attr = {
-		.events = &session_events,
-		.context = session,
-		.domain = session,
+		.events = &conn_events,
+		.context = conn,
+		.domain = conn,
 		.welcome = data,
 	};
 	int err;
 
 	welcome->version = FLASHNET_WIRE_VERSION;
-	welcome->features = SESSION_FEATURES | CALL_FEATURES;
+	welcome->features = CONN_FEATURES | CALL_FEATURES;
 	welcome->credits = FLASHNET_MAX_CREDITS;
 	welcome->max_handles = export_handle_limit();
-	get_random_bytes(session->nonce, sizeof(session->nonce));
-	memcpy(welcome->nonce, session->nonce, sizeof(welcome->nonce));
+	get_random_bytes(conn->nonce, sizeof(conn->nonce));
+	memcpy(welcome->nonce, conn->nonce, sizeof(welcome->nonce));
 	attr.welcome_len = control_encode_welcome(data, sizeof(data), welcome);
 
 	/* This is the transport's reference, which connection_closed() drops. */
-	kref_get(&session->kref);
-	err = session->conn->ops->accept(session->conn, &attr);
+	kref_get(&conn->kref);
+	err = conn->transport->ops->accept(conn->transport, &attr);
 	if (err)
-		session_put(session);
+		conn_put(conn);
 	return err;
 }
 
 /* Returns a status, or CALL_LATER. */
-static int consider_hello(struct session *session, struct control_file *file)
+static int consider_hello(struct export_conn *conn, struct control_file *file)
 {
 	struct control_hello hello;
 
-	if (control_decode_hello(session->hello->data, session->hello->len, &hello))
+	if (control_decode_hello(conn->hello->data, conn->hello->len, &hello))
 		return FLASHNET_ERR_MALFORMED;
 	if (hello.version < FLASHNET_WIRE_VERSION)
 		return FLASHNET_ERR_VERSION;
 	if (hello.flags & ~FLASHNET_HELLO_WRITE)
 		return FLASHNET_ERR_UNSUPPORTED;
-	session->features = hello.features & (SESSION_FEATURES | CALL_FEATURES);
-	return hello.path.len ? session_open_from_hello(session, &hello, file) : FLASHNET_OK;
+	conn->features = hello.features & (CONN_FEATURES | CALL_FEATURES);
+	return hello.path.len ? conn_open_from_hello(conn, &hello, file) : FLASHNET_OK;
 }
 
-/* For the session's work item. False if it wants to be tried again shortly. */
-bool session_greet(struct session *session)
+/* For the connection's work item. False if it wants to be tried again shortly. */
+bool conn_greet(struct export_conn *conn)
 {
 	u8 data[sizeof(struct flashnet_wire_welcome)];
 	struct control_welcome welcome = {};
-	int status = consider_hello(session, &welcome.file);
+	int status = consider_hello(conn, &welcome.file);
 	bool accepted;
 
 	if (status == CALL_LATER)
 		return false;
-	siblings_add(session);
-	accepted = !status && !accept_connection(session, &welcome);
+	siblings_add(conn);
+	accepted = !status && !accept_connection(conn, &welcome);
 	if (status)
-		session->conn->ops->reject(session->conn, data,
-					   session_encode_refusal(data, sizeof(data), status));
+		conn->transport->ops->reject(conn->transport, data,
+					   conn_encode_refusal(data, sizeof(data), status));
 	if (accepted)
 		this_cpu_inc(export_node_counters.accepted);
 	else
 		this_cpu_inc(export_node_counters.refused);
-	kfree(session->hello);
+	kfree(conn->hello);
 
 	/* No closed() comes for a connection that was not accepted, so act as if it had. */
-	spin_lock(&session->lock);
-	session->state = SESSION_OPEN;
-	session->closed |= !accepted;
-	session->forgotten |= !accepted;
-	spin_unlock(&session->lock);
+	spin_lock(&conn->lock);
+	conn->state = CONN_OPEN;
+	conn->closed |= !accepted;
+	conn->forgotten |= !accepted;
+	spin_unlock(&conn->lock);
 	return true;
 }

@@ -9,7 +9,7 @@
  * 3. The last to leave queues retire(). Nobody is inside by then and nobody can enter, so that work
  *    item has the handles to itself. It waits for their rkeys to fall idle, closes their files, and
  *    lets go of the location and the module.
- * 4. The structure is freed with its last reference, which a session's handle may hold for long.
+ * 4. The structure is freed with its last reference, which a connection's handle may hold for long.
  *
  * Step 3 takes as long as the pool stands still. That is why a work item does it: the
  * administrator can be killed while waiting, and the export ends all the same.
@@ -18,14 +18,14 @@
 #include <linux/memcontrol.h>
 #include <linux/module.h>
 
+#include "conn/handle.h"
 #include "service.h"
-#include "session/handle.h"
 
 #define THAW_POLL_TIME	msecs_to_jiffies(50)
 
 static struct workqueue_struct *retire_queue;
 
-/* Gives up the module, and what only those who have entered may use. */
+/* Drops the location, the memory cgroup and the module. Nobody may be inside the export. */
 static void release(struct export *export)
 {
 	export_location_destroy(&export->location);

@@ -38,9 +38,9 @@ static int open_listener(struct listener *listener, const struct transport_ops *
 	const struct transport_listen_attr attr = {
 		.net = current->nsproxy->net_ns,
 		.addr = &socket,
-		.hello = session_take_hello,
+		.hello = conn_take_hello,
 		.busy = busy,
-		.busy_len = session_encode_refusal(busy, sizeof(busy), FLASHNET_ERR_CONNECTIONS),
+		.busy_len = conn_encode_refusal(busy, sizeof(busy), FLASHNET_ERR_CONNECTIONS),
 	};
 
 	export_address_to_socket(address, &socket);

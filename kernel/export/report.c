@@ -2,9 +2,9 @@
 /* Describes the node, its exports and its connections to the administrator. */
 #include <linux/cred.h>
 
+#include "conn/handle.h"
 #include "export.h"
 #include "registry/view.h"
-#include "session/handle.h"
 
 static_assert(FLASHNET_LATENCY_BUCKETS == RKEY_LATENCY_BUCKETS);
 
@@ -13,7 +13,7 @@ void export_report_node(struct flashnet_node_info *info)
 	int cpu;
 
 	info->exports = export_count();
-	sessions_report(info);
+	conns_report(info);
 	export_handles_report(info);
 	channels_report(info);
 	for_each_possible_cpu(cpu) {
@@ -99,59 +99,59 @@ int export_report_export(struct flashnet_export_info *info)
 	return -ENOENT;
 }
 
-/* Returns false if the session has no open connection. The lock keeps the connection here. */
-static bool report_transport(struct session *session, struct flashnet_connection_info *info)
+/* Returns false if the connection is not open. The lock keeps conn->transport valid. */
+static bool report_transport(struct export_conn *conn, struct flashnet_connection_info *info)
 {
 	struct peer_counters counters;
 	bool open;
 
-	spin_lock(&session->lock);
-	open = session->state == SESSION_OPEN && !session->closed;
+	spin_lock(&conn->lock);
+	open = conn->state == CONN_OPEN && !conn->closed;
 	if (open) {
-		struct transport_conn *conn = session->conn;
+		struct transport_conn *transport = conn->transport;
 
-		conn->ops->report(conn, info);
-		export_address_from_socket(&info->local, &conn->peer->local);
-		peer_conn_read_counters(conn->peer, &counters);
+		transport->ops->report(transport, info);
+		export_address_from_socket(&info->local, &transport->peer->local);
+		peer_conn_read_counters(transport->peer, &counters);
 		info->reads = counters.reads;
 		info->read_bytes = counters.read_bytes;
 		info->writes = counters.writes;
 		info->write_bytes = counters.write_bytes;
 	}
-	spin_unlock(&session->lock);
+	spin_unlock(&conn->lock);
 	return open;
 }
 
-static void report_last_export(struct session *session, struct flashnet_connection_info *info)
+static void report_last_export(struct export_conn *conn, struct flashnet_connection_info *info)
 {
 	const struct export_handle *handle, *newest = NULL;
 	unsigned long id;
 
-	xa_lock(&session->handles);
-	xa_for_each(&session->handles, id, handle)
+	xa_lock(&conn->handles);
+	xa_for_each(&conn->handles, id, handle)
 		newest = handle;
 	if (newest)
 		strscpy(info->last_export, newest->export->name);
-	xa_unlock(&session->handles);
+	xa_unlock(&conn->handles);
 }
 
 int export_report_connection(struct flashnet_connection_info *info)
 {
 	unsigned long id = info->id;
-	struct session *session;
+	struct export_conn *conn;
 
-	for_each_session(session, id) {
-		if (!report_transport(session, info))
+	for_each_conn(conn, id) {
+		if (!report_transport(conn, info))
 			continue;
 		info->id = id;
-		info->remote = session->remote;
-		if (READ_ONCE(session->nr_secrets))
+		info->remote = conn->remote;
+		if (READ_ONCE(conn->nr_secrets))
 			info->flags |= FLASHNET_CONNECTION_AUTHENTICATED;
-		info->handles = READ_ONCE(session->nr_handles);
-		info->age_ms = jiffies64_to_msecs(jiffies - session->started);
-		info->control_requests = READ_ONCE(session->outcome.executed);
-		report_last_export(session, info);
-		session_put(session);
+		info->handles = READ_ONCE(conn->nr_handles);
+		info->age_ms = jiffies64_to_msecs(jiffies - conn->started);
+		info->control_requests = READ_ONCE(conn->outcome.executed);
+		report_last_export(conn, info);
+		conn_put(conn);
 		return 0;
 	}
 	return -ENOENT;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Carries out a session's requests, in order. All that are waiting make one round. Those that must
- * be durable are synced at the end of the round, so that they share a commit, and the replies from
- * the first such request on wait until then.
+ * Carries out a connection's requests, in order. All that are waiting make one round. Those that
+ * must be durable are synced at the end of the round, so that they share a commit, and the replies
+ * from the first such request on wait until then.
  */
 #include <linux/file.h>
 #include <linux/pagemap.h>
@@ -19,11 +19,11 @@ static enum flashnet_status status_of(int result)
 }
 
 /* Counts a request that is over, and leaves its export. */
-static void leave(struct session *session, struct export *export, enum flashnet_status status)
+static void leave(struct export_conn *conn, struct export *export, enum flashnet_status status)
 {
 	if (!export)
 		return;
-	session_note_export(session, export);
+	conn_note_export(conn, export);
 	this_cpu_inc(export->counters->control_requests);
 	if (status)
 		this_cpu_inc(export->counters->control_errors);
@@ -31,11 +31,11 @@ static void leave(struct session *session, struct export *export, enum flashnet_
 }
 
 /* Carries out the OPEN that a hello with a path stands for. Returns a status, or CALL_LATER. */
-int session_open_from_hello(struct session *session, const struct control_hello *hello,
-			    struct control_file *file)
+int conn_open_from_hello(struct export_conn *conn, const struct control_hello *hello,
+			 struct control_file *file)
 {
 	struct export_call call = {
-		.session = session,
+		.conn = conn,
 		.request.op = FLASHNET_OP_OPEN,
 		.request.flags = hello->flags & FLASHNET_HELLO_WRITE ? FLASHNET_OPEN_WRITE : 0,
 		.request.path = hello->path,
@@ -43,31 +43,31 @@ int session_open_from_hello(struct session *session, const struct control_hello 
 	int result = export_run(&call);
 	enum flashnet_status status = result == CALL_LATER ? FLASHNET_ERR_BUSY : status_of(result);
 
-	if (result == CALL_LATER && time_before(jiffies, session->started + HELLO_PATIENCE) &&
-	    !session_stopping(session)) {
+	if (result == CALL_LATER && time_before(jiffies, conn->started + HELLO_PATIENCE) &&
+	    !conn_stopping(conn)) {
 		if (call.export)
 			export_leave(call.export);
 		return CALL_LATER;
 	}
-	leave(session, call.export, status);
+	leave(conn, call.export, status);
 	*file = call.reply.file;
 	return status;
 }
 
-static void put_reply(struct session *session, u32 number, const struct control_reply *reply)
+static void put_reply(struct export_conn *conn, u32 number, const struct control_reply *reply)
 {
-	struct channel_slot *slot = channel_slot(&session->channel, number);
+	struct channel_slot *slot = channel_slot(&conn->channel, number);
 
 	slot->len = control_encode_reply(slot->buffer, FLASHNET_MAX_REPLY, reply);
-	session->outcome.results[number % FLASHNET_MAX_CREDITS] = reply->status;
+	conn->outcome.results[number % FLASHNET_MAX_CREDITS] = reply->status;
 }
 
 /* Returns false if the request has to wait. Otherwise its reply is in the slot. */
-static bool carry_out(struct session *session, u32 number)
+static bool carry_out(struct export_conn *conn, u32 number)
 {
-	struct channel_slot *slot = channel_slot(&session->channel, number);
+	struct channel_slot *slot = channel_slot(&conn->channel, number);
 	struct export_call call = {
-		.session = session,
+		.conn = conn,
 		.batch = slot->buffer + CONTROL_BATCH_OFFSET,
 	};
 	int result = control_decode_request(slot->buffer, slot->len, &call.request) ?:
@@ -81,12 +81,12 @@ static bool carry_out(struct session *session, u32 number)
 	call.reply.op = call.request.op;
 	call.reply.tag = call.request.tag;
 	call.reply.status = status_of(result);
-	put_reply(session, number, &call.reply);
-	WRITE_ONCE(session->outcome.executed, number + 1);
+	put_reply(conn, number, &call.reply);
+	WRITE_ONCE(conn->outcome.executed, number + 1);
 
 	slot->unsynced = call.unsynced;
 	if (!slot->unsynced) {
-		leave(session, call.export, call.reply.status);
+		leave(conn, call.export, call.reply.status);
 		return true;
 	}
 	slot->tag = call.reply.tag;
@@ -98,9 +98,9 @@ static bool carry_out(struct session *session, u32 number)
 }
 
 /* Does the fsync that a reply waits for, if any. If that fails, the error replaces the reply. */
-static void make_durable(struct session *session, u32 number)
+static void make_durable(struct export_conn *conn, u32 number)
 {
-	struct channel_slot *slot = channel_slot(&session->channel, number);
+	struct channel_slot *slot = channel_slot(&conn->channel, number);
 	int err;
 
 	if (!slot->unsynced)
@@ -116,26 +116,26 @@ static void make_durable(struct session *session, u32 number)
 		};
 
 		if (slot->opened)
-			export_handle_close(session, slot->opened);
-		put_reply(session, number, &failure);
+			export_handle_close(conn, slot->opened);
+		put_reply(conn, number, &failure);
 		slot->status = failure.status;
 	}
-	leave(session, slot->export, slot->status);
+	leave(conn, slot->export, slot->status);
 }
 
 /* Applies @step to the files that the round's requests are going to sync. */
-static void for_files_to_sync(struct session *session, u32 first, u32 count,
+static void for_files_to_sync(struct export_conn *conn, u32 first, u32 count,
 			      int (*step)(struct address_space *mapping))
 {
 	for (u32 number = first; number != first + count; number++) {
-		const struct channel_slot *slot = channel_slot(&session->channel, number);
+		const struct channel_slot *slot = channel_slot(&conn->channel, number);
 		struct control_request request;
 		struct export_handle *handle;
 
 		if (control_decode_request(slot->buffer, slot->len, &request) ||
 		    !export_syncs_handle(&request))
 			continue;
-		handle = xa_load(&session->handles, request.handle);
+		handle = xa_load(&conn->handles, request.handle);
 		if (handle && export_enter(handle->export)) {
 			step(handle->file->f_mapping);
 			export_leave(handle->export);
@@ -143,10 +143,10 @@ static void for_files_to_sync(struct session *session, u32 first, u32 count,
 	}
 }
 
-/* For the session's work item. False if a request wants to be tried again shortly. */
-bool session_run_requests(struct session *session)
+/* For the connection's work item. False if a request wants to be tried again shortly. */
+bool conn_run_requests(struct export_conn *conn)
 {
-	u32 first, count = channel_pending(&session->channel, &first);
+	u32 first, count = channel_pending(&conn->channel, &first);
 	u32 next = first, unanswered = first;
 	bool waits = false;
 
@@ -155,16 +155,16 @@ bool session_run_requests(struct session *session)
 	 * An error here stays with its file, and that file's own fsync reports it.
 	 */
 	if (count > 1) {
-		for_files_to_sync(session, first, count, filemap_fdatawrite);
-		for_files_to_sync(session, first, count, filemap_fdatawait_keep_errors);
+		for_files_to_sync(conn, first, count, filemap_fdatawrite);
+		for_files_to_sync(conn, first, count, filemap_fdatawait_keep_errors);
 	}
 
-	while (next != first + count && !session_stopping(session)) {
-		waits = !carry_out(session, next);
+	while (next != first + count && !conn_stopping(conn)) {
+		waits = !carry_out(conn, next);
 		if (waits)
 			break;
-		if (next == unanswered && !channel_slot(&session->channel, next)->unsynced) {
-			channel_answer(session);
+		if (next == unanswered && !channel_slot(&conn->channel, next)->unsynced) {
+			channel_answer(conn);
 			unanswered++;
 		}
 		next++;
@@ -172,8 +172,8 @@ bool session_run_requests(struct session *session)
 	}
 
 	for (; unanswered != next; unanswered++) {
-		make_durable(session, unanswered);
-		channel_answer(session);
+		make_durable(conn, unanswered);
+		channel_answer(conn);
 	}
 	return !waits;
 }

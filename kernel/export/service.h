@@ -1,41 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The export layer serves files to clients with no process in between. An export is a file or a
- * directory that an administrator has registered under a name. A session is one client's
- * connection. A handle is a file that one session has open in one export, and comes with an rkey.
- * Clients open and change files by control requests, which this layer carries out. They move
- * bytes by READ and WRITE under an rkey, which the transport serves without calling this layer.
+ * directory that an administrator has registered under a name. A handle is a file that one
+ * connection has open in one export, and comes with an rkey. Clients open and change files by
+ * control requests, which this layer carries out. They move bytes by READ and WRITE under an rkey,
+ * which the transport serves without calling this layer.
  *
  * Calls go from the top of this list to the bottom:
  *
- *	this folder	the administrator's commands, and the work items of sessions and exports
+ *	this folder	the administrator's commands, and the work items of connections and exports
  *	ops/		the control operations
- *	session/	what a session holds: buffers, handles and proofs
+ *	conn/		what a connection holds: buffers, handles and proofs
  *	registry/	the exports, who may use them, and how paths are looked up in them
  *
- * No lock of this layer is held while waiting for storage. Locks nest only so: an xarray's lock
- * in any other, and a session's lock in linger_lock.
+ * No lock of this layer is held while waiting for storage. Locks nest only so: an xarray's lock in
+ * any other, and a connection's lock in linger_lock.
  */
 #ifndef FLASHNET_EXPORT_SERVICE_H
 #define FLASHNET_EXPORT_SERVICE_H
 
-#include "session/session.h"
+#include "conn/conn.h"
 
 /* listener.c */
 int export_listeners_init(void);
 void export_listeners_exit(void);
 
 /* work.c */
-int session_take_hello(struct transport_conn *conn, const void *hello, u16 len);
+int conn_take_hello(struct transport_conn *transport, const void *hello, u16 len);
 
 /* greeting.c */
-int session_encode_refusal(void *buf, size_t room, enum flashnet_status status);
-bool session_greet(struct session *session);
+int conn_encode_refusal(void *buf, size_t room, enum flashnet_status status);
+bool conn_greet(struct export_conn *conn);
 
 /* request.c */
-int session_open_from_hello(struct session *session, const struct control_hello *hello,
-			    struct control_file *file);
-bool session_run_requests(struct session *session);
+int conn_open_from_hello(struct export_conn *conn, const struct control_hello *hello,
+			 struct control_file *file);
+bool conn_run_requests(struct export_conn *conn);
 
 /* lifetime.c */
 struct export *export_create(const char *name, u32 flags, const char *user, const char *key_file);

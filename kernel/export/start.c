@@ -10,16 +10,16 @@ int export_init(void)
 	err = export_lifetimes_init();
 	if (err)
 		return err;
-	err = sessions_init();
+	err = conns_init();
 	if (err)
 		goto stop_lifetimes;
 	err = export_listeners_init();
 	if (err)
-		goto stop_sessions;
+		goto stop_conns;
 	return 0;
 
-stop_sessions:
-	sessions_exit();
+stop_conns:
+	conns_exit();
 stop_lifetimes:
 	export_lifetimes_exit();
 	return err;
@@ -27,11 +27,12 @@ stop_lifetimes:
 
 /*
  * Every export holds the module, so none is left, and /dev/flashnet is gone, so none is added.
- * Listeners and sessions do not hold it. The listeners go first, so that no new session appears.
+ * Listeners and connections do not hold it. The listeners go first, so that no new connection
+ * appears.
  */
 void export_exit(void)
 {
 	export_listeners_exit();
-	sessions_exit();
+	conns_exit();
 	export_lifetimes_exit();
 }

@@ -1,154 +1,155 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A session's work item, which takes it through its states: it answers the hello, carries out
- * requests until the connection is closed, lingers, and goes.
+ * A connection's work item, which takes it through its states: it answers the hello, carries out
+ * requests until the transport closes, lingers, and goes.
  *
- * A work item never runs twice at once, so no request is in progress while the session is torn
+ * A work item never runs twice at once, so no request is in progress while the connection is torn
  * down. Teardown also waits for the transport's closed(), after which the transport touches neither
  * the buffers nor the files.
  */
+#include "conn/handle.h"
 #include "service.h"
-#include "session/handle.h"
 
 #define RETRY_TIME	msecs_to_jiffies(20)
 #define THAW_POLL_TIME	HZ
-/* How soon a lingering session notices that an export is gone, or that max_linger is lower. */
+/* How soon a lingering connection notices that an export is gone, or that max_linger is lower. */
 #define REVIEW_TIME	(10UL * HZ)
 
-static enum peer_stake stake_when_idle(struct session *session)
+static enum peer_stake stake_when_idle(struct export_conn *conn)
 {
-	if (!session->nr_handles) {
-		session->may_have_unnamed = false;
+	if (!conn->nr_handles) {
+		conn->may_have_unnamed = false;
 		return PEER_STAKE_NOTHING;
 	}
-	return session->may_have_unnamed ? PEER_STAKE_UNNAMED_FILES : PEER_STAKE_FILES;
+	return conn->may_have_unnamed ? PEER_STAKE_UNNAMED_FILES : PEER_STAKE_FILES;
 }
 
 /* A client that may use no export must not hold one of the node's connections for long. */
-static void drop_if_stranger(struct session *session)
+static void drop_if_stranger(struct export_conn *conn)
 {
-	if (session->vetted)
+	if (conn->vetted)
 		return;
-	if (time_before(jiffies, session->deadline)) {
-		timer_reduce(&session->timer, session->deadline);
+	if (time_before(jiffies, conn->deadline)) {
+		timer_reduce(&conn->timer, conn->deadline);
 		return;
 	}
-	session->vetted = true;
-	if (!session_may_use_any(session)) {
-		session_log(session, "dropped, since no export is open to it");
-		session_abort(session);
+	conn->vetted = true;
+	if (!conn_may_use_any(conn)) {
+		conn_log(conn, "dropped, since no export is open to it");
+		conn_abort(conn);
 	}
 }
 
-static void serve(struct session *session)
+static void serve(struct export_conn *conn)
 {
 	bool fed;
 
-	peer_conn_set_stake(session->conn->peer, PEER_STAKE_ANSWER);
-	fed = channel_feed(session);
-	if (!session_run_requests(session) || !fed)
-		timer_reduce(&session->timer, jiffies + RETRY_TIME);
+	peer_conn_set_stake(conn->transport->peer, PEER_STAKE_ANSWER);
+	fed = channel_feed(conn);
+	if (!conn_run_requests(conn) || !fed)
+		timer_reduce(&conn->timer, jiffies + RETRY_TIME);
 	else
-		peer_conn_set_stake(session->conn->peer, stake_when_idle(session));
-	drop_if_stranger(session);
+		peer_conn_set_stake(conn->transport->peer, stake_when_idle(conn));
+	drop_if_stranger(conn);
 }
 
-static void end(struct session *session)
+static void end(struct export_conn *conn)
 {
-	struct transport_conn *conn = session->conn;
+	struct transport_conn *transport = conn->transport;
 	bool lingers;
 
-	channel_drain(&session->channel);
-	lingers = session_mark_ended(session);
+	channel_drain(&conn->channel);
+	lingers = conn_mark_ended(conn);
 
 	/*
-	 * A frozen pool can keep the session from closing its files. Then the connection goes on
-	 * counting against the limits, or a client could leave any number of such sessions behind.
+	 * A frozen pool can keep the connection from closing its files. Then its transport goes on
+	 * counting against the limits, or a client could leave any number of such connections
+	 * behind.
 	 */
-	if (export_handles_must_wait(session))
-		session->ended_conn = conn;
+	if (export_handles_must_wait(conn))
+		conn->ended_transport = transport;
 	else
-		conn->ops->release(conn);
-	session_wake_waiters();
+		transport->ops->release(transport);
+	conn_wake_waiters();
 	if (lingers)
-		linger_begin(session);
+		linger_begin(conn);
 }
 
-static void release_ended_conn(struct session *session)
+static void release_ended_transport(struct export_conn *conn)
 {
-	if (session->ended_conn)
-		session->ended_conn->ops->release(session->ended_conn);
-	session->ended_conn = NULL;
+	if (conn->ended_transport)
+		conn->ended_transport->ops->release(conn->ended_transport);
+	conn->ended_transport = NULL;
 }
 
 /* The siblings' tree and the lists of linger.c hold no reference, so the table's goes last. */
-static void vanish(struct session *session)
+static void vanish(struct export_conn *conn)
 {
-	session_mark_gone(session);
-	linger_end(session);
-	siblings_remove(session);
-	release_ended_conn(session);
-	session_remove(session);
+	conn_mark_gone(conn);
+	linger_end(conn);
+	siblings_remove(conn);
+	release_ended_transport(conn);
+	conn_remove(conn);
 }
 
-static void linger(struct session *session)
+static void linger(struct export_conn *conn)
 {
-	unsigned long expiry = session->ended + linger_time(session), now = jiffies;
+	unsigned long expiry = conn->ended + linger_time(conn), now = jiffies;
 	bool recovered, expired;
 
-	spin_lock(&session->lock);
-	recovered = session->recovered;
-	expired = session->forgotten || !time_before(now, expiry);
-	spin_unlock(&session->lock);
+	spin_lock(&conn->lock);
+	recovered = conn->recovered;
+	expired = conn->forgotten || !time_before(now, expiry);
+	spin_unlock(&conn->lock);
 
-	if ((recovered || expired) && !export_handles_close_all(session)) {
-		mod_timer(&session->timer, jiffies + THAW_POLL_TIME);
+	if ((recovered || expired) && !export_handles_close_all(conn)) {
+		mod_timer(&conn->timer, jiffies + THAW_POLL_TIME);
 		return;
 	}
 	if (expired) {
-		vanish(session);
+		vanish(conn);
 		return;
 	}
-	export_handles_close_revoked(session);
-	linger_update(session);
-	if (session->ended_conn && !export_handles_must_wait(session))
-		release_ended_conn(session);
-	mod_timer(&session->timer,
-		  session->nr_handles ? now + min(expiry - now, REVIEW_TIME) : expiry);
+	export_handles_close_revoked(conn);
+	linger_update(conn);
+	if (conn->ended_transport && !export_handles_must_wait(conn))
+		release_ended_transport(conn);
+	mod_timer(&conn->timer,
+		  conn->nr_handles ? now + min(expiry - now, REVIEW_TIME) : expiry);
 }
 
-static bool is_closed(struct session *session)
+static bool is_closed(struct export_conn *conn)
 {
 	bool result;
 
-	spin_lock(&session->lock);
-	result = session->closed;
-	spin_unlock(&session->lock);
+	spin_lock(&conn->lock);
+	result = conn->closed;
+	spin_unlock(&conn->lock);
 	return result;
 }
 
-static void session_work(struct work_struct *work)
+static void conn_work(struct work_struct *work)
 {
-	struct session *session = container_of(work, struct session, work);
+	struct export_conn *conn = container_of(work, struct export_conn, work);
 
-	if (session->state == SESSION_NEW) {
-		if (!session_greet(session))
-			timer_reduce(&session->timer, jiffies + RETRY_TIME);
-		session->deadline = jiffies + (unsigned long)session_auth_timeout() * HZ;
+	if (conn->state == CONN_NEW) {
+		if (!conn_greet(conn))
+			timer_reduce(&conn->timer, jiffies + RETRY_TIME);
+		conn->deadline = jiffies + (unsigned long)conn_auth_timeout() * HZ;
 	}
-	if (session->state == SESSION_OPEN) {
-		if (is_closed(session))
-			end(session);
+	if (conn->state == CONN_OPEN) {
+		if (is_closed(conn))
+			end(conn);
 		else
-			serve(session);
+			serve(conn);
 	}
-	if (session->state == SESSION_ENDED)
-		linger(session);
-	session_put(session);
+	if (conn->state == CONN_ENDED)
+		linger(conn);
+	conn_put(conn);
 }
 
 /* A listener's callback. Answering may take a path lookup, so that is left to the work item. */
-int session_take_hello(struct transport_conn *conn, const void *hello, u16 len)
+int conn_take_hello(struct transport_conn *transport, const void *hello, u16 len)
 {
-	return session_start(conn, hello, len, session_work);
+	return conn_start(transport, hello, len, conn_work);
 }

@@ -137,7 +137,8 @@ struct transport_accept_attr {
 
 /**
  * struct transport_ops - a transport
- * @flags: the flags of &struct flashnet_listen that choose it. Its listeners report them too.
+ * @flags: the flags of &struct flashnet_listen that choose it. Its listeners report them too,
+ *	so they must not include the bit of FLASHNET_LISTENER_FOREIGN.
  * @listen: returns a listener, or an ERR_PTR
  * @unlisten: frees the listener, and returns once no call of its hello() runs. The connections
  *	that it has handed over live on.

@@ -13,33 +13,33 @@ static int prove(const struct export_access *access, const struct export_call *c
 {
 	u8 challenge[CONTROL_CHALLENGE_SIZE];
 
-	control_challenge(challenge, label, call->session->nonce, call->request.nonce);
+	control_challenge(challenge, label, call->conn->nonce, call->request.nonce);
 	return crypto_shash_tfm_digest(access->hmac, challenge, sizeof(challenge), proof);
 }
 
 static int try_secret(const struct export_access *access, struct export_call *call)
 {
-	struct session *session = call->session;
+	struct export_conn *conn = call->conn;
 	u8 proof[FLASHNET_PROOF_SIZE];
 	int err;
 
-	if (!access->hmac || !export_allows_address(access, &session->remote))
+	if (!access->hmac || !export_allows_address(access, &conn->remote))
 		return -EKEYREJECTED;
 	err = prove(access, call, FLASHNET_LABEL_CLIENT, proof);
 	if (!err && crypto_memneq(proof, call->request.proof, sizeof(proof)))
 		err = -EKEYREJECTED;
 	memzero_explicit(proof, sizeof(proof));
-	return err ?: session_note_secret(session, access->secret_id) ?:
+	return err ?: conn_note_secret(conn, access->secret_id) ?:
 	       prove(access, call, FLASHNET_LABEL_SERVER, call->reply.proof);
 }
 
 int export_op_auth(struct export_call *call)
 {
-	struct session *session = call->session;
+	struct export_conn *conn = call->conn;
 	struct export *export;
 	unsigned long id = 0;
 
-	if (session->nr_failures == SESSION_MAX_FAILURES)
+	if (conn->nr_failures == CONN_MAX_FAILURES)
 		return -EKEYREJECTED;
 
 	for_each_export(export, id) {
@@ -50,8 +50,8 @@ int export_op_auth(struct export_call *call)
 			return err;
 		}
 	}
-	session->nr_failures++;
+	conn->nr_failures++;
 	this_cpu_inc(export_node_counters.auth_failures);
-	session_log(session, "its key fits no export");
+	conn_log(conn, "its key fits no export");
 	return -EKEYREJECTED;
 }

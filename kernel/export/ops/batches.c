@@ -71,7 +71,7 @@ static int list_exports(struct export_call *call)
 			.name = { export->name, strlen(export->name) },
 		};
 
-		if (!session_may_use(call->session, export) ||
+		if (!conn_may_use(call->conn, export) ||
 		    stat_export(export, &entry.attr) == -ENOENT)
 			continue;
 		if (!add_entry(call, &entry)) {

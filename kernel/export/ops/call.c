@@ -14,14 +14,14 @@ static unsigned int traits_of(struct export_call *call)
 
 	if (!(traits & OR_FILE) || request->path.len)
 		return traits;
-	handle = xa_load(&call->session->handles, request->handle);
+	handle = xa_load(&call->conn->handles, request->handle);
 	return handle && !handle->directory ? (traits & ~TAKES_PATH) | TAKES_HANDLE : traits;
 }
 
 /* All that a request names must be in one export. */
 static int enter_by_handle(struct export_call *call, u32 id, struct export_handle **found)
 {
-	struct export_handle *handle = xa_load(&call->session->handles, id);
+	struct export_handle *handle = xa_load(&call->conn->handles, id);
 
 	if (!handle)
 		return -EBADF;
@@ -30,7 +30,7 @@ static int enter_by_handle(struct export_call *call, u32 id, struct export_handl
 		return handle->export == call->export ? 0 : -EXDEV;
 	if (!export_enter(handle->export)) {
 		if (call->operation->traits & CLOSES)
-			export_handle_close(call->session, id);
+			export_handle_close(call->conn, id);
 		return -ESTALE;
 	}
 	call->export = handle->export;
@@ -48,7 +48,7 @@ static int enter_by_name(struct export_call *call, const char *name)
 	export = export_find(name);
 	if (!export)
 		return FLASHNET_ERR_NO_EXPORT;
-	if (session_may_use(call->session, export) && export_enter(export))
+	if (conn_may_use(call->conn, export) && export_enter(export))
 		call->export = export;
 	export_put(export);
 	return call->export ? 0 : FLASHNET_ERR_NO_EXPORT;
@@ -100,7 +100,7 @@ static int check_traits(const struct export_call *call, unsigned int traits)
 		if (call->handle && !call->handle->writable)
 			return call->handle->directory ? -EISDIR : -EBADF;
 	}
-	return (traits & OPENS) && !export_handle_available(call->session) ? -EMFILE : 0;
+	return (traits & OPENS) && !export_handle_available(call->conn) ? -EMFILE : 0;
 }
 
 static bool meets_frozen_pool(const struct export_call *call)
@@ -135,7 +135,10 @@ static int run_as_export(struct export_call *call, unsigned int traits)
 	return result;
 }
 
-/* Returns what an operation does. Whatever that is, the caller leaves call->export if it is set. */
+/*
+ * Returns the operation's result. If call->export is set afterwards, even after an error, the
+ * export has been entered, and the caller must call export_leave().
+ */
 int export_run(struct export_call *call)
 {
 	const struct control_request *request = &call->request;

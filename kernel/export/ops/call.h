@@ -10,8 +10,8 @@
 #ifndef FLASHNET_EXPORT_CALL_H
 #define FLASHNET_EXPORT_CALL_H
 
+#include "../conn/handle.h"
 #include "../registry/view.h"
-#include "../session/handle.h"
 
 /* The features that tell a client which requests it may send. */
 #define CALL_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES)
@@ -24,7 +24,7 @@
 
 struct export_call {
 	/* The caller of export_run() sets these, and zeroes the rest. */
-	struct session *session;
+	struct export_conn *conn;
 	struct control_request request;
 	char *batch;			/* CONTROL_BATCH_ROOM bytes, which overlap the request's */
 
@@ -39,7 +39,7 @@ struct export_call {
 	/* The operation sets these. */
 	struct control_reply reply;
 	struct file *unsynced;		/* the caller syncs and puts it before the reply leaves */
-	u32 opened;			/* a new handle, which the caller closes if that fails */
+	u32 opened;			/* a new handle, which is closed again if the sync fails */
 };
 
 int export_run(struct export_call *call);

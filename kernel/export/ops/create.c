@@ -27,7 +27,7 @@ static int open_and_resize(struct export_call *call, struct file *file, bool emp
 	err = empty ? export_empty(file, size, reserve) : export_resize(file, size, true, reserve);
 	err = err ?: export_getattr(call->export, &file->f_path, &call->reply.file.attr);
 	if (err)
-		export_handle_close(call->session, call->reply.file.handle);
+		export_handle_close(call->conn, call->reply.file.handle);
 	return err;
 }
 
@@ -76,7 +76,7 @@ static int create_temporary(struct export_call *call, const struct export_destin
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	err = set_up_new(call, dest, file);
-	call->session->may_have_unnamed |= !err;
+	call->conn->may_have_unnamed |= !err;
 	__fput_sync(file);
 	return err;
 }

@@ -10,7 +10,7 @@
 int export_reply_with_handle(struct export_call *call, struct file *file, bool writable)
 {
 	struct control_file *reply = &call->reply.file;
-	int err = export_handle_open(call->session, call->export, file, writable, reply);
+	int err = export_handle_open(call->conn, call->export, file, writable, reply);
 
 	if (!err)
 		call->opened = reply->handle;
@@ -85,16 +85,16 @@ int export_op_open(struct export_call *call)
 	return IS_ERR(file) ? PTR_ERR(file) : export_reply_with_handle(call, file, writable);
 }
 
-/* A file that no path leads to any more may still be open in one of the client's sessions. */
-static struct file *find_in_client(struct export_call *call, bool writable)
+/* A file that no path leads to any more may still be open elsewhere in the client's session. */
+static struct file *find_in_session(struct export_call *call, bool writable)
 {
 	struct file *file = NULL;
-	struct session *other;
+	struct export_conn *other;
 
-	for_each_sibling(other, call->session, 0) {
+	for_each_sibling(other, call->conn, 0) {
 		file = export_handles_find_file(other, call->export, &call->request.id, writable);
 		if (file) {
-			session_put(other);
+			conn_put(other);
 			break;
 		}
 	}
@@ -119,7 +119,7 @@ static struct file *reopen(struct export_call *call, bool writable)
 
 	if (!IS_ERR(by_path))
 		return by_path;
-	kept = find_in_client(call, writable);
+	kept = find_in_session(call, writable);
 	if (!kept)
 		return by_path;
 	err = check_kept(call, &kept->f_path);
@@ -135,7 +135,7 @@ int export_op_reopen(struct export_call *call)
 	struct file *file = reopen(call, writable);
 	int err = IS_ERR(file) ? PTR_ERR(file) : export_reply_with_handle(call, file, writable);
 
-	call->session->may_have_unnamed |= !err;
+	call->conn->may_have_unnamed |= !err;
 	return err;
 }
 
@@ -177,6 +177,6 @@ int export_op_close(struct export_call *call)
 	if (export_handle_must_wait(call->handle))
 		return CALL_LATER;
 	err = export_op_stat(call);
-	export_handle_close(call->session, call->request.handle);
+	export_handle_close(call->conn, call->request.handle);
 	return err;
 }

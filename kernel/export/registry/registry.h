@@ -22,7 +22,7 @@
 
 struct sockaddr_storage;
 
-/* A secret's id is a hash of the secret. It is how a session remembers what it has proved. */
+/* A secret's id is a hash of the secret. It is how a connection remembers what it has proved. */
 #define SECRET_ID_SIZE		FLASHNET_PROOF_SIZE
 
 struct export_counters {
@@ -142,7 +142,7 @@ static inline void export_leave(struct export *export)
 	percpu_ref_put(&export->entered);
 }
 
-/* Only under export->lock is an answer of false still true when this returns. */
+/* Unless the caller holds export->lock, the export may be revoked right after this says no. */
 static inline bool export_revoked(struct export *export)
 {
 	return percpu_ref_is_dying(&export->entered);

@@ -28,11 +28,11 @@ static unsigned long node_handle_limit(void)
 	return totalram_pages() / RAM_PAGES_PER_HANDLE;
 }
 
-bool export_handle_available(const struct session *session)
+bool export_handle_available(const struct export_conn *conn)
 {
-	if (session->nr_handles >= export_handle_limit())
+	if (conn->nr_handles >= export_handle_limit())
 		return false;
-	return session->nr_handles < ASSURED_HANDLES ||
+	return conn->nr_handles < ASSURED_HANDLES ||
 	       atomic_long_read(&nr_node_handles) < node_handle_limit();
 }
 
@@ -67,16 +67,19 @@ static void withdraw_rkey(struct export_handle *handle)
 static void handle_release(struct export_handle *handle)
 {
 	withdraw_rkey(handle);
-	/* Once CLOSE is answered, the file must be executable, or its space free if unnamed. */
+	/*
+	 * A plain fput() would finish after the reply to CLOSE. Until then, running the file would
+	 * fail with ETXTBSY, and an unnamed file would still take up space.
+	 */
 	__fput_sync(handle->file);
 	kref_put(&handle->kref, handle_free);
 }
 
-static int issue_rkey(struct export_handle *handle, const struct session *session)
+static int issue_rkey(struct export_handle *handle, const struct export_conn *conn)
 {
 	struct export *export = handle->export;
 	struct rkey_attr attr = {
-		.domain = session,
+		.domain = conn,
 		.length = S64_MAX,
 		.access = RKEY_REMOTE_READ | (handle->writable ? RKEY_REMOTE_WRITE : 0),
 		.stats = &export->counters->rkeys,
@@ -85,9 +88,9 @@ static int issue_rkey(struct export_handle *handle, const struct session *sessio
 
 	if (handle->directory)
 		return 0;
-	if (session->features & FLASHNET_FEATURE_GROW)
+	if (conn->features & FLASHNET_FEATURE_GROW)
 		attr.access |= RKEY_WRITES_GROW;
-	if (session->features & FLASHNET_FEATURE_NOTIFY)
+	if (conn->features & FLASHNET_FEATURE_NOTIFY)
 		attr.access |= RKEY_READS_TELL_END;
 	attr.region = contigfs_region_create(handle->file, export->memcg);
 	if (IS_ERR(attr.region))
@@ -125,15 +128,15 @@ static void quit_export(struct export_handle *handle)
 	spin_unlock(&handle->export->lock);
 }
 
-static int join_session(struct export_handle *handle, struct session *session)
+static int join_conn(struct export_handle *handle, struct export_conn *conn)
 {
-	int err = xa_alloc_cyclic(&session->handles, &handle->id, handle, xa_limit_31b,
-				  &session->next_handle, GFP_KERNEL_ACCOUNT);
+	int err = xa_alloc_cyclic(&conn->handles, &handle->id, handle, xa_limit_31b,
+				  &conn->next_handle, GFP_KERNEL_ACCOUNT);
 
 	if (err < 0)
 		return err;
 	kref_get(&handle->kref);
-	WRITE_ONCE(session->nr_handles, session->nr_handles + 1);
+	WRITE_ONCE(conn->nr_handles, conn->nr_handles + 1);
 	return 0;
 }
 
@@ -146,7 +149,7 @@ void export_handle_describe(const struct export_handle *handle, struct control_f
 }
 
 /* The caller has entered @export. Takes over the reference to @file, even after a failure. */
-int export_handle_open(struct session *session, struct export *export, struct file *file,
+int export_handle_open(struct export_conn *conn, struct export *export, struct file *file,
 		       bool writable, struct control_file *reply)
 {
 	struct export_handle *handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
@@ -165,10 +168,10 @@ int export_handle_open(struct session *session, struct export *export, struct fi
 	handle->directory = d_is_dir(file_dentry(file));
 
 	err = export_getattr(export, &file->f_path, &reply->attr) ?:
-	      issue_rkey(handle, session) ?: join_export(handle);
+	      issue_rkey(handle, conn) ?: join_export(handle);
 	if (err)
 		goto release;
-	err = join_session(handle, session);
+	err = join_conn(handle, conn);
 	if (err)
 		goto quit;
 	export_handle_describe(handle, reply);
@@ -181,13 +184,13 @@ release:
 	return err;
 }
 
-void export_handle_close(struct session *session, u32 id)
+void export_handle_close(struct export_conn *conn, u32 id)
 {
-	struct export_handle *handle = xa_erase(&session->handles, id);
+	struct export_handle *handle = xa_erase(&conn->handles, id);
 
 	if (!handle)
 		return;
-	WRITE_ONCE(session->nr_handles, session->nr_handles - 1);
+	WRITE_ONCE(conn->nr_handles, conn->nr_handles - 1);
 	/* If the export is revoked, so is the rkey, and export_handles_release() does the rest. */
 	if (export_enter(handle->export)) {
 		quit_export(handle);
@@ -215,40 +218,40 @@ bool export_handle_must_wait(struct export_handle *handle)
 	return waits;
 }
 
-bool export_handles_must_wait(struct session *session)
+bool export_handles_must_wait(struct export_conn *conn)
 {
 	struct export_handle *handle;
 	unsigned long id;
 
-	xa_for_each(&session->handles, id, handle)
+	xa_for_each(&conn->handles, id, handle)
 		if (export_handle_must_wait(handle))
 			return true;
 	return false;
 }
 
 /* Returns false if some have to wait until their pool is thawed. */
-bool export_handles_close_all(struct session *session)
+bool export_handles_close_all(struct export_conn *conn)
 {
 	struct export_handle *handle;
 	unsigned long id;
 
-	xa_for_each(&session->handles, id, handle) {
+	xa_for_each(&conn->handles, id, handle) {
 		if (!export_handle_must_wait(handle))
-			export_handle_close(session, id);
+			export_handle_close(conn, id);
 		cond_resched();
 	}
-	return !session->nr_handles;
+	return !conn->nr_handles;
 }
 
 /* A handle whose export has gone would still count against the node's limit. */
-void export_handles_close_revoked(struct session *session)
+void export_handles_close_revoked(struct export_conn *conn)
 {
 	struct export_handle *handle;
 	unsigned long id;
 
-	xa_for_each(&session->handles, id, handle) {
+	xa_for_each(&conn->handles, id, handle) {
 		if (export_revoked(handle->export))
-			export_handle_close(session, id);
+			export_handle_close(conn, id);
 		cond_resched();
 	}
 }
@@ -283,25 +286,25 @@ bool export_handles_release(struct export *export)
 }
 
 /*
- * Returns a reference to a file that @session has open in @export, or NULL. Neither owner can
- * close the file meanwhile: the caller has entered @export, and @session takes a handle out of its
- * xarray first.
+ * Returns a reference to a file that @conn has open in @export, or NULL. No file is closed during
+ * the search. @conn erases a handle from its xarray, under the lock held here, before it closes the
+ * file. The export closes files only once all have left it, and the caller has entered it.
  */
-struct file *export_handles_find_file(struct session *session, const struct export *export,
+struct file *export_handles_find_file(struct export_conn *conn, const struct export *export,
 				      const struct control_id *id, bool writable)
 {
 	struct export_handle *handle;
 	struct file *file = NULL;
 	unsigned long index;
 
-	xa_lock(&session->handles);
-	xa_for_each(&session->handles, index, handle) {
+	xa_lock(&conn->handles);
+	xa_for_each(&conn->handles, index, handle) {
 		if (handle->export == export && (handle->writable || !writable) &&
 		    export_is_file(file_inode(handle->file), id)) {
 			file = get_file(handle->file);
 			break;
 		}
 	}
-	xa_unlock(&session->handles);
+	xa_unlock(&conn->handles);
 	return file;
 }

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Limits how long sessions linger, and how many do. The node has a fixed number of places. A
- * lingering session takes one, and one more for each of its files. One address may take up to half
- * of the places that the other addresses leave. Past that, its own sessions are forgotten early, so
- * no client can make the node forget the sessions of another address.
+ * Limits how long connections linger, and how many do. The node has a fixed number of places. A
+ * lingering connection takes one, and one more for each of its files. One address may take up to
+ * half of the places that the other addresses leave. Past that, its own connections are forgotten
+ * early, so no client can make the node forget the connections of another address.
  */
 #include <linux/moduleparam.h>
 #include <linux/rbtree.h>
 
-#include "session.h"
+#include "conn.h"
 
 #define RAM_PER_PLACE	SZ_32K
 #define MAX_PLACES	BIT_ULL(20)
@@ -17,7 +17,7 @@ static unsigned int max_linger = 24 * 60 * 60;
 module_param(max_linger, uint, 0644);
 MODULE_PARM_DESC(max_linger, "Seconds that a lost connection's files may be kept (default: 86400)");
 
-/* An address that has lingering sessions. Both lists have the oldest first. */
+/* An address that has lingering connections. Both lists have the oldest first. */
 struct linger_account {
 	struct rb_node node;
 	u8 ip[sizeof_field(struct flashnet_address, ip)];
@@ -26,7 +26,7 @@ struct linger_account {
 	struct list_head with_files;
 };
 
-/* Guards these two, the accounts, and each session's entry. A session's lock nests in it. */
+/* Guards these two, the accounts, and each connection's entry. A connection's lock nests in it. */
 static DEFINE_MUTEX(linger_lock);
 static struct rb_root accounts;
 static unsigned long places_taken;
@@ -37,19 +37,19 @@ static u32 allowed_ms(u32 wanted_ms)
 }
 
 /* In jiffies. A lower max_linger also cuts short the times that were set before. */
-unsigned long linger_time(const struct session *session)
+unsigned long linger_time(const struct export_conn *conn)
 {
-	return msecs_to_jiffies(allowed_ms(session->linger_ms));
+	return msecs_to_jiffies(allowed_ms(conn->linger_ms));
 }
 
-/* Returns the time that the session gets. For the session's work item. */
-u32 linger_set_time(struct session *session, u32 wanted_ms)
+/* Returns the time that the connection gets. For the connection's work item. */
+u32 linger_set_time(struct export_conn *conn, u32 wanted_ms)
 {
-	u32 ms = session_has_token(session) ? allowed_ms(wanted_ms) : 0;
+	u32 ms = conn_has_token(conn) ? allowed_ms(wanted_ms) : 0;
 
-	if (ms > SESSION_LINGER_MS && !session_may_use_any(session))
-		ms = SESSION_LINGER_MS;
-	session->linger_ms = ms;
+	if (ms > CONN_LINGER_MS && !conn_may_use_any(conn))
+		ms = CONN_LINGER_MS;
+	conn->linger_ms = ms;
 	return ms;
 }
 
@@ -65,9 +65,9 @@ static bool account_is_less(struct rb_node *a, const struct rb_node *b)
 	return compare_ip(rb_entry(a, struct linger_account, node)->ip, b) < 0;
 }
 
-static struct linger_account *account_of(const struct session *session)
+static struct linger_account *account_of(const struct export_conn *conn)
 {
-	struct rb_node *node = rb_find(session->remote.ip, &accounts, compare_ip);
+	struct rb_node *node = rb_find(conn->remote.ip, &accounts, compare_ip);
 	struct linger_account *account;
 
 	lockdep_assert_held(&linger_lock);
@@ -76,7 +76,7 @@ static struct linger_account *account_of(const struct session *session)
 
 	/* The connection has ended, so a failure could not be reported to the client. */
 	account = kzalloc(sizeof(*account), GFP_KERNEL | __GFP_NOFAIL);
-	memcpy(account->ip, session->remote.ip, sizeof(account->ip));
+	memcpy(account->ip, conn->remote.ip, sizeof(account->ip));
 	INIT_LIST_HEAD(&account->without_files);
 	INIT_LIST_HEAD(&account->with_files);
 	rb_add(&account->node, &accounts, account_is_less);
@@ -92,22 +92,22 @@ static void free_if_empty(struct linger_account *account)
 	kfree(account);
 }
 
-static void take_places(struct session *session, struct linger_account *account)
+static void take_places(struct export_conn *conn, struct linger_account *account)
 {
-	struct linger_entry *entry = &session->linger;
+	struct linger_entry *entry = &conn->linger;
 
 	lockdep_assert_held(&linger_lock);
 	entry->account = account;
-	entry->places = 1 + session->nr_handles;
+	entry->places = 1 + conn->nr_handles;
 	list_add_tail(&entry->link,
-		      session->nr_handles ? &account->with_files : &account->without_files);
+		      conn->nr_handles ? &account->with_files : &account->without_files);
 	account->places += entry->places;
 	places_taken += entry->places;
 }
 
-static void give_up_places(struct session *session)
+static void give_up_places(struct export_conn *conn)
 {
-	struct linger_entry *entry = &session->linger;
+	struct linger_entry *entry = &conn->linger;
 
 	lockdep_assert_held(&linger_lock);
 	list_del(&entry->link);
@@ -125,57 +125,57 @@ static bool has_room(const struct linger_account *account, unsigned long places)
 	return places_taken - account->places + 2 * places <= limit;
 }
 
-static struct session *cheapest_to_forget(struct linger_account *account)
+static struct export_conn *cheapest_to_forget(struct linger_account *account)
 {
-	return list_first_entry_or_null(&account->without_files, struct session, linger.link) ?:
-	       list_first_entry(&account->with_files, struct session, linger.link);
+	return list_first_entry_or_null(&account->without_files, struct export_conn, linger.link) ?:
+	       list_first_entry(&account->with_files, struct export_conn, linger.link);
 }
 
-static void forget(struct session *session)
+static void forget(struct export_conn *conn)
 {
-	if (session->linger.places > 1)
-		session_log(session, "too many lost connections: closing the files of one early");
-	give_up_places(session);
-	session_raise_flag(session, &session->forgotten);
+	if (conn->linger.places > 1)
+		conn_log(conn, "too many lost connections: closing the files of one early");
+	give_up_places(conn);
+	conn_raise_flag(conn, &conn->forgotten);
 }
 
-/* The rest is for the session's work item. */
+/* The rest is for the connection's work item. */
 
-void linger_begin(struct session *session)
+void linger_begin(struct export_conn *conn)
 {
 	struct linger_account *account;
 
 	guard(mutex)(&linger_lock);
-	account = account_of(session);
-	take_places(session, account);
-	if (!has_room(account, session->linger.places))
-		forget(session);
+	account = account_of(conn);
+	take_places(conn, account);
+	if (!has_room(account, conn->linger.places))
+		forget(conn);
 	while (account->places && !has_room(account, account->places))
 		forget(cheapest_to_forget(account));
 	free_if_empty(account);
 }
 
-/* Gives up the places of the files that the session has closed since. */
-void linger_update(struct session *session)
+/* Gives up the places of the files that the connection has closed since. */
+void linger_update(struct export_conn *conn)
 {
 	struct linger_account *account;
 
 	guard(mutex)(&linger_lock);
-	account = session->linger.account;
-	if (account && session->linger.places != 1 + session->nr_handles) {
-		give_up_places(session);
-		take_places(session, account);
+	account = conn->linger.account;
+	if (account && conn->linger.places != 1 + conn->nr_handles) {
+		give_up_places(conn);
+		take_places(conn, account);
 	}
 }
 
-void linger_end(struct session *session)
+void linger_end(struct export_conn *conn)
 {
 	struct linger_account *account;
 
 	guard(mutex)(&linger_lock);
-	account = session->linger.account;
+	account = conn->linger.account;
 	if (account) {
-		give_up_places(session);
+		give_up_places(conn);
 		free_if_empty(account);
 	}
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The control channel's buffers, which pass between the transport and the session's work item. A
+ * The control channel's buffers, which pass between the transport and the connection's work item. A
  * request arrives in a buffer of its own, and its reply leaves from the same one. An idle
  * connection holds none.
  */
-#include "session.h"
+#include "conn.h"
 
 #define BUFFER_SIZE		FLASHNET_MAX_REPLY
 #define RAM_PAGES_PER_BUFFER	256
@@ -68,8 +68,8 @@ static int post_buffer(struct channel *channel, struct transport_buffer *buffer)
 
 int channel_next_recv(void *context, struct transport_buffer *buffer)
 {
-	struct session *session = context;
-	struct channel *channel = &session->channel;
+	struct export_conn *conn = context;
+	struct channel *channel = &conn->channel;
 	bool starved;
 	int err;
 
@@ -78,14 +78,14 @@ int channel_next_recv(void *context, struct transport_buffer *buffer)
 	starved = channel->starved;
 	spin_unlock(&channel->lock);
 	if (starved)
-		session_wake(session);
+		conn_wake(conn);
 	return err;
 }
 
 void channel_recv_done(void *context, int len)
 {
-	struct session *session = context;
-	struct channel *channel = &session->channel;
+	struct export_conn *conn = context;
+	struct channel *channel = &conn->channel;
 
 	spin_lock(&channel->lock);
 	/* Requests run in order, so none is carried out after one that was lost. */
@@ -93,12 +93,12 @@ void channel_recv_done(void *context, int len)
 	if (!channel->broken)
 		channel_slot(channel, channel->received++)->len = len;
 	spin_unlock(&channel->lock);
-	session_wake(session);
+	conn_wake(conn);
 }
 
 bool channel_next_send(void *context, struct transport_buffer *buffer)
 {
-	struct channel *channel = &((struct session *)context)->channel;
+	struct channel *channel = &((struct export_conn *)context)->channel;
 	const struct channel_slot *slot = NULL;
 
 	spin_lock(&channel->lock);
@@ -113,8 +113,8 @@ bool channel_next_send(void *context, struct transport_buffer *buffer)
 
 void channel_send_done(void *context)
 {
-	struct session *session = context;
-	struct channel *channel = &session->channel;
+	struct export_conn *conn = context;
+	struct channel *channel = &conn->channel;
 	bool throttled;
 	void *buffer;
 
@@ -126,10 +126,10 @@ void channel_send_done(void *context)
 
 	buffer_free(buffer);
 	if (throttled)
-		session->conn->ops->kick(session->conn);
+		conn->transport->ops->kick(conn->transport);
 }
 
-/* The rest is for the session's work item. */
+/* The rest is for the connection's work item. */
 
 /* How many requests await their replies, and the number of the first. */
 u32 channel_pending(struct channel *channel, u32 *first)
@@ -144,18 +144,18 @@ u32 channel_pending(struct channel *channel, u32 *first)
 }
 
 /* Sends the reply that the first pending slot holds. */
-void channel_answer(struct session *session)
+void channel_answer(struct export_conn *conn)
 {
-	spin_lock(&session->channel.lock);
-	session->channel.answered++;
-	spin_unlock(&session->channel.lock);
-	session->conn->ops->kick(session->conn);
+	spin_lock(&conn->channel.lock);
+	conn->channel.answered++;
+	spin_unlock(&conn->channel.lock);
+	conn->transport->ops->kick(conn->transport);
 }
 
 /* Allocates a buffer if channel_next_recv(), which cannot sleep, failed to. False on failure. */
-bool channel_feed(struct session *session)
+bool channel_feed(struct export_conn *conn)
 {
-	struct channel *channel = &session->channel;
+	struct channel *channel = &conn->channel;
 	void *buffer;
 	bool starved;
 
@@ -173,7 +173,7 @@ bool channel_feed(struct session *session)
 	channel->starved = false;
 	spin_unlock(&channel->lock);
 	buffer_free(buffer);
-	session->conn->ops->kick(session->conn);
+	conn->transport->ops->kick(conn->transport);
 	return true;
 }
 

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The table of connections, their references, and the ways to signal one.
+ *
+ * The table, the transport and a queued work item each hold a reference. The timer needs none,
+ * because it is shut down before the table's goes.
+ */
+#include <linux/moduleparam.h>
+#include <linux/socket.h>
+
+#include "conn.h"
+
+static unsigned int auth_timeout = 10;
+module_param(auth_timeout, uint, 0644);
+MODULE_PARM_DESC(auth_timeout, "Seconds for which a connection may stay with no export open to it");
+
+DEFINE_PER_CPU(struct node_counters, export_node_counters);
+
+static struct workqueue_struct *conn_queue;
+static DEFINE_XARRAY_ALLOC1(conns);
+static u32 next_conn_id;			/* guarded by the table's lock */
+static atomic_t nr_connected;
+
+/* Woken when a connection ends or goes. */
+static DECLARE_WAIT_QUEUE_HEAD(conn_ended);
+
+static void conn_free(struct kref *kref)
+{
+	kfree_sensitive(container_of(kref, struct export_conn, kref));
+}
+
+void conn_put(struct export_conn *conn)
+{
+	kref_put(&conn->kref, conn_free);
+}
+
+/* Returns a reference to the first connection from *@id on, or NULL. */
+struct export_conn *conn_next(unsigned long *id)
+{
+	struct export_conn *conn;
+
+	cond_resched();
+	xa_lock(&conns);
+	conn = xa_find(&conns, id, U32_MAX, XA_PRESENT);
+	if (conn)
+		kref_get(&conn->kref);
+	xa_unlock(&conns);
+	return conn;
+}
+
+void conn_wake(struct export_conn *conn)
+{
+	kref_get(&conn->kref);
+	if (!queue_work(conn_queue, &conn->work))
+		conn_put(conn);
+}
+
+static void conn_timer(struct timer_list *timer)
+{
+	conn_wake(container_of(timer, struct export_conn, timer));
+}
+
+/* Sets a flag that the connection's lock guards, and lets the work item act on it. */
+void conn_raise_flag(struct export_conn *conn, bool *flag)
+{
+	spin_lock(&conn->lock);
+	*flag = true;
+	if (conn->state != CONN_GONE)
+		conn_wake(conn);
+	spin_unlock(&conn->lock);
+}
+
+/*
+ * Returns false if the connection had ended before. The work item clears conn->transport under the
+ * lock before it releases that, so the lock keeps it valid here.
+ */
+bool conn_abort(struct export_conn *conn)
+{
+	bool connected;
+
+	spin_lock(&conn->lock);
+	connected = conn->transport;
+	if (connected) {
+		conn->aborted = true;
+		conn->transport->ops->abort(conn->transport);
+	}
+	spin_unlock(&conn->lock);
+	return connected;
+}
+
+/* Whether the connection is ending, so that no further request may be carried out. */
+bool conn_stopping(struct export_conn *conn)
+{
+	bool result;
+
+	spin_lock(&conn->lock);
+	result = conn->aborted || conn->closed;
+	spin_unlock(&conn->lock);
+	return result;
+}
+
+static bool conn_has_ended(struct export_conn *conn)
+{
+	bool result;
+
+	spin_lock(&conn->lock);
+	result = conn->state >= CONN_ENDED;
+	spin_unlock(&conn->lock);
+	return result;
+}
+
+/* After 0, no request, READ or WRITE of the connection has any further effect. */
+int conn_wait_for_end(struct export_conn *conn)
+{
+	return wait_event_killable(conn_ended, conn_has_ended(conn));
+}
+
+/* A client that sends no token has no session to come back to. */
+bool conn_has_token(const struct export_conn *conn)
+{
+	return memchr_inv(conn->token, 0, sizeof(conn->token));
+}
+
+void conn_log(const struct export_conn *conn, const char *what)
+{
+	struct sockaddr_storage socket;
+
+	export_address_to_socket(&conn->remote, &socket);
+	pr_notice_ratelimited("client %pISpc: %s\n", &socket, what);
+}
+
+static void conn_init(struct export_conn *conn, struct transport_conn *transport, work_func_t work)
+{
+	struct control_hello hello;
+
+	kref_init(&conn->kref);
+	spin_lock_init(&conn->lock);
+	spin_lock_init(&conn->channel.lock);
+	INIT_WORK(&conn->work, work);
+	timer_setup(&conn->timer, conn_timer, 0);
+	xa_init_flags(&conn->handles, XA_FLAGS_ALLOC1);
+	conn->started = jiffies;
+	conn->linger_ms = CONN_LINGER_MS;
+	conn->transport = transport;
+	peer_conn_set_stake(transport->peer, PEER_STAKE_ANSWER);
+	export_address_from_socket(&conn->remote, &transport->peer->remote);
+
+	if (!control_decode_hello(conn->hello->data, conn->hello->len, &hello)) {
+		memcpy(conn->token, hello.session, sizeof(conn->token));
+		conn->serial = hello.serial;
+	}
+}
+
+/* Makes a connection, and queues its work item. After 0, @transport is the connection's. */
+int conn_start(struct transport_conn *transport, const void *hello, u16 len, work_func_t work)
+{
+	struct export_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+
+	if (!conn)
+		return -ENOMEM;
+	conn->hello = kzalloc(struct_size(conn->hello, data, len), GFP_KERNEL);
+	if (!conn->hello)
+		goto free;
+	conn->hello->len = len;
+	memcpy(conn->hello->data, hello, len);
+	conn_init(conn, transport, work);
+
+	/* Once it is in the table, others may wake it, and it may go at any time. */
+	kref_get(&conn->kref);
+	atomic_inc(&nr_connected);
+	if (xa_alloc_cyclic(&conns, &conn->id, conn, xa_limit_31b, &next_conn_id,
+			    GFP_KERNEL) < 0) {
+		atomic_dec(&nr_connected);
+		goto free;
+	}
+	conn_wake(conn);
+	conn_put(conn);
+	return 0;
+
+free:
+	kfree(conn->hello);
+	kfree(conn);
+	return -ENOMEM;
+}
+
+/* Takes the transport from the connection. Returns whether the connection is to linger. */
+bool conn_mark_ended(struct export_conn *conn)
+{
+	bool lingers;
+
+	conn->ended = jiffies;
+	atomic_dec(&nr_connected);
+
+	spin_lock(&conn->lock);
+	conn->transport = NULL;
+	conn->state = CONN_ENDED;
+	conn->forgotten |= !conn_has_token(conn) || !conn->linger_ms;
+	lingers = !conn->forgotten;
+	spin_unlock(&conn->lock);
+	return lingers;
+}
+
+/* Lets conn_wait_for_end() see that a connection has ended. */
+void conn_wake_waiters(void)
+{
+	wake_up_all(&conn_ended);
+}
+
+/* After this, neither a flag nor the timer queues the work item again. */
+void conn_mark_gone(struct export_conn *conn)
+{
+	spin_lock(&conn->lock);
+	conn->state = CONN_GONE;
+	spin_unlock(&conn->lock);
+	timer_shutdown_sync(&conn->timer);
+}
+
+/* Drops the table's reference. */
+void conn_remove(struct export_conn *conn)
+{
+	xa_erase(&conns, conn->id);
+	conn_wake_waiters();
+	conn_put(conn);
+}
+
+/* In seconds. */
+unsigned int conn_auth_timeout(void)
+{
+	return READ_ONCE(auth_timeout);
+}
+
+void conns_report(struct flashnet_node_info *info)
+{
+	info->connections = atomic_read(&nr_connected);
+	info->auth_timeout = conn_auth_timeout();
+}
+
+int conns_init(void)
+{
+	conn_queue = alloc_workqueue("flashnet-control", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	return conn_queue ? 0 : -ENOMEM;
+}
+
+/*
+ * No listener is left, so no connection is added. A connection leaves the table only after it has
+ * released its transport and shut down its timer, and then nothing queues its work item. The last
+ * work items may still run, and destroy_workqueue() waits for them.
+ */
+void conns_exit(void)
+{
+	struct export_conn *conn;
+	unsigned long id = 0;
+
+	for_each_conn(conn, id) {
+		conn_abort(conn);
+		conn_raise_flag(conn, &conn->forgotten);
+	}
+	wait_event(conn_ended, xa_empty(&conns));
+	destroy_workqueue(conn_queue);
+}
