@@ -45,7 +45,10 @@ int flash_change_set(struct flash_pool *pool, struct flash_logical logical,
 	if (err)
 		return err;
 	flash_change_replace(pool, logical, old, entry);
-	/* A metadata block in a gap, which nobody has claimed. Recovery sets the total later. */
+	/*
+	 * A metadata block that was lost with its leaf is written again without a claim, so it
+	 * takes its capacity here. A replay need not: it sets the total when it is done.
+	 */
 	if (pool->log.running && !old.word)
 		atomic64_inc(&pool->taken);
 	return 0;

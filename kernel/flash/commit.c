@@ -56,7 +56,7 @@ static int write_commit(struct flash_pool *pool, struct commit *commit)
 	}
 	if (err) {
 		flash_fail(pool, err, "cannot write the journal");
-		/* These segments will never be reused, but their list head is on the stack. */
+		/* These segments are never reused, but must not point into a dead @commit. */
 		list_del_init(&commit->emptied);
 		return err;
 	}

@@ -120,7 +120,7 @@ static int write_empty(struct flash_pool *pool)
 		return err;
 	flash_segments_start(pool);
 	mutex_lock(&pool->txn_lock);
-	/* Pruning a pretended root leaves a new, empty one in its place. */
+	/* Pruning a root leaves a new, empty one. So act as if there were one, and prune it. */
 	pool->map.nodes = 1;
 	flash_map_prune(pool, pool->map.anchor, 0);
 	for (int slot = 0; slot < FLASH_SUPER_SLOTS && !err; slot++) {

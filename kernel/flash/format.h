@@ -218,7 +218,7 @@ struct flash_disk_super {
 
 struct flash_disk_roll {
 	struct flash_disk_header header;
-	__le64 round;		/* every member has had the one before; 0 if there is none */
+	__le64 round;		/* 0 if none; the previous round has reached all members */
 	__le64 token;		/* random, and the same on every member */
 	__le64 previous_token;
 	__le64 journal_head;	/* this member has the blocks of all earlier commits */

@@ -7,7 +7,7 @@
  * There are three ways to do IO. flash_block_read() and struct flash_io wait for it. struct
  * flash_bios does not wait. struct flash_own_bio reads one block without allocating anything. With
  * the last two, the block layer calls the caller's end_io function directly, which saves an
- * indirect call on every request. That function passes its bio to the helpers here, unopened.
+ * indirect call on every request. That function only hands its bio to the helpers here.
  *
  * Until its superblock has been read, a drive belongs to no member. The flash_device_*() functions
  * work on such a drive, as the user has named it.
