@@ -71,9 +71,10 @@ in that part of the file may read as errors along with the data. A line that say
 "some of" the bytes means that intact blocks lie among them.
 
 If there are too many such holes to mark each as lost, fsck marks that whole part
-of the map instead. FlashNet 1.0.0 can then mount the pool only read-only, and may
-also get errors for other blocks of that file. To make the pool writable for 1.0.0,
-rewrite, truncate or delete the listed files, and run *-y* again.
+of the map instead. FlashNet 1.0.0 can then mount the pool only read-only, and only
+after a clean unmount. It may also get errors for other blocks of that file. To make
+the pool writable for 1.0.0, rewrite, truncate or delete the listed files, and run
+*-y* again.
 
 # INTERRUPTION
 
@@ -86,7 +87,8 @@ A block that cannot be read counts as damaged only while the rest of its device
 can be. If a device stops answering, the run ends as if it had been interrupted.
 
 If a repair was interrupted at a point where writing to the pool would do harm, the
-pool can only be mounted read-only until the repair has been run again.
+pool can only be mounted read-only until the repair has been run again. Until then,
+lost blocks of a large sparse file may read as zeros.
 
 # OPTIONS
 

@@ -62,6 +62,8 @@ static int encode(struct flash_pool *pool, const struct contigfs_attr *attr,
 		.change = cpu_to_le64(attr->change),
 		.flags = cpu_to_le32(attr->flags),
 		.guessed = cpu_to_le64(attr->guessed),
+		/* Any file may have had gaps. fsck clears this if it finds none. */
+		.has_gaps = cpu_to_le32(S_ISREG(attr->mode)),
 	};
 	contigfs_time_encode(&disk->atime, attr->atime);
 	contigfs_time_encode(&disk->mtime, attr->mtime);

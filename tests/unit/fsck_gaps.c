@@ -41,7 +41,8 @@ static void settle(void)
 static void make_pool(u64 blocks, u32 segment_blocks)
 {
 	rig_make((u64[]){ blocks, 0 }, (struct flash_format_options){
-		.segment_blocks = segment_blocks, .journal_blocks = JOURNAL_BLOCKS });
+		.segment_blocks = segment_blocks, .journal_blocks = JOURNAL_BLOCKS,
+		.dirty_nodes = 64 });
 	assert_int_equal(contigfs_core_format(rig.pool, &(struct contigfs_attr){}), 0);
 	rig_close();
 	mount_pool();
@@ -353,30 +354,42 @@ static void a_full_pool_keeps_the_gaps_of_many_files(void **state)
 	unmount_pool();
 }
 
+static void commit_and_crash(void)
+{
+	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
+	contigfs_core_close(&fs);
+	rig_crash();
+}
+
+static void reserve_and_crash(u64 block, u64 end, u64 holes)
+{
+	struct flash_txn txn;
+	u64 added = 0;
+
+	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
+	assert_int_equal(flash_reserve(&txn, DATA, &block, end, &added), 0);
+	flash_txn_end(&txn);
+	assert_int_equal(added, holes);
+	account(INO, holes, 0);
+	commit_and_crash();
+}
+
 /* The record of a reservation covers the blocks that were there, as well as the holes. */
 static void a_replayed_reservation_does_not_cover_missing_data(void **state)
 {
-	u64 block = 0, added = 0, root;
 	struct flash_place leaf;
-	struct flash_txn txn;
+	u64 root;
 
 	make_pool(SZ_32K, 64);
 	add_file(INO, 1000, 1);
 	settle();
 	root = locate(DATA, 0, 1).address;
 	leaf = locate(DATA, 500, 0);
-	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
-	assert_int_equal(flash_reserve(&txn, DATA, &block, 1001, &added), 0);
-	flash_txn_end(&txn);
-	assert_int_equal(added, 1);
-	account(INO, 1, 0);
-	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
-	contigfs_core_close(&fs);
-	rig_crash();
+	reserve_and_crash(0, 1001, 1);
 	rig_damage(root);
 	erase(leaf.address);
 	repair();
-	for (block = 0; block < 1000; block++)
+	for (u64 block = 0; block < 1000; block++)
 		assert_int_equal(rig_read(DATA, block), is_in(&leaf, DATA, block) ? -EIO : 1);
 	unmount_pool();
 }
@@ -407,26 +420,167 @@ static void a_damaged_inode_does_not_refute_its_leaves(void **state)
 	unmount_pool();
 }
 
-static void a_flawed_inode_still_tells_where_its_file_ends(void **state)
+/* The block's checksum stays right. */
+static void edit_inode(size_t offset, u64 value, size_t len)
 {
 	struct contigfs_disk_inode_block *inodes;
-	struct flash_place leaf;
+	__le64 bytes = cpu_to_le64(value);
 	struct flash_meta *meta;
 	struct flash_txn txn;
 
-	make_sparse_file();
 	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
 	assert_int_equal(flash_meta_get(rig.pool, TABLE_RANGE, 0, &meta), 0);
 	inodes = meta->data;
-	inodes->inodes[INO - 1].atime.nanoseconds = cpu_to_le32(NSEC_PER_SEC);
+	memcpy((void *)&inodes->inodes[INO - 1] + offset, &bytes, len);
 	flash_meta_dirty(&txn, meta);
 	flash_meta_put(meta);
 	flash_txn_end(&txn);
+}
+
+#define set_field(field, value) \
+	edit_inode(offsetof(struct contigfs_disk_inode, field), value, \
+		   sizeof_field(struct contigfs_disk_inode, field))
+
+static void a_flawed_inode_still_tells_where_its_file_ends(void **state)
+{
+	struct flash_place leaf;
+
+	make_sparse_file();
+	set_field(atime.nanoseconds, NSEC_PER_SEC);
 	settle();
 	leaf = locate(DATA, SIZE, 0);
 	unmount_and_erase(leaf.address);
 	repair();
 	expect_data_lost_in(&leaf);
+	unmount_pool();
+}
+
+static void a_replayed_reservation_does_not_cover_a_kept_gap(void **state)
+{
+	struct flash_place leaf = lose_leaf_without_trace(MIDDLE);
+	u64 root;
+
+	settle();
+	root = locate(DATA, 0, 1).address;
+	reserve_and_crash(MIDDLE, MIDDLE + 1, 1);
+	rig_damage(root);
+	repair();
+	expect_data_lost_in(&leaf);
+	unmount_pool();
+}
+
+static void a_gap_outlasts_an_impossible_size(void **state)
+{
+	struct flash_place leaf = lose_leaf_without_trace(MIDDLE);
+
+	set_field(size, U64_MAX);
+	unmount_pool();
+	run_fsck();
+	mount_if_clean();
+	expect_data_lost_in(&leaf);
+	unmount_pool();
+}
+
+static void a_gap_that_its_inode_does_not_expect_is_named(void **state)
+{
+	lose_leaf_without_trace(MIDDLE);
+	set_field(has_gaps, 0);
+	unmount_pool();
+	repair();
+	unmount_pool();
+}
+
+static struct contigfs_attr remembered;
+
+static bool recall(struct contigfs_core *core, struct contigfs_attr *attr)
+{
+	if (attr->ino != INO)
+		return false;
+	*attr = remembered;
+	return true;
+}
+
+static void a_gap_outlasts_an_inode_that_a_mount_writes_again(void **state)
+{
+	struct flash_place leaf = lose_leaf_without_trace(MIDDLE);
+
+	assert_int_equal(contigfs_inode_load(&fs, INO, &remembered), 0);
+	unmount_and_erase(rig_address(TABLE_RANGE, 0));
+	mount_pool();
+	fs.recall = recall;
+	assert_int_equal(contigfs_inode_store(&fs, &remembered, CONTIGFS_SET_ATIME), 0);
+	settle();
+	unmount_and_erase(locate(DATA, MIDDLE, 0).address);
+	run_fsck();
+	mount_if_clean();
+	expect_data_lost_in(&leaf);
+	unmount_pool();
+}
+
+/* The journal loses a write to a hole, so any hole may have been data. The pool is left closed. */
+static void lose_journal_block(u64 places)
+{
+	u64 position;
+
+	make_pool(SZ_32K, 64);
+	add_file(INO, places, STRIDE);
+	settle();
+	position = rig.pool->journal.head;
+	assert_int_equal(rig_write(DATA, 1, 1, 1), 0);
+	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
+	account(INO, 1, 0);
+	position = flash_journal_address(rig.pool, position);
+	commit_and_crash();
+	erase(position);
+}
+
+/* The generation of the leaf that takes @block. */
+static u64 written_in(u64 block)
+{
+	struct flash_disk_node node;
+
+	sim_media_read(&rig.machine.disks[0].media, locate(DATA, block, 0).address, &node);
+	return le64_to_cpu(node.header.generation);
+}
+
+/* A checkpoint has room for only so many nodes. */
+static void a_gap_over_many_leaves_takes_several_checkpoints(void **state)
+{
+	const u64 places = 12000;
+	struct check_result result;
+
+	for (u32 writes = 60; writes < 400; writes += 110) {
+		lose_journal_block(places);
+		rig.machine.counted = REQ_OP_WRITE;
+		rig.machine.ios_until_cut = writes;
+		check_pool(rig.machine.devices, 1, &(struct check_options){ .repair = true },
+			   &result, &rig.why);
+		rig.machine.off = false;
+		rig.machine.ios_until_cut = 0;
+		run_fsck();
+		mount_if_clean();
+		for (u64 block = 0; block < places * STRIDE; block += 50 * STRIDE) {
+			assert_int_equal(rig_read(DATA, block), 1);
+			assert_int_equal(rig_read(DATA, block + 1), -EIO);
+		}
+		assert_true(written_in(places * STRIDE - 1) > written_in(1));
+		unmount_pool();
+		rig_teardown(state);
+	}
+}
+
+static void a_replay_ends_any_number_of_kept_leaves(void **state)
+{
+	struct contigfs_attr attr = { .ino = INO };
+	struct flash_gap gap;
+
+	lose_journal_block(2000);
+	repair();
+	assert_int_equal(contigfs_truncate_begin(&fs, &attr, 0) ?:
+			 contigfs_truncate_finish(&fs, INO), 0);
+	commit_and_crash();
+	mount_pool();
+	assert_int_equal(flash_next_gap(rig.pool, 0, 0, &gap), -ENOENT);
 	unmount_pool();
 }
 
@@ -444,6 +598,12 @@ int main(void)
 		rig_test(a_replayed_reservation_does_not_cover_missing_data),
 		rig_test(a_damaged_inode_does_not_refute_its_leaves),
 		rig_test(a_flawed_inode_still_tells_where_its_file_ends),
+		rig_test(a_replayed_reservation_does_not_cover_a_kept_gap),
+		rig_test(a_gap_outlasts_an_impossible_size),
+		rig_test(a_gap_that_its_inode_does_not_expect_is_named),
+		rig_test(a_gap_outlasts_an_inode_that_a_mount_writes_again),
+		rig_test(a_gap_over_many_leaves_takes_several_checkpoints),
+		rig_test(a_replay_ends_any_number_of_kept_leaves),
 	};
 
 	return cmocka_run_group_tests(tests, rig_seed, NULL);

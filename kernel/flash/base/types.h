@@ -141,7 +141,7 @@ struct flash_map {
 	u64 nodes;
 	u32 dirty_count;
 	u32 touched;			/* nodes that a replay would dirty */
-	u32 replayed_cuts;		/* times that the replay has split a partial leaf */
+	u32 replayed_cuts;		/* splits of partial leaves that the replay asked for */
 	struct flash_place finger;	/* the dirty leaf that was changed last */
 };
 

@@ -206,13 +206,17 @@ int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical,
 {
 	struct flash_place *finger = &pool->map.finger;
 	int err = point_at(pool, logical);
+	bool splits;
 
 	if (err)
 		return err;
 	if (flash_logical_before(finger->high, *end))
 		*end = finger->high;
-	if (!flash_leaf_is_partial(finger->node->disk) ||
-	    (!pool->log.running && pool->map.replayed_cuts++ >= MAX_REPLAYED_CUTS))
+	if (!flash_leaf_is_partial(finger->node->disk))
+		return 0;
+	splits = flash_logical_before(finger->low, logical) ||
+		 flash_logical_before(*end, finger->high);
+	if (splits && !pool->log.running && pool->map.replayed_cuts++ >= MAX_REPLAYED_CUTS)
 		return 0;
 
 	cut_out(pool, logical, *end);

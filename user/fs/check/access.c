@@ -54,16 +54,6 @@ u64 count_blocks(struct checker *checker, u64 range)
 	return count;
 }
 
-bool has_gaps(struct checker *checker, u64 range)
-{
-	struct flash_extent extent = {};
-
-	while (next_extent(checker, range, extent.block + extent.count, &extent))
-		if (extent.state == FLASH_UNKNOWN)
-			return true;
-	return false;
-}
-
 u64 written_end(struct checker *checker, u64 range)
 {
 	struct flash_extent extent = {};

@@ -118,21 +118,19 @@ void check_ranges(struct checker *checker)
 		drop_strays(checker, range, range_limit(checker, range));
 }
 
-/* Ends the gaps that lie outside any file. A replay can leave those; see flash_map_close_gap(). */
-void check_kept_gaps(struct checker *checker)
+/* Ends the gaps that belong to no regular file. check_gaps() is for the others. */
+void drop_stray_gaps(struct checker *checker)
 {
 	struct flash_gap gap = {};
 
 	while (!checker->error &&
 	       !flash_next_gap(checker->pool, gap.end_range, gap.end_block, &gap)) {
 		struct contigfs_disk_inode disk;
-		u64 used = 0;
 
-		if (is_kind(gap.first_range, CONTIGFS_KIND_DATA) &&
-		    read_record(checker, ino_of(gap.first_range), &disk) &&
-		    S_ISREG(le16_to_cpu(disk.mode)))
-			used = DIV_ROUND_UP(le64_to_cpu(disk.size), CONTIGFS_BLOCK_SIZE);
-		drop_gaps(checker, gap.first_range, max(gap.first_block, used), gap.end_block);
+		if (!is_kind(gap.first_range, CONTIGFS_KIND_DATA) ||
+		    !read_record(checker, ino_of(gap.first_range), &disk) ||
+		    !S_ISREG(le16_to_cpu(disk.mode)))
+			drop_gaps(checker, gap.first_range, gap.first_block, gap.end_block);
 	}
 }
 
@@ -207,31 +205,65 @@ static void name_lost_blocks(struct checker *checker, u64 range)
 	}
 }
 
+static bool has_data_from(struct checker *checker, u64 range, u64 block)
+{
+	struct flash_extent extent = { .block = block };
+
+	while (next_extent(checker, range, extent.block + extent.count, &extent))
+		if (extent.state == FLASH_MAPPED || extent.state == FLASH_LOST)
+			return true;
+	return false;
+}
+
+/*
+ * A replay may fail to end a gap; see flash_map_close_gap(). That gap can then lie past the end of
+ * its file, or in a new file that has taken over the inode number. The size must be right by now.
+ */
+static void check_gaps(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
+{
+	u64 range = contigfs_range(CONTIGFS_KIND_DATA, ino), first = U64_MAX, end = 0;
+	struct flash_extent extent = {};
+
+	drop_gaps(checker, range, DIV_ROUND_UP(le64_to_cpu(disk->size), CONTIGFS_BLOCK_SIZE),
+		  FLASH_RANGE_BLOCKS);
+	while (next_extent(checker, range, extent.block + extent.count, &extent)) {
+		if (extent.state == FLASH_UNKNOWN) {
+			first = min(first, extent.block);
+			end = extent.block + extent.count;
+		}
+	}
+	/* A mount ends gaps without clearing the field, so that alone is no problem. */
+	if (!end == !disk->has_gaps)
+		return;
+	if (end) {
+		problem(checker, ino, "it has unknown blocks from block %llu on", first);
+		lost(checker, (struct loss){ ino, LOSS_SOME_BLOCKS, first, end });
+	}
+	disk->has_gaps = cpu_to_le32(!!end);
+	write_record(checker, ino, disk);
+}
+
 static void check_data(struct checker *checker, u64 ino, struct contigfs_disk_inode *disk)
 {
 	u64 range = contigfs_range(CONTIGFS_KIND_DATA, ino);
-	u64 blocks = count_blocks(checker, range), end = written_end(checker, range);
+	u64 blocks = count_blocks(checker, range);
 	u64 size = le64_to_cpu(disk->size);
 
 	name_lost_blocks(checker, range);
-	/* A mount ends gaps without clearing this, so a difference is no problem. */
-	if (!!disk->has_gaps != has_gaps(checker, range)) {
-		disk->has_gaps = cpu_to_le32(!disk->has_gaps);
-		write_record(checker, ino, disk);
-	}
 	if (blocks != le64_to_cpu(disk->blocks)) {
 		problem(checker, ino, "it has %llu blocks, not %llu; correcting the count", blocks,
 			le64_to_cpu(disk->blocks));
 		disk->blocks = cpu_to_le64(blocks);
 		write_record(checker, ino, disk);
 	}
-	if (end > DIV_ROUND_UP(size, CONTIGFS_BLOCK_SIZE) &&
+	if (has_data_from(checker, range, DIV_ROUND_UP(size, CONTIGFS_BLOCK_SIZE)) &&
 	    !(le16_to_cpu(disk->state) & CONTIGFS_STATE_TRUNCATING)) {
 		problem(checker, ino, "it has data past its size of %llu; enlarging it", size);
 		disk->size = cpu_to_le64(guess_size(checker, range));
 		raise_change(disk);
 		write_record(checker, ino, disk);
 	}
+	check_gaps(checker, ino, disk);
 }
 
 /* Directories come later, once all inodes are known. This may free the inode. */

@@ -67,7 +67,7 @@ static void check_structures(struct checker *checker)
 	check_checksums(checker);
 	check_records(checker);
 	check_ranges(checker);
-	check_kept_gaps(checker);
+	drop_stray_gaps(checker);
 	load_inodes(checker);
 	check_allocation(checker);
 	checker->result->inodes = checker->inodes.count;
@@ -93,6 +93,7 @@ static int check_file_system(struct checker *checker, struct flash_message *why)
 	if (err)
 		return err;
 
+	finish_gaps(checker);
 	check_structures(checker);
 	if (!checker->error)
 		repair_unmark_losses(&checker->repair);

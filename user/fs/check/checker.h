@@ -104,7 +104,6 @@ bool next_extent(struct checker *checker, u64 range, u64 block, struct flash_ext
 bool next_block(struct checker *checker, u64 range, u64 *block);
 /* Counts the blocks that have an entry, and so not the unknown ones. */
 u64 count_blocks(struct checker *checker, u64 range);
-bool has_gaps(struct checker *checker, u64 range);
 /* The end of the last block that has been written, or may have been. */
 u64 written_end(struct checker *checker, u64 range);
 u64 drop_blocks(struct checker *checker, u64 range, u64 block, u64 end);
@@ -157,12 +156,14 @@ void allow_writers(struct checker *checker);
 
 void settle_doubts(struct checker *checker);
 void account_for_gaps(struct checker *checker);
+/* This one comes right after repair_finish(). */
+void finish_gaps(struct checker *checker);
 
 /* blocks.c */
 
 void check_checksums(struct checker *checker);
 void check_ranges(struct checker *checker);
-void check_kept_gaps(struct checker *checker);
+void drop_stray_gaps(struct checker *checker);
 /* Checks the contents of each inode, and fills @checker->inodes. */
 void load_inodes(struct checker *checker);
 

@@ -5,7 +5,7 @@
  *
  * - lost entries for just the blocks that it had, if the summaries prove which those were;
  * - lost entries for all of its holes in the gap, if the pool has room for them;
- * - a gap that stays. That takes a leaf or two, but version 1.0.0 can then only read the pool.
+ * - a gap that stays. That takes no entries, but version 1.0.0 can then only read the pool.
  */
 #include "checker.h"
 
@@ -111,17 +111,35 @@ static void lose_runs(struct checker *checker, const struct run_set *set)
 		lose_blocks(checker, ino_of(run->low.range), run->low.block, run->high.block);
 }
 
-static void keep_gaps(struct checker *checker, struct span file, const struct run_set *holes)
+/* What does not fit the first checkpoint is left to finish_gaps(), which finds it in the ledger. */
+static void keep_gap(struct checker *checker, const struct run_set *holes)
 {
 	const struct span *first = holes->runs.items, *last = first + holes->runs.count - 1;
+	int err;
+
+	lost(checker, (struct loss){ ino_of(first->low.range),
+				     first == last ? LOSS_BLOCKS : LOSS_SOME_BLOCKS,
+				     first->low.block, last->high.block });
+	err = repair_keep_gap(&checker->repair, (struct span){ first->low, last->high });
+	if (err == -EAGAIN)
+		forbid_writers(checker);
+	else
+		succeeded(checker, err);
+}
+
+static void keep_gaps(struct checker *checker, struct span file)
+{
 	u64 ino = ino_of(file.low.range);
 	struct contigfs_disk_inode disk;
 
-	lost(checker, (struct loss){ ino, first == last ? LOSS_BLOCKS : LOSS_SOME_BLOCKS,
-				     first->low.block, last->high.block });
-	file.high = last->high;
-	for (struct span part = {}; !checker->error && next_part(checker, file, &part);)
-		succeeded(checker, repair_keep_gap(&checker->repair, part));
+	for (struct span part = {}; !checker->error && next_part(checker, file, &part);) {
+		struct run_set holes = {};
+
+		add_holes(checker, &holes, part);
+		if (holes.runs.count)
+			keep_gap(checker, &holes);
+		free(holes.runs.items);
+	}
 	if (read_record(checker, ino, &disk) && disk.mode) {
 		disk.has_gaps = cpu_to_le32(1);
 		write_record(checker, ino, &disk);
@@ -144,8 +162,25 @@ static void fill_holes(struct gap_survey *survey, struct span file, const struct
 	else if (may_guess(survey, holes->blocks, holes->blocks - sure))
 		lose_runs(checker, holes);
 	else
-		keep_gaps(checker, file, holes);
+		keep_gaps(checker, file);
 	free(written.runs.items);
+}
+
+/* If a kept leaf went with its branch, the replay has taken its gap for holes and reserved them. */
+static void lose_replayed_reservations(struct checker *checker, struct span part)
+{
+	u64 range = part.low.range, block = part.low.block;
+	struct flash_extent extent;
+
+	while (next_extent_before(checker, range, block, part.high.block, &extent)) {
+		struct span run;
+
+		block = extent.block + extent.count;
+		run = (struct span){ { range, extent.block }, { range, block } };
+		if (extent.state == FLASH_RESERVED &&
+		    array_find(&checker->repair.reserved, &run, compare_spans))
+			lose_blocks(checker, ino_of(range), run.low.block, block);
+	}
 }
 
 /* The file ends at block @end, and should have @recorded blocks. */
@@ -156,8 +191,11 @@ static void account_for_file(struct gap_survey *survey, u64 ino, u64 end, u64 re
 	struct checker *checker = survey->checker;
 	struct run_set holes = {};
 
-	for (struct span part = {}; next_part(checker, file, &part);)
+	for (struct span part = {}; next_part(checker, file, &part);) {
+		if (recorded == UNKNOWN)
+			lose_replayed_reservations(checker, part);
 		add_holes(checker, &holes, part);
+	}
 	present = holes.blocks ? count_blocks(checker, range) : recorded;
 	if (present < recorded)
 		fill_holes(survey, file, &holes,
@@ -232,4 +270,27 @@ void account_for_gaps(struct checker *checker)
 	account_for_recorded(&survey);
 	account_for_unrecorded(&survey);
 	free(survey.written.items);
+}
+
+/* Writers have been kept out since a gap was left unfinished, so its holes are still the same. */
+void finish_gaps(struct checker *checker)
+{
+	bool any = false;
+
+	if (!checker->fs.repairing)
+		return;
+	array_for_each(loss, &checker->losses) {
+		u64 range = contigfs_range(CONTIGFS_KIND_DATA, loss->ino);
+		struct span span = { { range, loss->first }, { range, loss->end } };
+		struct contigfs_disk_inode disk;
+
+		if ((loss->kind != LOSS_BLOCKS && loss->kind != LOSS_SOME_BLOCKS) ||
+		    loss->end > CONTIGFS_RANGE_BLOCKS)
+			continue;
+		read_record(checker, loss->ino, &disk);
+		if (!checker->error && (disk.has_gaps || !tells_file_size(&disk)))
+			any = succeeded(checker, repair_keep_gap(&checker->repair, span));
+	}
+	if (any)
+		succeeded(checker, flash_commit_and_checkpoint(checker->pool, 0));
 }

@@ -20,6 +20,7 @@ void revive_inode(struct checker *checker, u64 ino, u16 mode, u64 size)
 		.size = cpu_to_le64(size),
 		.blocks = cpu_to_le64(count_blocks(checker, contigfs_range(kind, ino))),
 		.parent = cpu_to_le64(S_ISDIR(mode) ? CONTIGFS_ROOT_INO : 0),
+		.has_gaps = cpu_to_le32(S_ISREG(mode)),		/* until check_gaps() has looked */
 	};
 
 	problem(checker, ino, "its record is gone; making a new one");

@@ -41,7 +41,7 @@ static void protect_vacated(struct repair *repair)
  * Writes an empty commit past the place where the journal was cut. Once the member has superblocks
  * again, only that tells a later run that changes were lost, and not just torn by a power cut.
  */
-static int mark_gap(struct flash_pool *pool)
+static int mark_journal_cut(struct flash_pool *pool)
 {
 	LIST_HEAD(blocks);
 	int err;
@@ -84,7 +84,7 @@ int repair_finish(struct repair *repair, struct flash_message *why)
 	repair->finished = true;
 
 	if (repair->journal_cut)
-		err = mark_gap(pool);
+		err = mark_journal_cut(pool);
 	err = err ?: grafts_take_root(repair);
 	err = err ?: flash_pool_secure(pool);
 	err = err ?: write_metadata(pool, &emptied);

@@ -53,20 +53,39 @@ int close_gaps(struct repair *repair)
 	return err;
 }
 
+/* Advances @span->low past entries and unknown blocks. Returns whether @span has a hole there. */
+static bool find_hole(struct flash_pool *pool, struct span *span)
+{
+	while (skip_entries(pool, span)) {
+		struct flash_logical end = span->low;
+
+		flash_skip_gap(pool, &end.range, &end.block);
+		if (!flash_logical_before(span->low, end))
+			return true;
+		span->low = end;
+	}
+	return false;
+}
+
 int repair_keep_gap(struct repair *repair, struct span span)
 {
 	struct flash_pool *pool = repair->pool;
 	int err = 0;
 
-	mutex_lock(&pool->txn_lock);
-	pool->super->ro_compat |= cpu_to_le64(FLASH_RO_COMPAT_GAPS);
-	while (!err && skip_entries(pool, &span)) {
+	while (!err && find_hole(pool, &span)) {
 		struct flash_logical end = span.high;
+		struct flash_txn txn;
 
+		if (!repair->finished && pool->map.dirty_count >= pool->limits.dirty_nodes)
+			return -EAGAIN;
+		err = repair_txn_begin(repair, &txn);
+		if (err)
+			break;
+		pool->super->ro_compat |= cpu_to_le64(FLASH_RO_COMPAT_GAPS);
 		err = flash_map_keep_gap(pool, span.low, &end);
+		repair_txn_end(repair, &txn);
 		span.low = end;
 	}
-	mutex_unlock(&pool->txn_lock);
 	return err;
 }
 

@@ -308,7 +308,7 @@ int repair_open(struct repair *repair, const struct flash_device *devices, unsig
 		merge_spans(&replay.reserved);
 		collect_doubts(repair, &replay.reserved);
 	}
-	free(replay.reserved.items);
+	repair->reserved = replay.reserved;
 	return err;
 }
 
@@ -324,6 +324,7 @@ int repair_close(struct repair *repair)
 	free(repair->doubts.items);
 	free(repair->gaps.items);
 	free(repair->unproven.items);
+	free(repair->reserved.items);
 	*repair = (struct repair){};
 	return err;
 }

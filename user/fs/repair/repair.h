@@ -35,6 +35,7 @@ struct repair {
 	struct flash_pool *pool;
 	span_array gaps;		/* where entries may be missing; sorted and disjoint */
 	span_array unproven;		/* the same, and all that lay below a damaged branch */
+	span_array reserved;		/* by the journal; sorted and disjoint */
 	bool uncertain;			/* recent changes may be lost, in any range */
 
 	ARRAY_OF(struct doubt) doubts;	/* sorted */
@@ -62,7 +63,10 @@ int repair_open(struct repair *repair, const struct flash_device *devices, unsig
  * Some may have been trimmed since. Returns false if there is reason to think that some are absent.
  */
 bool repair_find_written(struct repair *repair, logical_array *written);
-/* Before repair_finish(): makes the holes in @span, which lies in one range, unknown for good. */
+/*
+ * Makes the holes in @span, which lies in one range, unknown. Only a checkpoint makes that durable.
+ * Before repair_finish(), it stops with -EAGAIN when the first checkpoint has no room for more.
+ */
 int repair_keep_gap(struct repair *repair, struct span span);
 
 /* As flash_txn_begin() and flash_txn_end(), but they also work before repair_finish(). */
