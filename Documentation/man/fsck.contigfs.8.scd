@@ -87,8 +87,8 @@ A block that cannot be read counts as damaged only while the rest of its device
 can be. If a device stops answering, the run ends as if it had been interrupted.
 
 If a repair was interrupted at a point where writing to the pool would do harm, the
-pool can only be mounted read-only until the repair has been run again. Until then,
-lost blocks of a large sparse file may read as zeros.
+pool can only be mounted read-only until the repair has been run again. If it had not
+yet marked all lost blocks, the pool cannot be mounted at all until then.
 
 # OPTIONS
 

@@ -14,6 +14,8 @@
 
 /* fsck is at work, or was interrupted where writing to the file system would do harm. */
 #define CONTIGFS_RO_COMPAT_REPAIRING	BIT_ULL(0)
+/* fsck has not yet marked all the blocks that it found lost, so some would read as zeros. */
+#define CONTIGFS_INCOMPAT_UNMARKED	BIT_ULL(0)
 
 /* Feature bits that a mount of this version accepts. */
 #define CONTIGFS_RO_COMPAT_KNOWN	0ULL

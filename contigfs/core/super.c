@@ -62,7 +62,7 @@ static int read_super(struct contigfs_core *fs, const char **why)
 		return -EUCLEAN;
 	}
 	if (le32_to_cpu(super->version) > CONTIGFS_VERSION ||
-	    le64_to_cpu(super->incompat) & ~CONTIGFS_INCOMPAT_KNOWN) {
+	    le64_to_cpu(super->incompat) & ~(CONTIGFS_INCOMPAT_KNOWN | CONTIGFS_INCOMPAT_UNMARKED)) {
 		*why = "the file system needs a newer version of FlashNet";
 		return -EOPNOTSUPP;
 	}
@@ -84,7 +84,7 @@ static void leave_note(struct contigfs_core *fs)
 		.fs_id = super->header.fs_id,
 		.compat = super->compat,
 		.ro_compat = super->ro_compat & ~cpu_to_le64(CONTIGFS_RO_COMPAT_REPAIRING),
-		.incompat = super->incompat,
+		.incompat = super->incompat & ~cpu_to_le64(CONTIGFS_INCOMPAT_UNMARKED),
 		.hash_seed = { super->hash_seed[0], super->hash_seed[1] },
 	};
 
@@ -148,12 +148,20 @@ int contigfs_super_open(struct contigfs_core *fs, struct flash_pool *pool, const
 
 int contigfs_core_open(struct contigfs_core *fs, struct flash_pool *pool, const char **why)
 {
+	const struct contigfs_disk_super *super;
 	struct contigfs_attr root;
 	int err;
 
 	err = load_super(fs, pool, true, why);
 	if (err)
 		return err;
+
+	super = fs->super->data;
+	if (le64_to_cpu(super->incompat) & CONTIGFS_INCOMPAT_UNMARKED) {
+		*why = "a repair was interrupted while marking lost blocks; run fsck.contigfs -y";
+		contigfs_core_close(fs);
+		return -EUCLEAN;
+	}
 
 	err = contigfs_inode_load(fs, CONTIGFS_ROOT_INO, &root);
 	if (err == -ESTALE ||

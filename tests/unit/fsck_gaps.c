@@ -569,6 +569,46 @@ static void a_gap_over_many_leaves_takes_several_checkpoints(void **state)
 	}
 }
 
+/* Returns whether the pool can be mounted read-only. If so, no block that was lost is a hole. */
+static bool mounts_without_zeros(u64 places)
+{
+	const char *why;
+	int err;
+
+	if (rig_open(FLASH_OPEN_READONLY))
+		return false;
+	err = contigfs_core_open(&fs, rig.pool, &why);
+	if (err) {
+		assert_non_null(strstr(why, "run fsck.contigfs"));
+		rig_close();
+		return false;
+	}
+	for (u64 block = 0; block < places * STRIDE; block += 50 * STRIDE)
+		assert_int_equal(rig_read(DATA, block + 1), -EIO);
+	unmount_pool();
+	return true;
+}
+
+static void an_interrupted_repair_shows_no_zeros(void **state)
+{
+	const u64 places = 12000;
+	struct check_result result;
+	bool finished = false;
+
+	for (u32 writes = 20; !finished; writes += 20) {
+		lose_journal_block(places);
+		rig.machine.counted = REQ_OP_WRITE;
+		rig.machine.ios_until_cut = writes;
+		check_pool(rig.machine.devices, 1, &(struct check_options){ .repair = true },
+			   &result, &rig.why);
+		finished = !rig.machine.off;
+		rig.machine.off = false;
+		rig.machine.ios_until_cut = 0;
+		assert_true(mounts_without_zeros(places) || !finished);
+		rig_teardown(state);
+	}
+}
+
 static void a_replay_ends_any_number_of_kept_leaves(void **state)
 {
 	struct contigfs_attr attr = { .ino = INO };
@@ -603,6 +643,7 @@ int main(void)
 		rig_test(a_gap_that_its_inode_does_not_expect_is_named),
 		rig_test(a_gap_outlasts_an_inode_that_a_mount_writes_again),
 		rig_test(a_gap_over_many_leaves_takes_several_checkpoints),
+		rig_test(an_interrupted_repair_shows_no_zeros),
 		rig_test(a_replay_ends_any_number_of_kept_leaves),
 	};
 

@@ -151,6 +151,9 @@ bool check_header(struct checker *checker);
 /* Between the two, the file system can be mounted read-only at most. */
 void forbid_writers(struct checker *checker);
 void allow_writers(struct checker *checker);
+/* Between these two, it cannot be mounted at all. The first also forbids writers. */
+void forbid_readers(struct checker *checker);
+void allow_readers(struct checker *checker);
 
 /* gaps.c and doubts.c: before repair_finish() */
 

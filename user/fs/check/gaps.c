@@ -122,7 +122,7 @@ static void keep_gap(struct checker *checker, const struct run_set *holes)
 				     first->low.block, last->high.block });
 	err = repair_keep_gap(&checker->repair, (struct span){ first->low, last->high });
 	if (err == -EAGAIN)
-		forbid_writers(checker);
+		forbid_readers(checker);
 	else
 		succeeded(checker, err);
 }
@@ -293,4 +293,5 @@ void finish_gaps(struct checker *checker)
 	}
 	if (any)
 		succeeded(checker, flash_commit_and_checkpoint(checker->pool, 0));
+	allow_readers(checker);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The file system's header, and the feature bit in it that keeps writers away from a repair. */
+/* The file system's header, and the feature bits in it that keep mounts away from a repair. */
 #include "checker.h"
 
 /* Every metadata block repeats the file system's id, so any intact one gives it. */
@@ -95,4 +95,26 @@ void forbid_writers(struct checker *checker)
 void allow_writers(struct checker *checker)
 {
 	set_repairing(checker, false);
+}
+
+static void set_unmarked(struct checker *checker, bool unmarked)
+{
+	const struct contigfs_disk_super *super = checker->fs.super->data;
+	u64 others = le64_to_cpu(super->incompat) & ~CONTIGFS_INCOMPAT_UNMARKED;
+	__le64 features = cpu_to_le64(others | (unmarked ? CONTIGFS_INCOMPAT_UNMARKED : 0));
+
+	if (features != super->incompat)
+		write_bytes(checker, SUPER_RANGE, 0, offsetof(struct contigfs_disk_super, incompat),
+			    &features, sizeof(features));
+}
+
+void forbid_readers(struct checker *checker)
+{
+	forbid_writers(checker);
+	set_unmarked(checker, true);
+}
+
+void allow_readers(struct checker *checker)
+{
+	set_unmarked(checker, false);
 }
