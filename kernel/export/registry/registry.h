@@ -15,12 +15,11 @@
 #include <linux/path.h>
 #include <linux/percpu-refcount.h>
 #include <linux/rbtree_types.h>
+#include <linux/socket.h>
 #include <linux/workqueue.h>
 
 #include "rkey.h"
 #include "uapi/flashnet_ioctl.h"
-
-struct sockaddr_storage;
 
 /* A secret's id is a hash of the secret. It is how a connection remembers what it has proved. */
 #define SECRET_ID_SIZE		FLASHNET_PROOF_SIZE
