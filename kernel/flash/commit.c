@@ -227,8 +227,8 @@ bool flash_is_durable(struct flash_pool *pool, u64 sequence)
 }
 
 /*
- * A caller that would only wait for the worker saves two wake-ups by committing itself. Checkpoints
- * are still left to the worker: they hold up every writer, and the caller may get little CPU time.
+ * A caller that would only wait for the work item saves two wake-ups by committing itself. It still
+ * leaves checkpoints to that: they hold up every writer, and the caller may get little CPU time.
  */
 static void commit_here_if_idle(struct flash_pool *pool)
 {
@@ -259,16 +259,16 @@ int flash_commit(struct flash_pool *pool, u64 sequence)
 	return flash_error(pool) ? -EIO : 0;
 }
 
-/* Returns once the workers have nothing left to write. No transaction may begin meanwhile. */
+/* Returns once the work items have nothing left to write. No transaction may begin meanwhile. */
 void flash_commit_quiesce(struct flash_pool *pool)
 {
 	/*
-	 * The worker and the timer can each queue the other. The loop ends, because only a commit
-	 * with records arms the timer again.
+	 * The work item and the timer can each queue the other. The loop ends, because only a
+	 * commit with records arms the timer again.
 	 */
 	do {
 		flush_work(&pool->commit_work);
-		/* A caller of flash_commit() may be doing the worker's job. */
+		/* A caller of flash_commit() may be doing the work item's job. */
 		mutex_lock(&pool->commit_lock);
 		mutex_unlock(&pool->commit_lock);
 	} while (cancel_delayed_work_sync(&pool->commit_timer) || flush_work(&pool->commit_work));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A pool's memory and workers. */
+/* A pool's memory and workqueues. */
 #include "pool.h"
 
 #define QUEUE_FLAGS	(WQ_UNBOUND | WQ_MEM_RECLAIM)
@@ -77,7 +77,7 @@ static int start_queues(struct flash_pool *pool)
 	struct workqueue_struct **queues = pool->queues;
 
 	queues[FLASH_QUEUE_READ] = alloc_workqueue("flash-read", QUEUE_FLAGS, 0);
-	/* Mapping takes txn_lock, so more workers would only queue for that. */
+	/* Mapping takes txn_lock, so more threads would only queue for that. */
 	queues[FLASH_QUEUE_WRITE] = alloc_workqueue("flash-write", QUEUE_FLAGS, 1);
 	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 1);
 	queues[FLASH_QUEUE_COMMIT] = alloc_workqueue("flash-commit", QUEUE_FLAGS, 1);

@@ -13,7 +13,7 @@
 #include "meta.h"
 
 #define LOOKUP_BLOCKS	16
-#define POLL_NS		(200 * NSEC_PER_USEC)	/* by the submitter; then a worker takes over */
+#define POLL_NS		(200 * NSEC_PER_USEC)	/* by the submitter; then by a work item */
 
 enum attempt {
 	ATTEMPT_NOWAIT,

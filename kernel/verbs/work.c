@@ -63,7 +63,7 @@ static bool work_complete(struct verbs_qp *qp, const struct iwarp_work *work,
 			    is_recv && work->flags & IWARP_WORK_SOLICITED);
 }
 
-/* The engine fails a request that claims too many entries. */
+/* The engine fails a request that has too many entries. */
 static void copy_sges(struct iwarp_work *work, const struct siw_sge *sges, u8 nr_sge)
 {
 	work->nr_sge = nr_sge;

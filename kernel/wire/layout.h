@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * What the control codec's files share. Each wire structure has a layout: a table that pairs its
- * members with those of a host structure. Encoding and decoding both work from that table, so they
+ * fields with those of a host structure. Encoding and decoding both work from that table, so they
  * cannot disagree.
  */
 #ifndef FLASHNET_WIRE_LAYOUT_H
@@ -25,7 +25,7 @@ struct layout {
 	const struct field *fields;
 };
 
-/* The size of a member, which does not compile unless both sides agree on it. */
+/* The size of a field, which does not compile unless both sides agree on it. */
 #define COMMON_SIZE(wire, host, member)							\
 	sizeof(char[sizeof_field(struct flashnet_wire_##wire, member) ==		\
 		    sizeof_field(struct control_##host, member) ?			\
@@ -37,14 +37,14 @@ struct layout {
 	.size = COMMON_SIZE(wire, host, member),					\
 }
 
-/* A member that is a structure on both sides. */
+/* A field that is a structure on both sides. */
 #define NESTED(wire, host, member, layout) {						\
 	.wire_offset = offsetof(struct flashnet_wire_##wire, member),			\
 	.host_offset = offsetof(struct control_##host, member),				\
 	.nested = &(layout),								\
 }
 
-/* A whole wire structure that lands in one member of a host structure. */
+/* A whole wire structure that lands in one field of a host structure. */
 #define WHOLE(host, member, layout) {							\
 	.host_offset = offsetof(struct control_##host, member),				\
 	.nested = &(layout),								\

@@ -14,7 +14,7 @@
 #include "session/path.h"
 #include "session/session.h"
 
-/* An operation that needs more state embeds this as its first member. */
+/* An operation that needs more state embeds this as its first field. */
 struct name_op {
 	struct operation operation;
 	struct flashnet_session *session;

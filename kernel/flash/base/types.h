@@ -320,7 +320,7 @@ struct flash_meta_cache {
 struct flash_move;
 
 /*
- * Only the GC worker changes these, except that writers spend @credit, and state.c sets @stopped.
+ * Only GC itself changes these, except that writers spend @credit, and state.c sets @stopped.
  */
 struct flash_gc {
 	struct work_struct work;
@@ -397,7 +397,7 @@ struct flash_pool {
 	u64 generation;			/* of that one; changes under txn_lock */
 	struct page *scratch[FLASH_SCRATCH_PAGES];
 	u64 durable;			/* the sequence of the last commit on flash */
-	bool checkpoint_owed;		/* the worker will write one; no commit until then */
+	bool checkpoint_owed;		/* commit_work will write one; no commit until then */
 	bool started;			/* it has been writable */
 	bool fell_back;			/* a repair chose the older checkpoint */
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Garbage collection (GC) makes free segments. When they run short, one worker picks a segment with
+ * Garbage collection (GC) makes free segments. When they run short, it picks a segment with
  * few live blocks, the victim, and finds those blocks through its summary. It copies them to the
  * heads of the log, and points the map at the copies in ordinary transactions. The victim is then
  * empty, and the log frees it once those transactions are committed.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The GC worker: when it runs, and for how long. */
+/* GC's work item: when it runs, and for how long. */
 #include "../commit.h"
 #include "../log/log.h"
 #include "gc.h"
@@ -105,7 +105,7 @@ void flash_gc_kick(struct flash_pool *pool)
 		queue_work(pool->queues[FLASH_QUEUE_GC], &pool->gc.work);
 }
 
-/* Waits for the worker, which then stays stopped until gc.stopped is cleared. */
+/* Waits for the work item, which then stays stopped until gc.stopped is cleared. */
 void flash_gc_stop(struct flash_pool *pool)
 {
 	WRITE_ONCE(pool->gc.stopped, true);

@@ -115,7 +115,7 @@ void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list
 	spin_unlock(&pool->log.lock);
 }
 
-/* The commit that emptied these segments is durable, so a worker may discard and free them. */
+/* The commit that emptied these segments is durable, so they may be discarded and freed. */
 void flash_segments_committed(struct flash_pool *pool, struct list_head *list)
 {
 	if (list_empty(list))

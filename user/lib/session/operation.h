@@ -60,7 +60,7 @@ TAILQ_HEAD(work_list, work);
 /* Runs under the session's lock. Unless it queues a work, it finishes the operation. */
 typedef void operation_step(struct operation *operation);
 
-/* It is the first member of one allocation that also holds its works, and is freed with them. */
+/* It is the first field of one allocation that also holds its works, and is freed with them. */
 struct operation {
 	STAILQ_ENTRY(operation) entry;	/* in the session's @resumable or @completions */
 	void *context;
