@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Remote writes. All but long runs go into the page cache, and reach flash as local ones do. */
 #include <linux/sched/mm.h>
+#include <linux/writeback.h>
 
 #include "file_region.h"
 

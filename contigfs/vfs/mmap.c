@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Memory mappings. */
 #include <linux/mm.h>
+#include <linux/writeback.h>
 
 #include "vfs.h"
 
