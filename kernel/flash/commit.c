@@ -158,7 +158,7 @@ static bool request(struct flash_pool *pool, u64 sequence)
 	return true;
 }
 
-static void wake_worker(struct flash_pool *pool)
+static void queue_commit(struct flash_pool *pool)
 {
 	queue_work(pool->queues[FLASH_QUEUE_COMMIT], &pool->commit_work);
 }
@@ -169,7 +169,7 @@ u64 flash_commit_request(struct flash_pool *pool)
 	u64 sequence = READ_ONCE(pool->running);
 
 	if (request(pool, sequence))
-		wake_worker(pool);
+		queue_commit(pool);
 	return sequence;
 }
 
@@ -235,14 +235,14 @@ static void commit_here_if_idle(struct flash_pool *pool)
 	unsigned int nofs;
 
 	if (!mutex_trylock(&pool->commit_lock)) {
-		wake_worker(pool);
+		queue_commit(pool);
 		return;
 	}
 	nofs = memalloc_nofs_save();
 	commit_requested(pool);
 	memalloc_nofs_restore(nofs);
 	if (pool->checkpoint_owed)
-		wake_worker(pool);
+		queue_commit(pool);
 	mutex_unlock(&pool->commit_lock);
 }
 

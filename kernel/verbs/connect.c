@@ -311,7 +311,7 @@ int verbs_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param)
 /* The core does not reject a request whose accept has failed; dropping it resets the peer. */
 int verbs_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param)
 {
-	struct iwarp_conn *conn = verbs_request_claim(cm_id);
+	struct iwarp_conn *conn = verbs_request_take(cm_id);
 	int err;
 
 	if (!conn)
@@ -331,7 +331,7 @@ int verbs_cm_reject(struct iw_cm_id *cm_id, const void *private_data, u8 private
 	if (current_work() && verbs_request_retry(cm_id))
 		return 0;
 
-	conn = verbs_request_claim(cm_id);
+	conn = verbs_request_take(cm_id);
 	if (!conn)
 		return -ETIMEDOUT;
 

@@ -218,7 +218,7 @@ void verbs_requests_open(struct verbs_listener *listener);
 void verbs_requests_close(struct verbs_listener *listener);
 int verbs_request_add(struct verbs_listener *listener, struct iwarp_conn *conn,
 		      const struct iw_cm_event *event);
-struct iwarp_conn *verbs_request_claim(struct iw_cm_id *cm_id);
+struct iwarp_conn *verbs_request_take(struct iw_cm_id *cm_id);
 bool verbs_request_retry(struct iw_cm_id *cm_id);
 
 /* qp.c */

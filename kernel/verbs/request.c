@@ -10,7 +10,7 @@
  *
  * The core silently drops a request whose listener is closing, while one that it has
  * delivered outlives the listener. We cannot tell which happened. So the core gets a
- * ticket number instead of a reference, and requests that nobody claims expire.
+ * ticket number instead of a reference, and requests that nobody takes expire.
  */
 #include <linux/hash.h>
 
@@ -220,7 +220,7 @@ int verbs_request_add(struct verbs_listener *listener, struct iwarp_conn *conn,
 }
 
 /* Returns the reference to a request's connection, or NULL if the request has expired. */
-struct iwarp_conn *verbs_request_claim(struct iw_cm_id *cm_id)
+struct iwarp_conn *verbs_request_take(struct iw_cm_id *cm_id)
 {
 	struct verbs_device *dev = to_verbs_device(cm_id->device);
 	struct verbs_request *request;

@@ -251,7 +251,7 @@ int command_restore(int count, char **operands)
 		result = check_config_file(restore.path, config);
 	} else {
 		device_open();
-		result = reported(waiting_claim());
+		result = reported(waiting_own());
 	}
 	if (result || settings.check) {
 		json_object_put(config);

@@ -121,7 +121,7 @@ static bool is_multipath_path(dev_t device)
 	return found;
 }
 
-static int refuse_claimed(dev_t device, const char *subject, struct flash_message *why)
+static int refuse_owned(dev_t device, const char *subject, struct flash_message *why)
 {
 	char directory[64], holder[PATH_MAX];
 
@@ -163,7 +163,7 @@ static int refuse_partition(dev_t device, const char *name, struct flash_message
 		return 0;
 	device_node(disk_name, node);
 	snprintf(subject, sizeof(subject), "%s: its disk %s", name, node);
-	err = refuse_claimed(disk, subject, why);
+	err = refuse_owned(disk, subject, why);
 	if (err)
 		return err;
 
@@ -185,7 +185,7 @@ int refuse_component(int fd, const char *name, struct flash_message *why)
 {
 	dev_t device = device_number(fd);
 	struct partition partition;
-	int err = device ? refuse_claimed(device, name, why) : 0;
+	int err = device ? refuse_owned(device, name, why) : 0;
 
 	if (err || !device || !is_partition(device, &partition))
 		return err;

@@ -13,7 +13,7 @@
 
 #include "../base/base.h"
 
-/* worker.c */
+/* collect.c */
 
 void flash_gc_init(struct flash_pool *pool);
 void flash_gc_kick(struct flash_pool *pool);

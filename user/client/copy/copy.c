@@ -9,31 +9,31 @@
 #include "copy.h"
 
 /* A name in the destination, and the latest operand that was to get it. */
-struct claim {
+struct target {
 	char *name;
 	char *address;
 	struct flashnet_stat source;
 	const struct item *item;	/* while it is in the batch */
-	struct claim *next;		/* in the list of pending claims */
+	struct target *next;		/* in the list of pending targets */
 	bool filled;			/* this command has copied a file to the name */
 };
 
-static int compare_claims(const void *a, const void *b)
+static int compare_targets(const void *a, const void *b)
 {
-	return strcmp(((const struct claim *)a)->name, ((const struct claim *)b)->name);
+	return strcmp(((const struct target *)a)->name, ((const struct target *)b)->name);
 }
 
-static struct claim *find_claim(struct copy *copy, const char *name)
+static struct target *find_target(struct copy *copy, const char *name)
 {
-	struct claim wanted = { .name = (char *)name }, *claim;
-	struct claim **found = tfind(&wanted, &copy->claims, compare_claims);
+	struct target wanted = { .name = (char *)name }, *target;
+	struct target **found = tfind(&wanted, &copy->targets, compare_targets);
 
 	if (found)
 		return *found;
-	claim = must(calloc(1, sizeof(*claim)));
-	claim->name = must(strdup(name));
-	must(tsearch(claim, &copy->claims, compare_claims));
-	return claim;
+	target = must(calloc(1, sizeof(*target)));
+	target->name = must(strdup(name));
+	must(tsearch(target, &copy->targets, compare_targets));
+	return target;
 }
 
 /* If a directory cannot be made, its contents are skipped without further messages. */
@@ -83,67 +83,67 @@ int copy_flush(struct worker *worker, struct copy *copy)
 	result = run_jobs(worker, &copy->batch, copy->direction->copy_file) ?: result;
 	result = finish_directories(worker, copy) ?: result;
 
-	for (struct claim *claim = copy->pending; claim; claim = claim->next) {
-		claim->filled = !is_directory(claim->item) && !claim->item->failed;
-		claim->item = NULL;
+	for (struct target *target = copy->pending; target; target = target->next) {
+		target->filled = !is_directory(target->item) && !target->item->failed;
+		target->item = NULL;
 	}
 	copy->pending = NULL;
 	tree_clear(&copy->batch);
 	return result;
 }
 
-static bool is_repeated(struct worker *worker, const struct claim *claim,
+static bool is_repeated(struct worker *worker, const struct target *target,
 			const struct operand *operand)
 {
-	return claim->address && !strcmp(claim->address, worker->address) &&
-	       same_file(&claim->source, &operand->stat);
+	return target->address && !strcmp(target->address, worker->address) &&
+	       same_file(&target->source, &operand->stat);
 }
 
-static void queue(struct worker *worker, struct copy *copy, struct claim *claim,
+static void queue(struct worker *worker, struct copy *copy, struct target *target,
 		  const struct operand *operand)
 {
 	struct item *item = tree_add(&copy->batch, NULL, operand->remote, &operand->stat);
 
 	item->local = operand->local ? must(strdup(operand->local)) : NULL;
-	free(claim->address);
-	claim->address = must(strdup(worker->address));
-	claim->source = operand->stat;
-	claim->item = item;
-	claim->next = copy->pending;
-	copy->pending = claim;
+	free(target->address);
+	target->address = must(strdup(worker->address));
+	target->source = operand->stat;
+	target->item = item;
+	target->next = copy->pending;
+	copy->pending = target;
 }
 
 int copy_add(struct worker *worker, struct copy *copy, const struct operand *operand)
 {
-	struct claim *claim = find_claim(copy, operand->name);
+	struct target *target = find_target(copy, operand->name);
 	bool spreads = !*operand->name;
 	int result = 0;
 
-	if (is_repeated(worker, claim, operand)) {
+	if (is_repeated(worker, target, operand)) {
 		report("warning: %s is given more than once", operand->shown);
 		return 0;
 	}
-	if (claim->item || spreads)
+	if (target->item || spreads)
 		result = copy_flush(worker, copy);
-	if (claim->filled) {
+	if (target->filled) {
 		report("%s: not copied: an earlier operand has taken the name '%s'",
 		       operand->shown, operand->name);
 		return -EEXIST;
 	}
-	queue(worker, copy, claim, operand);
+	queue(worker, copy, target, operand);
 	return spreads ? copy_flush(worker, copy) ?: result : result;
 }
 
-static void free_claim(void *node)
+static void free_target(void *node)
 {
-	struct claim *claim = node;
+	struct target *target = node;
 
-	free(claim->name);
-	free(claim->address);
-	free(claim);
+	free(target->name);
+	free(target->address);
+	free(target);
 }
 
 void copy_free(struct copy *copy)
 {
-	tdestroy(copy->claims, free_claim);
+	tdestroy(copy->targets, free_target);
 }

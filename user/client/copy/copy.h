@@ -30,8 +30,8 @@ struct direction {
 struct copy {
 	const struct direction *direction;
 	struct tree batch;	/* operands that have yet to be copied, and whose names differ */
-	void *claims;		/* a tsearch() tree of the names taken in the destination */
-	struct claim *pending;	/* the claims of the batch's operands */
+	void *targets;		/* a tsearch() tree of the names taken in the destination */
+	struct target *pending;	/* the targets of the batch's operands */
 };
 
 struct operand {

@@ -19,7 +19,7 @@ int replace_file(const char *path, const char *text, size_t length, const char *
 		 mode_t new_mode);
 
 /* waiting.c */
-int waiting_claim(void);
+int waiting_own(void);
 void waiting_lock(void);
 void waiting_unlock(void);
 struct json_object *waiting_read(void);

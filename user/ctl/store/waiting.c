@@ -19,13 +19,13 @@
 enum { BYTE_ALIVE, BYTE_CHANGING };
 
 static int lock_fd = -1;
-static bool claimed;
+static bool owned;
 
 static int lock_byte(int command, short type, off_t byte, struct flock *lock)
 {
 	*lock = (struct flock){ .l_type = type, .l_start = byte, .l_len = 1 };
 	if (lock_fd < 0)
-		lock_fd = open(LOCK_FILE, O_RDWR | O_CLOEXEC | (claimed ? O_CREAT : 0), 0600);
+		lock_fd = open(LOCK_FILE, O_RDWR | O_CLOEXEC | (owned ? O_CREAT : 0), 0600);
 	return lock_fd < 0 ? -1 : fcntl(lock_fd, command, lock);
 }
 
@@ -44,11 +44,11 @@ void waiting_unlock(void)
 }
 
 /* Makes this process the only running restore. The list stays locked for its first write. */
-int waiting_claim(void)
+int waiting_own(void)
 {
 	struct flock lock;
 
-	claimed = true;
+	owned = true;
 	mkdir(DIRECTORY, 0755);
 	waiting_lock();
 	if (!lock_byte(F_SETLK, F_WRLCK, BYTE_ALIVE, &lock)) {
@@ -64,7 +64,7 @@ int waiting_claim(void)
 struct json_object *waiting_read(void)
 {
 	struct flock lock;
-	bool alive = claimed ||
+	bool alive = owned ||
 		     (!lock_byte(F_GETLK, F_WRLCK, BYTE_ALIVE, &lock) && lock.l_type != F_UNLCK);
 
 	return (alive ? config_read(LIST) : NULL) ?: config_new();

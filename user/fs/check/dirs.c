@@ -102,14 +102,14 @@ static bool walk_tree(struct tree_walk *walk, u64 ino)
 }
 
 /* An entry for a directory whose record names another parent. */
-struct claim {
+struct stray {
 	struct known_inode *dir;
 	struct entry entry;
 };
 
-typedef ARRAY_OF(struct claim) claim_array;
+typedef ARRAY_OF(struct stray) stray_array;
 
-static void check_directory(struct checker *checker, struct known_inode *dir, claim_array *claims)
+static void check_directory(struct checker *checker, struct known_inode *dir, stray_array *strays)
 {
 	struct tree_walk walk = { checker, contigfs_range(CONTIGFS_KIND_DIR, dir->ino) };
 
@@ -121,7 +121,7 @@ static void check_directory(struct checker *checker, struct known_inode *dir, cl
 		const struct known_inode *target = find_inode(checker, entry->ino);
 
 		if (target && S_ISDIR(target->mode) && target->recorded_parent != dir->ino) {
-			*array_append(claims) = (struct claim){ dir, *entry };
+			*array_append(strays) = (struct stray){ dir, *entry };
 			entry->name = NULL;
 		} else {
 			check_entry(checker, dir, entry);
@@ -133,14 +133,14 @@ static void check_directory(struct checker *checker, struct known_inode *dir, cl
 /* A directory may have only one name. The one in its recorded parent is checked first, and wins. */
 void check_directories(struct checker *checker)
 {
-	claim_array claims = {};
+	stray_array strays = {};
 
 	array_for_each(inode, &checker->inodes)
 		if (S_ISDIR(inode->mode))
-			check_directory(checker, inode, &claims);
-	array_for_each(claim, &claims) {
-		check_entry(checker, claim->dir, &claim->entry);
-		free(claim->entry.name);
+			check_directory(checker, inode, &strays);
+	array_for_each(stray, &strays) {
+		check_entry(checker, stray->dir, &stray->entry);
+		free(stray->entry.name);
 	}
-	free(claims.items);
+	free(strays.items);
 }
