@@ -101,7 +101,9 @@ def files_last():
 def hoarder_loses_its_own():
     file_id = leave_temporary(b"modest", 60000)
     memory = int(on_node("sed -n 's/^MemTotal: *//p' /proc/meminfo").split()[0])
-    rounds = memory // 32 // 2 // 512 + 1
+    share = memory // 32 // 2
+    rounds = share // 512 + 1
+    all_but_one_round = node_status()["open_files"] + (rounds - 1) * 512
     for serial in range(1, rounds + 1):
         client = connect(b"hoarder", serial, source=STRANGER)
         linger(client, 60000)
@@ -111,7 +113,8 @@ def hoarder_loses_its_own():
             assert all(client.reply()[0] == OK for _ in range(16))
         client.reset()
     client = connect(b"hoarder", 0, source=STRANGER)
-    eventually(lambda: node_status()["open_files"] <= memory // 32 // 2)
+    # A connection can be recovered until the last of its files is closed.
+    eventually(lambda: node_status()["open_files"] <= min(share, all_but_one_round))
     assert recover(client, 1)[0] == NO_CONNECTION
     assert all(recover(client, serial)[0] == OK for serial in range(3, rounds + 1))
     assert is_kept(connect(b"modest", 2), file_id)
