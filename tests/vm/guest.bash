@@ -34,6 +34,12 @@ map_device() {
 		fi' "$@"
 }
 
+# Keeps the kernel from writing back what a test needs to stay dirty, which it may otherwise do
+# after 5 seconds. Call it before mounting. It lasts until the guest is reset.
+pause_writeback() {
+	guest busybox sysctl -qw vm.dirty_writeback_centisecs=360000
+}
+
 # Kills the guest, boots it again with the same disks, and loads the module.
 power_cut() {
 	power_on && load_module

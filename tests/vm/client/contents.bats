@@ -7,8 +7,9 @@ load ../client
 DISKS=256M
 DISK='0 524288 linear /dev/nvme0n1 0'
 
-# A failed commit would end a test of failing writes too soon.
+# A commit or a writeback of the kernel's own would end a test of failing writes too soon.
 mount_node() {
+	pause_writeback
 	map_device disk "$DISK"
 	guest mount.contigfs /dev/mapper/disk "$POOL" -o commit=300
 	serve

@@ -245,20 +245,21 @@ same_trees() {
 }
 
 @test "files without a name outlast a reset while pipes block" {
+	seconds=$(scaled 2 10)
 	enter_scratch
 	make_data data 20M
 	flashnet put data "$OPEN/removed"
 	mkfifo in out
-	flashnet --reconnect 1 --timeout 2 put in "$OPEN/unnamed" 3>&- &
+	flashnet --reconnect 1 --timeout "$seconds" put in "$OPEN/unnamed" 3>&- &
 	put=$!
-	flashnet --reconnect 1 --timeout 2 get "$OPEN/removed" out 3>&- &
+	flashnet --reconnect 1 --timeout "$seconds" get "$OPEN/removed" out 3>&- &
 	get=$!
 	exec 5>in 6<out
 	head -c 10M data >&5
 	head -c 1M <&6 >got
 	flashnet rm "$OPEN/removed"
 	guest flashnet-ctl disconnect --all
-	sleep 5 # longer than the node keeps their files
+	sleep $((seconds + 3)) # longer than the node keeps their files
 	tail -c 10M data >&5
 	exec 5>&-
 	cat <&6 >>got

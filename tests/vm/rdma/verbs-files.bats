@@ -86,6 +86,7 @@ prepare_guest() {
 	local status=0
 
 	unmount_pool
+	pause_writeback
 	map_device flaky "0 524288 linear /dev/nvme1n1 0"
 	make_pool /dev/mapper/flaky
 	guest truncate -s 1M "$POOL/shared"
