@@ -3,7 +3,7 @@
 # Guests for shell scripts. The settings are variables, read when a guest boots:
 #
 #   KERNEL           stock, debug or newest
-#   DISKS            the NVMe disks, each SIZE[:SECTOR_SIZE]
+#   DISKS            the NVMe disks, each SIZE[:OPTION]...; vm/disks.py has the options
 #   MEMORY, CPUS     by default 1G, and one CPU on the stock kernel or two on the debug kernel
 #   KERNEL_OPTIONS   more for the kernel's command line
 #   KVM              not empty: use KVM instead of emulation

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .channel import Command
+from .disks import disk_arguments
 
 ROOT = Path(os.environ["ROOT"])
 CACHE = Path(os.environ["CACHE"])
@@ -46,7 +47,7 @@ class Hardware:
     release: str | None = None      # for the kernel "installed": which one boots from system.raw
     cpus: int = 1
     memory: str = "1G"
-    disks: Sequence[str] = ()       # SIZE[:SECTOR_SIZE]
+    disks: Sequence[str] = ()       # as disks.py describes them
     number: int = 1                 # the guest is 10.0.0.NUMBER and fd00::NUMBER
     mtu: int = 1500
     forward: int | None = None      # instead of the bridge, forward this port of 127.0.0.1
@@ -73,7 +74,7 @@ class Guest:
         self.shared.mkdir(exist_ok=True)
         self.stop()
         argv = [*self._machine(hardware), *self._boot(hardware), *self._devices(),
-                *self._disks(hardware), *self._network(hardware)]
+                *disk_arguments(hardware.disks, self.directory), *self._network(hardware)]
         with socket.socket(socket.AF_UNIX) as listener, self.console.open("ab") as log:
             listener.bind(f"{self.directory}/commands")
             listener.listen(256)
@@ -219,20 +220,6 @@ class Guest:
             "-fsdev", f"local,id=shared,path={self.shared},security_model=none",
             "-device", "virtio-9p-pci,fsdev=shared,mount_tag=shared",
         ]
-
-    def _disks(self, hardware: Hardware) -> list[str]:
-        argv = []
-        for index, disk in enumerate(hardware.disks):
-            size, _, sector = disk.partition(":")
-            name, image = f"nvme{index}", self.directory / f"nvme{index}.img"
-            if not image.exists():
-                subprocess.run(["truncate", "--size", size, image], check=True)
-            argv += ["-drive", f"file={image},if=none,id={name}-image,format=raw,cache=unsafe,"
-                               "discard=unmap",
-                     "-device", f"nvme,id={name},drive={name}-image,serial={name},"
-                                f"logical_block_size={sector or 512},"
-                                f"physical_block_size={sector or 512}"]
-        return argv
 
     def _network(self, hardware: Hardware) -> list[str]:
         if hardware.forward is not None:
