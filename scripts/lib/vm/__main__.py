@@ -18,7 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     start.add_argument("--owner", type=int, required=True)
     start.add_argument("--kernel", required=True)
     start.add_argument("--release")
-    start.add_argument("--cpus", type=int, required=True)
+    start.add_argument("--cpus", metavar="COUNT[:NODES]", required=True)
     start.add_argument("--memory", required=True)
     start.add_argument("--disks", type=str.split, required=True)
     start.add_argument("--number", type=int, default=1)
@@ -42,7 +42,8 @@ def main() -> None:
     match options.pop("action"):
         case "start":
             owner = options.pop("owner")
-            guest.start(Hardware(**options), owner)
+            cpus, _, nodes = options.pop("cpus").partition(":")
+            guest.start(Hardware(cpus=int(cpus), nodes=int(nodes or 1), **options), owner)
             guest.wait_for_boot()
         case "stop":
             guest.stop()

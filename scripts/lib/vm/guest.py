@@ -46,6 +46,7 @@ class Hardware:
     kernel: str = "stock"
     release: str | None = None      # for the kernel "installed": which one boots from system.raw
     cpus: int = 1
+    nodes: int = 1                  # NUMA nodes, which share the CPUs and the memory evenly
     memory: str = "1G"
     disks: Sequence[str] = ()       # as disks.py describes them
     number: int = 1                 # the guest is 10.0.0.NUMBER and fd00::NUMBER
@@ -75,6 +76,7 @@ class Guest:
         self.stop()
         argv = [*self._machine(hardware), *self._boot(hardware), *self._devices(),
                 *disk_arguments(hardware.disks, self.directory), *self._network(hardware)]
+        argv += self._numa(hardware)
         with socket.socket(socket.AF_UNIX) as listener, self.console.open("ab") as log:
             listener.bind(f"{self.directory}/commands")
             listener.listen(256)
@@ -220,6 +222,19 @@ class Guest:
             "-fsdev", f"local,id=shared,path={self.shared},security_model=none",
             "-device", "virtio-9p-pci,fsdev=shared,mount_tag=shared",
         ]
+
+    def _numa(self, hardware: Hardware) -> list[str]:
+        if hardware.nodes == 1:
+            return []
+        if hardware.cpus % hardware.nodes:
+            raise GuestError(f"{hardware.nodes} nodes cannot share {hardware.cpus} CPUs evenly")
+        size = int(subprocess.check_output(["numfmt", "--from=iec", hardware.memory]))
+        argv = ["-smp", f"sockets={hardware.nodes}"]
+        for node in range(hardware.nodes):
+            argv += ["-object", f"memory-backend-ram,id=ram{node},size={size // hardware.nodes}",
+                     "-numa", f"node,nodeid={node},memdev=ram{node}",
+                     "-numa", f"cpu,node-id={node},socket-id={node}"]
+        return argv
 
     def _network(self, hardware: Hardware) -> list[str]:
         if hardware.forward is not None:
