@@ -6,15 +6,16 @@
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <linux/fs.h>
 #include <mntent.h>
 #include <sys/ioctl.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "members.h"
+#include "mount_api.h"
 #include "version.h"
 
 /* The exit statuses of mount(8). */
