@@ -2,9 +2,9 @@
 # shellcheck shell=bash
 # Guests for shell scripts. The settings are variables, read when a guest boots:
 #
-#   KERNEL           stock, debug or newest
+#   KERNEL           stock, debug, rt, previous or newest
 #   DISKS            the NVMe disks, each SIZE[:OPTION]...; vm/disks.py has the options
-#   MEMORY, CPUS     by default 1G, and one CPU on the stock kernel or two on the debug kernel
+#   MEMORY, CPUS     by default 1G, and two CPUs on the debug kernel or one on the others
 #   KERNEL_OPTIONS   more for the kernel's command line
 #   KVM              not empty: use KVM instead of emulation
 #   GUEST            which guest the functions act on: 1, the storage node, up to 4

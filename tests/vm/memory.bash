@@ -14,7 +14,7 @@ free_memory() {
 	drop_caches
 	# Linux 7 keeps megabytes of freed objects for each CPU, until it is asked for them.
 	# shellcheck disable=SC2016 # for the guest's shell
-	[[ $KERNEL != newest ]] || guest busybox sh -c 'for cache in /sys/kernel/slab/*; do
+	[[ $KERNEL != @(previous|newest) ]] || guest busybox sh -c 'for cache in /sys/kernel/slab/*; do
 		[ -L $cache ] || echo 1 >$cache/shrink; done'
 	# shellcheck disable=SC2016 # for awk
 	guest busybox awk '/^MemFree:/ { kib += $2 } /^ +count:/ { kib += 4 * $2 } END { print kib }' \
