@@ -149,8 +149,12 @@ int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *c
 		const struct flash_device *device = flash_member_device(&pool->members[i]);
 
 		for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++) {
-			if (!flash_super_read(device, slot, page_address(pool->scratch[0])))
+			int err = flash_super_read(device, slot, page_address(pool->scratch[0]));
+
+			if (!err)
 				continue;
+			if (err == -EIO)
+				flash_member_count_error(&pool->members[i]);
 			flash_report(report, context,
 				     &(struct flash_problem){ .repaired = repaired },
 				     "%s: the superblock in block %llu is damaged", device->name,

@@ -175,7 +175,7 @@ static void write_end_io(struct bio *bio)
 {
 	struct flash_write *write = flash_bio_context(bio);
 
-	if (unlikely(flash_bio_end(write->pool, bio)))
+	if (unlikely(flash_bio_end(bio)))
 		WRITE_ONCE(write->error, -EIO);
 	write_put(write);
 }

@@ -108,6 +108,9 @@ static void step(struct platform_timer *timer)
 	}
 	hlist_del(&request->link);
 	free(request);
+	/* Stacked drivers remap a bio, so these mean nothing to whoever gets it back. */
+	bio->bi_bdev = NULL;
+	memset(&bio->bi_iter, 0xa5, sizeof(bio->bi_iter));
 	bio_endio(bio);
 }
 

@@ -18,19 +18,22 @@ void bio_init(struct bio *bio, struct block_device *bdev, struct bio_vec *vecs,
 struct bio *bio_alloc_bioset(struct block_device *bdev, unsigned short max_vecs, blk_opf_t opf,
 			     gfp_t gfp, struct bio_set *set)
 {
-	size_t size = sizeof(struct bio) + max_vecs * sizeof(struct bio_vec);
-	struct bio *bio = kmalloc(size, gfp & __GFP_DIRECT_RECLAIM ? gfp | __GFP_NOFAIL : gfp);
+	size_t size = set->front_pad + sizeof(struct bio) + max_vecs * sizeof(struct bio_vec);
+	void *memory = kmalloc(size, gfp & __GFP_DIRECT_RECLAIM ? gfp | __GFP_NOFAIL : gfp);
+	struct bio *bio;
 
 	platform_assert(max_vecs <= BIO_MAX_VECS);
-	if (!bio)
+	if (!memory)
 		return NULL;
+	bio = memory + set->front_pad;
 	bio_init(bio, bdev, (struct bio_vec *)(bio + 1), max_vecs, opf);
+	bio->bi_pool = set;
 	return bio;
 }
 
 void bio_put(struct bio *bio)
 {
-	kfree(bio);
+	kfree((void *)bio - bio->bi_pool->front_pad);
 }
 
 void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset)

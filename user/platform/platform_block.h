@@ -81,16 +81,18 @@ struct bio {
 	unsigned short bi_vcnt;
 	unsigned short bi_max_vecs;
 	struct bio_vec *bi_io_vec;
+	struct bio_set *bi_pool;
 };
 
 struct bio_set {
+	unsigned int front_pad;
 };
 
 struct blk_plug {
 };
 
 #define BIOSET_NEED_BVECS			0
-#define bioset_init(set, size, pad, flags)	({ static_assert(!(pad)); (void)(set); 0; })
+#define bioset_init(set, size, pad, flags)	({ (set)->front_pad = (pad); 0; })
 #define bioset_exit(set)			((void)(set))
 #define blk_start_plug(plug)			((void)(plug))
 #define blk_finish_plug(plug)			((void)(plug))

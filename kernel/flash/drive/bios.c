@@ -9,19 +9,16 @@
 
 int flash_bio_sets_init(struct flash_pool *pool)
 {
-	return bioset_init(&pool->read_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS) ?:
-	       bioset_init(&pool->write_bios, SPARE_BIOS, 0, BIOSET_NEED_BVECS);
+	unsigned int front = offsetof(struct flash_bio, bio);
+
+	return bioset_init(&pool->read_bios, SPARE_BIOS, front, BIOSET_NEED_BVECS) ?:
+	       bioset_init(&pool->write_bios, SPARE_BIOS, front, BIOSET_NEED_BVECS);
 }
 
 void flash_bio_sets_exit(struct flash_pool *pool)
 {
 	bioset_exit(&pool->read_bios);
 	bioset_exit(&pool->write_bios);
-}
-
-static struct block_device *bdev_at(struct flash_pool *pool, u64 address)
-{
-	return flash_member_at(pool, address)->drive.device.bdev;
 }
 
 void flash_bios_submit(struct flash_bios *bios)
@@ -32,7 +29,7 @@ void flash_bios_submit(struct flash_bios *bios)
 		return;
 	if (bio_op(bio) == REQ_OP_WRITE)
 		atomic64_add(bio->bi_iter.bi_size >> FLASH_BLOCK_SHIFT,
-			     &flash_member_at(bios->pool, bios->next - 1)->written);
+			     &flash_bio_of(bio)->member->written);
 	bios->bio = NULL;
 	atomic_inc(bios->pending);
 	submit_bio(bio);
@@ -42,13 +39,15 @@ static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
 {
 	gfp_t gfp = bios->opf & REQ_NOWAIT ? GFP_NOWAIT | __GFP_NOWARN : GFP_NOIO;
 	struct flash_pool *pool = bios->pool;
+	struct flash_member *member = flash_member_at(pool, address);
 	bool reads = (bios->opf & REQ_OP_MASK) == REQ_OP_READ;
 	struct bio *bio;
 
-	bio = bio_alloc_bioset(bdev_at(pool, address), vecs, bios->opf, gfp,
+	bio = bio_alloc_bioset(member->drive.device.bdev, vecs, bios->opf, gfp,
 			       reads ? &pool->read_bios : &pool->write_bios);
 	if (!bio)
 		return NULL;
+	flash_bio_of(bio)->member = member;
 	bio->bi_iter.bi_sector = flash_address_sector(address);
 	bio->bi_end_io = bios->end_io;
 	bio->bi_private = bios->context;
@@ -75,22 +74,11 @@ bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32
 	return true;
 }
 
-void flash_bio_count_error(struct flash_pool *pool, const struct bio *bio)
-{
-	for (u32 i = 0; i < pool->member_count; i++) {
-		struct flash_member *member = &pool->members[i];
-
-		/* bi_bdev is as it was submitted: partitions keep it, stacked drivers clone. */
-		if (member->drive.device.bdev == bio->bi_bdev)
-			atomic64_inc(&member->io_errors);
-	}
-}
-
 static void io_end(struct bio *bio)
 {
 	struct flash_io *io = flash_bio_context(bio);
 
-	if (flash_bio_end(io->bios.pool, bio))
+	if (flash_bio_end(bio))
 		WRITE_ONCE(io->error, -EIO);
 	if (atomic_dec_and_test(&io->pending))
 		complete(&io->done);
@@ -153,16 +141,22 @@ int flash_block_read(struct flash_pool *pool, u64 address, struct page *page)
 	int err = flash_device_read(&member->drive.device, flash_address_block(address), page);
 
 	if (err)
-		atomic64_inc(&member->io_errors);
+		flash_member_count_error(member);
 	return err;
 }
 
 /* Tells the drive that these blocks are unused, and waits. Returns whether it took the advice. */
 bool flash_discard(struct flash_pool *pool, u64 address, u32 blocks)
 {
-	struct block_device *bdev = bdev_at(pool, address);
+	struct flash_member *member = flash_member_at(pool, address);
+	struct block_device *bdev = member->drive.device.bdev;
+	int err;
 
-	return bdev_max_discard_sectors(bdev) &&
-	       !blkdev_issue_discard(bdev, flash_address_sector(address),
-				     flash_address_sector(blocks), GFP_NOIO);
+	if (!bdev_max_discard_sectors(bdev))
+		return false;
+	err = blkdev_issue_discard(bdev, flash_address_sector(address),
+				   flash_address_sector(blocks), GFP_NOIO);
+	if (err && err != -EOPNOTSUPP)
+		flash_member_count_error(member);
+	return !err;
 }

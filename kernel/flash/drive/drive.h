@@ -51,7 +51,26 @@ static inline bool flash_member_takes_polling(const struct flash_member *member)
 	return !READ_ONCE(member->drive.refuses_polling);
 }
 
+static inline void flash_member_count_error(struct flash_member *member)
+{
+	atomic64_inc(&member->io_errors);
+}
+
 /* bios.c */
+
+/*
+ * What is kept in front of each allocated bio. Partitions and stacked drivers change a bio's device
+ * and sectors on its way down, so those say nothing once it has been submitted.
+ */
+struct flash_bio {
+	struct flash_member *member;
+	struct bio bio;
+};
+
+static inline struct flash_bio *flash_bio_of(struct bio *bio)
+{
+	return container_of(bio, struct flash_bio, bio);
+}
 
 int flash_bio_sets_init(struct flash_pool *pool);
 void flash_bio_sets_exit(struct flash_pool *pool);
@@ -75,7 +94,6 @@ struct flash_bios {
 
 bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32 more);
 void flash_bios_submit(struct flash_bios *bios);
-void flash_bio_count_error(struct flash_pool *pool, const struct bio *bio);
 
 static inline void *flash_bio_context(const struct bio *bio)
 {
@@ -92,10 +110,10 @@ static inline bool flash_bio_end_uncounted(struct bio *bio)
 }
 
 /* The same, but a failure counts as an IO error of the member. */
-static inline bool flash_bio_end(struct flash_pool *pool, struct bio *bio)
+static inline bool flash_bio_end(struct bio *bio)
 {
 	if (unlikely(bio->bi_status))
-		flash_bio_count_error(pool, bio);
+		flash_member_count_error(flash_bio_of(bio)->member);
 	return flash_bio_end_uncounted(bio);
 }
 
