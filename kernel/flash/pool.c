@@ -77,6 +77,7 @@ static int start_queues(struct flash_pool *pool)
 	struct workqueue_struct **queues = pool->queues;
 
 	queues[FLASH_QUEUE_READ] = alloc_workqueue("flash-read", QUEUE_FLAGS, 0);
+	queues[FLASH_QUEUE_RELAY] = alloc_workqueue("flash-relay", QUEUE_FLAGS, 0);
 	/* Mapping takes txn_lock, so more threads would only queue for that. */
 	queues[FLASH_QUEUE_WRITE] = alloc_workqueue("flash-write", QUEUE_FLAGS, 1);
 	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 1);

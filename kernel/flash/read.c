@@ -81,7 +81,7 @@ static void polled_end_io(struct bio *bio)
 {
 	struct flash_read *read = container_of(flash_own_bio_of(bio), struct flash_read, own);
 
-	WRITE_ONCE(read->failed, flash_own_bio_end(&read->own));
+	WRITE_ONCE(read->failed, flash_own_bio_end_polled(&read->own));
 	attempt_put(read);
 }
 
@@ -105,12 +105,6 @@ static blk_opf_t attempt_opf(const struct flash_read *read)
 	return read->attempt == ATTEMPT_NOWAIT ? REQ_OP_READ | REQ_NOWAIT : REQ_OP_READ;
 }
 
-static bool may_submit(struct flash_read *read, u64 address)
-{
-	return read->attempt != ATTEMPT_NOWAIT ||
-	       flash_member_takes_nowait(flash_member_at(read->pool, address));
-}
-
 /*
  * Returns whether the bio has ended. The poller's count in read->pending keeps the read from being
  * finished and reused meanwhile.
@@ -119,6 +113,7 @@ static bool poll_once(struct flash_read *read)
 {
 	if (atomic_read(&read->pending) > 1) {
 		flash_own_bio_poll(&read->own);
+		cpu_relax();
 		return false;
 	}
 	/* Pairs with the bio's attempt_put(). */
@@ -134,14 +129,14 @@ static void poll_to_the_end(struct work_struct *work)
 		usleep_range(50, 100);
 }
 
-static noinline void submit_polled(struct flash_read *read, const struct flash_member *member)
+static noinline void submit_polled(struct flash_read *read, struct flash_member *member)
 {
 	u64 deadline = ktime_get_ns() + POLL_NS;
 
 	read->failed = false;
 	atomic_set(&read->pending, 2);
-	flash_own_bio_read(&read->own, member, read->blocks->address, read->blocks->page,
-			   REQ_NOWAIT | REQ_POLLED, polled_end_io);
+	flash_own_bio_read(&read->own, read->pool, member, read->blocks->address,
+			   read->blocks->page, REQ_NOWAIT | REQ_POLLED, polled_end_io);
 	while (ktime_get_ns() < deadline)
 		if (poll_once(read))
 			return;
@@ -161,13 +156,13 @@ static __always_inline bool submit_one(struct flash_read *read, bool nowait, boo
 		return false;
 	address = take_entry(read->blocks, entry);
 	member = flash_member_at(read->pool, address);
-	if (unlikely(!address || (nowait && !flash_member_takes_nowait(member))))
+	if (unlikely(!address))
 		return false;
 
 	if (unlikely(poll) && nowait && flash_member_takes_polling(member))
 		submit_polled(read, member);
 	else
-		flash_own_bio_read(&read->own, member, address, read->blocks->page,
+		flash_own_bio_read(&read->own, read->pool, member, address, read->blocks->page,
 				   nowait ? REQ_NOWAIT : 0, only_bio_end_io);
 	return true;
 }
@@ -193,9 +188,8 @@ static bool submit_blocks(struct flash_read *read, struct flash_bios *bios)
 			struct flash_read_block *block = &read->blocks[at + i];
 			u64 address = take_entry(block, entries[i]);
 
-			if (address && !(may_submit(read, address) &&
-					 flash_bios_add(bios, address, block->page,
-							read->count - at - i - 1)))
+			if (address &&
+			    !flash_bios_add(bios, address, block->page, read->count - at - i - 1))
 				return false;
 		}
 	}

@@ -121,9 +121,9 @@ static void submit(struct bio *bio)
 	struct request *request;
 
 	platform_assert(bio->bi_iter.bi_sector % SECTORS_PER_BLOCK == 0);
+	platform_assert(!disk->bdev.bd_disk || !(bio->bi_opf & (REQ_NOWAIT | REQ_POLLED)));
 	if (bio->bi_opf & REQ_NOWAIT && platform_one_in(20)) {
-		bio->bi_status = BLK_STS_AGAIN;
-		bio_endio(bio);
+		bio_wouldblock_error(bio);
 		return;
 	}
 
@@ -182,6 +182,13 @@ struct sim_disk *sim_add_disk(struct sim_machine *machine, u64 blocks, unsigned 
 	snprintf(disk->name, sizeof(disk->name), "disk%u", machine->count);
 	machine->devices[machine->count++] = (struct flash_device){ &disk->bdev, disk->name };
 	return disk;
+}
+
+void sim_make_stacked(struct sim_disk *disk)
+{
+	static struct gendisk array = { "md0" };
+
+	disk->bdev.bd_disk = &array;
 }
 
 void sim_destroy(struct sim_machine *machine)

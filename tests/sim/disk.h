@@ -47,6 +47,8 @@ struct sim_machine {
 };
 
 struct sim_disk *sim_add_disk(struct sim_machine *machine, u64 blocks, unsigned int sector_size);
+/* Makes it an array that claims to take REQ_NOWAIT, and must never get it. */
+void sim_make_stacked(struct sim_disk *disk);
 void sim_cut_power(struct sim_machine *machine);
 /* No request may be in flight. */
 void sim_destroy(struct sim_machine *machine);

@@ -194,6 +194,8 @@ static void format_pool(struct life *life)
 		u32 blocks = between(2000, 2600) / disks + between(0, 200);
 
 		sim_add_disk(machine, blocks, platform_one_in(3) ? PAGE_SIZE : SECTOR_SIZE);
+		if (platform_one_in(3))
+			sim_make_stacked(&machine->disks[i]);
 	}
 	get_random_bytes(options.uuid, sizeof(options.uuid));
 	if (flash_format(machine->devices, disks, &options, &why))

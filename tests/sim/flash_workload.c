@@ -163,6 +163,7 @@ static void do_read(struct workload *work)
 	const struct slot *slots = &work->model->slots[at];
 	struct flash_read_block blocks[MODEL_RUN];
 	struct slot before[MODEL_RUN];
+	struct blk_plug plug;
 	struct pending_read pending = {
 		.read = { slots->range, slots->block, count, blocks, read_done },
 	};
@@ -170,7 +171,9 @@ static void do_read(struct workload *work)
 	memcpy(before, slots, count * sizeof(*slots));
 	for (u32 i = 0; i < count; i++)
 		blocks[i].page = memset(platform_zalloc(PAGE_SIZE), 0xa5, PAGE_SIZE);
+	blk_start_plug(&plug);
 	flash_read_submit(work->pool, &pending.read, get_random_u32() & (FLASH_NOWAIT | FLASH_POLL));
+	blk_finish_plug(&plug);
 	wait_for_completion(&pending.done);
 	succeeded(work, "read", flash_read_verify(&pending.read));
 

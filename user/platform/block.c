@@ -50,6 +50,12 @@ void bio_endio(struct bio *bio)
 	preempt_enable();
 }
 
+void bio_wouldblock_error(struct bio *bio)
+{
+	bio->bi_status = BLK_STS_AGAIN;
+	bio_endio(bio);
+}
+
 void submit_bio(struct bio *bio)
 {
 	const struct block_device *bdev = bio->bi_bdev;
@@ -102,4 +108,55 @@ int blkdev_issue_discard(struct block_device *bdev, sector_t sector, sector_t co
 		count -= step;
 	}
 	return err;
+}
+
+void bio_list_add(struct bio_list *list, struct bio *bio)
+{
+	bio->bi_next = NULL;
+	*(list->head ? &list->tail->bi_next : &list->head) = bio;
+	list->tail = bio;
+}
+
+struct bio *bio_list_pop(struct bio_list *list)
+{
+	struct bio *first = list->head;
+
+	if (first)
+		list->head = xchg(&first->bi_next, NULL);
+	return first;
+}
+
+void blk_start_plug(struct blk_plug *plug)
+{
+	INIT_LIST_HEAD(&plug->cb_list);
+	current->plug = current->plug ?: plug;
+}
+
+void blk_finish_plug(struct blk_plug *plug)
+{
+	struct blk_plug_cb *cb, *next;
+
+	list_for_each_entry_safe(cb, next, &plug->cb_list, list) {
+		list_del(&cb->list);
+		cb->callback(cb, false);
+	}
+	if (current->plug == plug)
+		current->plug = NULL;
+}
+
+struct blk_plug_cb *blk_check_plugged(blk_plug_cb_fn unplug, void *data, int size)
+{
+	struct blk_plug_cb *cb;
+
+	if (!current->plug)
+		return NULL;
+	list_for_each_entry(cb, &current->plug->cb_list, list)
+		if (cb->callback == unplug && cb->data == data)
+			return cb;
+	cb = kzalloc(size, GFP_NOWAIT);
+	if (!cb)
+		return NULL;
+	*cb = (struct blk_plug_cb){ .callback = unplug, .data = data };
+	list_add(&cb->list, &current->plug->cb_list);
+	return cb;
 }

@@ -70,6 +70,7 @@ typedef __s64 s64;
 #undef static_assert
 #define static_assert(test, ...)	_Static_assert(test, #test)
 
+#define strstarts(text, start)	(!strncmp(text, start, strlen(start)))
 #define ARRAY_SIZE(array)		(sizeof(array) / sizeof((array)[0]))
 #define sizeof_field(type, member)	sizeof(((type *)0)->member)
 #define offsetofend(type, member)	(offsetof(type, member) + sizeof_field(type, member))

@@ -34,11 +34,16 @@ typedef int blk_status_t;	/* an errno, positive */
 
 struct bio;
 
+struct gendisk {
+	const char *disk_name;
+};
+
 struct block_device {
 	u64 bytes;
 	unsigned int sector_size;
 	bool read_only;
 	bool can_discard;
+	struct gendisk *bd_disk;	/* only a stacked device has one */
 	/* Ends the bio with bio_endio(), now or later. */
 	void (*submit)(struct bio *bio);
 };
@@ -50,7 +55,7 @@ struct block_device {
 #define bdev_fua(bdev)			true
 #define bdev_nowait(bdev)		true
 #define bdev_get_queue(bdev)		(bdev)
-#define queue_is_mq(queue)		true
+#define queue_is_mq(queue)		(!(queue)->bd_disk)
 #define bdev_is_zoned(bdev)		false
 #define bdev_is_gone(bdev)		false
 
@@ -69,6 +74,7 @@ static inline void bvec_set_page(struct bio_vec *vec, struct page *page, unsigne
 typedef void bio_end_io_t(struct bio *bio);
 
 struct bio {
+	struct bio *bi_next;
 	struct block_device *bi_bdev;
 	blk_opf_t bi_opf;
 	blk_status_t bi_status;
@@ -88,16 +94,29 @@ struct bio_set {
 	unsigned int front_pad;
 };
 
+struct bio_list {
+	struct bio *head, *tail;
+};
+
+struct blk_plug_cb;
+typedef void (*blk_plug_cb_fn)(struct blk_plug_cb *cb, bool from_schedule);
+
+struct blk_plug_cb {
+	struct list_head list;
+	blk_plug_cb_fn callback;
+	void *data;
+};
+
+/* It holds back no bios, only callbacks. Sleeping does not flush it. */
 struct blk_plug {
+	struct list_head cb_list;
 };
 
 #define BIOSET_NEED_BVECS			0
 #define bioset_init(set, size, pad, flags)	({ (set)->front_pad = (pad); 0; })
 #define bioset_exit(set)			((void)(set))
-#define blk_start_plug(plug)			((void)(plug))
-#define blk_finish_plug(plug)			((void)(plug))
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
-#define bio_poll(bio, batch, flags)		fsleep(10)
+#define bio_poll(bio, batch, flags)		((void)(bio))
 #define bio_associate_blkg_from_css(bio, css)	((void)(bio))
 #define bio_disown(bio)				((void)(bio))
 #define bio_uninit(bio)				((void)(bio))
@@ -111,7 +130,15 @@ void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsign
 void submit_bio(struct bio *bio);
 int submit_bio_wait(struct bio *bio);
 void bio_endio(struct bio *bio);
+void bio_wouldblock_error(struct bio *bio);
 int blkdev_issue_discard(struct block_device *bdev, sector_t sector, sector_t count, gfp_t gfp);
+
+void bio_list_add(struct bio_list *list, struct bio *bio);
+struct bio *bio_list_pop(struct bio_list *list);
+
+void blk_start_plug(struct blk_plug *plug);
+void blk_finish_plug(struct blk_plug *plug);
+struct blk_plug_cb *blk_check_plugged(blk_plug_cb_fn unplug, void *data, int size);
 
 /* A device on an open block device or regular file. The caller closes @fd afterwards. */
 struct file_device {

@@ -13,8 +13,6 @@
 
 #include "platform_containers.h"
 
-struct task_struct;
-
 /* For programs and tests; the kernel has nothing like these. */
 
 struct platform_chaos {
@@ -89,8 +87,24 @@ void platform_sleep(u64 ns);
 #define msleep(ms)		platform_sleep((u64)(ms) * NSEC_PER_MSEC)
 #define fsleep(us)		platform_sleep((u64)(us) * NSEC_PER_USEC)
 #define usleep_range(us, max)	fsleep(us)
+#define cpu_relax()		fsleep(10)	/* or a loop that spins would stop the clock */
 
 /* Waiting */
+
+/* All but @plug is the scheduler's own. */
+struct task_struct {
+	void *registers[5];		/* swapcontext() would make a system call at every switch */
+	struct ucontext_t *start;	/* until it has run */
+	const void *stack;
+	size_t stack_size;
+	void (*run)(void *arg);		/* NULL while it is idle */
+	void *arg;
+	struct list_head all;
+	struct list_head link;		/* in runnable or idle */
+	struct hlist_node waiting;
+	struct platform_timer timeout;
+	struct blk_plug *plug;
+};
 
 extern struct task_struct *current;
 extern unsigned int platform_atomic_depth;	/* spinlocks, RCU sections and interrupts */

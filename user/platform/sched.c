@@ -17,19 +17,6 @@
 #pragma weak __sanitizer_finish_switch_fiber
 #pragma weak __sanitizer_print_stack_trace
 
-struct task_struct {
-	void *registers[5];		/* swapcontext() would make a system call at every switch */
-	ucontext_t *start;		/* until it has run */
-	const void *stack;
-	size_t stack_size;
-	void (*run)(void *arg);		/* NULL while it is idle */
-	void *arg;
-	struct list_head all;
-	struct list_head link;		/* in runnable or idle */
-	struct hlist_node waiting;
-	struct platform_timer timeout;
-};
-
 static struct task_struct main_task;
 static struct task_struct *previous;
 static struct task_struct *panicking;

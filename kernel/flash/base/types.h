@@ -353,6 +353,7 @@ enum flash_counter {
 /* Each kind of work has its own workqueue, so that none waits for another's rescuer thread. */
 enum flash_queue {
 	FLASH_QUEUE_READ,
+	FLASH_QUEUE_RELAY,
 	FLASH_QUEUE_WRITE,
 	FLASH_QUEUE_GC,
 	FLASH_QUEUE_COMMIT,

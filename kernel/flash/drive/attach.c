@@ -2,18 +2,32 @@
 /* Giving a member its drive, and asking about the state of that drive. */
 #include "drive.h"
 
+/*
+ * Whether REQ_NOWAIT keeps the submitter from waiting, and does no harm. Of the stacked drivers,
+ * only NVMe's multipath driver is sure to: it passes the bio on as it is, or parks it while there
+ * is no path. In Linux 6.12, md's mirrors and parity arrays accept the flag, and then either wait
+ * all the same or take a leg's refusal for a read error. A dm device can be given a new table at
+ * any time, and so come to lie on such an array, or on a target that rejects the flag.
+ */
+static bool honours_nowait(struct block_device *bdev)
+{
+	return bdev_nowait(bdev) &&
+	       (queue_is_mq(bdev_get_queue(bdev)) || strstarts(bdev->bd_disk->disk_name, "nvme"));
+}
+
 /* The caller keeps the drive open until the member is detached. The member takes its name. */
 int flash_member_attach(struct flash_member *member, const struct flash_device *device)
 {
 	struct block_device *bdev = device->bdev;
+	bool nowait = honours_nowait(bdev);
 
 	member->name = kstrdup(device->name, GFP_KERNEL);
 	if (!member->name)
 		return -ENOMEM;
 	member->drive = (struct flash_drive){
 		.device = { bdev, member->name },
-		/* Stacked drivers have been known to mistake a refusal to wait for a failure. */
-		.nowait = queue_is_mq(bdev_get_queue(bdev)) && bdev_nowait(bdev),
+		.nowait = nowait,
+		.refuses_polling = !nowait,
 	};
 	return 0;
 }

@@ -32,7 +32,7 @@ void flash_bios_submit(struct flash_bios *bios)
 			     &flash_bio_of(bio)->member->written);
 	bios->bio = NULL;
 	atomic_inc(bios->pending);
-	submit_bio(bio);
+	flash_bio_submit(bios->pool, flash_bio_of(bio)->member, bio, bios->opf);
 }
 
 static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)

@@ -39,12 +39,6 @@ static inline bool flash_member_has_fua(const struct flash_member *member)
 	return bdev_fua(member->drive.device.bdev);
 }
 
-/* Whether a read may have REQ_NOWAIT. */
-static inline bool flash_member_takes_nowait(const struct flash_member *member)
-{
-	return member->drive.nowait;
-}
-
 /* Whether a read may have REQ_POLLED. */
 static inline bool flash_member_takes_polling(const struct flash_member *member)
 {
@@ -54,6 +48,20 @@ static inline bool flash_member_takes_polling(const struct flash_member *member)
 static inline void flash_member_count_error(struct flash_member *member)
 {
 	atomic64_inc(&member->io_errors);
+}
+
+/* relay.c */
+
+void flash_bio_relay(struct flash_pool *pool, struct flash_member *member, struct bio *bio);
+
+/* Submits a bio of @member. If @flags has REQ_NOWAIT, this does not wait, whatever the driver. */
+static __always_inline void flash_bio_submit(struct flash_pool *pool, struct flash_member *member,
+					     struct bio *bio, blk_opf_t flags)
+{
+	if (unlikely(flags & REQ_NOWAIT && !member->drive.nowait))
+		flash_bio_relay(pool, member, bio);
+	else
+		submit_bio(bio);
 }
 
 /* bios.c */
@@ -135,8 +143,8 @@ bool flash_discard(struct flash_pool *pool, u64 address, u32 blocks);
 /* Reading one block with the caller's own bio. This is the hottest path, so all of it is inline. */
 
 /* @address lies on @member. @flags may be REQ_NOWAIT, with or without REQ_POLLED. */
-static __always_inline void flash_own_bio_read(struct flash_own_bio *own,
-					       const struct flash_member *member, u64 address,
+static __always_inline void flash_own_bio_read(struct flash_own_bio *own, struct flash_pool *pool,
+					       struct flash_member *member, u64 address,
 					       struct page *page, blk_opf_t flags,
 					       bio_end_io_t *end_io)
 {
@@ -147,7 +155,7 @@ static __always_inline void flash_own_bio_read(struct flash_own_bio *own,
 	bio->bi_iter.bi_sector = flash_address_sector(address);
 	bio->bi_end_io = end_io;
 	__bio_add_page(bio, page, FLASH_BLOCK_SIZE, 0);
-	submit_bio(bio);
+	flash_bio_submit(pool, member, bio, flags);
 }
 
 static inline struct flash_own_bio *flash_own_bio_of(struct bio *bio)
@@ -162,10 +170,23 @@ static __always_inline bool flash_own_bio_end(struct flash_own_bio *own)
 	return own->bio.bi_status;
 }
 
-/* A read with REQ_POLLED may end only when it is polled. This polls once. */
+/*
+ * A read with REQ_POLLED may end only when it is polled. This polls once. On a multipath drive the
+ * bio points to one path, which may be removed as soon as the bio has left it. RCU keeps that path
+ * from being freed meanwhile.
+ */
 static inline void flash_own_bio_poll(struct flash_own_bio *own)
 {
+	rcu_read_lock();
 	bio_poll(&own->bio, NULL, BLK_POLL_ONESHOT);
+	rcu_read_unlock();
+}
+
+/* As flash_own_bio_end(), for a read with REQ_POLLED. Polling it does nothing from now on. */
+static inline bool flash_own_bio_end_polled(struct flash_own_bio *own)
+{
+	WRITE_ONCE(own->bio.bi_bdev, NULL);
+	return flash_own_bio_end(own);
 }
 
 /* Once a polled read has ended, this remembers whether @member's drive refused to be polled. */
