@@ -98,6 +98,7 @@ int flash_mark_losses(struct flash_pool *pool)
 	unsigned int nofs = memalloc_nofs_save();
 	int err = 0;
 
+	atomic_inc(&pool->held_up);
 	mutex_lock(&pool->commit_lock);
 	if (READ_ONCE(pool->readonly) || flash_error(pool)) {
 		err = -EROFS;
@@ -108,6 +109,7 @@ int flash_mark_losses(struct flash_pool *pool)
 		err = commit_and_checkpoint(pool, 0);
 	}
 	mutex_unlock(&pool->commit_lock);
+	atomic_dec(&pool->held_up);
 	memalloc_nofs_restore(nofs);
 	return err;
 }

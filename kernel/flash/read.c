@@ -159,6 +159,7 @@ static __always_inline bool submit_one(struct flash_read *read, bool nowait, boo
 	if (unlikely(!address))
 		return false;
 
+	flash_member_note_read(member);
 	if (unlikely(poll) && nowait && flash_member_takes_polling(member))
 		submit_polled(read, member);
 	else
@@ -188,19 +189,26 @@ static bool submit_blocks(struct flash_read *read, struct flash_bios *bios)
 			struct flash_read_block *block = &read->blocks[at + i];
 			u64 address = take_entry(block, entries[i]);
 
-			if (address &&
-			    !flash_bios_add(bios, address, block->page, read->count - at - i - 1))
+			if (!address)
+				continue;
+			if (!flash_bios_add(bios, address, block->page, read->count - at - i - 1))
 				return false;
 		}
 	}
 	return true;
 }
 
-static noinline void submit_many(struct flash_read *read)
+static bool is_never_awaited(const struct flash_bios *bios)
+{
+	return false;
+}
+
+static noinline void submit_many(struct flash_read *read, unsigned int flags)
 {
 	struct flash_bios bios = {
 		.pool = read->pool,
 		.opf = attempt_opf(read),
+		.is_awaited = flags & FLASH_BACKGROUND ? is_never_awaited : NULL,
 		.end_io = read_end_io,
 		.context = read,
 		.pending = &read->pending,
@@ -217,8 +225,9 @@ static noinline void submit_many(struct flash_read *read)
 static __always_inline void attempt(struct flash_read *read, unsigned int flags)
 {
 	read->releases = releases_so_far(read->pool);
-	if (read->count > 1 || !submit_one(read, flags & FLASH_NOWAIT, flags & FLASH_POLL))
-		submit_many(read);
+	if (read->count > 1 || flags & FLASH_BACKGROUND ||
+	    !submit_one(read, flags & FLASH_NOWAIT, flags & FLASH_POLL))
+		submit_many(read, flags);
 }
 
 static void read_singly(struct flash_pool *pool, struct flash_logical logical,
@@ -344,22 +353,35 @@ static void wake_reader(struct flash_read *read)
 	complete(&container_of(read, struct awaited_read, read)->done);
 }
 
-int flash_read_sync(struct flash_pool *pool, u64 range, u64 block, struct flash_read_block *blocks,
-		    u32 count)
+static int read_and_wait(struct flash_pool *pool, struct flash_logical first,
+			 struct flash_read_block *blocks, u32 count, unsigned int flags)
 {
 	struct awaited_read *awaited = kmalloc(sizeof(*awaited), FLASH_GFP_TXN);
 	struct flash_read *read = &awaited->read;
 	int err;
 
-	read->range = range;
-	read->block = block;
+	read->range = first.range;
+	read->block = first.block;
 	read->count = count;
 	read->blocks = blocks;
 	read->done = wake_reader;
 	init_completion(&awaited->done);
-	flash_read_submit(pool, read, 0);
+	flash_read_submit(pool, read, flags);
 	wait_for_completion_io(&awaited->done);
 	err = flash_read_verify(read);
 	kfree(awaited);
 	return err;
+}
+
+int flash_read_sync(struct flash_pool *pool, u64 range, u64 block, struct flash_read_block *blocks,
+		    u32 count)
+{
+	return read_and_wait(pool, (struct flash_logical){ range, block }, blocks, count, 0);
+}
+
+int flash_read_background(struct flash_pool *pool, u64 range, u64 block,
+			  struct flash_read_block *blocks, u32 count)
+{
+	return read_and_wait(pool, (struct flash_logical){ range, block }, blocks, count,
+			     FLASH_BACKGROUND);
 }

@@ -24,7 +24,9 @@ int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn)
 	for (;;) {
 		u64 sequence;
 
+		atomic_inc(&pool->held_up);
 		mutex_lock(&pool->txn_lock);
+		atomic_dec(&pool->held_up);
 		if (flash_error(pool) || pool->readonly) {
 			mutex_unlock(&pool->txn_lock);
 			return -EROFS;

@@ -193,12 +193,20 @@ static bool is_worth_forcing(const struct flash_write *write)
 	       flash_member_has_fua(flash_member_at(pool, write->blocks->address));
 }
 
-static void submit(struct flash_write *write, unsigned long lanes)
+static bool write_is_awaited(const struct flash_bios *bios)
+{
+	struct flash_write *write = bios->context;
+
+	return write->is_awaited(write);
+}
+
+static void submit(struct flash_write *write, unsigned long lanes, unsigned int flags)
 {
 	struct flash_bios bios = {
 		.pool = write->pool,
 		.opf = REQ_OP_WRITE | REQ_SYNC | REQ_IDLE,
 		.cgroup = write->cgroup,
+		.is_awaited = flags & FLASH_BACKGROUND ? write_is_awaited : NULL,
 		.end_io = write_end_io,
 		.context = write,
 		.pending = &write->pending,
@@ -247,7 +255,7 @@ void flash_write_submit(struct flash_pool *pool, struct flash_write *write, unsi
 	}
 	if (!write->error) {
 		write->forced = flags & FLASH_COMMIT_NEXT && is_worth_forcing(write);
-		submit(write, lanes);
+		submit(write, lanes, flags);
 	}
 	write_put(write);
 	if (flags & FLASH_WAIT) {

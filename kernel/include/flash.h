@@ -40,6 +40,9 @@
 /* For a write: a hint that the caller will commit as soon as it is done. */
 #define FLASH_COMMIT_NEXT	BIT(3)
 
+/* For a read or write that nobody needs soon. It yields to other reads, and may sleep for that. */
+#define FLASH_BACKGROUND	BIT(4)
+
 struct cgroup_subsys_state;
 struct flash_pool;
 
@@ -57,6 +60,9 @@ struct flash_device {
 	struct block_device *bdev;
 	const char *name;
 };
+
+/* -EINVAL if no member can be on such a drive, as on a zoned one. It does no IO. */
+int flash_device_check(const struct flash_device *device, struct flash_message *why);
 
 /* A number that is zero gets its default. The smallest pool is about 8 MiB. */
 struct flash_format_options {
@@ -459,6 +465,9 @@ int flash_read_verify(struct flash_read *read);
 /* Submit, wait and verify. */
 int flash_read_sync(struct flash_pool *pool, u64 range, u64 block,
 		    struct flash_read_block *blocks, u32 count);
+/* The same with FLASH_BACKGROUND. */
+int flash_read_background(struct flash_pool *pool, u64 range, u64 block,
+			  struct flash_read_block *blocks, u32 count);
 
 /* Writes */
 
@@ -492,6 +501,8 @@ struct flash_write {
 	 * Optional with FLASH_WAIT.
 	 */
 	void (*done)(struct flash_write *write, int error);
+	/* Needed with FLASH_BACKGROUND: whether somebody has come to wait for it. Must not sleep. */
+	bool (*is_awaited)(struct flash_write *write);
 
 	u64 sequence;				/* from done() on: for flash_commit() */
 	int error;				/* likewise: as done() got it */

@@ -105,11 +105,17 @@ static void add_block(struct workload *work, struct pending_write *pending, stru
 	pending->slots[write->count++] = slot;
 }
 
+static bool is_awaited_at_times(struct flash_write *write)
+{
+	return platform_one_in(8);
+}
+
 static void do_write(struct workload *work)
 {
 	struct model *model = work->model;
 	struct pending_write pending = {
-		.write = { .blocks = pending.blocks, .mapped = write_mapped, .done = write_done },
+		.write = { .blocks = pending.blocks, .mapped = write_mapped, .done = write_done,
+			   .is_awaited = is_awaited_at_times },
 		.model = model,
 	};
 	u32 range = get_random_u32_below(MODEL_DATA_RANGES), at = pick_slot(model, range);
@@ -127,7 +133,7 @@ static void do_write(struct workload *work)
 	for (u32 i = 0; i < pending.write.count; i++)
 		model_fill(pending.slots[i], pending.stamp, pending.blocks[i].page);
 	flash_write_submit(work->pool, &pending.write,
-			   get_random_u32() & (FLASH_WAIT | FLASH_COMMIT_NEXT));
+			   get_random_u32() & (FLASH_WAIT | FLASH_COMMIT_NEXT | FLASH_BACKGROUND));
 	wait_for_completion(&pending.done);
 	for (u32 i = 0; i < pending.write.count; i++) {
 		pending.slots[i]->busy = false;

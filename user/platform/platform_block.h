@@ -31,6 +31,12 @@ typedef int blk_status_t;	/* an errno, positive */
 #define REQ_NOMERGE	0x4000U
 #define REQ_POLLED	0x8000U
 #define REQ_IDLE	0x2000U
+#define REQ_BACKGROUND	0x10000U
+
+#define IOPRIO_CLASS_BE			2
+#define IOPRIO_NR_LEVELS		8
+#define IOPRIO_PRIO_VALUE(class, level)	((class) << 13 | (level))
+#define get_current_ioprio()		0
 
 struct bio;
 
@@ -52,6 +58,7 @@ struct block_device {
 #define bdev_logical_block_size(bdev)	((bdev)->sector_size)
 #define bdev_read_only(bdev)		((bdev)->read_only)
 #define bdev_max_discard_sectors(bdev)	((bdev)->can_discard ? U32_MAX >> SECTOR_SHIFT : 0)
+#define bdev_io_opt(bdev)		0U
 #define bdev_fua(bdev)			true
 #define bdev_nowait(bdev)		true
 #define bdev_get_queue(bdev)		(bdev)
@@ -77,6 +84,7 @@ struct bio {
 	struct bio *bi_next;
 	struct block_device *bi_bdev;
 	blk_opf_t bi_opf;
+	unsigned short bi_ioprio;
 	blk_status_t bi_status;
 	struct {
 		sector_t bi_sector;

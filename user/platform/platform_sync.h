@@ -76,6 +76,9 @@ static inline void spin_unlock(spinlock_t *lock)
 	preempt_enable();
 }
 
+#define spin_lock_irqsave(lock, flags)		((flags) = 0, spin_lock(lock))
+#define spin_unlock_irqrestore(lock, flags)	((void)(flags), spin_unlock(lock))
+
 /* A reader is never preempted, so it never has to retry. */
 typedef struct {
 	spinlock_t lock;

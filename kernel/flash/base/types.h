@@ -247,6 +247,11 @@ struct flash_drive {
 	struct flash_device device;
 	bool nowait;			/* REQ_NOWAIT is safe */
 	bool refuses_polling;
+	u32 piece_blocks;		/* the most in a bio that yields to reads */
+	unsigned long last_read;	/* in jiffies; background jobs' reads do not count */
+	spinlock_t yield_lock;		/* guards @yielding; interrupts take it, and nothing in it */
+	struct list_head yielding;	/* such bios, while they are in flight */
+	wait_queue_head_t yield_wait;
 };
 
 struct flash_member {
@@ -404,6 +409,7 @@ struct flash_pool {
 
 	atomic64_t requested;		/* the greatest sequence that anyone waits for */
 	int checkpoint_wanted;		/* after the next commit, even if none is due */
+	atomic_t held_up;		/* tasks that wait to begin a transaction */
 	wait_queue_head_t commit_wait;
 	struct work_struct commit_work;
 	struct delayed_work commit_timer;

@@ -29,6 +29,7 @@ int flash_member_attach(struct flash_member *member, const struct flash_device *
 		.nowait = nowait,
 		.refuses_polling = !nowait,
 	};
+	flash_yield_init(&member->drive);
 	return 0;
 }
 

@@ -7,6 +7,9 @@
 /* A bio with up to this many vectors comes from a small slab. That suits scattered blocks. */
 #define FEW_VECS	16
 
+/* The lowest that cannot starve. A greater number is a lower priority. */
+#define BACKGROUND_PRIORITY	IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NR_LEVELS - 1)
+
 int flash_bio_sets_init(struct flash_pool *pool)
 {
 	unsigned int front = offsetof(struct flash_bio, bio);
@@ -30,9 +33,27 @@ void flash_bios_submit(struct flash_bios *bios)
 	if (bio_op(bio) == REQ_OP_WRITE)
 		atomic64_add(bio->bi_iter.bi_size >> FLASH_BLOCK_SHIFT,
 			     &flash_bio_of(bio)->member->written);
+	if (unlikely(bios->pace == FLASH_PACE_YIELDING))
+		flash_yield_begin(bios, flash_bio_of(bio));
 	bios->bio = NULL;
 	atomic_inc(bios->pending);
 	flash_bio_submit(bios->pool, flash_bio_of(bio)->member, bio, bios->opf);
+}
+
+/*
+ * The block layer's writeback throttling holds back every write that lacks REQ_SYNC or REQ_IDLE,
+ * and schedulers go by the priority. A checkpoint's bios are never demoted: nothing could promote
+ * them again once a writer waits.
+ */
+static void set_urgency(struct bio *bio, enum flash_pace pace)
+{
+	if (bio->bi_opf & REQ_META) {
+		if (bio_op(bio) == REQ_OP_WRITE)
+			bio->bi_opf |= REQ_IDLE;
+	} else if (unlikely(pace != FLASH_PACE_FOREGROUND)) {
+		bio->bi_opf = (bio->bi_opf & ~(REQ_SYNC | REQ_IDLE)) | REQ_BACKGROUND;
+		bio->bi_ioprio = max_t(int, get_current_ioprio(), BACKGROUND_PRIORITY);
+	}
 }
 
 static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
@@ -48,9 +69,11 @@ static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
 	if (!bio)
 		return NULL;
 	flash_bio_of(bio)->member = member;
+	flash_bio_of(bio)->job = NULL;
 	bio->bi_iter.bi_sector = flash_address_sector(address);
 	bio->bi_end_io = bios->end_io;
 	bio->bi_private = bios->context;
+	set_urgency(bio, bios->pace);
 	/* Everybody waits for a commit, so the limits of the task that writes it must not apply. */
 	if (bios->opf & REQ_META)
 		bio_disown(bio);
@@ -59,16 +82,28 @@ static struct bio *bios_open(struct flash_bios *bios, u64 address, u32 vecs)
 	return bio;
 }
 
+/* Begins the next bio, once the drive has room for it. */
+static bool bios_begin(struct flash_bios *bios, u64 address, u32 blocks)
+{
+	struct flash_member *member = flash_member_at(bios->pool, address);
+
+	if (unlikely(bios->is_awaited))
+		bios->pace = flash_yield(bios, member);
+	else if ((bios->opf & (REQ_OP_MASK | REQ_META)) == REQ_OP_READ)
+		flash_member_note_read(member);
+	bios->room = min(blocks, bios->pace == FLASH_PACE_YIELDING ? member->drive.piece_blocks :
+								     BIO_MAX_VECS);
+	bios->bio = bios_open(bios, address, bios->room);
+	return bios->bio;
+}
+
 /* @more is how many blocks may follow this one. Fails only with REQ_NOWAIT. */
 bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32 more)
 {
-	if (bios->bio && (address != bios->next || bios->bio->bi_vcnt == bios->bio->bi_max_vecs))
+	if (bios->bio && (address != bios->next || bios->bio->bi_vcnt == bios->room))
 		flash_bios_submit(bios);
-	if (!bios->bio) {
-		bios->bio = bios_open(bios, address, min(more + 1, BIO_MAX_VECS));
-		if (!bios->bio)
-			return false;
-	}
+	if (!bios->bio && !bios_begin(bios, address, more + 1))
+		return false;
 	__bio_add_page(bios->bio, page, FLASH_BLOCK_SIZE, 0);
 	bios->next = address + 1;
 	return true;

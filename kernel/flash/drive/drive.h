@@ -9,6 +9,9 @@
  * the last two, the block layer calls the caller's end_io function directly, which saves an
  * indirect call on every request. That function only hands its bio to the helpers here.
  *
+ * A read that may not wait reaches md and dm by way of relay.c. Background IO makes room for reads,
+ * as yield.c explains.
+ *
  * Until its superblock has been read, a drive belongs to no member. The flash_device_*() functions
  * work on such a drive, as the user has named it.
  */
@@ -19,7 +22,6 @@
 
 /* device.c */
 
-int flash_device_check(const struct flash_device *device, struct flash_message *why);
 u64 flash_device_bytes(const struct flash_device *device);
 int flash_device_read(const struct flash_device *device, u64 block, struct page *page);
 
@@ -50,6 +52,15 @@ static inline void flash_member_count_error(struct flash_member *member)
 	atomic64_inc(&member->io_errors);
 }
 
+/* For a read that somebody waits for. The cache line is written only once in a tick. */
+static __always_inline void flash_member_note_read(struct flash_member *member)
+{
+	unsigned long now = jiffies;
+
+	if (unlikely(READ_ONCE(member->drive.last_read) != now))
+		WRITE_ONCE(member->drive.last_read, now);
+}
+
 /* relay.c */
 
 void flash_bio_relay(struct flash_pool *pool, struct flash_member *member, struct bio *bio);
@@ -64,14 +75,15 @@ static __always_inline void flash_bio_submit(struct flash_pool *pool, struct fla
 		submit_bio(bio);
 }
 
-/* bios.c */
-
 /*
  * What is kept in front of each allocated bio. Partitions and stacked drivers change a bio's device
  * and sectors on its way down, so those say nothing once it has been submitted.
  */
 struct flash_bio {
 	struct flash_member *member;
+	const void *job;		/* NULL unless it yields to reads; then the next two are set */
+	struct list_head link;		/* in its drive's @yielding */
+	u32 blocks;
 	struct bio bio;
 };
 
@@ -79,6 +91,24 @@ static inline struct flash_bio *flash_bio_of(struct bio *bio)
 {
 	return container_of(bio, struct flash_bio, bio);
 }
+
+/* yield.c */
+
+struct flash_bios;
+
+enum flash_pace {
+	FLASH_PACE_FOREGROUND,		/* somebody waits for it */
+	FLASH_PACE_BACKGROUND,
+	FLASH_PACE_YIELDING,		/* background, on a drive that is being read */
+};
+
+void flash_yield_init(struct flash_drive *drive);
+enum flash_pace flash_yield(const struct flash_bios *bios, struct flash_member *member);
+void flash_yield_begin(const struct flash_bios *bios, struct flash_bio *bio);
+void flash_yield_end(struct flash_bio *bio);
+void flash_yield_after(const struct flash_member *member, u64 busy_ns);
+
+/* bios.c */
 
 int flash_bio_sets_init(struct flash_pool *pool);
 void flash_bio_sets_exit(struct flash_pool *pool);
@@ -91,6 +121,8 @@ struct flash_bios {
 	struct flash_pool *pool;
 	blk_opf_t opf;
 	struct cgroup_subsys_state *cgroup;	/* that pays for the IO; optional */
+	/* Set for a background job, which then may wait in flash_bios_add(). It must not sleep. */
+	bool (*is_awaited)(const struct flash_bios *bios);
 	bio_end_io_t *end_io;			/* called for each bio; must end it */
 	void *context;				/* for flash_bio_context() */
 	atomic_t *pending;			/* rises by one for each bio */
@@ -98,6 +130,8 @@ struct flash_bios {
 	/* Private. */
 	struct bio *bio;
 	u64 next;				/* the address that would continue @bio */
+	u32 room;				/* the most blocks that @bio may have */
+	enum flash_pace pace;			/* of @bio */
 };
 
 bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32 more);
@@ -113,6 +147,8 @@ static inline bool flash_bio_end_uncounted(struct bio *bio)
 {
 	bool failed = bio->bi_status;
 
+	if (unlikely(flash_bio_of(bio)->job))
+		flash_yield_end(flash_bio_of(bio));
 	bio_put(bio);
 	return failed;
 }

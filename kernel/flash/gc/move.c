@@ -87,7 +87,7 @@ static int read_live(struct flash_pool *pool, u32 count, bool insist)
 	bool again;
 	int err = 0;
 
-	flash_io_init(&io, pool, REQ_OP_READ);
+	flash_io_init_for_gc(&io, pool, REQ_OP_READ);
 	for (u32 i = 0; i < count; i++)
 		flash_io_add(&io, flash_entry_address(moves[i].entry), page_address(moves[i].page));
 	again = flash_io_wait(&io);
@@ -127,7 +127,7 @@ static int write_live(struct flash_pool *pool, u32 count)
 	struct flash_io io;
 	int err = 0;
 
-	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_SYNC | REQ_IDLE);
+	flash_io_init_for_gc(&io, pool, REQ_OP_WRITE | REQ_SYNC | REQ_IDLE);
 	for (unsigned int lane = 0; lane < FLASH_LANE_NODES; lane++) {
 		for (struct flash_move *move = moves; move < moves + count && !err; move++) {
 			if (move->lane != lane)

@@ -55,6 +55,15 @@ u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_ra
 		       u32 wanted, u64 *address);
 void flash_log_put(struct flash_pool *pool, u64 address);
 
+/* urgency.c */
+
+struct flash_io;
+
+bool flash_space_is_awaited(const struct flash_pool *pool);
+/* As flash_io_init(), for IO that yields to reads until somebody waits for it. */
+void flash_io_init_for_gc(struct flash_io *io, struct flash_pool *pool, blk_opf_t opf);
+void flash_io_init_for_checkpoint(struct flash_io *io, struct flash_pool *pool);
+
 /* table.c */
 
 void flash_table_dirty(struct flash_pool *pool, const struct flash_segment *segment);

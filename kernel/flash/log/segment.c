@@ -128,11 +128,16 @@ void flash_segments_committed(struct flash_pool *pool, struct list_head *list)
 
 static void discard(struct flash_pool *pool, const struct flash_segment *segment)
 {
+	u64 start_ns = ktime_get_ns();
+
 	if (pool->options.flags & FLASH_OPEN_NODISCARD)
 		return;
 	/* It is only advice, so a failure does no harm. */
-	if (flash_discard(pool, flash_segment_address(pool, segment), pool->limits.segment_blocks))
-		flash_count(pool, FLASH_COUNT_DISCARDED, 1);
+	if (!flash_discard(pool, flash_segment_address(pool, segment), pool->limits.segment_blocks))
+		return;
+	flash_count(pool, FLASH_COUNT_DISCARDED, 1);
+	if (!flash_space_is_awaited(pool))
+		flash_yield_after(&pool->members[segment->member], ktime_get_ns() - start_ns);
 }
 
 /* Makes any read of these segments that is still in flight try again. */

@@ -163,7 +163,7 @@ int flash_summaries_write(struct flash_pool *pool)
 	list_sort(NULL, &pool->summaries.all, compare_addresses);
 	read_missing_owners(pool);
 
-	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
+	flash_io_init_for_checkpoint(&io, pool);
 	list_for_each_entry(cached, &pool->summaries.all, link) {
 		flash_block_seal(pool, cached->disk, FLASH_TYPE_SUMMARY, cached->address,
 				 pool->generation + 1);

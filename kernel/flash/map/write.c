@@ -68,7 +68,7 @@ int flash_map_write(struct flash_pool *pool)
 	int err = 0;
 
 	lockdep_assert_held(&pool->txn_lock);
-	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
+	flash_io_init_for_checkpoint(&io, pool);
 	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++) {
 		list_for_each_entry(node, &map->dirty[level], link) {
 			err = err ?: write_node(pool, &io, node);
