@@ -104,6 +104,15 @@ static void batch_done(struct flash_write *flash, int error)
 	mempool_free(batch, &spare_batches);
 }
 
+/* A sync, a truncation or a writer that needs one of the folios waits for its writeback to end. */
+static bool batch_is_awaited(struct flash_write *flash)
+{
+	for (u32 i = 0; i < flash->count; i++)
+		if (folio_test_waiters(original_of(&flash->blocks[i])))
+			return true;
+	return false;
+}
+
 static void submit_batch(struct batch **batch, unsigned int flags)
 {
 	if (*batch)
@@ -165,6 +174,7 @@ static void add_folio(struct batch **batch, struct writeback_control *wbc, struc
 		*batch = mempool_alloc(&spare_batches, GFP_NOFS);
 		contigfs_write_init(&(*batch)->write, inode, (*batch)->blocks, batch_done);
 		(*batch)->write.flash.cgroup = bill_batch(inode, wbc);
+		(*batch)->write.flash.is_awaited = batch_is_awaited;
 		(*batch)->write.is_writeback = true;
 		contigfs_change_batch_begin(inode);
 	}
@@ -184,6 +194,7 @@ static void add_folio(struct batch **batch, struct writeback_control *wbc, struc
 static int write_folios(struct address_space *mapping, struct writeback_control *wbc,
 			unsigned int last_flags)
 {
+	unsigned int flags = wbc_to_write_flags(wbc) & REQ_BACKGROUND ? FLASH_BACKGROUND : 0;
 	unsigned int nofs = memalloc_nofs_save();
 	struct folio *folio = NULL;
 	struct batch *batch = NULL;
@@ -195,10 +206,10 @@ static int write_folios(struct address_space *mapping, struct writeback_control 
 		add_folio(&batch, wbc, folio);
 		folio_unlock(folio);
 		if (batch && batch->write.flash.count == BATCH_BLOCKS)
-			submit_batch(&batch, 0);
+			submit_batch(&batch, flags);
 	}
 	blk_finish_plug(&plug);
-	submit_batch(&batch, last_flags);
+	submit_batch(&batch, flags | last_flags);
 	memalloc_nofs_restore(nofs);
 	return err;
 }
