@@ -18,7 +18,7 @@ check.cflags := -Icontigfs/core -Iuser/fs/check
 
 programs += mkfs.contigfs fsck.contigfs mount.contigfs contigfs-probe
 
-mkfs.contigfs.sources := user/fs/mkfs.c
+mkfs.contigfs.sources := user/fs/mkfs.c user/fs/backing.c
 mkfs.contigfs.uses := command members
 
 fsck.contigfs.sources := user/fs/fsck.c

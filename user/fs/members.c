@@ -34,6 +34,7 @@ static int check_candidate(const struct members *members, const char *path,
 
 int members_open(struct members *members, const char *path, struct flash_message *why)
 {
+	struct flash_device device;
 	struct file_device *file;
 	int fd, err;
 	char *name;
@@ -52,13 +53,16 @@ int members_open(struct members *members, const char *path, struct flash_message
 
 	file = &members->files[members->count];
 	name = strdup(path);
+	device = (struct flash_device){ &file->bdev, name };
 	err = name ? file_device_init(file, fd) : -ENOMEM;
+	err = err ? explain(why, err, "%s: %s", path, strerror(-err)) :
+		    flash_device_check(&device, why);
 	if (err) {
 		free(name);
 		close(fd);
-		return explain(why, err, "%s: %s", path, strerror(-err));
+		return err;
 	}
-	members->devices[members->count++] = (struct flash_device){ &file->bdev, name };
+	members->devices[members->count++] = device;
 	return 0;
 }
 

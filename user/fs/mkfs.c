@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <uuid/uuid.h>
 
+#include "backing.h"
 #include "core.h"
 #include "json_build.h"
 #include "members.h"
@@ -199,6 +200,21 @@ static void refuse_contents(int fd, const struct flash_device *device)
 		errx(EXIT_FAILURE, "%s", why.text);
 }
 
+/*
+ * Some devices show only when they are written that they take no writes, such as a swap file or a
+ * worn-out drive. Writing back what the first block holds finds those, and changes nothing.
+ */
+static void refuse_unwritable(int fd, const char *name)
+{
+	char block[FLASH_BLOCK_SIZE];
+
+	errno = EIO;
+	if (pread(fd, block, sizeof(block), 0) != sizeof(block))
+		err(EXIT_FAILURE, "%s cannot be read", name);
+	if (pwrite(fd, block, sizeof(block), 0) != sizeof(block) || fdatasync(fd))
+		err(EXIT_FAILURE, "%s cannot be written", name);
+}
+
 /* Otherwise blkid, udev, mdadm and the kernel would go on seeing what used to be there. */
 static void erase_contents(int fd, const struct flash_device *device)
 {
@@ -360,6 +376,20 @@ static void open_member(struct members *members, const char *path, u64 max_bytes
 	bdev->bytes = max_bytes ?: bdev->bytes;
 }
 
+/* Whatever can be held against a device is found here, before any is erased. */
+static void check_members(const struct members *members, const struct options *options)
+{
+	struct flash_message why;
+
+	if (refuse_shared_backing(members, &why))
+		errx(EXIT_FAILURE, "%s", why.text);
+	rehearse(members, &options->format);
+	for (unsigned int i = 0; i < members->count && !options->force; i++)
+		refuse_contents(members->files[i].fd, &members->devices[i]);
+	for (unsigned int i = 0; i < members->count; i++)
+		refuse_unwritable(members->files[i].fd, members->devices[i].name);
+}
+
 int main(int argc, char **argv)
 {
 	struct members members = { .open_flags = O_RDWR | O_EXCL };
@@ -371,9 +401,7 @@ int main(int argc, char **argv)
 
 	for (int i = optind; i < argc; i++)
 		open_member(&members, argv[i], options.max_bytes);
-	rehearse(&members, &options.format);
-	for (unsigned int i = 0; i < members.count && !options.force; i++)
-		refuse_contents(members.files[i].fd, &members.devices[i]);
+	check_members(&members, &options);
 
 	for (unsigned int i = 0; i < members.count; i++) {
 		erase_contents(members.files[i].fd, &members.devices[i]);

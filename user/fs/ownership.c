@@ -12,7 +12,6 @@
 #include "ownership.h"
 #include "signatures.h"
 
-#define SYSFS_DEVICE	"/sys/dev/block/%u:%u"
 #define UDEV_RECORD	"/run/udev/data/b%u:%u"
 
 /* The superblocks and the segment table's first block, where other formats put their headers. */

@@ -9,6 +9,7 @@
 #include "flash.h"
 
 #define BLOCK_CLASS	"/sys/class/block"
+#define SYSFS_DEVICE	"/sys/dev/block/%u:%u"
 
 /* Fills @path, of PATH_MAX bytes, with the node of the device that sysfs calls @name. */
 void device_node(const char *name, char *path);

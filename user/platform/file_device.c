@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Block devices on an open file or real device. A bio is complete when its submission returns. */
 #include <fcntl.h>
+#include <linux/blkzoned.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -82,6 +83,8 @@ static void file_device_submit(struct bio *bio)
 int file_device_init(struct file_device *device, int fd)
 {
 	struct block_device *bdev = &device->bdev;
+	int write_protected = 0;
+	u32 zone_sectors = 0;
 	struct stat status;
 
 	if (fstat(fd, &status))
@@ -98,7 +101,11 @@ int file_device_init(struct file_device *device, int fd)
 		return 0;
 	if (!S_ISBLK(status.st_mode))
 		return -ENOTBLK;
-	if (ioctl(fd, BLKGETSIZE64, &bdev->bytes) || ioctl(fd, BLKSSZGET, &bdev->sector_size))
+	if (ioctl(fd, BLKGETSIZE64, &bdev->bytes) || ioctl(fd, BLKSSZGET, &bdev->sector_size) ||
+	    ioctl(fd, BLKROGET, &write_protected))
 		return -errno;
+	/* Opening such a device for writing succeeds. Only the writes fail. */
+	bdev->read_only |= write_protected;
+	bdev->zoned = !ioctl(fd, BLKGETZONESZ, &zone_sectors) && zone_sectors;
 	return 0;
 }

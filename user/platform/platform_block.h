@@ -49,6 +49,7 @@ struct block_device {
 	unsigned int sector_size;
 	bool read_only;
 	bool can_discard;
+	bool zoned;
 	struct gendisk *bd_disk;	/* only a stacked device has one */
 	/* Ends the bio with bio_endio(), now or later. */
 	void (*submit)(struct bio *bio);
@@ -63,7 +64,7 @@ struct block_device {
 #define bdev_nowait(bdev)		true
 #define bdev_get_queue(bdev)		(bdev)
 #define queue_is_mq(queue)		(!(queue)->bd_disk)
-#define bdev_is_zoned(bdev)		false
+#define bdev_is_zoned(bdev)		((bdev)->zoned)
 #define bdev_is_gone(bdev)		false
 
 struct bio_vec {
