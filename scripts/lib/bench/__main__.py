@@ -8,6 +8,7 @@ from pathlib import Path
 from vm.guest import ROOT, GuestError
 
 from .compare import PEERS, client, compare
+from .drives import drives
 from .limits import limits
 from .local import local
 from .locks import locks
@@ -18,7 +19,7 @@ from .simulated import scale, wa
 from .thesis import thesis
 
 SUITES = {suite.__name__: suite
-          for suite in (compare, limits, thesis, local, client, locks, wa, scale, ssh)}
+          for suite in (compare, limits, drives, thesis, local, client, locks, wa, scale, ssh)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -51,6 +52,8 @@ def main() -> None:
     SUITES[options.suite](options, report)
     print(f"\n{report.unit[0].upper()}{report.unit[1:]}:\n\n{report.table()}")
     report.write(options.json or ROOT / f"build/bench/{options.suite}.json")
+    if report.broken_bounds:
+        sys.exit("\n".join(f"bench: {line}" for line in report.broken_bounds))
 
 
 try:

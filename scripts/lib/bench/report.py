@@ -20,6 +20,7 @@ class Report:
     unit: str = "guest instructions per request, under emulation"
     rows: dict[str, dict[str, float]] = field(default_factory=dict)
     profiles: dict[str, dict[str, float]] = field(default_factory=dict)
+    broken_bounds: list[str] = field(default_factory=list)
 
     def wants(self, row: str) -> bool:
         return bool(re.search(self.only, row))
@@ -37,6 +38,12 @@ class Report:
         cells = self.rows.get(row, {})
         if ours in cells and theirs in cells:
             cells[f"{ours} / {theirs}"] = cells[ours] / cells[theirs]
+
+    def add_bound(self, row: str, column: str, most: float) -> None:
+        cells = self.rows[row]
+        cells[f"bound on {column}"] = most
+        if cells[column] > most:
+            self.broken_bounds.append(f"{row}: {column} is {cells[column]:.3f}, above {most:g}")
 
     def table(self) -> str:
         """Formats the figures as a Markdown table."""

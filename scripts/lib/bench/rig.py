@@ -84,10 +84,10 @@ class Rig:
         self._modules: int = modules
         return self._kallsyms
 
-    def measure(self, requests: int, *argv: str) -> Cost:
-        """Counts a whole command on the client."""
+    def measure(self, requests: int, *argv: str, local: bool = False) -> Cost:
+        """Counts a whole command on the client, or with @local on the node."""
         close = self._open_window()
-        self.client.run(*argv)
+        (self.node if local else self.client).run(*argv)
         return close(requests)
 
     def measure_window(self, requests: int, *argv: str, local: bool = False,
