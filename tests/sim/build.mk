@@ -17,4 +17,4 @@ rig.sources := tests/sim/rig.c
 rig.uses := sim repair
 lost_blocks.uses := rig
 lost_blocks.cflags := -iquote contigfs/core
-$(foreach name,map members damage gaps space,$(eval flash_$(name).uses := rig))
+$(foreach name,map members damage gaps space drives,$(eval flash_$(name).uses := rig))

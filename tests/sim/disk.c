@@ -13,8 +13,21 @@ struct request {
 	bool interrupted;
 };
 
-static u64 latency(void)
+static u64 queueing_latency(struct sim_disk *disk, const struct bio *bio)
 {
+	u64 now = ktime_get_ns(), blocks = bio->bi_iter.bi_size / PAGE_SIZE;
+
+	disk->idle_at = max(disk->idle_at, now) + blocks * disk->block_ns;
+	disk->longest_queue = max(disk->longest_queue, (disk->idle_at - now) / disk->block_ns);
+	if (bio->bi_opf & REQ_BACKGROUND && bio->bi_ioprio)
+		disk->background_blocks += blocks;
+	return disk->idle_at - now;
+}
+
+static u64 latency(const struct request *request)
+{
+	if (request->disk->block_ns)
+		return queueing_latency(request->disk, request->bio);
 	if (platform_one_in(300))
 		return get_random_u32_below(100 * NSEC_PER_MSEC);
 	return 10 * NSEC_PER_USEC + get_random_u32_below(300 * NSEC_PER_USEC);
@@ -103,7 +116,7 @@ static void step(struct platform_timer *timer)
 	} else {
 		sim_media_flush(&request->disk->media, request->flush_below);
 		request->must_flush = false;
-		platform_timer_start(timer, latency());
+		platform_timer_start(timer, latency(request));
 		return;
 	}
 	hlist_del(&request->link);
@@ -138,7 +151,7 @@ static void submit(struct bio *bio)
 	};
 	machine->ios++;
 	hlist_add_head(&request->link, &machine->in_flight);
-	platform_timer_start(&request->timer, latency());
+	platform_timer_start(&request->timer, latency(request));
 }
 
 void sim_cut_power(struct sim_machine *machine)

@@ -21,6 +21,12 @@ struct sim_disk {
 	u32 ios_until_outage;		/* it then fails the next @outage_ios requests */
 	u32 outage_ios;
 	char name[16];
+
+	/* If @block_ns is set, it serves one request at a time and in order, at that pace. */
+	u64 block_ns;
+	u64 idle_at;
+	u64 longest_queue;		/* in blocks */
+	u64 background_blocks;		/* that came with REQ_BACKGROUND and a priority */
 };
 
 /* Disks that share a power supply. Start from all zeros. */
