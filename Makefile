@@ -2,7 +2,7 @@
 #
 #   make                 flashnet.ko, build/bin and build/lib
 #   make user            the programs and libraries only; needs no kernel headers
-#   make module          flashnet.ko only; KDIR= picks the kernel
+#   make module          flashnet.ko only; KDIR= picks the kernel; Kbuild explains RDMA_CORE=
 #   make kernel/flash/   compile one folder of the module
 #   make man             the manual pages, in build/man
 #   make tests           the test programs, in build/tests

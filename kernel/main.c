@@ -20,7 +20,9 @@ static const struct {
 	{ iwarp_init, iwarp_exit },
 	{ export_init, export_exit },
 	{ admin_init, admin_exit },
+#ifdef FLASHNET_WITH_VERBS
 	{ verbs_init, verbs_exit },
+#endif
 };
 
 static void stop_layers(unsigned int nr_started)
@@ -41,6 +43,8 @@ static int __init flashnet_init(void)
 			return err;
 		}
 	}
+	if (!__is_defined(FLASHNET_WITH_VERBS))
+		pr_info("built without the RDMA device\n");
 	return 0;
 }
 module_init(flashnet_init);

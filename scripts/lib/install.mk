@@ -74,7 +74,7 @@ install-module: module
 	$(call on_system,depmod $(release))
 
 install-dkms:
-	$(Q)find Kbuild kernel contigfs -name Kbuild -o -name '*.[ch]' | \
+	$(Q)$(list_module_files) | \
 		xargs -I {} install -D -m 644 {} '$(DESTDIR)/usr/src/flashnet-$(version)/{}'
 
 uninstall:

@@ -11,10 +11,14 @@ KDIR ?= $(or $(filter $(running),$(supported)),$(lastword $(supported)),$(runnin
 
 release := $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
 module_dir := $(CURDIR)/build/module/$(release)
-folders := $(sort $(dir $(wildcard kernel/*/*.c kernel/*/*/*.c contigfs/*.c contigfs/*/*.c)))
+module_sources := $(filter-out kernel/probes/%,$(wildcard kernel/*/*.c kernel/*/*/*.c \
+	contigfs/*.c contigfs/*/*.c))
+folders := $(sort $(dir $(module_sources)))
+list_module_files := find Kbuild kernel contigfs -name Kbuild -o -name '*.[ch]' -o -name '*.sh'
 
 # -g lets the test harness turn a stack trace into line numbers, whatever the kernel's options.
-kbuild = $(MAKE) -C $(KDIR) M=$(module_dir) KCFLAGS='-g $(KCFLAGS)' $1 2>&1 | \
+# Two runs of Kbuild at once would both write the probes' answers.
+kbuild = flock $(module_dir) $(MAKE) -C $(KDIR) M=$(module_dir) KCFLAGS='-g $(KCFLAGS)' $1 2>&1 | \
 	 sed -u 's|$(module_dir)/||g'
 
 .PHONY: module module-objects module-links $(folders)
@@ -38,7 +42,7 @@ module-links:
 	$(if $(release),,$(error No kernel headers in $(KDIR): install them, or set KDIR))
 	$(Q)mkdir -p $(module_dir)
 	$(Q)find $(module_dir) -xtype l -delete
-	$(Q)find Kbuild kernel contigfs -name Kbuild -o -name '*.[ch]' | while read -r file; do \
+	$(Q)$(list_module_files) | while read -r file; do \
 		[ -L $(module_dir)/$$file ] && continue; \
 		mkdir -p $(module_dir)/$$(dirname $$file); \
 		ln -s $(CURDIR)/$$file $(module_dir)/$$file; \

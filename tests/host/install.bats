@@ -24,5 +24,5 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 
 @test "an old kernel stops the build with a plain message" {
 	run make -s -f "$ROOT/Kbuild" VERSION=6 PATCHLEVEL=1
-	[[ $status != 0 && $output == *'needs Linux 6.12, or 7.3 or later, and this is 6.1'* ]]
+	[[ $status != 0 && $output == *'needs Linux 6.12 or later, and this is 6.1'* ]]
 }
