@@ -11,7 +11,8 @@
 #   make deb             Debian packages, in build/deb
 #   make clean
 #
-# V=1 shows the commands. scripts/lib/user.mk says how to declare a program.
+# V=1 shows the commands. scripts/lib/user.mk says how to declare a program, and
+# scripts/lib/cross.mk how to build for another architecture.
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 SHELL := /bin/bash
@@ -25,6 +26,7 @@ announce = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s 
 .PHONY: all clean FORCE
 all: module user
 
+include scripts/lib/cross.mk
 include scripts/lib/module.mk scripts/lib/user.mk scripts/lib/install.mk
 
 clean:

@@ -31,15 +31,15 @@ define newline
 endef
 into = $(foreach file,$3,$(call $1,$2,$(file),$4/$(notdir $(file)))$(newline))
 define user_files
-$(call into,$1,program,build/bin/flashnet,$(BINDIR))
-$(call into,$1,program,build/bin/mount.contigfs,$(HELPERDIR))
-$(call into,$1,program,$(filter-out %/flashnet %/mount.contigfs,$(programs:%=build/bin/%)),$(SBINDIR))
-$(call $1,data,build/lib/libflashnet.so,$(LIBDIR)/libflashnet.so.$(version))
+$(call into,$1,program,$(out)/bin/flashnet,$(BINDIR))
+$(call into,$1,program,$(out)/bin/mount.contigfs,$(HELPERDIR))
+$(call into,$1,program,$(filter-out %/flashnet %/mount.contigfs,$(programs:%=$(out)/bin/%)),$(SBINDIR))
+$(call $1,data,$(out)/lib/libflashnet.so,$(LIBDIR)/libflashnet.so.$(version))
 $(call $1,link,libflashnet.so.$(version),$(LIBDIR)/$(soname))
 $(call $1,link,$(soname),$(LIBDIR)/libflashnet.so)
 $(call $1,template,user/lib/flashnet.pc.in,$(LIBDIR)/pkgconfig/flashnet.pc)
 $(call into,$1,data,user/lib/include/flashnet.h $(wildcard kernel/include/uapi/*.h),$(INCLUDEDIR))
-$(call into,$1,data,$(addprefix build/lib/,$(filter fio-%,$(libraries))),$(LIBDIR)/flashnet)
+$(call into,$1,data,$(addprefix $(out)/lib/,$(filter fio-%,$(libraries))),$(LIBDIR)/flashnet)
 $(call into,$1,template,$(wildcard user/*/*.service),$(UNITDIR))
 $(call into,$1,template,$(wildcard user/*/*.rules),$(UDEVDIR))
 $(call into,$1,data,$(wildcard user/fio/examples/*),$(DATADIR)/flashnet/fio)
@@ -70,7 +70,7 @@ install-user: user man
 	$(call on_system,ldconfig)
 
 install-module: module
-	$(call place,data,flashnet.ko,$(MODULEDIR)/flashnet.ko)
+	$(call place,data,$(module_file),$(MODULEDIR)/flashnet.ko)
 	$(call on_system,depmod $(release))
 
 install-dkms:
@@ -88,6 +88,7 @@ endif
 
 # dpkg-buildpackage cleans its tree and writes beside it, so it gets a copy.
 deb:
+	$(if $(target),$(error Cross-build packages with dpkg-buildpackage --host-arch))
 	$(Q)rm -rf build/deb
 	$(Q)mkdir -p build/deb/source
 	$(Q)cp -a $(filter-out build flashnet.ko,$(wildcard *)) build/deb/source

@@ -10,7 +10,8 @@ supported := $(shell printf '%s\n' /lib/modules/6.12 $(wildcard /lib/modules/*/b
 KDIR ?= $(or $(filter $(running),$(supported)),$(lastword $(supported)),$(running))
 
 release := $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
-module_dir := $(CURDIR)/build/module/$(release)
+module_dir := $(CURDIR)/$(out)/module/$(release)
+module_file := $(if $(target),$(out)/)flashnet.ko
 module_sources := $(filter-out kernel/probes/%,$(wildcard kernel/*/*.c kernel/*/*/*.c \
 	contigfs/*.c contigfs/*/*.c))
 folders := $(sort $(dir $(module_sources)))
@@ -24,7 +25,7 @@ kbuild = flock $(module_dir) $(MAKE) -C $(KDIR) M=$(module_dir) KCFLAGS='-g $(KC
 .PHONY: module module-objects module-links $(folders)
 
 module: module-objects
-	$(Q)cp $(module_dir)/flashnet.ko flashnet.ko
+	$(Q)cp $(module_dir)/flashnet.ko $(module_file)
 
 module-objects: module-links
 	$(Q)+$(call kbuild,$(or $(objects),modules))

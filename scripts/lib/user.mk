@@ -27,10 +27,10 @@ plain_flags := -fPIC -fno-semantic-interposition
 sanitized_flags := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 fuzzed_flags := $(sanitized_flags) -fsanitize=fuzzer-no-link -w
-compiler = $(if $(filter fuzzed,$1),clang,$(CC))
+compiler = $(if $(filter fuzzed,$1),clang,$(CC) $(SYSROOT:%=--sysroot=%))
 
 # fio has no development package: the engine needs a configured source tree of the same version.
-FIO_SOURCE ?= $(CACHE)/fio
+FIO_SOURCE ?= $(CACHE)/$(fio_item)
 FIO_CFLAGS := -isystem $(FIO_SOURCE) -include $(FIO_SOURCE)/config-host.h
 
 # The part of the module that also runs in user space.
@@ -63,18 +63,18 @@ used_by = $(foreach used,$($1.uses),$(used) $(if $(filter $(used),$(archives)),$
 archives_of = $(sort $(filter $(archives),$(call used_by,$1)))
 inherited = $(foreach name,$1 $(call archives_of,$1),$($(name).$2))
 cflags_of = $(base_cflags) $(call inherited,$1,cflags) $(CPPFLAGS) $(CFLAGS)
-objects_of = $($1.sources:%.c=build/obj/$2/$1/%.o)
+objects_of = $($1.sources:%.c=$(out)/obj/$2/$1/%.o)
 whole = -Wl,--whole-archive $1 -Wl,--no-whole-archive
 
 # $(call object_rules,NAME,FLAVOUR). The recipe file changes when the flags or the sources do.
 define object_rules
-build/obj/$2/$1/recipe: FORCE | build/obj/$2/$1/
+$(out)/obj/$2/$1/recipe: FORCE | $(out)/obj/$2/$1/
 	$$(call update_file,$$@,$(call compiler,$2) $$(call cflags_of,$1) $$($2_flags))
-build/obj/$2/$1/inputs: FORCE | build/obj/$2/$1/
+$(out)/obj/$2/$1/inputs: FORCE | $(out)/obj/$2/$1/
 	$$(call update_file,$$@,$$($1.sources) $$($1.uses) $$($1.ldflags) $$($1.libs) $$(LDFLAGS))
-build/obj/$2/$1/:
+$(out)/obj/$2/$1/:
 	$$(Q)mkdir -p $$@
-$(call objects_of,$1,$2): build/obj/$2/$1/%.o: %.c build/obj/$2/$1/recipe
+$(call objects_of,$1,$2): $(out)/obj/$2/$1/%.o: %.c $(out)/obj/$2/$1/recipe
 	$$(call announce,CC)
 	$$(Q)mkdir -p $$(@D)
 	$$(Q)$(call compiler,$2) $$(call cflags_of,$1) $$($2_flags) -MMD -MP -c -o $$@ $$<
@@ -86,7 +86,7 @@ update_file = $(if $(call differ,$(strip $(file <$1)),$(strip $2)),$(file >$1,$(
 # $(call archive_rules,NAME,FLAVOUR)
 define archive_rules
 $(call object_rules,$1,$2)
-build/obj/$2/$1.a: $(call objects_of,$1,$2) build/obj/$2/$1/inputs
+$(out)/obj/$2/$1.a: $(call objects_of,$1,$2) $(out)/obj/$2/$1/inputs
 	$$(Q)rm -f $$@
 	$$(Q)$$(AR) qcs $$@ $$(filter %.o,$$^)
 endef
@@ -94,17 +94,17 @@ endef
 # $(call link_rules,NAME,FLAVOUR,OUTPUT,FLAGS)
 define link_rules
 $(call object_rules,$1,$2)
-$3: $(call objects_of,$1,$2) build/obj/$2/$1/inputs \
-    $(patsubst %,build/obj/$2/%.a,$(call archives_of,$1)) \
-    $(addprefix build/lib/,$(filter-out $(archives),$(call used_by,$1)))
+$3: $(call objects_of,$1,$2) $(out)/obj/$2/$1/inputs \
+    $(patsubst %,$(out)/obj/$2/%.a,$(call archives_of,$1)) \
+    $(addprefix $(out)/lib/,$(filter-out $(archives),$(call used_by,$1)))
 	$$(call announce,LD)
 	$$(Q)mkdir -p $$(@D)
 	$$(Q)$(call compiler,$2) -pthread $$(CFLAGS) $$($2_flags) $4 $$(LDFLAGS) $$($1.ldflags) -o $$@ \
 		$$(filter %.o,$$^) -Wl,--start-group \
 		$$(if $$($1.sources),$$(filter %.a,$$^),$$(call whole,$$(filter %.a,$$^))) \
-		-Wl,--end-group $$(if $$(filter %.so,$$^),$$(rpath) -Lbuild/lib) \
-		$$(patsubst build/lib/%,-l:%,$$(filter %.so,$$^)) $$(call inherited,$1,libs)
-	$(if $($1.soname),$$(Q)ln -sf $1 build/lib/$($1.soname))
+		-Wl,--end-group $$(if $$(filter %.so,$$^),$$(rpath) -L$(out)/lib) \
+		$$(patsubst $(out)/lib/%,-l:%,$$(filter %.so,$$^)) $$(call inherited,$1,libs)
+	$(if $($1.soname),$$(Q)ln -sf $1 $(out)/lib/$($1.soname))
 endef
 rpath := -Wl,-rpath,'$$ORIGIN/../lib:$$ORIGIN/../../lib'
 shared = -shared $(addprefix -Xlinker -soname=,$($1.soname))
@@ -113,21 +113,21 @@ link = $(foreach name,$1,$(eval $(call link_rules,$(name),$(call flavour_of,$(na
 
 $(foreach name,$(archives),$(foreach flavour,$(flavours), \
 	$(eval $(call archive_rules,$(name),$(flavour)))))
-$(call link,$(programs),build/bin)
-$(call link,$(libraries),build/lib,shared)
-$(call link,$(test_programs),build/tests)
-$(call link,$(unit_tests),build/tests/unit)
-$(call link,$(fuzzers),build/tests)
+$(call link,$(programs),$(out)/bin)
+$(call link,$(libraries),$(out)/lib,shared)
+$(call link,$(test_programs),$(out)/tests)
+$(call link,$(unit_tests),$(out)/tests/unit)
+$(call link,$(fuzzers),$(out)/tests)
 
 .PHONY: user tests test-programs unit-tests fuzzers list-test-programs list-flags
 
-user: $(programs:%=build/bin/%) $(libraries:%=build/lib/%)
-	$(if $(left_out),@echo "Left out $(left_out): run 'scripts/prepare fio' or set FIO_SOURCE.")
+user: $(programs:%=$(out)/bin/%) $(libraries:%=$(out)/lib/%)
+	$(if $(left_out),@echo "Left out $(left_out): run 'scripts/prepare $(fio_item)' or set FIO_SOURCE.")
 
 tests: test-programs unit-tests fuzzers
-test-programs: $(test_programs:%=build/tests/%)
-unit-tests: $(unit_tests:%=build/tests/unit/%)
-fuzzers: $(fuzzers:%=build/tests/%)
+test-programs: $(test_programs:%=$(out)/tests/%)
+unit-tests: $(unit_tests:%=$(out)/tests/unit/%)
+fuzzers: $(fuzzers:%=$(out)/tests/%)
 
 list-test-programs:
 	@printf '%s\n' $(test_programs)

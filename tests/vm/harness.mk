@@ -4,10 +4,10 @@ test_programs += guest-agent
 guest-agent.sources := tests/vm/harness/agent.c
 
 .PHONY: harness
-harness: build/tests/guest-agent build/vm/initramfs.cpio
+harness: $(out)/tests/guest-agent $(out)/vm/initramfs.cpio
 
-build/vm/initramfs.cpio: tests/vm/harness/init /bin/busybox
+$(out)/vm/initramfs.cpio: tests/vm/harness/init $(SYSROOT)/bin/busybox
 	$(call announce,CPIO)
-	$(Q)install -D /bin/busybox build/vm/initramfs/bin/busybox
-	$(Q)install $< build/vm/initramfs/init
-	$(Q)(cd build/vm/initramfs && find . | cpio --quiet -o -H newc -R 0:0) >$@
+	$(Q)install -D $(SYSROOT)/bin/busybox $(out)/vm/initramfs/bin/busybox
+	$(Q)install $< $(out)/vm/initramfs/init
+	$(Q)(cd $(out)/vm/initramfs && find . | cpio --quiet -o -H newc -R 0:0) >$@
