@@ -35,6 +35,8 @@ stock_release() {
 	die "no Linux 6.12 with headers is installed; run scripts/setup"
 }
 
+ARM64_TARGET=aarch64-linux-gnu
+
 # Debian's own Python, whatever else is first on the path.
 PYTHON=/usr/bin/python3
 export PYTHONPATH=$ROOT/scripts/lib

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Guests for shell scripts. The settings are variables, read when a guest boots:
 #
-#   KERNEL           stock, debug, rt, previous or newest
+#   KERNEL           stock, debug, rt, previous, newest or arm64
 #   DISKS            the NVMe disks, each SIZE[:OPTION]...; vm/disks.py has the options
 #   MEMORY, CPUS     by default 1G, and two CPUs on the debug kernel or one on the others
 #   KERNEL_OPTIONS   more for the kernel's command line
@@ -19,15 +19,29 @@ export NODE=10.0.0.1 NODE6=fd00::1 HOST=10.0.0.254 HOST6=fd00::fe POOL=/mnt/pool
 DEFAULT_DISKS='1G 1G 1G 1G'
 KERNEL_WARNING='WARNING:|BUG[: ]|Oops|UBSAN:|INFO: (task|rcu|trying)|rcu: INFO|Kernel panic'
 KERNEL_WARNING+='|general protection|page allocation failure|VFS: Busy|unregister_netdevice: wait'
-KERNEL_WARNING+='|Unexpected gfp'
+KERNEL_WARNING+='|Unexpected gfp|Internal error: '
 
 # Builds all that guests need to run the given kernel.
 build_for_guests() {
 	local kernel_dir
 
+	[[ $1 != arm64* ]] || { build_for_arm64_guests "$@"; return; }
 	kernel_dir=$("$ROOT/scripts/prepare" "$1") || return
 	make -s -C "$ROOT" -j"$(nproc)" KDIR="$kernel_dir/build" ${COVERAGE:+GCOV_PROFILE=y} \
 		module-objects harness "${@:2}"
+}
+
+# make_for_arm64 ARGUMENT...: takes targets by their native names.
+make_for_arm64() {
+	make -s -C "$ROOT" -j"$(nproc)" ARCH=arm64 CROSS_COMPILE="$ARM64_TARGET-" \
+		SYSROOT="$CACHE/arm64-system" "${@/#build/build/$ARM64_TARGET}"
+}
+
+# The host's programs are built too, as the guest's clients.
+build_for_arm64_guests() {
+	"$ROOT/scripts/prepare" arm64 arm64-16k >/dev/null &&
+		make_for_arm64 module-objects harness user "${@:2}" &&
+		make -s -C "$ROOT" -j"$(nproc)" user "${@:2}"
 }
 
 # Prints the make target of each test program that is named on standard input, or in one of the

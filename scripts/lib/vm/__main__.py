@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from .console import symbolize
-from .guest import Guest, GuestError, Hardware, module_path
+from .guest import Guest, GuestError, Hardware, binutils_prefix, module_path
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -53,7 +53,8 @@ def main() -> None:
             guest.load_module(options["kernel"])
         case "symbolize":
             log = sys.stdin.buffer.read().decode(errors="replace")
-            sys.stdout.write(symbolize(log, module_path(options["kernel"])))
+            kernel = options["kernel"]
+            sys.stdout.write(symbolize(log, module_path(kernel), binutils_prefix(kernel)))
         case "monitor":
             print(json.dumps(guest.monitor(options["command"], **options["arguments"])))
 

@@ -12,12 +12,13 @@ def _output(*argv: str | Path) -> str:
     return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def symbolize(log: str, module: Path) -> str:
+def symbolize(log: str, module: Path, binutils_prefix: str) -> str:
     if not FRAME.search(log):
         return log
+    symbols = _output(f"{binutils_prefix}objdump", "-t", module)
     # The size tells static functions of the same name apart.
     functions = {(name, int(size, 16)): (section, int(start, 16))
-                 for start, section, size, name in FUNCTION.findall(_output("objdump", "-t", module))}
+                 for start, section, size, name in FUNCTION.findall(symbols)}
     known: dict[str, str] = {}
 
     def annotate(frame: re.Match[str]) -> str:
@@ -28,9 +29,10 @@ def symbolize(log: str, module: Path) -> str:
             return frame[0]
         if frame[0] not in known:
             section, start = functions[max(fitting)]
-            is_return_address = not log.endswith("0010:", 0, frame.start())
+            is_return_address = not log.endswith(("0010:", "pc : "), 0, frame.start())
             address = start + max(int(offset, 16) - is_return_address, 0)
-            places = _output("addr2line", "-i", "-e", module, "-j", section, hex(address))
+            places = _output(f"{binutils_prefix}addr2line", "-i", "-e", module, "-j", section,
+                             hex(address))
             known[frame[0]] = " < ".join("/".join(line.split()[0].split("/")[-2:])
                                          for line in places.splitlines())
         return f"{frame[0]} {known[frame[0]]}"

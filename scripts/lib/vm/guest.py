@@ -28,6 +28,10 @@ EMULATED_CPU = BASE_CPU + ",-cx16"
 # No ERMS: with it, a copy counts as one instruction a byte.
 COUNTED_CPU = BASE_CPU + ",+cx16,+sse4.2,+pclmulqdq,+aes"
 
+# It has pages of 16 KiB, and no pointer authentication, which is slow to emulate.
+ARM64_CPU = "neoverse-n1"
+ARM64_TARGET = "aarch64-linux-gnu"
+
 KERNEL_OPTIONS = [
     "console=ttyS0", "quiet", "panic=-1", "oops=panic", "sysrq_always_enabled", "printk.devkmsg=on",
     # QEMU reuses a translation only at the same address.
@@ -58,9 +62,21 @@ class Hardware:
     kernel_options: Sequence[str] = ()
 
 
+def is_arm64(kernel: str) -> bool:
+    return kernel.startswith("arm64")
+
+
+def build_directory(kernel: str) -> Path:
+    return ROOT / "build" / ARM64_TARGET if is_arm64(kernel) else ROOT / "build"
+
+
+def binutils_prefix(kernel: str) -> str:
+    return f"{ARM64_TARGET}-" if is_arm64(kernel) else ""
+
+
 def module_path(kernel: str) -> Path:
     (release,) = (CACHE / kernel / "lib/modules").iterdir()
-    return ROOT / "build/module" / release.name / "flashnet.ko"
+    return build_directory(kernel) / "module" / release.name / "flashnet.ko"
 
 
 class Guest:
@@ -74,7 +90,7 @@ class Guest:
         self.directory.mkdir(exist_ok=True)
         self.shared.mkdir(exist_ok=True)
         self.stop()
-        argv = [*self._machine(hardware), *self._boot(hardware), *self._devices(),
+        argv = [*self._machine(hardware), *self._boot(hardware), *self._devices(hardware),
                 *disk_arguments(hardware.disks, self.directory), *self._network(hardware)]
         argv += self._numa(hardware)
         with socket.socket(socket.AF_UNIX) as listener, self.console.open("ab") as log:
@@ -132,7 +148,8 @@ class Guest:
         module = module_path(kernel)
         stripped = self.shared / f"flashnet-{kernel}.ko"
         if not stripped.exists():
-            subprocess.run(["objcopy", "--strip-debug", module, stripped], check=True)
+            subprocess.run([f"{binutils_prefix(kernel)}objcopy", "--strip-debug", module, stripped],
+                           check=True)
         needed = subprocess.run(["modinfo", "-F", "depends", module], check=True, text=True,
                                 stdout=subprocess.PIPE).stdout.replace(",", " ").split()
         if needed:
@@ -172,10 +189,12 @@ class Guest:
                     pass
 
     def _machine(self, hardware: Hardware) -> list[str]:
-        argv = ["qemu-system-x86_64", "-M", "q35,sata=off,smbus=off,smm=off,i8042=off,vmport=off",
-                "-nodefaults", "-no-reboot", "-display", "none",
-                "-m", hardware.memory, "-smp", str(hardware.cpus)]
-        if hardware.kvm:
+        arm64 = is_arm64(hardware.kernel)
+        argv = (["qemu-system-aarch64", "-M", "virt"] if arm64 else
+                ["qemu-system-x86_64", "-M", "q35,sata=off,smbus=off,smm=off,i8042=off,vmport=off"])
+        argv += ["-nodefaults", "-no-reboot", "-display", "none",
+                 "-m", hardware.memory, "-smp", str(hardware.cpus)]
+        if hardware.kvm and not arm64:
             return argv + ["-accel", "kvm", "-cpu", "host"]
         if hardware.count_instructions:
             argv += ["-plugin", hardware.plugin] if hardware.plugin else []
@@ -183,7 +202,7 @@ class Guest:
         # With room for one CPU only, QEMU 7.2 drops the guest's memory barriers. The NVMe driver
         # then misses a doorbell now and then, and the disk hangs until it is reset.
         argv[-1] += f",maxcpus={max(hardware.cpus, 2)}"
-        return argv + ["-accel", "tcg,thread=multi", "-cpu", EMULATED_CPU]
+        return argv + ["-accel", "tcg,thread=multi", "-cpu", ARM64_CPU if arm64 else EMULATED_CPU]
 
     def _boot(self, hardware: Hardware) -> list[str]:
         kernel_dir = CACHE / hardware.kernel
@@ -197,23 +216,32 @@ class Guest:
                     "-drive", f"file={self.directory}/system.raw,if=virtio,format=raw,cache=unsafe"]
 
         initramfs = self.directory / "initramfs.cpio"
-        parts = [ROOT / "build/vm/initramfs.cpio", *kernel_dir.glob("modules.cpio")]
+        parts = [build_directory(hardware.kernel) / "vm/initramfs.cpio",
+                 *kernel_dir.glob("modules.cpio")]
         initramfs.write_bytes(b"".join(part.read_bytes() for part in parts))
         environment = {"ROOT": ROOT, "SHARED": self.shared, "KERNEL_DIR": kernel_dir.resolve(),
                        "ADDRESS": f"10.0.0.{hardware.number}",
                        "ADDRESS6": f"fd00::{hardware.number}", "MTU": hardware.mtu}
+        if is_arm64(hardware.kernel):
+            environment |= {"SYSTEM": (CACHE / "arm64-system").resolve(),
+                            "BUILD": build_directory(hardware.kernel)}
         options += [f'{name}="{value}"' for name, value in environment.items()]
         return ["-kernel", str(kernel_dir / "vmlinux"), "-initrd", str(initramfs),
                 "-append", " ".join(options)]
 
-    def _devices(self) -> list[str]:
+    def _devices(self, hardware: Hardware) -> list[str]:
         def listen(name: str) -> str:
             return f"path={self.directory}/{name},server=on,wait=off"
 
+        def serial_port(name: str) -> list[str]:
+            if is_arm64(hardware.kernel):
+                return ["-device", f"pci-serial,chardev={name}"]
+            return ["-serial", f"chardev:{name}"]
+
         return [
             "-chardev", f"socket,id=console,{listen('serial')},logfile={self.console},logappend=on",
-            "-serial", "chardev:console",
-            "-chardev", f"socket,id=terminal,{listen('terminal')}", "-serial", "chardev:terminal",
+            *serial_port("console"),
+            "-chardev", f"socket,id=terminal,{listen('terminal')}", *serial_port("terminal"),
             "-chardev", f"socket,id=monitor,{listen('monitor')}", "-mon", "monitor,mode=control",
             "-device", "virtio-serial-pci,max_ports=2",
             "-device", "virtserialport,chardev=agent,nr=1",
