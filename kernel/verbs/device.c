@@ -106,6 +106,9 @@ static int netdev_event(struct notifier_block *block, unsigned long event, void 
 {
 	struct verbs_device *dev = device_on_netdev(netdev_notifier_info_to_dev(info));
 
+	/* Some drivers tell the core of their interface only after they have registered. */
+	if (event == NETDEV_CHANGEUPPER || event == NETDEV_UP)
+		verbs_rivals_review();
 	if (!dev)
 		return NOTIFY_DONE;
 
@@ -121,19 +124,6 @@ static struct notifier_block netdev_notifier = {
 	.notifier_call = netdev_event,
 };
 
-static bool driver_has_iwarp_on(struct net_device *netdev, enum rdma_driver_id driver)
-{
-	struct ib_device *other = ib_device_get_by_netdev(netdev, driver);
-	bool is_iwarp;
-
-	if (!other)
-		return false;
-
-	is_iwarp = other->node_type == RDMA_NODE_RNIC;
-	ib_device_put(other);
-	return is_iwarp;
-}
-
 static int netdev_check(struct net_device *netdev)
 {
 	if (netdev->reg_state != NETREG_REGISTERED)
@@ -145,9 +135,8 @@ static int netdev_check(struct net_device *netdev)
 		return -EPROTONOSUPPORT;
 	}
 
-	/* Two devices would fight over the same TCP ports. */
-	if (device_on_netdev(netdev) || driver_has_iwarp_on(netdev, RDMA_DRIVER_SIW) ||
-	    driver_has_iwarp_on(netdev, RDMA_DRIVER_UNKNOWN)) {
+	/* verbs_rivals_check() cannot see a device that is still being registered. */
+	if (device_on_netdev(netdev)) {
 		pr_err("%s: already has an iWARP device\n", netdev->name);
 		return -EEXIST;
 	}
@@ -211,6 +200,10 @@ static int link_add(const char *name, struct net_device *netdev)
 	struct verbs_device *dev;
 	int err;
 
+	err = verbs_rivals_check(netdev);
+	if (err)
+		return err;
+
 	rtnl_lock();
 	dev = device_alloc(netdev);
 	rtnl_unlock();
@@ -220,6 +213,9 @@ static int link_add(const char *name, struct net_device *netdev)
 	err = ib_register_device(&dev->ib, name, NULL);
 	if (err)
 		ib_dealloc_device(&dev->ib);
+	else if (!rdma_dev_access_netns(&dev->ib, dev_net(netdev)))
+		pr_notice("%s: RDMA namespaces are exclusive, so move the device to that of %s: rdma dev set %s netns NAME\n",
+			  name, netdev->name, name);
 	complete(&dev->registration_over);
 	return err;
 }
@@ -242,13 +238,18 @@ int verbs_init(void)
 	err = ib_register_client(&removal_watcher);
 	if (err)
 		goto destroy_queue;
-	err = register_netdevice_notifier(&netdev_notifier);
+	err = verbs_rivals_init();
 	if (err)
 		goto unregister_client;
+	err = register_netdevice_notifier(&netdev_notifier);
+	if (err)
+		goto forget_rivals;
 
 	rdma_link_register(&link_ops);
 	return 0;
 
+forget_rivals:
+	verbs_rivals_exit();
 unregister_client:
 	ib_unregister_client(&removal_watcher);
 destroy_queue:
@@ -262,6 +263,7 @@ void verbs_exit(void)
 
 	rdma_link_unregister(&link_ops);
 	unregister_netdevice_notifier(&netdev_notifier);
+	verbs_rivals_exit();
 
 	rtnl_lock();
 	list_for_each_entry(dev, &devices, link)

@@ -193,6 +193,12 @@ struct verbs_qp {
 /* device.c */
 extern struct workqueue_struct *verbs_workqueue;
 
+/* rival.c */
+int verbs_rivals_init(void);
+void verbs_rivals_exit(void);
+int verbs_rivals_check(struct net_device *netdev);
+void verbs_rivals_review(void);
+
 /* ops.c */
 extern const struct ib_device_ops verbs_device_ops;
 bool verbs_port_is_active(const struct verbs_device *dev);

@@ -13,6 +13,21 @@ static int no_device(void)
 	return fail(-ENODEV, "no iWARP device leads there (see 'rdma link', or use transport tcp)");
 }
 
+/* The kernel has picked the device, and a program cannot ask for another. */
+static int check_device(const struct rdma_cm_id *id)
+{
+	struct ibv_port_attr port;
+	bool roce;
+
+	if (id->verbs->device->transport_type == IBV_TRANSPORT_IWARP)
+		return 0;
+	roce = !ibv_query_port(id->verbs, id->port_num, &port) &&
+	       port.link_layer == IBV_LINK_LAYER_ETHERNET;
+	return fail(-ENODEV,
+		    "the %s device %s leads there, but nodes speak only iWARP (use transport tcp)",
+		    roce ? "RoCE" : "InfiniBand", ibv_get_device_name(id->verbs->device));
+}
+
 static void verbs_close(struct endpoint *endpoint)
 {
 	struct verbs_connection *connection = endpoint->state;
@@ -71,6 +86,11 @@ static int verbs_connect(struct endpoint *endpoint, const struct sockaddr *addre
 	return verbs_watch(endpoint, connection->events->fd);
 }
 
+static int resolve_route(struct rdma_cm_id *id)
+{
+	return rdma_resolve_route(id, RESOLVE_TIMEOUT_MS) ? fail_errno("rdma_resolve_route") : 0;
+}
+
 static int request_connection(struct endpoint *endpoint)
 {
 	struct verbs_connection *connection = endpoint->state;
@@ -83,8 +103,6 @@ static int request_connection(struct endpoint *endpoint)
 	struct ibv_device_attr limits;
 	int err;
 
-	if (device->device->transport_type != IBV_TRANSPORT_IWARP)
-		return no_device();
 	err = ibv_query_device(device, &limits);
 	if (err)
 		return fail(-err, "ibv_query_device: %s", strerror(err));
@@ -104,8 +122,7 @@ static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *e
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		return rdma_resolve_route(connection->id, RESOLVE_TIMEOUT_MS) ?
-		       fail_errno("rdma_resolve_route") : 0;
+		return check_device(connection->id) ?: resolve_route(connection->id);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		return request_connection(endpoint);
 	case RDMA_CM_EVENT_ESTABLISHED:
