@@ -108,8 +108,9 @@ enum iwarp_status {
  * struct iwarp_hello - what the peer said in its MPA request or reply
  * @private_data: valid during the callback only
  * @private_len: its size, without the four bytes that MPA revision 2 takes
- * @ird: the peer's; IWARP_MAX_READ_DEPTH if it named none, or a larger one
- * @ord: likewise
+ * @ird: the peer's; IWARP_MAX_READ_DEPTH if it named none, or a larger one. For
+ *	established(), an MPA revision without depths gives our own ORD.
+ * @ord: likewise, with our own IRD
  */
 struct iwarp_hello {
 	const void *private_data;

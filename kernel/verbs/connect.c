@@ -93,6 +93,9 @@ static bool report_handshake(struct verbs_qp *qp, int status, const struct iwarp
 
 	lockdep_assert_held(&qp->lock);
 	verbs_cm_describe(&event, qp->conn, hello);
+	/* The program must see the port that it asked for, not the one that this is mapped to. */
+	if (qp->initiator)
+		copy_address(&event.remote_addr, &qp->cm_id->remote_addr);
 	if (qp->cm_id->event_handler(qp->cm_id, &event)) {
 		/* The event itself is preallocated: it is the private data that found no memory. */
 		event.private_data_len = 0;
@@ -275,6 +278,8 @@ static int handshake_start(struct iw_cm_id *cm_id, const struct iw_cm_conn_param
 static struct iwarp_conn *conn_create(struct iw_cm_id *cm_id)
 {
 	struct net *net = dev_net(to_verbs_device(cm_id->device)->netdev);
+	/* An adapter may listen on another port than its program, which iwpmd then finds out. */
+	const struct sockaddr_storage *remote = &cm_id->m_remote_addr;
 	struct sockaddr_storage local = cm_id->local_addr;
 	struct iwarp_conn *conn;
 
@@ -283,7 +288,7 @@ static struct iwarp_conn *conn_create(struct iw_cm_id *cm_id)
 	    verbs_address_is_any(&cm_id->remote_addr))
 		return iwarp_conn_create(current->nsproxy->net_ns, NULL, &cm_id->remote_addr);
 
-	conn = iwarp_conn_create(net, &local, &cm_id->remote_addr);
+	conn = iwarp_conn_create(net, &local, remote);
 	if (conn != ERR_PTR(-EADDRINUSE))
 		return conn;
 
@@ -292,7 +297,7 @@ static struct iwarp_conn *conn_create(struct iw_cm_id *cm_id)
 	 * has the same offset in IPv4 and IPv6 addresses.
 	 */
 	((struct sockaddr_in *)&local)->sin_port = 0;
-	return iwarp_conn_create(net, &local, &cm_id->remote_addr);
+	return iwarp_conn_create(net, &local, remote);
 }
 
 int verbs_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param)
@@ -308,7 +313,6 @@ int verbs_cm_connect(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param)
 	return err;
 }
 
-/* The core does not reject a request whose accept has failed; dropping it resets the peer. */
 int verbs_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param)
 {
 	struct iwarp_conn *conn = verbs_request_take(cm_id);
@@ -317,7 +321,13 @@ int verbs_cm_accept(struct iw_cm_id *cm_id, struct iw_cm_conn_param *param)
 	if (!conn)
 		return -ETIMEDOUT;
 
+	/*
+	 * The core does not reject a request whose accept has failed. After a mere reset, the
+	 * peer would ask again in MPA revision 1, and the program would get a second request.
+	 */
 	err = handshake_start(cm_id, param, conn, false);
+	if (err)
+		iwarp_reject(conn, NULL, 0);
 	iwarp_conn_put(conn);
 	return err;
 }

@@ -16,6 +16,12 @@
  */
 #define FIRST_FPDU_PATIENCE	HZ
 
+/*
+ * A driver refuses an MPA revision at once. A responder that gives up later than this has
+ * been waiting for its program, which must not get the request twice.
+ */
+#define REFUSAL_TIME		(5 * HZ)
+
 static unsigned int handshake_timeout = 20;
 module_param(handshake_timeout, uint, 0644);
 MODULE_PARM_DESC(handshake_timeout, "Seconds to set up a connection, 1 to 50 (default: 20)");
@@ -102,6 +108,11 @@ static void establish(struct iwarp_conn *conn, const struct iwarp_terms *terms,
 
 	trace_iwarp_established(conn, &conn->peer.remote, terms);
 	iwarp_terms_hello(&conn->mpa, &hello);
+	if (!conn->mpa.enhanced) {
+		/* The peer has named no depths, so the user's own hold. */
+		hello.ird = terms->ord;
+		hello.ord = conn->attr.ird;
+	}
 	if (conn->attr.ops->established)
 		conn->attr.ops->established(conn->attr.context, &hello);
 }
@@ -148,10 +159,37 @@ static void send_request(struct iwarp_conn *conn)
 	if (READ_ONCE(conn->socket->sk->sk_state) == TCP_SYN_SENT)
 		return;
 	kernel_getsockname(conn->socket, (struct sockaddr *)&conn->peer.local);
-	iwarp_terms_request(&conn->attr, READ_ONCE(large_fpdus), &request);
+	if (conn->fell_back)
+		iwarp_terms_request_plain(&conn->attr, &request);
+	else
+		iwarp_terms_request(&conn->attr, READ_ONCE(large_fpdus), &request);
+	conn->request_sent = jiffies;
 	conn->phase = IWARP_PHASE_AWAITING_REPLY;
 	if (!failed(conn, send_frame(conn, &request)))
 		iwarp_signal(conn, IWARP_EVENT_READABLE);
+}
+
+/*
+ * A responder that does not take revision 2 closes the connection without a reply (RFC 6581,
+ * section 10), as irdma does unless asked for peer-to-peer mode. Or it rejects the request in
+ * revision 1. A program's rejection has the request's revision, or private data.
+ */
+static bool revision_refused(const struct iwarp_conn *conn, int err)
+{
+	if (conn->fell_back || time_is_before_jiffies(conn->request_sent + REFUSAL_TIME))
+		return false;
+	if (err)
+		return !conn->frame_len && (err == -ECONNRESET || err == -EPIPE);
+	return conn->mpa.reject && conn->mpa.revision == 1 && !conn->mpa.private_len;
+}
+
+/* Starts over with revision 1, under the same deadline. The user notices nothing. */
+static void fall_back(struct iwarp_conn *conn)
+{
+	conn->fell_back = true;
+	conn->frame_len = 0;
+	conn->phase = IWARP_PHASE_CONNECTING;
+	failed(conn, iwarp_socket_reconnect(conn));
 }
 
 static void take_reply(struct iwarp_conn *conn)
@@ -159,12 +197,20 @@ static void take_reply(struct iwarp_conn *conn)
 	int err = receive_frame(conn, true);
 	struct iwarp_terms terms;
 
+	if (revision_refused(conn, err)) {
+		fall_back(conn);
+		return;
+	}
 	if (err == -EAGAIN || failed(conn, err))
 		return;
 	if (conn->mpa.reject) {
 		iwarp_terms_hello(&conn->mpa, &conn->end.hello);
 		iwarp_conn_reset(conn, IWARP_END_REJECTED, -ECONNREFUSED);
-	} else if (!failed(conn, conn->mpa.markers ? -EPROTONOSUPPORT : 0)) {
+	} else if (conn->mpa.markers) {
+		pr_info_ratelimited("leaving %pISpc: it asks for MPA markers\n",
+				    &conn->peer.remote);
+		iwarp_conn_reset(conn, IWARP_END_LOST, -EPROTONOSUPPORT);
+	} else {
 		iwarp_terms_conclude(&conn->attr, &conn->mpa, &terms);
 		establish(conn, &terms, NULL);
 	}

@@ -96,12 +96,14 @@ struct iwarp_socket_callbacks {
  * @has_deadline: @deadline is set
  * @owes_closed: the user waits for the closed() callback
  * @released: IWARP_EVENT_RELEASED was seen
+ * @fell_back: the responder has refused MPA revision 2, and we are trying revision 1
  * @send_error: why sending failed, kept until all that arrived has been read
  * @socket: NULL in IWARP_PHASE_GONE
  * @stream: from the end of the handshake. Others may read it, for statistics.
  * @listener: a reference, until the request has been passed on
  * @deadline: in jiffies; for the handshake, and later for the ending
- * @timer: fires then, and when a responder has waited long enough for the first FPDU
+ * @request_sent: in jiffies; when our MPA request left
+ * @timer: fires at @deadline, and when a responder has waited long enough for the first FPDU
  * @review_timer: see iwarp_host_review_in(); it outlasts @socket
  * @place_job: runs iwarp_place_run()
  * @saved: the socket's own callbacks
@@ -128,11 +130,13 @@ struct iwarp_conn {
 	bool has_deadline;
 	bool owes_closed;
 	bool released;
+	bool fell_back;
 	int send_error;
 	struct socket *socket;
 	struct iwarp_stream *stream;
 	struct iwarp_listener *listener;
 	unsigned long deadline;
+	unsigned long request_sent;
 	struct timer_list timer;
 	struct timer_list review_timer;
 	struct work_struct place_job;
@@ -223,6 +227,7 @@ void iwarp_socket_discard(struct socket *socket);
 void iwarp_socket_attach(struct iwarp_conn *conn);
 void iwarp_socket_release(struct iwarp_conn *conn);
 int iwarp_socket_connect(struct iwarp_conn *conn);
+int iwarp_socket_reconnect(struct iwarp_conn *conn);
 int iwarp_socket_error(struct iwarp_conn *conn);
 u64 iwarp_socket_received(struct iwarp_conn *conn);
 

@@ -34,6 +34,15 @@ int iwarp_socket_connect(struct iwarp_conn *conn)
 	return err == -EINPROGRESS ? 0 : err;
 }
 
+/* Resets what is left of the connection, and makes another. The socket keeps its settings. */
+int iwarp_socket_reconnect(struct iwarp_conn *conn)
+{
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+
+	return kernel_connect(conn->socket, (void *)&nowhere, sizeof(nowhere), 0) ?:
+	       iwarp_socket_connect(conn);
+}
+
 void iwarp_socket_set_tos(struct socket *socket, u8 tos)
 {
 	ip_sock_set_tos(socket->sk, tos);

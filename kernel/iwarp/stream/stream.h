@@ -311,6 +311,7 @@ struct iwarp_stream {
 
 void iwarp_terms_request(const struct iwarp_conn_attr *attr, bool offer_large_fpdus,
 			 struct iwarp_mpa *request);
+void iwarp_terms_request_plain(const struct iwarp_conn_attr *attr, struct iwarp_mpa *request);
 void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mpa *request,
 		       struct iwarp_mpa *reply, struct iwarp_terms *terms);
 void iwarp_terms_reject(const struct iwarp_mpa *request, struct iwarp_mpa *reply);

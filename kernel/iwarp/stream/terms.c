@@ -2,6 +2,9 @@
 /* What to say in the MPA handshake, and what follows from it (RFC 5044, RFC 6581). */
 #include "stream.h"
 
+/* The lowest limit on the IRD among adapters: that of Chelsio's and of QLogic's. */
+#define UNAGREED_ORD	32
+
 /*
  * We never ask for peer-to-peer mode. In that mode, a siw responder crashes its kernel if
  * the connection ends before our first FPDU.
@@ -19,6 +22,28 @@ void iwarp_terms_request(const struct iwarp_conn_attr *attr, bool offer_large_fp
 		.private_len = attr->private_len,
 		.private_data = attr->private_data,
 	};
+}
+
+/* For a responder that has refused the request above, so this one has nothing optional. */
+void iwarp_terms_request_plain(const struct iwarp_conn_attr *attr, struct iwarp_mpa *request)
+{
+	*request = (struct iwarp_mpa) {
+		.revision = 1,
+		.crc = attr->crc,
+		.private_len = attr->private_len,
+		.private_data = attr->private_data,
+	};
+}
+
+/*
+ * Only enhanced frames carry an IRD and an ORD. Without them, send few READs at once and
+ * take many: irdma then uses its adapter's highest ORD, whatever its program asks for. Even
+ * a user that wants no READs must take the empty one with which irdma and cxgb4 begin.
+ */
+static void assume_depths(const struct iwarp_conn_attr *attr, struct iwarp_terms *terms)
+{
+	terms->ird = attr->ird ? IWARP_MAX_READ_DEPTH : 1;
+	terms->ord = min_t(u16, attr->ord, UNAGREED_ORD);
 }
 
 static void answer_in_kind(const struct iwarp_mpa *request, struct iwarp_mpa *reply)
@@ -57,7 +82,9 @@ void iwarp_terms_reply(const struct iwarp_conn_attr *attr, const struct iwarp_mp
 		.ird = min(attr->ird, request->ord),
 		.ord = min(attr->ord, request->ird),
 	};
-	if (reply->rtr == IWARP_RTR_READ && !terms->ird)
+	if (!request->enhanced)
+		assume_depths(attr, terms);
+	else if (reply->rtr == IWARP_RTR_READ && !terms->ird)
 		terms->ird = 1;
 
 	reply->crc = terms->crc;
@@ -79,7 +106,9 @@ void iwarp_terms_conclude(const struct iwarp_conn_attr *attr, const struct iwarp
 		.ord = min(attr->ord, reply->ird),
 	};
 
-	if (reply->ord <= IWARP_MAX_READ_DEPTH)
+	if (!reply->enhanced)
+		assume_depths(attr, terms);
+	else if (reply->ord <= IWARP_MAX_READ_DEPTH)
 		terms->ird = max(attr->ird, reply->ord);
 	else if (reply->ord != IWARP_MPA_ANY_DEPTH)
 		terms->terminate = IWARP_TERM_MPA_IRD;
