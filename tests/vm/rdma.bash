@@ -138,3 +138,65 @@ peer() {
 start_peer() {
 	"$PYTHON" -BS "$ROOT/tests/vm/peer" "$NODE" "$@" 3>&- &
 }
+
+# start_responder ADDRESS ANSWER...: plays a responder on the host, at port 6950.
+start_responder() {
+	RESPONDER_LOG=$BATS_TEST_TMPDIR/responder
+	: >"$RESPONDER_LOG"
+	"$PYTHON" -BS "$ROOT/tests/vm/peer" "$1" 6950 respond "${@:2}" >>"$RESPONDER_LOG" 2>&1 3>&- &
+	RESPONDER=$!
+	eventually test -s "$RESPONDER_LOG"
+}
+
+stop_responder() {
+	kill "$RESPONDER"
+	wait "$RESPONDER" || :
+}
+
+# dial ANSWER...: connects the device to such a responder, at $TO or else $HOST. Standard input is
+# all that the responder must see, followed by what the program must be told.
+dial() {
+	local told
+
+	start_responder "${TO:-$HOST}" "$@"
+	told=$(guest verbs-dial "${TO:-$HOST}" 6950 4 "${ORD:-16}" "${PRIVATE-hello}" </dev/null) ||
+		told+=', and then a failure'
+	stop_responder
+	diff - <(tail -n +2 "$RESPONDER_LOG"; echo "$told")
+}
+
+# log_says PATTERN: the kernel has logged it during this test.
+log_says() {
+	# shellcheck disable=SC2053 # a pattern
+	[[ $(kernel_log) == *$1* ]]
+}
+
+# takes_connections ADDRESS [COMMAND_PREFIX...]: the node's export "text" can be read at that address
+# over verbs, so an iWARP device serves it.
+takes_connections() {
+	[[ $(guest "${@:2}" flashnet --transport verbs cat "$1/text") == hello ]]
+}
+
+export_text() {
+	make_pool
+	# shellcheck disable=SC2016 # for the guest's shell
+	guest_sh 'echo hello >$POOL/text; flashnet-ctl register $POOL/text; flashnet-ctl listen $NODE'
+}
+
+# load_host_modules NAME...: for modules that guests lack. The host has the stock kernel's.
+load_host_modules() {
+	local file name
+
+	for file in $(modprobe -S "$(guest uname -r)" -aiD "$@" | cut -d' ' -f2); do
+		name=$(basename "$file" .ko.xz)
+		xz -dc "$file" >"$SHARED/$name.ko"
+		# shellcheck disable=SC2016 # for the guest's shell
+		guest_sh '[ -d /sys/module/$1 ] || insmod $2/$1.ko' "$name" "$SHARED"
+	done
+}
+
+# On Linux 6.12, rxe needs a checksum that it does not name as a dependency.
+load_rxe() {
+	[[ $KERNEL != stock ]] || load_host_modules crc32_generic
+	guest modprobe rdma_rxe
+}

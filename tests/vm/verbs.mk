@@ -5,6 +5,7 @@ verbs-test.sources := $(wildcard tests/vm/verbs/*.c)
 verbs-test.libs := -lcmocka -lrdmacm -libverbs
 
 verbs-burst.libs := -lrdmacm -libverbs
+verbs-dial.libs := -lrdmacm -libverbs
 verbs-target.libs := -lrdmacm -libverbs
 verbs-register.libs := -libverbs
 replay-key.libs := -lrdmacm -libverbs

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""An iWARP initiator that sends whatever it is told to. It shares no code with the module."""
+"""An iWARP peer that sends whatever it is told to. It shares no code with the module."""
 import ctypes
 import os
 import socket
 import struct
+from typing import NamedTuple
 
 WRITE, READ_REQUEST, READ_RESPONSE, SEND, SEND_INVALIDATE, TERMINATE = 0, 1, 2, 3, 4, 7
 MARKERS, CRC, REJECT, ENHANCED = 0x80, 0x40, 0x20, 0x10
+PEER_TO_PEER, RTR_SEND, RTR_WRITE, RTR_READ = 0x80000000, 0x40000000, 0x8000, 0x4000
+ANY_DEPTH = 0x3FFF
 PATIENCE = 60
 SINK = 0x51
 
@@ -34,10 +37,24 @@ def untagged(opcode, queue, msn, payload, offset=0):
     return fpdu(struct.pack(">BBIIII", 0x41, 0x40 | opcode, 0, queue, msn, offset) + payload)
 
 
-def mpa_request(private=b"", flags=CRC | ENHANCED, revision=2, depth=16):
-    if flags & ENHANCED:
-        private = struct.pack(">HH", 0, depth) + private
-    return b"MPA ID Req Frame" + struct.pack(">BBH", flags, revision, len(private)) + private
+class Mpa(NamedTuple):
+    """An MPA request or reply. Only an enhanced one has control bits and depths."""
+    flags: int = CRC | ENHANCED
+    revision: int = 2
+    control: int = 0
+    ird: int = 0
+    ord: int = 0
+    private: bytes = b""
+
+    def encode(self, key: bytes) -> bytes:
+        private = self.private
+        if self.flags & ENHANCED:
+            private = struct.pack(">I", self.control | self.ird << 16 | self.ord) + private
+        return key + struct.pack(">BBH", self.flags, self.revision, len(private)) + private
+
+
+def mpa_request(private=b"", flags=CRC | ENHANCED, revision=2, depth=16, control=0, ird=0):
+    return Mpa(flags, revision, control, ird, depth, private).encode(b"MPA ID Req Frame")
 
 
 def expect(found, wanted):
@@ -52,7 +69,9 @@ class Terminated(Exception):
 
 
 class Rejected(Exception):
-    pass
+    def __init__(self, reply):
+        super().__init__(reply.private)
+        self.reply = reply
 
 
 class Target:
@@ -79,24 +98,13 @@ class Target:
         return Connection(self.dial(receive_buffer), self.hello, terms)
 
 
-class Connection:
-    def __init__(self, tcp, hello, terms):
+class Stream:
+    """Either end of a connection."""
+
+    def __init__(self, tcp):
         self.tcp = tcp
         self.input = tcp.makefile("rb")
         self.read_msn = 0
-        tcp.sendall(mpa_request(hello, **terms))
-        key, flags, _, length = struct.unpack(">16sBBH", self.take(20))
-        expect(key, b"MPA ID Rep Frame")
-        private = self.take(length)[4 if flags & ENHANCED else 0:]
-        if flags & REJECT:
-            self.close()
-            raise Rejected(private)
-        if hello:
-            self.base = 0
-            self.key, self.size = struct.unpack_from(">I8xQ", private, 52)
-        else:
-            (self.base, self.size, self.key, self.read_key, self.write_key, self.foreign_key,
-             self.dead_key) = struct.unpack(">7Q", private)
 
     def __enter__(self):
         return self
@@ -119,6 +127,49 @@ class Connection:
     def send(self, *fpdus):
         self.tcp.sendall(b"".join(fpdus))
 
+    def take_mpa(self, wanted_key):
+        key, flags, revision, length = struct.unpack(">16sBBH", self.take(20))
+        expect(key, wanted_key)
+        private = self.take(length)
+        if not flags & ENHANCED:
+            return Mpa(flags, revision, private=private)
+        word = int.from_bytes(private[:4], "big")
+        return Mpa(flags, revision, word & 0xC000C000, word >> 16 & ANY_DEPTH, word & ANY_DEPTH,
+                   private[4:])
+
+    def take_segment(self):
+        """Returns the content of the next FPDU."""
+        prefix = self.take(2)
+        length = int.from_bytes(prefix, "big")
+        segment = self.take(length + -(length + 2) % 4)
+        expect(self.take(4), checksum(prefix + segment))
+        if segment[1] & 15 == TERMINATE:
+            raise Terminated(segment[18:length])
+        return segment[:length]
+
+    def empty_read(self, sink=(SINK, 0), source=(SINK, 0)):
+        """The sink and the source are each an STag and an offset."""
+        self.read_msn += 1
+        return untagged(READ_REQUEST, 1, self.read_msn, struct.pack(">IQIIQ", *sink, 0, *source))
+
+
+class Connection(Stream):
+    """The initiator's end."""
+
+    def __init__(self, tcp, hello, terms):
+        super().__init__(tcp)
+        tcp.sendall(mpa_request(hello.ljust(terms.pop("padded_to", 0), b"\0"), **terms))
+        self.reply = self.take_mpa(b"MPA ID Rep Frame")
+        if self.reply.flags & REJECT:
+            self.close()
+            raise Rejected(self.reply)
+        if hello:
+            self.base = 0
+            self.key, self.size = struct.unpack_from(">I8xQ", self.reply.private, 52)
+        else:
+            (self.base, self.size, self.key, self.read_key, self.write_key, self.foreign_key,
+             self.dead_key) = struct.unpack(">7Q", self.reply.private)
+
     def read_request(self, offset, length, key=None):
         self.read_msn += 1
         source = self.key if key is None else key, (self.base + offset) % 2**64
@@ -134,14 +185,9 @@ class Connection:
         """Returns the payload of the next Read Response."""
         data = bytearray()
         while True:
-            prefix = self.take(2)
-            length = int.from_bytes(prefix, "big")
-            segment = self.take(length + -(length + 2) % 4)
-            expect(self.take(4), checksum(prefix + segment))
-            if segment[1] & 15 == TERMINATE:
-                raise Terminated(segment[18:length])
+            segment = self.take_segment()
             expect(struct.unpack_from(">BIQ", segment, 1), (0x40 | READ_RESPONSE, SINK, len(data)))
-            data += segment[14:length]
+            data += segment[14:]
             if segment[0] & 0x40:
                 return bytes(data)
 

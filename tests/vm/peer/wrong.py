@@ -8,14 +8,13 @@ import socket
 import struct
 import time
 
-from iwarp import (CRC, ENHANCED, MARKERS, PATIENCE, READ_REQUEST, READ_RESPONSE, REJECT, SEND,
-                   SEND_INVALIDATE, TERMINATE, WRITE, Rejected, expect, fpdu, mpa_request, tagged,
-                   untagged)
+from iwarp import (ANY_DEPTH, CRC, ENHANCED, MARKERS, PATIENCE, READ_REQUEST, READ_RESPONSE, REJECT,
+                   SEND, SEND_INVALIDATE, TERMINATE, WRITE, Rejected, expect, fpdu, mpa_request,
+                   tagged, untagged)
 
 WATCHED = 8192
 JUNK = b"\xbd" * 100
 TCP_CLOSE = 7
-ANY_DEPTH = 0x3FFF
 
 
 def watched(target):

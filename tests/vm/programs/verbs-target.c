@@ -2,13 +2,14 @@
 /*
  * Offers a file, or a MiB of memory, under five keys: with all rights, for reading, for writing,
  * of another protection domain, and deregistered. It posts no receives. SIGUSR1 ends it, with the
- * errno of an fsync as its status.
+ * errno of an fsync as its status. With NO_READS in its environment, it accepts with an IRD of 0.
  */
 #include <endian.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -55,6 +56,8 @@ static int admit(struct rdma_cm_id *client, struct ibv_pd *pd, struct ibv_cq *cq
 	struct ibv_qp_init_attr queues = { .qp_type = IBV_QPT_RC, .send_cq = cq, .recv_cq = cq };
 	struct rdma_conn_param terms = { offer, sizeof(offer), .responder_resources = 128 };
 
+	if (getenv("NO_READS"))
+		terms.responder_resources = 0;
 	return rdma_create_qp(client, pd, &queues) || rdma_accept(client, &terms);
 }
 

@@ -55,6 +55,33 @@ static void a_rejection_says_why(void **state)
 			    sizeof(reason));
 }
 
+static void a_failed_accept_is_a_rejection(void **state)
+{
+	struct pair *pair = *state;
+	struct end *server = &pair->server;
+	struct rdma_conn_param terms = {};
+	struct rdma_cm_event *event;
+	int result;
+
+	pair_listen(pair);
+	pair_request(pair, &terms);
+	rdma_ack_cm_event(pair_take_request(pair));
+	assert_int_equal(ibv_modify_qp(server->qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_ERR },
+				       IBV_QP_STATE), 0);
+
+	/* Name the queue pair by number, or librdmacm would find the fault before the device. */
+	terms.qp_num = server->qp->qp_num;
+	server->id->qp = NULL;
+	result = rdma_accept(server->id, &terms);
+	server->id->qp = server->qp;
+	assert_int_not_equal(result, 0);
+
+	event = await_event(&pair->client, RDMA_CM_EVENT_REJECTED);
+	assert_int_equal(event->status, -ECONNREFUSED);
+	rdma_ack_cm_event(event);
+	assert_false(is_readable(server->events->fd, 0));
+}
+
 static void a_closed_port_refuses(void **state)
 {
 	struct pair *pair = *state;
@@ -150,6 +177,7 @@ int run_connection_tests(void)
 	const struct CMUnitTest tests[] = {
 		pair_test(private_data_and_depths_cross),
 		pair_test(a_rejection_says_why),
+		pair_test(a_failed_accept_is_a_rejection),
 		pair_test(a_closed_port_refuses),
 		pair_test(a_client_may_give_up_before_the_answer),
 		connected_test(the_server_may_send_first),
