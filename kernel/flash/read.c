@@ -132,11 +132,17 @@ static void poll_to_the_end(struct work_struct *work)
 static noinline void submit_polled(struct flash_read *read, struct flash_member *member)
 {
 	u64 deadline = ktime_get_ns() + POLL_NS;
+	struct blk_plug *plug = current->plug;
 
 	read->failed = false;
 	atomic_set(&read->pending, 2);
+	/* A plug would hold this read and earlier IO back, since a poller never sleeps. */
+	if (plug)
+		blk_finish_plug(plug);
 	flash_own_bio_read(&read->own, read->pool, member, read->blocks->address,
 			   read->blocks->page, REQ_NOWAIT | REQ_POLLED, polled_end_io);
+	if (plug)
+		blk_start_plug(plug);
 	while (ktime_get_ns() < deadline)
 		if (poll_once(read))
 			return;

@@ -118,6 +118,14 @@ remote_job() {
 	before=$(io_interrupts)
 	remote_job polled --rw=randread --bs=4k --size=2M --verify=crc32c
 	(($(io_interrupts) - before < 100))
+
+	# The drive must have each read before the polling for it is over, which iwarp_fetch marks.
+	guest_sh 'cd /sys/kernel/debug/tracing; echo >trace
+		echo block_rq_issue iwarp_fetch >set_event'
+	remote_job polled --rw=randread --bs=4k --size=128k --verify=crc32c
+	guest_sh 'cd /sys/kernel/debug/tracing; echo >set_event; cat trace' >"$WORK/trace"
+	[[ $(grep -oP 'flashnet/.*: \K(block_rq_issue|iwarp_fetch)' "$WORK/trace" |
+		sed -n '1p;$p' | xargs) == 'block_rq_issue iwarp_fetch' ]]
 }
 
 @test "the CPU's own CRC instruction gives the same checksums" {
