@@ -4,7 +4,8 @@
  *
  * A file can be reached in two ways: by system calls (../vfs) and by RDMA (../region). Both are
  * built on this part, which keeps the bytes, the size and the claimed space of a file in agreement
- * between memory and flash. Every folio is one block.
+ * between memory and flash. Every folio that is filled or changed is one block; huge.c has the
+ * exception that readers must expect.
  *
  * Remote reads go past the page cache, straight to flash, and take no lock. They rely on one rule:
  *
@@ -252,6 +253,11 @@ int contigfs_folio_prepare_dirty(struct folio *folio, unsigned int flags);
  */
 int contigfs_folio_adopt(struct address_space *mapping, struct folio *folio, pgoff_t index,
 			 gfp_t gfp, unsigned int flags);
+
+/* huge.c */
+
+/* Call it when a file is opened for writing. */
+int contigfs_drop_huge_folios(struct address_space *mapping);
 
 /* write.c */
 

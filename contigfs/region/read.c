@@ -138,17 +138,20 @@ int contigfs_region_get(struct region *region, struct region_get *get)
 }
 
 /* A folio can change at any time, so what is sent and summed must be a copy. */
-static void copy_cached(const struct region_get *get, struct folio *folio, struct page *page,
-			bool sequential)
+static void copy_cached(const struct region_get *get, struct folio *folio, pgoff_t index,
+			struct page *page, bool sequential)
 {
-	u64 start = max_t(u64, get->pos, folio_pos(folio)) - folio_pos(folio);
-	u64 end = min_t(u64, get->pos + get->len - folio_pos(folio), REGION_BLOCK_SIZE);
+	u64 block_pos = (u64)index << REGION_BLOCK_SHIFT;
+	u64 start = max(get->pos, block_pos) - block_pos;
+	u64 end = min_t(u64, get->pos + get->len - block_pos, REGION_BLOCK_SIZE);
+	/* The folio may be a huge one. */
+	void *block = folio_address(folio) + (block_pos - folio_pos(folio));
 
 	flush_dcache_folio(folio);
 	if (end - start == REGION_BLOCK_SIZE)
-		copy_page(page_address(page), folio_address(folio));
+		copy_page(page_address(page), block);
 	else
-		memcpy(page_address(page) + start, folio_address(folio) + start, end - start);
+		memcpy(page_address(page) + start, block + start, end - start);
 
 	/* Reading through a block in small steps is one use of it. */
 	if (!start || !sequential)
@@ -173,7 +176,8 @@ static int finish_block(struct file_region *self, struct region_get *get, unsign
 	if (state->size > start)
 		valid = min_t(u64, state->size - start, REGION_BLOCK_SIZE);
 	if (state->cached & BIT(i))
-		copy_cached(get, state->folios[i], get->pages[i], READ_ONCE(self->run.length));
+		copy_cached(get, state->folios[i], index, get->pages[i],
+			    READ_ONCE(self->run.length));
 	else if (state->missed & BIT(i) && state->blocks[i].error)
 		return state->blocks[i].error;
 	if (valid < wanted)

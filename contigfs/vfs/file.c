@@ -177,6 +177,12 @@ static int contigfs_file_open(struct inode *inode, struct file *file)
 	if (contigfs_contents_are_lost(inode) && file->f_mode & FMODE_READ &&
 	    !(file->f_flags & O_TRUNC))
 		return -EIO;
+	if (file->f_mode & FMODE_WRITE) {
+		int err = contigfs_drop_huge_folios(inode->i_mapping);
+
+		if (err)
+			return err;
+	}
 	file->f_mode |= FMODE_NOWAIT | FMODE_CAN_ODIRECT;
 	return generic_file_open(inode, file);
 }
