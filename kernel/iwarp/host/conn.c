@@ -71,7 +71,7 @@ void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *inf
 	/* Pairs with the store that ends the handshake. */
 	const struct iwarp_stream *stream = smp_load_acquire(&conn->stream);
 
-	*info = (struct iwarp_conn_info) { .cpu = conn->worker->cpu };
+	*info = (struct iwarp_conn_info) { .cpu = READ_ONCE(conn->worker)->cpu };
 	if (!stream)
 		return;
 	info->crc = stream->terms.crc;

@@ -71,10 +71,10 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 
 	/* With IWARP_EVENT_QUEUED set, signals queue no turn before the connection is set up. */
 	atomic_set(&conn->events, IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE);
-	conn->worker = iwarp_worker_join();
+	iwarp_worker_join(conn);
 	err = peer_conn_admit(&conn->peer, listener);
 	if (err) {
-		iwarp_worker_leave(conn->worker);
+		iwarp_worker_leave(conn);
 		kfree(conn);
 		return ERR_PTR(err);
 	}

@@ -3,11 +3,11 @@
  * The host gives streams their sockets, threads and pages, and runs the MPA handshake that
  * comes before a stream.
  *
- * There is one worker thread for each CPU. A connection belongs to one worker, which alone
- * touches its socket and its stream, and in the end frees it. Everybody else (TCP,
- * storage, timers, the connection's user) only sets event bits on it, which queues it on
- * its worker. The worker then gives it a turn, in which it handles those events. So the
- * data path needs no lock but the socket's.
+ * There is one worker thread for each CPU that is online and not isolated. A connection
+ * belongs to one worker at a time, which alone touches its socket and its stream, and in
+ * the end frees it. Everybody else (TCP, storage, timers, the connection's user) only sets
+ * event bits on it, which queues it on its worker. The worker then gives it a turn, in
+ * which it handles those events. So the data path needs no lock but the socket's.
  */
 #ifndef FLASHNET_IWARP_HOST_H
 #define FLASHNET_IWARP_HOST_H
@@ -32,6 +32,7 @@ enum iwarp_event {
 	IWARP_EVENT_TIMER	= BIT(10),
 	IWARP_EVENT_EVICT	= BIT(11),	/* by kernel/peer */
 	IWARP_EVENT_RELEASED	= BIT(12),	/* the user's last reference is gone */
+	IWARP_EVENT_MOVE	= BIT(13),	/* another worker may suit it better now */
 };
 
 /* What the socket is doing. The stream can outlast it, while storage finishes. */
@@ -50,26 +51,36 @@ enum iwarp_phase {
  * struct iwarp_worker - a thread that runs connections
  * @runnable: connections with events, newest first
  * @task: the thread
- * @cpu: where it runs
- * @nr_conns: how many belong to it
+ * @cpu: the CPU that it is for
+ * @nr_conns: how many belong to it; guarded by assign_lock
+ * @started: the thread has begun to run
  * @idle_timer: has the thread drain @buffers once it is no longer used
  * @idle_check_due: set by that timer
+ * @saturated: it ran nearly all the time between the last two checks
  * @busy: there was a turn since the last check; the thread's own, like the rest
  * @polls: poll_us is set, and only one connection has events
  * @napi_id: the receive queue to poll: the one that was read from last
+ * @last_cpu: where it ran last, which is @cpu unless its affinity was changed
+ * @checked_ns: the time of the last check
+ * @runtime_ns: the thread's CPU time by then
  * @buffers: the pages and chunks that it keeps for reuse
  */
 struct iwarp_worker {
 	struct llist_head runnable;
 	struct task_struct *task;
 	int cpu;
-	atomic_t nr_conns;
+	unsigned int nr_conns;
+	struct completion started;
 	struct timer_list idle_timer;
 	bool idle_check_due;
+	bool saturated;
 
 	bool busy ____cacheline_aligned;
 	bool polls;
 	unsigned int napi_id;
+	int last_cpu;
+	u64 checked_ns;
+	u64 runtime_ns;
 	struct iwarp_buffers buffers;
 };
 
@@ -84,7 +95,8 @@ struct iwarp_socket_callbacks {
  * struct iwarp_conn - a connection. Only its worker writes the fields from @phase on.
  * @events: &enum iwarp_event
  * @run_link: in the worker's list while IWARP_EVENT_QUEUED is set
- * @worker: never changes
+ * @worker: changes only while the connection is off its list with IWARP_EVENT_QUEUED set
+ * @assigned: in the list of all connections; guarded by assign_lock
  * @users: references; the last one signals IWARP_EVENT_RELEASED
  * @attr: filled in by the user, who then signals IWARP_EVENT_START or _REJECT
  * @private_data: what @attr points to
@@ -117,6 +129,7 @@ struct iwarp_conn {
 	atomic_t events;
 	struct llist_node run_link;
 	struct iwarp_worker *worker;
+	struct list_head assigned;
 	refcount_t users;
 	struct iwarp_conn_attr attr;
 	u8 private_data[IWARP_MAX_PRIVATE_DATA];
@@ -185,11 +198,32 @@ extern const struct peer_conn_ops iwarp_peer_ops;
 
 void iwarp_conn_adopt(struct socket *socket, struct iwarp_listener *listener);
 
-/* worker.c */
+/* cpus.c */
+extern struct workqueue_struct *iwarp_cpus_queue;
+extern struct work_struct iwarp_cpus_review;
+
 int iwarp_workers_init(void);
 void iwarp_workers_exit(void);
-struct iwarp_worker *iwarp_worker_join(void);
-void iwarp_worker_leave(struct iwarp_worker *worker);
+
+/* Has cpus.c look for changes that the kernel does not announce. */
+static inline void iwarp_cpus_review_soon(void)
+{
+	queue_work(iwarp_cpus_queue, &iwarp_cpus_review);
+}
+
+/* worker.c */
+struct iwarp_worker *iwarp_worker_start(int cpu);
+void iwarp_worker_stop(struct iwarp_worker *worker);
+void iwarp_worker_free(struct iwarp_worker *worker);
+
+/* assign.c */
+DECLARE_PER_CPU(struct iwarp_worker *, iwarp_workers);
+
+void iwarp_worker_join(struct iwarp_conn *conn);
+bool iwarp_worker_hand_on(struct iwarp_conn *conn);
+void iwarp_worker_leave(struct iwarp_conn *conn);
+void iwarp_assign_to(const struct cpumask *cpus);
+void iwarp_assign_await_none(void);
 
 /* turn.c */
 void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns);

@@ -58,6 +58,9 @@ static void take_life_events(struct iwarp_conn *conn, unsigned int events)
 		iwarp_conn_reset(conn, IWARP_END_LOST, -ENETDOWN);
 	if (events & IWARP_EVENT_TIMER)
 		take_timer(conn);
+	/* This came just too late for the worker, which looks for it before a turn. */
+	if (events & IWARP_EVENT_MOVE)
+		iwarp_signal(conn, IWARP_EVENT_MOVE);
 }
 
 static void take_stream_events(struct iwarp_stream *stream, unsigned int events)
@@ -72,12 +75,22 @@ static void take_stream_events(struct iwarp_stream *stream, unsigned int events)
 		iwarp_sync_done(stream);
 }
 
+static void advance_handshake(struct iwarp_conn *conn)
+{
+	bool connecting = conn->phase == IWARP_PHASE_CONNECTING;
+
+	iwarp_handshake_advance(conn);
+	/* Only the peer's first packet shows which receive queue an outgoing connection has. */
+	if (connecting && conn->phase == IWARP_PHASE_AWAITING_REPLY)
+		iwarp_signal(conn, IWARP_EVENT_MOVE);
+}
+
 static void take_input(struct iwarp_conn *conn)
 {
 	int err;
 
 	if (conn->phase < IWARP_PHASE_STREAMING)
-		iwarp_handshake_advance(conn);
+		advance_handshake(conn);
 	if (conn->phase != IWARP_PHASE_STREAMING && conn->phase != IWARP_PHASE_LINGERING)
 		return;
 	err = iwarp_socket_receive(conn);

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* One thread for each CPU, which gives its connections turns until none has events. */
-#include <linux/cpu.h>
+/* A worker's thread, which gives its connections turns until none has events. */
 #include <linux/kthread.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/clock.h>
+#include <linux/sched/stat.h>
 #include <net/busy_poll.h>
 #include <uapi/linux/sched/types.h>
 
 #include "host.h"
 
 /* So many connections take their turns together, and submit their reads under one plug. */
-#define GROUP_SIZE	32
-#define IDLE_TIME	HZ
+#define GROUP_SIZE		32
+#define IDLE_TIME		HZ
+#define SATURATED_PERCENT	75
 
 /*
  * A short scheduler slice lets a worker preempt a program that spins on its completion
@@ -23,9 +24,6 @@ static unsigned int poll_us;
 module_param(poll_us, uint, 0644);
 MODULE_PARM_DESC(poll_us, "Microseconds that an idle worker polls before it sleeps (default: 0)");
 
-static struct iwarp_worker **workers;
-static unsigned int nr_workers;
-
 /* Returns the rest of the list. */
 static struct llist_node *run_group(struct llist_node *node)
 {
@@ -36,17 +34,22 @@ static struct llist_node *run_group(struct llist_node *node)
 
 	blk_start_plug(&plug);
 	do {
+		struct iwarp_conn *conn = llist_entry(node, struct iwarp_conn, run_link);
+
 		/* Once its turn has begun, a signal may link the connection anew. */
-		group[nr] = llist_entry(node, struct iwarp_conn, run_link);
 		node = node->next;
-		iwarp_turn_begin(group[nr++], now_ns);
+		if (unlikely(atomic_read(&conn->events) & IWARP_EVENT_MOVE) &&
+		    iwarp_worker_hand_on(conn))
+			continue;
+		group[nr++] = conn;
+		iwarp_turn_begin(conn, now_ns);
 	} while (node && nr < GROUP_SIZE);
 	blk_finish_plug(&plug);
 
 	now_ns = ktime_get_ns();
 	for (unsigned int i = 0; i < nr; i++) {
 		if (unlikely(iwarp_turn_end(group[i], now_ns))) {
-			iwarp_worker_leave(group[i]->worker);
+			iwarp_worker_leave(group[i]);
 			iwarp_conn_free(group[i]);
 		}
 	}
@@ -61,9 +64,20 @@ static void idle_timer_fired(struct timer_list *timer)
 	wake_up_process(worker->task);
 }
 
+static void measure_load(struct iwarp_worker *worker)
+{
+	u64 now_ns = ktime_get_ns(), runtime_ns = READ_ONCE(current->se.sum_exec_runtime);
+	u64 limit_ns = (now_ns - worker->checked_ns) / 100 * SATURATED_PERCENT;
+
+	WRITE_ONCE(worker->saturated, worker->busy && runtime_ns - worker->runtime_ns > limit_ns);
+	worker->checked_ns = now_ns;
+	worker->runtime_ns = runtime_ns;
+}
+
 static void check_idle(struct iwarp_worker *worker)
 {
 	WRITE_ONCE(worker->idle_check_due, false);
+	measure_load(worker);
 	if (worker->busy)
 		mod_timer(&worker->idle_timer, jiffies + IDLE_TIME);
 	else
@@ -71,11 +85,13 @@ static void check_idle(struct iwarp_worker *worker)
 	worker->busy = false;
 }
 
+/* Polling gives way to any other task, which may be the very one that a connection waits for. */
 static void poll_for_events(struct iwarp_worker *worker)
 {
 	u64 end_ns = local_clock() + (u64)READ_ONCE(poll_us) * NSEC_PER_USEC;
 
-	while (llist_empty(&worker->runnable) && !need_resched() && local_clock() < end_ns) {
+	while (llist_empty(&worker->runnable) && !need_resched() && single_task_running() &&
+	       local_clock() < end_ns) {
 #ifdef CONFIG_NET_RX_BUSY_POLL
 		if (worker->napi_id >= MIN_NAPI_ID)
 			napi_busy_loop(worker->napi_id, NULL, NULL, false, BUSY_POLL_BUDGET);
@@ -92,7 +108,7 @@ static bool await_events(struct iwarp_worker *worker)
 
 	set_current_state(TASK_IDLE);
 	if (llist_empty(&worker->runnable) && !READ_ONCE(worker->idle_check_due)) {
-		if (unlikely(!atomic_read(&worker->nr_conns) && kthread_should_stop())) {
+		if (unlikely(kthread_should_stop())) {
 			__set_current_state(TASK_RUNNING);
 			return false;
 		}
@@ -102,13 +118,26 @@ static bool await_events(struct iwarp_worker *worker)
 	return true;
 }
 
+/* A thread that has been moved is the only sign that the CPUs were partitioned anew. */
+static void notice_migration(struct iwarp_worker *worker)
+{
+	int cpu = raw_smp_processor_id();
+
+	if (likely(cpu == worker->last_cpu))
+		return;
+	worker->last_cpu = cpu;
+	iwarp_cpus_review_soon();
+}
+
 static int worker_run(void *data)
 {
 	struct iwarp_worker *worker = data;
 
+	complete(&worker->started);
 	do {
 		struct llist_node *node = llist_reverse_order(llist_del_all(&worker->runnable));
 
+		notice_migration(worker);
 		if (node && unlikely(!worker->busy)) {
 			worker->busy = true;
 			timer_reduce(&worker->idle_timer, jiffies + IDLE_TIME);
@@ -127,25 +156,8 @@ static int worker_run(void *data)
 	return 0;
 }
 
-/* Picks the worker with the fewest connections, and counts one more. */
-struct iwarp_worker *iwarp_worker_join(void)
-{
-	struct iwarp_worker *best = workers[0];
-
-	for (unsigned int i = 1; i < nr_workers; i++)
-		if (atomic_read(&workers[i]->nr_conns) < atomic_read(&best->nr_conns))
-			best = workers[i];
-	atomic_inc(&best->nr_conns);
-	return best;
-}
-
-void iwarp_worker_leave(struct iwarp_worker *worker)
-{
-	atomic_dec(&worker->nr_conns);
-}
-
-/* The affinity is an ordinary one, which taskset can change, and CPU hotplug can break. */
-static int worker_start(int cpu)
+/* The thread runs when this returns, and the caller then sets its affinity. */
+struct iwarp_worker *iwarp_worker_start(int cpu)
 {
 	const struct sched_attr policy = { .sched_runtime = SLICE_NS };
 	struct iwarp_worker *worker;
@@ -153,54 +165,34 @@ static int worker_start(int cpu)
 
 	worker = kvzalloc_node(sizeof(*worker), GFP_KERNEL, cpu_to_node(cpu));
 	if (!worker)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	task = kthread_create_on_node(worker_run, worker, cpu_to_node(cpu), "flashnet/%d", cpu);
 	if (IS_ERR(task)) {
 		kvfree(worker);
-		return PTR_ERR(task);
+		return ERR_CAST(task);
 	}
 	worker->task = get_task_struct(task);
 	worker->cpu = cpu;
+	worker->last_cpu = cpu;
+	init_completion(&worker->started);
 	timer_setup(&worker->idle_timer, idle_timer_fired, 0);
-	workers[nr_workers++] = worker;
 
 	sched_setattr_nocheck(task, &policy);
-	wake_up_process(task);
+	/* This holds only for the first wake-up: newer kernels then give it its whole node. */
 	set_cpus_allowed_ptr(task, cpumask_of(cpu));
-	return 0;
+	wake_up_process(task);
+	wait_for_completion(&worker->started);
+	return worker;
 }
 
-static void workers_stop(void)
+/* No connection may be left. */
+void iwarp_worker_stop(struct iwarp_worker *worker)
 {
-	for (unsigned int i = 0; i < nr_workers; i++)
-		kthread_stop(workers[i]->task);
-
-	/* An interrupt that queued the very last turn may still be waking its worker. */
-	synchronize_rcu();
-	for (unsigned int i = 0; i < nr_workers; i++) {
-		put_task_struct(workers[i]->task);
-		kvfree(workers[i]);
-	}
-	kfree(workers);
+	kthread_stop(worker->task);
 }
 
-int iwarp_workers_init(void)
+void iwarp_worker_free(struct iwarp_worker *worker)
 {
-	int cpu, err = 0;
-
-	workers = kcalloc(nr_cpu_ids, sizeof(*workers), GFP_KERNEL);
-	if (!workers)
-		return -ENOMEM;
-	for_each_online_cpu(cpu)
-		err = err ?: worker_start(cpu);
-	err = err ?: iwarp_buffers_init();
-	if (err)
-		workers_stop();
-	return err;
-}
-
-void iwarp_workers_exit(void)
-{
-	workers_stop();
-	iwarp_buffers_exit();
+	put_task_struct(worker->task);
+	kvfree(worker);
 }
