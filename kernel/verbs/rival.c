@@ -51,9 +51,14 @@ static bool roce_serves(struct net_device *own, struct net_device *netdev)
 	return own == netdev || netdev_has_upper_dev_all_rcu(own, netdev);
 }
 
-/* An iWARP port serves the VLANs of its interface, or the interface under its VLAN. */
-static bool iwarp_serves(struct net_device *own, struct net_device *netdev)
+/*
+ * An iWARP port serves the VLANs of its interface, or the interface under its VLAN. Ours
+ * are no rivals there, since each needs a device to take a wildcard listener's connections.
+ */
+static bool iwarp_serves(struct ib_device *ibdev, struct net_device *own, struct net_device *netdev)
 {
+	if (is_ours(ibdev))
+		return own == netdev;
 	guard(rcu)();
 	return own == netdev || own == rdma_vlan_dev_real_dev(netdev) ||
 	       rdma_vlan_dev_real_dev(own) == netdev;
@@ -67,7 +72,7 @@ static enum rivalry port_rivalry(struct ib_device *ibdev, u32 port, struct net_d
 	if (!own)
 		return RIVAL_NONE;
 	/* Even from another namespace, an iWARP device gets wildcard listeners, and TCP ports. */
-	if (rdma_protocol_iwarp(ibdev, port) && iwarp_serves(own, netdev))
+	if (rdma_protocol_iwarp(ibdev, port) && iwarp_serves(ibdev, own, netdev))
 		rivalry = RIVAL_IWARP;
 	else if (rdma_protocol_roce(ibdev, port) && roce_serves(own, netdev) &&
 		 rdma_dev_access_netns(ibdev, dev_net(netdev)))
@@ -114,13 +119,19 @@ static void report_newer_rival(const struct verbs_device *dev, const struct ib_d
 /* For loopback addresses, the manager takes the oldest active device of any interface. */
 static void report_loopback_rival(const struct net_device *netdev)
 {
-	struct known_device *oldest =
-		list_first_entry_or_null(&known_devices, struct known_device, link);
+	struct known_device *other;
+	u32 port;
 
 	lockdep_assert_held(&known_devices_lock);
-	if (oldest && oldest->ib->node_type != RDMA_NODE_RNIC)
-		pr_warn("%s: while the RoCE or InfiniBand device %s is active, it takes RDMA connections to loopback addresses; connect to another address\n",
-			netdev->name, dev_name(&oldest->ib->dev));
+	list_for_each_entry(other, &known_devices, link) {
+		rdma_for_each_port(other->ib, port) {
+			if (!rdma_cap_ib_cm(other->ib, port))
+				continue;
+			pr_warn("%s: while the RoCE or InfiniBand device %s is the oldest active one, it takes RDMA connections to loopback addresses; connect to another address\n",
+				netdev->name, dev_name(&other->ib->dev));
+			return;
+		}
+	}
 }
 
 /* Whether a new device on @netdev would get that interface's connections. Logs why not. */

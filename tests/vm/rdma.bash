@@ -183,11 +183,13 @@ export_text() {
 	guest_sh 'echo hello >$POOL/text; flashnet-ctl register $POOL/text; flashnet-ctl listen $NODE'
 }
 
-# load_host_modules NAME...: for modules that guests lack. The host has the stock kernel's.
-load_host_modules() {
-	local file name
+# load_debian_modules NAME...: for modules that guests lack, from their kernel's package.
+load_debian_modules() {
+	local system=$CACHE/$KERNEL/system file name
 
-	for file in $(modprobe -S "$(guest uname -r)" -aiD "$@" | cut -d' ' -f2); do
+	[[ $KERNEL != stock ]] || system=/
+	[[ $KERNEL != newest ]] || system=$CACHE/trixie
+	for file in $(modprobe -d "$system" -S "$(guest uname -r)" -aiD "$@" | sed -n 's/^insmod //p'); do
 		name=$(basename "$file" .ko.xz)
 		xz -dc "$file" >"$SHARED/$name.ko"
 		# shellcheck disable=SC2016 # for the guest's shell
@@ -197,6 +199,6 @@ load_host_modules() {
 
 # On Linux 6.12, rxe needs a checksum that it does not name as a dependency.
 load_rxe() {
-	[[ $KERNEL != stock ]] || load_host_modules crc32_generic
+	[[ ! $KERNEL =~ ^(stock|rt)$ ]] || load_debian_modules crc32_generic
 	guest modprobe rdma_rxe
 }

@@ -183,9 +183,11 @@ static bool revision_refused(const struct iwarp_conn *conn, int err)
 	return conn->mpa.reject && conn->mpa.revision == 1 && !conn->mpa.private_len;
 }
 
-/* Starts over with revision 1, under the same deadline. The user notices nothing. */
+/* Starts over with revision 1, under the same deadline. The user gets no event for it. */
 static void fall_back(struct iwarp_conn *conn)
 {
+	pr_info_ratelimited("%pISpc refused MPA revision 2; trying revision 1\n",
+			    &conn->peer.remote);
 	conn->fell_back = true;
 	conn->frame_len = 0;
 	conn->phase = IWARP_PHASE_CONNECTING;

@@ -29,8 +29,8 @@ start_afresh() {
 }
 
 load_stacking_modules() {
-	[[ $KERNEL == stock ]] || skip 'only the stock kernel has VLANs, bonds and bridges'
-	load_host_modules 8021q macvlan bonding bridge
+	[[ $KERNEL != debug ]] || skip 'the debug kernel has no VLANs, bonds or bridges'
+	load_debian_modules 8021q macvlan bonding bridge
 }
 
 ip_in_guest() {
@@ -78,19 +78,15 @@ roce_has_address() {
 	(($(kernel_log | grep -c 'RoCE device') == 1))
 }
 
-@test "an interface and its VLAN share one iWARP device" {
-	local driver
-
+@test "an interface and its VLAN share another driver's iWARP device" {
 	load_stacking_modules
-	for driver in siw flashnet; do
-		start_afresh
-		ip_in_guest 'link add upper link port up type vlan id 5'
-		add_link older "$driver" port
-		expect_error 'File exists' add_link fn0 flashnet upper
-		guest rdma link delete older
-		add_link older "$driver" upper
-		expect_error 'File exists' add_link fn0 flashnet port
-	done
+	start_afresh
+	ip_in_guest 'link add upper link port up type vlan id 5'
+	add_link older siw port
+	expect_error 'File exists' add_link fn0 flashnet upper
+	guest rdma link delete older
+	add_link older siw upper
+	expect_error 'File exists' add_link fn0 flashnet port
 	eventually log_says 'upper: already has an iWARP device, older*port: already has'
 
 	guest rdma link delete older
@@ -98,6 +94,18 @@ roce_has_address() {
 	ip_in_guest "address add $ADDRESS/24 dev upper"
 	guest flashnet-ctl listen "$ADDRESS:20052"
 	takes_connections "$ADDRESS:20052"
+}
+
+@test "with a device on each, a wildcard listener is reached on an interface and on its VLAN" {
+	load_stacking_modules
+	start_afresh
+	ip_in_guest 'link add upper link eth0 up type vlan id 5' "address add $ADDRESS/24 dev upper"
+	add_device
+	add_link fn1 flashnet upper
+	guest_start verbs-target 0.0.0.0 6914
+	eventually is_listening near 6914
+	peer 6914 irdma
+	guest "$PYTHON" -BS tests/vm/peer "$ADDRESS" 6914 irdma
 }
 
 @test "a newer siw device is reported" {
@@ -136,7 +144,7 @@ roce_has_address() {
 	start_afresh
 	add_link roce0 rxe port
 	add_link fn0 flashnet lo
-	eventually log_says 'lo: while the RoCE or InfiniBand device roce0 is active'
+	eventually log_says 'lo: while the RoCE or InfiniBand device roce0 is the oldest active'
 	expect_error 'RoCE device roce0' guest flashnet --transport verbs cat 127.0.0.1/text
 }
 

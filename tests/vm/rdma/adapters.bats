@@ -32,6 +32,7 @@ prepare_guest() {
 		32 READs at once
 		ESTABLISHED port 6950 ird 4 ord 32 welcome
 	EOF
+	eventually log_says "$HOST:6950 refused MPA revision 2"
 }
 
 @test "a program's rejection is delivered once, in either revision" {
