@@ -89,7 +89,8 @@ secret. *--help* shows a summary, and *--version* the version.
 	collection, write amplification and errors.
 
 *connections*
-	The clients, with the ids that *disconnect* takes.
+	The clients, with the ids that *disconnect* takes. CPU is that of the
+	connection's worker, the thread *flashnet/*_CPU_.
 
 *stats* [_NAME_] [*--prometheus*]
 	Each export's traffic, and for one export its latency histograms. P50 and

@@ -17,10 +17,13 @@ in size, and have sectors of 512 or 4096 bytes.
 A pool has no redundancy of its own: *losing one member loses the pool*. To
 survive that, make the pool on md RAID1.
 
-A device that is mounted or otherwise in use is always refused, as are a path of
-a multipath device and a partition on a disk of an md array. One that holds a pool,
+These are always refused: a device that is mounted or otherwise in use, also
+through a loop device; one that is zoned, takes no writes or has sectors of more
+than 4096 bytes; a path of a multipath device; a partition on a disk of an md
+array; and two devices that overlap, through partitions, loop devices, linear
+device-mapper tables or two paths to one drive. One that holds a pool,
 a partition table or any signature that *blkid*(8) knows is refused unless *-f*
-is given. Nothing is written until all devices have been accepted. Then the old
+is given. Nothing is changed until all devices have been accepted. Then the old
 signatures and partitions are erased.
 
 A _size_ is spelled as in *flashnet*(1): 4k and 4KiB are 4096 bytes, 4kB is 4000,
