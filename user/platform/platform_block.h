@@ -87,6 +87,7 @@ struct bio {
 	blk_opf_t bi_opf;
 	unsigned short bi_ioprio;
 	blk_status_t bi_status;
+	unsigned int bi_cookie;
 	struct {
 		sector_t bi_sector;
 		unsigned int bi_size;
@@ -126,6 +127,9 @@ struct blk_plug {
 #define bioset_exit(set)			((void)(set))
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
 #define bio_poll(bio, batch, flags)		((void)(bio))
+#define bdev_kobj(bdev)				(bdev)
+#define kobject_get_unless_zero(kobj)		(kobj)
+#define kobject_put(kobj)			((void)(kobj))
 #define bio_associate_blkg_from_css(bio, css)	((void)(bio))
 #define bio_disown(bio)				((void)(bio))
 #define bio_uninit(bio)				((void)(bio))

@@ -207,15 +207,23 @@ static __always_inline bool flash_own_bio_end(struct flash_own_bio *own)
 }
 
 /*
- * A read with REQ_POLLED may end only when it is polled. This polls once. On a multipath drive the
- * bio points to one path, which may be removed as soon as the bio has left it. RCU keeps that path
- * from being freed meanwhile.
+ * A read with REQ_POLLED may end only when it is polled. This polls once, and may sleep, as NVMe
+ * over TCP does. On a multipath drive the bio points to one path, which may be removed as soon as
+ * the bio has left it. So the path is pinned, and polled through a bio that no failover changes.
  */
 static inline void flash_own_bio_poll(struct flash_own_bio *own)
 {
+	struct bio polled = { .bi_cookie = READ_ONCE(own->bio.bi_cookie) };
+	bool pinned;
+
 	rcu_read_lock();
-	bio_poll(&own->bio, NULL, BLK_POLL_ONESHOT);
+	polled.bi_bdev = READ_ONCE(own->bio.bi_bdev);
+	pinned = polled.bi_bdev && kobject_get_unless_zero(bdev_kobj(polled.bi_bdev));
 	rcu_read_unlock();
+	if (!pinned)
+		return;
+	bio_poll(&polled, NULL, BLK_POLL_ONESHOT);
+	kobject_put(bdev_kobj(polled.bi_bdev));
 }
 
 /* As flash_own_bio_end(), for a read with REQ_POLLED. Polling it does nothing from now on. */
