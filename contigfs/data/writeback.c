@@ -104,9 +104,16 @@ static void batch_done(struct flash_write *flash, int error)
 	mempool_free(batch, &spare_batches);
 }
 
-/* A sync, a truncation or a writer that needs one of the folios waits for its writeback to end. */
+/*
+ * A sync, a truncation or a writer that needs one of the folios waits for its writeback to end.
+ * So does any writer that the limit on dirty pages has lately put to sleep.
+ */
 static bool batch_is_awaited(struct flash_write *flash)
 {
+	struct inode *inode = container_of(flash, struct contigfs_write, flash)->inode;
+
+	if (jiffies - READ_ONCE(inode_to_bdi(inode)->last_bdp_sleep) < HZ)
+		return true;
 	for (u32 i = 0; i < flash->count; i++)
 		if (folio_test_waiters(original_of(&flash->blocks[i])))
 			return true;
