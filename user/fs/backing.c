@@ -66,7 +66,10 @@ static const char *scan_device(const char *text, dev_t *device)
 	return rest;
 }
 
-/* Many USB enclosures give every drive the same identifier, so theirs mean nothing. */
+/*
+ * Many USB enclosures give every drive the same identifier, so theirs mean nothing. Nor does one
+ * that has only zeros after its type.
+ */
 static void read_drive_id(struct span *span)
 {
 	char link[64], target[PATH_MAX];
@@ -76,7 +79,8 @@ static void read_drive_id(struct span *span)
 	snprintf(link, sizeof(link), SYSFS_DEVICE, major(span->device), minor(span->device));
 	if (!realpath(link, target) || strstr(target, "/usb") ||
 	    !read_attribute(span->device, "device/wwid", span->drive_id, ID_SIZE) ||
-	    !strstarts(span->drive_id, "naa."))
+	    !strstarts(span->drive_id, "naa.") ||
+	    !strpbrk(span->drive_id + strlen("naa.5"), "123456789abcdef"))
 		span->drive_id[0] = '\0';
 }
 
