@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Huge folios. contigfs makes none, but a kernel with CONFIG_READ_ONLY_THP_FOR_FS collapses the
- * folios under an executable mapping, whatever the file system, if nobody has the file open for
+ * folios under a mapping, whatever the file system, if nobody has the file open for
  * writing. Such a folio is uptodate and clean, and is gone before the next writer's open returns.
  * So only reads meet one, and truncate(2), for which the page cache splits or drops it.
  */
@@ -18,7 +18,7 @@ static bool has_huge_folios(struct address_space *mapping)
 
 /*
  * If the VFS finds a huge folio after this, it discards all of the file's folios, even dirty ones,
- * such as those of a writer that opened the file a moment earlier. This loses nothing.
+ * such as those of a writer that opened the file a moment earlier. So they are written first.
  */
 int contigfs_drop_huge_folios(struct address_space *mapping)
 {

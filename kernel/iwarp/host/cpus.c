@@ -61,7 +61,7 @@ static bool find_usable(int leaving)
 
 static void start_worker(int cpu)
 {
-	struct iwarp_worker *worker = iwarp_worker_start(cpu);
+	struct iwarp_worker *worker = iwarp_worker_start(cpu, &usable);
 
 	if (IS_ERR(worker))
 		pr_warn_ratelimited("cannot start a worker for CPU %d: %pe\n", cpu, worker);

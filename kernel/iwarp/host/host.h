@@ -212,7 +212,7 @@ static inline void iwarp_cpus_review_soon(void)
 }
 
 /* worker.c */
-struct iwarp_worker *iwarp_worker_start(int cpu);
+struct iwarp_worker *iwarp_worker_start(int cpu, const struct cpumask *usable);
 void iwarp_worker_stop(struct iwarp_worker *worker);
 void iwarp_worker_free(struct iwarp_worker *worker);
 

@@ -78,10 +78,13 @@ static void check_idle(struct iwarp_worker *worker)
 {
 	WRITE_ONCE(worker->idle_check_due, false);
 	measure_load(worker);
-	if (worker->busy)
+	if (worker->busy) {
 		mod_timer(&worker->idle_timer, jiffies + IDLE_TIME);
-	else
+		/* A cpuset partition can become an isolated one without moving any thread. */
+		iwarp_cpus_review_soon();
+	} else {
 		iwarp_buffers_drain(&worker->buffers);
+	}
 	worker->busy = false;
 }
 
@@ -118,15 +121,25 @@ static bool await_events(struct iwarp_worker *worker)
 	return true;
 }
 
-/* A thread that has been moved is the only sign that the CPUs were partitioned anew. */
+/* A thread that has been moved off its CPU is a sign that the CPUs were partitioned anew. */
 static void notice_migration(struct iwarp_worker *worker)
 {
 	int cpu = raw_smp_processor_id();
 
 	if (likely(cpu == worker->last_cpu))
 		return;
+	if (worker->last_cpu == worker->cpu)
+		iwarp_cpus_review_soon();
 	worker->last_cpu = cpu;
-	iwarp_cpus_review_soon();
+}
+
+static void become_busy(struct iwarp_worker *worker)
+{
+	/* The time that it was idle is no part of its next load. */
+	if (!timer_pending(&worker->idle_timer) && !READ_ONCE(worker->idle_check_due))
+		measure_load(worker);
+	worker->busy = true;
+	timer_reduce(&worker->idle_timer, jiffies + IDLE_TIME);
 }
 
 static int worker_run(void *data)
@@ -138,10 +151,8 @@ static int worker_run(void *data)
 		struct llist_node *node = llist_reverse_order(llist_del_all(&worker->runnable));
 
 		notice_migration(worker);
-		if (node && unlikely(!worker->busy)) {
-			worker->busy = true;
-			timer_reduce(&worker->idle_timer, jiffies + IDLE_TIME);
-		}
+		if (node && unlikely(!worker->busy))
+			become_busy(worker);
 		worker->polls = READ_ONCE(poll_us) && node && !node->next;
 		while (node) {
 			node = run_group(node);
@@ -156,8 +167,11 @@ static int worker_run(void *data)
 	return 0;
 }
 
-/* The thread runs when this returns, and the caller then sets its affinity. */
-struct iwarp_worker *iwarp_worker_start(int cpu)
+/*
+ * The thread runs when this returns, and the caller then sets its affinity. It starts on any of
+ * the @usable CPUs, since a real-time task may be hogging its own.
+ */
+struct iwarp_worker *iwarp_worker_start(int cpu, const struct cpumask *usable)
 {
 	const struct sched_attr policy = { .sched_runtime = SLICE_NS };
 	struct iwarp_worker *worker;
@@ -179,7 +193,7 @@ struct iwarp_worker *iwarp_worker_start(int cpu)
 
 	sched_setattr_nocheck(task, &policy);
 	/* This holds only for the first wake-up: newer kernels then give it its whole node. */
-	set_cpus_allowed_ptr(task, cpumask_of(cpu));
+	set_cpus_allowed_ptr(task, usable);
 	wake_up_process(task);
 	wait_for_completion(&worker->started);
 	return worker;

@@ -80,6 +80,25 @@ reload() {
 	drop_connections
 }
 
+@test "workers leave a partition that becomes an isolated one" {
+	! on_debug_kernel || skip "the debug kernel has no cpusets"
+	guest_sh 'cd /sys/fs/cgroup; echo +cpuset >cgroup.subtree_control; mkdir quiet
+		echo 2-3 >quiet/cpuset.cpus; echo root >quiet/cpuset.cpus.partition'
+	reload
+	receive_on 0
+	hold_connections 4
+	start_loads
+	says '0:0 2:2 3:3 5:5' affinities
+	guest_sh 'echo isolated >/sys/fs/cgroup/quiet/cpuset.cpus.partition'
+	eventually says '0:3 5:3' connection_counts
+	await_lines 2 synced
+
+	guest_sh 'echo member >/sys/fs/cgroup/quiet/cpuset.cpus.partition; rmdir /sys/fs/cgroup/quiet'
+	eventually says '0:0 2:2 3:3 5:5' affinities
+	stop_loads
+	drop_connections
+}
+
 @test "an outgoing connection goes to its receive queue's CPU too" {
 	local before_0 before_5 port
 
