@@ -4,28 +4,6 @@
 
 #define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
 
-/*
- * The floor of @rank: how many free segments it must leave for the ranks after it. Commits and
- * checkpoints cannot wait for space, so they may take the last one.
- */
-u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank)
-{
-	const struct flash_limits *limits = &pool->limits;
-	u64 nodes = READ_ONCE(pool->map.nodes), budget, held, blocks;
-
-	if (rank == FLASH_RANK_COMMIT)
-		return 0;
-	budget = flash_node_budget(limits, nodes);
-	held = (u64)READ_ONCE(pool->log.nodes_held) << limits->segment_shift;
-	blocks = max(budget - min(held, budget),
-		     flash_checkpoint_blocks(limits, nodes) + limits->segment_blocks);
-	blocks += limits->dirty_metas + FLASH_TXN_BLOCKS;
-	if (rank == FLASH_RANK_GC)
-		return (blocks >> limits->segment_shift) + 2;
-	blocks += atomic_read(&pool->promised);
-	return (blocks >> limits->segment_shift) + 2 + FLASH_GC_SEGMENTS;
-}
-
 /* The member with the largest share of its segments free, so that unequal members fill evenly. */
 static struct flash_member *emptiest_member(struct flash_pool *pool)
 {

@@ -1,7 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whether anybody waits for the controller's own background jobs. These are only hints. */
+/* How short free segments are, and whether anybody waits for the controller's background jobs. */
 #include "../drive/drive.h"
 #include "log.h"
+
+/*
+ * The floor of @rank: how many free segments it must leave for the ranks after it. Commits and
+ * checkpoints cannot wait for space, so they may take the last one.
+ */
+u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank)
+{
+	const struct flash_limits *limits = &pool->limits;
+	u64 nodes = READ_ONCE(pool->map.nodes), budget, held, blocks;
+
+	if (rank == FLASH_RANK_COMMIT)
+		return 0;
+	budget = flash_node_budget(limits, nodes);
+	held = (u64)READ_ONCE(pool->log.nodes_held) << limits->segment_shift;
+	blocks = max(budget - min(held, budget),
+		     flash_checkpoint_blocks(limits, nodes) + limits->segment_blocks);
+	blocks += limits->dirty_metas + FLASH_TXN_BLOCKS;
+	if (rank == FLASH_RANK_GC)
+		return (blocks >> limits->segment_shift) + 2;
+	blocks += atomic_read(&pool->promised);
+	return (blocks >> limits->segment_shift) + 2 + FLASH_GC_SEGMENTS;
+}
 
 /* Whether writers are being slowed for lack of free segments, or the pool is coming to rest. */
 bool flash_space_is_awaited(const struct flash_pool *pool)
