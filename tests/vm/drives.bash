@@ -58,7 +58,7 @@ checked_fio() {
 }
 
 queue_is_full() {
-	(($(guest busybox awk '{ print $1 }' /sys/block/nvme1c*n1/inflight) >= 4))
+	guest_sh 'read reads _ </sys/block/nvme1c1n1/inflight; [ "$reads" -ge 4 ]'
 }
 
 # full_queue_stalls_nobody_on KIND: the guest's one worker serves another pool meanwhile.
@@ -72,8 +72,8 @@ full_queue_stalls_nobody_on() {
 		flashnet-ctl register /mnt/other; flashnet-ctl register "$POOL/slow" --write --public
 		flashnet-ctl listen "$NODE"' "$PLAIN" >/dev/null
 	checked_fio --rw=randwrite --do_verify=0 --end_fsync=1
-	guest_sh 'echo 1 >/proc/sys/vm/drop_caches
-		cd /sys/block/nvme1c*n1/queue; echo 4 >nr_requests; echo 600000 >io_timeout'
+	guest_sh 'busybox sync; echo 1 >/proc/sys/vm/drop_caches
+		cd /sys/block/nvme1c1n1/queue; echo 4 >nr_requests; echo 600000 >io_timeout'
 
 	limit_reads 1
 	checked_fio --rw=randread 3>&- &

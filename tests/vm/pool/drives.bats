@@ -15,7 +15,7 @@ spares_the_first() {
 	spares_the_first "$ZONED: zoned" "$ZONED"
 	expect_error "$ZONED: zoned" guest fsck.contigfs "$ZONED"
 	expect_error "$ZONED: zoned" guest mount.contigfs "$ZONED" "$POOL"
-	expect_error . mount_pool "$PLAIN" "$ZONED"
+	expect_error 'Invalid argument' guest busybox mount -i -t contigfs "$ZONED" "$POOL"
 	kernel_log | grep -q "${ZONED##*/}: zoned"
 }
 
@@ -47,17 +47,16 @@ spares_the_first() {
 	full_queue_stalls_nobody_on raid1
 }
 
-@test "the flusher's writes are background ones, and those of a sync are not" {
+@test "the flusher's writes are background ones, and direct ones are not" {
 	fresh_guest
+	guest busybox sysctl -qw vm.dirty_expire_centisecs=1 vm.dirty_writeback_centisecs=10
 	make_pool
-	guest_sh 'busybox mount -t tracefs none /sys/kernel/tracing; cd /sys/kernel/tracing
+	guest_sh 'mkdir -p /mnt/tracing; busybox mount -t tracefs none /mnt/tracing; cd /mnt/tracing
 		echo "nr_sector == 104 || nr_sector == 136" >events/block/block_bio_queue/filter
 		echo 1 >events/block/block_bio_queue/enable
-		dd if=/dev/zero of="$POOL/synced" bs=52k count=1 oflag=sync status=none
-		dd if=/dev/zero of="$POOL/left" bs=68k count=1 status=none
-		busybox sysctl -qw vm.dirty_expire_centisecs=1 vm.dirty_writeback_centisecs=10'
-	eventually guest grep -qE ' W [0-9]+ \+ 136 ' /sys/kernel/tracing/trace
-	guest_sh 'cd /sys/kernel/tracing; grep -qE " WF?S [0-9]+ \+ 104 " trace
-		echo 0 >events/enable; cd /; busybox umount /sys/kernel/tracing
-		busybox sysctl -qw vm.dirty_expire_centisecs=3000'
+		dd if=/dev/zero of="$POOL/direct" bs=52k count=1 oflag=direct status=none
+		dd if=/dev/zero of="$POOL/left" bs=68k count=1 status=none'
+	eventually guest grep -qE ' W [0-9]+ \+ 136 ' /mnt/tracing/trace
+	guest_sh 'cd /mnt/tracing; grep -qE " WF?S [0-9]+ \+ 104 " trace
+		echo 0 >events/enable; echo >trace; busybox sysctl -qw vm.dirty_expire_centisecs=3000'
 }
