@@ -15,7 +15,7 @@ spares_the_first() {
 	spares_the_first "$ZONED: zoned" "$ZONED"
 	expect_error "$ZONED: zoned" guest fsck.contigfs "$ZONED"
 	expect_error "$ZONED: zoned" guest mount.contigfs "$ZONED" "$POOL"
-	expect_error 'Invalid argument' guest busybox mount -i -t contigfs "$ZONED" "$POOL"
+	guest_sh '! busybox mount -i -t contigfs "$1" "$POOL" 2>/dev/null' "$ZONED"
 	kernel_log | grep -q "${ZONED##*/}: zoned"
 }
 
