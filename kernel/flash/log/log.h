@@ -50,7 +50,6 @@ void flash_log_init(struct flash_pool *pool);
 
 /* allocate.c */
 
-u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank);
 u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
 		       u32 wanted, u64 *address);
 void flash_log_put(struct flash_pool *pool, u64 address);
@@ -59,6 +58,7 @@ void flash_log_put(struct flash_pool *pool, u64 address);
 
 struct flash_io;
 
+u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank);
 bool flash_space_is_awaited(const struct flash_pool *pool);
 /* As flash_io_init(), for IO that yields to reads until somebody waits for it. */
 void flash_io_init_for_gc(struct flash_io *io, struct flash_pool *pool, blk_opf_t opf);
