@@ -73,7 +73,7 @@ unwritten_kib() {
 	limit nvme1n1 rbps=2
 	in_group guest_start dd "if=$POOL/open/held" iflag=direct bs=4k count=1 status=none >"$WORK/read"
 	reader=$!
-	eventually guest_sh 'read -r pid <$1/cgroup.procs; grep -q flash_read_sync /proc/$pid/stack' "$GROUP"
+	eventually guest_sh 'read -r pid <$1/cgroup.procs; grep -qE "flash_read_sync|read_and_wait" /proc/$pid/stack' "$GROUP"
 
 	client_fio --name=job --filename=open/held --rw=write --bs=3 --size=3 --end_fsync=1 \
 		--buffer_pattern='"new"' >/dev/null

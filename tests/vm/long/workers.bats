@@ -99,6 +99,36 @@ reload() {
 	drop_connections
 }
 
+# next_connection_gets CPU
+next_connection_gets() {
+	local before cpus
+
+	before=$(connection_cpus)
+	hold_connections 1
+	cpus=$(connection_cpus)
+	kill "${HOLDERS[-1]}"
+	unset 'HOLDERS[-1]'
+	eventually says "$before" connection_cpus
+	[[ $cpus == "$before $1" ]]
+}
+
+@test "a saturated worker is passed over, although it has no more than its share" {
+	receive_on 5
+	start_load open/busy
+	await_lines 1 synced
+	hold_connections 3
+	says '5 3 0 2' connection_cpus
+	guest_sh 'echo 200000 >/sys/module/flashnet/parameters/poll_us'
+	eventually next_connection_gets 3
+
+	guest_sh 'echo 0 >/sys/module/flashnet/parameters/poll_us'
+	kill -STOP "${LOADS[open/busy]}"
+	eventually next_connection_gets 5
+	kill -CONT "${LOADS[open/busy]}"
+	stop_loads
+	drop_connections
+}
+
 @test "an outgoing connection goes to its receive queue's CPU too" {
 	local before_0 before_5 port
 
