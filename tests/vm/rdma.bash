@@ -189,7 +189,8 @@ load_debian_modules() {
 
 	[[ $KERNEL != stock ]] || system=/
 	[[ $KERNEL != newest ]] || system=$CACHE/trixie
-	for file in $(modprobe -d "$system" -S "$(guest uname -r)" -aiD "$@" | sed -n 's/^insmod //p'); do
+	for file in $(modprobe -d "$system" -S "$(guest uname -r)" -aiD "$@" |
+		      awk '$1 == "insmod" { print $2 }'); do
 		name=$(basename "$file" .ko.xz)
 		xz -dc "$file" >"$SHARED/$name.ko"
 		# shellcheck disable=SC2016 # for the guest's shell

@@ -97,15 +97,20 @@ roce_has_address() {
 }
 
 @test "with a device on each, a wildcard listener is reached on an interface and on its VLAN" {
+	local address port=6914
+
 	load_stacking_modules
 	start_afresh
 	ip_in_guest 'link add upper link eth0 up type vlan id 5' "address add $ADDRESS/24 dev upper"
 	add_device
 	add_link fn1 flashnet upper
-	guest_start verbs-target 0.0.0.0 6914
-	eventually is_listening near 6914
-	peer 6914 irdma
-	guest "$PYTHON" -BS tests/vm/peer "$ADDRESS" 6914 irdma
+	for address in "$NODE" "$ADDRESS"; do
+		port=$((port + 1))
+		guest_start rping -s -a 0.0.0.0 -p "$port" -C 3
+		eventually is_listening near "$port"
+		guest rping -c -a "$address" -p "$port" -C 3 -v | grep -q rdma-ping-2
+		wait $!
+	done
 }
 
 @test "a newer siw device is reported" {
