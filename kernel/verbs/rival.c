@@ -51,14 +51,9 @@ static bool roce_serves(struct net_device *own, struct net_device *netdev)
 	return own == netdev || netdev_has_upper_dev_all_rcu(own, netdev);
 }
 
-/*
- * An iWARP port serves the VLANs of its interface, or the interface under its VLAN. Ours
- * are no rivals there, since each needs a device to take a wildcard listener's connections.
- */
-static bool iwarp_serves(struct ib_device *ibdev, struct net_device *own, struct net_device *netdev)
+/* An iWARP port serves the VLANs of its interface, or the interface under its VLAN. */
+static bool iwarp_serves(struct net_device *own, struct net_device *netdev)
 {
-	if (is_ours(ibdev))
-		return own == netdev;
 	guard(rcu)();
 	return own == netdev || own == rdma_vlan_dev_real_dev(netdev) ||
 	       rdma_vlan_dev_real_dev(own) == netdev;
@@ -72,7 +67,7 @@ static enum rivalry port_rivalry(struct ib_device *ibdev, u32 port, struct net_d
 	if (!own)
 		return RIVAL_NONE;
 	/* Even from another namespace, an iWARP device gets wildcard listeners, and TCP ports. */
-	if (rdma_protocol_iwarp(ibdev, port) && iwarp_serves(ibdev, own, netdev))
+	if (rdma_protocol_iwarp(ibdev, port) && iwarp_serves(own, netdev))
 		rivalry = RIVAL_IWARP;
 	else if (rdma_protocol_roce(ibdev, port) && roce_serves(own, netdev) &&
 		 rdma_dev_access_netns(ibdev, dev_net(netdev)))

@@ -78,15 +78,19 @@ roce_has_address() {
 	(($(kernel_log | grep -c 'RoCE device') == 1))
 }
 
-@test "an interface and its VLAN share another driver's iWARP device" {
+@test "an interface and its VLAN share one iWARP device" {
+	local driver
+
 	load_stacking_modules
-	start_afresh
-	ip_in_guest 'link add upper link port up type vlan id 5'
-	add_link older siw port
-	expect_error 'File exists' add_link fn0 flashnet upper
-	guest rdma link delete older
-	add_link older siw upper
-	expect_error 'File exists' add_link fn0 flashnet port
+	for driver in siw flashnet; do
+		start_afresh
+		ip_in_guest 'link add upper link port up type vlan id 5'
+		add_link older "$driver" port
+		expect_error 'File exists' add_link fn0 flashnet upper
+		guest rdma link delete older
+		add_link older "$driver" upper
+		expect_error 'File exists' add_link fn0 flashnet port
+	done
 	eventually log_says 'upper: already has an iWARP device, older*port: already has'
 
 	guest rdma link delete older
@@ -94,23 +98,6 @@ roce_has_address() {
 	ip_in_guest "address add $ADDRESS/24 dev upper"
 	guest flashnet-ctl listen "$ADDRESS:20052"
 	takes_connections "$ADDRESS:20052"
-}
-
-@test "with a device on each, a wildcard listener is reached on an interface and on its VLAN" {
-	local address port=6914
-
-	load_stacking_modules
-	start_afresh
-	ip_in_guest 'link add upper link eth0 up type vlan id 5' "address add $ADDRESS/24 dev upper"
-	add_device
-	add_link fn1 flashnet upper
-	for address in "$NODE" "$ADDRESS"; do
-		port=$((port + 1))
-		guest_start rping -s -a 0.0.0.0 -p "$port" -C 3
-		eventually is_listening near "$port"
-		guest rping -c -a "$address" -p "$port" -C 3 -v | grep -q rdma-ping-2
-		wait $!
-	done
 }
 
 @test "a newer siw device is reported" {
