@@ -128,7 +128,7 @@ struct blk_plug {
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
 #define bio_poll(bio, batch, flags)		((void)(bio))
 #define bdev_kobj(bdev)				(bdev)
-#define kobject_get_unless_zero(kobj)		(kobj)
+#define kobject_get_unless_zero(kobj)		((void)(kobj), true)
 #define kobject_put(kobj)			((void)(kobj))
 #define bio_associate_blkg_from_css(bio, css)	((void)(bio))
 #define bio_disown(bio)				((void)(bio))
