@@ -67,7 +67,7 @@ struct contigfs_block_header {
 struct contigfs_disk_super {
 	struct contigfs_block_header header;
 	__le32 version;
-	__le32 next_generation;
+	__le32 next_generation;		/* only release 1.0 uses it */
 	__le64 compat;		/* unknown bits are ignored */
 	__le64 ro_compat;	/* unknown bits forbid writing */
 	__le64 incompat;	/* unknown bits forbid mounting */

@@ -199,7 +199,6 @@ static void count_inodes(struct contigfs_op *op, int change)
 int contigfs_slot_take(struct contigfs_op *op, struct contigfs_slot *slot,
 		       struct contigfs_disk_inode *initial, struct contigfs_record *record)
 {
-	struct contigfs_disk_super *super = contigfs_super(op->fs);
 	struct contigfs_disk_inode_block *inodes;
 	u32 index;
 	u64 block = div_u64_rem(slot->ino - 1, CONTIGFS_INODES_PER_BLOCK, &index);
@@ -216,8 +215,11 @@ int contigfs_slot_take(struct contigfs_op *op, struct contigfs_slot *slot,
 	if (fills)
 		mark_full(op, slot, true);
 
-	initial->generation = super->next_generation;
-	le32_add_cpu(&super->next_generation, 1);
+	/*
+	 * Clients name files by number and generation. A counter would let them guess the next one,
+	 * and would repeat the generation of a file that a crash has undone.
+	 */
+	initial->generation = cpu_to_le32(get_random_u32());
 	count_inodes(op, 1);
 
 	inodes = slot->block->data;
