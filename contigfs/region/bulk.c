@@ -11,8 +11,9 @@ struct bulk_write {
 };
 
 /*
- * Writes @nr whole, adjacent blocks below i_size, and waits. The caller holds the shared
- * invalidate_lock, and afterwards brings up to date any folio of theirs.
+ * Writes @nr whole, adjacent blocks, and waits. The caller holds the shared invalidate_lock, and
+ * afterwards brings up to date any folio of theirs. For blocks past the end it holds i_rwsem too,
+ * and raises i_size.
  * -ENOSPC and -ENOMEM mean that nothing was written, and that the page cache may yet take it.
  */
 int contigfs_write_bulk(struct put_batch *batch, const struct region_put *puts, unsigned int nr)
@@ -44,10 +45,14 @@ int contigfs_write_bulk(struct put_batch *batch, const struct region_put *puts, 
 		bulk->blocks[i].crc = puts[i].summed ? puts[i].crc :
 						       checksum_block(page_address(puts[i].page));
 	}
-	bulk->write.size = i_size_read(region->inode);
+	bulk->write.size = max_t(loff_t, i_size_read(region->inode),
+				 puts[nr - 1].pos + REGION_BLOCK_SIZE);
 	contigfs_write_submit(&bulk->write, FLASH_WAIT);
 	contigfs_write_ended(&bulk->write);
 	err = flash->error;
+	/* Some of the blocks may be on flash, past the end. */
+	if (err && err != -ENOSPC && err != -ENOMEM && bulk->write.size > region->inode->i_size)
+		set_bit(CONTIGFS_TRIM_OWED, &contigfs_inode(region->inode)->state);
 free:
 	kfree(bulk);
 	return err;

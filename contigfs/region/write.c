@@ -160,12 +160,20 @@ static bool is_cached(struct inode *inode, const struct region_put *put)
 	return filemap_range_has_page(inode->i_mapping, put->pos, put->pos);
 }
 
-/* A run that is cached at both ends probably has readers, and should stay in the cache. */
-static bool suits_bulk(struct inode *inode, const struct region_put *puts, unsigned int nr)
+static bool suits_bulk(const struct put_batch *batch, const struct region_put *puts,
+		       unsigned int nr)
 {
-	return nr >= BULK_MIN_BLOCKS &&
-	       puts[nr - 1].pos + REGION_BLOCK_SIZE <= i_size_read(inode) &&
-	       !(is_cached(inode, puts) && is_cached(inode, puts + nr - 1));
+	struct inode *inode = batch->region->inode;
+	u64 end = end_of(puts + nr - 1);
+
+	if (nr < BULK_MIN_BLOCKS)
+		return false;
+	/* A run that is cached at both ends probably has readers, and should stay in the cache. */
+	if (end <= i_size_read(inode))
+		return !(is_cached(inode, puts) && is_cached(inode, puts + nr - 1));
+	/* If it adjoins the end, no folio lies partly past that, to be mended under its readers. */
+	return batch->grows && puts->pos == inode->i_size && end <= inode->i_sb->s_maxbytes &&
+	       !filemap_range_has_page(inode->i_mapping, puts->pos, end - 1);
 }
 
 static int update_cached(struct put_batch *batch, struct region_put *puts, unsigned int nr)
@@ -184,12 +192,18 @@ static int update_cached(struct put_batch *batch, struct region_put *puts, unsig
 /* Returns 1 if the run is placed, and 0 if it is for the page cache. */
 static int put_bulk(struct put_batch *batch, struct region_put *puts, unsigned int nr)
 {
-	atomic_t *writebacks = &contigfs_inode(batch->region->inode)->writebacks;
+	struct inode *inode = batch->region->inode;
+	atomic_t *writebacks = &contigfs_inode(inode)->writebacks;
 	int before = atomic_read_acquire(writebacks);
 	int err = contigfs_write_bulk(batch, puts, nr);
 
 	if (err)
 		return err == -ENOSPC || err == -ENOMEM ? 0 : err;
+	if (end_of(puts + nr - 1) > i_size_read(inode)) {
+		i_size_write(inode, end_of(puts + nr - 1));
+		/* A reader that adds a folio from now on finds the size, and reads from flash. */
+		smp_mb();
+	}
 	err = update_cached(batch, puts, nr);
 
 	/*
@@ -205,7 +219,7 @@ static int put_run(struct put_batch *batch, struct region_put *puts, unsigned in
 	unsigned int run = max(run_length(puts, nr), 1U);
 	int result = 0;
 
-	if (suits_bulk(batch->region->inode, puts, run))
+	if (suits_bulk(batch, puts, run))
 		result = batch->flags & FLASH_NOWAIT ? -EAGAIN : put_bulk(batch, puts, run);
 	if (result > 0) {
 		batch->placed += run;
