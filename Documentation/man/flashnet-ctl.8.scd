@@ -97,7 +97,8 @@ secret. *--help* shows a summary, and *--version* the version.
 	P99 are the upper bounds of buckets that double in width. *--prometheus*
 	prints these and the figures of *status* as metrics. If two series would have
 	the same labels, as for a pool and its clone, the later one also gets the
-	label *copy*.
+	label *copy*. The gauge *flashnet_locks* counts the file locks that clients
+	hold.
 
 *top* [*--interval* _SECONDS_] [*--count* _N_]
 	Rates, updated every second.
@@ -193,10 +194,11 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 
 	*node*
 		*ioctl_version* and *wire_version* of the module; *exports*,
-		*connections*, *open_files*, *max_open_files*; *buffer_bytes* and
-		*max_buffer_bytes* for control messages; and since the module was
-		loaded, the connections *accepted*, *refused* and *terminated*, and
-		*auth_failures*.
+		*connections*, *open_files*, *max_open_files*; the *locks* that
+		clients hold, counting each byte range and each *flock*(2) lock;
+		*buffer_bytes* and *max_buffer_bytes* for control messages; and since the
+		module was loaded, the connections *accepted*, *refused* and
+		*terminated*, and *auth_failures*.
 
 	*listeners*
 		An array. Strings: *address*, *state* (active, waiting or

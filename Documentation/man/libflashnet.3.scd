@@ -22,6 +22,9 @@ may have any length and depth, with at most 255 bytes in a name. A path of more
 than 16 KiB may, for up to a second, still lead through a directory that another
 session has renamed or removed.
 
+The node carries out every call as one account, the _export's user_. It follows no
+symbolic link.
+
 A call that fails returns a negative errno, and *flashnet_last_error*() gives one
 line on the calling thread's latest failure. *flashnet_version*() gives the
 library's release; FLASHNET_VERSION_MAJOR, FLASHNET_VERSION_MINOR and
@@ -64,15 +67,84 @@ program ends without *flashnet_disconnect*().
 
 *flashnet_stat*(), *flashnet_mkdir*(), *flashnet_rename*(), *flashnet_unlink*(), *flashnet_rmdir*()
 	Like *stat*(2), *mkdir*(2) and so on. A change is durable when its call returns.
+	*flashnet_rename*() takes one flag at most: FLASHNET_NO_REPLACE fails if the
+	new name is taken, and FLASHNET_EXCHANGE swaps two names that both exist.
 
-*flashnet_setattr*(_session_, _path_, _attributes_), *flashnet_fsetattr*(_file_, _attributes_)
-	Set the permission bits (FLASHNET_SET_MODE, at most 0777), the time of
-	modification (FLASHNET_SET_MTIME) or both, durably. The path names a file
-	or a directory; the _file_ must be open for writing.
+*flashnet_symlink*(_session_, _target_, _path_)
+	Makes a symbolic link, durably. _target_ is any text of 1 to 4,095 bytes.
+
+*flashnet_readlink*(_session_, _path_, _target_, _size_)
+	Stores a link's target with a NUL, and returns its length without the NUL.
+	Fails with ERANGE if they do not fit.
+
+*flashnet_link*(_session_, _existing_, _path_)
+	Gives a file another name in the same export, durably. The export's user
+	must own the file, or it must be a regular file that this user may read and
+	write. A _privileged_ file is refused: a device, or a regular file that is
+	setuid, is setgid or has capabilities. Both refusals are EPERM.
+
+*flashnet_mknod*(_session_, _path_, _mode_)
+	Makes a FIFO or a socket, durably. _mode_ is S_IFIFO or S_IFSOCK with
+	permission bits, to which no umask applies. A device or a regular file is
+	refused with EPERM.
 
 *flashnet_opendir*(), *flashnet_readdir*(), *flashnet_closedir*()
 	List a directory with each entry's attributes. *flashnet_readdir*()
 	returns 1, or 0 at the end.
+
+*flashnet_statfs*(_session_, _path_, _statfs_)
+	Describes the pool that holds _path_: its size in _bytes_, the _free_bytes_ that
+	can be written, and its inodes in _files_ and _free_files_.
+
+## Attributes
+
+*flashnet_stat*(), *flashnet_fstat*() and *flashnet_readdir*() give a *struct
+flashnet_stat*. If its _flags_ have FLASHNET_STAT_DETAILS, these fields are filled
+in; otherwise they are 0:
+
+- _uid_ and _gid_, as they are numbered on the node.
+- _links_, the number of hard links.
+- _format_, the bits S_IFMT of _st_mode_, which tell special files apart.
+- _atime_ and _ctime_, the times of the last access and change of status.
+- FLASHNET_STAT_OWN in _flags_, if the file belongs to the export's user.
+
+*flashnet_setattr*(_session_, _path_, _attributes_), *flashnet_fsetattr*(_file_, _attributes_)
+	Change what the flags in _set_ select, durably. The _file_ must be open for
+	writing. There is no way to change the owner.
+
+	FLASHNET_SET_MODE
+		The permission bits, from _mode_: at most 0777.
+
+	FLASHNET_SET_WHOLE_MODE
+		In place of that, all of _mode_: at most 07777. Setuid and setgid
+		are only for a directory, and otherwise fail with EPERM.
+
+	FLASHNET_SET_MTIME, FLASHNET_SET_ATIME
+		The times of modification and access, from _mtime_ and _atime_.
+
+	FLASHNET_SET_GROUP
+		The group, from _gid_: one that the export's user is in. As with
+		*chown*(2), a program loses its privileges. With FLASHNET_SET_MODE it
+		fails with EINVAL, so use FLASHNET_SET_WHOLE_MODE.
+
+	_path_ names a regular file or a directory. If _set_ has FLASHNET_SET_ATIME,
+	FLASHNET_SET_GROUP or FLASHNET_SET_WHOLE_MODE, it may also name a FIFO, a
+	socket or a symbolic link. A link's mode cannot be set.
+
+*flashnet_getxattr*(), *flashnet_listxattr*(), *flashnet_setxattr*(), *flashnet_removexattr*()
+	Like *lgetxattr*(2) and its kin, for the extended attributes *user.*\* and the
+	ACLs *system.posix_acl_access* and *system.posix_acl_default*. Others are not
+	listed, read as ENODATA, and fail with EPERM if changed. So does a change to
+	the ACL of a privileged file.
+
+	The first two return a length. With a _size_ of 0 they store nothing, and with
+	one that is too small they fail with ERANGE. *flashnet_setxattr*() fails with
+	EEXIST under FLASHNET_XATTR_CREATE if the attribute exists, and with ENODATA
+	under FLASHNET_XATTR_REPLACE if it does not. A change is durable when its
+	call returns.
+
+	A name has at most 255 bytes, a value 64 KiB, and all of one file's
+	attributes 79 KiB.
 
 ## Files
 
@@ -82,6 +154,12 @@ program ends without *flashnet_disconnect*().
 *flashnet_reserve*(_file_, _size_)
 	Sets aside space for the first _size_ bytes, and grows a shorter file to
 	that size. Fails with ENOSPC if the pool lacks the space.
+
+*flashnet_allocate*(_file_, _offset_, _length_, _flags_)
+	Sets aside space for a range, as *fallocate*(2) does. A shorter file grows to
+	the range's end, unless _flags_ has FLASHNET_KEEP_SIZE. With
+	FLASHNET_ZERO_RANGE the range reads as zeros afterwards. The file must be
+	open for writing, and the change is durable after a sync.
 
 *flashnet_publish*(_file_, _mtime_, _flags_)
 	Syncs a file that was opened with FLASHNET_O_TEMPORARY and gives it its
@@ -103,8 +181,62 @@ program ends without *flashnet_disconnect*().
 	fail too. If the node reboots and loses the end of the file, the first
 	write that would leave a gap fails with *-EIO*.
 
+*flashnet_append*(_file_, _buffer_, _length_)
+	Adds up to 64 KiB at the end of the file, in one piece, whoever else
+	appends. Returns 0, and does not tell the offset. If it fails with ENOSPC, a
+	first part may have been added. The file must be open for writing, and the
+	data is durable after a sync.
+
 *flashnet_sync*(_file_)
 	Makes every earlier write durable.
+
+## Locks
+
+Locks are advisory, and hold against other clients and against programs on the
+node. A lock belongs to the open file, as with *F_OFD_SETLK* of *fcntl*(2): two open
+files of one session conflict, and closing a file releases its locks.
+
+*flashnet_lock*(_file_, _lock_)
+	Takes or releases a lock. Its _type_ is FLASHNET_SHARED, FLASHNET_EXCLUSIVE or
+	FLASHNET_UNLOCK. It covers _length_ bytes from _offset_, or all from there on if
+	_length_ is 0. Ranges are split and merged as by *fcntl*(2). An exclusive lock
+	on a range fails with EBADF unless the export takes writes, and its user
+	owns the file or may write it. The session must have one connection. The
+	_flags_ are:
+
+	FLASHNET_LOCK_FLOCK
+		Lock the whole file, as *flock*(2) does; _offset_ and _length_ must be 0.
+		Such locks and those on ranges do not conflict. If a change of type
+		fails with EAGAIN, the old lock is gone too.
+
+	FLASHNET_LOCK_WAIT
+		Do not fail with EAGAIN, but ask again, at intervals that grow from
+		1 to 64 ms. Waiters are served in no order. There is no timeout, a
+		signal does not end the wait, and deadlocks are not detected.
+
+*flashnet_test_lock*(_file_, _lock_)
+	Replaces the type and range in _lock_ with those of a lock that is in its way,
+	or else sets its type to FLASHNET_UNLOCK. It takes only a shared or an
+	exclusive lock on a range, and fails with EINVAL for anything else.
+
+A connection may hold as many locks as open files, and they are counted apart:
+the node's *max_open_files*, 4,096 by default. The node holds one for each 32 KiB of
+its RAM, but allows every connection 4.
+
+The node keeps the locks of a lost connection for at most 10 s. A session that
+reconnects in that time still has them. It reconnects only inside a call, so a
+program that holds locks should call often, or watch *flashnet_poll_fd*() and call
+*flashnet_reap*().
+
+After those 10 s, or after a reboot of the node, the library takes the locks anew.
+That counts only if nobody holds a lock in their way, and the file's _change_ is
+what it was at the open file's last successful lock call. The program's own writes
+alter _change_ too.
+
+Otherwise the locks are lost, and every open file that the session has of that
+file is _fenced_: calls on it fail with ENOLCK, except for unlocking,
+*flashnet_fstat*() and *flashnet_close*(). To go on, close the file, open it again and
+lock it.
 
 ## The queue
 
@@ -147,24 +279,52 @@ files, there are these:
 	or failed to write, and so may have lost writes that were not yet synced.
 
 *ECONNRESET*
-	The node rebooted during a change to names, which may or may not have
-	been made.
+	The node rebooted, or forgot the lost connection, during a change that
+	cannot be repeated, which may or may not have been made. Those are changes
+	to names, appends, *flashnet_removexattr*(), and *flashnet_setxattr*() with
+	FLASHNET_XATTR_CREATE. A node that remembers the connection tells the
+	library the outcome, so such a change is made once. Every other call is
+	sent again.
+
+*EAGAIN*
+	Another owner holds a lock that is in the way.
+
+*ENOLCK*
+	The file is fenced, or the connection or the node has too many locks.
+	Unlocking the middle of a range makes one lock more.
+
+*E2BIG*
+	An append, or the value of an extended attribute, has more than 64 KiB.
+
+*EBUSY*
+	Also: a long value or list of extended attributes, which is read in pieces,
+	changed during each of 8 attempts.
 
 *ETIMEDOUT*
 	The node stayed away for longer than _reconnect_ms_.
 
 *EOPNOTSUPP*
-	The node or the library is too old for what was asked; see below.
+	The node or the library is too old for what was asked; see below. Also:
+	*flashnet_lock*() on a session of several connections.
 
 # VERSIONS
 
-The symbol version FLASHNET_1.1 adds *flashnet_setattr*(), *flashnet_fsetattr*() and
-*flashnet_reserve*(). FLASHNET_RETRY_CONNECT and FLASHNET_KEEP_MODE came with it,
-and an older library refuses them.
+The symbol version FLASHNET_1.1 adds:
+
+- *flashnet_setattr*(), *flashnet_fsetattr*() and *flashnet_reserve*().
+- The _POSIX calls_: *flashnet_symlink*(), *flashnet_readlink*(), *flashnet_link*(),
+  *flashnet_mknod*(), *flashnet_statfs*(), *flashnet_allocate*(), *flashnet_append*(),
+  *flashnet_lock*(), *flashnet_test_lock*(), and the four for extended attributes.
+
+FLASHNET_RETRY_CONNECT, FLASHNET_KEEP_MODE and FLASHNET_EXCHANGE came with it, and
+an older library refuses them. *struct flashnet_stat* has the same size in both
+versions, and FLASHNET_STAT_DETAILS is set only if library and node are both of
+release 1.1 or later.
 
 A node of release 1.0 lacks some things, and the message then says so:
 
-- Setting modes and times fails with EOPNOTSUPP.
+- Setting modes, times and groups fails with EOPNOTSUPP. So do the POSIX calls and
+  FLASHNET_EXCHANGE.
 - A path of more than 4,095 bytes fails with ENAMETOOLONG.
 - A lost connection's files are kept for 10 s. After that, one without a name
   fails with ESTALE.
@@ -174,4 +334,4 @@ A node of release 1.0 lacks some things, and the message then says so:
 
 # SEE ALSO
 
-*flashnet*(1), *flashnet-ctl*(8)
+*flashnet*(1), *mount.flashnet*(8), *flashnet-ctl*(8)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* File handles, for NFS and open_by_handle_at(): an inode number and its generation. */
+/* File handles, for exports, NFS and open_by_handle_at(): an inode number and its generation. */
 #include <linux/exportfs.h>
 
+#include "contigfs.h"
 #include "vfs.h"
 
 /* The values of FILEID_INO64_GEN and FILEID_INO64_GEN_PARENT hold one or two of these. */
@@ -90,3 +91,16 @@ const struct export_operations contigfs_export_ops = {
 	.get_parent	 = contigfs_get_parent,
 	.commit_metadata = contigfs_commit_metadata,
 };
+
+static int accept_any(void *context, struct dentry *dentry)
+{
+	return true;
+}
+
+struct dentry *contigfs_find_directory(struct vfsmount *mnt, u64 ino, u32 generation)
+{
+	struct handle_part part __aligned(sizeof(u64)) = { ino, generation };
+
+	return exportfs_decode_fh_raw(mnt, (struct fid *)&part, PART_WORDS, FILEID_INO64_GEN,
+				      EXPORT_FH_DIR_ONLY, accept_any, NULL) ?: ERR_PTR(-ESTALE);
+}

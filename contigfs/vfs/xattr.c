@@ -2,9 +2,15 @@
 /* Extended attributes. */
 #include <linux/xattr.h>
 
+#include "contigfs.h"
 #include "vfs.h"
 
 static_assert(CONTIGFS_XATTR_CREATE == XATTR_CREATE && CONTIGFS_XATTR_REPLACE == XATTR_REPLACE);
+
+bool contigfs_may_have_xattrs(struct inode *inode)
+{
+	return READ_ONCE(contigfs_inode(inode)->has_xattrs);
+}
 
 int contigfs_read_xattr(struct inode *inode, const char *name, void *buffer, size_t size)
 {

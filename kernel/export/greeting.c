@@ -85,7 +85,7 @@ static int accept_connection(struct export_conn *conn, struct control_welcome *w
 	welcome->version = FLASHNET_WIRE_VERSION;
 	welcome->features = CONN_FEATURES | CALL_FEATURES;
 	welcome->credits = FLASHNET_MAX_CREDITS;
-	welcome->max_handles = export_handle_limit();
+	welcome->max_handles = conn_handle_limit();
 	get_random_bytes(conn->nonce, sizeof(conn->nonce));
 	memcpy(welcome->nonce, conn->nonce, sizeof(welcome->nonce));
 	attr.welcome_len = control_encode_welcome(data, sizeof(data), welcome);

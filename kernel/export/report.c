@@ -15,6 +15,7 @@ void export_report_node(struct flashnet_node_info *info)
 	info->exports = export_count();
 	conns_report(info);
 	export_handles_report(info);
+	export_locks_report(info);
 	channels_report(info);
 	for_each_possible_cpu(cpu) {
 		const struct node_counters *counters = per_cpu_ptr(&export_node_counters, cpu);

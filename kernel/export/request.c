@@ -73,12 +73,19 @@ static bool carry_out(struct export_conn *conn, u32 number)
 	int result = control_decode_request(slot->buffer, slot->len, &call.request) ?:
 		     export_run(&call);
 
+	if (call.unsynced && (result || call.request.flags & FLASHNET_DEFER)) {
+		__fput_sync(call.unsynced);
+		call.unsynced = NULL;
+	}
 	if (result == CALL_LATER) {
 		if (call.export)
 			export_leave(call.export);
 		return false;
 	}
+	if (call.request.staged && call.request.op != FLASHNET_OP_STAGE)
+		conn_drop_staged(conn);
 	call.reply.op = call.request.op;
+	call.reply.flags |= call.request.flags & FLASHNET_LONG;
 	call.reply.tag = call.request.tag;
 	call.reply.status = status_of(result);
 	put_reply(conn, number, &call.reply);
@@ -108,7 +115,7 @@ static void make_durable(struct export_conn *conn, u32 number)
 	err = vfs_fsync(slot->unsynced, 0);
 	__fput_sync(slot->unsynced);
 
-	if (err && slot->status == FLASHNET_OK) {
+	if (err) {
 		const struct control_reply failure = {
 			.op = slot->op,
 			.tag = slot->tag,

@@ -13,8 +13,9 @@
  *	conn/		what a connection holds: buffers, handles and proofs
  *	registry/	the exports, who may use them, and how paths are looked up in them
  *
- * No lock of this layer is held while waiting for storage. Locks nest only so: an xarray's lock in
- * any other, and a connection's lock in linger_lock.
+ * No lock of this layer is held while waiting for storage. Locks nest only so: an export's lock in
+ * that of a connection's handles, any other xarray's lock in any other, and a connection's lock in
+ * linger_lock.
  */
 #ifndef FLASHNET_EXPORT_SERVICE_H
 #define FLASHNET_EXPORT_SERVICE_H

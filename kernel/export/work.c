@@ -59,6 +59,7 @@ static void end(struct export_conn *conn)
 	bool lingers;
 
 	channel_drain(&conn->channel);
+	conn_drop_staged(conn);
 	lingers = conn_mark_ended(conn);
 
 	/*
@@ -95,6 +96,7 @@ static void vanish(struct export_conn *conn)
 static void linger(struct export_conn *conn)
 {
 	unsigned long expiry = conn->ended + linger_time(conn), now = jiffies;
+	unsigned long lock_expiry = conn->ended + CONN_LOCK_LINGER;
 	bool recovered, expired;
 
 	spin_lock(&conn->lock);
@@ -111,6 +113,10 @@ static void linger(struct export_conn *conn)
 		return;
 	}
 	export_handles_close_revoked(conn);
+	if (conn->nr_locks && !time_before(now, lock_expiry))
+		export_locks_expire(conn);
+	else if (conn->nr_locks && time_before(lock_expiry, expiry))
+		expiry = lock_expiry;
 	linger_update(conn);
 	if (conn->ended_transport && !export_handles_must_wait(conn))
 		release_ended_transport(conn);

@@ -138,6 +138,14 @@ static inline struct dentry *compat_mkdir(struct mnt_idmap *idmap, struct inode 
 #define vfs_rmdir(idmap, dir, child, delegated)		vfs_rmdir(idmap, dir, child)
 #endif
 
+#ifdef HAVE_VFS_MKNOD_PLAIN
+#define vfs_mknod(idmap, dir, child, mode, dev, delegated)	vfs_mknod(idmap, dir, child, mode, dev)
+#endif
+
+#ifdef HAVE_VFS_SYMLINK_PLAIN
+#define vfs_symlink(idmap, dir, child, text, delegated)	vfs_symlink(idmap, dir, child, text)
+#endif
+
 #ifndef HAVE_RENAMEDATA_ONE_IDMAP
 struct compat_renamedata {
 	struct mnt_idmap *mnt_idmap;

@@ -5,16 +5,24 @@
 
 #include <linux/types.h>
 
+struct dentry;
 struct file;
 struct flashnet_pool_info;
 struct inode;
 struct mem_cgroup;
 struct region;
+struct vfsmount;
 
 int contigfs_init(void);
 void contigfs_exit(void);
 
 bool contigfs_owns_inode(const struct inode *inode);
+
+/* False only if the inode has no xattr and no ACL. */
+bool contigfs_may_have_xattrs(struct inode *inode);
+
+/* Finds a directory wherever it is in the pool. Returns a connected dentry, or an ERR_PTR. */
+struct dentry *contigfs_find_directory(struct vfsmount *mnt, u64 ino, u32 generation);
 
 /*
  * Two calls give the same value only if the file's bytes were the same all the time between them,

@@ -3,9 +3,21 @@
 #include "layout.h"
 
 LAYOUT(entry, entry, NESTED(entry, entry, attr, control_attr_layout));
+LAYOUT(long_entry, long_entry, NESTED(long_entry, entry, attr, control_attr_layout),
+	RENAMED(long_entry, details, entry, attr.details, control_details_layout),
+	FIELD(long_entry, entry, next));
 LAYOUT(extent, extent, FIELD(extent, extent, offset), FIELD(extent, extent, length));
 
-#define NAME_LEN_OFFSET		offsetof(struct flashnet_wire_entry, name_len)
+static const struct layout *entry_form(u16 flags)
+{
+	return flags & FLASHNET_LONG ? &long_entry_layout : &entry_layout;
+}
+
+/* Both forms end in the length of the name. */
+static size_t name_len_offset(const struct layout *layout)
+{
+	return layout->wire_size - sizeof(__be16);
+}
 
 /* A client makes local files from these names, so none may lead to another directory. */
 static bool is_plain_name(struct control_string name)
@@ -17,25 +29,28 @@ static bool is_plain_name(struct control_string name)
 	return !contains(name, '/') && !contains(name, '\0');
 }
 
-int control_encode_entry(void *buf, size_t room, const struct control_entry *entry)
+int control_encode_entry(void *buf, size_t room, u16 flags, const struct control_entry *entry)
 {
-	if (entry->name.len > FLASHNET_MAX_NAME ||
-	    !fits(room, entry_layout.wire_size, entry->name.len))
+	const struct layout *layout = entry_form(flags);
+
+	if (entry->name.len > FLASHNET_MAX_NAME || !fits(room, layout->wire_size, entry->name.len))
 		return -EMSGSIZE;
-	pack_string(layout_pack(&entry_layout, buf, entry), entry->name);
-	put_unaligned_be16((u16)entry->name.len, (u8 *)buf + NAME_LEN_OFFSET);
-	return (int)(entry_layout.wire_size + entry->name.len);
+	pack_string(layout_pack(layout, buf, entry), entry->name);
+	put_unaligned_be16((u16)entry->name.len, (u8 *)buf + name_len_offset(layout));
+	return (int)(layout->wire_size + entry->name.len);
 }
 
-bool control_next_entry(struct control_string *tail, struct control_entry *entry)
+bool control_next_entry(struct control_string *tail, u16 flags, struct control_entry *entry)
 {
+	const struct layout *layout = entry_form(flags);
 	struct control_string rest = *tail;
 	size_t name_len;
 
-	if (rest.len < entry_layout.wire_size)
+	if (rest.len < layout->wire_size)
 		return false;
-	name_len = get_unaligned_be16(rest.data + NAME_LEN_OFFSET);
-	layout_unpack(&entry_layout, take(&rest, entry_layout.wire_size).data, entry);
+	memset(entry, 0, sizeof(*entry));
+	name_len = get_unaligned_be16(rest.data + name_len_offset(layout));
+	layout_unpack(layout, take(&rest, layout->wire_size).data, entry);
 	if (name_len > rest.len)
 		return false;
 	entry->name = take(&rest, name_len);

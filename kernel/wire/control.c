@@ -1,189 +1,172 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Requests, replies and notices: the messages that travel in SENDs. */
-#include "layout.h"
+#include "forms.h"
 
 LAYOUT(request, header, FIELD(header, request, op), FIELD(header, request, flags),
 	FIELD(header, request, tag), FIELD(header, request, handle));
-LAYOUT(auth, auth, FIELD(auth, request, nonce), FIELD(auth, request, proof));
-LAYOUT(cursor, cursor, FIELD(cursor, request, cursor));
-LAYOUT(create, create, FIELD(create, request, size), FIELD(create, request, mode));
-LAYOUT(reopen, id, WHOLE(request, id, control_id_layout));
-LAYOUT(mkdir, mkdir, FIELD(mkdir, request, mode));
-LAYOUT(resize, resize, FIELD(resize, request, size));
-LAYOUT(publish, publish, FIELD(publish, request, verifier), FIELD(publish, request, mtime_sec),
-	FIELD(publish, request, mtime_nsec), FIELD(publish, request, directory));
-LAYOUT(recover, recover, FIELD(recover, request, serial));
-LAYOUT(punch, extent, FIELD(extent, request, offset), FIELD(extent, request, length));
-LAYOUT(rename, rename, FIELD(rename, request, directory));
-LAYOUT(setattr, setattr, FIELD(setattr, request, mtime_sec), FIELD(setattr, request, mtime_nsec),
-	FIELD(setattr, request, mode));
-LAYOUT(linger, linger, FIELD(linger, request, linger_ms));
-static const struct layout empty_layout;
-
-LAYOUT(outcome, outcome, FIELD(outcome, outcome, failed), FIELD(outcome, outcome, status),
-	FIELD(outcome, outcome, rkey), FIELD(outcome, outcome, offset),
-	FIELD(outcome, outcome, read_msn), FIELD(outcome, outcome, executed),
-	FIELD(outcome, outcome, results));
+LAYOUT(scope, scope, NESTED(scope, request, start, control_id_layout),
+	NESTED(scope, request, new_start, control_id_layout),
+	NESTED(scope, request, target, control_id_layout), FIELD(scope, request, umask),
+	FIELD(scope, request, staged));
 LAYOUT(reply, header, FIELD(header, reply, op), FIELD(header, reply, flags),
 	FIELD(header, reply, tag), FIELD(header, reply, status));
-LAYOUT(proof, proof, FIELD(proof, reply, proof));
-LAYOUT(batch, batch, FIELD(batch, reply, cursor), FIELD(batch, reply, count));
-LAYOUT(attr_reply, attr, WHOLE(reply, file.attr, control_attr_layout));
-LAYOUT(file_reply, file, WHOLE(reply, file, control_file_layout));
-LAYOUT(outcome_reply, outcome, WHOLE(reply, outcome, outcome_layout));
-LAYOUT(linger_reply, linger, FIELD(linger, reply, linger_ms));
-
 LAYOUT(notice, header, FIELD(header, notice, op));
 LAYOUT(short_read, short_read, FIELD(short_read, notice, read_msn), FIELD(short_read, notice, rkey),
 	FIELD(short_read, notice, offset), FIELD(short_read, notice, size));
 
-#define OPEN_FLAGS	(FLASHNET_OPEN_WRITE | FLASHNET_OPEN_DIRECTORY)
-
-/* The bodies of each operation's request and reply. A new operation gets a line here. */
-static const struct operation {
-	const struct layout *request;
-	const struct layout *reply;
-	bool has_path;
-	u16 known_flags;
-} operations[] = {
-	[FLASHNET_OP_AUTH]	= { &auth_layout, &proof_layout, false, 0 },
-	[FLASHNET_OP_LIST]	= { &cursor_layout, &batch_layout, true, 0 },
-	[FLASHNET_OP_STAT]	= { &empty_layout, &attr_reply_layout, true, 0 },
-	[FLASHNET_OP_OPEN]	= { &empty_layout, &file_reply_layout, true, OPEN_FLAGS },
-	[FLASHNET_OP_CREATE]	= { &create_layout, &file_reply_layout, true,
-				    FLASHNET_CREATE_EXCLUSIVE | FLASHNET_CREATE_TRUNCATE |
-				    FLASHNET_CREATE_TEMPORARY | FLASHNET_CREATE_RESERVE },
-	[FLASHNET_OP_REOPEN]	= { &reopen_layout, &file_reply_layout, true, OPEN_FLAGS },
-	[FLASHNET_OP_MKDIR]	= { &mkdir_layout, &empty_layout, true, 0 },
-	[FLASHNET_OP_RESIZE]	= { &resize_layout, &file_reply_layout, false,
-				    FLASHNET_RESIZE_GROW | FLASHNET_RESIZE_RESERVE },
-	[FLASHNET_OP_RENAME]	= { &rename_layout, &empty_layout, true,
-				    FLASHNET_RENAME_NOREPLACE },
-	[FLASHNET_OP_REMOVE]	= { &empty_layout, &empty_layout, true, FLASHNET_REMOVE_DIRECTORY },
-	[FLASHNET_OP_SYNC]	= { &empty_layout, &file_reply_layout, false, 0 },
-	[FLASHNET_OP_CLOSE]	= { &empty_layout, &attr_reply_layout, false, 0 },
-	[FLASHNET_OP_EXTENTS]	= { &cursor_layout, &batch_layout, false, 0 },
-	[FLASHNET_OP_PUBLISH]	= { &publish_layout, &attr_reply_layout, true,
-				    FLASHNET_PUBLISH_NOREPLACE | FLASHNET_PUBLISH_MTIME |
-				    FLASHNET_PUBLISH_KEEP_MODE },
-	[FLASHNET_OP_RECOVER]	= { &recover_layout, &outcome_reply_layout, false, 0 },
-	[FLASHNET_OP_PUNCH]	= { &punch_layout, &file_reply_layout, false, 0 },
-	[FLASHNET_OP_SETATTR]	= { &setattr_layout, &attr_reply_layout, true,
-				    FLASHNET_SETATTR_MODE | FLASHNET_SETATTR_MTIME },
-	[FLASHNET_OP_LINGER]	= { &linger_layout, &linger_reply_layout, false, 0 },
-};
-
 #define HEADER_SIZE		sizeof(struct flashnet_wire_header)
 #define BODY_LEN_OFFSET		offsetof(struct flashnet_wire_header, body_len)
+#define PATH_LEN_OFFSET		(HEADER_SIZE + offsetof(struct flashnet_wire_scope, path_len))
+#define SECOND_LEN_OFFSET	(HEADER_SIZE + offsetof(struct flashnet_wire_scope, second_len))
 
-static_assert(HEADER_SIZE + sizeof(struct flashnet_wire_rename) + FLASHNET_MAX_PATH +
-	      FLASHNET_MAX_PATH <= FLASHNET_MAX_REQUEST);
+static_assert(HEADER_SIZE + sizeof(struct flashnet_wire_scope) +
+	      sizeof(struct flashnet_wire_rename) + CONTROL_TAIL_ROOM <= FLASHNET_MAX_REQUEST);
+static_assert(2 * FLASHNET_MAX_PATH <= CONTROL_TAIL_ROOM);
+static_assert(HEADER_SIZE + sizeof(struct flashnet_wire_long_file) + FLASHNET_MAX_FETCH <=
+	      FLASHNET_MAX_REPLY);
 
-static const struct operation *find_operation(u16 op)
+/* Writes a header and a body, which starts with @scope. Returns where the tail goes. */
+static u8 *pack_message(const struct layout *header, const struct layout *scope,
+			const struct layout *body, u8 *buf, const void *host)
 {
-	return op < ARRAY_SIZE(operations) && operations[op].request ? &operations[op] : NULL;
-}
+	u8 *tail = layout_pack(body, layout_pack(scope, layout_pack(header, buf, host), host), host);
 
-/* Writes a header and a body, and returns where the tail goes. */
-static u8 *pack_message(const struct layout *header, const struct layout *body, u8 *buf,
-			const void *host)
-{
-	u8 *tail = layout_pack(body, layout_pack(header, buf, host), host);
-
-	put_unaligned_be16((u16)body->wire_size, buf + BODY_LEN_OFFSET);
+	put_unaligned_be16((u16)(scope->wire_size + body->wire_size), buf + BODY_LEN_OFFSET);
 	return tail;
 }
 
 /* The caller has checked that there is a whole header. */
-static int unpack_body(const struct layout *body, const void *buf, size_t len, void *host,
-		       struct control_string *tail)
+static int unpack_body(const struct layout *scope, const struct layout *body, const u8 *buf,
+		       size_t len, void *host, struct control_string *tail)
 {
-	size_t body_len = get_unaligned_be16((const u8 *)buf + BODY_LEN_OFFSET);
+	size_t body_len = get_unaligned_be16(buf + BODY_LEN_OFFSET);
 
-	if (body_len < body->wire_size || !fits(len, HEADER_SIZE, body_len))
+	if (body_len < scope->wire_size + body->wire_size || !fits(len, HEADER_SIZE, body_len))
 		return -EPROTO;
-	layout_unpack(body, (const u8 *)buf + HEADER_SIZE, host);
+	layout_unpack(scope, buf + HEADER_SIZE, host);
+	layout_unpack(body, buf + HEADER_SIZE + scope->wire_size, host);
 	tail->data = (const char *)buf + HEADER_SIZE + body_len;
 	tail->len = len - HEADER_SIZE - body_len;
 	return 0;
 }
 
+static bool find_request_form(const struct control_request *request, struct form *form)
+{
+	return control_find_form(request->op, request->flags, form) &&
+	       !(request->flags & ~form->known_flags);
+}
+
+static const struct layout *scope_of(const struct control_request *request)
+{
+	return request->flags & FLASHNET_LONG ? &scope_layout : &control_empty_layout;
+}
+
+bool control_needs_long_form(const struct control_request *request)
+{
+	struct form form;
+
+	return request->flags & FLASHNET_LONG || !find_request_form(request, &form) ||
+	       control_id_given(&request->start) || control_id_given(&request->new_start) ||
+	       control_id_given(&request->target) || request->umask;
+}
+
 int control_encode_request(void *buf, size_t room, const struct control_request *request)
 {
-	const struct operation *operation = find_operation(request->op);
-	struct control_string path = {}, new_path = {};
+	struct control_string path = {}, second = {}, data = {};
+	const struct layout *scope = scope_of(request);
+	struct form form;
 	u8 *at;
 
-	if (!operation || (request->flags & ~operation->known_flags))
+	if (!find_request_form(request, &form))
 		return -EOPNOTSUPP;
-	if (operation->has_path)
+	if (form.tails & HAS_PATH)
 		path = request->path;
-	if (request->op == FLASHNET_OP_RENAME)
-		new_path = request->new_path;
-	if (path.len > FLASHNET_MAX_PATH || new_path.len > FLASHNET_MAX_PATH)
+	if (form.tails & (HAS_NEW_PATH | HAS_TEXT))
+		second = form.tails & HAS_TEXT ? request->text : request->new_path;
+	if (form.tails & HAS_DATA)
+		data = request->data;
+	if (path.len > FLASHNET_MAX_PATH || second.len > FLASHNET_MAX_PATH)
 		return -ENAMETOOLONG;
-	if (!fits(room, HEADER_SIZE + operation->request->wire_size, path.len + new_path.len))
+	if (!fits(room, HEADER_SIZE + scope->wire_size + form.request->wire_size + path.len +
+		  second.len, data.len))
 		return -EMSGSIZE;
 
-	at = pack_message(&request_layout, operation->request, buf, request);
-	if (request->op == FLASHNET_OP_RENAME)
+	at = pack_message(&request_layout, scope, form.request, buf, request);
+	if (request->flags & FLASHNET_LONG) {
+		put_unaligned_be16((u16)path.len, (u8 *)buf + PATH_LEN_OFFSET);
+		put_unaligned_be16((u16)second.len, (u8 *)buf + SECOND_LEN_OFFSET);
+	} else if (request->op == FLASHNET_OP_RENAME) {
 		put_unaligned_be32((u32)path.len, (u8 *)buf + HEADER_SIZE);
-	at = pack_string(pack_string(at, path), new_path);
+	}
+	at = pack_string(pack_string(pack_string(at, path), second), data);
 	return (int)(at - (u8 *)buf);
+}
+
+static int split_tail(const struct form *form, const u8 *buf, struct control_string tail,
+		      struct control_request *request)
+{
+	size_t path_len = tail.len, second_len = 0;
+
+	if (request->flags & FLASHNET_LONG) {
+		path_len = get_unaligned_be16(buf + PATH_LEN_OFFSET);
+		second_len = get_unaligned_be16(buf + SECOND_LEN_OFFSET);
+	} else if (request->op == FLASHNET_OP_RENAME) {
+		path_len = get_unaligned_be32(buf + HEADER_SIZE);
+		second_len = tail.len - min(path_len, tail.len);
+	}
+	if (!fits(tail.len, path_len, second_len))
+		return -EPROTO;
+	request->path = take(&tail, path_len);
+	*(form->tails & HAS_TEXT ? &request->text : &request->new_path) = take(&tail, second_len);
+	request->data = tail;
+
+	if ((path_len && !(form->tails & HAS_PATH)) ||
+	    (request->new_path.len && !(form->tails & HAS_NEW_PATH)) ||
+	    ((tail.len || request->staged) && !(form->tails & HAS_DATA)))
+		return -EPROTO;
+	return check_path(request->path) ?: check_path(request->new_path) ?:
+	       check_path(request->text);
 }
 
 int control_decode_request(const void *buf, size_t len, struct control_request *request)
 {
-	const struct operation *operation;
 	struct control_string tail;
+	struct form form;
 
 	memset(request, 0, sizeof(*request));
 	if (len < HEADER_SIZE)
 		return -EPROTO;
 	layout_unpack(&request_layout, buf, request);
-	operation = find_operation(request->op);
-	if (!operation || (request->flags & ~operation->known_flags))
+	if (!find_request_form(request, &form))
 		return -EOPNOTSUPP;
-	if (unpack_body(operation->request, buf, len, request, &tail))
-		return -EPROTO;
-	if (!operation->has_path)
-		return tail.len ? -EPROTO : 0;
-
-	if (request->op == FLASHNET_OP_RENAME) {
-		u32 path_len = get_unaligned_be32((const u8 *)buf + HEADER_SIZE);
-
-		if (path_len > tail.len)
-			return -EPROTO;
-		request->path = take(&tail, path_len);
-		request->new_path = tail;
-	} else {
-		request->path = tail;
-	}
-	return check_path(request->path) ?: check_path(request->new_path);
+	return unpack_body(scope_of(request), form.request, buf, len, request, &tail) ?:
+	       split_tail(&form, buf, tail, request);
 }
 
 /* A reply with an error has no body, so it can answer an operation that is unknown here. */
-static const struct layout *reply_body(const struct control_reply *reply)
+static bool find_reply_form(const struct control_reply *reply, struct form *form)
 {
-	const struct operation *operation = find_operation(reply->op);
-
-	if (reply->status != FLASHNET_OK)
-		return &empty_layout;
-	return operation ? operation->reply : NULL;
+	*form = (struct form){ .reply = &control_empty_layout };
+	return reply->status != FLASHNET_OK || control_find_form(reply->op, reply->flags, form);
 }
 
 int control_encode_reply(void *buf, size_t room, const struct control_reply *reply)
 {
-	const struct layout *body = reply_body(reply);
 	struct control_string tail = {};
+	struct form form;
+	size_t fixed;
 
-	if (!body)
+	if (!find_reply_form(reply, &form))
 		return -EOPNOTSUPP;
-	if (body == &batch_layout)
+	if (form.tails & (GIVES_BATCH | GIVES_BYTES))
 		tail = reply->tail;
-	if (!fits(min_t(size_t, room, FLASHNET_MAX_REPLY), HEADER_SIZE + body->wire_size, tail.len))
+	fixed = HEADER_SIZE + form.reply->wire_size;
+	if (!fits(min_t(size_t, room, FLASHNET_MAX_REPLY), fixed, tail.len))
 		return -EMSGSIZE;
-	return (int)(pack_string(pack_message(&reply_layout, body, buf, reply), tail) - (u8 *)buf);
+	/* The tail moves first, since it may lie where the body goes. */
+	pack_string((u8 *)buf + fixed, tail);
+	pack_message(&reply_layout, &control_empty_layout, form.reply, buf, reply);
+	return (int)(fixed + tail.len);
 }
 
 static bool is_whole_batch(const struct control_reply *reply)
@@ -193,7 +176,7 @@ static bool is_whole_batch(const struct control_reply *reply)
 	struct control_entry entry;
 	u32 count = 0;
 
-	while (reply->op == FLASHNET_OP_LIST ? control_next_entry(&tail, &entry) :
+	while (reply->op == FLASHNET_OP_LIST ? control_next_entry(&tail, reply->flags, &entry) :
 					       control_next_extent(&tail, &extent))
 		count++;
 	return count == reply->count && !tail.len;
@@ -201,20 +184,19 @@ static bool is_whole_batch(const struct control_reply *reply)
 
 int control_decode_reply(const void *buf, size_t len, struct control_reply *reply)
 {
-	const struct layout *body;
 	struct control_string tail;
+	struct form form;
 
 	memset(reply, 0, sizeof(*reply));
 	if (len < HEADER_SIZE)
 		return -EPROTO;
 	layout_unpack(&reply_layout, buf, reply);
-	body = reply_body(reply);
-	if (!body || unpack_body(body, buf, len, reply, &tail))
+	if (!find_reply_form(reply, &form) ||
+	    unpack_body(&control_empty_layout, form.reply, buf, len, reply, &tail))
 		return -EPROTO;
-	if (body != &batch_layout)
-		return 0;
-	reply->tail = tail;
-	return is_whole_batch(reply) ? 0 : -EPROTO;
+	if (form.tails & (GIVES_BATCH | GIVES_BYTES))
+		reply->tail = tail;
+	return form.tails & GIVES_BATCH && !is_whole_batch(reply) ? -EPROTO : 0;
 }
 
 int control_encode_notice(void *buf, size_t room, const struct control_notice *notice)
@@ -223,7 +205,8 @@ int control_encode_notice(void *buf, size_t room, const struct control_notice *n
 		return -EOPNOTSUPP;
 	if (room < HEADER_SIZE + short_read_layout.wire_size)
 		return -EMSGSIZE;
-	return (int)(pack_message(&notice_layout, &short_read_layout, buf, notice) - (u8 *)buf);
+	return (int)(pack_message(&notice_layout, &control_empty_layout, &short_read_layout, buf,
+				  notice) - (u8 *)buf);
 }
 
 int control_decode_notice(const void *buf, size_t len, struct control_notice *notice)
@@ -238,5 +221,5 @@ int control_decode_notice(const void *buf, size_t len, struct control_notice *no
 		return -ENOMSG;
 	if (notice->op != FLASHNET_NOTICE_SHORT_READ)
 		return 0;
-	return unpack_body(&short_read_layout, buf, len, notice, &tail);
+	return unpack_body(&control_empty_layout, &short_read_layout, buf, len, notice, &tail);
 }

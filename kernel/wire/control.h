@@ -21,6 +21,9 @@
 	(sizeof(struct flashnet_wire_header) + sizeof(struct flashnet_wire_batch))
 #define CONTROL_BATCH_ROOM	(FLASHNET_MAX_REPLY - CONTROL_BATCH_OFFSET)
 
+/* So many bytes of tail fit into any request that has strings alone, or data. */
+#define CONTROL_TAIL_ROOM	8192
+
 #define CONTROL_CHALLENGE_SIZE	(FLASHNET_LABEL_SIZE + 2 * FLASHNET_NONCE_SIZE)
 
 /* Not NUL-terminated. A decoded path or name holds no NUL either. */
@@ -35,6 +38,21 @@ struct control_id {
 	u32 generation;
 };
 
+struct control_details {
+	s64 atime_sec;
+	s64 ctime_sec;
+	u32 atime_nsec;
+	u32 ctime_nsec;
+	u32 uid;
+	u32 gid;
+	u32 links;
+	u32 device_major;
+	u32 device_minor;
+	u16 format;
+	u8 rights;
+	u8 facts;
+};
+
 struct control_attr {
 	u64 size;
 	u64 allocated;
@@ -45,6 +63,7 @@ struct control_attr {
 	u16 mode;
 	u8 type;
 	u8 flags;
+	struct control_details details;		/* zeros unless the message has the long form */
 };
 
 struct control_file {
@@ -83,6 +102,19 @@ struct control_outcome {
 	u8 results[FLASHNET_MAX_CREDITS];
 };
 
+struct control_space {
+	u64 bytes;
+	u64 free_bytes;
+	u64 files;
+	u64 free_files;
+};
+
+struct control_lock {
+	u64 first;
+	u64 last;
+	u32 type;
+};
+
 /* Any request. An operation uses only the fields that flashnet_wire.h lists for it. */
 struct control_request {
 	u16 op;
@@ -90,21 +122,33 @@ struct control_request {
 	u32 tag;
 	u32 handle;
 	struct control_string path;
-	struct control_string new_path;		/* RENAME */
-	u64 cursor;				/* LIST, EXTENTS */
-	u64 size;				/* CREATE, RESIZE */
-	u64 offset;				/* PUNCH */
-	u64 length;				/* PUNCH */
-	u32 mode;				/* CREATE, MKDIR, SETATTR */
+	struct control_string new_path;		/* RENAME, LINK */
+	u64 cursor;				/* LIST, EXTENTS, GETXATTR */
+	u64 size;				/* CREATE, RESIZE, SETATTR */
+	u64 offset;				/* PUNCH, ALLOCATE */
+	u64 length;				/* PUNCH, ALLOCATE */
+	u32 mode;				/* CREATE, MKDIR, MKNODE, SETATTR */
 	u32 directory;				/* RENAME, PUBLISH */
 	u32 linger_ms;				/* LINGER */
-	u32 serial;				/* RECOVER */
+	u32 serial;				/* RECOVER, REOPEN */
 	struct control_id id;			/* REOPEN */
 	u64 verifier;				/* PUBLISH */
 	s64 mtime_sec;				/* PUBLISH, SETATTR */
 	u32 mtime_nsec;				/* PUBLISH, SETATTR */
 	u8 nonce[FLASHNET_NONCE_SIZE];		/* AUTH */
 	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
+
+	/* Only the long form has the rest. */
+	struct control_id start, new_start, target;
+	u16 umask;
+	u32 staged;
+	struct control_string text;		/* MKNODE, GETXATTR, SETXATTR */
+	struct control_string data;		/* SETXATTR, STAGE, APPEND */
+	s64 atime_sec;				/* SETATTR */
+	u32 atime_nsec;				/* SETATTR */
+	u32 gid;				/* SETATTR */
+	u32 old_handle;				/* REOPEN */
+	struct control_lock lock;		/* LOCK */
 };
 
 /* Any reply. */
@@ -116,10 +160,14 @@ struct control_reply {
 	struct control_file file;		/* some replies have file.attr alone */
 	u64 cursor;				/* LIST, EXTENTS */
 	u32 count;				/* LIST, EXTENTS */
-	struct control_string tail;		/* LIST, EXTENTS: for control_next_*() */
+	struct control_string tail;		/* a batch for control_next_*(), or bytes */
 	struct control_outcome outcome;		/* RECOVER */
 	u32 linger_ms;				/* LINGER */
 	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
+	u32 total;				/* READLINK, GETXATTR */
+	u32 checksum;				/* READLINK, GETXATTR */
+	struct control_space space;		/* STATFS */
+	struct control_lock lock;		/* LOCK */
 };
 
 struct control_notice {
@@ -133,6 +181,7 @@ struct control_notice {
 struct control_entry {
 	struct control_attr attr;
 	struct control_string name;
+	u64 next;				/* in the long form */
 };
 
 struct control_extent {
@@ -152,7 +201,10 @@ int control_decode_welcome(const void *buf, size_t len, struct control_welcome *
 int control_encode_request(void *buf, size_t room, const struct control_request *request);
 int control_decode_request(const void *buf, size_t len, struct control_request *request);
 
-/* The tail may already lie in place, at CONTROL_BATCH_OFFSET. */
+/* Whether the request says anything that only the long form can. */
+bool control_needs_long_form(const struct control_request *request);
+
+/* The tail may lie anywhere in @buf already. */
 int control_encode_reply(void *buf, size_t room, const struct control_reply *reply);
 /* Also checks that a batch holds @count items, and that no name has a slash or is "." or "..". */
 int control_decode_reply(const void *buf, size_t len, struct control_reply *reply);
@@ -161,11 +213,12 @@ int control_encode_notice(void *buf, size_t room, const struct control_notice *n
 /* Gives -ENOMSG if the message is not a notice. For an unknown notice, fills in only the op. */
 int control_decode_notice(const void *buf, size_t len, struct control_notice *notice);
 
-int control_encode_entry(void *buf, size_t room, const struct control_entry *entry);
+/* An entry's form depends on the @flags of its reply. */
+int control_encode_entry(void *buf, size_t room, u16 flags, const struct control_entry *entry);
 int control_encode_extent(void *buf, size_t room, const struct control_extent *extent);
 
 /* Take the first item off a tail. False if there is no valid one. */
-bool control_next_entry(struct control_string *tail, struct control_entry *entry);
+bool control_next_entry(struct control_string *tail, u16 flags, struct control_entry *entry);
 bool control_next_extent(struct control_string *tail, struct control_extent *extent);
 
 /* A request's path, taken apart. The strings end in a NUL. */
@@ -199,6 +252,11 @@ const char *control_status_text(unsigned int status);
 static inline bool control_same_file(const struct control_id *a, const struct control_id *b)
 {
 	return a->volume == b->volume && a->inode == b->inode && a->generation == b->generation;
+}
+
+static inline bool control_id_given(const struct control_id *id)
+{
+	return id->volume || id->inode || id->generation;
 }
 
 #endif /* FLASHNET_CONTROL_H */

@@ -13,6 +13,15 @@ static const struct field attr_fields[] = {
 	FIELD(attr, attr, type), FIELD(attr, attr, flags),
 };
 
+static const struct field details_fields[] = {
+	FIELD(details, details, atime_sec), FIELD(details, details, ctime_sec),
+	FIELD(details, details, atime_nsec), FIELD(details, details, ctime_nsec),
+	FIELD(details, details, uid), FIELD(details, details, gid), FIELD(details, details, links),
+	FIELD(details, details, device_major), FIELD(details, details, device_minor),
+	FIELD(details, details, format), FIELD(details, details, rights),
+	FIELD(details, details, facts),
+};
+
 static const struct field file_fields[] = {
 	FIELD(file, file, handle), FIELD(file, file, rkey), FIELD(file, file, verifier),
 	NESTED(file, file, attr, control_attr_layout),
@@ -20,6 +29,7 @@ static const struct field file_fields[] = {
 
 const struct layout control_id_layout = LAYOUT_OF(id, id_fields);
 const struct layout control_attr_layout = LAYOUT_OF(attr, attr_fields);
+const struct layout control_details_layout = LAYOUT_OF(details, details_fields);
 const struct layout control_file_layout = LAYOUT_OF(file, file_fields);
 
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as layouts nest */

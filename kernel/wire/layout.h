@@ -44,6 +44,13 @@ struct layout {
 	.nested = &(layout),								\
 }
 
+/* The same, where the host structure has it under another name. */
+#define RENAMED(wire, member, host, host_member, layout) {				\
+	.wire_offset = offsetof(struct flashnet_wire_##wire, member),			\
+	.host_offset = offsetof(struct control_##host, host_member),			\
+	.nested = &(layout),								\
+}
+
 /* A whole wire structure that lands in one field of a host structure. */
 #define WHOLE(host, member, layout) {							\
 	.host_offset = offsetof(struct control_##host, member),				\
@@ -59,6 +66,7 @@ struct layout {
 
 /* The structures that several kinds of message contain. */
 extern const struct layout control_id_layout, control_attr_layout, control_file_layout;
+extern const struct layout control_details_layout;
 
 /* Returns the end of what it wrote. */
 u8 *layout_pack(const struct layout *layout, void *wire, const void *host);
@@ -72,7 +80,7 @@ static inline bool fits(size_t room, size_t fixed_len, size_t tail_len)
 /* Returns the end of what it wrote. */
 static inline u8 *pack_string(u8 *to, struct control_string string)
 {
-	if (string.len)
+	if (string.len && string.data != (const char *)to)
 		memmove(to, string.data, string.len);
 	return to + string.len;
 }

@@ -45,6 +45,9 @@ static const struct {
 	[FLASHNET_ERR_LOST_WRITES]	= { EIO, true,
 					    "the node may have lost writes that were not synced" },
 	[FLASHNET_ERR_NO_CONNECTION]	= { ENOTCONN, false, "the node knows no such connection" },
+	[FLASHNET_ERR_NO_XATTR]		= { ENODATA, false, "no such extended attribute" },
+	[FLASHNET_ERR_LOCKED]		= { EAGAIN, true, "another owner holds a lock" },
+	[FLASHNET_ERR_NO_LOCKS]		= { ENOLCK, false, "too many locks" },
 };
 
 static unsigned int known_status(unsigned int status)
@@ -67,6 +70,7 @@ enum flashnet_status control_errno_to_status(int err)
 	switch (err) {
 	case -EDQUOT:
 		return FLASHNET_ERR_NO_SPACE;
+	case -E2BIG:
 	case -ERANGE:
 		return FLASHNET_ERR_TOO_BIG;
 	case -ENFILE:

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 fuzz-config.uses := configuration
-fuzz-control_request.sources += $(addprefix kernel/wire/,batch.c control.c hello.c layout.c path.c)
+fuzz-control_request.sources += $(addprefix kernel/wire/,batch.c control.c forms.c hello.c \
+	layout.c path.c)
 fuzz-control_request.cflags := -iquote kernel/wire
 fuzz-control_reply.uses := library
 fuzz-client_stream.uses := library

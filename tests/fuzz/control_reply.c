@@ -2,18 +2,23 @@
 /*
  * The client's side of the control channel: the whole library, on a transport whose node is the
  * input. Each record of the input is an event, a length, and that many bytes. They are laid over a
- * message that would be right, so that short inputs get far.
+ * message that would be right, so that short inputs get far. The input's size chooses how many
+ * connections there are, and whether the node has the long form.
  */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "requests.h"
 #include "session/session.h"
 
 enum event { EVENT_ANSWER, EVENT_READ_FIRST, EVENT_RESET, NR_EVENTS };
 
 #define FILE_SIZE	SZ_16K
+#define PIECE		"piece"
+#define PIECE_SIZE	(sizeof(PIECE) - 1)
 
 struct connection {
 	int fd;					/* always readable */
@@ -23,6 +28,7 @@ struct connection {
 };
 
 static const u8 *input, *input_end;
+static u32 features;
 
 static void fake_close(struct endpoint *endpoint)
 {
@@ -58,19 +64,39 @@ static int fake_write(struct endpoint *endpoint, const struct transfer *transfer
 	return 0;
 }
 
+static struct control_reply right_reply(const struct control_request *request)
+{
+	static char item[sizeof(struct flashnet_wire_long_entry) + 1];
+	const struct control_entry entry = { .name = { "f", 1 } };
+	struct control_reply reply = {
+		.op = request->op,
+		.tag = request->tag,
+		.flags = FLASHNET_BATCH_END | (request->flags & FLASHNET_LONG),
+		.file = { .handle = 1, .attr.size = FILE_SIZE },
+	};
+
+	if (request->op == FLASHNET_OP_LIST && request->flags & FLASHNET_LONG) {
+		reply.count = 1;
+		reply.tail.data = item;
+		reply.tail.len = control_encode_entry(item, sizeof(item), reply.flags, &entry);
+	} else if (request->op == FLASHNET_OP_READLINK || request->op == FLASHNET_OP_GETXATTR) {
+		reply.tail = (struct control_string){ PIECE, PIECE_SIZE };
+		reply.total = request->op == FLASHNET_OP_GETXATTR ? 2 * PIECE_SIZE : PIECE_SIZE;
+	} else if (request->op == FLASHNET_OP_OPEN && request->flags & FLASHNET_OPEN_FETCH) {
+		reply.tail = (struct control_string){ PIECE, PIECE_SIZE };
+		reply.file = (struct control_file){ .attr.size = PIECE_SIZE };
+	}
+	return reply;
+}
+
 static int fake_send(struct endpoint *endpoint, const void *message, size_t length)
 {
 	struct connection *connection = endpoint->state;
 	struct control_request request;
 
-	require(!control_decode_request(message, length, &request));
+	require(length <= FLASHNET_MAX_REQUEST && !control_decode_request(message, length, &request));
 	require(connection->requests - connection->replies < TRANSPORT_MAX_MESSAGES);
-	connection->expected[connection->requests++ % TRANSPORT_MAX_MESSAGES] = (struct control_reply) {
-		.op = request.op,
-		.tag = request.tag,
-		.flags = FLASHNET_BATCH_END,
-		.file = { .handle = 1, .attr.size = FILE_SIZE },
-	};
+	connection->expected[connection->requests++ % TRANSPORT_MAX_MESSAGES] = right_reply(&request);
 	return 0;
 }
 
@@ -81,7 +107,11 @@ static int fake_flush(struct endpoint *endpoint)
 
 static int deliver(struct endpoint *endpoint, const u8 *changes, size_t count)
 {
-	const struct control_welcome welcome = { .version = FLASHNET_WIRE_VERSION, .credits = 4 };
+	const struct control_welcome welcome = {
+		.version = FLASHNET_WIRE_VERSION,
+		.credits = 4,
+		.features = features,
+	};
 	struct connection *connection = endpoint->state;
 	bool is_welcome = !connection->welcomed;
 	u8 message[U8_MAX] = {};
@@ -176,6 +206,53 @@ static void use_file(struct flashnet_session *session, struct flashnet_file *fil
 	require(!flashnet_close(file));
 }
 
+/* No value is longer than the buffer that it was asked into. */
+static void use_long_names(struct flashnet_session *session)
+{
+	static char staged[CONTROL_TAIL_ROOM + 1];
+	struct flashnet_statfs space;
+	struct flashnet_stat stat;
+	char value[16];
+
+	flashnet_symlink(session, "file", "a/link");
+	require(flashnet_readlink(session, "a/link", value, sizeof(value)) < (int)sizeof(value));
+	flashnet_mknod(session, "a/fifo", S_IFIFO | 0600);
+	flashnet_link(session, "a/file", "a/other");
+	flashnet_setxattr(session, "a/file", "user.a", staged, sizeof(staged), FLASHNET_XATTR_CREATE);
+	require(flashnet_getxattr(session, "a/file", "user.a", value, sizeof(value)) <=
+		(int)sizeof(value));
+	flashnet_stat(session, "a/file", &stat);
+	flashnet_statfs(session, "a", &space);
+}
+
+/* The file is opened as the mount does it. Its lock is split, and held while more is asked. */
+static void use_long_file(struct flashnet_session *session)
+{
+	const struct control_request open = {
+		.op = FLASHNET_OP_OPEN,
+		.flags = FLASHNET_OPEN_FETCH,
+		.start.inode = 1,
+		.path = { "a/file", 6 },
+	};
+	struct flashnet_lock lock = { .type = FLASHNET_EXCLUSIVE };
+	const struct flashnet_lock gap = { .type = FLASHNET_UNLOCK, .offset = 1, .length = 1 };
+	static char tail[CONTROL_BATCH_ROOM];
+	struct flashnet_file *file, *writer;
+	struct control_reply reply;
+
+	if (name_op_wait(start_open_request(session, &open, &reply, tail, &file)))
+		return;
+	flashnet_lock(file, &lock);
+	flashnet_lock(file, &gap);
+	writer = file_duplicate(file, true);
+	require(writer);
+	flashnet_test_lock(writer, &lock);
+	flashnet_allocate(writer, 0, FILE_SIZE, FLASHNET_KEEP_SIZE);
+	flashnet_append(writer, tail, sizeof(tail));
+	require(!flashnet_close(writer));
+	require(!flashnet_close(file));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct flashnet_options options = {
@@ -188,8 +265,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	input = data;
 	input_end = data + size;
+	features = size % 3 == 1 ? FLASHNET_FEATURE_POSIX : 0;
 	if (flashnet_connect("127.0.0.1", &options, &session))
 		return 0;
+	if (features) {
+		use_long_file(session);
+		use_long_names(session);
+	}
 	if (!flashnet_open(session, "a/file", FLASHNET_O_TEMPORARY, 0600, &file))
 		use_file(session, file);
 	use_names(session);

@@ -30,6 +30,13 @@ static void split(struct control_string path)
 	free(buffer);
 }
 
+/* The node makes a C string of it. */
+static void check_text(struct control_string text)
+{
+	require(text.len <= FLASHNET_MAX_PATH);
+	require(!text.len || !memchr(text.data, '\0', text.len));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static u8 first[FLASHNET_MAX_REQUEST], second[FLASHNET_MAX_REQUEST];
@@ -39,10 +46,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!control_decode_hello(data, size, &hello))
 		split(hello.path);
-	if (control_decode_request(data, size, &request))
+	/* The node receives nothing longer. */
+	if (size > FLASHNET_MAX_REQUEST || control_decode_request(data, size, &request))
 		return 0;
 	split(request.path);
 	split(request.new_path);
+	check_text(request.text);
+	if (request.data.len)
+		require(request.data.data + request.data.len == (const char *)data + size);
 
 	length = control_encode_request(first, sizeof(first), &request);
 	require(length > 0 && length <= size);

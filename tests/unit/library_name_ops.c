@@ -113,7 +113,7 @@ static void fill_batch(const struct control_request *request, const struct inode
 	reply->count = 1;
 	reply->tail.data = tail;
 	reply->tail.len = request->op == FLASHNET_OP_LIST ?
-			  control_encode_entry(tail, sizeof(tail), &entry) :
+			  control_encode_entry(tail, sizeof(tail), 0, &entry) :
 			  control_encode_extent(tail, sizeof(tail), &extent);
 }
 

@@ -4,17 +4,30 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "control.h"
 
 #include <cmocka.h>
 
 #define TEXT(text)	{ text, sizeof(text) - 1 }
-#define ID		{ 0x1122334455667788, 12, 3 }
+#define ID_OF(inode)	{ 0x1122334455667788, inode, 3 }
+#define ID		ID_OF(12)
 #define VERIFIER	0x0102030405060708
-#define ATTR		{ 5000, 8192, 7, 1700000000, 500, ID, 0644, FLASHNET_TYPE_FILE, 1 }
+#define CHECKSUM	0xc0ffee00
+
+#define DETAILS(links, format, rights, facts) \
+	{ 1700000000, 1700000000, 500, 500, 1000, 100, links, 0, 0, format, rights, facts }
+#define FILE_ATTR(size, allocated, links, facts) \
+	{ size, allocated, 7, 1700000000, 500, ID, 0644, FLASHNET_TYPE_FILE, 1, \
+	  DETAILS(links, S_IFREG, 6, facts) }
+#define LINK_ATTR \
+	{ 1, 0, 7, 1700000000, 500, ID_OF(13), 0777, FLASHNET_TYPE_SYMLINK, 1, \
+	  DETAILS(1, S_IFLNK, 7, 7) }
+#define ATTR		FILE_ATTR(5000, 8192, 1, 7)
 #define OPEN_FILE	{ 1, 0x9abcdef0, VERIFIER, ATTR }
 
+/* One for each operation. A reply that describes no file of its own has OPEN_FILE. */
 static struct example {
 	const char *name;
 	struct control_request request;
@@ -48,6 +61,42 @@ static struct example {
 	[FLASHNET_OP_SETATTR] = { "SETATTR", { .flags = FLASHNET_SETATTR_MODE, .mode = 0644,
 					       .path = TEXT("d/f") } },
 	[FLASHNET_OP_LINGER] = { "LINGER", { .linger_ms = 90000 }, { .linger_ms = 90000 } },
+	[FLASHNET_OP_MKNODE] = { "MKNODE", { .mode = S_IFLNK, .path = TEXT("d/l"),
+					     .text = TEXT("f") }, { .file.attr = LINK_ATTR } },
+	[FLASHNET_OP_LINK] = { "LINK", { .path = TEXT("d/g"), .new_path = TEXT("d/f") },
+			       { .file.attr = FILE_ATTR(5000, 8192, 2, 7) } },
+	[FLASHNET_OP_READLINK] = { "READLINK", { .path = TEXT("d/l") },
+				   { .total = 1, .checksum = CHECKSUM, .tail = TEXT("f") } },
+	[FLASHNET_OP_GETXATTR] = { "GETXATTR", { .path = TEXT("d/f"), .text = TEXT("user.a") },
+				   { .total = 2, .checksum = CHECKSUM, .tail = TEXT("hi") } },
+	[FLASHNET_OP_SETXATTR] = { "SETXATTR", { .flags = FLASHNET_SETXATTR_CREATE,
+						 .path = TEXT("d/f"), .text = TEXT("user.a"),
+						 .data = TEXT("hi") },
+				   { .file.attr = FILE_ATTR(5000, 8192, 1, 3) } },
+	[FLASHNET_OP_STAGE] = { "STAGE", { .data = TEXT("hi") } },
+	[FLASHNET_OP_STATFS] = { "STATFS", { .path = TEXT("d") },
+				 { .space = { 1 << 30, 1 << 29, 1000, 900 } } },
+	[FLASHNET_OP_LOCK] = { "LOCK", { .handle = 1,
+					 .lock = { 4096, 8191, FLASHNET_LOCKING_EXCLUSIVE } } },
+	[FLASHNET_OP_ALLOCATE] = { "ALLOCATE", { .flags = FLASHNET_ALLOCATE_KEEP_SIZE, .handle = 1,
+						 .offset = 4096, .length = 100 } },
+	[FLASHNET_OP_APPEND] = { "APPEND", { .handle = 1, .staged = 2, .data = TEXT("!") } },
+};
+
+/* The long forms that the page shows of operations that have a short one too. */
+static const struct example long_examples[] = {
+	[FLASHNET_OP_LIST] = { "long LIST", { .path = TEXT("d") },
+			       { .flags = FLASHNET_BATCH_END, .cursor = 9, .count = 1 } },
+	[FLASHNET_OP_STAT] = { "long STAT", { .start = ID_OF(11), .target = ID,
+					      .path = TEXT("d/f") } },
+	[FLASHNET_OP_OPEN] = { "long OPEN", { .flags = FLASHNET_OPEN_FETCH, .path = TEXT("d/f") },
+			       { .file.attr = FILE_ATTR(2, 4096, 1, 7), .tail = TEXT("hi") } },
+	[FLASHNET_OP_REOPEN] = { "long REOPEN", { .id = ID, .serial = 1, .old_handle = 5,
+						  .path = TEXT("d/f") },
+				 { .flags = FLASHNET_REOPENED_SAME } },
+	[FLASHNET_OP_SETATTR] = { "long SETATTR", { .flags = FLASHNET_DEFER | FLASHNET_SETATTR_SIZE |
+							     FLASHNET_SETATTR_GROUP,
+						    .handle = 1, .gid = 100, .size = 5000 } },
 };
 
 static u8 encoded[FLASHNET_MAX_REPLY], shown[FLASHNET_MAX_REPLY];
@@ -102,53 +151,84 @@ static void hello_and_welcome(void **state)
 	expect_shown("welcome", "", control_encode_welcome(encoded, sizeof(encoded), &welcome));
 }
 
+static bool has_form(u16 op, u16 form)
+{
+	const struct control_request request = { .op = op, .flags = form };
+
+	return control_encode_request(encoded, sizeof(encoded), &request) != -EOPNOTSUPP;
+}
+
+static void no_operation_lacks_an_example(void **state)
+{
+	for (size_t op = 0; op < FLASHNET_FIRST_NOTICE; op++)
+		if (has_form(op, 0) || has_form(op, FLASHNET_LONG))
+			assert_true(op < ARRAY_SIZE(examples) && examples[op].name);
+}
+
+/* @form is FLASHNET_LONG or 0. */
+static void check_examples(void (*check)(const struct example *example, u16 op, u16 form))
+{
+	for (size_t op = 1; op < ARRAY_SIZE(examples); op++)
+		check(&examples[op], op, has_form(op, 0) ? 0 : FLASHNET_LONG);
+	for (size_t op = 1; op < ARRAY_SIZE(long_examples); op++)
+		if (long_examples[op].name)
+			check(&long_examples[op], op, FLASHNET_LONG);
+}
+
+static void check_request(const struct example *example, u16 op, u16 form)
+{
+	struct control_request request = example->request;
+	int length;
+
+	request.op = op;
+	request.flags |= form;
+	request.tag = 42;
+	length = control_encode_request(encoded, sizeof(encoded), &request);
+	expect_shown(example->name, " request", length);
+	assert_int_equal(control_decode_request(shown, length, &request), 0);
+	assert_int_equal(control_encode_request(encoded, sizeof(encoded), &request), length);
+	assert_memory_equal(encoded, shown, length);
+}
+
 static void requests(void **state)
 {
-	struct control_request request = { .op = ARRAY_SIZE(examples) };
-
-	/* No operation lacks an example. */
-	assert_int_equal(control_encode_request(encoded, sizeof(encoded), &request), -EOPNOTSUPP);
 	prove(FLASHNET_LABEL_CLIENT, examples[FLASHNET_OP_AUTH].request.proof);
-	for (size_t op = 1; op < ARRAY_SIZE(examples); op++) {
-		int length;
+	check_examples(check_request);
+}
 
-		request = examples[op].request;
-		request.op = op;
-		request.tag = 42;
-		length = control_encode_request(encoded, sizeof(encoded), &request);
-		expect_shown(examples[op].name, " request", length);
-		assert_int_equal(control_decode_request(shown, length, &request), 0);
-		assert_int_equal(control_encode_request(encoded, sizeof(encoded), &request), length);
-		assert_memory_equal(encoded, shown, length);
+static void check_reply(const struct example *example, u16 op, u16 form)
+{
+	const struct control_entry entry = { ATTR, TEXT("f"), 9 };
+	const struct control_extent extent = { 0, 5000 };
+	struct control_reply reply = example->reply;
+	char item[128];
+	int length;
+
+	reply.op = op;
+	reply.flags |= form;
+	reply.tag = 42;
+	if (!reply.file.attr.type)
+		reply.file = (struct control_file)OPEN_FILE;
+	if (reply.count) {
+		reply.tail.data = item;
+		reply.tail.len = op == FLASHNET_OP_LIST ?
+				 control_encode_entry(item, sizeof(item), form, &entry) :
+				 control_encode_extent(item, sizeof(item), &extent);
 	}
+	length = control_encode_reply(encoded, sizeof(encoded), &reply);
+	expect_shown(example->name, " reply", length);
+	assert_int_equal(control_decode_reply(shown, length, &reply), 0);
+	assert_int_equal(control_encode_reply(encoded, sizeof(encoded), &reply), length);
+	assert_memory_equal(encoded, shown, length);
 }
 
 static void replies(void **state)
 {
-	struct control_reply reply = { FLASHNET_OP_OPEN, 0, 42, FLASHNET_ERR_NOT_FOUND };
-	const struct control_entry entry = { ATTR, TEXT("f") };
-	const struct control_extent extent = { 0, 5000 };
-	char tail[128];
+	const struct control_reply error = { FLASHNET_OP_OPEN, 0, 42, FLASHNET_ERR_NOT_FOUND };
 
-	expect_shown("error", " reply", control_encode_reply(encoded, sizeof(encoded), &reply));
+	expect_shown("error", " reply", control_encode_reply(encoded, sizeof(encoded), &error));
 	prove(FLASHNET_LABEL_SERVER, examples[FLASHNET_OP_AUTH].reply.proof);
-	for (size_t op = 1; op < ARRAY_SIZE(examples); op++) {
-		int length;
-
-		reply = examples[op].reply;
-		reply.op = op;
-		reply.tag = 42;
-		reply.file = (struct control_file)OPEN_FILE;
-		reply.tail.data = tail;
-		reply.tail.len = op == FLASHNET_OP_LIST ?
-				 control_encode_entry(tail, sizeof(tail), &entry) :
-				 control_encode_extent(tail, sizeof(tail), &extent);
-		length = control_encode_reply(encoded, sizeof(encoded), &reply);
-		expect_shown(examples[op].name, " reply", length);
-		assert_int_equal(control_decode_reply(shown, length, &reply), 0);
-		assert_int_equal(control_encode_reply(encoded, sizeof(encoded), &reply), length);
-		assert_memory_equal(encoded, shown, length);
-	}
+	check_examples(check_reply);
 }
 
 static void notices(void **state)
@@ -173,6 +253,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(hello_and_welcome),
+		cmocka_unit_test(no_operation_lacks_an_example),
 		cmocka_unit_test(requests),
 		cmocka_unit_test(replies),
 		cmocka_unit_test(notices),

@@ -35,6 +35,7 @@ static void take_leave(struct flashnet_session *session)
 	struct flashnet_file *file;
 
 	session->linger_ms = 0;
+	session->attended = false;
 	for (unsigned int i = 0; i < session->link_count; i++) {
 		struct link *link = &session->links[i];
 

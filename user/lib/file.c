@@ -29,7 +29,7 @@ struct name_op *start_fstat(struct flashnet_file *file, struct flashnet_stat *st
 	return name_op_start_call(op, stat_answered);
 }
 
-static int check_writable(const struct flashnet_file *file)
+int file_check_writable(const struct flashnet_file *file)
 {
 	if (!file->writable)
 		return fail(-EBADF, "%s/%s: not open for writing", file->session->name, file->path);
@@ -40,7 +40,7 @@ struct name_op *start_fsetattr(struct flashnet_file *file,
 			       const struct flashnet_attributes *attributes)
 {
 	struct control_request request = {};
-	int err = check_writable(file) ?: request_set_attributes(&request, attributes);
+	int err = file_check_writable(file) ?: request_set_attributes(&request, attributes);
 
 	return err ? ERR_PTR(err) : name_op_simple(file->session, file, &request);
 }
@@ -57,7 +57,7 @@ int file_changed(struct link *link, struct flashnet_file *file, struct call *cal
 static struct name_op *start_change(struct flashnet_file *file,
 				    const struct control_request *request)
 {
-	int err = check_writable(file);
+	int err = file_check_writable(file);
 	struct name_op *op;
 
 	op = err ? ERR_PTR(err) : name_op_new(sizeof(*op), file->session, file, request);

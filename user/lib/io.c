@@ -123,6 +123,7 @@ static void queue_pieces(struct batch *batch, const struct flashnet_request *req
 	struct transfer next = { .memory.iov = request->buffer, .offset = request->offset };
 	u64 part = first_part(request, left);
 
+	next.is_scratch = batch->session->attended && request->opcode == FLASHNET_READ;
 	if (request->opcode == FLASHNET_READ || request->opcode == FLASHNET_WRITE) {
 		io->buffer = (struct iovec){ request->buffer, request->length };
 		next.memory.iov = &io->buffer;
@@ -208,7 +209,7 @@ int flashnet_submit(struct flashnet_session *session, const struct flashnet_requ
 		taken += !err;
 	}
 	if (taken)
-		session_run(session);
+		session_kick(session);
 	session_unlock(session);
 	return taken ?: err;
 }

@@ -7,7 +7,7 @@
 struct flashnet_dir {
 	struct flashnet_session *session;
 	u64 cursor;			/* where the next batch starts */
-	bool ended;			/* no batch follows this one */
+	u16 flags;			/* of the reply that brought @batch */
 	struct control_string left;	/* the part of @batch that has not been handed out */
 	struct flashnet_dirent entry;
 	char name[FLASHNET_MAX_NAME + 1];
@@ -37,8 +37,8 @@ int listing_next(struct flashnet_dir *dir, const struct flashnet_dirent **result
 {
 	struct control_entry entry;
 
-	if (!control_next_entry(&dir->left, &entry))
-		return dir->ended ? 0 : -EAGAIN;
+	if (!control_next_entry(&dir->left, dir->flags, &entry))
+		return dir->flags & FLASHNET_BATCH_END ? 0 : -EAGAIN;
 	snprintf(dir->name, sizeof(dir->name), "%.*s", (int)entry.name.len, entry.name.data);
 	stat_from_attr(&dir->entry.stat, &entry.attr);
 	*result = &dir->entry;
@@ -53,8 +53,8 @@ static void list_answered(struct operation *operation)
 
 	if (operation->result)
 		return;
-	dir->ended = reply->flags & FLASHNET_BATCH_END;
-	if (!dir->ended && reply->cursor == dir->cursor) {
+	dir->flags = reply->flags;
+	if (!(dir->flags & FLASHNET_BATCH_END) && reply->cursor == dir->cursor) {
 		name_op_fail(op, fail(-EPROTO, "the node's listing makes no progress"));
 		return;
 	}

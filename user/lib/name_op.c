@@ -16,7 +16,8 @@ static char *keep_path(struct control_string *path, char *room)
 struct name_op *name_op_new(size_t size, struct flashnet_session *session,
 			    struct flashnet_file *file, const struct control_request *request)
 {
-	struct name_op *op = calloc(1, size + request->path.len + 1 + request->new_path.len + 1);
+	struct name_op *op = calloc(1, size + request->path.len + 1 + request->new_path.len + 1 +
+				       request->text.len + 1 + request->data.len + 1);
 	char *room;
 
 	if (!op)
@@ -25,7 +26,9 @@ struct name_op *name_op_new(size_t size, struct flashnet_session *session,
 	op->file = file;
 	op->call.request = *request;
 	room = keep_path(&op->call.request.path, (char *)op + size);
-	keep_path(&op->call.request.new_path, room);
+	room = keep_path(&op->call.request.new_path, room);
+	room = keep_path(&op->call.request.text, room);
+	keep_path(&op->call.request.data, room);
 	return op;
 }
 
@@ -40,6 +43,12 @@ void name_op_call(struct name_op *op, struct link *link, operation_step *then)
 	op->operation.unfinished = 1;
 	op->operation.next_step = then;
 	work_queue(link, &op->work);
+}
+
+void name_op_give_reply(const struct name_op *op, struct control_reply *reply)
+{
+	if (reply)
+		*reply = op->call.reply;
 }
 
 void name_op_clear_failure(struct name_op *op)
@@ -66,7 +75,7 @@ struct name_op *name_op_start(struct name_op *op, operation_step *first)
 	}
 	first(&op->operation);
 	operation_start(op->session, &op->operation);
-	session_run(op->session);
+	session_kick(op->session);
 	session_unlock(op->session);
 	return op;
 }
@@ -116,7 +125,7 @@ int name_op_post(struct name_op *op, void *context)
 	operation_post(session, &op->operation, context);
 	/* If it has finished already, a thread that waits in flashnet_reap() must be woken. */
 	if (session->news)
-		session_run(session);
+		session_kick(session);
 	session_unlock(session);
 	return 0;
 }

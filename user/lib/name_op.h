@@ -10,6 +10,7 @@
 #define LIB_NAME_OP_H
 
 #include "names.h"
+#include "requests.h"
 #include "session/file.h"
 #include "session/path.h"
 #include "session/session.h"
@@ -32,7 +33,7 @@ static inline struct name_op *name_op_of(struct operation *operation)
 /* name_op.c */
 
 /*
- * Allocates @size zeroed bytes that begin with a struct name_op, and copies @request and its paths
+ * Allocates @size zeroed bytes that begin with a struct name_op, and copies @request and its strings
  * into it. Returns an ERR_PTR() without memory.
  */
 struct name_op *name_op_new(size_t size, struct flashnet_session *session,
@@ -52,6 +53,9 @@ void name_op_fail(struct name_op *op, int err);
 /* For steps. Forgets a failure that does not matter. */
 void name_op_clear_failure(struct name_op *op);
 
+/* For steps. Hands the call's reply to the caller. */
+void name_op_give_reply(const struct name_op *op, struct control_reply *reply);
+
 /* attributes.c */
 void stat_from_attr(struct flashnet_stat *stat, const struct control_attr *attr);
 /* The step after a STAT, whose output is a struct flashnet_stat. */
@@ -62,6 +66,7 @@ int request_set_attributes(struct control_request *request,
 
 /* file.c */
 
+int file_check_writable(const struct flashnet_file *file);
 /* The replied() of a call that changes a file's size or contents. */
 int file_changed(struct link *link, struct flashnet_file *file, struct call *call);
 

@@ -42,11 +42,12 @@ struct name_op *start_rename(struct flashnet_session *session, const char *from,
 {
 	const struct control_request request = {
 		.op = FLASHNET_OP_RENAME,
-		.flags = flags & FLASHNET_NO_REPLACE ? FLASHNET_RENAME_NOREPLACE : 0,
+		.flags = (flags & FLASHNET_NO_REPLACE ? FLASHNET_RENAME_NOREPLACE : 0) |
+			 (flags & FLASHNET_EXCHANGE ? FLASHNET_RENAME_EXCHANGE : 0),
 		.path = path_string(from),
 		.new_path = path_string(to),
 	};
-	unsigned int unknown = flags & ~FLASHNET_NO_REPLACE;
+	unsigned int unknown = flags & ~(FLASHNET_NO_REPLACE | FLASHNET_EXCHANGE);
 
 	if (unknown)
 		return ERR_PTR(fail(-EINVAL, "unknown rename flags %#x", unknown));

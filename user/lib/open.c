@@ -18,6 +18,8 @@ struct open_op {
 	struct flashnet_file *file;
 	unsigned int flags;
 	unsigned int mode;
+	bool deferred;			/* only a sync makes it durable */
+	struct control_reply *reply;	/* the caller's, or NULL */
 };
 
 static struct close_op *close_op_of(struct operation *operation)
@@ -102,6 +104,7 @@ static void open_answered(struct operation *operation)
 	struct name_op *op = name_op_of(operation);
 
 	op->file = open->file;
+	name_op_give_reply(op, open->reply);
 	if (operation->result || !(open->flags & FLASHNET_O_TRUNCATE) ||
 	    (open->flags & FLASHNET_O_CREATE)) {
 		end_open(operation);
@@ -117,14 +120,23 @@ static void open_answered(struct operation *operation)
  */
 static int opened(struct link *link, struct flashnet_file *unused, struct call *call)
 {
-	struct flashnet_file *file = container_of(call, struct open_op, close.op.call)->file;
+	struct open_op *open = container_of(call, struct open_op, close.op.call);
+	struct flashnet_file *file = open->file;
 
 	if (call->reply.status != FLASHNET_OK)
 		return 0;
 	file->id = call->reply.file.attr.id;
+	file->start = call->request.start;
+	/* The reply has brought the whole file. It is opened if it is used. */
+	if (!call->reply.file.handle && (call->request.flags & FLASHNET_OPEN_FETCH)) {
+		file->size = call->reply.file.attr.size;
+		return 0;
+	}
 	file->first_verifier = call->reply.file.verifier;
 	file_update(link, file, &call->reply.file);
 	file_on(file, link)->wanted = true;
+	if (open->deferred)
+		file->written = ++link->session->sequence;
 	return 0;
 }
 
@@ -224,4 +236,36 @@ struct name_op *start_open(struct flashnet_session *session, const char *path, u
 	open->flags = flags;
 	open->mode = mode;
 	return name_op_start(op, begin_open);
+}
+
+static void begin_open_request(struct operation *operation)
+{
+	struct open_op *open = open_op_of(operation);
+	struct name_op *op = name_op_of(operation);
+	const struct control_request *request = &op->call.request;
+
+	open->file = file_new(op->session, request->path.data, request->op == FLASHNET_OP_CREATE ||
+			      (request->flags & FLASHNET_OPEN_WRITE));
+	if (open->file)
+		name_op_call(op, &op->session->links[0], open_answered);
+	else
+		name_op_fail(op, fail_no_memory());
+}
+
+struct name_op *start_open_request(struct flashnet_session *session,
+				   const struct control_request *request,
+				   struct control_reply *reply, char *tail,
+				   struct flashnet_file **file)
+{
+	struct name_op *op = name_op_new(sizeof(struct open_op), session, NULL, request);
+
+	*file = NULL;
+	if (IS_ERR(op))
+		return op;
+	op->output = file;
+	op->call.tail = tail;
+	op->call.replied = opened;
+	open_op_of(&op->operation)->reply = reply;
+	open_op_of(&op->operation)->deferred = request->flags & FLASHNET_DEFER;
+	return name_op_start(op, begin_open_request);
 }

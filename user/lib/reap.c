@@ -31,14 +31,8 @@ int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *
 		return err;
 	await_completions(session, least, timeout_ms);
 	count = (int)min3(session->completion_count, (size_t)most, (size_t)INT_MAX);
-	session->completion_count -= count;
-	for (int i = 0; i < count; i++) {
-		struct operation *operation = STAILQ_FIRST(&session->completions);
-
-		STAILQ_REMOVE_HEAD(&session->completions, entry);
-		completions[i] = (struct flashnet_completion){ .context = operation->context };
-		completions[i].result = operation_collect(session, operation);
-	}
+	for (int i = 0; i < count; i++)
+		session_collect_first(session, &completions[i]);
 	session_unlock(session);
 	return count;
 }

@@ -26,6 +26,9 @@
 /* How long a connection lingers after its end, unless it asks for another time. */
 #define CONN_LINGER_MS	10000
 
+/* How long after its end it keeps its locks, at most. */
+#define CONN_LOCK_LINGER	(10 * HZ)
+
 /* How many secrets one connection may prove, and how often it may fail to. */
 #define CONN_MAX_SECRETS	8
 #define CONN_MAX_FAILURES	8
@@ -121,6 +124,9 @@ struct export_conn {
 	bool may_have_unnamed;			/* may hold files that no path leads to */
 	u32 next_handle;
 	unsigned int nr_handles;
+	unsigned int nr_locks;
+	char *staged;				/* FLASHNET_MAX_DATA bytes, or NULL */
+	u32 staged_len;
 	unsigned int nr_failures;
 	unsigned int nr_secrets;
 	u8 secret_ids[CONN_MAX_SECRETS][SECRET_ID_SIZE];
@@ -186,6 +192,16 @@ static inline struct channel_slot *channel_slot(struct channel *channel, u32 num
 {
 	return &channel->slots[number % FLASHNET_MAX_CREDITS];
 }
+
+/* limits.c */
+unsigned int conn_handle_limit(void);
+unsigned long conn_node_limit(void);
+bool conn_within_limits(unsigned int held, const atomic_long_t *held_by_all);
+
+/* staging.c, for the work item */
+int conn_stage(struct export_conn *conn, const struct control_request *request);
+int conn_join_staged(struct export_conn *conn, struct control_request *request);
+void conn_drop_staged(struct export_conn *conn);
 
 /* proofs.c */
 int conn_note_secret(struct export_conn *conn, const u8 *secret_id);

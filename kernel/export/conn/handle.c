@@ -1,46 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Opens and closes handles, and limits how many there are. */
 #include <linux/file.h>
-#include <linux/moduleparam.h>
 
 #include "../registry/view.h"
 #include "contigfs.h"
 #include "handle.h"
 #include "region.h"
 
-/* A connection may hold this many even when others have used up the node's total. */
-#define ASSURED_HANDLES		4
-#define RAM_PAGES_PER_HANDLE	8
-
-static unsigned int max_open_files = 4096;
-module_param(max_open_files, uint, 0644);
-MODULE_PARM_DESC(max_open_files, "Files that one connection may hold open");
-
 static atomic_long_t nr_node_handles;
-
-unsigned int export_handle_limit(void)
-{
-	return READ_ONCE(max_open_files);
-}
-
-static unsigned long node_handle_limit(void)
-{
-	return totalram_pages() / RAM_PAGES_PER_HANDLE;
-}
 
 bool export_handle_available(const struct export_conn *conn)
 {
-	if (conn->nr_handles >= export_handle_limit())
-		return false;
-	return conn->nr_handles < ASSURED_HANDLES ||
-	       atomic_long_read(&nr_node_handles) < node_handle_limit();
+	return conn_within_limits(conn->nr_handles, &nr_node_handles);
 }
 
 void export_handles_report(struct flashnet_node_info *info)
 {
 	info->handles = atomic_long_read(&nr_node_handles);
-	info->max_handles = node_handle_limit();
-	info->max_connection_handles = export_handle_limit();
+	info->max_handles = conn_node_limit();
+	info->max_connection_handles = conn_handle_limit();
 }
 
 static void handle_free(struct kref *kref)
@@ -67,6 +45,7 @@ static void withdraw_rkey(struct export_handle *handle)
 static void handle_release(struct export_handle *handle)
 {
 	withdraw_rkey(handle);
+	export_locks_release(handle);
 	/*
 	 * A plain fput() would finish after the reply to CLOSE. Until then, running the file would
 	 * fail with ETXTBSY, and an unnamed file would still take up space.
@@ -191,6 +170,7 @@ void export_handle_close(struct export_conn *conn, u32 id)
 	if (!handle)
 		return;
 	WRITE_ONCE(conn->nr_handles, conn->nr_handles - 1);
+	export_locks_uncount(conn, handle);
 	/* If the export is revoked, so is the rkey, and export_handles_release() does the rest. */
 	if (export_enter(handle->export)) {
 		quit_export(handle);

@@ -11,18 +11,27 @@
 
 #include "conn.h"
 
+/* The locks of a handle belong to an open file of their own, which can move to another handle. */
+struct lock_owner {
+	struct file *file;			/* NULL if there are none */
+	u32 serial;				/* these two name the handle that began it */
+	u32 handle_id;
+};
+
 struct export_handle {
 	struct kref kref;			/* one for the connection, and one for the export */
 	struct export *export;			/* holds a reference */
 	u32 id;
 	bool writable;
 	bool directory;				/* a directory has no region and no rkey */
+	unsigned int nr_locks;			/* as last counted; for the connection's work item */
 
 	/* Only for those who have entered @export. */
 	struct list_head link;			/* guarded by export->lock */
 	struct file *file;
 	struct region *region;
 	struct rkey *rkey;
+	struct lock_owner locks;		/* guarded by export->lock */
 };
 
 /* For the connection's work item. */
@@ -43,7 +52,17 @@ bool export_handles_release(struct export *export);
 /* For anybody. */
 struct file *export_handles_find_file(struct export_conn *conn, const struct export *export,
 				      const struct control_id *id, bool writable);
-unsigned int export_handle_limit(void);
 void export_handles_report(struct flashnet_node_info *info);
+
+/* locks.c: the first four are for the connection's work item, once it has entered the export. */
+struct file *export_lock_owner(struct export_conn *conn, struct export_handle *handle);
+void export_locks_count(struct export_conn *conn, struct export_handle *handle, struct file *owner);
+bool export_locks_take_over(struct export_conn *conn, struct export_handle *handle, u32 serial,
+			    u32 handle_id);
+bool export_lock_available(const struct export_conn *conn);
+void export_locks_uncount(struct export_conn *conn, struct export_handle *handle);
+void export_locks_expire(struct export_conn *conn);
+void export_locks_release(struct export_handle *handle);
+void export_locks_report(struct flashnet_node_info *info);
 
 #endif /* FLASHNET_EXPORT_HANDLE_H */

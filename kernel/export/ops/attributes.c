@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* SETATTR, and the changes of mode and time that other operations make. */
+/* The changes of mode and time that several operations make. */
 #include <linux/cred.h>
-#include <linux/file.h>
 #include <linux/fs_struct.h>
 #include <linux/mount.h>
 #include <linux/posix_acl.h>
+#include <linux/xattr.h>
 
 #include "ops.h"
 
@@ -15,6 +15,17 @@
 static umode_t kept_bits(const struct inode *inode)
 {
 	return inode->i_mode & (S_ISDIR(inode->i_mode) ? ~EXPORT_MODE_BITS : S_IFMT);
+}
+
+/* Whether it is a device, or a program that runs with more rights than its caller has. */
+bool export_gives_privilege(struct dentry *dentry)
+{
+	struct inode *inode = d_inode(dentry);
+
+	if (!d_is_reg(dentry))
+		return export_is_device(dentry);
+	return READ_ONCE(inode->i_mode) & SETID_BITS ||
+	       __vfs_getxattr(dentry, inode, XATTR_NAME_CAPS, NULL, 0) != -ENODATA;
 }
 
 /* The caller has write access to the mount, and has checked any new owner or group. */
@@ -41,6 +52,23 @@ int export_set_attributes(const struct path *path, struct iattr *attr)
 	revert_creds(saved);
 	put_cred(cred);
 	return err;
+}
+
+/* Applies the client's umask to @mode as the VFS would, which is not under a default ACL. */
+int export_creation_mode(const struct export_call *call, const struct path *dir, umode_t *mode)
+{
+	umode_t masked = *mode & ~(call->request.umask & EXPORT_MODE_BITS);
+	struct posix_acl *acl;
+
+	if (masked == *mode)
+		return 0;
+	acl = get_inode_acl(d_inode(dir->dentry), ACL_TYPE_DEFAULT);
+	if (IS_ERR(acl))
+		return PTR_ERR(acl);
+	if (!acl)
+		*mode = masked;
+	posix_acl_release(acl);
+	return 0;
 }
 
 /*
@@ -76,56 +104,23 @@ int export_request_mtime(const struct control_request *request, struct iattr *at
 }
 
 /*
+ * Has a change of the file synced before the reply leaves. Call it before making the change, so that
+ * one that was made can always be synced.
+ *
  * Syncing any directory of the pool commits the change, so this uses the root of the mount. Opening
  * the file itself would break its leases, and syncing it would wait for its data.
  */
-static int change_durably(struct export_call *call, const struct path *path, struct iattr *attr)
+int export_prepare_sync(struct export_call *call, const struct path *path)
 {
 	const struct path top = { .mnt = path->mnt, .dentry = path->mnt->mnt_root };
-	struct file *dir = export_open_directory(&top);
-	int err;
+	struct file *dir;
 
+	/* A file without a name is gone after a crash, so it needs no sync. */
+	if (call->request.flags & FLASHNET_DEFER || !d_inode(path->dentry)->i_nlink)
+		return 0;
+	dir = export_open_directory(&top);
 	if (IS_ERR(dir))
 		return PTR_ERR(dir);
-	err = mnt_want_write(path->mnt);
-	if (!err) {
-		err = export_set_attributes(path, attr);
-		mnt_drop_write(path->mnt);
-	}
-	/* A file without a name is gone after a crash, so it needs no sync. */
-	if (err || !d_inode(path->dentry)->i_nlink)
-		__fput_sync(dir);
-	else
-		call->unsynced = dir;
-	return err;
-}
-
-static int set_requested(struct export_call *call, const struct path *path)
-{
-	const struct control_request *request = &call->request;
-	struct iattr attr = { .ia_mode = request->mode };
-	int err = d_is_dir(path->dentry) ? 0 : export_expect_regular(path->dentry);
-
-	if (request->flags & FLASHNET_SETATTR_MODE)
-		attr.ia_valid |= ATTR_MODE;
-	if (!err && request->flags & FLASHNET_SETATTR_MTIME)
-		err = export_request_mtime(request, &attr);
-	if (!err && attr.ia_valid)
-		err = change_durably(call, path, &attr);
-	return err ?: export_getattr(call->export, path, &call->reply.file.attr);
-}
-
-int export_op_setattr(struct export_call *call)
-{
-	struct path path;
-	int err;
-
-	if (call->handle)
-		return set_requested(call, &call->handle->file->f_path);
-	err = export_lookup(&call->view, &call->route, &path);
-	if (err)
-		return err;
-	err = set_requested(call, &path);
-	path_put(&path);
-	return err;
+	call->unsynced = dir;
+	return 0;
 }

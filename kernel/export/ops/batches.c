@@ -31,8 +31,9 @@ static bool add_entry(struct export_call *call, const struct control_entry *entr
 {
 	size_t used = call->reply.tail.len;
 
-	return add_encoded(&call->reply, control_encode_entry(call->batch + used,
-							      CONTROL_BATCH_ROOM - used, entry));
+	return add_encoded(&call->reply,
+			   control_encode_entry(call->batch + used, CONTROL_BATCH_ROOM - used,
+						call->request.flags, entry));
 }
 
 static bool add_extent(struct export_call *call, const struct control_extent *extent)
@@ -69,6 +70,7 @@ static int list_exports(struct export_call *call)
 		struct control_entry entry = {
 			.attr.type = FLASHNET_TYPE_OTHER,
 			.name = { export->name, strlen(export->name) },
+			.next = id + 1,
 		};
 
 		if (!conn_may_use(call->conn, export) ||
@@ -88,7 +90,7 @@ static bool collect_name(struct dir_context *context, const char *name, int len,
 			 u64 ino, unsigned int type)
 {
 	struct listing *listing = container_of(context, struct listing, context);
-	const struct control_entry entry = { .name = { name, len } };
+	const struct control_entry entry = { .name = { name, len }, .next = (u64)pos + 1 };
 
 	if (len <= 2 && !memcmp(name, "..", len))
 		return true;
@@ -129,7 +131,7 @@ static int add_attributes(struct export_call *call, const struct path *dir)
 	struct control_entry entry;
 
 	start_batch(call);
-	while (control_next_entry(&names, &entry)) {
+	while (control_next_entry(&names, call->request.flags, &entry)) {
 		int err;
 
 		memcpy(name, entry.name.data, entry.name.len);

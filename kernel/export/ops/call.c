@@ -54,12 +54,19 @@ static int enter_by_name(struct export_call *call, const char *name)
 	return call->export ? 0 : FLASHNET_ERR_NO_EXPORT;
 }
 
+static const struct control_id *if_given(const struct control_id *id)
+{
+	return control_id_given(id) ? id : NULL;
+}
+
 static int enter_by_path(struct export_call *call, u32 directory, struct control_string path,
 			 char *buffer, struct export_route *route)
 {
 	struct export_handle *handle;
 	int err;
 
+	if (directory && route->start_id)
+		return -EINVAL;
 	if (!directory) {
 		err = control_split_path(path, buffer, &route->path);
 		if (err || (!*route->path.export && call->operation->traits & MAY_LACK_EXPORT))
@@ -79,7 +86,14 @@ static int enter(struct export_call *call, unsigned int traits, char *buffer)
 {
 	const struct control_request *request = &call->request;
 	u32 directory = traits & TAKES_HANDLE ? request->directory : request->handle;
+	struct export_route *to_file = traits & TAKES_NEW_FIRST ? &call->new_route : &call->route;
 	int err = 0;
+
+	if (if_given(&request->target) && !(traits & CHECKS_TARGET && traits & TAKES_PATH))
+		return -EINVAL;
+	to_file->target = if_given(&request->target);
+	call->route.start_id = if_given(&request->start);
+	call->new_route.start_id = if_given(&request->new_start);
 
 	if (traits & TAKES_HANDLE)
 		err = enter_by_handle(call, request->handle, &call->handle);
@@ -97,7 +111,8 @@ static int check_traits(const struct export_call *call, unsigned int traits)
 	if (traits & CHANGES) {
 		if (!export_writable(call->export))
 			return -EROFS;
-		if (call->handle && !call->handle->writable)
+		if (call->handle && !call->handle->writable &&
+		    !(traits & ANY_HANDLE && call->request.flags & FLASHNET_LONG))
 			return call->handle->directory ? -EISDIR : -EBADF;
 	}
 	return (traits & OPENS) && !export_handle_available(call->conn) ? -EMFILE : 0;
@@ -150,6 +165,9 @@ int export_run(struct export_call *call)
 	if (!call->operation)
 		return -EOPNOTSUPP;
 	traits = traits_of(call);
+	result = traits & TAKES_DATA ? conn_join_staged(call->conn, &call->request) : 0;
+	if (result)
+		return result;
 	if (traits & TAKES_PATH) {
 		buffer = kmalloc(CONTROL_PATH_ROOM(request->path.len) +
 				 CONTROL_PATH_ROOM(request->new_path.len), GFP_KERNEL);

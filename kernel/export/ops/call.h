@@ -14,7 +14,8 @@
 #include "../registry/view.h"
 
 /* The features that tell a client which requests it may send. */
-#define CALL_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES)
+#define CALL_FEATURES \
+	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | FLASHNET_FEATURE_POSIX)
 
 /*
  * An operation returns 0, a negative errno, an enum flashnet_status that no errno stands for, or
@@ -38,7 +39,7 @@ struct export_call {
 
 	/* The operation sets these. */
 	struct control_reply reply;
-	struct file *unsynced;		/* the caller syncs and puts it before the reply leaves */
+	struct file *unsynced;		/* the caller puts it, and after a success syncs it first */
 	u32 opened;			/* a new handle, which is closed again if the sync fails */
 };
 

@@ -9,9 +9,10 @@
 /* How often CREATE tries for a name that others keep making and removing. */
 #define CREATE_ATTEMPTS	8
 
+/* export_op_create() has made it the mode for a new file. */
 static umode_t mode_of(const struct export_call *call)
 {
-	return call->request.mode & EXPORT_MODE_BITS;
+	return call->request.mode;
 }
 
 /* Makes the handle first, so that running out of memory cannot cost the file its contents. */
@@ -81,16 +82,6 @@ static int create_temporary(struct export_call *call, const struct export_destin
 	return err;
 }
 
-/* Takes over the reference to @file. */
-static int finish_named(struct export_call *call, struct file *file, int err)
-{
-	if (err)
-		__fput_sync(file);
-	else
-		call->unsynced = file;
-	return err;
-}
-
 static int open_existing(struct export_call *call, const struct export_destination *dest)
 {
 	bool empty = call->request.flags & FLASHNET_CREATE_TRUNCATE;
@@ -108,7 +99,8 @@ static int open_existing(struct export_call *call, const struct export_destinati
 	path_put(&path);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
-	return finish_named(call, file, open_and_resize(call, file, empty));
+	call->unsynced = file;
+	return open_and_resize(call, file, empty);
 }
 
 /* The new file has a name already, so another writer may have opened it or written to it. */
@@ -134,9 +126,16 @@ static int create_new(struct export_call *call, const struct export_destination 
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	err = set_up_new(call, dest, file);
-	if (err && is_unused(file))
-		export_take_back(&call->view, dest, file_dentry(file));
-	return finish_named(call, file, err);
+	if (err) {
+		if (is_unused(file))
+			export_take_back(&call->view, dest, file_dentry(file));
+		__fput_sync(file);
+		return err;
+	}
+	call->unsynced = file;
+	if (call->request.flags & FLASHNET_LONG)
+		call->reply.flags = FLASHNET_CREATED_NEW;
+	return 0;
 }
 
 static int create_named(struct export_call *call, const struct export_destination *dest)
@@ -144,7 +143,7 @@ static int create_named(struct export_call *call, const struct export_destinatio
 	for (int i = 0; i < CREATE_ATTEMPTS; i++) {
 		int err = open_existing(call, dest);
 
-		if (err != -ENOENT)
+		if (err != -ENOENT || call->unsynced)
 			return err;
 		err = create_new(call, dest);
 		if (err != -EEXIST)
@@ -155,6 +154,7 @@ static int create_named(struct export_call *call, const struct export_destinatio
 
 int export_op_create(struct export_call *call)
 {
+	umode_t mode = call->request.mode & EXPORT_MODE_BITS;
 	struct export_destination dest;
 	int err;
 
@@ -163,9 +163,11 @@ int export_op_create(struct export_call *call)
 	err = export_lookup_parent(&call->view, &call->route, &dest);
 	if (err)
 		return err;
-	if (call->request.flags & FLASHNET_CREATE_TEMPORARY)
+	err = export_creation_mode(call, &dest.dir, &mode);
+	call->request.mode = mode;
+	if (!err && call->request.flags & FLASHNET_CREATE_TEMPORARY)
 		err = create_temporary(call, &dest);
-	else
+	else if (!err)
 		err = create_named(call, &dest);
 	path_put(&dest.dir);
 	return err;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The operations that open files, and those on open files. */
+/* The plain operations on open files, STAT and STATFS. */
 #include <linux/falloc.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/statfs.h>
 
 #include "ops.h"
 
@@ -27,119 +28,49 @@ int export_op_stat(struct export_call *call)
 		return export_stat(&call->view, &call->route, attr);
 	attr->type = FLASHNET_TYPE_DIRECTORY;
 	attr->mode = 0555;
+	attr->details.format = S_IFDIR;
 	return 0;
 }
 
-/* Whether the request may open @path. For a regular file, the open itself checks the rest. */
-static int check_open(const struct export_call *call, const struct path *path)
+/* Applies @action to the request's open file, or else to the one that its path leads to. */
+int export_act_on_file(struct export_call *call, export_file_action *action)
 {
-	int err;
-
-	if (call->request.flags & FLASHNET_OPEN_DIRECTORY) {
-		err = export_check_directory(&call->view, path, MAY_EXEC);
-		return !err && call->request.flags & FLASHNET_OPEN_WRITE ? -EISDIR : err;
-	}
-	err = export_expect_regular(path->dentry);
-	if (err || !call->view.world_readable)
-		return err;
-	return export_everybody_may(d_inode(path->dentry), MAY_READ);
-}
-
-static struct file *open_found(struct export_call *call, const struct path *path, bool writable)
-{
-	int err = check_open(call, path);
-
-	if (err)
-		return ERR_PTR(err);
-	return d_is_dir(path->dentry) ? export_open_directory(path) :
-					export_open_regular(path, writable);
-}
-
-/* With @id, the path must still lead to that very file. */
-static struct file *open_path(struct export_call *call, const struct control_id *id, bool writable)
-{
-	struct file *file;
 	struct path path;
 	int err;
 
-	if (writable && !export_writable(call->export))
-		return ERR_PTR(-EROFS);
+	if (call->handle)
+		return action(call, &call->handle->file->f_path);
 	err = export_lookup(&call->view, &call->route, &path);
-	if (id && (err == -ENOENT || err == -ENOTDIR))
-		err = -ESTALE;
 	if (err)
-		return ERR_PTR(err);
-	if (id && !export_is_file(d_inode(path.dentry), id))
-		file = ERR_PTR(-ESTALE);
-	else
-		file = open_found(call, &path, writable);
-	path_put(&path);
-	return file;
-}
-
-int export_op_open(struct export_call *call)
-{
-	bool writable = call->request.flags & FLASHNET_OPEN_WRITE;
-	struct file *file = open_path(call, NULL, writable);
-
-	return IS_ERR(file) ? PTR_ERR(file) : export_reply_with_handle(call, file, writable);
-}
-
-/* A file that no path leads to any more may still be open elsewhere in the client's session. */
-static struct file *find_in_session(struct export_call *call, bool writable)
-{
-	struct file *file = NULL;
-	struct export_conn *other;
-
-	for_each_sibling(other, call->conn, 0) {
-		file = export_handles_find_file(other, call->export, &call->request.id, writable);
-		if (file) {
-			conn_put(other);
-			break;
-		}
-	}
-	return file;
-}
-
-/* The file's directory may have been moved out of the export, so check from the mount's root. */
-static int check_kept(const struct export_call *call, const struct path *path)
-{
-	int err = check_open(call, path);
-
-	if (err || !call->view.world_readable)
 		return err;
-	return export_everybody_reaches(path->mnt->mnt_root, path->dentry);
-}
-
-static struct file *reopen(struct export_call *call, bool writable)
-{
-	struct file *by_path = open_path(call, &call->request.id, writable);
-	struct file *kept;
-	int err;
-
-	if (!IS_ERR(by_path))
-		return by_path;
-	kept = find_in_session(call, writable);
-	if (!kept)
-		return by_path;
-	err = check_kept(call, &kept->f_path);
-	if (!err)
-		return kept;
-	fput(kept);
-	return ERR_PTR(err);
-}
-
-int export_op_reopen(struct export_call *call)
-{
-	bool writable = call->request.flags & FLASHNET_OPEN_WRITE;
-	struct file *file = reopen(call, writable);
-	int err = IS_ERR(file) ? PTR_ERR(file) : export_reply_with_handle(call, file, writable);
-
-	call->conn->may_have_unnamed |= !err;
+	err = action(call, &path);
+	path_put(&path);
 	return err;
 }
 
-static int describe(struct export_call *call)
+static int describe_space(struct export_call *call, const struct path *path)
+{
+	struct kstatfs space;
+	int err = vfs_statfs(path, &space);
+
+	if (err)
+		return err;
+	call->reply.space = (struct control_space){
+		.bytes = space.f_blocks * space.f_bsize,
+		.free_bytes = space.f_bavail * space.f_bsize,
+		.files = space.f_files,
+		.free_files = space.f_ffree,
+	};
+	return 0;
+}
+
+int export_op_statfs(struct export_call *call)
+{
+	return export_act_on_file(call, describe_space);
+}
+
+/* Replies with the request's own open file. */
+int export_describe(struct export_call *call)
 {
 	export_handle_describe(call->handle, &call->reply.file);
 	return export_op_stat(call);
@@ -151,23 +82,37 @@ int export_op_resize(struct export_call *call)
 
 	return export_resize(call->handle->file, request->size,
 			     request->flags & FLASHNET_RESIZE_GROW,
-			     request->flags & FLASHNET_RESIZE_RESERVE) ?: describe(call);
+			     request->flags & FLASHNET_RESIZE_RESERVE) ?: export_describe(call);
 }
 
-int export_op_punch(struct export_call *call)
+static int allocate(struct export_call *call, int mode)
 {
 	const struct control_request *request = &call->request;
 
 	if (request->offset > S64_MAX || request->length > S64_MAX)
 		return -EFBIG;
-	return vfs_fallocate(call->handle->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-			     request->offset, request->length) ?: describe(call);
+	return vfs_fallocate(call->handle->file, mode, request->offset, request->length) ?:
+	       export_describe(call);
+}
+
+int export_op_punch(struct export_call *call)
+{
+	return allocate(call, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
+}
+
+int export_op_allocate(struct export_call *call)
+{
+	u16 flags = call->request.flags;
+
+	return export_check_room(&call->handle->file->f_path, call->request.length) ?:
+	       allocate(call, (flags & FLASHNET_ALLOCATE_KEEP_SIZE ? FALLOC_FL_KEEP_SIZE : 0) |
+			      (flags & FLASHNET_ALLOCATE_ZERO ? FALLOC_FL_ZERO_RANGE : 0));
 }
 
 int export_op_sync(struct export_call *call)
 {
 	this_cpu_inc(call->export->counters->rkeys.syncs);
-	return vfs_fsync(call->handle->file, 0) ?: describe(call);
+	return vfs_fsync(call->handle->file, 0) ?: export_describe(call);
 }
 
 int export_op_close(struct export_call *call)

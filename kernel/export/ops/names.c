@@ -27,10 +27,7 @@ int export_change_name(struct export_call *call, export_name_change *change)
 		err = change(call, &dest);
 		mnt_drop_write(dest.dir.mnt);
 	}
-	if (err)
-		__fput_sync(dir);
-	else
-		call->unsynced = dir;
+	call->unsynced = dir;
 put:
 	path_put(&dest.dir);
 	return err;
@@ -63,6 +60,17 @@ struct dentry *export_lock_name(const struct export_view *view,
 	return ERR_PTR(-EXDEV);
 }
 
+/* Replies with the file that the request has just given a name. */
+int export_describe_child(struct export_call *call, const struct export_destination *dest,
+			  struct dentry *child)
+{
+	const struct path path = { .mnt = dest->dir.mnt, .dentry = child };
+
+	if (!(call->request.flags & FLASHNET_LONG))
+		return 0;
+	return export_getattr(call->export, &path, &call->reply.file.attr);
+}
+
 /* Removes the file that a request has made before it failed, if that still has the name. */
 void export_take_back(const struct export_view *view, const struct export_destination *dest,
 		      struct dentry *made)
@@ -81,16 +89,21 @@ void export_take_back(const struct export_view *view, const struct export_destin
 
 static int make_directory(struct export_call *call, const struct export_destination *dest)
 {
-	umode_t mode = call->request.mode & EXPORT_MODE_BITS;
-	struct dentry *child = export_lock_name(&call->view, dest);
+	umode_t sticky = call->request.flags & FLASHNET_LONG ? S_ISVTX : 0;
+	umode_t mode = call->request.mode & (EXPORT_MODE_BITS | sticky);
+	struct dentry *child;
 	int err;
 
+	err = export_creation_mode(call, &dest->dir, &mode);
+	if (err)
+		return err;
+	child = export_lock_name(&call->view, dest);
 	if (!IS_ERR(child))
 		child = vfs_mkdir(mnt_idmap(dest->dir.mnt), d_inode(dest->dir.dentry), child, mode,
 				  NULL);
 	if (IS_ERR(child))
 		return PTR_ERR(child);
-	err = export_undo_umask(&dest->dir, child, mode);
+	err = export_undo_umask(&dest->dir, child, mode) ?: export_describe_child(call, dest, child);
 	if (err)
 		vfs_rmdir(mnt_idmap(dest->dir.mnt), d_inode(dest->dir.dentry), child, NULL);
 	end_creating(child);
@@ -138,17 +151,22 @@ static int rename_between(struct export_call *call, const struct export_destinat
 		.mnt_idmap = mnt_idmap(from->dir.mnt),
 		.old_parent = from->dir.dentry,
 		.new_parent = to->dir.dentry,
-		.flags = call->request.flags & FLASHNET_RENAME_NOREPLACE ? RENAME_NOREPLACE : 0,
+		.flags = (call->request.flags & FLASHNET_RENAME_NOREPLACE ? RENAME_NOREPLACE : 0) |
+			 (call->request.flags & FLASHNET_RENAME_EXCHANGE ? RENAME_EXCHANGE : 0),
 	};
 	int err;
 
+	if (data.flags == (RENAME_NOREPLACE | RENAME_EXCHANGE))
+		return -EINVAL;
 	err = start_renaming(&data, 0, &old_name, &new_name);
 	if (err)
 		return err;
 	if (is_outside(&call->view, data.old_dentry) || is_outside(&call->view, data.new_dentry))
 		err = -EXDEV;
-	else if (data.flags && d_is_positive(data.new_dentry))
+	else if (data.flags & RENAME_NOREPLACE && d_is_positive(data.new_dentry))
 		err = -EEXIST;
+	else if (data.flags & RENAME_EXCHANGE && d_is_negative(data.new_dentry))
+		err = -ENOENT;
 	else
 		err = vfs_rename(&data);
 	end_renaming(&data);

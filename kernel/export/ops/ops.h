@@ -2,7 +2,7 @@
 /*
  * The control operations, and the helpers that they share. call.h explains how one is called.
  *
- * To add an operation, define its messages in flashnet_wire.h and kernel/wire/control.c. Then
+ * To add an operation, define its messages in flashnet_wire.h and kernel/wire/forms.c. Then
  * write export_op_NAME() in this folder, declare it below, and give it a row in table.c. If it
  * comes with a feature bit, add that to CALL_FEATURES in call.h.
  */
@@ -11,8 +11,9 @@
 
 #include "call.h"
 
-/* No client sets the setuid, setgid or sticky bit. */
+/* The bits of a mode that a client may give to any file. */
 #define EXPORT_MODE_BITS	0777
+#define SETID_BITS		(S_ISUID | S_ISGID)
 
 /* The traits of an operation. One that takes neither a path nor a handle runs in no export. */
 #define TAKES_PATH	BIT(0)	/* gets call->route and call->view */
@@ -25,6 +26,10 @@
 #define CLOSES		BIT(7)	/* closes its handle even if that is stale */
 #define CHANGES		BIT(8)	/* needs the right to write, and waits while the pool is frozen */
 #define SYNCS_HANDLE	BIT(9)	/* syncs its handle's file, whose writeback may start early */
+#define CHECKS_TARGET	BIT(10)	/* finds its file with export_lookup(), which heeds the target */
+#define TAKES_NEW_FIRST	BIT(11)	/* the second path leads to the file, and the first is its new name */
+#define TAKES_DATA	BIT(12)	/* gets what was staged as part of call->request.data */
+#define ANY_HANDLE	BIT(13)	/* in the long form, changes a file that is open for reading too */
 
 struct export_operation {
 	int (*run)(struct export_call *call);
@@ -43,22 +48,38 @@ int export_op_auth(struct export_call *call);
 int export_op_list(struct export_call *call);
 int export_op_extents(struct export_call *call);
 
+/* contents.c */
+int export_op_stage(struct export_call *call);
+int export_op_append(struct export_call *call);
+
 /* create.c */
 int export_op_create(struct export_call *call);
 
 /* files.c */
 int export_op_stat(struct export_call *call);
-int export_op_open(struct export_call *call);
-int export_op_reopen(struct export_call *call);
+int export_op_statfs(struct export_call *call);
 int export_op_resize(struct export_call *call);
 int export_op_punch(struct export_call *call);
+int export_op_allocate(struct export_call *call);
 int export_op_sync(struct export_call *call);
 int export_op_close(struct export_call *call);
+
+/* links.c */
+int export_op_mknode(struct export_call *call);
+int export_op_link(struct export_call *call);
+int export_op_readlink(struct export_call *call);
+
+/* lock.c */
+int export_op_lock(struct export_call *call);
 
 /* names.c */
 int export_op_mkdir(struct export_call *call);
 int export_op_remove(struct export_call *call);
 int export_op_rename(struct export_call *call);
+
+/* open.c */
+int export_op_open(struct export_call *call);
+int export_op_reopen(struct export_call *call);
 
 /* publish.c */
 int export_op_publish(struct export_call *call);
@@ -67,12 +88,23 @@ int export_op_publish(struct export_call *call);
 int export_op_linger(struct export_call *call);
 int export_op_recover(struct export_call *call);
 
-/* attributes.c */
+/* setattr.c */
 int export_op_setattr(struct export_call *call);
+
+/* xattrs.c */
+int export_op_getxattr(struct export_call *call);
+int export_op_setxattr(struct export_call *call);
 
 /* The helpers, by file. */
 
+/* contents.c */
+bool export_fetch(struct export_call *call, struct file *file);
+void export_reply_with_piece(struct export_call *call, const void *value, size_t size);
+
 /* files.c */
+typedef int export_file_action(struct export_call *call, const struct path *path);
+int export_act_on_file(struct export_call *call, export_file_action *action);
+int export_describe(struct export_call *call);
 int export_reply_with_handle(struct export_call *call, struct file *file, bool writable);
 
 /* names.c */
@@ -80,6 +112,8 @@ typedef int export_name_change(struct export_call *call, const struct export_des
 int export_change_name(struct export_call *call, export_name_change *change);
 struct dentry *export_lock_name(const struct export_view *view,
 				const struct export_destination *dest);
+int export_describe_child(struct export_call *call, const struct export_destination *dest,
+			  struct dentry *child);
 void export_take_back(const struct export_view *view, const struct export_destination *dest,
 		      struct dentry *made);
 
@@ -98,12 +132,21 @@ int export_permissions_narrow(const struct path *file, const struct export_permi
 
 /* attributes.c */
 int export_set_attributes(const struct path *path, struct iattr *attr);
+bool export_gives_privilege(struct dentry *dentry);
+int export_prepare_sync(struct export_call *call, const struct path *path);
+int export_creation_mode(const struct export_call *call, const struct path *dir, umode_t *mode);
 int export_undo_umask(const struct path *dir, struct dentry *child, umode_t mode);
 int export_request_mtime(const struct control_request *request, struct iattr *attr);
 
 /* size.c */
 int export_check_room(const struct path *path, u64 size);
+int export_truncate(struct file *file, u64 size);
 int export_resize(struct file *file, u64 size, bool grow_only, bool reserve);
 int export_empty(struct file *file, u64 size, bool reserve);
+
+static inline bool export_is_device(const struct dentry *dentry)
+{
+	return S_ISCHR(d_inode(dentry)->i_mode) || S_ISBLK(d_inode(dentry)->i_mode);
+}
 
 #endif /* FLASHNET_EXPORT_OPS_H */

@@ -55,6 +55,12 @@ static int set_size(struct file *file, loff_t size, enum resize_when when)
 	return err;
 }
 
+/* Sets the times even if the size stays. */
+int export_truncate(struct file *file, u64 size)
+{
+	return check_resize(file, size, false) ?: set_size(file, size, ALWAYS);
+}
+
 int export_resize(struct file *file, u64 size, bool grow_only, bool reserve)
 {
 	int err = check_resize(file, size, reserve);

@@ -2,11 +2,13 @@
 /* The table of control operations. ops.h explains the traits. */
 #include "ops.h"
 
+#define ON_FILE		(TAKES_PATH | OR_FILE | CHECKS_TARGET)
+
 static const struct export_operation operations[] = {
 	[FLASHNET_OP_AUTH]	= { export_op_auth, 0 },
-	[FLASHNET_OP_LIST]	= { export_op_list, TAKES_PATH | MAY_LACK_EXPORT },
-	[FLASHNET_OP_STAT]	= { export_op_stat, TAKES_PATH | OR_FILE | MAY_LACK_EXPORT },
-	[FLASHNET_OP_OPEN]	= { export_op_open, TAKES_PATH | OPENS },
+	[FLASHNET_OP_LIST]	= { export_op_list, TAKES_PATH | CHECKS_TARGET | MAY_LACK_EXPORT },
+	[FLASHNET_OP_STAT]	= { export_op_stat, ON_FILE | MAY_LACK_EXPORT },
+	[FLASHNET_OP_OPEN]	= { export_op_open, TAKES_PATH | CHECKS_TARGET | OPENS },
 	[FLASHNET_OP_CREATE]	= { export_op_create, TAKES_PATH | OPENS | CHANGES },
 	[FLASHNET_OP_REOPEN]	= { export_op_reopen, TAKES_PATH | MAY_LACK_ROOT | OPENS },
 	[FLASHNET_OP_MKDIR]	= { export_op_mkdir, TAKES_PATH | CHANGES },
@@ -20,8 +22,20 @@ static const struct export_operation operations[] = {
 						       SYNCS_HANDLE },
 	[FLASHNET_OP_RECOVER]	= { export_op_recover, 0 },
 	[FLASHNET_OP_PUNCH]	= { export_op_punch, TAKES_HANDLE | CHANGES },
-	[FLASHNET_OP_SETATTR]	= { export_op_setattr, TAKES_PATH | OR_FILE | CHANGES },
+	[FLASHNET_OP_SETATTR]	= { export_op_setattr, ON_FILE | CHANGES | ANY_HANDLE },
 	[FLASHNET_OP_LINGER]	= { export_op_linger, 0 },
+	[FLASHNET_OP_MKNODE]	= { export_op_mknode, TAKES_PATH | CHANGES },
+	[FLASHNET_OP_LINK]	= { export_op_link, TAKES_PATH | TAKES_NEW_PATH | TAKES_NEW_FIRST |
+						    CHECKS_TARGET | CHANGES },
+	[FLASHNET_OP_READLINK]	= { export_op_readlink, TAKES_PATH | CHECKS_TARGET },
+	[FLASHNET_OP_GETXATTR]	= { export_op_getxattr, ON_FILE },
+	[FLASHNET_OP_SETXATTR]	= { export_op_setxattr, ON_FILE | TAKES_DATA | CHANGES |
+							ANY_HANDLE },
+	[FLASHNET_OP_STAGE]	= { export_op_stage, 0 },
+	[FLASHNET_OP_STATFS]	= { export_op_statfs, ON_FILE },
+	[FLASHNET_OP_LOCK]	= { export_op_lock, TAKES_HANDLE },
+	[FLASHNET_OP_ALLOCATE]	= { export_op_allocate, TAKES_HANDLE | CHANGES },
+	[FLASHNET_OP_APPEND]	= { export_op_append, TAKES_HANDLE | TAKES_DATA | CHANGES },
 };
 
 /* Returns NULL for an unknown operation. */

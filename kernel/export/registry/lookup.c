@@ -11,37 +11,39 @@
 
 const struct export_route export_route_to_itself = { .path = { .parent = "", .name = "" } };
 
-/* A local rename may have taken a directory out of the export since it was looked up. */
-bool export_contains(const struct export_view *view, struct dentry *dentry)
+/* Returns a reference, if a walk down from the export's root could still get there. */
+static struct dentry *find_start(const struct export_view *view, const struct export_route *route)
 {
-	return is_subdir(dentry, view->root.dentry);
-}
+	struct dentry *start = route->start ?: view->root.dentry;
+	int err;
 
-/* Whether a walk down from the export's root could still get to the open directory @start. */
-static int check_start(const struct export_view *view, struct dentry *start)
-{
+	if (route->start_id)
+		return export_find_directory(view, route->start_id);
 	if (!export_contains(view, start))
-		return -EXDEV;
-	return view->world_readable ? export_everybody_reaches(view->root.dentry, start) : 0;
+		return ERR_PTR(-EXDEV);
+	err = view->world_readable ? export_everybody_reaches(view->root.dentry, start) : 0;
+	return err ? ERR_PTR(err) : dget(start);
 }
 
 /* Finds the directory of the route's last name. The caller puts dest->dir. */
 int export_lookup_parent(const struct export_view *view, const struct export_route *route,
 			 struct export_destination *dest)
 {
-	const struct path from = { .mnt = view->root.mnt,
-				   .dentry = route->start ?: view->root.dentry };
 	const char *file = view->export->location.file;
+	struct path from = { .mnt = view->root.mnt };
 	int err;
 
 	if (!view->root.dentry)
 		return -ENOENT;
 	/* An export of one file has no names beneath it. */
-	if (file && *route->path.name)
+	if (file && (*route->path.name || route->start_id))
 		return -ENOTDIR;
 	dest->name = file ?: route->path.name;
-	err = check_start(view, from.dentry) ?:
-	      export_walk(&from, route->path.parent, CONFINED, view->world_readable, &dest->dir);
+	from.dentry = find_start(view, route);
+	if (IS_ERR(from.dentry))
+		return PTR_ERR(from.dentry);
+	err = export_walk(&from, route->path.parent, CONFINED, view->world_readable, &dest->dir);
+	dput(from.dentry);
 	if (err)
 		return err;
 	err = export_expect_directory(dest->dir.dentry);
@@ -68,11 +70,17 @@ int export_lookup(const struct export_view *view, const struct export_route *rou
 	int err;
 
 	err = export_lookup_parent(view, route, &dest);
-	if (err)
+	if (!err) {
+		err = export_lookup_name(view, &dest, found);
+		path_put(&dest.dir);
+	}
+	if (!route->target)
 		return err;
-	err = export_lookup_name(view, &dest, found);
-	path_put(&dest.dir);
-	return err;
+	if (!err && !export_is_file(d_inode(found->dentry), route->target)) {
+		path_put(found);
+		return -ESTALE;
+	}
+	return err == -ENOENT || err == -ENOTDIR ? -ESTALE : err;
 }
 
 /* Whether the export's clients have the rights in @mask. */
@@ -101,6 +109,12 @@ struct file *export_open_regular(const struct path *path, bool writable)
 	if (err)
 		return ERR_PTR(err);
 	return file_open_root(path, "", EXPORT_OPEN_FLAGS | (writable ? O_RDWR : O_RDONLY), 0);
+}
+
+/* Opens a regular file whatever its permission bits say. */
+struct file *export_open_again(const struct path *path, bool writable)
+{
+	return dentry_open(path, EXPORT_OPEN_FLAGS | (writable ? O_RDWR : O_RDONLY), current_cred());
 }
 
 /* Checks no permission. It sets O_NOATIME, so that a client that only reads causes no writes. */

@@ -1,24 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Describes a file as the protocol does. */
+#include <linux/cred.h>
+
 #include "contigfs.h"
 #include "view.h"
-
-static void identify(const struct inode *inode, struct control_id *id)
-{
-	const u8 *uuid = inode->i_sb->s_uuid.b;
-
-	id->volume = get_unaligned_be64(uuid) ^ get_unaligned_be64(uuid + sizeof(u64));
-	id->inode = inode->i_ino;
-	id->generation = inode->i_generation;
-}
-
-bool export_is_file(const struct inode *inode, const struct control_id *id)
-{
-	struct control_id own;
-
-	identify(inode, &own);
-	return control_same_file(&own, id);
-}
 
 static enum flashnet_type type_of(umode_t mode)
 {
@@ -27,6 +12,48 @@ static enum flashnet_type type_of(umode_t mode)
 	if (S_ISDIR(mode))
 		return FLASHNET_TYPE_DIRECTORY;
 	return S_ISLNK(mode) ? FLASHNET_TYPE_SYMLINK : FLASHNET_TYPE_OTHER;
+}
+
+static u8 rights_to(const struct export *export, const struct path *path)
+{
+	u8 rights = 0;
+
+	static_assert(MAY_READ == 4 && MAY_WRITE == 2 && MAY_EXEC == 1);
+	for (int mask = MAY_EXEC; mask <= MAY_READ; mask <<= 1) {
+		if (mask == MAY_WRITE && !export_writable(export))
+			continue;
+		if (export_world_readable(export) && export_everybody_may(d_inode(path->dentry), mask))
+			continue;
+		if (!path_permission(path, mask))
+			rights |= mask;
+	}
+	return rights;
+}
+
+static void add_details(const struct export *export, const struct path *path,
+			const struct kstat *stat, struct control_details *details)
+{
+	const struct cred *cred = export->access.cred;
+
+	*details = (struct control_details){
+		.atime_sec = stat->atime.tv_sec,
+		.ctime_sec = stat->ctime.tv_sec,
+		.atime_nsec = stat->atime.tv_nsec,
+		.ctime_nsec = stat->ctime.tv_nsec,
+		.uid = from_kuid_munged(&init_user_ns, stat->uid),
+		.gid = from_kgid_munged(&init_user_ns, stat->gid),
+		.links = stat->nlink,
+		.device_major = MAJOR(stat->rdev),
+		.device_minor = MINOR(stat->rdev),
+		.format = stat->mode & S_IFMT,
+		.rights = rights_to(export, path),
+	};
+	if (uid_eq(stat->uid, cred->fsuid))
+		details->facts |= FLASHNET_DETAIL_OWN_USER;
+	if (gid_eq(stat->gid, cred->fsgid))
+		details->facts |= FLASHNET_DETAIL_OWN_GROUP;
+	if (!contigfs_may_have_xattrs(d_inode(path->dentry)))
+		details->facts |= FLASHNET_DETAIL_NO_XATTRS;
 }
 
 int export_getattr(const struct export *export, const struct path *path, struct control_attr *attr)
@@ -47,7 +74,8 @@ int export_getattr(const struct export *export, const struct path *path, struct 
 	attr->mode = stat.mode & S_IALLUGO;
 	attr->type = type_of(stat.mode);
 	attr->flags = export_writable(export) ? FLASHNET_ATTR_WRITABLE : 0;
-	identify(inode, &attr->id);
+	export_identify(inode, &attr->id);
+	add_details(export, path, &stat, &attr->details);
 	return 0;
 }
 
@@ -68,13 +96,13 @@ int export_stat_name(const struct export_view *view, const struct export_destina
 int export_stat(const struct export_view *view, const struct export_route *route,
 		struct control_attr *attr)
 {
-	struct export_destination dest;
+	struct path path;
 	int err;
 
-	err = export_lookup_parent(view, route, &dest);
+	err = export_lookup(view, route, &path);
 	if (err)
 		return err;
-	err = export_stat_name(view, &dest, attr);
-	path_put(&dest.dir);
+	err = export_getattr(view->export, &path, attr);
+	path_put(&path);
 	return err;
 }

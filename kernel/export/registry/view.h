@@ -22,6 +22,8 @@ struct export_view {
 /* A path in a request, and the directory at which it starts. */
 struct export_route {
 	struct dentry *start;			/* an open directory, or NULL for the root */
+	const struct control_id *start_id;	/* or else the directory that has this id */
+	const struct control_id *target;	/* the file that the path must lead to, or NULL */
 	struct control_path path;
 };
 
@@ -36,8 +38,12 @@ int export_view_open(struct export_view *view, struct export *export);
 void export_view_close(struct export_view *view);
 int export_probe(struct export *export, int mask);
 
-/* stat.c */
+/* identity.c */
+void export_identify(const struct inode *inode, struct control_id *id);
 bool export_is_file(const struct inode *inode, const struct control_id *id);
+struct dentry *export_find_directory(const struct export_view *view, const struct control_id *id);
+
+/* stat.c */
 int export_getattr(const struct export *export, const struct path *path, struct control_attr *attr);
 int export_stat_name(const struct export_view *view, const struct export_destination *dest,
 		     struct control_attr *attr);
@@ -52,10 +58,16 @@ int export_lookup_name(const struct export_view *view, const struct export_desti
 		       struct path *found);
 int export_lookup(const struct export_view *view, const struct export_route *route,
 		  struct path *found);
-bool export_contains(const struct export_view *view, struct dentry *dentry);
 int export_permission(const struct export_view *view, const struct path *path, int mask);
 int export_check_directory(const struct export_view *view, const struct path *path, int mask);
 struct file *export_open_regular(const struct path *path, bool writable);
+struct file *export_open_again(const struct path *path, bool writable);
 struct file *export_open_directory(const struct path *path);
+
+/* A local rename may have taken a directory out of the export since it was looked up. */
+static inline bool export_contains(const struct export_view *view, struct dentry *dentry)
+{
+	return is_subdir(dentry, view->root.dentry);
+}
 
 #endif /* FLASHNET_EXPORT_VIEW_H */

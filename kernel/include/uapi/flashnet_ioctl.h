@@ -64,6 +64,8 @@ struct flashnet_node_info {
 	__u64 max_buffer_bytes;
 	__u32 max_connection_handles;
 	__u32 auth_timeout;		/* seconds */
+	/* Since version 2. */
+	__u64 locks;			/* that clients hold */
 };
 
 /* A listener lives in the caller's network namespace. IPv6 ones take no IPv4 peers. */

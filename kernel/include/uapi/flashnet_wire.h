@@ -24,6 +24,8 @@
 #define FLASHNET_MAX_CREDITS	32	/* requests that await their replies */
 #define FLASHNET_MAX_PATH	4095
 #define FLASHNET_MAX_NAME	255	/* one component of a path */
+#define FLASHNET_MAX_DATA	65536	/* bytes of data in a request, with those staged for it */
+#define FLASHNET_MAX_FETCH	16128	/* bytes of a file that the reply to OPEN can bring */
 
 #define FLASHNET_SESSION_SIZE	16
 #define FLASHNET_NONCE_SIZE	32
@@ -43,8 +45,8 @@
 #define FLASHNET_SYNC_KEY(rkey)	((rkey) | 1U)
 
 /*
- * A feature is in force if both hello and welcome have its bit. SETATTR, DIRECTORIES and LINGER
- * only tell the client what it may ask for, so the node goes by its own bit alone.
+ * A feature is in force if both hello and welcome have its bit. SETATTR, DIRECTORIES, LINGER and
+ * POSIX only tell the client what it may ask for, so the node goes by its own bit alone.
  */
 #define FLASHNET_FEATURE_ATOMICS	(1U << 0)	/* reserved */
 #define FLASHNET_FEATURE_APPEND		(1U << 1)	/* reserved */
@@ -53,6 +55,7 @@
 #define FLASHNET_FEATURE_DIRECTORIES	(1U << 4)	/* directory handles */
 #define FLASHNET_FEATURE_LINGER		(1U << 5)
 #define FLASHNET_FEATURE_GROW		(1U << 6)	/* a WRITE past the end grows the file */
+#define FLASHNET_FEATURE_POSIX		(1U << 7)	/* the long form of requests */
 
 /* The outcome of a connection attempt or of a request, with the nearest errno. */
 enum flashnet_status {
@@ -87,6 +90,9 @@ enum flashnet_status {
 	FLASHNET_ERR_DAMAGED		= 28,	/* EUCLEAN */
 	FLASHNET_ERR_LOST_WRITES	= 29,	/* EIO: the write verifier has changed */
 	FLASHNET_ERR_NO_CONNECTION	= 30,	/* ENOTCONN: see FLASHNET_OP_RECOVER */
+	FLASHNET_ERR_NO_XATTR		= 31,	/* ENODATA */
+	FLASHNET_ERR_LOCKED		= 32,	/* EAGAIN: another owner holds a lock */
+	FLASHNET_ERR_NO_LOCKS		= 33,	/* ENOLCK: too many locks */
 };
 
 enum flashnet_type {
@@ -127,6 +133,36 @@ struct flashnet_wire_file {
 	__be32 rkey;
 	__be64 verifier;
 	struct flashnet_wire_attr attr;
+} __attribute__((packed));
+
+#define FLASHNET_DETAIL_OWN_USER	(1U << 0)	/* @uid is the export's user */
+#define FLASHNET_DETAIL_OWN_GROUP	(1U << 1)	/* @gid is that user's main group */
+#define FLASHNET_DETAIL_NO_XATTRS	(1U << 2)	/* it has no xattr and no ACL */
+
+/* What the long form tells of a file, beyond its attr. */
+struct flashnet_wire_details {
+	__be64 atime_sec;
+	__be64 ctime_sec;
+	__be32 atime_nsec;
+	__be32 ctime_nsec;
+	__be32 uid;
+	__be32 gid;
+	__be32 links;
+	__be32 device_major;
+	__be32 device_minor;
+	__be16 format;		/* the bits 0170000 of st_mode */
+	__u8 rights;		/* of the export's user: 4 to read, 2 to write, 1 to execute */
+	__u8 facts;		/* FLASHNET_DETAIL_* */
+} __attribute__((packed));
+
+struct flashnet_wire_long_attr {
+	struct flashnet_wire_attr attr;
+	struct flashnet_wire_details details;
+} __attribute__((packed));
+
+struct flashnet_wire_long_file {
+	struct flashnet_wire_file file;
+	struct flashnet_wire_details details;
 } __attribute__((packed));
 
 #define FLASHNET_HELLO_WRITE	(1U << 0)	/* open the path for writing too */
@@ -192,6 +228,32 @@ struct flashnet_wire_header {
 } __attribute__((packed));
 
 /*
+ * Flags that mean the same for all operations. With LONG a request is in the long form: a scope
+ * comes first in its body. A successful reply then has the flag too, and details follow its attr.
+ */
+#define FLASHNET_LONG		(1U << 15)
+/* Long form only. The change is durable only after a later sync of any file in the pool. */
+#define FLASHNET_DEFER		(1U << 14)
+
+/*
+ * An id of all zeros is not given. A path that has a start is still "EXPORT/NAME/...", but its
+ * names go down from that directory, which must be in the export. If it is gone, the result is STALE.
+ *
+ * The tail has three parts: the path, a second string, and data. The second string is a path or,
+ * for some operations, a text.
+ */
+struct flashnet_wire_scope {
+	struct flashnet_wire_id start;		/* of the path */
+	struct flashnet_wire_id new_start;	/* of the second path */
+	struct flashnet_wire_id target;		/* STALE unless the path leads to this very file */
+	__be16 path_len;
+	__be16 second_len;
+	__be16 umask;		/* for a new file, unless its directory has a default ACL */
+	__be16 reserved;
+	__be32 staged;		/* bytes that STAGE has brought, and that precede the data */
+} __attribute__((packed));
+
+/*
  * Each comment gives the parts of the request, then "->", then the parts of the reply. "body auth"
  * is a struct flashnet_wire_auth. "Durable" means that the result is on flash before the reply.
  */
@@ -249,6 +311,35 @@ enum flashnet_op {
 	 * they go at once.
 	 */
 	FLASHNET_OP_LINGER	= 18,
+
+	/* The rest have only the long form. */
+
+	/* body mknode, path, text -> body attr. Makes a symbolic link, FIFO or socket. Durable. */
+	FLASHNET_OP_MKNODE	= 19,
+	/* the new path, the path of the file -> body attr. The target is the file. Durable. */
+	FLASHNET_OP_LINK	= 20,
+	/* path -> body piece, tail the text of a symbolic link */
+	FLASHNET_OP_READLINK	= 21,
+	/*
+	 * handle or path, body cursor, text a name -> body piece, tail the value from the cursor
+	 * on. The empty name gives all names, each with a NUL.
+	 */
+	FLASHNET_OP_GETXATTR	= 22,
+	/* handle or path, text a name, data the value -> body attr. Durable. */
+	FLASHNET_OP_SETXATTR	= 23,
+	/* data -> nothing. The node keeps the data, for a request that is too long to hold it. */
+	FLASHNET_OP_STAGE	= 24,
+	/* handle or path -> body space */
+	FLASHNET_OP_STATFS	= 25,
+	/*
+	 * handle, body lock -> body locked. Never waits. The handle owns its locks, which go when
+	 * it is closed, or 10 seconds after its connection has ended.
+	 */
+	FLASHNET_OP_LOCK	= 26,
+	/* handle, body extent -> body file. Sets aside space. Needs a sync. */
+	FLASHNET_OP_ALLOCATE	= 27,
+	/* handle, data -> body file. Adds the data at the end, in one piece. Needs a sync. */
+	FLASHNET_OP_APPEND	= 28,
 };
 
 /*
@@ -268,6 +359,17 @@ enum flashnet_notice {
 /* OPEN, REOPEN */
 #define FLASHNET_OPEN_WRITE		(1U << 0)
 #define FLASHNET_OPEN_DIRECTORY		(1U << 1)	/* for paths to start at; its rkey is 0 */
+/* Long form only. In an export that takes writes, the file's owner needs no permission. */
+#define FLASHNET_OPEN_AS_OWNER		(1U << 2)
+/*
+ * Long form of OPEN only, for reading. If the file has at most FLASHNET_MAX_FETCH bytes, the reply
+ * may have them all as its tail. Its handle is then 0, and the file is not left open.
+ */
+#define FLASHNET_OPEN_FETCH		(1U << 3)
+
+/* Long replies */
+#define FLASHNET_REOPENED_SAME		(1U << 0)	/* REOPEN: with the old handle's locks */
+#define FLASHNET_CREATED_NEW		(1U << 0)	/* CREATE: the file did not exist */
 
 /* CREATE. Without flags, an existing file is opened and keeps its contents. */
 #define FLASHNET_CREATE_EXCLUSIVE	(1U << 0)	/* fail if the name exists */
@@ -285,6 +387,7 @@ enum flashnet_notice {
 
 /* RENAME */
 #define FLASHNET_RENAME_NOREPLACE	(1U << 0)
+#define FLASHNET_RENAME_EXCHANGE	(1U << 1)	/* long form only */
 
 /* REMOVE */
 #define FLASHNET_REMOVE_DIRECTORY	(1U << 0)	/* an empty directory, and nothing else */
@@ -297,6 +400,27 @@ enum flashnet_notice {
 /* SETATTR. Each flag selects a field to be set. */
 #define FLASHNET_SETATTR_MODE		(1U << 0)
 #define FLASHNET_SETATTR_MTIME		(1U << 1)
+/* The rest are for the long form only. */
+#define FLASHNET_SETATTR_ATIME		(1U << 2)
+#define FLASHNET_SETATTR_MTIME_NOW	(1U << 3)	/* by the node's clock */
+#define FLASHNET_SETATTR_ATIME_NOW	(1U << 4)
+#define FLASHNET_SETATTR_WHOLE_MODE	(1U << 5)	/* 07777; 06000 only for a directory */
+#define FLASHNET_SETATTR_GROUP		(1U << 6)
+#define FLASHNET_SETATTR_OWN_GROUP	(1U << 7)	/* the main group of the export's user */
+#define FLASHNET_SETATTR_SIZE		(1U << 8)	/* comes first, and stays if the rest fail */
+
+/* SETXATTR */
+#define FLASHNET_SETXATTR_CREATE	(1U << 0)	/* fail if it exists */
+#define FLASHNET_SETXATTR_REPLACE	(1U << 1)	/* fail unless it exists */
+#define FLASHNET_SETXATTR_REMOVE	(1U << 2)
+
+/* LOCK */
+#define FLASHNET_LOCKING_FLOCK		(1U << 0)	/* as flock(); otherwise as fcntl() */
+#define FLASHNET_LOCKING_TEST		(1U << 1)	/* only describe a lock that is in the way */
+
+/* ALLOCATE */
+#define FLASHNET_ALLOCATE_KEEP_SIZE	(1U << 0)
+#define FLASHNET_ALLOCATE_ZERO		(1U << 1)	/* the range reads as zeros afterwards */
 
 /* Replies to LIST and EXTENTS */
 #define FLASHNET_BATCH_END		(1U << 0)	/* nothing follows this batch */
@@ -335,6 +459,14 @@ struct flashnet_wire_entry {
 	__be16 name_len;
 } __attribute__((packed));
 
+/* An entry in a reply of the long form. */
+struct flashnet_wire_long_entry {
+	struct flashnet_wire_attr attr;
+	struct flashnet_wire_details details;
+	__be64 next;		/* the cursor that goes on after this entry; in a directory, above 2 */
+	__be16 name_len;
+} __attribute__((packed));
+
 struct flashnet_wire_extent {
 	__be64 offset;
 	__be64 length;
@@ -356,7 +488,7 @@ struct flashnet_wire_resize {
 } __attribute__((packed));
 
 struct flashnet_wire_rename {
-	__be32 path_len;	/* of the old path; the rest of the tail is the new one */
+	__be32 path_len;	/* of the old path; reserved in the long form */
 	__be32 directory;	/* the handle at which the new path starts, or 0 */
 } __attribute__((packed));
 
@@ -371,6 +503,60 @@ struct flashnet_wire_setattr {
 	__be64 mtime_sec;
 	__be32 mtime_nsec;
 	__be32 mode;		/* only 0777 counts */
+} __attribute__((packed));
+
+struct flashnet_wire_long_setattr {
+	__be64 mtime_sec;
+	__be32 mtime_nsec;
+	__be32 mode;
+	__be64 atime_sec;
+	__be32 atime_nsec;
+	__be32 gid;
+	__be64 size;
+} __attribute__((packed));
+
+/* If the session still has the locks that this names, the new handle takes them over. */
+struct flashnet_wire_long_reopen {
+	struct flashnet_wire_id id;
+	__be32 serial;		/* of the connection on which the first of them was taken */
+	__be32 old_handle;	/* through which it was, or 0 */
+} __attribute__((packed));
+
+struct flashnet_wire_mknode {
+	__be32 mode;		/* with the bits 0170000 of st_mode */
+	__be32 reserved;
+} __attribute__((packed));
+
+/* Describes a whole value, of which the tail has as much as fits. */
+struct flashnet_wire_piece {
+	__be32 total;
+	__be32 checksum;	/* differs if the value has changed between two pieces */
+} __attribute__((packed));
+
+struct flashnet_wire_space {
+	__be64 bytes;
+	__be64 free_bytes;
+	__be64 files;
+	__be64 free_files;
+} __attribute__((packed));
+
+enum flashnet_locking {
+	FLASHNET_LOCKING_NONE		= 0,
+	FLASHNET_LOCKING_SHARED		= 1,
+	FLASHNET_LOCKING_EXCLUSIVE	= 2,
+};
+
+struct flashnet_wire_lock {
+	__be64 first;
+	__be64 last;		/* byte; at most 2^63 - 1 */
+	__be32 type;		/* enum flashnet_locking */
+	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_locked {
+	struct flashnet_wire_attr attr;		/* as it is under the lock */
+	struct flashnet_wire_details details;
+	struct flashnet_wire_lock lock;		/* with TEST, the one in the way, or NONE */
 } __attribute__((packed));
 
 struct flashnet_wire_linger {

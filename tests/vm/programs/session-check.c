@@ -126,7 +126,7 @@ static void check_attributes(void)
 	expect(flashnet_fsetattr(file, &mode), -EINVAL);
 	time.mtime.nsec = 1000000000;
 	expect(flashnet_fsetattr(file, &time), -EINVAL);
-	expect(flashnet_fsetattr(file, &(struct flashnet_attributes){ .set = 4 }), -EINVAL);
+	expect(flashnet_fsetattr(file, &(struct flashnet_attributes){ .set = 1U << 31 }), -EINVAL);
 
 	expect(flashnet_reserve(file, 2), 0);
 	expect(read_data(file), 0);

@@ -23,6 +23,7 @@ struct json_object *sample_node(void)
 	COPY_NUMBER(node, &info, connections);
 	set_number(node, "open_files", info.handles);
 	set_number(node, "max_open_files", info.max_handles);
+	COPY_NUMBER(node, &info, locks);
 	COPY_NUMBER(node, &info, buffer_bytes);
 	COPY_NUMBER(node, &info, max_buffer_bytes);
 	COPY_NUMBER(node, &info, accepted);

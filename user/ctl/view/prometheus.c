@@ -29,6 +29,7 @@ static const struct metric node_metrics[] = {
 	{ "exports", "exports", "Registered exports" },
 	{ "connections", "connections", "Open connections" },
 	{ "open_files", "open_files", "Files that clients hold open" },
+	{ "locks", "locks", "Locks that clients hold" },
 	{ "control_buffer_bytes", "buffer_bytes", "Memory held by control messages" },
 	{ "connections_accepted_total", "accepted", "Connections accepted" },
 	{ "connections_refused_total", "refused", "Connections refused after their hello" },

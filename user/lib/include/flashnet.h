@@ -72,7 +72,16 @@ enum flashnet_kind {
 	FLASHNET_SPECIAL,		/* a device, FIFO, socket or mount point */
 };
 
+/* Since 1970. The layout of struct timespec would depend on the caller's _TIME_BITS. */
+struct flashnet_time {
+	int64_t sec;
+	uint32_t nsec;
+	uint32_t reserved;
+};
+
 #define FLASHNET_STAT_WRITABLE		(1U << 0)	/* the export takes writes */
+#define FLASHNET_STAT_DETAILS		(1U << 1)	/* the node has told the details below */
+#define FLASHNET_STAT_OWN		(1U << 2)	/* it belongs to the export's user */
 
 struct flashnet_stat {
 	uint32_t kind;			/* enum flashnet_kind */
@@ -86,7 +95,14 @@ struct flashnet_stat {
 	int64_t mtime_sec;
 	uint32_t mtime_nsec;
 	uint32_t flags;			/* FLASHNET_STAT_* */
-	uint64_t reserved[8];
+	/* The details. */
+	uint32_t uid;			/* as on the node */
+	uint32_t gid;
+	uint32_t links;
+	uint32_t format;		/* the bits S_IFMT of st_mode */
+	struct flashnet_time atime;
+	struct flashnet_time ctime;
+	uint64_t reserved[2];
 };
 
 struct flashnet_dirent {
@@ -94,25 +110,27 @@ struct flashnet_dirent {
 	struct flashnet_stat stat;
 };
 
-/* Since 1970. The layout of struct timespec would depend on the caller's _TIME_BITS. */
-struct flashnet_time {
-	int64_t sec;
-	uint32_t nsec;
-	uint32_t reserved;
-};
-
 #define FLASHNET_SET_MODE		(1U << 0)
 #define FLASHNET_SET_MTIME		(1U << 1)
+#define FLASHNET_SET_ATIME		(1U << 2)
+/* In place of FLASHNET_SET_MODE: the sticky bit too, and a directory's setuid and setgid bits. */
+#define FLASHNET_SET_WHOLE_MODE		(1U << 3)
+/* To a group of the export's user. It goes with FLASHNET_SET_WHOLE_MODE, not FLASHNET_SET_MODE. */
+#define FLASHNET_SET_GROUP		(1U << 4)
 
 struct flashnet_attributes {
 	uint32_t set;			/* FLASHNET_SET_*: the fields that count */
-	uint32_t mode;			/* permission bits, at most 0777 */
+	uint32_t mode;			/* permission bits, at most 0777 unless whole */
 	struct flashnet_time mtime;
-	uint64_t reserved[13];
+	struct flashnet_time atime;
+	uint64_t gid;
+	uint64_t reserved[10];
 };
 
 /* For flashnet_rename() and flashnet_publish(): fail with -EEXIST if the new name is taken. */
 #define FLASHNET_NO_REPLACE		(1U << 0)
+/* For flashnet_rename(): swap two names. */
+#define FLASHNET_EXCHANGE		(1U << 2)
 
 int flashnet_stat(struct flashnet_session *session, const char *path, struct flashnet_stat *stat);
 int flashnet_setattr(struct flashnet_session *session, const char *path,
@@ -122,6 +140,39 @@ int flashnet_rename(struct flashnet_session *session, const char *from, const ch
 		    unsigned int flags);
 int flashnet_unlink(struct flashnet_session *session, const char *path);
 int flashnet_rmdir(struct flashnet_session *session, const char *path);
+
+/* The node follows no symbolic link, so @target is any text. */
+int flashnet_symlink(struct flashnet_session *session, const char *target, const char *path);
+/* Returns the target's length, and ends it with a NUL. Fails with -ERANGE if that does not fit. */
+int flashnet_readlink(struct flashnet_session *session, const char *path, char *target,
+		      size_t size);
+int flashnet_link(struct flashnet_session *session, const char *existing, const char *path);
+/* @mode has S_IFIFO or S_IFSOCK. */
+int flashnet_mknod(struct flashnet_session *session, const char *path, unsigned int mode);
+
+#define FLASHNET_XATTR_CREATE		(1U << 0)	/* fail if it exists */
+#define FLASHNET_XATTR_REPLACE		(1U << 1)	/* fail unless it exists */
+
+/* These work as lgetxattr() and its kin do, for user.* and ACLs. */
+int flashnet_getxattr(struct flashnet_session *session, const char *path, const char *name,
+		      void *value, size_t size);
+int flashnet_listxattr(struct flashnet_session *session, const char *path, char *names,
+		       size_t size);
+int flashnet_setxattr(struct flashnet_session *session, const char *path, const char *name,
+		      const void *value, size_t size, unsigned int flags);
+int flashnet_removexattr(struct flashnet_session *session, const char *path, const char *name);
+
+/* Of the pool that holds the path. */
+struct flashnet_statfs {
+	uint64_t bytes;
+	uint64_t free_bytes;
+	uint64_t files;
+	uint64_t free_files;
+	uint64_t reserved[8];
+};
+
+int flashnet_statfs(struct flashnet_session *session, const char *path,
+		    struct flashnet_statfs *statfs);
 
 /* A listing belongs to one thread at a time, and must be closed before its session. */
 int flashnet_opendir(struct flashnet_session *session, const char *path, struct flashnet_dir **dir);
@@ -151,6 +202,41 @@ int flashnet_truncate(struct flashnet_file *file, uint64_t size);
 int flashnet_reserve(struct flashnet_file *file, uint64_t size);
 /* Makes a range read as zeros, and frees its whole blocks. Durable after a sync, as a write is. */
 int flashnet_punch(struct flashnet_file *file, uint64_t offset, uint64_t length);
+
+#define FLASHNET_KEEP_SIZE		(1U << 0)
+#define FLASHNET_ZERO_RANGE		(1U << 1)
+
+/* Sets aside space for a range, as fallocate() does. Durable after a sync. */
+int flashnet_allocate(struct flashnet_file *file, uint64_t offset, uint64_t length,
+		      unsigned int flags);
+/* Adds up to 64 KiB at the end, in one piece, whoever else appends. Durable after a sync. */
+int flashnet_append(struct flashnet_file *file, const void *buffer, size_t length);
+
+enum flashnet_lock_type {
+	FLASHNET_UNLOCK,
+	FLASHNET_SHARED,
+	FLASHNET_EXCLUSIVE,
+};
+
+#define FLASHNET_LOCK_FLOCK		(1U << 0)	/* the whole file, as by flock() */
+#define FLASHNET_LOCK_WAIT		(1U << 1)	/* in place of failing with -EAGAIN */
+
+/* Without FLASHNET_LOCK_FLOCK it is a lock of fcntl(). Either belongs to the open file. */
+struct flashnet_lock {
+	uint32_t type;			/* enum flashnet_lock_type */
+	uint32_t flags;			/* FLASHNET_LOCK_* */
+	uint64_t offset;
+	uint64_t length;		/* 0 for all from @offset on */
+	uint64_t reserved[2];
+};
+
+/*
+ * Needs a session of one connection. Should the node lose a lock, IO through all that the session
+ * has open of that file fails with -ENOLCK.
+ */
+int flashnet_lock(struct flashnet_file *file, const struct flashnet_lock *lock);
+/* Replaces @lock with one that is in its way, or else sets its type to FLASHNET_UNLOCK. */
+int flashnet_test_lock(struct flashnet_file *file, struct flashnet_lock *lock);
 
 /*
  * For flashnet_publish(): keep the mode that the file was opened with, even if that lets more

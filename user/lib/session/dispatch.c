@@ -4,6 +4,7 @@
  * handle, a longer file, the present size), an errand fetches it while the rest wait.
  */
 #include "link_parts.h"
+#include "locks.h"
 
 /* Bytes of WRITEs that may be unconfirmed. If the connection is lost, all are sent again. */
 #define WRITE_WINDOW	SZ_8M
@@ -35,19 +36,76 @@ static bool waits_for_other_links(const struct link *link, const struct work *wo
 
 /*
  * If the connection is lost, unanswered changes to a file are sent again, but a PUBLISH that was
- * carried out is not. They would then undo the time and mode that it set, so it waits for them.
+ * carried out is not. They would then undo the time and mode that it set, so it waits for them. A
+ * truncation waits for READs: the node would have to end the connection to cut one short.
  */
 static bool waits_for_own_link(const struct link *link, const struct work *later)
 {
+	const struct control_request *request = later->type == WORK_CALL ? &later->call->request : NULL;
 	const struct work *work;
+	unsigned int awaited = 0;
 
-	if (later->type != WORK_CALL || later->call->request.op != FLASHNET_OP_PUBLISH)
-		return false;
-	for (work = TAILQ_FIRST(&link->sent); work; work = TAILQ_NEXT(work, entry))
-		if (work->file == later->file &&
-		    (work->type == WORK_CALL || work->type == WORK_WRITE))
+	if (request && request->op == FLASHNET_OP_PUBLISH)
+		awaited = BIT(WORK_CALL) | BIT(WORK_WRITE);
+	else if (request && request->op == FLASHNET_OP_SETATTR &&
+		 request->flags & FLASHNET_SETATTR_SIZE)
+		awaited = BIT(WORK_READ);
+	for (work = TAILQ_FIRST(&link->sent); awaited && work; work = TAILQ_NEXT(work, entry))
+		if (work->file == later->file && awaited & BIT(work->type))
 			return true;
 	return false;
+}
+
+/* The node does not order a READ or WRITE after the requests that were sent before it. */
+static bool waits_for_calls(const struct link *link, const struct work *transfer)
+{
+	const struct work *work;
+
+	if (likely(!transfer->file->is_changed_by_calls) || link->calls_sent == link->calls_answered)
+		return false;
+	for (work = TAILQ_FIRST(&link->sent); work; work = TAILQ_NEXT(work, entry))
+		if (work->file == transfer->file && work->type == WORK_CALL)
+			return true;
+	return false;
+}
+
+/* How much of a request's data has to go ahead of it. */
+static size_t staged_length(const struct control_request *request)
+{
+	size_t strings = min_t(size_t, request->path.len, FLASHNET_MAX_PATH) + request->text.len;
+
+	if (strings + request->data.len <= CONTROL_TAIL_ROOM)
+		return 0;
+	return min(request->data.len,
+		   round_up(strings + request->data.len, CONTROL_TAIL_ROOM) - CONTROL_TAIL_ROOM);
+}
+
+/* Queues the errands that go just ahead of a call with long data. */
+static int stage(struct link *link, struct call *call)
+{
+	size_t length = staged_length(&call->request);
+
+	for (size_t at = 0; at < length; at += CONTROL_TAIL_ROOM) {
+		struct call *part = errand_add(link, NULL, FLASHNET_OP_STAGE);
+
+		if (!part)
+			return fail_no_memory();
+		part->request.staged = at;
+		part->request.data = (struct control_string){
+			call->request.data.data + at, min_t(size_t, length - at, CONTROL_TAIL_ROOM),
+		};
+	}
+	call->staged_on = link->serial;
+	return 0;
+}
+
+/* Callers get the details of files whenever the node has them. */
+static bool takes_long_form(const struct link *link, const struct work *work,
+			    const struct control_request *request)
+{
+	if (work->operation && (request->op == FLASHNET_OP_STAT || request->op == FLASHNET_OP_LIST))
+		return link->features & FLASHNET_FEATURE_POSIX;
+	return control_needs_long_form(request);
 }
 
 static int send_call(struct link *link, struct work *work)
@@ -59,9 +117,19 @@ static int send_call(struct link *link, struct work *work)
 	if (link->calls_sent - link->calls_answered >= link->credits)
 		return -EAGAIN;
 	request.tag = link->calls_sent;
-	if (work->file && request.op != FLASHNET_OP_REOPEN)
+	if (request.op == FLASHNET_OP_REOPEN)
+		reopen_fill_request(link, work->file, &request);
+	else if (work->file)
 		request.handle = file_on(work->file, link)->handle;
+	if (work->call->staged_on == link->serial) {
+		request.staged = staged_length(&request);
+		request.data.data += request.staged;
+		request.data.len -= request.staged;
+	}
 	trails_shorten(link, &request);
+	work->call->long_form = takes_long_form(link, work, &request);
+	if (work->call->long_form)
+		request.flags |= FLASHNET_LONG;
 	/* An older node would refuse this flag, and keeps the file's mode in any case. */
 	if (request.op == FLASHNET_OP_PUBLISH && !(link->features & FLASHNET_FEATURE_SETATTR))
 		request.flags &= ~FLASHNET_PUBLISH_KEEP_MODE;
@@ -125,7 +193,18 @@ static int prepare_call(struct link *link, const struct work *work)
 	if (work->call->request.op == FLASHNET_OP_SETATTR &&
 	    !(link->features & FLASHNET_FEATURE_SETATTR))
 		return fail(-EOPNOTSUPP, NODE_LACKS "set modes and times");
+	if (!(link->features & FLASHNET_FEATURE_POSIX) &&
+	    control_needs_long_form(&work->call->request))
+		return fail(-EOPNOTSUPP, NODE_LACKS "be mounted, or take links, xattrs and locks");
 	return trails_walk(link, work);
+}
+
+static int send_pending(struct link *link, struct work *work)
+{
+	if (work->type == WORK_CALL && work->call->staged_on != link->serial &&
+	    staged_length(&work->call->request))
+		return stage(link, work->call);
+	return send_first(link, &link->pending);
 }
 
 /* Sends one work or errand, or queues an errand. Returns -EAGAIN if neither can be done. */
@@ -150,7 +229,12 @@ static int step(struct link *link)
 
 	file = work->file;
 	if (!file)
-		return send_first(link, &link->pending);
+		return send_pending(link, work);
+	if (unlikely(file->fenced) && locks_forbid(work)) {
+		work_finish(link, &link->pending, work,
+			    fail(-ENOLCK, "the node has lost a lock on the file"));
+		return 0;
+	}
 	if (!file_on(file, link)->handle) {
 		if (work->type != WORK_CALL || work->call->request.op != FLASHNET_OP_CLOSE)
 			return link_reopen_for(link, work);
@@ -158,6 +242,8 @@ static int step(struct link *link)
 		return 0;
 	}
 
+	if (work->type != WORK_CALL && waits_for_calls(link, work))
+		return -EAGAIN;
 	if (work->type == WORK_READ || work->type == WORK_WRITE) {
 		int result = work_end(work) > file->size ? size_prepare(link, work) : 0;
 
@@ -166,7 +252,7 @@ static int step(struct link *link)
 	} else if (waits_for_own_link(link, work) || waits_for_other_links(link, work)) {
 		return -EAGAIN;
 	}
-	return send_first(link, &link->pending);
+	return send_pending(link, work);
 }
 
 static int send_fence(struct link *link)

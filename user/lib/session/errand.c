@@ -12,7 +12,7 @@ struct errand {
 /* Callers' works wait for the reply to an errand, except to those whose reply nothing needs. */
 static bool is_awaited(unsigned int op)
 {
-	return op != FLASHNET_OP_LINGER && op != FLASHNET_OP_CLOSE;
+	return op != FLASHNET_OP_LINGER && op != FLASHNET_OP_CLOSE && op != FLASHNET_OP_STAGE;
 }
 
 /* Queues an errand, and returns its call to be filled in, or NULL without memory. */

@@ -176,6 +176,8 @@ static void poll_once(struct flashnet_session *session, int timeout_ms)
 			session->timer_at = NEVER;
 		} else if (owner == &session->wake_fd) {
 			drain(session->wake_fd);
+		} else if ((uintptr_t)owner - (uintptr_t)session->readable < SESSION_WATCHES) {
+			*(bool *)owner = true;
 		} else {
 			link_progress(owner);
 		}

@@ -23,9 +23,18 @@ struct flashnet_file *file_new(struct flashnet_session *session, const char *pat
 
 void file_free(struct flashnet_file *file)
 {
+	file_set_locks(file, NULL, 0);
 	LIST_REMOVE(file, entry);
 	free(file->path);
 	free(file);
+}
+
+void file_set_locks(struct flashnet_file *file, struct held_lock *locks, unsigned int count)
+{
+	file->session->locked_files += !!count - !!file->lock_count;
+	free(file->locks);
+	file->locks = locks;
+	file->lock_count = count;
 }
 
 void file_fell_short(struct flashnet_file *file, unsigned int status)
@@ -65,8 +74,10 @@ void file_update(struct link *link, struct flashnet_file *file, const struct con
 {
 	struct link_file *here = file_on(file, link);
 
-	if (!here->handle)
+	if (!here->handle) {
 		link_renew_linger(link);
+		file->lock_name = (struct lock_name){ link->serial, state->handle };
+	}
 	here->handle = state->handle;
 	here->rkey = state->rkey;
 	if (file->verifier != state->verifier) {

@@ -16,10 +16,16 @@ struct link_file {
 	bool needs_trail;	/* its path is long, and the node did not find it by its id */
 };
 
+struct held_lock {
+	struct control_lock lock;
+	u16 flags;		/* FLASHNET_LOCKING_FLOCK, or 0 */
+};
+
 struct flashnet_file {
 	LIST_ENTRY(flashnet_file) entry;
 	struct flashnet_session *session;
 	char *path;
+	struct control_id start;	/* of @path, if given */
 	struct control_id id;
 	u64 size;		/* as last heard from the node */
 	u64 verifier;		/* as last heard; it changes when the node may have lost writes */
@@ -33,6 +39,20 @@ struct flashnet_file {
 	size_t unfinished;	/* works of callers */
 	bool writable;
 	bool narrowed;		/* it was created with less than the mode that was asked for */
+	bool is_changed_by_calls; /* which its transfers must not overtake */
+
+	/* See locks.h. */
+	bool uses_locks;
+	bool fenced;
+	struct lock_name {
+		u32 serial;
+		u32 handle;
+	} lock_name;		/* by which the node knows their owner */
+	struct held_lock *locks;
+	unsigned int lock_count;
+	unsigned int locks_owed; /* that have yet to be taken anew */
+	u64 locked_change;	/* the change counter at the last LOCK */
+
 	struct link_file on_link[];
 };
 
@@ -45,6 +65,8 @@ static inline struct link_file *file_on(struct flashnet_file *file, const struct
 struct flashnet_file *file_new(struct flashnet_session *session, const char *path, bool writable);
 /* Takes the file out of its session, and frees it. */
 void file_free(struct flashnet_file *file);
+/* Takes over the allocation. */
+void file_set_locks(struct flashnet_file *file, struct held_lock *locks, unsigned int count);
 /* Takes in what the node has just said of a file on @link. */
 void file_update(struct link *link, struct flashnet_file *file, const struct control_file *state);
 

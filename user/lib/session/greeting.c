@@ -9,6 +9,7 @@
 #include <sys/random.h>
 
 #include "link_parts.h"
+#include "locks.h"
 #include "path.h"
 
 /* How long a node lingers that does not know the LINGER request. */
@@ -46,7 +47,8 @@ static int check_last_export(struct link *link)
 {
 	struct call *call;
 
-	if (!names_last_export(link, &link->in_doubt) && !names_last_export(link, &link->pending))
+	if (!names_last_export(link, &link->in_doubt) && !names_last_export(link, &link->pending) &&
+	    !(link->session->attended && *link->last_export))
 		return 0;
 	call = errand_add(link, NULL, FLASHNET_OP_STAT);
 	if (!call)
@@ -70,7 +72,10 @@ static int recovered(struct link *link, struct flashnet_file *unused, struct cal
 		return fail_status(FLASHNET_ERR_BAD_SECRET);
 
 	link_replay(link, remembered ? &call->reply.outcome : NULL);
+	locks_fence_unopened(link);
 	link->state = LINK_READY;
+	if (TAILQ_EMPTY(&link->pending))
+		link->give_up_at = NEVER;
 	link->stray_serial = 0;
 	link->left_files = false;
 	link->gave_up = false;

@@ -4,6 +4,8 @@
 
 #define FIRST_BACKOFF_MS	10U
 #define MAX_BACKOFF_MS		500U
+/* A node that is at its limit drops idle connections, and must not get them back at once. */
+#define IDLE_PAUSE_MS		100U
 /* A node that is starting may never answer an attempt. Leave time for further ones. */
 #define MAX_RECONNECT_WAIT_MS	10000U
 /* Even the last attempt needs time to succeed. */
@@ -30,14 +32,18 @@ void link_init(struct link *link, struct flashnet_session *session, unsigned int
 	link->give_up_at = NEVER;
 }
 
-/* The next RECOVER closes all of a lost connection's handles, so its CLOSEs count as done. */
-static void finish_closes(struct link *link, struct work_list *list)
+/*
+ * The next RECOVER closes all of a lost connection's handles, so its CLOSEs count as done. A WRITE
+ * that has arrived must not be sent again either: it would undo a truncation that followed it.
+ */
+static void finish_settled(struct link *link, struct work_list *list)
 {
 	struct work *work, *next;
 
 	for (work = TAILQ_FIRST(list); work; work = next) {
 		next = TAILQ_NEXT(work, entry);
-		if (work->type == WORK_CALL && work->call->request.op == FLASHNET_OP_CLOSE)
+		if (work->arrived ||
+		    (work->type == WORK_CALL && work->call->request.op == FLASHNET_OP_CLOSE))
 			work_finish(link, list, work, 0);
 	}
 }
@@ -82,8 +88,8 @@ static void disconnect(struct link *link)
 			errand_free(work);
 	}
 	TAILQ_INIT(&link->sent);
-	finish_closes(link, &link->in_doubt);
-	finish_closes(link, &link->pending);
+	finish_settled(link, &link->in_doubt);
+	finish_settled(link, &link->pending);
 
 	for (file = LIST_FIRST(&link->session->files); file; file = LIST_NEXT(file, entry)) {
 		struct link_file *here = file_on(file, link);
@@ -138,11 +144,21 @@ static bool has_work(const struct link *link)
 	return !TAILQ_EMPTY(&link->pending) || !TAILQ_EMPTY(&link->in_doubt);
 }
 
+/* The node keeps locks and files only for a while, so a link that holds some does not await work. */
+static bool needs_connection(const struct link *link)
+{
+	const struct flashnet_session *session = link->session;
+
+	return has_work(link) || (!link->gave_up && session->linger_ms &&
+				  (session->locked_files ||
+				   (session->attended && !LIST_EMPTY(&session->files))));
+}
+
 static void start_reconnecting(struct link *link, u64 now)
 {
 	link->give_up_at = now + link->session->reconnect_ms;
 	link->backoff_ms = FIRST_BACKOFF_MS;
-	link->deadline = now;
+	link->deadline = has_work(link) ? now : now + IDLE_PAUSE_MS;
 }
 
 static void give_up(struct link *link, int err)
@@ -163,7 +179,7 @@ static void link_fail(struct link *link, int err)
 
 	if (is_final_error(err)) {
 		give_up(link, err);
-	} else if (!has_work(link)) {
+	} else if (!needs_connection(link)) {
 		link_abandon(link, err);
 	} else if (link->give_up_at == NEVER) {
 		start_reconnecting(link, now);
@@ -274,7 +290,7 @@ u64 link_run(struct link *link, u64 now)
 			link_fail(link, err);
 	}
 
-	if (link->state == LINK_DOWN && has_work(link)) {
+	if (link->state == LINK_DOWN && needs_connection(link)) {
 		if (link->give_up_at == NEVER)
 			start_reconnecting(link, now);
 		if (now >= link->deadline)

@@ -28,6 +28,8 @@ int link_greet(struct link *link);
 void link_replay(struct link *link, const struct control_outcome *outcome);
 
 /* reopen.c */
+void reopen_fill_request(struct link *link, struct flashnet_file *file,
+			 struct control_request *request);
 int link_reopen(struct link *link, struct flashnet_file *file);
 int link_reopen_for(struct link *link, const struct work *work);
 

@@ -81,6 +81,17 @@ s64 operation_collect(struct flashnet_session *session, struct operation *operat
 	return result;
 }
 
+void session_collect_first(struct flashnet_session *session,
+			   struct flashnet_completion *completion)
+{
+	struct operation *operation = STAILQ_FIRST(&session->completions);
+
+	STAILQ_REMOVE_HEAD(&session->completions, entry);
+	session->completion_count--;
+	*completion = (struct flashnet_completion){ .context = operation->context };
+	completion->result = operation_collect(session, operation);
+}
+
 void operation_free(struct operation *operation)
 {
 	free(operation->message);

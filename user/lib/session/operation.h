@@ -31,6 +31,8 @@ enum work_type {
 struct call {
 	struct control_request request;
 	struct control_reply reply;
+	bool long_form;		/* as it was last sent */
+	u32 staged_on;		/* the serial of the connection that has its staged data, or 0 */
 	char *tail;		/* CONTROL_BATCH_ROOM bytes to copy the reply's tail to, or NULL */
 	/*
 	 * Optional. Runs on the reply, whatever its status, before the link handles anything else.
@@ -53,6 +55,7 @@ struct work {
 	/* A READ that may reach past the end of its file waits for a STAT, and is cut to fit. */
 	bool asking_size;	/* the STAT is under way */
 	bool sized;		/* it has been answered */
+	bool arrived;		/* a WRITE that the node has answered a later call behind */
 };
 
 TAILQ_HEAD(work_list, work);
@@ -95,6 +98,9 @@ void operation_post(struct flashnet_session *session, struct operation *operatio
 void operations_resume(struct flashnet_session *session);
 /* Frees a finished operation, and returns its result with the thread's error message set. */
 s64 operation_collect(struct flashnet_session *session, struct operation *operation);
+/* Collects the oldest of the session's completions. */
+void session_collect_first(struct flashnet_session *session,
+			   struct flashnet_completion *completion);
 void operation_free(struct operation *operation);
 /* Frees all that are on @queue, without running a step or reporting a result. */
 void operations_discard(struct operation_queue *queue);

@@ -78,10 +78,11 @@ static int on_reply(struct link *link, const void *data, size_t length)
 	struct call *call;
 	int err;
 
-	while (work && work->type != WORK_CALL)
-		work = TAILQ_NEXT(work, entry);
+	for (; work && work->type != WORK_CALL; work = TAILQ_NEXT(work, entry))
+		work->arrived = work->type == WORK_WRITE;
 	if (!work || control_decode_reply(data, length, &reply) || reply.tag != work->number ||
-	    reply.op != work->call->request.op)
+	    reply.op != work->call->request.op ||
+	    (!reply.status && !!(reply.flags & FLASHNET_LONG) != work->call->long_form))
 		return fail(-EPROTO, "the node sent a malformed or unexpected reply");
 
 	call = work->call;

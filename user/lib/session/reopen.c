@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Opens a file on a connection that lacks it: a new one, or that of another link. */
 #include "link_parts.h"
+#include "locks.h"
 #include "path.h"
 
 /* Fails the file's pending works, for the reason in the thread's message. */
@@ -30,12 +31,17 @@ static int reopened(struct link *link, struct flashnet_file *file, struct call *
 	unsigned int status = call->reply.status;
 
 	if (status == FLASHNET_OK) {
+		const struct lock_name old_name = file->lock_name;
+
 		file_update(link, file, &call->reply.file);
-		return 0;
+		if (call->reply.flags & FLASHNET_REOPENED_SAME)
+			file->lock_name = old_name;
+		return locks_reopened(link, file, call);
 	}
 	/* During a greeting nothing fails yet. A work that needs the file tries again later. */
 	if (link->state != LINK_READY)
-		link->export_missing |= status == FLASHNET_ERR_NO_EXPORT && file->unfinished;
+		link->export_missing |= status == FLASHNET_ERR_NO_EXPORT &&
+					(file->unfinished || file->lock_count);
 	else if (!here->needs_trail && strlen(file->path) > FLASHNET_MAX_PATH)
 		here->needs_trail = true;
 	else
@@ -43,24 +49,41 @@ static int reopened(struct link *link, struct flashnet_file *file, struct call *
 	return 0;
 }
 
+/* This is left until the REOPEN is sent, since the file may be renamed while that waits. */
+void reopen_fill_request(struct link *link, struct flashnet_file *file,
+			 struct control_request *request)
+{
+	const struct link_file *here = file_on(file, link);
+
+	request->flags = file->writable ? FLASHNET_OPEN_WRITE : 0;
+	request->id = file->id;
+	request->path = path_string(file->path);
+	/* The export and the id are enough while any connection of the session holds the file. */
+	if (here->needs_trail)
+		request->handle = trail_shorten(&link->trail, &request->path);
+	else if (request->path.len > FLASHNET_MAX_PATH)
+		request->path = path_export(file->path);
+	if (!(link->features & FLASHNET_FEATURE_POSIX))
+		return;
+
+	/* A file may have been created with a mode that does not let its creator open it. */
+	request->flags |= FLASHNET_OPEN_AS_OWNER;
+	request->start = file->start;
+	if (file->uses_locks) {
+		request->serial = file->lock_name.serial;
+		request->old_handle = file->lock_name.handle;
+	}
+}
+
 /* Queues the errand that opens the very same file again. */
 int link_reopen(struct link *link, struct flashnet_file *file)
 {
 	struct call *call = errand_add(link, file, FLASHNET_OP_REOPEN);
-	struct link_file *here = file_on(file, link);
 
 	if (!call)
 		return fail_no_memory();
-	call->request.flags = file->writable ? FLASHNET_OPEN_WRITE : 0;
-	call->request.id = file->id;
-	call->request.path = path_string(file->path);
-	/* The export and the id are enough while any connection of the session holds the file. */
-	if (here->needs_trail)
-		call->request.handle = trail_shorten(&link->trail, &call->request.path);
-	else if (call->request.path.len > FLASHNET_MAX_PATH)
-		call->request.path = path_export(file->path);
 	call->replied = reopened;
-	here->wanted = true;
+	file_on(file, link)->wanted = true;
 	return 0;
 }
 

@@ -57,9 +57,51 @@ static bool happens_once(const struct control_request *request)
 	case FLASHNET_OP_RENAME:
 	case FLASHNET_OP_REMOVE:
 	case FLASHNET_OP_PUBLISH:
+	case FLASHNET_OP_MKNODE:
+	case FLASHNET_OP_LINK:
+	case FLASHNET_OP_APPEND:
 		return true;
+	case FLASHNET_OP_SETXATTR:
+		return request->flags & (FLASHNET_SETXATTR_CREATE | FLASHNET_SETXATTR_REMOVE);
 	case FLASHNET_OP_CREATE:
 		return request->flags & FLASHNET_CREATE_EXCLUSIVE;
+	default:
+		return false;
+	}
+}
+
+static bool was_carried_out(const struct work *work, const struct control_outcome *outcome)
+{
+	return outcome && (s32)(work->number - outcome->executed) < 0;
+}
+
+/*
+ * A request has succeeded, but its reply is gone, with any handle and attributes. If the caller
+ * needs those, this changes the request into one that only fetches them, and returns true.
+ */
+static bool ask_for_reply(const struct link *link, struct control_request *request)
+{
+	const struct control_request same_path = { .path = request->path, .start = request->start };
+	bool has_long_form = link->features & FLASHNET_FEATURE_POSIX;
+
+	switch (request->op) {
+	case FLASHNET_OP_CREATE:
+		request->flags &= ~FLASHNET_CREATE_EXCLUSIVE;
+		if (!has_long_form || request->flags & FLASHNET_CREATE_TEMPORARY)
+			return true;
+		/* The file's new mode may not let its creator open it. */
+		*request = same_path;
+		request->op = FLASHNET_OP_OPEN;
+		request->flags = FLASHNET_OPEN_WRITE | FLASHNET_OPEN_AS_OWNER;
+		return true;
+	case FLASHNET_OP_MKDIR:
+	case FLASHNET_OP_MKNODE:
+	case FLASHNET_OP_LINK:
+		if (!(request->flags & FLASHNET_LONG))
+			return false;
+		*request = same_path;
+		request->op = FLASHNET_OP_STAT;
+		return true;
 	default:
 		return false;
 	}
@@ -70,22 +112,21 @@ static void settle_call(struct link *link, struct work *work, const struct contr
 	struct control_request *request = &work->call->request;
 	unsigned int status;
 
-	if (!happens_once(request))
-		return;
-	if (!outcome) {
+	if (!was_carried_out(work, outcome)) {
+		if (outcome || !happens_once(request))
+			return;
 		error_set("the connection was lost, and the change may or may not have been made");
 		work_finish(link, &link->in_doubt, work, -ECONNRESET);
 		return;
 	}
-	if ((s32)(work->number - outcome->executed) >= 0)
-		return;
 
-	/* It was carried out. A CREATE is still sent again, since its handle is gone. */
 	status = outcome->results[work->number % FLASHNET_MAX_CREDITS];
-	if (status == FLASHNET_OK && request->op == FLASHNET_OP_CREATE)
-		request->flags &= ~FLASHNET_CREATE_EXCLUSIVE;
-	else
-		work_finish_status(link, &link->in_doubt, work, status);
+	if ((status == FLASHNET_OK && ask_for_reply(link, request)) || !happens_once(request))
+		return;
+	if (status == FLASHNET_OK && work->file && request->op != FLASHNET_OP_PUBLISH)
+		work->file->written = max(work->file->written, work->operation->sequence);
+	work->call->reply.status = status;
+	work_finish_status(link, &link->in_doubt, work, status);
 }
 
 /* @outcome is NULL if the node does not remember the connection. */

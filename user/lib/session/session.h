@@ -19,6 +19,8 @@
 #include "link.h"
 #include "resolver.h"
 
+#define SESSION_WATCHES	4
+
 struct registered_buffer {
 	LIST_ENTRY(registered_buffer) entry;
 	void *start;
@@ -41,6 +43,7 @@ struct flashnet_session {
 	int poll_fd;			/* the caller's: @epoll_fd and @ready_fd; -1 until asked */
 	int ready_fd;			/* readable while there are completions */
 	bool ready_signalled;
+	bool readable[SESSION_WATCHES];	/* for the descriptors of loop_watch() */
 
 	char *name;			/* the address, as the caller gave it */
 	struct resolver resolver;
@@ -48,6 +51,7 @@ struct flashnet_session {
 	unsigned int forks;		/* see session_is_inherited() */
 	bool retry_connect;		/* FLASHNET_RETRY_CONNECT */
 	bool established;		/* flashnet_connect() has succeeded */
+	bool attended;			/* see ../loop.h */
 	const struct transport *transport;
 	struct key_file key;		/* of length 0 if there is none */
 	u32 timeout_ms;
@@ -57,6 +61,7 @@ struct flashnet_session {
 	u32 last_serial;
 
 	struct file_list files;
+	unsigned int locked_files;	/* those that hold locks */
 	struct buffer_list buffers;
 	struct operation_queue resumable;	/* whose next step is due */
 	struct operation_queue completions;	/* for flashnet_reap() */
@@ -85,6 +90,13 @@ void session_unlock(struct flashnet_session *session);
  * whose works have finished. Whoever queues or finishes a work calls this before it unlocks.
  */
 void session_run(struct flashnet_session *session);
+/* session_run(), unless the session is attended: its loop runs it once, for all that is queued. */
+static inline void session_kick(struct flashnet_session *session)
+{
+	if (!session->attended)
+		session_run(session);
+}
+
 /* Drops the lock until something may have changed, or until @deadline. With 0 it does not wait. */
 void session_wait(struct flashnet_session *session, u64 deadline);
 /* After session_run(): waits for an operation that is not asynchronous, and collects it. */

@@ -29,6 +29,9 @@ struct tcp_output {
 
 struct tcp_input {
 	size_t start, end;			/* of the bytes in @buffer that await parsing */
+	/* If set, the FPDU at @start has only its header and trailer there, and its payload here. */
+	u8 *payload;
+	size_t payload_length, payload_received;
 	u32 messages;				/* received whole so far */
 	size_t message_length;			/* of the part in @message */
 	u8 message[FLASHNET_MAX_REPLY];

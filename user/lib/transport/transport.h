@@ -28,6 +28,7 @@ struct transfer {
 	uint64_t offset;
 	uint32_t length;
 	uint32_t rkey;
+	bool is_scratch;	/* of a READ: nobody looks at its memory unless it succeeds */
 };
 
 struct endpoint;
