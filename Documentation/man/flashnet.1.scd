@@ -51,6 +51,15 @@ What *put*, *mkdir*, *mv* and *rm* have done is durable when they succeed.
 *rm* [*-r*] _REMOTE_...
 	Remove files or empty directories.
 
+*mount* [*-o* _OPTIONS_] [*--foreground*] _REMOTE_ _DIRECTORY_
+	Mount a directory of the node on _DIRECTORY_, so that any program can use its
+	files. This runs *mount.flashnet*(8), which leaves a daemon to serve the mount.
+	Unmount with *fusermount3 -u* _DIRECTORY_.
+
+	It takes *--key-file*, *--transport*, *--timeout*, *--reconnect* and *--json*. If *-o*
+	sets the same thing, *-o* wins. *--quiet* has no effect. A mount has one
+	connection, so *--connections* above 1 is refused.
+
 # DIFFERENCES FROM CP, MV AND RM
 
 *get*, *put*, *mv* and *rm* do what *cp*(1), *mv*(1) and *rm -d* do with the same
@@ -105,6 +114,8 @@ permissions.
 
 # LOST CONNECTIONS
 
+For *mount*, see *mount.flashnet*(8) instead.
+
 A lost connection is made again, even if the node reboots, and what was under
 way is repeated. Files that are being written, or that were removed or replaced
 while being read, survive a lost connection, even if the command is blocked on a
@@ -125,7 +136,8 @@ cannot tell whether its first attempt made it. Without *-p*, it then fails.
 A node of release 1.0 takes no path over 4,095 bytes, and cannot set a
 directory's mode or time. *put -r* warns of that once, and leaves new
 directories writable by their owner. Such a node keeps no group or ACL of a
-replaced file, and *--keep-mode* fails there if it would add readers.
+replaced file, and *--keep-mode* fails there if it would add readers. It cannot
+be mounted.
 
 # OPTIONS
 
@@ -161,6 +173,13 @@ A command refuses an option that does not apply to it.
 	case: K, M, G, T, P and E, alone or with i or iB, are powers of 1024, and
 	with B powers of 1000. So 4k is 4096 bytes, 4kB is 4000, and 1.5KiB is 1536.
 
+*-o*, *--options* _LIST_
+	The options for *mount*, separated by commas, such as *ro*, *allow_other* and
+	*cache=*_SECONDS_. It may be repeated. *mount.flashnet*(8) has them all.
+
+*--foreground*
+	*mount* stays until the directory is unmounted, and logs to standard error.
+
 *--progress*, *-q*, *--quiet*
 	Show progress even without a terminal, or never.
 
@@ -182,8 +201,8 @@ A command refuses an option that does not apply to it.
 	default.
 
 *--reconnect* _SECONDS_
-	How long to try to reconnect; 60 by default. If this option is
-	given, the first connection is tried for as long.
+	How long to try to reconnect; 60 by default, but 49 days for *mount*. If this
+	option is given, the first connection is tried for as long.
 
 *-h*, *--help*, *-V*, *--version*
 	Show a summary, or the version.
@@ -208,9 +227,14 @@ whole numbers of up to 64 bits unless said otherwise.
 	One object for the whole command: the *files* and *directories* that it has
 	dealt with, the *bytes* of those files, and *milliseconds*.
 
+*mount*
+	One object, once the mount is ready: the strings *remote* (as given) and
+	*directory* (an absolute path), and the daemon's *pid*.
+
 # EXIT STATUS
 
-0 on success, 1 if anything failed, 2 for a mistake in the command line.
+0 on success, 1 if anything failed, 2 for a mistake in the command line. *mount*
+has the statuses of *mount.flashnet*(8), so a mount that fails gives 32.
 
 # EXAMPLES
 
@@ -218,9 +242,10 @@ whole numbers of up to 64 bits unless said otherwise.
 flashnet get -r 10.0.0.1/datasets/imagenet .
 flashnet --reconnect 300 put -r run7 flashnet://10.0.0.1/ckpt/
 flashnet cat 10.0.0.1/model.bin --offset 1G --length 4k
+flashnet mount -o ro 10.0.0.1/datasets /mnt/data
 tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'
 ```
 
 # SEE ALSO
 
-*flashnet-ctl*(8), *libflashnet*(3)
+*mount.flashnet*(8), *flashnet-ctl*(8), *libflashnet*(3)

@@ -32,8 +32,8 @@ endef
 into = $(foreach file,$3,$(call $1,$2,$(file),$4/$(notdir $(file)))$(newline))
 define user_files
 $(call into,$1,program,$(out)/bin/flashnet,$(BINDIR))
-$(call into,$1,program,$(out)/bin/mount.contigfs,$(HELPERDIR))
-$(call into,$1,program,$(filter-out %/flashnet %/mount.contigfs,$(programs:%=$(out)/bin/%)),$(SBINDIR))
+$(call into,$1,program,$(addprefix $(out)/bin/,$(filter mount.%,$(programs))),$(HELPERDIR))
+$(call into,$1,program,$(addprefix $(out)/bin/,$(filter-out flashnet mount.%,$(programs))),$(SBINDIR))
 $(call $1,data,$(out)/lib/libflashnet.so,$(LIBDIR)/libflashnet.so.$(version))
 $(call $1,link,libflashnet.so.$(version),$(LIBDIR)/$(soname))
 $(call $1,link,$(soname),$(LIBDIR)/libflashnet.so)

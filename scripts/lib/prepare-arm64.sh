@@ -5,7 +5,8 @@
 
 # The libraries to build with, and the programs that tests run in guests.
 ARM64_PACKAGES=(libc6-dev libisal-dev libblkid-dev uuid-dev libjson-c-dev libsmartcols-dev libssl-dev
-		libibverbs-dev librdmacm-dev libaio-dev liburing-dev libcmocka-dev libasan8 libubsan1
+		libibverbs-dev librdmacm-dev libfuse3-dev libaio-dev liburing-dev libcmocka-dev
+		libasan8 libubsan1
 		busybox-static bash dash coreutils diffutils findutils grep sed libc-bin util-linux
 		mount kmod iproute2 attr acl e2fsprogs dmsetup ibverbs-providers rdmacm-utils fio)
 

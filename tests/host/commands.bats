@@ -118,7 +118,8 @@ completions() {
 		# shellcheck source=/dev/null
 		. "$script"
 	done
-	[[ $(completions flashnet m) == 'mkdir mv' ]]
+	[[ $(completions flashnet m) == 'mkdir mv mount' ]]
+	[[ $(completions flashnet mount -o ro,a) == 'ro,allow_other ro,auto_unmount' ]]
 	[[ $(completions flashnet get --tr) == --transport ]]
 	[[ $(completions flashnet-ctl un) == 'unlisten unregister' ]]
 	[[ $(completions flashnet-ctl register --p) == --public ]]

@@ -2,7 +2,8 @@
 # The programs need no newer libraries than RHEL 9.0 has.
 
 # The newest symbol version of each library there.
-NEWEST=(GLIBC_2.34 BLKID_2.37 SMARTCOLS_2.37 UUID_2.37 JSONC_0.14 OPENSSL_3.0.0 IBVERBS_1.14 RDMACM_1.3)
+NEWEST=(GLIBC_2.34 BLKID_2.37 SMARTCOLS_2.37 UUID_2.37 JSONC_0.14 OPENSSL_3.0.0 IBVERBS_1.14 RDMACM_1.3
+	FUSE_3.10)
 
 # too_new FILE...: prints the symbols that the files take from a later version, or from a library
 # that is not listed.

@@ -38,6 +38,7 @@ int command_get(int count, char **operands);
 int command_cat(int count, char **operands);
 int command_put(int count, char **operands);
 int command_mkdir(int count, char **operands);
+int command_mount(int count, char **operands);
 int command_mv(int count, char **operands);
 int command_rm(int count, char **operands);
 

@@ -16,6 +16,7 @@ struct settings settings = {
 static const struct option long_options[] = {
 	{ "connections", required_argument, NULL, 'C' },
 	{ "force", no_argument, NULL, 'f' },
+	{ "foreground", no_argument, NULL, 'F' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "jobs", required_argument, NULL, 'j' },
 	{ "json", no_argument, NULL, 'J' },
@@ -25,6 +26,7 @@ static const struct option long_options[] = {
 	{ "long", no_argument, NULL, 'l' },
 	{ "no-clobber", no_argument, NULL, 'n' },
 	{ "offset", required_argument, NULL, 'O' },
+	{ "options", required_argument, NULL, 'o' },
 	{ "parents", no_argument, NULL, 'p' },
 	{ "progress", no_argument, NULL, 'P' },
 	{ "quiet", no_argument, NULL, 'q' },
@@ -46,6 +48,8 @@ static const struct command commands[] = {
 	{ "mkdir", command_mkdir, 1, ANY, "p", "[-p] REMOTE...", "make directories" },
 	{ "mv", command_mv, 2, ANY, "n", "REMOTE... REMOTE", "rename within an export" },
 	{ "rm", command_rm, 1, ANY, "fjr", "[-r] REMOTE...", "remove files or empty directories" },
+	{ "mount", command_mount, 2, 2, "Fo", "[-o OPTIONS] REMOTE DIR",
+	  "mount a directory, for any program" },
 	{}
 };
 
@@ -65,6 +69,9 @@ static const char help_text[] =
 	"  -p, --parents          mkdir: make parents too, and accept what exists\n"
 	"      --offset SIZE      cat: where to start, such as 4k or 1GiB\n"
 	"      --length SIZE      cat: how much at most\n"
+	"  -o, --options LIST     mount: ro, allow_other, cache=SECS and more; see\n"
+	"                         mount.flashnet(8). Unmount with 'fusermount3 -u DIR'.\n"
+	"      --foreground       mount: stay until it is unmounted, and log to the terminal\n"
 	"      --progress         get, put: show progress even without a terminal\n"
 	"  -q, --quiet            show no progress\n"
 	"      --json             print results as JSON\n"
@@ -72,8 +79,8 @@ static const char help_text[] =
 	"      --transport NAME   tcp, or verbs for an RDMA device ($FLASHNET_TRANSPORT)\n"
 	"      --connections N    connections for each file (1)\n"
 	"      --timeout SECS     of silence before a connection counts as lost (30)\n"
-	"      --reconnect SECS   of trying to get a lost connection back (60); if given,\n"
-	"                         the first connection is tried for as long\n"
+	"      --reconnect SECS   of trying to get a lost connection back (60, but 49 days\n"
+	"                         for mount); if given, the first is tried for as long\n"
 	"  -h, --help             show this text\n"
 	"  -V, --version          show the version\n"
 	"\n"
@@ -82,7 +89,17 @@ static const char help_text[] =
 	"  flashnet get 10.0.0.1/model.bin model.bin\n"
 	"  flashnet cat 10.0.0.1/model.bin --offset 1G --length 4k\n"
 	"  flashnet put step-900.pt 10.0.0.1/ckpt/step-900.pt\n"
+	"  flashnet mount 10.0.0.1/datasets /mnt/data\n"
 	"  tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'\n";
+
+static void add_mount_options(const char *list)
+{
+	char *earlier = settings.mount_options;
+
+	if (asprintf(&settings.mount_options, "%s%s%s", earlier ?: "", earlier ? "," : "", list) < 0)
+		must(NULL);
+	free(earlier);
+}
 
 static void apply_option(int letter, const char *name, const char *value)
 {
@@ -93,6 +110,9 @@ static void apply_option(int letter, const char *name, const char *value)
 	case 'E':
 		settings.options.reconnect_ms = parse_milliseconds(name, value);
 		settings.options.flags |= FLASHNET_RETRY_CONNECT;
+		break;
+	case 'F':
+		settings.foreground = true;
 		break;
 	case 'J':
 		settings.json = true;
@@ -131,6 +151,9 @@ static void apply_option(int letter, const char *name, const char *value)
 	case 'n':
 		settings.no_clobber = true;
 		break;
+	case 'o':
+		add_mount_options(value);
+		break;
 	case 'p':
 		settings.parents = true;
 		break;
@@ -154,7 +177,7 @@ int main(int argc, char **argv)
 	static const struct program program = {
 		.commands = commands,
 		.options = long_options,
-		.short_options = ":fhj:lnpqrV",
+		.short_options = ":fhj:lno:pqrV",
 		.common_options = "CEJKqTW",
 		.apply_option = apply_option,
 		.help = help_text,

@@ -15,7 +15,9 @@ struct settings {
 	uint64_t length;
 	unsigned int jobs;
 	mode_t umask;
+	char *mount_options;
 	bool json, long_listing, recursive, parents, no_clobber, force, keep_mode, progress;
+	bool foreground;
 };
 
 extern struct settings settings;

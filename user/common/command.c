@@ -135,7 +135,7 @@ static const struct command *find_command(const struct program *program, const c
  * write. It is a symbolic link, so it cannot be reopened as /dev/stdin either. Without /proc,
  * /dev/stdin does not work at all, and "/" serves.
  */
-static int reserve_standard_descriptors(void)
+int reserve_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/proc/self", O_PATH | O_NOFOLLOW) < 0 &&

@@ -41,6 +41,9 @@ struct program {
 /* Returns the exit status. */
 int program_run(const struct program *program, int argc, char **argv);
 
+/* For a program that does not use program_run(), which calls it. */
+int reserve_standard_descriptors(void);
+
 bool option_given(int letter);
 
 /* These exit if the value of --@option is bad. */
