@@ -51,15 +51,15 @@ test_programs_named() {
 		sed 's|^|build/tests/|' || :
 }
 
-# Starts the calling script again in a network namespace of its own, with a bridge for guests.
-# Pass it the script's arguments.
+# Starts the calling script again in a network namespace of its own, with a bridge for guests. Its
+# mounts are its own too. Pass it the script's arguments.
 enter_private_network() {
 	local as_root=() number
 
 	if [[ ${PRIVATE_NETWORK_OF-} != "$$" ]]; then
 		((EUID == 0)) || as_root=(--map-root-user)
-		unshare --net "${as_root[@]}" true || die "cannot make a network namespace"
-		PRIVATE_NETWORK_OF=$$ exec unshare --net "${as_root[@]}" "$0" "$@"
+		unshare --net --mount "${as_root[@]}" true || die "cannot make a network namespace"
+		PRIVATE_NETWORK_OF=$$ exec unshare --net --mount "${as_root[@]}" "$0" "$@"
 	fi
 	{
 		echo "link set lo up"

@@ -49,6 +49,10 @@ on_debug_kernel() {
 	[[ $KERNEL == debug ]]
 }
 
+only_when_long() {
+	[[ ${LONG-} ]] || skip "only under --long"
+}
+
 # expect_error REGEX COMMAND...: the command must fail, and print one line, which matches.
 expect_error() {
 	local pattern=$1 message status=0

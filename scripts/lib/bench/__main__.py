@@ -12,6 +12,7 @@ from .drives import drives
 from .limits import limits
 from .local import local
 from .locks import locks
+from .mount import mount
 from .remote import ssh
 from .report import Report
 from .rig import MIB
@@ -19,7 +20,8 @@ from .simulated import scale, wa
 from .thesis import thesis
 
 SUITES = {suite.__name__: suite
-          for suite in (compare, limits, drives, thesis, local, client, locks, wa, scale, ssh)}
+          for suite in (compare, limits, drives, thesis, local, client, mount, locks,
+                        wa, scale, ssh)}
 
 
 def parse_arguments() -> argparse.Namespace:

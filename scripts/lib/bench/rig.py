@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Two guests, and what one of them spends on a job. Counters are read from outside the guest."""
+"""Two guests, and what they spend on a job. Counters are read from outside the guests."""
 import os
 import signal
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,17 +23,50 @@ class Cost:
     bytes_read: float
     reads: float
     profile: dict[str, float] = field(default_factory=dict)
+    by_guest: dict[str, float] = field(default_factory=dict)
+
+
+class Meter:
+    """Counts the instructions of one guest, and with @profile tells them apart by function."""
+
+    def __init__(self, guest: Guest, hardware: Hardware, profile: bool) -> None:
+        table = guest.directory.with_suffix(".profile")
+        self._guest = guest
+        self._profiler = Profiler(table) if profile else None
+        self._kallsyms, self._modules, self._before = "", 0, 0
+        hardware.count_instructions = True
+        hardware.plugin = f"{ROOT}/build/tests/bench-profile.so,table={table}" if profile else None
+
+    def _count(self) -> int:
+        return int(self._guest.monitor("query-replay")["icount"])
+
+    def start(self) -> None:
+        if self._profiler:
+            self._profiler.start()
+        self._before = self._count()
+
+    def stop(self) -> tuple[int, dict[int, int]]:
+        """Returns the instructions since start(), and those at each address."""
+        return self._count() - self._before, self._profiler.stop() if self._profiler else {}
+
+    def name_functions(self, counts: dict[int, int]) -> Counter[str]:
+        if not counts:
+            return Counter()
+        modules = len(self._guest.run("busybox", "cat", "/proc/modules").splitlines())
+        if not self._kallsyms or modules != self._modules:
+            self._kallsyms = self._guest.run("busybox", "cat", "/proc/kallsyms")
+        self._modules = modules
+        return by_function(counts, self._kallsyms)
 
 
 class Rig:
+    """@counted is node, client, both or none."""
+
     def __init__(self, disks: Sequence[str], profile: bool, counted: str = "node",
                  with_client: bool = True, cpus: int = 1, kernel: str = "stock") -> None:
         directory = Path(os.environ["GUESTS"])
         self.node, self.client = Guest(directory / "1"), Guest(directory / "2")
-        self._counted = self.client if counted == "client" else self.node
-        self._profiler = Profiler(directory / "profile") if profile else None
-        self._kallsyms = ""
-        plugin = f"{ROOT}/build/tests/bench-profile.so,table={directory}/profile" if profile else None
+        self._meters: dict[str, Meter] = {}
 
         for image in self.node.directory.glob("*.img"):
             image.unlink()
@@ -41,8 +75,9 @@ class Rig:
             guests[self.client] = Hardware(number=2)
         for guest, hardware in guests.items():
             hardware.mtu = 9000
-            if guest is self._counted and counted != "none":
-                hardware.count_instructions, hardware.plugin = True, plugin
+            name = "node" if guest is self.node else "client"
+            if counted in (name, "both"):
+                self._meters[name] = Meter(guest, hardware, profile)
             guest.start(hardware, int(os.environ["GUESTS_OWNER"]))
         for guest in guests:
             guest.wait_for_boot()
@@ -55,38 +90,33 @@ class Rig:
     def drop_caches(self) -> None:
         self.node.run("busybox", "sh", "-c", "sync; echo 3 >/proc/sys/vm/drop_caches")
 
-    def _counters(self) -> list[int]:
+    def _disk_counters(self) -> list[int]:
         disks = [disk["stats"] for disk in self.node.monitor("query-blockstats")]
-        return [self._counted.monitor("query-replay")["icount"],
-                *(sum(disk[name] for disk in disks) for name in ("rd_bytes", "rd_operations"))]
+        return [sum(disk[name] for disk in disks) for name in ("rd_bytes", "rd_operations")]
 
-    def _open_window(self) -> Callable[[int], Cost]:
-        if self._profiler:
-            self._profiler.start()
-        before = self._counters()
+    def open_window(self) -> Callable[[int], Cost]:
+        """Starts to count. Returns what ends that, given the number of requests."""
+        before = self._disk_counters()
+        for meter in self._meters.values():
+            meter.start()
 
         def close(requests: int) -> Cost:
-            instructions, bytes_read, reads = (
-                (new - old) / requests for new, old in zip(self._counters(), before))
-            cost = Cost(instructions, bytes_read, reads)
-            if self._profiler:
-                counts = self._profiler.stop()
-                functions = by_function(counts, self._symbols())
-                cost.profile = {name: count / requests
-                                for name, count in functions.most_common(PROFILE_ROWS)}
-            return cost
+            counts = {name: meter.stop() for name, meter in self._meters.items()}
+            bytes_read, reads = (
+                (new - old) / requests for new, old in zip(self._disk_counters(), before))
+            by_guest = {name: total / requests for name, (total, _) in counts.items()}
+            functions: Counter[str] = Counter()
+            for name, (_, addresses) in counts.items():
+                prefix = f"{name}: " if len(counts) > 1 else ""
+                for function, count in self._meters[name].name_functions(addresses).items():
+                    functions[prefix + function] = count
+            profile = {name: count / requests for name, count in functions.most_common(PROFILE_ROWS)}
+            return Cost(sum(by_guest.values()), bytes_read, reads, profile, by_guest)
         return close
-
-    def _symbols(self) -> str:
-        modules = len(self._counted.run("busybox", "cat", "/proc/modules").splitlines())
-        if not self._kallsyms or modules != self._modules:
-            self._kallsyms = self._counted.run("busybox", "cat", "/proc/kallsyms")
-        self._modules: int = modules
-        return self._kallsyms
 
     def measure(self, requests: int, *argv: str, local: bool = False) -> Cost:
         """Counts a whole command on the client, or with @local on the node."""
-        close = self._open_window()
+        close = self.open_window()
         (self.node if local else self.client).run(*argv)
         return close(requests)
 
@@ -102,7 +132,7 @@ class Rig:
             output.extend(data)
             if output.endswith(b"start\n"):
                 at_start()
-                windows.append(self._open_window())
+                windows.append(self.open_window())
             elif output.endswith(b"stop\n"):
                 costs.append(windows[0](requests))
             else:

@@ -92,10 +92,10 @@ clients_share_a_file() {
 }
 
 @test "a tree makes the trip unchanged: verbs" {
+	only_when_long
 	use_verbs
 	# A client in a guest is slow.
-	files=${LONG:+2000}
-	tree_makes_the_trip "$(scaled "${files:-100}" 20)"
+	tree_makes_the_trip "$(scaled 2000 20)"
 }
 
 @test "fio verifies random reads and writes of all sizes: verbs" {

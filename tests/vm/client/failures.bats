@@ -106,6 +106,7 @@ reboot_in_mid_transfer() {
 }
 
 @test "a get and a put outlive a reboot, and a sync admits its loss: verbs" {
+	only_when_long
 	use_verbs
 	transfers_outlive_a_reboot
 }
@@ -121,13 +122,17 @@ start_endless_put() {
 	guest busybox sync
 }
 
-@test "an interrupted put leaves nothing, and its space returns, also after a crash" {
+@test "an interrupted put leaves nothing, and its space returns" {
 	used=$(guest busybox sync && guest flashnet-ctl status --json | jq '.pools[0].used')
 	start_endless_put "$used"
 	kill -KILL "$PUT"
 	eventually node_says ".pools[0].used < $used + 1e6" status
+	expect_error 'no such file' flashnet stat "$NODE/open/endless"
+}
 
-	rm "$BATS_TEST_TMPDIR/pipe"
+@test "so does a put whose node crashes" {
+	only_when_long
+	used=$(guest busybox sync && guest flashnet-ctl status --json | jq '.pools[0].used')
 	start_endless_put "$used"
 	kill -STOP "$PUT"
 	reboot_node
