@@ -46,6 +46,7 @@ static struct {
 	u32 features;
 	unsigned int lose_after;	/* so many requests; 0 for never */
 	bool forgets;			/* a lost connection, as after a reboot */
+	unsigned int appended;		/* by another client, just after the next RESIZE */
 	unsigned int executed, most_at_once, connections;
 	unsigned int handles[8];		/* by serial */
 	struct control_outcome outcomes[8];	/* by serial */
@@ -159,7 +160,10 @@ static unsigned int execute(u32 serial, const struct control_request *request,
 	case FLASHNET_OP_RESIZE:
 		if (!strcmp(inode->path, "e/stubborn"))
 			return FLASHNET_ERR_IO;
-		inode->attr.size = request->size;
+		if (request->flags & FLASHNET_RESIZE_GROW && request->size <= inode->attr.size)
+			break;
+		inode->attr.size = request->size + node.appended;
+		node.appended = 0;
 		inode->attr.mtime_sec = 0;
 		break;
 	case FLASHNET_OP_SETATTR:
@@ -502,6 +506,20 @@ static void a_reboot_leaves_only_the_changes_under_way_in_doubt(void **state)
 	flashnet_disconnect(session);
 }
 
+static void a_truncation_whose_reply_is_lost_spares_later_appends(void **state)
+{
+	struct flashnet_file *file;
+
+	begin(0, 0);
+	assert_int_equal(flashnet_open(session, "e/0long", FLASHNET_O_WRITE, 0, &file), 0);
+	node.lose_after = node.executed + 1;
+	node.appended = 100;
+	assert_int_equal(flashnet_truncate(file, 0), 0);
+	assert_int_equal(node.connections, 2);
+	assert_int_equal(find_inode("e/0long")->attr.size, 100);
+	flashnet_disconnect(session);
+}
+
 static void a_blocking_call_leaves_completions_for_reaping(void **state)
 {
 	struct flashnet_file *file;
@@ -553,6 +571,7 @@ int main(void)
 		cmocka_unit_test(many_complete_once_each),
 		cmocka_unit_test(a_reset_after_any_request_changes_no_result),
 		cmocka_unit_test(a_reboot_leaves_only_the_changes_under_way_in_doubt),
+		cmocka_unit_test(a_truncation_whose_reply_is_lost_spares_later_appends),
 		cmocka_unit_test(a_blocking_call_leaves_completions_for_reaping),
 		cmocka_unit_test(disconnecting_abandons_operations_at_any_step),
 		cmocka_unit_test(disconnecting_during_an_open_leaves_no_handle),

@@ -108,6 +108,17 @@ static bool takes_long_form(const struct link *link, const struct work *work,
 	return control_needs_long_form(request);
 }
 
+/* A second truncation would discard what others have appended since the first. */
+static void keep_size(struct control_request *request)
+{
+	if (request->op == FLASHNET_OP_SETATTR) {
+		request->flags &= ~FLASHNET_SETATTR_SIZE;
+	} else if (request->op == FLASHNET_OP_RESIZE) {
+		request->flags = FLASHNET_RESIZE_GROW;
+		request->size = 0;
+	}
+}
+
 static int send_call(struct link *link, struct work *work)
 {
 	struct control_request request = work->call->request;
@@ -130,6 +141,8 @@ static int send_call(struct link *link, struct work *work)
 	work->call->long_form = takes_long_form(link, work, &request);
 	if (work->call->long_form)
 		request.flags |= FLASHNET_LONG;
+	if (work->call->known_done_on == link->serial)
+		keep_size(&request);
 	/* An older node would refuse this flag, and keeps the file's mode in any case. */
 	if (request.op == FLASHNET_OP_PUBLISH && !(link->features & FLASHNET_FEATURE_SETATTR))
 		request.flags &= ~FLASHNET_PUBLISH_KEEP_MODE;

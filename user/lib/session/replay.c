@@ -121,6 +121,8 @@ static void settle_call(struct link *link, struct work *work, const struct contr
 	}
 
 	status = outcome->results[work->number % FLASHNET_MAX_CREDITS];
+	if (status == FLASHNET_OK)
+		work->call->known_done_on = link->serial;
 	if ((status == FLASHNET_OK && ask_for_reply(link, request)) || !happens_once(request))
 		return;
 	if (status == FLASHNET_OK && work->file && request->op != FLASHNET_OP_PUBLISH)
