@@ -83,7 +83,8 @@ def resets(rounds):
 
 
 def reboot():
-    data = dice.randbytes(200 * KIB)
+    # A longer write would bypass the node's page cache, and any commit would make it durable.
+    data = dice.randbytes(100 * KIB)
     (A / "dir").mkdir()
     for name in ("dir/read", "kept", "changed"):
         (A / name).write_bytes(data)
@@ -95,6 +96,7 @@ def reboot():
     resent, log = os.open("new", os.O_RDWR | os.O_CREAT, 0o444), open("log", "ab", 0)
     os.rename("new", "resent")
     os.fsync(resent)
+    os.fsync(log.fileno())
     there("echo other >>changed; sync")
 
     # Once the node has these, the daemon is stopped before it can sync them.
