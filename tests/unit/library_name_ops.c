@@ -45,6 +45,7 @@ struct connection {
 static struct {
 	u32 features;
 	unsigned int lose_after;	/* so many requests; 0 for never */
+	unsigned int lose_before;	/* the request of this number; 0 for never */
 	bool forgets;			/* a lost connection, as after a reboot */
 	unsigned int appended;		/* by another client, just after the next RESIZE */
 	unsigned int executed, most_at_once, connections;
@@ -284,6 +285,10 @@ static int mock_progress(struct endpoint *endpoint)
 
 	connection->count = 0;
 	for (unsigned int i = 0; i < count; i++) {
+		if (node.executed + 1 == node.lose_before) {
+			node.lose_before = 0;
+			return fail_with(ECONNRESET);
+		}
 		lengths[i] = serve(connection, i, replies[i]);
 		if (++node.executed == node.lose_after)
 			return fail_with(ECONNRESET);
@@ -510,14 +515,18 @@ static void a_truncation_whose_reply_is_lost_spares_later_appends(void **state)
 {
 	struct flashnet_file *file;
 
-	begin(0, 0);
-	assert_int_equal(flashnet_open(session, "e/0long", FLASHNET_O_WRITE, 0, &file), 0);
-	node.lose_after = node.executed + 1;
-	node.appended = 100;
-	assert_int_equal(flashnet_truncate(file, 0), 0);
-	assert_int_equal(node.connections, 2);
-	assert_int_equal(find_inode("e/0long")->attr.size, 100);
-	flashnet_disconnect(session);
+	/* A second reset may take the REOPEN, the RECOVER, or the repeated RESIZE. */
+	for (unsigned int later = 0; later <= 3; later++) {
+		begin(0, 0);
+		assert_int_equal(flashnet_open(session, "e/0long", FLASHNET_O_WRITE, 0, &file), 0);
+		node.lose_after = node.executed + 1;
+		node.lose_before = later ? node.lose_after + later : 0;
+		node.appended = 100;
+		assert_int_equal(flashnet_truncate(file, 0), 0);
+		assert_int_equal(node.connections, later ? 3 : 2);
+		assert_int_equal(find_inode("e/0long")->attr.size, 100);
+		flashnet_disconnect(session);
+	}
 }
 
 static void a_blocking_call_leaves_completions_for_reaping(void **state)

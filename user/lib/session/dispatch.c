@@ -141,7 +141,7 @@ static int send_call(struct link *link, struct work *work)
 	work->call->long_form = takes_long_form(link, work, &request);
 	if (work->call->long_form)
 		request.flags |= FLASHNET_LONG;
-	if (work->call->known_done_on == link->serial)
+	if (work->call->has_succeeded)
 		keep_size(&request);
 	/* An older node would refuse this flag, and keeps the file's mode in any case. */
 	if (request.op == FLASHNET_OP_PUBLISH && !(link->features & FLASHNET_FEATURE_SETATTR))

@@ -33,7 +33,7 @@ struct call {
 	struct control_reply reply;
 	bool long_form;		/* as it was last sent */
 	u32 staged_on;		/* the serial of the connection that has its staged data, or 0 */
-	u32 known_done_on;	/* the serial of one that has learnt of its success, or 0 */
+	bool has_succeeded;	/* on a lost connection, and the node has not rebooted since */
 	char *tail;		/* CONTROL_BATCH_ROOM bytes to copy the reply's tail to, or NULL */
 	/*
 	 * Optional. Runs on the reply, whatever its status, before the link handles anything else.

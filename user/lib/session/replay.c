@@ -122,7 +122,7 @@ static void settle_call(struct link *link, struct work *work, const struct contr
 
 	status = outcome->results[work->number % FLASHNET_MAX_CREDITS];
 	if (status == FLASHNET_OK)
-		work->call->known_done_on = link->serial;
+		work->call->has_succeeded = true;
 	if ((status == FLASHNET_OK && ask_for_reply(link, request)) || !happens_once(request))
 		return;
 	if (status == FLASHNET_OK && work->file && request->op != FLASHNET_OP_PUBLISH)
@@ -147,4 +147,9 @@ void link_replay(struct link *link, const struct control_outcome *outcome)
 	TAILQ_CONCAT(&link->in_doubt, &link->pending, entry);
 	TAILQ_CONCAT(&link->pending, &link->in_doubt, entry);
 	link->doubt_serial = 0;
+
+	/* A reboot may have undone what had succeeded. */
+	for (work = TAILQ_FIRST(&link->pending); work && !outcome; work = TAILQ_NEXT(work, entry))
+		if (work->type == WORK_CALL)
+			work->call->has_succeeded = false;
 }
