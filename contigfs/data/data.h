@@ -121,6 +121,16 @@ static inline u64 contigfs_data_range(const struct inode *inode)
 	return contigfs_range(CONTIGFS_KIND_DATA, inode->i_ino);
 }
 
+static inline u64 contigfs_block_of(loff_t pos)
+{
+	return pos >> CONTIGFS_BLOCK_SHIFT;
+}
+
+static inline u64 contigfs_block_after(loff_t pos)
+{
+	return contigfs_block_of(pos + CONTIGFS_BLOCK_SIZE - 1);
+}
+
 static inline bool contigfs_contents_are_lost(const struct inode *inode)
 {
 	return unlikely(test_bit(CONTIGFS_CONTENTS_LOST, &contigfs_inode(inode)->state));

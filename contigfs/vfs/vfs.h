@@ -19,16 +19,6 @@ static inline struct contigfs_name contigfs_dentry_name(const struct dentry *den
 	return (struct contigfs_name){ dentry->d_name.name, dentry->d_name.len };
 }
 
-static inline u64 contigfs_block_of(loff_t pos)
-{
-	return pos >> CONTIGFS_BLOCK_SHIFT;
-}
-
-static inline u64 contigfs_block_after(loff_t pos)
-{
-	return contigfs_block_of(pos + CONTIGFS_BLOCK_SIZE - 1);
-}
-
 /* Call it after the core has stored a change at @ctime. ../data/record.c explains the dirtying. */
 static inline void contigfs_inode_changed(struct inode *inode, struct timespec64 ctime)
 {

@@ -63,6 +63,33 @@ int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 	return 0;
 }
 
+int flash_next_sums(struct flash_pool *pool, u64 range, u64 block, u64 end, struct flash_sums *sums)
+{
+	struct flash_entry entries[FLASH_SUMS_BLOCKS];
+	struct flash_logical logical = { range, block };
+	const struct flash_logical limit = { range, end };
+	int count = flash_map_next_sure(pool, &logical, limit, entries, FLASH_SUMS_BLOCKS);
+	int reserved;
+
+	if (!count || (count < 0 && logical.block > block)) {
+		sums->block = count ? logical.block : end;
+		sums->count = 0;
+		return 0;
+	}
+	/* A partial leaf still knows the blocks that it lists. */
+	if (count < 0)
+		count = flash_map_get(pool, logical, entries,
+				      min_t(u64, end - block, FLASH_SUMS_BLOCKS));
+	if (count <= 0)
+		return -EIO;
+	reserved = count_alike(entries, count, FLASH_RESERVED);
+	sums->block = logical.block + reserved;
+	sums->count = count_alike(entries + reserved, count - reserved, FLASH_MAPPED);
+	for (u32 i = 0; i < sums->count; i++)
+		sums->crcs[i] = entries[reserved + i].crc;
+	return reserved || sums->count ? 0 : -EIO;
+}
+
 int flash_next_range(struct flash_pool *pool, u64 *range)
 {
 	struct flash_logical logical = { *range, 0 };

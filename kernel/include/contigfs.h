@@ -34,6 +34,13 @@ u64 contigfs_change_counter(struct inode *inode);
 u64 contigfs_write_verifier(struct inode *inode);
 
 /*
+ * Continues the CRC32C in *@crc, which starts as 0, over a first part of @len bytes at @pos. It
+ * goes by the stored checksums, and reads only a block that the range divides. Returns the length
+ * of that part, which is 0 only at the end of the file, or an error.
+ */
+s64 contigfs_checksum(struct file *file, u64 pos, u64 len, u32 *crc);
+
+/*
  * Describes the mounted pool whose position, oldest first, is @info->id. The rest of @info must be
  * zero. May sleep. Returns 0, or -ENOENT if there are not that many pools.
  */

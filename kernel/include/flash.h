@@ -368,6 +368,21 @@ struct flash_extent {
 int flash_next_extent(struct flash_pool *pool, u64 range, u64 block, u64 end,
 		      struct flash_extent *extent);
 
+#define FLASH_SUMS_BLOCKS	32
+
+/* Adjacent blocks that hold data, with their checksums as in struct flash_read_block. */
+struct flash_sums {
+	u64 block;
+	u32 count;		/* may be 0; if not, @block is before the end that was asked for */
+	u32 crcs[FLASH_SUMS_BLOCKS];
+};
+
+/*
+ * Looks a bounded way into [@block, @end), and reads no data. All blocks from @block up to
+ * @sums->block read as zeros. Returns -EIO if the first other one is lost or unknown.
+ */
+int flash_next_sums(struct flash_pool *pool, u64 range, u64 block, u64 end, struct flash_sums *sums);
+
 /* Advance *@range to the first range at or after it that has a known block, or return -ENOENT. */
 int flash_next_range(struct flash_pool *pool, u64 *range);
 /* The same, but it also stops where there may be a gap. It gives no other error. */

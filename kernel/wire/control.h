@@ -125,8 +125,8 @@ struct control_request {
 	struct control_string new_path;		/* RENAME, LINK */
 	u64 cursor;				/* LIST, EXTENTS, GETXATTR */
 	u64 size;				/* CREATE, RESIZE, SETATTR */
-	u64 offset;				/* PUNCH, ALLOCATE */
-	u64 length;				/* PUNCH, ALLOCATE */
+	u64 offset;				/* PUNCH, ALLOCATE, CHECKSUM, COPY */
+	u64 length;				/* likewise */
 	u32 mode;				/* CREATE, MKDIR, MKNODE, SETATTR */
 	u32 directory;				/* RENAME, PUBLISH */
 	u32 linger_ms;				/* LINGER */
@@ -149,6 +149,9 @@ struct control_request {
 	u32 gid;				/* SETATTR */
 	u32 old_handle;				/* REOPEN */
 	struct control_lock lock;		/* LOCK */
+	u64 source_offset;			/* COPY */
+	u32 source;				/* COPY */
+	u32 checksum;				/* CHECKSUM */
 };
 
 /* Any reply. */
@@ -165,7 +168,8 @@ struct control_reply {
 	u32 linger_ms;				/* LINGER */
 	u8 proof[FLASHNET_PROOF_SIZE];		/* AUTH */
 	u32 total;				/* READLINK, GETXATTR */
-	u32 checksum;				/* READLINK, GETXATTR */
+	u32 checksum;				/* READLINK, GETXATTR, CHECKSUM */
+	u64 length;				/* CHECKSUM, COPY */
 	struct control_space space;		/* STATFS */
 	struct control_lock lock;		/* LOCK */
 };

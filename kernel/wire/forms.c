@@ -27,6 +27,10 @@ LAYOUT(long_setattr, long_setattr, FIELD(long_setattr, request, mtime_sec),
 LAYOUT(linger, linger, FIELD(linger, request, linger_ms));
 LAYOUT(lock, lock, FIELD(lock, lock, first), FIELD(lock, lock, last), FIELD(lock, lock, type));
 LAYOUT(locking, lock, WHOLE(request, lock, lock_layout));
+LAYOUT(sum, sum, FIELD(sum, request, offset), FIELD(sum, request, length),
+	FIELD(sum, request, checksum));
+LAYOUT(copy, copy, FIELD(copy, request, offset), FIELD(copy, request, length),
+	FIELD(copy, request, source_offset), FIELD(copy, request, source));
 
 LAYOUT(outcome, outcome, FIELD(outcome, outcome, failed), FIELD(outcome, outcome, status),
 	FIELD(outcome, outcome, rkey), FIELD(outcome, outcome, offset),
@@ -42,6 +46,9 @@ LAYOUT(file, file, WHOLE(reply, file, control_file_layout));
 LAYOUT(outcome_reply, outcome, WHOLE(reply, outcome, outcome_layout));
 LAYOUT(linger_reply, linger, FIELD(linger, reply, linger_ms));
 LAYOUT(space_reply, space, WHOLE(reply, space, space_layout));
+LAYOUT(verifier, verifier, FIELD(verifier, file, verifier));
+LAYOUT(committed, verifier, WHOLE(reply, file, verifier_layout));
+LAYOUT(summed, summed, FIELD(summed, reply, length), FIELD(summed, reply, checksum));
 
 #define DETAILS(wire)	RENAMED(wire, details, reply, file.attr.details, control_details_layout)
 
@@ -49,6 +56,8 @@ LAYOUT(long_attr, long_attr, WHOLE(reply, file.attr, control_attr_layout), DETAI
 LAYOUT(long_file, long_file, WHOLE(reply, file, control_file_layout), DETAILS(long_file));
 LAYOUT(locked, locked, WHOLE(reply, file.attr, control_attr_layout), DETAILS(locked),
 	NESTED(locked, reply, lock, lock_layout));
+LAYOUT(copied, copied, WHOLE(reply, file, control_file_layout), DETAILS(copied),
+	FIELD(copied, reply, length));
 
 #define EMPTY		(&control_empty_layout)
 #define OPEN_FLAGS	(FLASHNET_OPEN_WRITE | FLASHNET_OPEN_DIRECTORY)
@@ -101,7 +110,8 @@ static const struct form long_forms[] = {
 	[FLASHNET_OP_REMOVE]	= { NULL, NULL, FLASHNET_DEFER },
 	[FLASHNET_OP_SYNC]	= { NULL, &long_file_layout },
 	[FLASHNET_OP_CLOSE]	= { NULL, &long_attr_layout },
-	[FLASHNET_OP_PUBLISH]	= { NULL, &long_attr_layout },
+	[FLASHNET_OP_PUBLISH]	= { NULL, &long_attr_layout,
+				    FLASHNET_PUBLISH_MOVE | FLASHNET_DEFER },
 	[FLASHNET_OP_PUNCH]	= { NULL, &long_file_layout },
 	[FLASHNET_OP_SETATTR]	= { &long_setattr_layout, &long_attr_layout,
 				    LONG_SETATTR_FLAGS | FLASHNET_DEFER },
@@ -121,6 +131,9 @@ static const struct form long_forms[] = {
 	[FLASHNET_OP_ALLOCATE]	= { &range_layout, &long_file_layout,
 				    FLASHNET_ALLOCATE_KEEP_SIZE | FLASHNET_ALLOCATE_ZERO },
 	[FLASHNET_OP_APPEND]	= { EMPTY, &long_file_layout, 0, HAS_DATA },
+	[FLASHNET_OP_COMMIT]	= { EMPTY, &committed_layout, FLASHNET_DEFER, HAS_PATH },
+	[FLASHNET_OP_CHECKSUM]	= { &sum_layout, &summed_layout },
+	[FLASHNET_OP_COPY]	= { &copy_layout, &copied_layout },
 };
 
 bool control_find_form(u16 op, u16 flags, struct form *form)

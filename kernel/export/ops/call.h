@@ -15,7 +15,8 @@
 
 /* The features that tell a client which requests it may send. */
 #define CALL_FEATURES \
-	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | FLASHNET_FEATURE_POSIX)
+	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | FLASHNET_FEATURE_POSIX | \
+	 FLASHNET_FEATURE_COPYING)
 
 /*
  * An operation returns 0, a negative errno, an enum flashnet_status that no errno stands for, or

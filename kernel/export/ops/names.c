@@ -42,7 +42,7 @@ static struct qstr name_of(const struct export_destination *dest)
  * The child's directory is locked. Mount points count as outside: if the mount belongs to another
  * namespace, the VFS would remove or rename the child, and might detach that mount.
  */
-static bool is_outside(const struct export_view *view, struct dentry *child)
+bool export_is_outside(const struct export_view *view, struct dentry *child)
 {
 	return !export_contains(view, child->d_parent) || d_mountpoint(child);
 }
@@ -54,7 +54,7 @@ struct dentry *export_lock_name(const struct export_view *view,
 	struct qstr name = name_of(dest);
 	struct dentry *child = start_creating(mnt_idmap(dest->dir.mnt), dest->dir.dentry, &name);
 
-	if (IS_ERR(child) || !is_outside(view, child))
+	if (IS_ERR(child) || !export_is_outside(view, child))
 		return child;
 	end_creating(child);
 	return ERR_PTR(-EXDEV);
@@ -161,7 +161,8 @@ static int rename_between(struct export_call *call, const struct export_destinat
 	err = start_renaming(&data, 0, &old_name, &new_name);
 	if (err)
 		return err;
-	if (is_outside(&call->view, data.old_dentry) || is_outside(&call->view, data.new_dentry))
+	if (export_is_outside(&call->view, data.old_dentry) ||
+	    export_is_outside(&call->view, data.new_dentry))
 		err = -EXDEV;
 	else if (data.flags & RENAME_NOREPLACE && d_is_positive(data.new_dentry))
 		err = -EEXIST;

@@ -52,6 +52,11 @@ int export_op_extents(struct export_call *call);
 int export_op_stage(struct export_call *call);
 int export_op_append(struct export_call *call);
 
+/* copying.c */
+int export_op_commit(struct export_call *call);
+int export_op_checksum(struct export_call *call);
+int export_op_copy(struct export_call *call);
+
 /* create.c */
 int export_op_create(struct export_call *call);
 
@@ -110,6 +115,7 @@ int export_reply_with_handle(struct export_call *call, struct file *file, bool w
 /* names.c */
 typedef int export_name_change(struct export_call *call, const struct export_destination *dest);
 int export_change_name(struct export_call *call, export_name_change *change);
+bool export_is_outside(const struct export_view *view, struct dentry *child);
 struct dentry *export_lock_name(const struct export_view *view,
 				const struct export_destination *dest);
 int export_describe_child(struct export_call *call, const struct export_destination *dest,

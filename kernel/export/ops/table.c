@@ -36,6 +36,9 @@ static const struct export_operation operations[] = {
 	[FLASHNET_OP_LOCK]	= { export_op_lock, TAKES_HANDLE },
 	[FLASHNET_OP_ALLOCATE]	= { export_op_allocate, TAKES_HANDLE | CHANGES },
 	[FLASHNET_OP_APPEND]	= { export_op_append, TAKES_HANDLE | TAKES_DATA | CHANGES },
+	[FLASHNET_OP_COMMIT]	= { export_op_commit, TAKES_PATH | CHANGES },
+	[FLASHNET_OP_CHECKSUM]	= { export_op_checksum, TAKES_HANDLE },
+	[FLASHNET_OP_COPY]	= { export_op_copy, TAKES_HANDLE | CHANGES },
 };
 
 /* Returns NULL for an unknown operation. */

@@ -45,8 +45,8 @@
 #define FLASHNET_SYNC_KEY(rkey)	((rkey) | 1U)
 
 /*
- * A feature is in force if both hello and welcome have its bit. SETATTR, DIRECTORIES, LINGER and
- * POSIX only tell the client what it may ask for, so the node goes by its own bit alone.
+ * A feature is in force if both hello and welcome have its bit. All but NOTIFY and GROW only tell
+ * the client what it may ask for, so the node goes by its own bit alone.
  */
 #define FLASHNET_FEATURE_ATOMICS	(1U << 0)	/* reserved */
 #define FLASHNET_FEATURE_APPEND		(1U << 1)	/* reserved */
@@ -56,6 +56,7 @@
 #define FLASHNET_FEATURE_LINGER		(1U << 5)
 #define FLASHNET_FEATURE_GROW		(1U << 6)	/* a WRITE past the end grows the file */
 #define FLASHNET_FEATURE_POSIX		(1U << 7)	/* the long form of requests */
+#define FLASHNET_FEATURE_COPYING	(1U << 8)	/* COMMIT and on; more flags for PUBLISH */
 
 /* The outcome of a connection attempt or of a request, with the nearest errno. */
 enum flashnet_status {
@@ -340,6 +341,15 @@ enum flashnet_op {
 	FLASHNET_OP_ALLOCATE	= 27,
 	/* handle, data -> body file. Adds the data at the end, in one piece. Needs a sync. */
 	FLASHNET_OP_APPEND	= 28,
+	/*
+	 * path -> body verifier. Makes every change with DEFER in the path's pool durable. With
+	 * DEFER it only tells the verifier.
+	 */
+	FLASHNET_OP_COMMIT	= 29,
+	/* handle, body sum -> body summed. Continues a CRC32C, from the checksums of the blocks. */
+	FLASHNET_OP_CHECKSUM	= 30,
+	/* handle, body copy -> body copied. Copies from another open file. Needs a sync. */
+	FLASHNET_OP_COPY	= 31,
 };
 
 /*
@@ -396,6 +406,7 @@ enum flashnet_notice {
 #define FLASHNET_PUBLISH_NOREPLACE	(1U << 0)
 #define FLASHNET_PUBLISH_MTIME		(1U << 1)	/* set the modification time */
 #define FLASHNET_PUBLISH_KEEP_MODE	(1U << 2)	/* keep the new file's permissions */
+#define FLASHNET_PUBLISH_MOVE		(1U << 3)	/* long form: the file gives up a name for it */
 
 /* SETATTR. Each flag selects a field to be set. */
 #define FLASHNET_SETATTR_MODE		(1U << 0)
@@ -557,6 +568,38 @@ struct flashnet_wire_locked {
 	struct flashnet_wire_attr attr;		/* as it is under the lock */
 	struct flashnet_wire_details details;
 	struct flashnet_wire_lock lock;		/* with TEST, the one in the way, or NONE */
+} __attribute__((packed));
+
+struct flashnet_wire_verifier {
+	__be64 verifier;	/* as in struct flashnet_wire_file */
+} __attribute__((packed));
+
+struct flashnet_wire_sum {
+	__be64 offset;
+	__be64 length;
+	__be32 checksum;	/* of the bytes that precede these; 0 for none */
+	__be32 reserved;
+} __attribute__((packed));
+
+/* The node may do less than was asked. It does nothing only at the end of the file. */
+struct flashnet_wire_summed {
+	__be64 length;
+	__be32 checksum;
+	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_copy {
+	__be64 offset;
+	__be64 length;
+	__be64 source_offset;
+	__be32 source;		/* a handle, in any export */
+	__be32 reserved;
+} __attribute__((packed));
+
+struct flashnet_wire_copied {
+	struct flashnet_wire_file file;
+	struct flashnet_wire_details details;
+	__be64 length;		/* as in struct flashnet_wire_summed */
 } __attribute__((packed));
 
 struct flashnet_wire_linger {
