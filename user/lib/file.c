@@ -106,10 +106,12 @@ static int check_publish_flags(const struct flashnet_file *file, unsigned int fl
 	return 0;
 }
 
-struct name_op *start_publish(struct flashnet_file *file, const struct flashnet_time *mtime,
-			      unsigned int flags)
+int request_set_publish(struct control_request *request, const struct flashnet_file *file,
+			const struct flashnet_time *mtime, unsigned int flags)
 {
-	struct control_request request = {
+	int err = check_publish_flags(file, flags);
+
+	*request = (struct control_request){
 		.op = FLASHNET_OP_PUBLISH,
 		.flags = (flags & FLASHNET_NO_REPLACE ? FLASHNET_PUBLISH_NOREPLACE : 0) |
 			 (flags & FLASHNET_KEEP_MODE ? FLASHNET_PUBLISH_KEEP_MODE : 0) |
@@ -117,10 +119,15 @@ struct name_op *start_publish(struct flashnet_file *file, const struct flashnet_
 		.path = path_string(file->path),
 		.verifier = file->first_verifier,
 	};
-	int err = check_publish_flags(file, flags);
+	return !err && mtime ? request_set_mtime(request, mtime) : err;
+}
 
-	if (!err && mtime)
-		err = request_set_mtime(&request, mtime);
+struct name_op *start_publish(struct flashnet_file *file, const struct flashnet_time *mtime,
+			      unsigned int flags)
+{
+	struct control_request request;
+	int err = request_set_publish(&request, file, mtime, flags);
+
 	return err ? ERR_PTR(err) : name_op_simple(file->session, file, &request);
 }
 

@@ -2,8 +2,7 @@
 /* Cuts reads, writes and syncs into works, and spreads those over the links. */
 #include <stdlib.h>
 
-#include "session/file.h"
-#include "session/session.h"
+#include "name_op.h"
 
 /* Requests that travel together cost the node less, so a batch fills one link before the next. */
 #define LINK_SHARE	SZ_256K
@@ -212,6 +211,21 @@ int flashnet_submit(struct flashnet_session *session, const struct flashnet_requ
 		session_kick(session);
 	session_unlock(session);
 	return taken ?: err;
+}
+
+struct operation *start_transfer(const struct flashnet_request *request)
+{
+	struct batch batch = { .session = request->file->session };
+	struct operation *operation;
+	int err = session_enter(batch.session);
+
+	if (err)
+		return ERR_PTR(err);
+	operation = queue_request(&batch, request);
+	if (!IS_ERR(operation))
+		session_kick(batch.session);
+	session_unlock(batch.session);
+	return operation;
 }
 
 static ssize_t run_blocking(struct flashnet_file *file, unsigned int opcode, const void *buffer,

@@ -67,7 +67,19 @@ int request_set_attributes(struct control_request *request,
 /* file.c */
 
 int file_check_writable(const struct flashnet_file *file);
+int request_set_publish(struct control_request *request, const struct flashnet_file *file,
+			const struct flashnet_time *mtime, unsigned int flags);
 /* The replied() of a call that changes a file's size or contents. */
 int file_changed(struct link *link, struct flashnet_file *file, struct call *call);
+
+/* io.c */
+
+/* Starts a read or write as a name operation starts. session_await() collects it. */
+struct operation *start_transfer(const struct flashnet_request *request);
+
+/* names.c */
+
+int request_set_rename(struct control_request *request, const char *from, const char *to,
+		       unsigned int flags);
 
 #endif /* LIB_NAME_OP_H */

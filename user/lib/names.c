@@ -37,21 +37,28 @@ struct name_op *start_mkdir(struct flashnet_session *session, const char *path, 
 	return name_op_simple(session, NULL, &request);
 }
 
-struct name_op *start_rename(struct flashnet_session *session, const char *from, const char *to,
-			     unsigned int flags)
+int request_set_rename(struct control_request *request, const char *from, const char *to,
+		       unsigned int flags)
 {
-	const struct control_request request = {
+	unsigned int unknown = flags & ~(FLASHNET_NO_REPLACE | FLASHNET_EXCHANGE);
+
+	*request = (struct control_request){
 		.op = FLASHNET_OP_RENAME,
 		.flags = (flags & FLASHNET_NO_REPLACE ? FLASHNET_RENAME_NOREPLACE : 0) |
 			 (flags & FLASHNET_EXCHANGE ? FLASHNET_RENAME_EXCHANGE : 0),
 		.path = path_string(from),
 		.new_path = path_string(to),
 	};
-	unsigned int unknown = flags & ~(FLASHNET_NO_REPLACE | FLASHNET_EXCHANGE);
+	return unknown ? fail(-EINVAL, "unknown rename flags %#x", unknown) : 0;
+}
 
-	if (unknown)
-		return ERR_PTR(fail(-EINVAL, "unknown rename flags %#x", unknown));
-	return name_op_simple(session, NULL, &request);
+struct name_op *start_rename(struct flashnet_session *session, const char *from, const char *to,
+			     unsigned int flags)
+{
+	struct control_request request;
+	int err = request_set_rename(&request, from, to, flags);
+
+	return err ? ERR_PTR(err) : name_op_simple(session, NULL, &request);
 }
 
 static struct name_op *start_remove(struct flashnet_session *session, const char *path, u16 flags)

@@ -24,6 +24,7 @@ static bool needs_sync(const struct control_request *request)
 	case FLASHNET_OP_PUNCH:
 	case FLASHNET_OP_ALLOCATE:
 	case FLASHNET_OP_APPEND:
+	case FLASHNET_OP_COPY:
 		return true;
 	default:
 		return request->flags & FLASHNET_DEFER;
@@ -82,6 +83,19 @@ struct name_op *start_request(struct flashnet_session *session, struct flashnet_
 		return op;
 	op->output = reply;
 	op->call.tail = tail;
+	return name_op_start(op, begin_request);
+}
+
+struct name_op *start_copy_request(struct flashnet_file *from, struct flashnet_file *to,
+				   const struct control_request *request,
+				   struct control_reply *reply)
+{
+	struct name_op *op = name_op_new(sizeof(*op), to->session, to, request);
+
+	if (IS_ERR(op))
+		return op;
+	op->output = reply;
+	op->call.source = from;
 	return name_op_start(op, begin_request);
 }
 

@@ -25,6 +25,10 @@ struct name_op *start_request(struct flashnet_session *session, struct flashnet_
 struct name_op *start_value_request(struct flashnet_session *session, struct flashnet_file *file,
 				    const struct control_request *request,
 				    struct control_reply *reply, char *value);
+/* For COPY. @from must stay open until the result is collected. */
+struct name_op *start_copy_request(struct flashnet_file *from, struct flashnet_file *to,
+				   const struct control_request *request,
+				   struct control_reply *reply);
 
 /* Gives the same file with locks of its own, or NULL. It is opened on the node when it is used. */
 struct flashnet_file *file_duplicate(const struct flashnet_file *file, bool writable);

@@ -247,6 +247,26 @@ int flashnet_test_lock(struct flashnet_file *file, struct flashnet_lock *lock);
 /* Syncs a temporary file and gives it its path, in one durable step. @mtime may be NULL. */
 int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mtime,
 		     unsigned int flags);
+/*
+ * The same for a file that has a name: it gives that up for @path, in the same export. Fails with
+ * -ESTALE if the file has been removed, and with -EIO if the node may have lost writes since the
+ * file was opened.
+ */
+int flashnet_publish_as(struct flashnet_file *file, const char *path,
+			const struct flashnet_time *mtime, unsigned int flags);
+
+/*
+ * Continues the CRC32C in *@crc, which starts as 0, over a range. The node goes by the checksums
+ * that it stores, and reads no data. Returns the length, which is short only at the end of the file.
+ */
+int64_t flashnet_checksum(struct flashnet_file *file, uint64_t offset, uint64_t length,
+			  uint32_t *crc);
+/*
+ * Copies between two files of a session, within the node. Returns the length, which is short only
+ * at the end of @from. Durable after a sync of @to.
+ */
+int64_t flashnet_copy_range(struct flashnet_file *from, uint64_t from_offset,
+			    struct flashnet_file *to, uint64_t offset, uint64_t length);
 
 struct flashnet_extent {
 	uint64_t offset;
@@ -269,6 +289,47 @@ ssize_t flashnet_pwritev(struct flashnet_file *file, const struct iovec *iov, un
 			 uint64_t offset);
 /* Makes every earlier write durable. Fails with -EIO, once, if the node may have lost any. */
 int flashnet_sync(struct flashnet_file *file);
+
+/* Batches: many small tasks, which share their round trips and their commit. */
+
+/* A task's result is 0 unless it is said here. "The buffer" is @length bytes at @buffer. */
+enum flashnet_task_type {
+	FLASHNET_TASK_STAT = 1,
+	FLASHNET_TASK_READLINK,		/* as flashnet_readlink(), into the buffer */
+	FLASHNET_TASK_LOAD,		/* one version of a file, into the buffer; gives its size */
+	FLASHNET_TASK_CHECKSUM,		/* gives the CRC32C of one version of a file */
+	FLASHNET_TASK_STORE,		/* publishes the buffer as a file, with @attributes */
+	FLASHNET_TASK_COPY,		/* publishes a copy of @other, with its mode and time */
+	FLASHNET_TASK_MKDIR,		/* with the mode in @attributes */
+	FLASHNET_TASK_MKNOD,		/* likewise */
+	FLASHNET_TASK_SYMLINK,		/* that leads to @other */
+	FLASHNET_TASK_LINK,		/* to the file at @other */
+	FLASHNET_TASK_SETATTR,
+	FLASHNET_TASK_RENAME,		/* of @other to @path */
+	FLASHNET_TASK_UNLINK,
+	FLASHNET_TASK_RMDIR,
+};
+
+struct flashnet_task {
+	uint32_t type;			/* enum flashnet_task_type */
+	uint32_t flags;			/* of flashnet_publish() or flashnet_rename() */
+	const char *path;
+	const char *other;
+	void *buffer;
+	size_t length;
+	struct flashnet_attributes attributes;
+	/* The outcome. */
+	int64_t result;			/* or a negative errno */
+	struct flashnet_stat stat;	/* after STAT, LOAD and CHECKSUM; see libflashnet(3) */
+	uint64_t reserved[4];
+};
+
+/*
+ * Carries out all the tasks, whether or not some fail. Returns 0, or the error of the first that
+ * has failed. A change whose result is 0 is durable, and one with -ECONNRESET may have been made.
+ * The tasks take effect in order, except that the first six types may take effect later.
+ */
+int flashnet_batch(struct flashnet_session *session, struct flashnet_task *tasks, size_t count);
 
 /* Asynchronous IO */
 

@@ -99,11 +99,12 @@ static int stage(struct link *link, struct call *call)
 	return 0;
 }
 
-/* Callers get the details of files whenever the node has them. */
+/* Whenever the node can, callers get the details of files, and may set the times of links. */
 static bool takes_long_form(const struct link *link, const struct work *work,
 			    const struct control_request *request)
 {
-	if (work->operation && (request->op == FLASHNET_OP_STAT || request->op == FLASHNET_OP_LIST))
+	if (work->operation && (request->op == FLASHNET_OP_STAT || request->op == FLASHNET_OP_LIST ||
+				request->op == FLASHNET_OP_SETATTR))
 		return link->features & FLASHNET_FEATURE_POSIX;
 	return control_needs_long_form(request);
 }
@@ -132,6 +133,8 @@ static int send_call(struct link *link, struct work *work)
 		reopen_fill_request(link, work->file, &request);
 	else if (work->file)
 		request.handle = file_on(work->file, link)->handle;
+	if (work->call->source)
+		request.source = file_on(work->call->source, link)->handle;
 	if (work->call->staged_on == link->serial) {
 		request.staged = staged_length(&request);
 		request.data.data += request.staged;
@@ -200,12 +203,24 @@ static int send_first(struct link *link, struct work_list *list)
 	return 0;
 }
 
+static bool needs_copying(const struct control_request *request)
+{
+	return request->op >= FLASHNET_OP_COMMIT ||
+	       (request->op == FLASHNET_OP_PUBLISH &&
+		request->flags & (FLASHNET_PUBLISH_MOVE | FLASHNET_DEFER));
+}
+
 /* Returns 0 if a caller's call can be sent, TRAIL_WALKING, or an error that fails the call. */
 static int prepare_call(struct link *link, const struct work *work)
 {
 	if (work->call->request.op == FLASHNET_OP_SETATTR &&
 	    !(link->features & FLASHNET_FEATURE_SETATTR))
 		return fail(-EOPNOTSUPP, NODE_LACKS "set modes and times");
+	if (!(link->features & FLASHNET_FEATURE_COPYING) && needs_copying(&work->call->request))
+		return fail(-EOPNOTSUPP, NODE_LACKS "sum or copy files, or resume a copy");
+	/* The greeting has tried to reopen it. */
+	if (work->call->source && !file_on(work->call->source, link)->handle)
+		return fail_status(FLASHNET_ERR_STALE);
 	if (!(link->features & FLASHNET_FEATURE_POSIX) &&
 	    control_needs_long_form(&work->call->request))
 		return fail(-EOPNOTSUPP, NODE_LACKS "be mounted, or take links, xattrs and locks");

@@ -17,7 +17,8 @@
 /* What the library offers in its hello. */
 #define LIBRARY_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | \
 				 FLASHNET_FEATURE_LINGER | FLASHNET_FEATURE_NOTIFY | \
-				 FLASHNET_FEATURE_GROW | FLASHNET_FEATURE_POSIX)
+				 FLASHNET_FEATURE_GROW | FLASHNET_FEATURE_POSIX | \
+				 FLASHNET_FEATURE_COPYING)
 
 /* How a message starts that says what an older node lacks. */
 #define NODE_LACKS	"the node's release of FlashNet cannot "

@@ -31,6 +31,7 @@ enum work_type {
 struct call {
 	struct control_request request;
 	struct control_reply reply;
+	struct flashnet_file *source;	/* of a COPY */
 	bool long_form;		/* as it was last sent */
 	u32 staged_on;		/* the serial of the connection that has its staged data, or 0 */
 	bool has_succeeded;	/* on a lost connection, and the node has not rebooted since */

@@ -52,6 +52,7 @@ struct flashnet_session {
 	bool retry_connect;		/* FLASHNET_RETRY_CONNECT */
 	bool established;		/* flashnet_connect() has succeeded */
 	bool attended;			/* see ../loop.h */
+	unsigned int corks;		/* threads that will queue more, and then run it */
 	const struct transport *transport;
 	struct key_file key;		/* of length 0 if there is none */
 	u32 timeout_ms;
@@ -90,10 +91,10 @@ void session_unlock(struct flashnet_session *session);
  * whose works have finished. Whoever queues or finishes a work calls this before it unlocks.
  */
 void session_run(struct flashnet_session *session);
-/* session_run(), unless the session is attended: its loop runs it once, for all that is queued. */
+/* session_run(), unless the session is attended or corked: it then runs once, for all works. */
 static inline void session_kick(struct flashnet_session *session)
 {
-	if (!session->attended)
+	if (!session->attended && !session->corks)
 		session_run(session);
 }
 
