@@ -4,3 +4,4 @@ programs += flashnet
 flashnet.sources := $(wildcard user/client/*.c user/client/*/*.c)
 flashnet.uses := libflashnet.so command remote
 flashnet.cflags := -Iuser/lib/include
+flashnet.libs := -lisal

@@ -10,18 +10,41 @@ struct get {
 	bool into;		/* it is a directory, in which the copies keep their names */
 };
 
+/*
+ * Gives what an operand leads to, and a path without links that the caller frees in any case. A
+ * link is followed with -L, and otherwise refused unless the copy @keeps_link.
+ */
+int examine_remote_source(struct worker *worker, const char *path, bool keeps_link, char **real,
+			  struct flashnet_stat *stat)
+{
+	int err = node_examine_source(worker, path, real, stat);
+
+	if (err)
+		return err;
+	if (stat->kind == FLASHNET_SYMLINK && !keeps_link)
+		return worker_fail_remote(worker, -ELOOP, path, "is a symbolic link; use -L");
+	if (stat->kind == FLASHNET_DIRECTORY && !settings.recursive)
+		return worker_fail_remote(worker, -EISDIR, path, "is a directory; use -r");
+	if (stat->kind == FLASHNET_SPECIAL)
+		return worker_fail_remote(worker, -ENXIO, path, "not copied: not a regular file");
+	return 0;
+}
+
 static int cat_one(struct worker *worker, const char *path, void *unused)
 {
 	struct flashnet_stat stat;
-	int err = means_directory(path) ? node_stat(worker, path, &stat) : 0;
+	char *real = NULL;
+	int err = means_directory(path) || settings.dereference ?
+		  node_examine_source(worker, path, &real, &stat) : 0;
 
-	return worker_report(worker, err ?: download_to_fd(worker, path, STDOUT_FILENO,
-							    "standard output"));
+	err = err ?: download_to_fd(worker, real ?: path, STDOUT_FILENO, "standard output");
+	free(real);
+	return worker_report(worker, err);
 }
 
 int command_cat(int count, char **operands)
 {
-	const struct visitor visitor = { cat_one, .opens_files = true };
+	const struct visitor visitor = { cat_one, .opens_files = true, .expands = true };
 
 	if (settings.json)
 		usage_error("--json cannot share standard output with a file's contents");
@@ -30,100 +53,32 @@ int command_cat(int count, char **operands)
 
 static int get_to_output(int count, char **operands)
 {
-	if (settings.no_clobber || settings.force || settings.keep_mode || option_given('j'))
-		usage_error("get to standard output does not take --%s",
-			    settings.no_clobber ? "no-clobber" : settings.force ? "force" :
-			    settings.keep_mode ? "keep-mode" : "jobs");
+	const char *option = settings.no_clobber ? "no-clobber" : settings.force ? "force" :
+			     settings.atomic ? "atomic" : settings.keep_mode ? "keep-mode" :
+			     option_given('j') ? "jobs" : NULL;
+
+	if (option)
+		usage_error("get to standard output does not take --%s", option);
 	return command_cat(count, operands);
 }
 
-/*
- * Sets the owner's bits only. The umask, a default ACL or a setgid parent has decided the others.
- */
-static int set_owner_bits(const struct place *place, mode_t bits)
-{
-	struct stat status;
-
-	if (fstatat(place->dir, place->name, &status, 0))
-		return -1;
-	return fchmodat(place->dir, place->name, (status.st_mode & 07077) | bits, 0);
-}
-
-static int make_at(const struct place *place, struct item *item)
-{
-	struct stat existing;
-
-	item->created = !mkdirat(place->dir, place->name, (item->stat.mode & 0777) | S_IRWXU);
-	if (item->created)
-		return settings.umask & S_IRWXU ? set_owner_bits(place, S_IRWXU) : 0;
-	if (errno != EEXIST || fstatat(place->dir, place->name, &existing, AT_SYMLINK_NOFOLLOW))
-		return -1;
-	errno = ENOTDIR;
-	return S_ISDIR(existing.st_mode) ? 0 : -1;
-}
-
-static int finish_at(const struct place *place, struct item *item)
-{
-	mode_t owner_bits = item->stat.mode & ~settings.umask & S_IRWXU;
-	const struct timespec times[] = {
-		{ .tv_nsec = UTIME_OMIT },
-		{ item->stat.mtime_sec, item->stat.mtime_nsec },
-	};
-
-	/* Not every file system keeps times. */
-	utimensat(place->dir, place->name, times, AT_SYMLINK_NOFOLLOW);
-	return owner_bits == S_IRWXU ? 0 : set_owner_bits(place, owner_bits);
-}
-
-static int act_at_place(struct worker *worker, struct item *item,
-			int (*act)(const struct place *place, struct item *item))
-{
-	char *path = item_local_path(item);
-	struct place place;
-	int err = place_find(&place, path) || act(&place, item) ?
-		  worker_fail_local(worker, path) : 0;
-
-	place_release(&place);
-	free(path);
-	return err;
-}
-
-static int make_directory(struct worker *worker, struct item *item)
-{
-	return act_at_place(worker, item, make_at);
-}
-
-static int finish_directory(struct worker *worker, struct item *item)
-{
-	return act_at_place(worker, item, finish_at);
-}
-
-static const struct direction from_node = {
-	.list = tree_list_remote,
-	.make_directory = make_directory,
-	.copy_file = download_file,
-	.finish_directory = finish_directory,
-};
-
+/* A link never gets the name that the user has typed, since the next copy would follow it there. */
 static int get_one(struct worker *worker, const char *path, void *context)
 {
 	struct get *get = context;
-	struct operand operand = { .remote = path };
-	int err = node_stat(worker, path, &operand.stat);
-	char *name, *shown, *local;
+	struct operand operand = {};
+	char *name = path_name(path), *shown = path_join(worker->address, path), *real;
+	char *local = path_join(get->destination, !get->into ? "" : *name ? name : ".");
+	int err = worker_report(worker, examine_remote_source(worker, path,
+							      settings.recursive && get->into,
+							      &real, &operand.stat));
 
-	if (!err && operand.stat.kind == FLASHNET_DIRECTORY && !settings.recursive)
-		err = worker_fail_remote(worker, -EISDIR, path, "is a directory; use -r");
-	if (err)
-		return worker_report(worker, err);
-
-	name = path_name(path);
-	shown = path_join(worker->address, path);
-	local = path_join(get->destination, !get->into ? "" : *name ? name : ".");
 	operand.name = name;
 	operand.shown = shown;
-	operand.local = local;
-	err = copy_add(worker, &get->copy, &operand);
+	operand.source = real;
+	operand.destination = local;
+	err = err ?: copy_add(worker, &get->copy, &operand);
+	free(real);
 	free(local);
 	free(shown);
 	free(name);
@@ -137,20 +92,26 @@ static int get_batch(struct worker *worker, void *context)
 
 int command_get(int count, char **operands)
 {
-	struct get get = { .copy.direction = &from_node, .destination = "." };
-	const struct visitor visitor = { get_one, get_batch, &get, .opens_files = true };
+	struct get get = { .copy = { &node_side, &local_side }, .destination = "." };
+	struct visitor visitor = { get_one, get_batch, &get, .opens_files = true, .expands = true };
 	struct stat existing;
 	int err;
 
+	if (settings.no_target_directory && count != 2)
+		usage_error("-T takes one source and its new name");
 	if (count > 1)
 		get.destination = operands[--count];
 	if (!strcmp(get.destination, "-"))
 		return get_to_output(count, operands);
-	get.into = !stat_path(get.destination, &existing) && S_ISDIR(existing.st_mode);
+	get.into = !settings.no_target_directory && !stat_path(get.destination, &existing) &&
+		   S_ISDIR(existing.st_mode);
 	if (!get.into && (count > 1 || !*get.destination)) {
 		report("'%s' is not a directory", get.destination);
 		return -ENOTDIR;
 	}
+	visitor.takes_one = !get.into;
+	if (settings.recursive)
+		place_confine(must(strdup(get.destination)));
 	progress_offer_bar();
 	staging_init();
 	err = visit_remotes(count, operands, &visitor);

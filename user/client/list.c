@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "client.h"
+#include "command.h"
 
 #define TIME_SIZE	64
 #define TREE_SIZE_WIDTH	12	/* a tree is printed before its largest file is known */
@@ -54,18 +55,19 @@ static struct json_object *to_json(const char *name, const struct flashnet_stat 
 
 static void print_details(const struct flashnet_stat *stat, int size_width)
 {
-	char time[TIME_SIZE];
+	char time[TIME_SIZE], size[TEXT_SIZE];
 
 	putchar(kinds[stat->kind].letter);
 	for (int bit = 8; bit >= 0; bit--)
 		putchar(stat->mode & 1U << bit ? "xwr"[bit % 3] : '-');
-	printf(" %s %*" PRIu64 " %s ", stat->flags & FLASHNET_STAT_WRITABLE ? "rw" : "ro",
-	       size_width, stat->size, format_time(time, stat, false));
+	printf(" %s %*s %s ", stat->flags & FLASHNET_STAT_WRITABLE ? "rw" : "ro",
+	       size_width, format_size(size, stat->size), format_time(time, stat, false));
 }
 
-/* One step of a listing: it prints the line of @item, or the lines of all that is @below it. */
+/* One step of a listing: it prints the line of an entry, or the lines of all that is @below it. */
 struct step {
-	struct item *item;
+	char *name;
+	struct flashnet_stat stat;
 	bool below;
 };
 
@@ -75,7 +77,7 @@ struct step {
  */
 struct level {
 	struct level *up;
-	struct tree entries;
+	struct item *directory;
 	struct step *steps;
 	size_t count, next;
 };
@@ -88,58 +90,78 @@ struct listing {
 	int result;
 };
 
-static void print_item(struct listing *listing, const struct item *item)
+static void print_entry(struct listing *listing, const char *name, const struct flashnet_stat *stat)
 {
-	char *path = item_remote_path(item);
-
 	if (settings.json) {
-		struct json_object *object = to_json(path + listing->skip, &item->stat);
+		struct json_object *object = to_json(name, stat);
 
 		putchar(listing->printed ? ',' : '[');
 		print_json_element(object);
 		json_object_put(object);
 	} else {
 		if (settings.long_listing)
-			print_details(&item->stat, listing->size_width);
-		print_name(stdout, path + listing->skip);
+			print_details(stat, listing->size_width);
+		print_name(stdout, name);
 		putchar('\n');
 	}
 	listing->printed++;
+}
+
+static void print_step(struct listing *listing, const struct step *step)
+{
+	char *directory = item_source(listing->level->directory);
+	char *path = path_join(directory, step->name);
+
+	print_entry(listing, path + listing->skip, &step->stat);
 	free(path);
+	free(directory);
 }
 
 /* What is below an entry sorts as its name and a slash, so whole paths come out in order. */
 static int compare_steps(const void *first, const void *second)
 {
 	const struct step *a = first, *b = second;
-	const unsigned char *x = (void *)a->item->name, *y = (void *)b->item->name;
+	const unsigned char *x = (void *)a->name, *y = (void *)b->name;
 
 	for (; *x && *x == *y; x++)
 		y++;
 	return (*x ?: a->below * '/') - (*y ?: b->below * '/');
 }
 
+static void add_step(struct level *level, const char *name, const struct flashnet_stat *stat,
+		     bool below)
+{
+	if (powerof2(level->count))
+		level->steps = must(reallocarray(level->steps, 2 * level->count + 1,
+						 sizeof(*level->steps)));
+	level->steps[level->count++] = (struct step){ must(strdup(name)), *stat, below };
+}
+
+static void add_entry(void *context, const char *name, const struct flashnet_stat *stat)
+{
+	struct listing *listing = context;
+	char size[TEXT_SIZE];
+
+	listing->size_width = MAX(listing->size_width, (int)strlen(format_size(size, stat->size)));
+	add_step(listing->level, name, stat, false);
+	if (settings.recursive && stat->kind == FLASHNET_DIRECTORY)
+		add_step(listing->level, name, stat, true);
+}
+
+/* Takes over @directory. */
 static void enter(struct worker *worker, struct listing *listing, struct item *directory)
 {
 	struct level *level = must(calloc(1, sizeof(*level)));
-	struct tree *entries = &level->entries;
+	char *path = item_source(directory);
 
-	fflush(stdout);
-	listing->result = worker_report(worker, tree_list_remote(worker, entries, directory)) ?:
-			  listing->result;
-	level->steps = must(calloc(2 * entries->count + 1, sizeof(*level->steps)));
-	for (size_t i = 0; i < entries->count; i++) {
-		struct item *item = entries->items[i];
-		int width = snprintf(NULL, 0, "%" PRIu64, item->stat.size);
-
-		listing->size_width = MAX(listing->size_width, width);
-		level->steps[level->count++] = (struct step){ item, false };
-		if (settings.recursive && is_directory(item))
-			level->steps[level->count++] = (struct step){ item, true };
-	}
-	qsort(level->steps, level->count, sizeof(*level->steps), compare_steps);
-	level->up = listing->level;
+	*level = (struct level){ listing->level, directory };
 	listing->level = level;
+	fflush(stdout);
+	listing->result = worker_report(worker, node_list(worker, path, add_entry, listing)) ?:
+			  listing->result;
+	if (level->count)
+		qsort(level->steps, level->count, sizeof(*level->steps), compare_steps);
+	free(path);
 }
 
 static void leave(struct listing *listing)
@@ -147,54 +169,69 @@ static void leave(struct listing *listing)
 	struct level *level = listing->level;
 
 	listing->level = level->up;
-	tree_clear(&level->entries);
+	while (level->count)
+		free(level->steps[--level->count].name);
 	free(level->steps);
+	item_free(level->directory);
 	free(level);
 }
 
-static void print_directory(struct worker *worker, struct listing *listing, struct item *top)
+static void print_directory(struct worker *worker, struct listing *listing, const char *path,
+			    const struct flashnet_stat *stat)
 {
-	size_t length = strlen(top->name);
-
-	listing->skip = length + (length && top->name[length - 1] != '/');
-	listing->size_width = settings.recursive ? TREE_SIZE_WIDTH : 0;
-	enter(worker, listing, top);
+	enter(worker, listing, item_new_operand(path, NULL, stat));
 	while (listing->level) {
 		struct level *level = listing->level;
-		const struct step *step = &level->steps[level->next];
+		const struct step *step = level->next < level->count ? &level->steps[level->next++] :
+								       NULL;
 
-		if (level->next++ == level->count || worker->lost || ferror(stdout))
+		if (!step || worker->lost || ferror(stdout))
 			leave(listing);
 		else if (step->below)
-			enter(worker, listing, step->item);
+			enter(worker, listing, item_new(level->directory, step->name,
+							facts_of(&step->stat)));
 		else
-			print_item(listing, step->item);
+			print_step(listing, step);
 	}
+}
+
+/* The matches of a pattern are listed themselves, by their whole paths. */
+static void list_one(struct worker *worker, struct listing *listing, const char *path, bool matched)
+{
+	size_t length = strlen(path);
+	struct flashnet_stat stat;
+	int err = worker_report(worker, node_stat(worker, path, &stat));
+
+	listing->result = err ?: listing->result;
+	if (err)
+		return;
+	if (matched || stat.kind != FLASHNET_DIRECTORY)
+		print_entry(listing, path, &stat);
+	if (stat.kind != FLASHNET_DIRECTORY || (matched && !settings.recursive))
+		return;
+	listing->skip = matched ? 0 : length + (length && path[length - 1] != '/');
+	print_directory(worker, listing, path, &stat);
 }
 
 static int list(struct worker *worker, const char *path, void *unused)
 {
-	struct listing listing = {};
-	struct flashnet_stat stat;
-	struct tree tree = {};
-	struct item *top;
-	int err = worker_report(worker, node_stat(worker, path, &stat));
+	struct paths matches;
+	struct listing listing = { .result = expand_operand(worker, path, false, &matches) };
 
-	if (err)
-		return err;
-	top = tree_add(&tree, NULL, path, &stat);
-	if (is_directory(top))
-		print_directory(worker, &listing, top);
-	else
-		print_item(&listing, top);
+	if (settings.recursive || matches.count > 1)
+		listing.size_width = TREE_SIZE_WIDTH;
+	for (size_t i = 0; i < matches.count && !worker->lost; i++)
+		list_one(worker, &listing, matches.each[i], strcmp(matches.each[i], path));
 	if (settings.json && (listing.printed || !listing.result))
 		puts(listing.printed ? "\n]" : "[]");
-	tree_clear(&tree);
+	paths_clear(&matches);
 	return listing.result;
 }
 
 int command_ls(int count, char **operands)
 {
+	if (settings.human && !settings.long_listing)
+		usage_error("ls shows sizes only with --long, so --human-readable needs that");
 	return visit_remotes(count, operands, &(struct visitor){ list });
 }
 

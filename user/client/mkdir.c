@@ -4,7 +4,7 @@
 
 #include "client.h"
 
-static const struct flashnet_stat a_directory = { .kind = FLASHNET_DIRECTORY };
+static const struct facts a_directory = { .mode = S_IFDIR };
 
 static int make_alone(struct worker *worker, const char *path, mode_t mode)
 {
@@ -25,8 +25,9 @@ static int make_alone(struct worker *worker, const char *path, mode_t mode)
 	return err;
 }
 
-static int make_with_parents(struct worker *worker, const char *path, mode_t mode)
+int make_with_parents(struct worker *worker, const char *path)
 {
+	mode_t mode = ACCESSPERMS & ~settings.umask;
 	const char *end = path;
 	int made;
 
@@ -49,7 +50,7 @@ static int mkdir_one(struct worker *worker, const char *path, void *unused)
 {
 	mode_t mode = 0777 & ~settings.umask;
 
-	return worker_report(worker, settings.parents ? make_with_parents(worker, path, mode) :
+	return worker_report(worker, settings.parents ? make_with_parents(worker, path) :
 							make_alone(worker, path, mode));
 }
 

@@ -19,7 +19,7 @@ static int compare_paths(const void *a, const void *b)
 
 /*
  * Refuses to move a symbolic link over a file. The link may lead to that very file, which would
- * then be lost, and the node does not tell where a link leads.
+ * then be lost.
  */
 static int check_link_over_file(struct worker *worker, const char *from, const char *to)
 {
@@ -83,8 +83,11 @@ static int move_one(struct worker *worker, struct move *move, const char *from)
 	int err = node_stat(worker, from, &source) ?: check_move(worker, move, from, to, &source) ?:
 		  rename_file(worker, from, to, &source);
 
-	if (!err)
-		progress_count(&source);
+	if (!err) {
+		struct facts moved = facts_of(&source);
+
+		progress_count(&moved);
+	}
 	if (!err && source.kind != FLASHNET_DIRECTORY)
 		must(tsearch(to, &move->filled, compare_paths));
 	else
@@ -105,6 +108,17 @@ static int parse_source(const struct move *move, const char *text, struct remote
 	return -EXDEV;
 }
 
+static int move_matches(struct worker *worker, struct move *move, const char *pattern)
+{
+	struct paths matches;
+	int result = expand_operand(worker, pattern, !move->into, &matches);
+
+	for (size_t i = 0; i < matches.count && !worker->lost; i++)
+		result = move_one(worker, move, matches.each[i]) ?: result;
+	paths_clear(&matches);
+	return result;
+}
+
 static int move_all(struct worker *worker, const char *path, void *context)
 {
 	struct move *move = context;
@@ -117,7 +131,7 @@ static int move_all(struct worker *worker, const char *path, void *context)
 		struct remote source;
 
 		result = parse_source(move, move->sources[i], &source) ?:
-			 move_one(worker, move, source.path) ?: result;
+			 move_matches(worker, move, source.path) ?: result;
 	}
 	return result;
 }

@@ -4,10 +4,16 @@
 
 #include "client.h"
 
-static int remove_path(struct worker *worker, const char *path, const struct flashnet_stat *stat)
+static int remove_path(struct worker *worker, const char *path, const struct facts *facts)
 {
+	const struct flashnet_stat id = {
+		.volume = facts->volume,
+		.inode = facts->inode,
+		.generation = facts->generation,
+	};
+
 	for (int attempts = 1;; attempts++) {
-		int err = worker_check(worker, stat->kind == FLASHNET_DIRECTORY ?
+		int err = worker_check(worker, S_ISDIR(facts->mode) ?
 					       flashnet_rmdir(worker->session, path) :
 					       flashnet_unlink(worker->session, path));
 		int left;
@@ -15,7 +21,7 @@ static int remove_path(struct worker *worker, const char *path, const struct fla
 		if (!worth_repeating(err) || attempts == MAX_ATTEMPTS)
 			return err;
 		/* The node may have removed it, and another file may have its name by now. */
-		left = node_has(worker, path, stat);
+		left = node_has(worker, path, &id);
 		if (left <= 0)
 			return left ?: node_check_export(worker, path);
 	}
@@ -23,11 +29,11 @@ static int remove_path(struct worker *worker, const char *path, const struct fla
 
 static int remove_item(struct worker *worker, struct item *item)
 {
-	char *path = item_remote_path(item);
-	int err = remove_path(worker, path, &item->stat);
+	char *path = item_source(item);
+	int err = remove_path(worker, path, &item->facts);
 
 	if (!err)
-		progress_count(&item->stat);
+		progress_count(&item->facts);
 	else if (err == -ENOENT && item->parent)
 		err = 0;
 	else if (err == -ENOENT && (is_directory(item) || settings.force))
@@ -44,9 +50,9 @@ static void unlock_directory(struct worker *worker, const struct item *directory
 {
 	const struct flashnet_attributes attributes = {
 		.set = FLASHNET_SET_MODE,
-		.mode = (directory->stat.mode & 0777) | S_IRWXU,
+		.mode = (directory->facts.mode & 0777) | S_IRWXU,
 	};
-	char *path = item_remote_path(directory);
+	char *path = item_source(directory);
 
 	/* If this is refused, the removals say why they fail. */
 	node_setattr(worker, path, &attributes);
@@ -58,14 +64,14 @@ static int list_directory(struct worker *worker, struct tree *tree, struct item 
 {
 	int err;
 
-	if (settings.force && (~directory->stat.mode & S_IRWXU))
+	if (settings.force && (~directory->facts.mode & S_IRWXU))
 		unlock_directory(worker, directory);
 	err = worker->lost ? -ETIMEDOUT : tree_list_remote(worker, tree, directory);
 	if (err == -EACCES) {
-		char *path = item_remote_path(directory);
+		char *path = item_source(directory);
 
 		if (!flashnet_rmdir(worker->session, path)) {
-			progress_count(&directory->stat);
+			progress_count(&directory->facts);
 			err = 0;
 		}
 		free(path);
@@ -75,13 +81,37 @@ static int list_directory(struct worker *worker, struct tree *tree, struct item 
 	return directory->failed ? err : 0;
 }
 
+static int remove_file(struct worker *worker, size_t number, void *files)
+{
+	struct item *item = ((struct tree *)files)->items[number];
+	int err = remove_item(worker, item);
+
+	item->failed = err;
+	return err;
+}
+
+static int remove_files(struct worker *worker, const struct tree *batch)
+{
+	struct tree files = {};
+	int result = 0;
+
+	for (size_t i = 0; i < batch->count; i++)
+		if (!is_directory(batch->items[i]))
+			tree_add(&files, batch->items[i]);
+	if (files.count)
+		result = run_jobs(worker, batch->items[0]->extra->source, files.count, remove_file,
+				  &files);
+	tree_forget(&files);
+	return result;
+}
+
 /* If an item cannot be removed, the directories above it stay too, without a message. */
 static int remove_batch(struct worker *worker, void *context)
 {
 	struct tree *batch = context;
 	int result = settings.recursive ? tree_expand(worker, batch, list_directory) : 0;
 
-	result = run_jobs(worker, batch, remove_item) ?: result;
+	result = remove_files(worker, batch) ?: result;
 	for (size_t i = batch->count; i-- && !worker->lost;) {
 		struct item *item = batch->items[i];
 
@@ -138,18 +168,18 @@ static int remove_operand(struct worker *worker, const char *path, void *batch)
 	if (err)
 		return worker_report(worker, err);
 	if (stat.kind != FLASHNET_DIRECTORY) {
-		tree_add(batch, NULL, path, &stat);
+		tree_add(batch, item_new_operand(path, NULL, &stat));
 		return 0;
 	}
 	err = remove_batch(worker, batch);
-	tree_add(batch, NULL, path, &stat);
+	tree_add(batch, item_new_operand(path, NULL, &stat));
 	return remove_batch(worker, batch) ?: err;
 }
 
 int command_rm(int count, char **operands)
 {
 	struct tree batch = {};
-	const struct visitor visitor = { remove_operand, remove_batch, &batch };
+	const struct visitor visitor = { remove_operand, remove_batch, &batch, .expands = true };
 
 	return progress_finish(visit_remotes(count, operands, &visitor));
 }

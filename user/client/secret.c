@@ -10,40 +10,42 @@
 #define GENERATED_LENGTH	64	/* hexadecimal digits from flashnet-ctl genkey */
 
 /* Each session reads the key file, but a pipe can be read only once. */
-static int serve_from_memory(const char *secret)
+static int serve_from_memory(const char **path, const char *secret)
 {
-	static char path[sizeof("/proc/self/fd/2147483647")];
 	int fd = memfd_create("key", MFD_CLOEXEC);
 
-	if (fd < 0 || dprintf(fd, "%s\n", secret) < 0) {
+	if (fd < 0 || dprintf(fd, "%s\n", secret) < 0 ||
+	    asprintf((char **)path, "/proc/self/fd/%d", fd) < 0) {
 		report("cannot keep the secret in memory: %s", strerror(errno));
 		return -EIO;
 	}
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	settings.options.key_file = path;
 	return 0;
 }
 
-/* Reads the key file, if there is one, and keeps its secret out of messages. Reports a failure. */
-int secret_prepare(void)
+static int prepare(const char **path, const char **secret)
 {
-	static char secret[FLASHNET_MAX_SECRET + 1];
-	const char *path = settings.options.key_file;
 	char why[MESSAGE_SIZE];
 	struct key_file key;
 	struct stat status;
 	int err;
 
-	if (!path)
+	if (!*path || *secret)
 		return 0;
-	err = key_file_read(path, &key, why, sizeof(why));
+	err = key_file_read(*path, &key, why, sizeof(why));
 	if (err) {
 		report("%s", why);
 		return err;
 	}
-	secret_to_hide = memcpy(secret, key.secret, key.len);
+	*secret = must(strndup((char *)key.secret, key.len));
 	explicit_bzero(&key, sizeof(key));
-	return !stat(path, &status) && S_ISREG(status.st_mode) ? 0 : serve_from_memory(secret);
+	return !stat(*path, &status) && S_ISREG(status.st_mode) ? 0 : serve_from_memory(path, *secret);
+}
+
+/* Reads the key files, if there are any, and keeps their secrets out of messages. Reports a failure. */
+int secret_prepare(void)
+{
+	return prepare(&settings.options.key_file, &secrets_to_hide[0]) ?:
+	       prepare(&settings.source_key_file, &secrets_to_hide[1]);
 }
 
 /*

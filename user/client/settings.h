@@ -13,11 +13,19 @@ struct settings {
 	struct flashnet_options options;
 	uint64_t offset;
 	uint64_t length;
+	uint64_t bwlimit;		/* bytes a second, or 0 */
+	size_t chunk_size;		/* of a read or write; smaller under a low limit */
 	unsigned int jobs;
+	unsigned int staged_files;	/* local files that a job may have open at once */
+	unsigned int depth;
+	const char *source_key_file;
 	mode_t umask;
 	char *mount_options;
 	bool json, long_listing, recursive, parents, no_clobber, force, keep_mode, progress;
-	bool foreground;
+	bool foreground, human, dereference, no_target_directory, no_glob, atomic;
+	bool checksum, delete, dry_run, verbose;
+	/* As sync copies: every mode is kept, and what is in the way is replaced, never written to. */
+	bool exact;
 };
 
 extern struct settings settings;

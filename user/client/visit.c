@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes a command through its remote operands. Neighbours on the same node share a session. */
+#include <arpa/inet.h>
+
 #include "client.h"
 
 /* Parses a remote operand, and reports a failure. */
@@ -11,6 +13,54 @@ int parse_remote(const char *text, struct remote *remote)
 	if (err)
 		report("%s", why);
 	return err;
+}
+
+/*
+ * For an operand that may be local too. Only a word and a slash could be either, and then a local
+ * directory of that name decides.
+ */
+bool names_a_remote(const char *text)
+{
+	char *first = must(strndup(text, strcspn(text, "/")));
+	struct in_addr address;
+	struct stat status;
+	bool remote;
+
+	if (!*first || *first == '.' || !strchr(text, '/'))
+		remote = false;
+	else if (strpbrk(first, ":") || inet_pton(AF_INET, first, &address) == 1)
+		remote = true;
+	else
+		remote = stat(first, &status) || !S_ISDIR(status.st_mode);
+	free(first);
+	return remote;
+}
+
+/* As node_expand(), but it reports a failure. */
+int expand_operand(struct worker *worker, const char *path, bool takes_one, struct paths *matches)
+{
+	int err = node_expand(worker, path, matches);
+
+	if (!err && takes_one && matches->count > 1)
+		err = worker_fail_remote(worker, -ENOTDIR, path,
+					 "several files match, so the destination must be a directory");
+	if (err)
+		paths_clear(matches);
+	return worker_report(worker, err);
+}
+
+static int visit_operand(struct worker *worker, const char *path, const struct visitor *visitor)
+{
+	struct paths matches;
+	int result;
+
+	if (!visitor->expands)
+		return visitor->visit(worker, path, visitor->context);
+	result = expand_operand(worker, path, visitor->takes_one, &matches);
+	for (size_t i = 0; i < matches.count && !worker->lost; i++)
+		result = visitor->visit(worker, matches.each[i], visitor->context) ?: result;
+	paths_clear(&matches);
+	return result;
 }
 
 /*
@@ -44,7 +94,7 @@ static int visit_node(const struct remote *node, char ***next, char **end,
 	worker.lost = result;
 	for (; *next < end && is_on_node(**next, node, &remote); (*next)++)
 		if (!worker.lost)
-			result = visitor->visit(&worker, remote.path, visitor->context) ?: result;
+			result = visit_operand(&worker, remote.path, visitor) ?: result;
 	if (visitor->leave)
 		result = visitor->leave(&worker, visitor->context) ?: result;
 	worker_stop(&worker);
@@ -59,7 +109,7 @@ int visit_remotes(int count, char **remotes, const struct visitor *visitor)
 
 	if (result)
 		return result;
-	if (jobs_fit_descriptors() && visitor->opens_files)
+	if (jobs_fit_descriptors(1 + visitor->has_sources) && visitor->opens_files)
 		interrupt_init();
 	while (remotes < end) {
 		struct remote node;

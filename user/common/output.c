@@ -11,7 +11,7 @@
 #include "output.h"
 
 void (*before_report)(void);
-const char *secret_to_hide;
+const char *secrets_to_hide[2];
 int out_of_memory_status = EXIT_FAILURE;
 
 void *must(void *allocated)
@@ -63,11 +63,13 @@ void print_name(FILE *out, const char *name)
 	}
 }
 
-static void hide_secret(char *text)
+static void hide_secrets(char *text)
 {
-	while (secret_to_hide && (text = strstr(text, secret_to_hide))) {
-		memset(text, '*', strlen(secret_to_hide));
-		text += strlen(secret_to_hide);
+	for (size_t i = 0; i < sizeof(secrets_to_hide) / sizeof(*secrets_to_hide); i++) {
+		const char *secret = secrets_to_hide[i];
+
+		for (char *at = text; secret && (at = strstr(at, secret)); at += strlen(secret))
+			memset(at, '*', strlen(secret));
 	}
 }
 
@@ -81,7 +83,7 @@ void report(const char *format, ...)
 	if (vasprintf(&text, format, arguments) < 0)
 		text = NULL;
 	else
-		hide_secret(text);
+		hide_secrets(text);
 	va_end(arguments);
 
 	flockfile(stderr);

@@ -21,8 +21,8 @@
 /* Runs with stderr locked, to take a progress bar off the screen. */
 extern void (*before_report)(void);
 
-/* If set, report() shows asterisks in its place. */
-extern const char *secret_to_hide;
+/* report() shows asterisks in place of those that are set. */
+extern const char *secrets_to_hide[2];
 
 extern int out_of_memory_status;
 

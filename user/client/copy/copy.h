@@ -1,86 +1,76 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Copying, for get, put and cat. copy.c decides the order, which is the same in both directions:
- * list the sources, make the directories, copy the files in parallel, and finish the directories.
- * download.c and upload.c copy one file. Both check that the source did not change meanwhile, and
- * start again if it did, so that a copy never mixes two versions.
+ * Copying trees, in any direction. First comes a plan: a tree of items, each with its action. For
+ * get, put and cp, operands.c makes it from all that the sources hold. For sync, mirror.c makes it
+ * from what differs, a part at a time. plan.c then carries it out: it makes the directories, has
+ * files.c copy the files in parallel, and has links.c make the links. The directories get their
+ * modes and times last.
  */
 #ifndef CLIENT_COPY_H
 #define CLIENT_COPY_H
 
-#include <pthread.h>
-#include <semaphore.h>
-
-#include "../local/local.h"
-#include "../tree/tree.h"
-
-/* The steps in which get and put differ. */
-struct direction {
-	tree_lister *list;
-	/*
-	 * Makes the directory and sets @created, unless it exists. Whatever its final mode, its
-	 * owner may write to it for now.
-	 */
-	item_action *make_directory;
-	item_action *copy_file;
-	/* Gives a directory that was created its mode and time, once it is full. */
-	item_action *finish_directory;
-};
+#include "../transfer/transfer.h"
 
 struct copy {
-	const struct direction *direction;
-	struct tree batch;	/* operands that have yet to be copied, and whose names differ */
+	const struct side *from, *to;
+	struct tree plan;	/* what has yet to be carried out */
+	void *leaders;		/* a tsearch() tree of the first item of each linked source file */
+	bool compares;		/* the items know what their destinations hold */
+	bool surprised;		/* a name was taken that no listing has shown */
+
+	/* For operands.c. */
 	void *targets;		/* a tsearch() tree of the names taken in the destination */
-	struct target *pending;	/* the targets of the batch's operands */
+	struct target *pending;	/* the targets of the plan's operands */
 };
 
 struct operand {
 	const char *name;	/* its last component; empty if only its contents are copied */
 	const char *shown;	/* in messages */
-	const char *remote;
-	const char *local;	/* NULL for standard input */
+	const char *source;	/* NULL for standard input */
+	const char *destination;
 	struct flashnet_stat stat;
+	bool is_stream;		/* a pipe or device, which is read as if it were a file */
 };
 
-/* copy.c. These report their failures. */
+/* Unless it is said otherwise, the functions here report their failures. */
+
+/* operands.c */
 int copy_add(struct worker *worker, struct copy *copy, const struct operand *operand);
 int copy_flush(struct worker *worker, struct copy *copy);
 void copy_free(struct copy *copy);
 
-struct keeper {
-	struct flashnet_file *file;
-	pthread_t thread;
-	sem_t stop;
-	bool running;
-};
+/* entries.c. These do not report. */
+int entry_admit(struct worker *worker, const struct copy *copy, struct item *item);
+int entry_check_kind(struct worker *worker, const struct copy *copy, const struct item *item);
+bool entry_is_reserved(const char *name);
+void entry_join_group(struct copy *copy, struct item *item);
+void entries_forget_groups(struct copy *copy);
 
-/* keeper.c */
-void keeper_start(struct keeper *keeper, struct flashnet_file *file, bool needed);
-void keeper_stop(struct keeper *keeper);
+/* plan.c */
+int plan_carry_out(struct worker *worker, struct copy *copy);
+int plan_finish_directories(struct worker *worker, struct copy *copy, const struct tree *tree);
 
-/* The file that put reads. */
-struct source {
-	int fd;
-	const char *name;
-	struct stat stat;		/* of the version being read */
-	off_t start;			/* where its contents begin; negative if it cannot seek */
-	bool sized;			/* stat.st_size can be believed */
-	uint64_t position;		/* up to which data has been queued */
-	uint64_t consumed;		/* from one that cannot seek */
-	bool ended;
-};
+/* files.c */
+int copy_files(struct worker *worker, struct copy *copy);
 
-/* source.c */
-void source_init(struct source *source, int fd, const char *name);
-int source_begin(struct worker *worker, struct source *source);
-int source_send(struct worker *worker, struct source *source, struct flashnet_file *file);
-bool source_rewind(struct source *source);
+/* links.c */
+void plan_attributes(struct task_list *list, const struct item *item, char *path);
+int read_targets(struct worker *worker, struct copy *copy, enum action action);
+int make_nodes(struct worker *worker, struct copy *copy);
+void choose_hard_links(struct copy *copy);
+int make_hard_links(struct worker *worker, struct copy *copy);
 
-/* download.c */
-item_action download_file;
-int download_to_fd(struct worker *worker, const char *path, int fd, const char *name);
+/* verify.c */
+int verify_contents(struct worker *worker, struct copy *copy);
 
-/* upload.c */
-item_action upload_file;
+/* filter.c. Paths are relative to the top of the tree. */
+void filter_add(bool includes, const char *pattern);
+bool filter_excludes(const struct item *item);
+
+/* mirror.c */
+int mirror(struct worker *worker, struct copy *copy, const struct operand *operand);
+
+/* atomic.c */
+int copy_atomically(struct worker *worker, struct copy *copy, const struct operand *operand);
 
 #endif /* CLIENT_COPY_H */

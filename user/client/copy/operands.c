@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The order of a copy. cp copies its operands one by one. Here they are gathered into a batch,
- * whose files are copied in parallel. The batch ends before an operand that could collide with an
+ * Plans get, put and cp. cp(1) copies its operands one by one. Here they are gathered into one plan,
+ * whose files are copied in parallel. The plan ends before an operand that could collide with an
  * earlier one in the destination, so the result is the same as cp's.
  */
 #include <search.h>
@@ -13,7 +13,7 @@ struct target {
 	char *name;
 	char *address;
 	struct flashnet_stat source;
-	const struct item *item;	/* while it is in the batch */
+	struct item *item;		/* while it is in the plan */
 	struct target *next;		/* in the list of pending targets */
 	bool filled;			/* this command has copied a file to the name */
 };
@@ -36,79 +36,117 @@ static struct target *find_target(struct copy *copy, const char *name)
 	return target;
 }
 
-/* If a directory cannot be made, its contents are skipped without further messages. */
-static int make_directories(struct worker *worker, struct copy *copy)
+struct listing {
+	struct worker *worker;
+	struct copy *copy;
+	struct item *directory;
+	int result;
+};
+
+static void add_entry(void *context, const char *name, const struct flashnet_stat *stat)
 {
-	int result = 0;
+	struct listing *listing = context;
+	struct copy *copy = listing->copy;
+	struct item *item;
+	int err;
 
-	for (size_t i = 0; i < copy->batch.count; i++) {
-		struct item *item = copy->batch.items[i];
-
-		item->failed = worker->lost || (item->parent && item->parent->failed);
-		if (!item->failed && is_directory(item)) {
-			int err = copy->direction->make_directory(worker, item);
-
-			item->failed = err;
-			result = worker_report(worker, err) ?: result;
-			if (!err)
-				progress_count(&item->stat);
-		}
+	if (entry_is_reserved(name))
+		return;
+	item = stat ? item_new(listing->directory, name, facts_of(stat)) : NULL;
+	err = !item ? -EIO : entry_admit(listing->worker, copy, item) ?:
+			     entry_check_kind(listing->worker, copy, item);
+	if (!err) {
+		entry_join_group(copy, tree_add(&copy->plan, item));
+		return;
 	}
-	return result;
+	listing->result = worker_report(listing->worker, err);
+	if (item)
+		item_free(item);
 }
 
-/* Works from the bottom up, because a directory's final mode may shut its owner out. */
-static int finish_directories(struct worker *worker, struct copy *copy)
+static int list_sources(struct worker *worker, struct copy *copy)
 {
-	item_action *finish = copy->direction->finish_directory;
-	int result = 0;
+	struct listing listing = { worker, copy };
 
-	for (size_t i = copy->batch.count; i-- && !worker->lost;)
-		if (copy->batch.items[i]->created)
-			result = worker_report(worker, finish(worker, copy->batch.items[i])) ?:
-				 result;
-	return result;
+	for (size_t i = 0; i < copy->plan.count && !worker->lost; i++) {
+		struct item *item = copy->plan.items[i];
+		char *path;
+		int err;
+
+		if (!is_directory(item))
+			continue;
+		path = item_source(item);
+		listing.directory = item;
+		err = copy->from->list(source_of(worker), path,
+				       !item->parent || settings.dereference, add_entry, &listing);
+		listing.result = worker_report(worker, err) ?: listing.result;
+		free(path);
+	}
+	return listing.result;
+}
+
+/* In the directories that were there, and in that of the last operand, which is that of all. */
+static void expire_partials(struct worker *worker, struct copy *copy)
+{
+	const struct item *last = copy->pending->item;
+	char *path = path_beside(last->extra->destination, ".");
+
+	if (!last->failed && (!copy->to->is_node || strchr(path, '/')))
+		partials_expire(worker, copy->to, path, false);
+	free(path);
+	for (size_t i = 0; i < copy->plan.count && !worker->lost; i++) {
+		const struct item *item = copy->plan.items[i];
+
+		if (!is_directory(item) || item->created || item->failed)
+			continue;
+		path = item_destination(item);
+		partials_expire(worker, copy->to, path, false);
+		free(path);
+	}
 }
 
 /*
- * Copies the batch. All sources are listed before anything is made, so copying a directory into
- * itself ends.
+ * Copies the operands that have been added. All sources are listed before anything is made, so
+ * copying a directory into itself ends.
  */
 int copy_flush(struct worker *worker, struct copy *copy)
 {
-	int result = tree_expand(worker, &copy->batch, copy->direction->list);
+	int result;
 
-	result = make_directories(worker, copy) ?: result;
-	progress_expect(&copy->batch);
-	result = run_jobs(worker, &copy->batch, copy->direction->copy_file) ?: result;
-	result = finish_directories(worker, copy) ?: result;
+	if (!copy->pending)
+		return 0;
+	result = list_sources(worker, copy);
+	result = plan_carry_out(worker, copy) ?: result;
+	if (!worker->lost)
+		expire_partials(worker, copy);
+	result = plan_finish_directories(worker, copy, &copy->plan) ?: result;
 
 	for (struct target *target = copy->pending; target; target = target->next) {
 		target->filled = !is_directory(target->item) && !target->item->failed;
 		target->item = NULL;
 	}
 	copy->pending = NULL;
-	tree_clear(&copy->batch);
+	entries_forget_groups(copy);
+	tree_clear(&copy->plan);
 	return result;
 }
 
 static bool is_repeated(struct worker *worker, const struct target *target,
 			const struct operand *operand)
 {
-	return target->address && !strcmp(target->address, worker->address) &&
+	return target->address && !strcmp(target->address, source_of(worker)->address) &&
 	       same_file(&target->source, &operand->stat);
 }
 
 static void queue(struct worker *worker, struct copy *copy, struct target *target,
 		  const struct operand *operand)
 {
-	struct item *item = tree_add(&copy->batch, NULL, operand->remote, &operand->stat);
-
-	item->local = operand->local ? must(strdup(operand->local)) : NULL;
 	free(target->address);
-	target->address = must(strdup(worker->address));
+	target->address = must(strdup(source_of(worker)->address));
 	target->source = operand->stat;
-	target->item = item;
+	target->item = tree_add(&copy->plan, item_new_operand(operand->source, operand->destination,
+							      &operand->stat));
+	target->item->is_stream = operand->is_stream;
 	target->next = copy->pending;
 	copy->pending = target;
 }
@@ -129,6 +167,12 @@ int copy_add(struct worker *worker, struct copy *copy, const struct operand *ope
 		report("%s: not copied: an earlier operand has taken the name '%s'",
 		       operand->shown, operand->name);
 		return -EEXIST;
+	}
+	if (settings.atomic) {
+		int err = copy_atomically(worker, copy, operand);
+
+		target->filled = !err;
+		return err ?: result;
 	}
 	queue(worker, copy, target, operand);
 	return spreads ? copy_flush(worker, copy) ?: result : result;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Decides how get writes a local path. A new file takes the place of what is there, if a rename
+ * Decides how a copy writes a local path. A new file takes the place of what is there, if a rename
  * can do that. All else is opened and written in place, as cp would.
  */
 #include "local.h"
@@ -59,6 +59,8 @@ static int open_in_place(struct worker *worker, struct destination *destination,
 {
 	const struct place *place = &destination->place;
 
+	if (destination->must_rename)
+		return refuse(worker, destination, -EBUSY, "cannot be replaced");
 	if (is_local_twin(old, source))
 		return refuse(worker, destination, -EINVAL, "is the source itself");
 	destination->in_place = true;
@@ -83,7 +85,7 @@ static int open_staged(struct worker *worker, struct destination *destination,
 	}
 	err = worker_fail_local(worker, destination->path);
 	staging_close(staged);
-	if (old && forbids_replacing(-err))
+	if (old && !destination->must_rename && forbids_replacing(-err))
 		return open_in_place(worker, destination, old, source);
 	return err;
 }
@@ -129,12 +131,14 @@ int destination_open(struct worker *worker, struct destination *destination,
 
 	if (settings.no_clobber)
 		return refuse(worker, destination, -EEXIST, NULL);
+	if (place->confined && !S_ISDIR(old.st_mode) && (settings.exact || S_ISLNK(old.st_mode)))
+		return open_staged(worker, destination, NULL, source);
 	err = S_ISLNK(old.st_mode) ? follow(worker, destination, &old) : 0;
 	if (err)
 		return err;
 	if (destination->in_place || !S_ISREG(old.st_mode) || is_mount_point(place))
 		return open_in_place(worker, destination, &old, source);
-	if (is_write_protected(place))
+	if (!settings.exact && is_write_protected(place))
 		return open_protected(worker, destination, &old, source);
 	return open_staged(worker, destination, &old, source);
 }
@@ -162,7 +166,8 @@ int destination_commit(struct worker *worker, struct destination *destination,
 		return 0;
 
 	err = worker_fail_local(worker, destination->path);
-	destination->retry_in_place = destination->replaces && forbids_replacing(-err);
+	destination->retry_in_place = destination->replaces && !destination->must_rename &&
+				      forbids_replacing(-err);
 	return destination->retry_in_place ? -ESTALE : err;
 }
 

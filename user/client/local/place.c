@@ -10,11 +10,23 @@
 #define LONGEST_NAME	(PATH_MAX - 64)
 #define MAX_LINKS	40
 
+/* See place_confine(). */
+static char *top;
+
 static void move_to(struct place *place, int dir)
 {
 	if (place->dir != AT_FDCWD)
 		close(place->dir);
 	place->dir = dir;
+}
+
+static int enter(struct place *place, const char *name, int flags)
+{
+	int dir = openat(place->dir, name, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
+
+	if (dir >= 0)
+		move_to(place, dir);
+	return dir < 0 ? -1 : 0;
 }
 
 /* Opens directories along the name until the rest is short. A short one costs no descriptor. */
@@ -23,28 +35,66 @@ static int shorten(struct place *place)
 	while (strnlen(place->name, LONGEST_NAME) == LONGEST_NAME) {
 		const char *slash = memrchr(place->name, '/', LONGEST_NAME);
 		char start[LONGEST_NAME + 1];
-		int dir;
 
 		if (!slash) {
 			errno = ENAMETOOLONG;
 			return -1;
 		}
 		*(char *)mempcpy(start, place->name, slash + 1 - place->name) = '\0';
-		dir = openat(place->dir, start, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		if (dir < 0)
+		if (enter(place, start, 0))
 			return -1;
-		move_to(place, dir);
 		slash += strspn(slash, "/");
 		place->name = *slash ? slash : ".";
 	}
 	return 0;
 }
 
+/*
+ * From now on, no symbolic link below the directory @path is followed. A copy makes links whose
+ * targets the node has chosen, and must not write through them, in this run or a later one.
+ * Takes over @path, and hands back the previous one.
+ */
+char *place_confine(char *path)
+{
+	char *previous = top;
+
+	top = path;
+	return previous;
+}
+
+/* Opens the top, and then each directory in @below by itself. */
+static int descend(struct place *place, const char *below)
+{
+	place->confined = true;
+	place->name = top;
+	if (shorten(place) || enter(place, place->name, 0))
+		return -1;
+	for (const char *slash; (slash = strchr(below, '/')); below = slash + strspn(slash, "/")) {
+		char name[NAME_MAX + 1];
+
+		if (slash - below > NAME_MAX) {
+			errno = ENAMETOOLONG;
+			return -1;
+		}
+		*(char *)mempcpy(name, below, slash - below) = '\0';
+		if (enter(place, name, O_NOFOLLOW))
+			return -1;
+	}
+	place->name = *below ? below : ".";
+	return 0;
+}
+
 /* @path must outlive the place. Call place_release() even if this fails. */
 int place_find(struct place *place, const char *path)
 {
+	size_t length = top ? strlen(top) : 0;
+	const char *below;
+
 	*place = (struct place){ .dir = AT_FDCWD, .name = path };
-	return shorten(place);
+	if (!length || strncmp(path, top, length) != 0)
+		return shorten(place);
+	below = path + length + strspn(path + length, "/");
+	return *below && below[-1] == '/' ? descend(place, below) : shorten(place);
 }
 
 int place_open_parent(const struct place *place, int flags, mode_t mode)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A local file that gets its name only once it is complete. */
 #include <signal.h>
-#include <sys/random.h>
+#include <sys/file.h>
 
 #include "local.h"
 
@@ -33,17 +33,14 @@ void staging_init(void)
 			signal(signals[i], SIG_IGN);
 }
 
-static int choose_temporary_name(struct staged_file *file)
+static const char *choose_temporary_name(struct staged_file *file)
 {
-	const char *name = file->place->name, *slash = strrchr(name, '/');
-	unsigned long long number;
+	char *path = path_temporary(file->place->name);
 
-	if (getrandom(&number, sizeof(number), 0) < 0)
-		return -1;
 	file->name->dir = file->place->dir;
-	snprintf(file->name->path, PATH_MAX, "%.*s.flashnet-%016llx",
-		 slash ? (int)(slash + 1 - name) : 0, name, number);
-	return 0;
+	snprintf(file->name->path, PATH_MAX, "%s", path);
+	free(path);
+	return file->name->path;
 }
 
 /*
@@ -57,7 +54,7 @@ int staging_create(struct staged_file *file, const struct place *place, unsigned
 	*file = (struct staged_file){
 		.fd = -1,
 		.place = place,
-		.mode = mode & ~settings.umask,
+		.mode = settings.exact ? mode : mode & ~settings.umask,
 		.private = replaces && !settings.keep_mode,
 		.name = &temporary_names[slot],
 	};
@@ -65,10 +62,41 @@ int staging_create(struct staged_file *file, const struct place *place, unsigned
 		mode &= S_IRWXU;
 	if (can_link_unnamed)
 		file->fd = place_open_parent(place, O_TMPFILE | O_WRONLY, mode);
-	if (file->fd < 0 && !choose_temporary_name(file))
-		file->fd = openat(place->dir, file->name->path,
+	if (file->fd < 0)
+		file->fd = openat(place->dir, choose_temporary_name(file),
 				  O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 	return file->fd < 0 ? -1 : 0;
+}
+
+/*
+ * Goes on with the file at @partial in place of the new one, and creates that if need be. Its
+ * directory is private, so it can have its final @mode already. Fails if another command has it.
+ */
+int staging_adopt(struct staged_file *file, const char *partial, mode_t mode)
+{
+	struct place place;
+	int fd = place_find(&place, partial) ?:
+		 openat(place.dir, place.name, O_CREAT | O_RDWR | O_NOFOLLOW | O_CLOEXEC,
+			mode | S_IRUSR | S_IWUSR);
+
+	place_release(&place);
+	if (fd < 0)
+		return -1;
+	if (flock(fd, LOCK_EX | LOCK_NB)) {
+		close(fd);
+		return -1;
+	}
+	staging_close(file);
+	file->fd = fd;
+	file->private = false;
+	file->partial = partial;
+	return 0;
+}
+
+/* A worker has room for only one temporary name. */
+bool staging_has_name(const struct staged_file *file)
+{
+	return file->name->path[0];
 }
 
 /*
@@ -80,13 +108,19 @@ static int settle_permissions(struct staged_file *file)
 	const struct place *place = file->place;
 	struct stat old;
 
+	/* A file system that has no modes refuses this, and is no worse off. */
+	if (settings.exact)
+		fchmod(file->fd, file->mode);
+	else if (file->partial && !fstat(file->fd, &old))
+		fchmod(file->fd, (old.st_mode & (S_IRWXG | S_IRWXO)) | (file->mode & S_IRWXU));
 	if (settings.keep_mode || settings.no_clobber)
 		return 0;
-	if (!fstatat(place->dir, place->name, &old, 0))
-		return S_ISREG(old.st_mode) ?
-		       inherit_permissions(file->fd, place, &old, file->mode) : 0;
-	if (errno != ENOENT)
-		return -1;
+	if (fstatat(place->dir, place->name, &old, place->confined ? AT_SYMLINK_NOFOLLOW : 0)) {
+		if (errno != ENOENT)
+			return -1;
+	} else if (S_ISREG(old.st_mode)) {
+		return inherit_permissions(file->fd, place, &old, file->mode);
+	}
 	return file->private ? fchmod(file->fd, file->mode) : 0;
 }
 
@@ -98,24 +132,49 @@ static int link_unnamed(const struct staged_file *file, const char *name)
 	return linkat(AT_FDCWD, self, file->place->dir, name, AT_SYMLINK_FOLLOW);
 }
 
+static int rename_from(const struct staged_file *file, int dir, const char *name)
+{
+	const struct place *to = file->place;
+
+	if (!renameat2(dir, name, to->dir, to->name, settings.no_clobber ? RENAME_NOREPLACE : 0))
+		return 0;
+	/* FAT has no links, and NFS takes no flags for a rename. */
+	if (!settings.no_clobber || errno != EINVAL || linkat(dir, name, to->dir, to->name, 0))
+		return -1;
+	unlinkat(dir, name, 0);
+	return 0;
+}
+
+/* Fails with ESTALE if the name no longer leads to the file. */
+static int rename_partial(const struct staged_file *file)
+{
+	struct stat own, named;
+	struct place from;
+	int result = -1;
+
+	if (!place_find(&from, file->partial) && !fstat(file->fd, &own) &&
+	    !fstatat(from.dir, from.name, &named, AT_SYMLINK_NOFOLLOW) && named.st_ino == own.st_ino)
+		result = rename_from(file, from.dir, from.name);
+	else
+		errno = ESTALE;
+	place_release(&from);
+	return result;
+}
+
 static int give_name(struct staged_file *file)
 {
-	const char *name = file->place->name;
-	char *temporary = file->name->path;
-	int dir = file->place->dir;
-
-	if (!*temporary) {
-		if (!link_unnamed(file, name))
+	if (file->partial)
+		return rename_partial(file);
+	if (!staging_has_name(file)) {
+		if (!link_unnamed(file, file->place->name))
 			return 0;
-		if (errno != EEXIST || settings.no_clobber || choose_temporary_name(file) ||
-		    link_unnamed(file, temporary))
+		if (errno != EEXIST || settings.no_clobber ||
+		    link_unnamed(file, choose_temporary_name(file)))
 			return -1;
 	}
-	/* FAT has no links, and NFS takes no flags for a rename. */
-	if (renameat2(dir, temporary, dir, name, settings.no_clobber ? RENAME_NOREPLACE : 0))
-		return settings.no_clobber && errno == EINVAL ?
-		       linkat(dir, temporary, dir, name, 0) : -1;
-	*temporary = '\0';
+	if (rename_from(file, file->place->dir, file->name->path))
+		return -1;
+	file->name->path[0] = '\0';
 	return 0;
 }
 

@@ -1,42 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads one version of a remote file, and never parts of two. */
+/* Copies one remote file to this machine, or to an open descriptor. */
 #include <poll.h>
 #include <signal.h>
 
-#include "copy.h"
-
-#define EXTENT_BATCH	256
+#include "transfer.h"
 
 struct download {
-	struct worker *worker;
-	const char *path;
-	struct flashnet_file *file;
-	struct flashnet_stat stat;	/* of the version being read */
+	struct fetch fetch;
 	struct destination *destination;	/* NULL if the caller has opened @fd */
 	int fd;
 	const char *local_name;
-	bool append_only;			/* as to a pipe: output cannot be taken back */
+	struct partial partial;
+	struct leftover leftover;
+	bool starts_over;		/* it has given up on keeping a partial */
 	bool emitted;
 	uint64_t start;
 	uint64_t position;		/* up to which the progress bar has counted */
 };
-
-static int fail_stale(struct download *download)
-{
-	return worker_fail_remote(download->worker, -ESTALE, download->path,
-				  "the file changed while it was read");
-}
-
-/* If this succeeds, all chunks that arrived before the call belong to the version being read. */
-static int check_version(struct download *download)
-{
-	struct flashnet_stat now;
-	int err = worker_check(download->worker, flashnet_fstat(download->file, &now));
-
-	if (!err && (now.change != download->stat.change || now.size != download->stat.size))
-		return fail_stale(download);
-	return err;
-}
 
 static void advance(struct download *download, uint64_t position)
 {
@@ -46,7 +26,7 @@ static void advance(struct download *download, uint64_t position)
 
 static int fail_write(struct download *download)
 {
-	int err = worker_fail_local(download->worker, download->local_name);
+	int err = worker_fail_local(download->fetch.from.worker, download->local_name);
 
 	/* The kernel has sent SIGPIPE to this thread only, but it must end the process. */
 	if (err == -EPIPE)
@@ -54,10 +34,12 @@ static int fail_write(struct download *download)
 	return err;
 }
 
-static int write_chunk(struct download *download, const struct chunk *chunk)
+static int write_chunk(struct fetch *fetch, const struct chunk *chunk)
 {
+	struct download *download = (struct download *)fetch;
+
 	for (size_t done = 0; done < chunk->length;) {
-		ssize_t length = download->append_only ?
+		ssize_t length = fetch->is_final ?
 			write(download->fd, chunk->data + done, chunk->length - done) :
 			pwrite(download->fd, chunk->data + done, chunk->length - done,
 			       (off_t)(chunk->offset + done));
@@ -74,112 +56,110 @@ static int write_chunk(struct download *download, const struct chunk *chunk)
 	return 0;
 }
 
-/* Waits for the oldest chunk, and writes out all that are ready. */
-static int drain(struct download *download)
+static int receive(struct download *download)
 {
-	struct worker *worker = download->worker;
-	int err = pipeline_wait(worker) ?: pipeline_poll(worker);
-	struct chunk *chunk;
-
-	if (!err && download->append_only)
-		err = check_version(download);
-	while (!err && (chunk = pipeline_take(worker)))
-		err = interrupt_check(worker) ?: write_chunk(download, chunk);
-	return err;
-}
-
-static int fetch_range(struct download *download, uint64_t offset, uint64_t end)
-{
-	while (offset < end) {
-		size_t length = MIN(end - offset, CHUNK_SIZE - offset % CHUNK_SIZE);
-		int err = pipeline_next(download->worker) ? 0 : drain(download);
-
-		if (err)
-			return err;
-		pipeline_next(download->worker);
-		pipeline_add(download->worker, download->file, FLASHNET_READ, offset, length);
-		offset += length;
-	}
-	return 0;
-}
-
-static int fetch_extents(struct download *download)
-{
-	struct flashnet_extent extents[EXTENT_BATCH];
-	uint64_t offset = 0;
-
-	while (offset < download->stat.size) {
-		int count = flashnet_extents(download->file, offset, extents, EXTENT_BATCH);
-
-		if (count <= 0)
-			return worker_check(download->worker, count);
-		for (int i = 0; i < count; i++) {
-			int err;
-
-			offset = MIN(extents[i].offset + extents[i].length, download->stat.size);
-			err = fetch_range(download, extents[i].offset, offset);
-			if (err)
-				return err;
-		}
-	}
-	return 0;
-}
-
-static int fetch(struct download *download)
-{
-	const struct flashnet_stat *stat = &download->stat;
-	uint64_t start = MIN(settings.offset, stat->size);
-	uint64_t end = start + MIN(settings.length, stat->size - start);
-	struct worker *worker = download->worker;
+	struct fetch *fetch = &download->fetch;
+	uint64_t start = MIN(settings.offset, fetch->stat.size);
+	uint64_t end = start + MIN(settings.length, fetch->stat.size - start);
 	struct keeper keeper;
 	int err;
 
-	keeper_start(&keeper, download->file, download->append_only);
+	keeper_start(&keeper, fetch->from.file, fetch->is_final);
 	download->start = start;
 	download->position = start;
-	if (!download->append_only && stat->allocated < stat->size)
-		err = fetch_extents(download);
+	if (fetch->is_final)
+		err = fetch_range(fetch, start, end);
 	else
-		err = fetch_range(download, start, end);
-	while (!err && worker->head != worker->tail)
-		err = drain(download);
-	err = pipeline_finish(worker, err);
+		err = send_missing(&download->leftover, &fetch->from, &fetch->stat, fetch_range,
+				   fetch);
+	err = fetch_finish(fetch, err);
 	keeper_stop(&keeper);
-	if (!err && !download->append_only)
-		err = check_version(download);
 	if (!err)
 		advance(download, end);
 	return err;
 }
 
-static int fetch_into_destination(struct download *download)
+/* Another job may remove the directory of partials while it is still empty. */
+static bool adopt_partial(struct download *download)
 {
 	struct destination *destination = download->destination;
-	struct worker *worker = download->worker;
-	int err = download->append_only ? 0 :
-		  destination_open(worker, destination, &download->stat);
+	const struct flashnet_stat *stat = &download->fetch.stat;
+	struct worker *worker = download->fetch.from.worker;
+
+	for (int attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
+		int err;
+
+		partial_release(worker, &download->partial, false);
+		err = partial_prepare_file(worker, &download->partial, destination->path,
+					   version_of(stat));
+		if (!err && !staging_adopt(&destination->staged, download->partial.path,
+					   stat->mode & ACCESSPERMS))
+			return true;
+		if (err ? err != -ENOENT : errno != ENOENT)
+			break;
+	}
+	partial_release(worker, &download->partial, false);
+	return false;
+}
+
+/* Where no partial can be kept, the copy merely cannot be resumed. */
+static int resume(struct download *download)
+{
+	struct destination *destination = download->destination;
+	struct fetch *fetch = &download->fetch;
+	struct open_file partial = { fetch->from.worker, destination->path };
+
+	if (fetch->stat.size < RESUMABLE_SIZE || download->starts_over || destination->in_place ||
+	    destination->place.link_text || !node_can_resume(fetch->from.file) ||
+	    !adopt_partial(download))
+		return 0;
+	partial.fd = destination->staged.fd;
+	destination->fd = partial.fd;
+	if (ftruncate(partial.fd, (off_t)fetch->stat.size))
+		return worker_fail_local(partial.worker, partial.name);
+	return leftover_examine(&download->leftover, &partial, &fetch->from, fetch->stat.size);
+}
+
+static int commit(struct download *download)
+{
+	struct worker *worker = download->fetch.from.worker;
+	struct destination *destination = download->destination;
+	struct changed_directory directory = {};
+	int err = destination_commit(worker, destination, &download->fetch.stat);
+
+	/* Another command has taken the partial away, and might do so again. */
+	download->starts_over |= err == -ESTALE;
+	if (err || destination->in_place)
+		return err;
+	return directory_note_change(worker, &directory, destination->path) ?:
+	       directory_sync(worker, &directory);
+}
+
+static int receive_into_destination(struct download *download)
+{
+	struct destination *destination = download->destination;
+	struct fetch *fetch = &download->fetch;
+	struct worker *worker = fetch->from.worker;
+	int err = fetch->is_final ? 0 :
+		  destination_open(worker, destination, &fetch->stat) ?: resume(download);
 
 	download->fd = destination->fd;
-	download->append_only = !err && !destination->regular;
-	err = err ?: fetch(download) ?: destination_commit(worker, destination, &download->stat);
+	fetch->is_final = !err && !destination->regular;
+	err = err ?: receive(download) ?: commit(download);
+	leftover_forget(&download->leftover);
 	/*
 	 * A pipe stays open for another attempt, because its reader would take a close for the end
 	 * of the file.
 	 */
-	return download->append_only ? err : destination_close(worker, destination, err);
+	return fetch->is_final ? err : destination_close(worker, destination, err);
 }
 
 static int attempt(struct download *download)
 {
-	struct worker *worker = download->worker;
-	int err = worker_check(worker, flashnet_open(worker->session, download->path, 0, 0,
-						     &download->file));
+	int err = fetch_open(&download->fetch) ?:
+		  download->destination ? receive_into_destination(download) : receive(download);
 
-	if (err)
-		return err;
-	err = worker_check(worker, flashnet_fstat(download->file, &download->stat)) ?:
-	      download->destination ? fetch_into_destination(download) : fetch(download);
-	flashnet_close(download->file);
+	fetch_close(&download->fetch);
 	if (err)
 		advance(download, download->start);
 	return err;
@@ -187,33 +167,35 @@ static int attempt(struct download *download)
 
 static int run(struct download *download)
 {
+	struct worker *worker = download->fetch.from.worker;
 	int attempts = 0, err;
 
+	download->fetch.emit = write_chunk;
+	download->partial.side = &local_side;
 	do {
 		interrupt_defer();
 		err = attempt(download);
 		interrupt_allow();
 	} while (worth_repeating(err) && ++attempts < MAX_ATTEMPTS &&
-		 !(download->append_only && download->emitted));
+		 !(download->fetch.is_final && download->emitted));
+	partial_release(worker, &download->partial, err && err != -ECONNRESET);
 	if (!err)
-		progress_count_file(download->stat.size);
+		progress_count_file(download->fetch.stat.size);
 	return err;
 }
 
 int download_file(struct worker *worker, struct item *item)
 {
-	char *remote = item_remote_path(item), *local = item_local_path(item);
-	struct destination destination = { .path = local };
+	char *remote = item_source(item), *local = item_destination(item);
+	struct destination destination = { .path = local, .must_rename = settings.exact };
 	struct download download = {
-		.worker = worker,
-		.path = remote,
+		.fetch.from = { worker, remote },
 		.destination = &destination,
 		.local_name = local,
 	};
-	int err = item->stat.kind == FLASHNET_FILE ? run(&download) :
-		  worker_fail_remote(worker, -ENXIO, remote, "not copied: not a regular file");
+	int err = run(&download);
 
-	if (download.append_only)
+	if (download.fetch.is_final)
 		err = destination_close(worker, &destination, err);
 	free(remote);
 	free(local);
@@ -223,11 +205,9 @@ int download_file(struct worker *worker, struct item *item)
 int download_to_fd(struct worker *worker, const char *path, int fd, const char *name)
 {
 	struct download download = {
-		.worker = worker,
-		.path = path,
+		.fetch = { .from = { worker, path }, .is_final = true },
 		.fd = fd,
 		.local_name = name,
-		.append_only = true,
 	};
 
 	return run(&download);

@@ -7,7 +7,7 @@
  */
 #include <time.h>
 
-#include "copy.h"
+#include "transfer.h"
 
 #define INTERVAL_SECONDS	1
 

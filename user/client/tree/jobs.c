@@ -13,9 +13,15 @@
 #define TCP_DESCRIPTORS		1
 #define VERBS_DESCRIPTORS	4
 
+/* A job that stages several files needs these for each further one. */
+#define STAGED_DESCRIPTORS	2
+#define MAX_STAGED_FILES	64
+
 struct jobs {
-	const struct tree *tree;
-	item_action *job;
+	size_t count;
+	job_action *job;
+	void *context;
+	const char *path;
 	atomic_size_t next;
 	atomic_int result;
 	atomic_bool lost;
@@ -28,42 +34,36 @@ struct helper {
 };
 
 /*
- * Raises the limit on descriptors as far as it may, and runs fewer jobs if that is not enough.
- * Returns whether one descriptor is left over for other use.
+ * Raises the limit on descriptors as far as it may, and runs fewer jobs if that is not enough. Each
+ * job has so many @sessions. Returns whether one descriptor is left over for other use.
  */
-bool jobs_fit_descriptors(void)
+bool jobs_fit_descriptors(unsigned int sessions)
 {
 	bool tcp = !strcmp(settings.options.transport ?: "tcp", "tcp");
-	unsigned int connections = settings.options.connections ?: 1, unused = 0;
-	unsigned int each = SESSION_DESCRIPTORS + FILE_DESCRIPTORS +
-			    connections * (tcp ? TCP_DESCRIPTORS : VERBS_DESCRIPTORS);
+	unsigned int connections = settings.options.connections ?: 1, unused = 0, spare;
+	unsigned int each = FILE_DESCRIPTORS + sessions * (SESSION_DESCRIPTORS +
+			    connections * (tcp ? TCP_DESCRIPTORS : VERBS_DESCRIPTORS));
+	unsigned int plenty = settings.jobs * (each + STAGED_DESCRIPTORS * MAX_STAGED_FILES);
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }))
 		limit.rlim_cur = limit.rlim_max;
-	for (int fd = 0; fd < limit.rlim_cur && unused < settings.jobs * each + 1; fd++)
+	for (int fd = 0; fd < limit.rlim_cur && unused < plenty; fd++)
 		unused += fcntl(fd, F_GETFD) < 0;
-	settings.jobs = MAX(unused / each, 1);
-	return unused > settings.jobs * each;
-}
-
-static bool needs_job(const struct item *item)
-{
-	return !is_directory(item) && !item->failed;
+	settings.jobs = MIN(MAX(unused / each, 1), settings.jobs);
+	spare = unused - MIN(unused, settings.jobs * each);
+	settings.staged_files = MAX(spare / settings.jobs / STAGED_DESCRIPTORS, 1);
+	return spare;
 }
 
 static void work(struct jobs *jobs, struct worker *worker)
 {
-	for (size_t i = jobs->next++; i < jobs->tree->count && !jobs->lost; i = jobs->next++) {
-		struct item *item = jobs->tree->items[i];
-		int err = needs_job(item) ? jobs->job(worker, item) : 0;
+	for (size_t i = jobs->next++; i < jobs->count && !jobs->lost; i = jobs->next++) {
+		int err = jobs->job(worker, i, jobs->context);
 
-		if (!err)
-			continue;
-		item->failed = true;
 		/* Only the first worker that loses the node reports it. */
-		if (!worker->lost || !atomic_exchange(&jobs->lost, true))
+		if (err && (!worker->lost || !atomic_exchange(&jobs->lost, true)))
 			jobs->result = worker_report(worker, err);
 	}
 }
@@ -77,9 +77,8 @@ static void *help(void *argument)
 	struct helper *helper = argument;
 	struct worker *worker = helper->worker;
 
-	if (!worker->session)
-		worker->lost = worker_start(worker) ||
-			       node_check_export(worker, helper->jobs->tree->items[0]->name);
+	if (!worker->session || !source_of(worker)->session)
+		worker->lost = worker_start(worker) || node_check_export(worker, helper->jobs->path);
 	if (!worker->lost)
 		work(helper->jobs, worker);
 	return NULL;
@@ -88,25 +87,26 @@ static void *help(void *argument)
 static void hire_helpers(struct worker *worker)
 {
 	worker->helpers = must(calloc(settings.jobs, sizeof(*worker->helpers)));
-	for (unsigned int i = 0; i < settings.jobs - 1; i++)
+	for (unsigned int i = 0; i < settings.jobs - 1; i++) {
 		worker->helpers[i] = (struct worker){ .address = worker->address, .index = i + 1 };
+		if (worker->source)
+			worker_set_source(&worker->helpers[i], worker->source->address);
+	}
 }
 
 /*
- * Runs @job on each item that is not a directory and has not failed. Reports and marks those at
- * which it fails. If the node is lost, some are left untried.
+ * Runs @job for each number below @count, and reports its failures. If the node is lost, some are
+ * left untried. @path is in the export that the jobs use.
  */
-int run_jobs(struct worker *worker, const struct tree *tree, item_action *job)
+int run_jobs(struct worker *worker, const char *path, size_t count, job_action *job, void *context)
 {
-	struct jobs jobs = { .tree = tree, .job = job, .lost = worker->lost };
+	struct jobs jobs = { count, job, context, path, .lost = worker->lost };
 	struct helper helpers[MAX_JOBS];
-	size_t files = 0, started = 0;
+	size_t started = 0;
 
-	for (size_t i = 0; i < tree->count && !worker->lost; i++)
-		files += needs_job(tree->items[i]);
 	if (!worker->helpers)
 		hire_helpers(worker);
-	for (size_t i = 0; i + 1 < MIN(settings.jobs, files); i++) {
+	for (size_t i = 0; i + 1 < MIN(settings.jobs, count) && !worker->lost; i++) {
 		struct helper *helper = &helpers[started];
 
 		*helper = (struct helper){ .jobs = &jobs, .worker = &worker->helpers[i] };

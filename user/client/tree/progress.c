@@ -18,8 +18,18 @@ static struct {
 	uint64_t done;
 	uint64_t files, bytes;	/* that are complete */
 	uint64_t directories;
+	uint64_t deleted, unchanged;
 	int columns;		/* of the line on the screen */
 } progress;
+
+/* As --human-readable asks. @text has TEXT_SIZE bytes. */
+const char *format_size(char *text, uint64_t bytes)
+{
+	if (settings.human)
+		return format_bytes(text, (double)bytes);
+	snprintf(text, TEXT_SIZE, "%llu", (unsigned long long)bytes);
+	return text;
+}
 
 static int draw_bar(double fraction)
 {
@@ -80,12 +90,10 @@ void progress_start(void)
 	progress.drawn_at = progress.started_at;
 }
 
-/* Call this before any thread works on @tree. */
-void progress_expect(const struct tree *tree)
+/* For the main thread, while it has no helper at work. So are the counts that take no lock. */
+void progress_expect(uint64_t bytes)
 {
-	for (size_t i = 0; i < tree->count; i++)
-		if (tree->items[i]->stat.kind == FLASHNET_FILE && !tree->items[i]->failed)
-			progress.expected += tree->items[i]->stat.size;
+	progress.expected += bytes;
 }
 
 /* @bytes is negative when the copy of a file starts over. */
@@ -106,13 +114,37 @@ void progress_count_file(uint64_t size)
 	funlockfile(stderr);
 }
 
-/* Only the main thread works on directories. */
-void progress_count(const struct flashnet_stat *stat)
+void progress_count(const struct facts *facts)
 {
-	if (stat->kind == FLASHNET_DIRECTORY)
+	if (S_ISDIR(facts->mode))
 		progress.directories++;
 	else
-		progress_count_file(stat->size);
+		progress_count_file(facts->size);
+}
+
+void progress_count_deleted(void)
+{
+	progress.deleted++;
+}
+
+void progress_count_unchanged(void)
+{
+	progress.unchanged++;
+}
+
+/* Prints a line of --verbose or --dry-run. */
+void progress_announce(const char *change, const struct item *item)
+{
+	char *path;
+
+	if (!settings.verbose)
+		return;
+	path = item_relative(item);
+	progress_erase();
+	printf("%s ", change);
+	print_name(stdout, *path ? path : ".");
+	putchar('\n');
+	free(path);
 }
 
 /* Ends the bar, prints the summary for --json, and returns @result. */
@@ -131,6 +163,10 @@ int progress_finish(int result)
 	set_number(summary, "files", progress.files);
 	set_number(summary, "directories", progress.directories);
 	set_number(summary, "bytes", progress.bytes);
+	if (settings.exact && !settings.atomic) {
+		set_number(summary, "deleted", progress.deleted);
+		set_number(summary, "unchanged", progress.unchanged);
+	}
 	set_number(summary, "milliseconds",
 		   (uint64_t)(1000 * (clock_seconds() - progress.started_at)));
 	print_json(summary);

@@ -29,6 +29,23 @@ int node_stat(struct worker *worker, const char *path, struct flashnet_stat *sta
 	return err;
 }
 
+/* After a failure, @visit has had as many entries as could be listed. */
+int node_list(struct worker *worker, const char *path, entry_visitor *visit, void *context)
+{
+	const struct flashnet_dirent *entry;
+	struct flashnet_dir *dir = NULL;
+	int attempts = 0, result;
+
+	do {
+		result = dir ? 0 : flashnet_opendir(worker->session, path, &dir);
+		while (result >= 0 && !worker->lost && (result = flashnet_readdir(dir, &entry)) > 0)
+			visit(context, entry->name, &entry->stat);
+		worker_check(worker, result);
+	} while (worth_repeating(result) && ++attempts < MAX_ATTEMPTS);
+	flashnet_closedir(dir);
+	return MIN(result, 0);
+}
+
 /*
  * Fails if the export in @path does not exist. Other requests give -ENOENT for a missing file and a
  * missing export alike.
@@ -89,7 +106,7 @@ int node_ensure_directory(struct worker *worker, const char *path, mode_t mode)
 }
 
 /*
- * Examines the destination of put or mv, given the number of @sources. Returns 1 if they go into
+ * Examines the destination of put, cp or mv, given the number of @sources. Returns 1 if they go into
  * the directory @path, 0 if the only source gets @path as its name, or an error.
  */
 int node_examine_destination(struct worker *worker, const char *path, int sources)
@@ -100,6 +117,8 @@ int node_examine_destination(struct worker *worker, const char *path, int source
 	if (!*path)
 		return worker_fail(worker, -EINVAL, "'%s' names no export: expected " REMOTE_FORM,
 				   worker->address);
+	if (settings.no_target_directory)
+		return sources == 1 ? 0 : worker_fail(worker, -EINVAL, "-T takes only one source");
 	err = node_stat(worker, path, &found);
 	if (err)
 		return err == -ENOENT && sources == 1 && !ends_in_dot(path) ? 0 : err;

@@ -85,15 +85,16 @@ int pipeline_wait(struct worker *worker)
 	return worker->error;
 }
 
+/* Whether the oldest chunk is done. */
+bool pipeline_is_ready(const struct worker *worker)
+{
+	return worker->head != worker->tail && worker->chunks[worker->tail % PIPELINE_DEPTH].done;
+}
+
 /* Removes the oldest chunk if it is done. Its length is now what was transferred. */
 struct chunk *pipeline_take(struct worker *worker)
 {
-	struct chunk *chunk = &worker->chunks[worker->tail % PIPELINE_DEPTH];
-
-	if (worker->head == worker->tail || !chunk->done)
-		return NULL;
-	worker->tail++;
-	return chunk;
+	return pipeline_is_ready(worker) ? &worker->chunks[worker->tail++ % PIPELINE_DEPTH] : NULL;
 }
 
 /* Waits for what is in flight, and empties the ring. Returns @err, or else its own error. */

@@ -40,6 +40,8 @@ struct worker {
 	struct flashnet_session *session;
 	const char *address;
 	unsigned int index;		/* 0 for the main thread's worker */
+	struct worker *source;		/* in a copy between two nodes, for the one that is read */
+	struct worker *owner;		/* whose @source this is; it gets the failures */
 	struct worker *helpers;		/* settings.jobs - 1, in the main worker only */
 	char *message;
 	bool lost;			/* all further calls to the node would fail too */
@@ -52,7 +54,23 @@ struct worker {
 	int error;			/* of the first request that failed */
 };
 
+/* Gets each entry of a directory. Without @stat, the worker says why it could not be examined. */
+typedef void entry_visitor(void *context, const char *name, const struct flashnet_stat *stat);
+
+/* Paths that the list owns. */
+struct paths {
+	char **each;
+	size_t count;
+};
+
+/* The worker through which a copy reads. */
+static inline struct worker *source_of(struct worker *worker)
+{
+	return worker->source ?: worker;
+}
+
 /* worker.c */
+void worker_set_source(struct worker *worker, const char *address);
 int worker_start(struct worker *worker);
 void worker_stop(struct worker *worker);
 __printf(3, 4) int worker_fail(struct worker *worker, int err, const char *format, ...);
@@ -67,6 +85,7 @@ void pipeline_add(struct worker *worker, struct flashnet_file *file, enum flashn
 		  uint64_t offset, size_t length);
 int pipeline_poll(struct worker *worker);
 int pipeline_wait(struct worker *worker);
+bool pipeline_is_ready(const struct worker *worker);
 struct chunk *pipeline_take(struct worker *worker);
 int pipeline_finish(struct worker *worker, int err);
 
@@ -77,21 +96,39 @@ int interrupt_check(struct worker *worker);
 void interrupt_defer(void);
 void interrupt_allow(void);
 
+/* pace.c */
+int pace(struct worker *worker, uint64_t bytes);
+
 /* path.c */
+unsigned long long random_number(void);
 char *path_join(const char *directory, const char *name);
 char *path_name(const char *path);
+char *path_beside(const char *path, const char *name);
+char *path_temporary(const char *path);
 bool ends_in_dot(const char *path);
 bool means_directory(const char *path);
+void paths_add(struct paths *paths, char *path);
+void paths_clear(struct paths *paths);
 
 /* node.c */
 bool worth_repeating(int err);
 bool same_file(const struct flashnet_stat *a, const struct flashnet_stat *b);
 int node_stat(struct worker *worker, const char *path, struct flashnet_stat *stat);
+int node_list(struct worker *worker, const char *path, entry_visitor *visit, void *context);
 int node_check_export(struct worker *worker, const char *path);
 int node_setattr(struct worker *worker, const char *path,
 		 const struct flashnet_attributes *attributes);
 int node_has(struct worker *worker, const char *path, const struct flashnet_stat *file);
 int node_ensure_directory(struct worker *worker, const char *path, mode_t mode);
 int node_examine_destination(struct worker *worker, const char *path, int sources);
+
+/* links.c */
+int node_follow(struct worker *worker, const char *path, char **real, struct flashnet_stat *stat);
+int node_examine_source(struct worker *worker, const char *path, char **real,
+			struct flashnet_stat *stat);
+
+/* glob.c */
+bool is_pattern(const char *path);
+int node_expand(struct worker *worker, const char *pattern, struct paths *matches);
 
 #endif /* CLIENT_WORKER_H */
