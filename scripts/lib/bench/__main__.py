@@ -17,18 +17,20 @@ from .remote import ssh
 from .report import Report
 from .rig import MIB
 from .simulated import scale, wa
+from .sync import sync
 from .thesis import thesis
 
 SUITES = {suite.__name__: suite
-          for suite in (compare, limits, drives, thesis, local, client, mount, locks,
+          for suite in (compare, limits, drives, thesis, local, client, mount, sync, locks,
                         wa, scale, ssh)}
+ALL_PEERS = [*PEERS, "rsync"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", add_help=False, usage="see --help")
     parser.add_argument("suite", nargs="?", choices=SUITES, default="compare")
     parser.add_argument("--only", default="")
-    parser.add_argument("--peers", type=lambda names: names.split(","), default=PEERS)
+    parser.add_argument("--peers", type=lambda names: names.split(","), default=ALL_PEERS)
     parser.add_argument("--file-size", type=int, default=1024)
     parser.add_argument("--profile", action="store_true")
     parser.add_argument("--json", type=Path)
@@ -40,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--engine", default="/usr/local/lib/flashnet/fio-flashnet.so")
     parser.add_argument("--seconds", type=int, default=30)
     options = parser.parse_args()
-    for name in set(options.peers) - set(PEERS):
+    for name in set(options.peers) - set(ALL_PEERS):
         parser.error(f"unknown peer '{name}'")
     if options.file_size < 128:
         parser.error("the file must have at least 128 MiB")
