@@ -134,12 +134,13 @@ static void make_durable(struct export_conn *conn, u32 number)
 static void for_files_to_sync(struct export_conn *conn, u32 first, u32 count,
 			      int (*step)(struct address_space *mapping))
 {
+	struct control_request request;
+
 	for (u32 number = first; number != first + count; number++) {
 		const struct channel_slot *slot = channel_slot(&conn->channel, number);
-		struct control_request request;
 		struct export_handle *handle;
 
-		if (control_decode_request(slot->buffer, slot->len, &request) ||
+		if (control_peek_request(slot->buffer, slot->len, &request) ||
 		    !export_syncs_handle(&request))
 			continue;
 		handle = xa_load(&conn->handles, request.handle);

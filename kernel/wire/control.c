@@ -128,15 +128,22 @@ static int split_tail(const struct form *form, const u8 *buf, struct control_str
 	       check_path(request->text);
 }
 
+int control_peek_request(const void *buf, size_t len, struct control_request *request)
+{
+	if (len < HEADER_SIZE)
+		return -EPROTO;
+	layout_unpack(&request_layout, buf, request);
+	return 0;
+}
+
 int control_decode_request(const void *buf, size_t len, struct control_request *request)
 {
 	struct control_string tail;
 	struct form form;
 
 	memset(request, 0, sizeof(*request));
-	if (len < HEADER_SIZE)
+	if (control_peek_request(buf, len, request))
 		return -EPROTO;
-	layout_unpack(&request_layout, buf, request);
 	if (!find_request_form(request, &form))
 		return -EOPNOTSUPP;
 	return unpack_body(scope_of(request), form.request, buf, len, request, &tail) ?:

@@ -205,6 +205,9 @@ int control_decode_welcome(const void *buf, size_t len, struct control_welcome *
 int control_encode_request(void *buf, size_t room, const struct control_request *request);
 int control_decode_request(const void *buf, size_t len, struct control_request *request);
 
+/* Decodes a request's header alone, into the fields that it has. */
+int control_peek_request(const void *buf, size_t len, struct control_request *request);
+
 /* Whether the request says anything that only the long form can. */
 bool control_needs_long_form(const struct control_request *request);
 

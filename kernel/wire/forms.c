@@ -111,7 +111,7 @@ static const struct form long_forms[] = {
 	[FLASHNET_OP_SYNC]	= { NULL, &long_file_layout },
 	[FLASHNET_OP_CLOSE]	= { NULL, &long_attr_layout },
 	[FLASHNET_OP_PUBLISH]	= { NULL, &long_attr_layout,
-				    FLASHNET_PUBLISH_MOVE | FLASHNET_DEFER },
+				    FLASHNET_PUBLISH_MOVE | FLASHNET_PUBLISH_CLOSE | FLASHNET_DEFER },
 	[FLASHNET_OP_PUNCH]	= { NULL, &long_file_layout },
 	[FLASHNET_OP_SETATTR]	= { &long_setattr_layout, &long_attr_layout,
 				    LONG_SETATTR_FLAGS | FLASHNET_DEFER },

@@ -39,6 +39,8 @@ static int file_answered(struct link *link, struct flashnet_file *file, struct c
 		locks_note(file, call);
 	if (call->reply.status != FLASHNET_OK)
 		return 0;
+	if (call->request.op == FLASHNET_OP_PUBLISH && call->request.flags & FLASHNET_PUBLISH_CLOSE)
+		*file_on(file, link) = (struct link_file){};
 	if (call->reply.file.handle)
 		file_update(link, file, &call->reply.file);
 	else if (call->reply.file.attr.type)

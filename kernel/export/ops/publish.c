@@ -182,5 +182,8 @@ int export_op_publish(struct export_call *call)
 		return err;
 	if (contigfs_write_verifier(file_inode(file)) != call->request.verifier)
 		return FLASHNET_ERR_LOST_WRITES;
-	return export_change_name(call, give_name) ?: export_op_stat(call);
+	err = export_change_name(call, give_name) ?: export_op_stat(call);
+	if (!err && call->request.flags & FLASHNET_PUBLISH_CLOSE)
+		export_handle_close(call->conn, call->request.handle);
+	return err;
 }

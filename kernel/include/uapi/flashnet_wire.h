@@ -407,6 +407,7 @@ enum flashnet_notice {
 #define FLASHNET_PUBLISH_MTIME		(1U << 1)	/* set the modification time */
 #define FLASHNET_PUBLISH_KEEP_MODE	(1U << 2)	/* keep the new file's permissions */
 #define FLASHNET_PUBLISH_MOVE		(1U << 3)	/* long form: the file gives up a name for it */
+#define FLASHNET_PUBLISH_CLOSE		(1U << 4)	/* long form: a success closes the handle */
 
 /* SETATTR. Each flag selects a field to be set. */
 #define FLASHNET_SETATTR_MODE		(1U << 0)

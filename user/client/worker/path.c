@@ -19,11 +19,13 @@ unsigned long long random_number(void)
 char *path_join(const char *directory, const char *name)
 {
 	size_t length = strlen(directory);
-	bool separate = length && directory[length - 1] != '/' && *name;
-	char *path;
+	size_t size = strlen(name) + 1;
+	char *path = must(malloc(length + 1 + size)), *end = mempcpy(path, directory, length);
 
-	return must(asprintf(&path, "%s%s%s", directory, separate ? "/" : "", name) < 0 ? NULL :
-											  path);
+	if (length && end[-1] != '/' && *name)
+		*end++ = '/';
+	memcpy(end, name, size);
+	return path;
 }
 
 static const char *last_component(const char *path, size_t *length)

@@ -177,7 +177,8 @@ static void publish(struct job *job, const struct flashnet_time *mtime)
 	job->answer = request_set_publish(&request, job->file, mtime, job->task->flags);
 	if (has_failed(job))
 		return;
-	request.flags |= job_deferral(job);
+	if (job_deferral(job))
+		request.flags |= FLASHNET_DEFER | FLASHNET_PUBLISH_CLOSE;
 	job_await(job, start_request(job->session, job->file, &request, &job->reply, NULL),
 		  published);
 }
