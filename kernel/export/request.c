@@ -158,6 +158,8 @@ bool conn_run_requests(struct export_conn *conn)
 	u32 next = first, unanswered = first;
 	bool waits = false;
 
+	channel_tend_spares(conn, count);
+
 	/*
 	 * Write out every file that the round will sync, so that the first fsync commits them all.
 	 * An error here stays with its file, and that file's own fsync reports it.

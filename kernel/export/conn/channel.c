@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The control channel's buffers, which pass between the transport and the connection's work item. A
- * request arrives in a buffer of its own, and its reply leaves from the same one. An idle
- * connection holds none.
+ * request arrives in a buffer of its own, and its reply leaves from the same one. A busy
+ * connection uses its buffers again, since a new one has to be cleared. An idle one holds none.
  */
 #include "conn.h"
 
 #define BUFFER_SIZE		FLASHNET_MAX_REPLY
 #define RAM_PAGES_PER_BUFFER	256
+#define BUSY_TIME		(HZ / 10)
 
 static_assert(FLASHNET_MAX_REQUEST <= BUFFER_SIZE);
+
+/* A buffer that is not in use. */
+struct spare {
+	struct spare *next;
+};
 
 static atomic_long_t nr_buffers;
 
@@ -41,6 +47,28 @@ static void buffer_free(void *buffer)
 	kvfree(buffer);
 }
 
+static void push_spare(struct channel *channel, struct spare *spare)
+{
+	lockdep_assert_held(&channel->lock);
+	spare->next = channel->spares;
+	channel->spares = spare;
+}
+
+static void *pop_spare(struct spare **spares)
+{
+	struct spare *spare = *spares;
+
+	if (spare)
+		*spares = spare->next;
+	return spare;
+}
+
+static void free_spares(struct spare *spares)
+{
+	while (spares)
+		buffer_free(pop_spare(&spares));
+}
+
 static int post_buffer(struct channel *channel, struct transport_buffer *buffer)
 {
 	u32 held = channel->posted - channel->freed;
@@ -51,12 +79,12 @@ static int post_buffer(struct channel *channel, struct transport_buffer *buffer)
 	if (channel->posted - channel->offered == FLASHNET_MAX_CREDITS)
 		return -ENOBUFS;
 	channel->throttled = held == FLASHNET_MAX_CREDITS ||
-			     (held && atomic_long_read(&nr_buffers) >= buffer_limit());
+			     (held && !channel->spares &&
+			      atomic_long_read(&nr_buffers) >= buffer_limit());
 	if (channel->throttled)
 		return -EAGAIN;
 
-	data = channel->spare ?: buffer_alloc(GFP_NOWAIT);
-	channel->spare = NULL;
+	data = pop_spare(&channel->spares) ?: buffer_alloc(GFP_NOWAIT);
 	channel->starved = !data;
 	if (channel->starved)
 		return -EAGAIN;
@@ -120,6 +148,10 @@ void channel_send_done(void *context)
 
 	spin_lock(&channel->lock);
 	buffer = channel_slot(channel, channel->freed++)->buffer;
+	if (channel->busy && atomic_long_read(&nr_buffers) < buffer_limit() / 2) {
+		push_spare(channel, buffer);
+		buffer = NULL;
+	}
 	throttled = channel->throttled;
 	channel->throttled = false;
 	spin_unlock(&channel->lock);
@@ -169,12 +201,32 @@ bool channel_feed(struct export_conn *conn)
 	if (!buffer)
 		return false;
 	spin_lock(&channel->lock);
-	swap(channel->spare, buffer);
+	push_spare(channel, buffer);
 	channel->starved = false;
 	spin_unlock(&channel->lock);
-	buffer_free(buffer);
 	conn->transport->ops->kick(conn->transport);
 	return true;
+}
+
+/* Keeps the spare buffers until a moment after the last request, and then frees them. */
+void channel_tend_spares(struct export_conn *conn, bool has_requests)
+{
+	struct channel *channel = &conn->channel;
+	struct spare *spares = NULL;
+	bool busy;
+
+	if (has_requests)
+		channel->busy_until = jiffies + BUSY_TIME;
+	busy = has_requests || (channel->busy && time_before(jiffies, channel->busy_until));
+
+	spin_lock(&channel->lock);
+	if (channel->busy && !busy)
+		swap(channel->spares, spares);
+	channel->busy = busy;
+	spin_unlock(&channel->lock);
+	free_spares(spares);
+	if (busy)
+		timer_reduce(&conn->timer, channel->busy_until);
 }
 
 /* Frees what is left. The transport is done with the connection, so this needs no lock. */
@@ -182,5 +234,5 @@ void channel_drain(struct channel *channel)
 {
 	while (channel->freed != channel->posted)
 		buffer_free(channel_slot(channel, channel->freed++)->buffer);
-	buffer_free(channel->spare);
+	free_spares(channel->spares);
 }

@@ -60,9 +60,11 @@ struct channel {
 	u32 offered;				/* the transport has the reply */
 	u32 freed;				/* the buffer is freed */
 	bool broken;				/* a request was lost */
-	bool starved;				/* the work item must allocate @spare */
+	bool starved;				/* the work item must allocate a spare */
+	bool busy;				/* requests have come lately, so spares are kept */
 	bool throttled;				/* receiving waits until a buffer is freed */
-	void *spare;				/* the next request's buffer, or NULL */
+	struct spare *spares;			/* buffers for the next requests */
+	unsigned long busy_until;		/* jiffies; for the work item alone */
 	struct channel_slot slots[FLASHNET_MAX_CREDITS];
 };
 
@@ -185,6 +187,7 @@ void channel_send_done(void *context);
 u32 channel_pending(struct channel *channel, u32 *first);
 void channel_answer(struct export_conn *conn);
 bool channel_feed(struct export_conn *conn);
+void channel_tend_spares(struct export_conn *conn, bool has_requests);
 void channel_drain(struct channel *channel);
 void channels_report(struct flashnet_node_info *info);
 
