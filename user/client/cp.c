@@ -94,6 +94,7 @@ int command_cp(int count, char **operands)
 					 .has_sources = true };
 	int err = parse_remote(operands[cp.count], &cp.destination);
 
+	check_target_option(count);
 	if (settings.force && !settings.atomic)
 		usage_error("cp takes --force only with --atomic");
 	cp.sources = must(calloc(cp.count, sizeof(*cp.sources)));

@@ -97,8 +97,7 @@ int command_get(int count, char **operands)
 	struct stat existing;
 	int err;
 
-	if (settings.no_target_directory && count != 2)
-		usage_error("-T takes one source and its new name");
+	check_target_option(count);
 	if (count > 1)
 		get.destination = operands[--count];
 	if (!strcmp(get.destination, "-"))

@@ -142,6 +142,7 @@ int command_mv(int count, char **operands)
 	struct remote source;
 	int err = parse_remote(operands[move.count], &move.destination);
 
+	check_target_option(count);
 	/* A plain new name, as mv would take, must not be looked up as a host. */
 	if (!err && move.count == 1)
 		err = parse_source(&move, operands[0], &source);

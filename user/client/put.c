@@ -110,6 +110,7 @@ int command_put(int count, char **operands)
 	const struct visitor visitor = { put_all, NULL, &put, .opens_files = true };
 	int err;
 
+	check_target_option(count);
 	if (settings.force && !settings.atomic)
 		usage_error("put takes --force only with --atomic");
 	for (int i = 0; i < count - 1; i++)

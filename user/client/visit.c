@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include "client.h"
+#include "command.h"
 
 /* Parses a remote operand, and reports a failure. */
 int parse_remote(const char *text, struct remote *remote)
@@ -16,24 +17,32 @@ int parse_remote(const char *text, struct remote *remote)
 }
 
 /*
- * For an operand that may be local too. Only a word and a slash could be either, and then a local
- * directory of that name decides.
+ * For an operand that may be local too. Only a path that starts with a plain word could be either,
+ * and then a local directory of that name decides.
  */
 bool names_a_remote(const char *text)
 {
 	char *first = must(strndup(text, strcspn(text, "/")));
+	const char *rest = text + strlen(first);
 	struct in_addr address;
 	struct stat status;
 	bool remote;
 
-	if (!*first || *first == '.' || !strchr(text, '/'))
+	if (!*first || *first == '.' || !*rest)
 		remote = false;
 	else if (strpbrk(first, ":") || inet_pton(AF_INET, first, &address) == 1)
 		remote = true;
 	else
-		remote = stat(first, &status) || !S_ISDIR(status.st_mode);
+		remote = rest[strspn(rest, "/")] && (stat(first, &status) || !S_ISDIR(status.st_mode));
 	free(first);
 	return remote;
+}
+
+/* Exits if -T is given with @count operands. */
+void check_target_option(int count)
+{
+	if (settings.no_target_directory && count != 2)
+		usage_error("-T takes one source and its new name");
 }
 
 /* As node_expand(), but it reports a failure. */

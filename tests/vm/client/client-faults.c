@@ -79,6 +79,28 @@ int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mti
 	return IN_DOUBT(flashnet_publish, file, mtime, flags);
 }
 
+static bool is_change(const struct flashnet_task *task)
+{
+	return task->type >= FLASHNET_TASK_STORE;
+}
+
+int flashnet_batch(struct flashnet_session *session, struct flashnet_task *tasks, size_t count)
+{
+	bool changes = count && is_change(tasks), undone = changes && is_undone();
+	int result = undone ? 0 : REAL(flashnet_batch)(session, tasks, count);
+
+	if (changes && fault_is("old") && tasks->type == FLASHNET_TASK_SETATTR)
+		result = -EOPNOTSUPP;
+	else if (!changes || doubt(result) != -ECONNRESET)
+		return result;
+	else
+		result = -ECONNRESET;
+	for (size_t i = 0; i < count; i++)
+		if (undone || (is_change(&tasks[i]) && !tasks[i].result))
+			tasks[i].result = result;
+	return result;
+}
+
 struct dirent *readdir(DIR *dir)
 {
 	struct dirent *entry = REAL(readdir)(dir);

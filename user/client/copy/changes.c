@@ -5,16 +5,19 @@
 #include "mirror.h"
 
 #define PLAN_ITEMS	16384
-#define NSEC_PER_SEC	1000000000
 
-/* A local file system may have cut the time off at some power of ten. */
+/*
+ * A local file system may have cut the time off at some power of ten. If so, it has done the same to
+ * the change time, which nobody can choose.
+ */
 static bool has_time(const struct mirror *mirror, const struct facts *old, const struct facts *new)
 {
-	uint32_t coarsest = mirror->copy->to->is_node ? 1 : NSEC_PER_SEC;
+	int most_zeros = mirror->copy->to->is_node ? 0 : old->ctime_zeros;
+	uint64_t unit = 1;
 
-	for (uint64_t unit = 1; unit <= coarsest && old->mtime_sec == new->mtime_sec; unit *= 10)
+	for (int zeros = 0; zeros <= most_zeros; zeros++, unit *= 10)
 		if (old->mtime_nsec == new->mtime_nsec - new->mtime_nsec % unit)
-			return true;
+			return old->mtime_sec == new->mtime_sec;
 	return false;
 }
 

@@ -4,7 +4,17 @@
 
 #include "tree.h"
 
+#define NSEC_DIGITS	9
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
+
+static uint8_t count_zeros(uint32_t nsec)
+{
+	uint8_t zeros = 0;
+
+	for (; zeros < NSEC_DIGITS && nsec % 10 == 0; nsec /= 10)
+		zeros++;
+	return zeros;
+}
 
 struct facts facts_of(const struct flashnet_stat *stat)
 {
@@ -28,6 +38,7 @@ struct facts facts_of(const struct flashnet_stat *stat)
 		.mode = format | (stat->mode & ALLPERMS),
 		.linked = stat->links > 1 && !S_ISDIR(format),
 		.sparse = stat->allocated < stat->size,
+		.ctime_zeros = count_zeros(stat->ctime.nsec),
 	};
 }
 

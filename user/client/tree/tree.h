@@ -21,6 +21,7 @@ struct facts {
 	uint16_t mode;			/* with S_IFMT, which is 0 for a damaged file */
 	bool linked;			/* it has other names */
 	bool sparse;
+	uint8_t ctime_zeros;		/* decimal ones, at the end of its nanoseconds */
 };
 
 /* What a copy does at an item's destination. */

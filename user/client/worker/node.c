@@ -118,7 +118,8 @@ int node_examine_destination(struct worker *worker, const char *path, int source
 		return worker_fail(worker, -EINVAL, "'%s' names no export: expected " REMOTE_FORM,
 				   worker->address);
 	if (settings.no_target_directory)
-		return sources == 1 ? 0 : worker_fail(worker, -EINVAL, "-T takes only one source");
+		return sources == 1 ? 0 :
+		       worker_fail(worker, -EINVAL, "-T takes one source, but several files match");
 	err = node_stat(worker, path, &found);
 	if (err)
 		return err == -ENOENT && sources == 1 && !ends_in_dot(path) ? 0 : err;
