@@ -58,7 +58,7 @@ static int examine_source(struct worker *worker, const char *local, struct flash
 	if (S_ISDIR(status.st_mode) && !settings.recursive)
 		return worker_fail(worker, -EISDIR, "%s: is a directory; use -r", local);
 	describe_local(source, &status);
-	if (source->kind == FLASHNET_SPECIAL)
+	if (source->kind != FLASHNET_DIRECTORY)
 		source->kind = FLASHNET_FILE;
 	return 0;
 }

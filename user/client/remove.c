@@ -3,34 +3,34 @@
 #include <sys/stat.h>
 
 #include "client.h"
+#include "side/side.h"
 
-static int remove_path(struct worker *worker, const char *path, const struct facts *facts)
+/* After an attempt that ended in doubt, another file may have the name by now. */
+static int remove_path(struct worker *worker, const char *path, const struct item *item)
 {
 	const struct flashnet_stat id = {
-		.volume = facts->volume,
-		.inode = facts->inode,
-		.generation = facts->generation,
+		.volume = item->facts.volume,
+		.inode = item->facts.inode,
+		.generation = item->facts.generation,
 	};
 
-	for (int attempts = 1;; attempts++) {
-		int err = worker_check(worker, S_ISDIR(facts->mode) ?
-					       flashnet_rmdir(worker->session, path) :
-					       flashnet_unlink(worker->session, path));
-		int left;
+	for (int attempts = 0;; attempts++) {
+		int left = attempts || item->doubted ? node_has(worker, path, &id) : 1, err;
 
-		if (!worth_repeating(err) || attempts == MAX_ATTEMPTS)
-			return err;
-		/* The node may have removed it, and another file may have its name by now. */
-		left = node_has(worker, path, &id);
 		if (left <= 0)
 			return left ?: node_check_export(worker, path);
+		err = worker_check(worker, is_directory(item) ?
+					   flashnet_rmdir(worker->session, path) :
+					   flashnet_unlink(worker->session, path));
+		if (!worth_repeating(err) || attempts + 1 == MAX_ATTEMPTS)
+			return err;
 	}
 }
 
 static int remove_item(struct worker *worker, struct item *item)
 {
 	char *path = item_source(item);
-	int err = remove_path(worker, path, &item->facts);
+	int err = remove_path(worker, path, item);
 
 	if (!err)
 		progress_count(&item->facts);
@@ -81,6 +81,21 @@ static int list_directory(struct worker *worker, struct tree *tree, struct item 
 	return directory->failed ? err : 0;
 }
 
+static void plan_removal(struct task_list *list, struct item *item)
+{
+	task_add(list, is_directory(item) ? FLASHNET_TASK_RMDIR : FLASHNET_TASK_UNLINK,
+		 item_source(item), NULL);
+}
+
+static int judge_removal(struct worker *worker, const struct task_list *list, struct item *item)
+{
+	item->done = !first_error(list);
+	item->doubted = worth_repeating(first_error(list));
+	if (item->done)
+		progress_count(&item->facts);
+	return 0;
+}
+
 static int remove_file(struct worker *worker, size_t number, void *files)
 {
 	struct item *item = ((struct tree *)files)->items[number];
@@ -96,7 +111,7 @@ static int remove_files(struct worker *worker, const struct tree *batch)
 	int result = 0;
 
 	for (size_t i = 0; i < batch->count; i++)
-		if (!is_directory(batch->items[i]))
+		if (!is_directory(batch->items[i]) && !batch->items[i]->done)
 			tree_add(&files, batch->items[i]);
 	if (files.count)
 		result = run_jobs(worker, batch->items[0]->extra->source, files.count, remove_file,
@@ -105,17 +120,23 @@ static int remove_files(struct worker *worker, const struct tree *batch)
 	return result;
 }
 
-/* If an item cannot be removed, the directories above it stay too, without a message. */
+/*
+ * The items go in batches first, and those that are left then one by one. If one cannot be removed,
+ * the directories above it stay too, without a message.
+ */
 static int remove_batch(struct worker *worker, void *context)
 {
+	static const struct chore removal = { plan_removal, judge_removal, .backwards = true };
 	struct tree *batch = context;
 	int result = settings.recursive ? tree_expand(worker, batch, list_directory) : 0;
 
+	if (batch->count > 1)
+		result = run_chore(worker, &node_side, batch, &removal, NULL) ?: result;
 	result = remove_files(worker, batch) ?: result;
 	for (size_t i = batch->count; i-- && !worker->lost;) {
 		struct item *item = batch->items[i];
 
-		if (is_directory(item) && !item->failed) {
+		if (is_directory(item) && !item->failed && !item->done) {
 			int err = worker_report(worker, remove_item(worker, item));
 
 			item->failed = err;

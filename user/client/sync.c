@@ -24,7 +24,7 @@ static int examine_source(struct worker *worker, const struct sync *sync, char *
 	if (err)
 		return worker_fail(worker, err, "%s: %s", secret_unless_generated(path),
 				   strerror(-err));
-	if (stat->kind == FLASHNET_SPECIAL)
+	if (stat->kind != FLASHNET_FILE && stat->kind != FLASHNET_DIRECTORY)
 		return worker_fail(worker, -ENXIO, "%s: not copied: not a regular file", path);
 	return 0;
 }
