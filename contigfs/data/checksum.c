@@ -93,7 +93,6 @@ static s64 add_stored(struct inode *inode, loff_t pos, loff_t end, u32 *state)
 	int err;
 
 	/* The map does not know of a block until it has been written. */
-	inode_dio_wait(inode);
 	err = contigfs_write_and_wait(inode->i_mapping, pos, end - 1);
 	if (err)
 		return err;

@@ -2,13 +2,17 @@
 /* The operations that spare a copy its commits and its traffic: COMMIT, CHECKSUM and COPY. */
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/fsnotify.h>
+#include <linux/pagemap.h>
 #include <linux/sizes.h>
+#include <linux/splice.h>
 
 #include "contigfs.h"
 #include "ops.h"
 
 /* The most that one COPY does, since the connection's other requests wait behind it. */
 #define COPY_STEP	SZ_8M
+#define COPY_PIECE	((size_t)SZ_1M)
 
 int export_op_commit(struct export_call *call)
 {
@@ -44,21 +48,54 @@ int export_op_checksum(struct export_call *call)
 	return 0;
 }
 
+/* Goes by the whole of the request, since its later steps would read what this one writes. */
+static int check_copy(struct file *from, struct file *to, const struct control_request *request)
+{
+	u64 size = i_size_read(file_inode(from));
+	u64 length = min(request->length, size - min(size, request->source_offset));
+
+	if (request->offset > S64_MAX - COPY_STEP || request->source_offset > S64_MAX - COPY_STEP)
+		return -EFBIG;
+	if (IS_APPEND(file_inode(to)))
+		return -EPERM;
+	return file_inode(from) == file_inode(to) &&
+	       abs_diff(request->offset, request->source_offset) < length ? -EINVAL : 0;
+}
+
+/* Starts to write each piece out at once, so that the export's memory can always be reclaimed. */
+static ssize_t copy_pieces(struct file *from, loff_t in, struct file *to, loff_t out, size_t length)
+{
+	size_t copied = 0;
+
+	while (copied < length) {
+		ssize_t more = splice_file_range(from, &in, to, &out, min(length - copied, COPY_PIECE));
+
+		if (more <= 0)
+			return copied ?: more;
+		filemap_fdatawrite_range(to->f_mapping, out - more, out - 1);
+		copied += more;
+	}
+	return copied;
+}
+
 static ssize_t copy_range(struct file *from, struct file *to, const struct control_request *request)
 {
-	size_t length = min_t(u64, request->length, COPY_STEP);
-	ssize_t copied;
+	ssize_t result = check_copy(from, to, request);
 
-	if (request->offset > S64_MAX || request->source_offset > S64_MAX)
-		return -EFBIG;
+	if (result)
+		return result;
 	/* A client that only reads a file causes no writes to it. */
 	scoped_guard(spinlock, &from->f_lock)
 		from->f_flags |= O_NOATIME;
-	copied = vfs_copy_file_range(from, request->source_offset, to, request->offset, length, 0);
-	if (copied != -EXDEV)
-		return copied;
-	return vfs_copy_file_range(from, request->source_offset, to, request->offset, length,
-				   COPY_FILE_SPLICE);
+	/* vfs_copy_file_range() would let a freeze in between its pieces, and sleep until the thaw. */
+	if (!file_start_write_trylock(to))
+		return CALL_LATER;
+	result = copy_pieces(from, request->source_offset, to, request->offset,
+			     min_t(u64, request->length, COPY_STEP));
+	file_end_write(to);
+	if (result > 0)
+		fsnotify_modify(to);
+	return result;
 }
 
 /* The source may be in another export: whoever holds its handle could read it just as well. */

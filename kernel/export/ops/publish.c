@@ -123,7 +123,7 @@ static int move_locked(struct export_call *call, const struct path *file, struct
 	/* Its permissions may change, and must not under another name. */
 	if (d_inode(file->dentry)->i_nlink != 1)
 		return -EINVAL;
-	return take_name(call, file, data);
+	return export_gives_privilege(file->dentry) ? -EPERM : take_name(call, file, data);
 }
 
 /* Renames the very file that is open, and never one that has taken its old name. */
@@ -138,6 +138,9 @@ static int move_named(struct export_call *call, const struct path *file,
 	struct name_snapshot snapshot;
 	int err = -ESTALE;
 
+	/* In an export of one file, any other name is outside. */
+	if (call->export->location.file)
+		return -EXDEV;
 	data.old_parent = dget_parent(file->dentry);
 	take_dentry_name_snapshot(&snapshot, file->dentry);
 	old_name = snapshot.name;
