@@ -98,7 +98,10 @@ struct name_op *name_op_simple(struct flashnet_session *session, struct flashnet
 {
 	struct name_op *op = name_op_new(sizeof(*op), session, file, request);
 
-	return IS_ERR(op) ? op : name_op_start_call(op, NULL);
+	if (IS_ERR(op))
+		return op;
+	op->call.needs_no_reply = true;
+	return name_op_start_call(op, NULL);
 }
 
 int name_op_wait(struct name_op *op)

@@ -52,6 +52,8 @@ static int fill_request(struct control_request *request, const struct flashnet_t
 		request->op = FLASHNET_OP_MKNODE;
 		request->mode = S_IFLNK;
 		request->text = path_string(task->other);
+		if (request->text.len > FLASHNET_MAX_PATH)
+			return fail_status(FLASHNET_ERR_NAME_TOO_LONG);
 		return 0;
 	case FLASHNET_TASK_LINK:
 		request->op = FLASHNET_OP_LINK;

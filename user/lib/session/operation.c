@@ -115,6 +115,8 @@ void work_queue(struct link *link, struct work *work)
 	link->load += WORK_OVERHEAD + (work->type == WORK_CALL ? 0 : work->transfer.length);
 	if (work->file)
 		work->file->unfinished++;
+	if (work->type == WORK_CALL && work->call->source)
+		work->call->source->unfinished++;
 }
 
 /* The thread's message says why a work failed. Returns a copy that also says what failed. */
@@ -159,6 +161,8 @@ void work_finish(struct link *link, struct work_list *list, struct work *work, i
 	link->load -= WORK_OVERHEAD + (work->type == WORK_CALL ? 0 : work->transfer.length);
 	link->give_up_at = NEVER;
 	link->session->news = true;
+	if (work->type == WORK_CALL && work->call->source)
+		work->call->source->unfinished--;
 	if (file) {
 		file->unfinished--;
 		if (!err && work->type == WORK_WRITE) {

@@ -32,6 +32,7 @@ struct call {
 	struct control_request request;
 	struct control_reply reply;
 	struct flashnet_file *source;	/* of a COPY */
+	bool needs_no_reply;	/* its status is all that the caller gets */
 	bool long_form;		/* as it was last sent */
 	u32 staged_on;		/* the serial of the connection that has its staged data, or 0 */
 	bool has_succeeded;	/* on a lost connection, and the node has not rebooted since */

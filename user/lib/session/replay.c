@@ -107,6 +107,15 @@ static bool ask_for_reply(const struct link *link, struct control_request *reque
 	}
 }
 
+/* By now the path may lead to another file, which a later request has put there. */
+static bool is_settled_by_status(const struct work *work)
+{
+	const struct call *call = work->call;
+
+	return happens_once(&call->request) ||
+	       (call->request.op == FLASHNET_OP_SETATTR && call->needs_no_reply && !work->file);
+}
+
 static void settle_call(struct link *link, struct work *work, const struct control_outcome *outcome)
 {
 	struct control_request *request = &work->call->request;
@@ -123,7 +132,7 @@ static void settle_call(struct link *link, struct work *work, const struct contr
 	status = outcome->results[work->number % FLASHNET_MAX_CREDITS];
 	if (status == FLASHNET_OK)
 		work->call->has_succeeded = true;
-	if ((status == FLASHNET_OK && ask_for_reply(link, request)) || !happens_once(request))
+	if ((status == FLASHNET_OK && ask_for_reply(link, request)) || !is_settled_by_status(work))
 		return;
 	if (status == FLASHNET_OK && work->file && request->op != FLASHNET_OP_PUBLISH)
 		work->file->written = max(work->file->written, work->operation->sequence);
