@@ -57,7 +57,7 @@ static void print_details(const struct flashnet_stat *stat, int size_width)
 {
 	char time[TIME_SIZE], size[TEXT_SIZE];
 
-	putchar(kinds[stat->kind].letter);
+	putchar(S_ISFIFO(stat->format) ? 'p' : S_ISSOCK(stat->format) ? 's' : kinds[stat->kind].letter);
 	for (int bit = 8; bit >= 0; bit--)
 		putchar(stat->mode & 1U << bit ? "xwr"[bit % 3] : '-');
 	printf(" %s %*s %s ", stat->flags & FLASHNET_STAT_WRITABLE ? "rw" : "ro",

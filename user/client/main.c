@@ -236,9 +236,9 @@ static void apply_flag(int letter)
 		settings.progress = false;
 	else
 		*flags[letter] = true;
-	/* The tree is built as sync --checksum --delete would build it. */
+	/* The tree is built as sync --checksum --delete would, but with the modes of a copy. */
 	if (letter == 'A') {
-		settings.exact = true;
+		settings.mirrors = true;
 		settings.keep_mode = true;
 		settings.checksum = true;
 		settings.delete = true;

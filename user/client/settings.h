@@ -24,7 +24,9 @@ struct settings {
 	bool json, long_listing, recursive, parents, no_clobber, force, keep_mode, progress;
 	bool foreground, human, dereference, no_target_directory, no_glob, atomic;
 	bool checksum, delete, dry_run, verbose;
-	/* As sync copies: every mode is kept, and what is in the way is replaced, never written to. */
+	/* For sync and --atomic: what is in the way is replaced, and never written to. */
+	bool mirrors;
+	/* For sync: every mode, time, FIFO and socket is kept, whatever the umask or an ACL says. */
 	bool exact;
 };
 

@@ -109,6 +109,7 @@ int command_sync(int count, char **operands)
 	if (settings.source_key_file && !visitor.has_sources)
 		usage_error("--source-key-file is for a sync between nodes; use --key-file");
 
+	settings.mirrors = true;
 	settings.exact = true;
 	settings.keep_mode = true;
 	settings.recursive = true;

@@ -21,11 +21,34 @@ static bool has_time(const struct mirror *mirror, const struct facts *old, const
 	return false;
 }
 
-static bool has_mode(const struct facts *old, const struct facts *new)
+static bool has_mode(const struct mirror *mirror, const struct facts *old, const struct facts *new)
 {
 	mode_t counted = S_ISDIR(new->mode) ? ALLPERMS : S_ISLNK(new->mode) ? 0 : ACCESSPERMS;
+	mode_t umask = settings.exact || mirror->copy->to->is_node ? 0 : settings.umask;
 
-	return !((old->mode ^ new->mode) & counted);
+	return !((old->mode ^ (new->mode & ~umask)) & counted);
+}
+
+/*
+ * --atomic gives a file its mode when it makes it, and so makes it anew. A directory that an earlier
+ * command has made becomes as this one would have made it, or more private.
+ */
+static void reuse_leftover(const struct mirror *mirror, struct item *item)
+{
+	mode_t mode = (item->old_mode & (item->facts.mode | ~ACCESSPERMS)) | S_IRWXU;
+	char *path;
+
+	if (!is_directory(item)) {
+		item->action = item->stale ? ACTION_MAKE : item->action;
+		return;
+	}
+	item->stale = true;
+	if (mode == item->old_mode)
+		return;
+	path = item_destination(item);
+	item->old_mode = mode;
+	side_set_mode(mirror->worker, mirror->copy->to, path, mode);
+	free(path);
 }
 
 /* Chooses the action of an item whose destination holds @old, or nothing if that is NULL. */
@@ -47,7 +70,9 @@ void changes_compare(const struct mirror *mirror, struct item *item, const struc
 		item->action = ACTION_VERIFY;
 	else if (same_time || !has_contents)
 		item->action = ACTION_KEEP;
-	item->stale = !same_time || !has_mode(old, new);
+	item->stale = !same_time || !has_mode(mirror, old, new);
+	if (!settings.exact)
+		reuse_leftover(mirror, item);
 }
 
 /* Gives the owner @rights to a directory of the destination, until it gets its final mode. */
@@ -82,7 +107,7 @@ static bool claim_inode(struct mirror *mirror, const struct item *item)
 
 static void settle_links(struct mirror *mirror, struct item *item)
 {
-	const struct item *leader = item->action == ACTION_LINK ? item->extra->leader : NULL;
+	const struct item *leader = item->action == ACTION_LINK ? leader_of(item) : NULL;
 
 	if (item->action == ACTION_KEEP && item->old_linked && !claim_inode(mirror, item))
 		item->action = ACTION_MAKE;

@@ -44,6 +44,7 @@ int entry_admit(struct worker *worker, const struct copy *copy, struct item *ite
 int entry_check_kind(struct worker *worker, const struct copy *copy, const struct item *item);
 bool entry_is_reserved(const char *name);
 void entry_join_group(struct copy *copy, struct item *item);
+const struct item *leader_of(const struct item *item);
 void entries_forget_groups(struct copy *copy);
 
 /* plan.c */

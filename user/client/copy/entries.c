@@ -68,20 +68,35 @@ static int compare_sources(const void *a, const void *b)
 	return compare_ids(&((const struct item *)a)->facts, &((const struct item *)b)->facts);
 }
 
-/* The first name of a file that has several leads the others. It must outlast them. */
+/*
+ * One name of a file that has several leads the others, and must outlast them. That is the first,
+ * unless it has yet to be copied and a later one is in the destination already.
+ */
 void entry_join_group(struct copy *copy, struct item *item)
 {
-	struct item **leader;
+	struct item **leader, *follower = item;
 
 	if (!item->facts.linked)
 		return;
 	leader = must(tsearch(item, &copy->leaders, compare_sources));
-	if (*leader == item) {
-		item->leads = true;
-		return;
+	if (item->action == ACTION_KEEP && (*leader)->action == ACTION_MAKE && !(*leader)->done &&
+	    !(*leader)->failed) {
+		follower = *leader;
+		*leader = item;
 	}
-	item_extra(item)->leader = *leader;
-	item->action = ACTION_LINK;
+	(*leader)->leads = true;
+	if (follower == *leader)
+		return;
+	item_extra(follower)->leader = *leader;
+	follower->action = ACTION_LINK;
+}
+
+/* For an item that has joined a group behind another. */
+const struct item *leader_of(const struct item *item)
+{
+	while (item->extra && item->extra->leader)
+		item = item->extra->leader;
+	return item;
 }
 
 static void keep_item(void *item)

@@ -9,8 +9,8 @@
 #define SMALL_SIZE	CHUNK_SIZE
 #define BUNDLE_FILES	256
 #define BUNDLE_SIZE	(PIPELINE_DEPTH * CHUNK_SIZE)
-/* Some file systems keep a file this small in its inode, and then say that it has no blocks. */
-#define INLINE_SIZE	4096
+/* A bundle fills holes, which up to this size are not worth a commit. */
+#define DENSE_SIZE	(64 << 10)
 
 struct files {
 	const struct copy *copy;
@@ -29,12 +29,12 @@ static bool is_plain(const struct item *item)
 {
 	const struct facts *facts = &item->facts;
 
-	if (item->old_mode && (settings.no_clobber || !(settings.exact || S_ISREG(item->old_mode))))
+	if (item->old_mode && (settings.no_clobber || !(settings.mirrors || S_ISREG(item->old_mode))))
 		return false;
 	if (item->is_stream)
 		return false;
 	return facts->size <= MIN(SMALL_SIZE, 4 * settings.chunk_size) &&
-	       (!facts->sparse || facts->size <= INLINE_SIZE);
+	       (!facts->sparse || facts->size <= DENSE_SIZE);
 }
 
 static void make_bundles(struct files *files)

@@ -53,7 +53,7 @@ static void plan_creation(struct task_list *list, const struct item *item, const
 
 	if (item->action == ACTION_LINK) {
 		task_add(list, FLASHNET_TASK_LINK, must(strdup(path)),
-			 item_destination(item->extra->leader));
+			 item_destination(leader_of(item)));
 		return;
 	}
 	if (S_ISLNK(mode))
@@ -120,7 +120,7 @@ void choose_hard_links(struct copy *copy)
 {
 	for (size_t i = 0; i < copy->plan.count; i++) {
 		struct item *item = copy->plan.items[i];
-		const struct item *leader = item->extra ? item->extra->leader : NULL;
+		const struct item *leader = item->action == ACTION_LINK ? leader_of(item) : NULL;
 
 		if (!leader || !item->old_mode || S_ISLNK(item->old_mode))
 			continue;
@@ -135,7 +135,7 @@ static void plan_hard_link(struct task_list *list, struct item *item)
 {
 	if (item->action != ACTION_LINK)
 		return;
-	if (item->extra->leader->failed)
+	if (leader_of(item)->failed)
 		item->action = ACTION_MAKE;
 	else
 		plan_making(list, item);
@@ -148,6 +148,8 @@ static int judge_hard_link(struct worker *worker, const struct task_list *list, 
 
 	if (!err || worth_repeating(err) || !list->again)
 		return err;
+	if (settings.exact)
+		report("warning: %s; the hard link becomes a copy", worker->message);
 	item->action = ACTION_MAKE;
 	return 0;
 }

@@ -131,14 +131,14 @@ int destination_open(struct worker *worker, struct destination *destination,
 
 	if (settings.no_clobber)
 		return refuse(worker, destination, -EEXIST, NULL);
-	if (place->confined && !S_ISDIR(old.st_mode) && (settings.exact || S_ISLNK(old.st_mode)))
+	if (place->confined && !S_ISDIR(old.st_mode) && (settings.mirrors || S_ISLNK(old.st_mode)))
 		return open_staged(worker, destination, NULL, source);
 	err = S_ISLNK(old.st_mode) ? follow(worker, destination, &old) : 0;
 	if (err)
 		return err;
 	if (destination->in_place || !S_ISREG(old.st_mode) || is_mount_point(place))
 		return open_in_place(worker, destination, &old, source);
-	if (!settings.exact && is_write_protected(place))
+	if (!settings.mirrors && is_write_protected(place))
 		return open_protected(worker, destination, &old, source);
 	return open_staged(worker, destination, &old, source);
 }

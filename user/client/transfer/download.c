@@ -187,7 +187,7 @@ static int run(struct download *download)
 int download_file(struct worker *worker, struct item *item)
 {
 	char *remote = item_source(item), *local = item_destination(item);
-	struct destination destination = { .path = local, .must_rename = settings.exact };
+	struct destination destination = { .path = local, .must_rename = settings.mirrors };
 	struct download download = {
 		.fetch.from = { worker, remote },
 		.destination = &destination,

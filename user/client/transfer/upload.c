@@ -36,7 +36,7 @@ static int examine_old(struct upload *upload)
 	if (upload->old.kind == FLASHNET_DIRECTORY)
 		return worker_fail_remote(worker, -EISDIR, upload->path, "is a directory");
 	/* The node opens no device or pipe, and a file must not take its place. */
-	if (upload->old.kind == FLASHNET_SPECIAL && !settings.exact)
+	if (upload->old.kind == FLASHNET_SPECIAL && !settings.mirrors)
 		return worker_fail_remote(worker, -ENXIO, upload->path, "not a regular file");
 	return 0;
 }
@@ -73,7 +73,7 @@ static struct flashnet_time time_of(const struct source *source)
 static int check_replacing(struct upload *upload, int result)
 {
 	upload->in_place = (result == -EACCES || result == -EPERM) &&
-			   upload->old.kind == FLASHNET_FILE && !settings.exact;
+			   upload->old.kind == FLASHNET_FILE && !settings.mirrors;
 	return worker_check(upload->worker, result);
 }
 

@@ -163,7 +163,7 @@ int progress_finish(int result)
 	set_number(summary, "files", progress.files);
 	set_number(summary, "directories", progress.directories);
 	set_number(summary, "bytes", progress.bytes);
-	if (settings.exact && !settings.atomic) {
+	if (settings.exact) {
 		set_number(summary, "deleted", progress.deleted);
 		set_number(summary, "unchanged", progress.unchanged);
 	}
