@@ -10,3 +10,7 @@ posix-check.cflags := -Iuser/lib/include
 session-check.uses := library
 session-check.cflags := -iquote user/lib
 session-check.flavour := sanitized
+
+copying-check.uses := libflashnet.so
+copying-check.cflags := -Iuser/lib/include
+copying-check.libs := -lisal

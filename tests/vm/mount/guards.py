@@ -5,13 +5,15 @@ import stat
 import struct
 import sys
 
-from plain_client import (ACCESS, CREATE, INVALID, MKDIR, NOT_PERMITTED, OK, OPEN, OUTSIDE, READ_ONLY,
-                          REMOVE, REOPEN, SETATTR, STALE, STAT, SYMLINK, Client, node_status, on_node,
-                          parse_file)
+from plain_client import (ACCESS, BAD_HANDLE, CREATE, INVALID, IS_DIRECTORY, MKDIR, NOT_PERMITTED, OK,
+                          OPEN, OUTSIDE, PUBLISH, READ_ONLY, REMOVE, REOPEN, SETATTR, STALE, STAT,
+                          SYMLINK, Client, node_status, on_node, parse_file)
 
 MKNODE, LINK, READLINK, GETXATTR, SETXATTR, STAGE, STATFS, LOCK, ALLOCATE, APPEND = range(19, 29)
+COMMIT, CHECKSUM, COPY = range(29, 32)
 NO_XATTR, LOCKED, NO_LOCKS = 31, 32, 33
 LONG, WRITE, WHOLE_MODE = 1 << 15, 1, 1 << 5
+DIRECTORY, MOVE = 1 << 1, 1 << 3
 NO_ID = bytes(20)
 NONE, SHARED, EXCLUSIVE = range(3)
 
@@ -169,6 +171,49 @@ def lock_takeover():
 
     assert reopen(LongClient(session=os.urandom(16), serial=2)) == LOCKED
     assert reopen(LongClient(session=session, serial=2)) == OK
+
+
+def copying():
+    there("""echo text >fixed/original; echo text >open/target; mkdir open/room
+        touch open/room/leaver""")
+    client = LongClient()
+    original, directory = client.open(b"fixed/original"), client.open(b"open", DIRECTORY)
+    target, reader = client.open(b"open/target", WRITE), client.open(b"open/target")
+
+    def copy(source, handle, offset=0, length=2):
+        return client.status_of(COPY, body=struct.pack(">QQQI4x", offset, length, 0, source),
+                                handle=handle)
+
+    def move(file, path):
+        return client.status_of(PUBLISH, path, body=struct.pack(">Q16x", file.verifier), flags=MOVE,
+                                handle=file.handle)
+
+    assert copy(target.handle, original.handle) == READ_ONLY
+    assert copy(original.handle, reader.handle) == BAD_HANDLE
+    assert copy(directory.handle, target.handle) == IS_DIRECTORY
+    assert copy(original.handle, target.handle, 2**63 - 2, 2**64 - 1) != OK
+    assert LongClient().status_of(COPY, body=struct.pack(">24xI4x", original.handle),
+                                  handle=target.handle) == BAD_HANDLE
+    assert copy(0, target.handle) == copy(2**32 - 1, target.handle) == BAD_HANDLE
+    assert client.status_of(CHECKSUM, body=bytes(24), handle=directory.handle) == IS_DIRECTORY
+    assert client.status_of(COMMIT, b"fixed") == READ_ONLY
+    assert move(reader, b"open/moved") == BAD_HANDLE
+
+    there("chattr +a open/target")
+    assert copy(original.handle, target.handle) == NOT_PERMITTED
+    there("chattr -a open/target; touch open/program; setcap cap_net_raw=ep open/program")
+    assert move(client.open(b"open/program", WRITE), b"open/target") == NOT_PERMITTED
+
+    there("echo old >single; flashnet-ctl register single --write --public")
+    single = client.open(b"single", WRITE)
+    there("mv single kept; echo new >single")
+    assert move(single, b"single") == OUTSIDE
+    assert there("cat single kept; flashnet-ctl unregister single >/dev/null") == "new\nold"
+
+    leaver = client.open(b"open/room/leaver", WRITE)
+    there("mv open/room room")
+    assert move(leaver, b"open/back") == STALE
+    assert there("cat fixed/original open/target; ls room") == "text\ntext\nleaver"
 
 
 def print_id(path):
