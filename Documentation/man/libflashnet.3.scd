@@ -127,9 +127,8 @@ in; otherwise they are 0:
 		*chown*(2), a program loses its privileges. With FLASHNET_SET_MODE it
 		fails with EINVAL, so use FLASHNET_SET_WHOLE_MODE.
 
-	_path_ names a regular file or a directory. If _set_ has FLASHNET_SET_ATIME,
-	FLASHNET_SET_GROUP or FLASHNET_SET_WHOLE_MODE, it may also name a FIFO, a
-	socket or a symbolic link. A link's mode cannot be set.
+	_path_ names a regular file, a directory, a FIFO, a socket or a symbolic link.
+	A link's mode cannot be set.
 
 *flashnet_getxattr*(), *flashnet_listxattr*(), *flashnet_setxattr*(), *flashnet_removexattr*()
 	Like *lgetxattr*(2) and its kin, for the extended attributes *user.*\* and the
@@ -169,6 +168,29 @@ in; otherwise they are 0:
 	can read the new one. FLASHNET_KEEP_MODE keeps the mode that it was opened
 	with instead.
 
+*flashnet_publish_as*(_file_, _path_, _mtime_, _flags_)
+	The same for a file that has a name, and is open for writing. It gives that
+	name up for _path_, in the same export. Fails with ESTALE if the file has been
+	removed, with EINVAL if it has another hard link, with EPERM if it is
+	privileged, and with EIO if the node may have lost writes since the file was
+	opened.
+
+*flashnet_checksum*(_file_, _offset_, _length_, _crc_)
+	Continues the CRC32C at _crc_, which starts as 0, over a range. Returns the
+	length that it has summed, which is short only at the end of the file. The
+	node goes by the checksums that it stores, and reads only a block that the
+	range divides. So this does not find a block that a drive has damaged.
+
+*flashnet_copy_range*(_from_, _from_offset_, _to_, _offset_, _length_)
+	Copies a range within the node, and writes its holes as zeros. Returns the
+	length, which is short only at the end of _from_. The files may be in
+	different exports, but must be of one session, or it fails with EXDEV. _to_
+	must be open for writing, and the data is durable after its sync. After a
+	failure, a first part may have been copied.
+
+	This call and *flashnet_checksum*() work on a long range in parts. To know that
+	they have seen one version of a file, compare its _change_ before and after.
+
 *flashnet_extents*(), *flashnet_punch*()
 	The first finds the ranges that hold data. The second makes a range a hole.
 
@@ -189,6 +211,78 @@ in; otherwise they are 0:
 
 *flashnet_sync*(_file_)
 	Makes every earlier write durable.
+
+## Batches
+
+A _task_ is a small piece of work on one path. The tasks of a _batch_ share their
+round trips, and their changes share a commit to flash.
+
+*flashnet_batch*(_session_, _tasks_, _count_)
+	Carries out an array of *struct flashnet_task*, whether or not some of them
+	fail. Returns 0, or the error of the first that has failed, which
+	*flashnet_last_error*() then describes.
+
+Each task has a _type_ and a _path_. Its _result_ is a negative errno, or else 0 unless
+said otherwise. The _buffer_ has _length_ bytes. Only STORE, COPY and RENAME take
+_flags_. The types are named FLASHNET_TASK\_ and one of these:
+
+STAT
+	Fills in _stat_.
+
+READLINK
+	Stores a link's target in _buffer_. The result is as for
+	*flashnet_readlink*().
+
+LOAD
+	Reads a whole file into _buffer_, and gives its size as the result. Fails
+	with ERANGE if the file does not fit, and _stat_ then tells its size.
+
+CHECKSUM
+	Gives the CRC32C of a whole file as the result.
+
+STORE
+	Publishes _buffer_ as a file, with the _flags_ of *flashnet_publish*(). The file
+	gets the _mode_ in _attributes_, at most 0777, and the _mtime_ there if _set_ has
+	FLASHNET_SET_MTIME. Besides that, _set_ may have only FLASHNET_SET_MODE.
+
+COPY
+	Publishes a copy of the file at _other_, with its permission bits and its
+	time, and with the _flags_ of *flashnet_publish*(). The data stays in the node.
+
+MKDIR, MKNOD
+	As *flashnet_mkdir*() and *flashnet_mknod*(), with the _mode_ in _attributes_.
+
+SYMLINK
+	Makes a symbolic link whose target is _other_.
+
+LINK
+	Makes a hard link to the file at _other_.
+
+SETATTR
+	As *flashnet_setattr*(), with _attributes_.
+
+RENAME
+	Renames _other_ to _path_, with the _flags_ of *flashnet_rename*().
+
+UNLINK, RMDIR
+	As *flashnet_unlink*() and *flashnet_rmdir*().
+
+LOAD, CHECKSUM and COPY read one version of a file, and fail with ESTALE if it
+changes meanwhile. After LOAD and CHECKSUM, _stat_ describes that version. After a
+STORE or COPY that has succeeded, it describes the new file, unless its _kind_ is 0:
+the reply was then lost with a connection.
+
+Tasks take effect in the order of the array, except that the first six types may
+take effect later. So a STORE can use the directory of an earlier MKDIR, but a
+RENAME cannot count on the file of an earlier STORE.
+
+A change whose result is 0 is durable when the call returns. One with ECONNRESET
+or ETIMEDOUT may or may not have been made. If the node reboots or fails to write
+before the commit, all the changes that were to share it get ECONNRESET. There is
+one commit for each run of changes in the same export.
+
+A batch may have any length. It works on 256 tasks at a time, and so holds up to
+512 of the open files that the node allows a connection.
 
 ## Locks
 
@@ -272,7 +366,8 @@ files, there are these:
 
 *ESTALE*
 	The export was unregistered, or the file could not be found again after
-	a lost connection, or the export did not come back after a reboot.
+	a lost connection, or the export did not come back after a reboot. In a
+	batch, also: the file changed while it was read.
 
 *EIO*
 	A block is damaged. A sync also fails with it, once, if the node rebooted
@@ -315,6 +410,8 @@ The symbol version FLASHNET_1.1 adds:
 - The _POSIX calls_: *flashnet_symlink*(), *flashnet_readlink*(), *flashnet_link*(),
   *flashnet_mknod*(), *flashnet_statfs*(), *flashnet_allocate*(), *flashnet_append*(),
   *flashnet_lock*(), *flashnet_test_lock*(), and the four for extended attributes.
+- *flashnet_batch*(), *flashnet_checksum*(), *flashnet_copy_range*() and
+  *flashnet_publish_as*().
 
 FLASHNET_RETRY_CONNECT, FLASHNET_KEEP_MODE and FLASHNET_EXCHANGE came with it, and
 an older library refuses them. *struct flashnet_stat* has the same size in both
@@ -324,7 +421,10 @@ release 1.1 or later.
 A node of release 1.0 lacks some things, and the message then says so:
 
 - Setting modes, times and groups fails with EOPNOTSUPP. So do the POSIX calls and
-  FLASHNET_EXCHANGE.
+  FLASHNET_EXCHANGE, and *flashnet_checksum*(), *flashnet_copy_range*() and
+  *flashnet_publish_as*().
+- In a batch, so do READLINK, CHECKSUM, COPY, MKNOD, SYMLINK, LINK and SETATTR. The
+  other tasks work, and each change is made durable by itself.
 - A path of more than 4,095 bytes fails with ENAMETOOLONG.
 - A lost connection's files are kept for 10 s. After that, one without a name
   fails with ESTALE.

@@ -81,6 +81,12 @@ static struct example {
 	[FLASHNET_OP_ALLOCATE] = { "ALLOCATE", { .flags = FLASHNET_ALLOCATE_KEEP_SIZE, .handle = 1,
 						 .offset = 4096, .length = 100 } },
 	[FLASHNET_OP_APPEND] = { "APPEND", { .handle = 1, .staged = 2, .data = TEXT("!") } },
+	[FLASHNET_OP_COMMIT] = { "COMMIT", { .path = TEXT("d") } },
+	[FLASHNET_OP_CHECKSUM] = { "CHECKSUM", { .handle = 1, .offset = 4096, .length = 8192,
+						 .checksum = 0x12345678 },
+				   { .length = 904, .checksum = CHECKSUM } },
+	[FLASHNET_OP_COPY] = { "COPY", { .handle = 1, .offset = 4096, .length = 904,
+					 .source_offset = 8192, .source = 2 }, { .length = 904 } },
 };
 
 /* The long forms that the page shows of operations that have a short one too. */
@@ -94,6 +100,10 @@ static const struct example long_examples[] = {
 	[FLASHNET_OP_REOPEN] = { "long REOPEN", { .id = ID, .serial = 1, .old_handle = 5,
 						  .path = TEXT("d/f") },
 				 { .flags = FLASHNET_REOPENED_SAME } },
+	[FLASHNET_OP_PUBLISH] = { "long PUBLISH", { .flags = FLASHNET_DEFER | FLASHNET_PUBLISH_MOVE |
+							     FLASHNET_PUBLISH_CLOSE,
+						    .handle = 1, .verifier = VERIFIER,
+						    .path = TEXT("d/f") } },
 	[FLASHNET_OP_SETATTR] = { "long SETATTR", { .flags = FLASHNET_DEFER | FLASHNET_SETATTR_SIZE |
 							     FLASHNET_SETATTR_GROUP,
 						    .handle = 1, .gid = 100, .size = 5000 } },
