@@ -28,17 +28,24 @@ int read_from(struct worker *worker, const struct remote *source, const struct r
 	return worker_report(worker, err);
 }
 
-static int refuse_same(struct worker *worker, const struct cp *cp, const struct operand *operand)
+/* A link that took the place of its own target would destroy that. */
+static int refuse_same(struct worker *worker, const struct cp *cp, const char *source,
+		       const struct operand *operand)
 {
-	char *name = path_name(operand->shown);
+	char *name = path_name(operand->shown), *real = NULL;
 	char *path = path_join(cp->destination.path, cp->into ? name : "");
 	int same = node_has(worker, path, &operand->stat);
+	struct flashnet_stat target;
 
+	if (!same && operand->stat.kind == FLASHNET_SYMLINK &&
+	    !node_follow(source_of(worker), source, &real, &target))
+		same = node_has(worker, path, &target);
+	free(real);
 	free(path);
 	free(name);
 	if (same > 0)
 		return worker_fail(worker, -EINVAL, "%s: is the destination itself", operand->shown);
-	return worker->lost ? same : 0;
+	return worker->lost ? -ETIMEDOUT : 0;
 }
 
 static int cp_one(struct worker *worker, struct cp *cp, const char *path)
@@ -46,7 +53,7 @@ static int cp_one(struct worker *worker, struct cp *cp, const char *path)
 	char *shown = path_join(source_of(worker)->address, path), *real;
 	struct operand operand = { .shown = shown };
 	int err = examine_remote_source(source_of(worker), path, settings.recursive, &real,
-					&operand.stat) ?: refuse_same(worker, cp, &operand);
+					&operand.stat) ?: refuse_same(worker, cp, real, &operand);
 
 	operand.source = real;
 	err = worker_report(worker, err) ?:

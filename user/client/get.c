@@ -62,6 +62,35 @@ static int get_to_output(int count, char **operands)
 	return command_cat(count, operands);
 }
 
+static bool leads_outside(const char *link, const char *directory)
+{
+	char *target = realpath(link, NULL), *top, *inside;
+	bool outside;
+
+	if (!target)
+		return errno != ENOENT && errno != ELOOP;
+	top = realpath(directory, NULL);
+	inside = top ? path_join(top, "-") : NULL;
+	outside = !inside || strncmp(target, inside, strlen(inside) - 1) != 0;
+	free(inside);
+	free(top);
+	free(target);
+	return outside;
+}
+
+/* A single file is written through a link, as by cp. But an earlier copy may have made that link. */
+static int check_local_link(struct worker *worker, const struct get *get, const char *local)
+{
+	struct flashnet_stat found;
+
+	if (settings.recursive || !get->into || local_stat(worker, local, false, &found) ||
+	    found.kind != FLASHNET_SYMLINK || !leads_outside(local, get->destination))
+		return 0;
+	return worker_fail(worker, -EXDEV,
+			   "%s: is a symbolic link that leads outside; name it to write through it",
+			   local);
+}
+
 /* A link never gets the name that the user has typed, since the next copy would follow it there. */
 static int get_one(struct worker *worker, const char *path, void *context)
 {
@@ -69,15 +98,14 @@ static int get_one(struct worker *worker, const char *path, void *context)
 	struct operand operand = {};
 	char *name = path_name(path), *shown = path_join(worker->address, path), *real;
 	char *local = path_join(get->destination, !get->into ? "" : *name ? name : ".");
-	int err = worker_report(worker, examine_remote_source(worker, path,
-							      settings.recursive && get->into,
-							      &real, &operand.stat));
+	int err = examine_remote_source(worker, path, settings.recursive && get->into, &real,
+					&operand.stat) ?: check_local_link(worker, get, local);
 
 	operand.name = name;
 	operand.shown = shown;
 	operand.source = real;
 	operand.destination = local;
-	err = err ?: copy_add(worker, &get->copy, &operand);
+	err = worker_report(worker, err) ?: copy_add(worker, &get->copy, &operand);
 	free(real);
 	free(local);
 	free(shown);

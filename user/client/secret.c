@@ -44,8 +44,11 @@ static int prepare(const char **path, const char **secret)
 /* Reads the key files, if there are any, and keeps their secrets out of messages. Reports a failure. */
 int secret_prepare(void)
 {
-	return prepare(&settings.options.key_file, &secrets_to_hide[0]) ?:
-	       prepare(&settings.source_key_file, &secrets_to_hide[1]);
+	int err = prepare(&settings.options.key_file, &secrets_to_hide[0]);
+
+	if (err || !settings.source_key_file || !*settings.source_key_file)
+		return err;
+	return prepare(&settings.source_key_file, &secrets_to_hide[1]);
 }
 
 /*

@@ -106,6 +106,9 @@ static int visit_node(const struct remote *node, char ***next, char **end,
 			result = visit_operand(&worker, remote.path, visitor) ?: result;
 	if (visitor->leave)
 		result = visitor->leave(&worker, visitor->context) ?: result;
+	/* It may have been lost while a command was only tidying up, and work is left undone. */
+	if (worker.lost && !result)
+		result = worker_report(&worker, -ETIMEDOUT);
 	worker_stop(&worker);
 	return result;
 }

@@ -81,20 +81,18 @@ int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mti
 
 static bool is_change(const struct flashnet_task *task)
 {
-	return task->type >= FLASHNET_TASK_STORE;
+	return task->type >= FLASHNET_TASK_STORE && task->type != FLASHNET_TASK_COMMIT;
 }
 
 int flashnet_batch(struct flashnet_session *session, struct flashnet_task *tasks, size_t count)
 {
 	bool changes = count && is_change(tasks), undone = changes && is_undone();
+	bool lacking = changes && fault_is("old") && tasks->type == FLASHNET_TASK_SETATTR;
 	int result = undone ? 0 : REAL(flashnet_batch)(session, tasks, count);
 
-	if (changes && fault_is("old") && tasks->type == FLASHNET_TASK_SETATTR)
-		result = -EOPNOTSUPP;
-	else if (!changes || doubt(result) != -ECONNRESET)
+	if (!lacking && (!changes || doubt(result) != -ECONNRESET))
 		return result;
-	else
-		result = -ECONNRESET;
+	result = lacking ? -EOPNOTSUPP : -ECONNRESET;
 	for (size_t i = 0; i < count; i++)
 		if (undone || (is_change(&tasks[i]) && !tasks[i].result))
 			tasks[i].result = result;

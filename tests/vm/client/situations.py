@@ -20,7 +20,7 @@ MAKE_FILES = r"""f() {
 }
 """
 PROGRAMS = {
-    "ours": "".join(f'{name}() {{ flashnet {name} "$@"; }}; ' for name in ("get", "put", "mv"))
+    "ours": "".join(f'{name}() {{ flashnet {name} "$@"; }}; ' for name in ("get", "put", "cp", "mv"))
     + 'rm() { if [[ $* == *://* ]]; then flashnet rm "$@"; else command rm "$@"; fi; }; ',
     # flashnet rm takes empty directories, as rm does with -d.
     "theirs": 'get() { cp "$@"; }; put() { cp "$@"; }; rm() { command rm -d "$@"; }; ',

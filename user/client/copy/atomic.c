@@ -71,6 +71,20 @@ static int publish(struct atomic *atomic)
 	return !err && sealed ? side_set_mode(worker, side, atomic->destination, tree.mode) : err;
 }
 
+/* Files are read by their paths, so those of two trees would mix if the source were swapped. */
+static int check_source(struct worker *worker, const struct copy *copy, const struct operand *operand)
+{
+	struct flashnet_stat now;
+	char *real;
+	int err = copy->from->follow(source_of(worker), operand->source, &real, &now);
+
+	free(real);
+	if (!err && !same_file(&now, &operand->stat))
+		return worker_fail(worker, -ESTALE, "%s: was replaced while it was copied",
+				   operand->shown);
+	return err;
+}
+
 static int build(struct atomic *atomic, struct copy *copy, struct operand operand,
 		 const char *partial)
 {
@@ -78,7 +92,8 @@ static int build(struct atomic *atomic, struct copy *copy, struct operand operan
 	int err;
 
 	operand.destination = atomic->tree;
-	err = mirror(atomic->worker, copy, &operand);
+	err = mirror(atomic->worker, copy, &operand) ?:
+	      worker_report(atomic->worker, check_source(atomic->worker, copy, &operand));
 	free(place_confine(confinement));
 	if (err)
 		report("%s: not published, because the copy is incomplete", operand.shown);

@@ -288,6 +288,30 @@ static int begin(struct mirror *mirror, const struct operand *operand)
 	return 0;
 }
 
+/*
+ * What was found in place may stem from a command that was killed before its commit. A read-only
+ * export has no such changes, nor has a node of release 1.0.
+ */
+static int commit(struct worker *worker, const struct side *side, const char *path)
+{
+	int err = side_do(worker, side, &(struct flashnet_task){ FLASHNET_TASK_COMMIT, 0, path });
+
+	return worker_report(worker, err == -EROFS || err == -EOPNOTSUPP ? 0 : err);
+}
+
+static void finish(struct mirror *mirror, const struct operand *operand)
+{
+	struct worker *worker = mirror->worker;
+	const struct side *to = mirror->copy->to;
+
+	if (operand->stat.kind != FLASHNET_DIRECTORY)
+		partials_expire_beside(worker, to, operand->destination);
+	expire_partials(mirror);
+	mirror_note(mirror, plan_finish_directories(worker, mirror->copy, &mirror->directories));
+	if (!mirror->result && !worker->lost)
+		mirror->result = commit(worker, to, operand->destination);
+}
+
 int mirror(struct worker *worker, struct copy *copy, const struct operand *operand)
 {
 	struct mirror mirror = { worker, copy };
@@ -304,11 +328,9 @@ int mirror(struct worker *worker, struct copy *copy, const struct operand *opera
 	}
 	changes_flush(&mirror);
 	delete_if_safe(&mirror);
-	if (!settings.dry_run) {
-		expire_partials(&mirror);
-		mirror_note(&mirror, plan_finish_directories(worker, copy, &mirror.directories));
-	}
+	if (!settings.dry_run)
+		finish(&mirror, operand);
 	changes_free(&mirror);
 	copy->compares = false;
-	return worker->lost ? mirror.result ?: -ETIMEDOUT : mirror.result;
+	return mirror.result ?: worker_report(worker, worker->lost ? -ETIMEDOUT : 0);
 }

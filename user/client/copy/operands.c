@@ -89,13 +89,12 @@ static int list_sources(struct worker *worker, struct copy *copy)
 static void expire_partials(struct worker *worker, struct copy *copy)
 {
 	const struct item *last = copy->pending->item;
-	char *path = path_beside(last->extra->destination, ".");
 
-	if (!last->failed && (!copy->to->is_node || strchr(path, '/')))
-		partials_expire(worker, copy->to, path, false);
-	free(path);
+	if (!last->failed)
+		partials_expire_beside(worker, copy->to, last->extra->destination);
 	for (size_t i = 0; i < copy->plan.count && !worker->lost; i++) {
 		const struct item *item = copy->plan.items[i];
+		char *path;
 
 		if (!is_directory(item) || item->created || item->failed)
 			continue;

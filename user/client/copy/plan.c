@@ -40,7 +40,7 @@ static void plan_directory(struct task_list *list, struct item *item)
 {
 	if (!is_directory(item) || !is_to_make(item) || is_orphan(item))
 		return;
-	if (item->old_mode && !item->doubted)
+	if (item->old_mode)
 		task_add(list, FLASHNET_TASK_UNLINK, item_destination(item), NULL);
 	task_add(list, FLASHNET_TASK_MKDIR, item_destination(item), NULL)->attributes.mode =
 		(item->facts.mode & ACCESSPERMS) | S_IRWXU;

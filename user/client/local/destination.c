@@ -162,6 +162,8 @@ int destination_commit(struct worker *worker, struct destination *destination,
 		return worker_fail_local(worker, destination->path);
 	/* Not every file system keeps times, and the data matters more. */
 	futimens(destination->fd, times);
+	if (destination->in_place && fdatasync(destination->fd) && errno != EINVAL)
+		return worker_fail_local(worker, destination->path);
 	if (destination->in_place || !staging_commit(&destination->staged))
 		return 0;
 

@@ -87,6 +87,18 @@ static ssize_t read_link(const struct place *place, char *target, size_t size)
 	return length;
 }
 
+/* A directory that may not be read cannot be synced. */
+static int sync_file_system(const struct place *place)
+{
+	int fd = openat(place->dir, place->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC), result;
+
+	if (fd < 0)
+		return 0;
+	result = syncfs(fd);
+	close(fd);
+	return result;
+}
+
 static ssize_t act_at(const struct place *place, struct flashnet_task *task)
 {
 	switch (task->type) {
@@ -101,6 +113,8 @@ static ssize_t act_at(const struct place *place, struct flashnet_task *task)
 	case FLASHNET_TASK_LINK:
 	case FLASHNET_TASK_RENAME:
 		return link_or_rename(place, task);
+	case FLASHNET_TASK_COMMIT:
+		return sync_file_system(place);
 	case FLASHNET_TASK_SETATTR:
 		return set_attributes(place, &task->attributes);
 	default:
@@ -127,7 +141,8 @@ static int64_t run_task(struct worker *worker, struct flashnet_task *task)
 
 static bool changes_a_name(const struct flashnet_task *task)
 {
-	return task->type >= FLASHNET_TASK_STORE && task->type != FLASHNET_TASK_SETATTR;
+	return task->type >= FLASHNET_TASK_STORE && task->type != FLASHNET_TASK_SETATTR &&
+	       task->type != FLASHNET_TASK_COMMIT;
 }
 
 static int sync_names(struct worker *worker, struct flashnet_task *tasks, size_t count)

@@ -3,15 +3,17 @@
  * Names, finds and removes partials. A partial is called NAME-TAG, where NAME is a hash of its final
  * name. A file's tag stands for the version of its source. A tree's tag is random, and whoever goes
  * on with a tree or removes it first renames it. A command that is still filling it then fails, and
- * does not publish what is left of it.
+ * does not publish what is left of it. A local tree is also locked while it is filled.
  */
 #include <inttypes.h>
 #include <isa-l/crc64.h>
+#include <sys/file.h>
 #include <time.h>
 
 #include "side.h"
 
 #define LIFETIME_SECONDS	(7 * 24 * 60 * 60)
+#define TREE_ATTEMPTS		16
 #define HASH_DIGITS		16
 #define NAME_SIZE		(2 * HASH_DIGITS + 2)
 
@@ -40,14 +42,32 @@ static void sort_entry(void *context, const char *name, const struct flashnet_st
 		paths_add(&search->found, path_join(search->directory, name));
 }
 
-static int rename_partial(struct worker *worker, const struct side *side, const char *from,
-			  const char *to)
+/* Returns a descriptor, or -1. Where a file system has no locks, it holds none. */
+static int lock_tree(const char *path)
 {
-	return side_do(worker, side, &(struct flashnet_task){
-		.type = FLASHNET_TASK_RENAME,
-		.path = to,
-		.other = from,
-	});
+	int fd = open_path(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+
+	if (fd < 0 || !flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK)
+		return fd;
+	close(fd);
+	errno = EWOULDBLOCK;
+	return -1;
+}
+
+/* A local writer holds directories open, and so would go on whatever they are called. */
+static int claim_tree(struct worker *worker, const struct side *side, const char *from, const char *to)
+{
+	struct flashnet_task task = { .type = FLASHNET_TASK_RENAME, .path = to, .other = from };
+	int lock, err;
+
+	if (side->is_node)
+		return side_do(worker, side, &task);
+	lock = lock_tree(from);
+	if (lock < 0)
+		return -EBUSY;
+	err = side_do(worker, side, &task);
+	close(lock);
+	return err;
 }
 
 static void remove_name(struct worker *worker, const struct side *side, const char *path,
@@ -71,7 +91,7 @@ static void discard(struct worker *worker, const struct side *side, const char *
 	}
 	snprintf(name, sizeof(name), "%016llx-%016llx", random_number(), random_number());
 	claimed = path_beside(path, name);
-	if (!rename_partial(worker, side, path, claimed))
+	if (!claim_tree(worker, side, path, claimed))
 		purge_path(worker, side, claimed, &stat);
 	free(claimed);
 }
@@ -136,31 +156,55 @@ int partial_prepare_file(struct worker *worker, struct partial *partial, const c
 	return err;
 }
 
-/* The same for a tree. Its partial is then a directory, with all that an earlier command has left. */
-int partial_prepare_tree(struct worker *worker, struct partial *partial, const char *destination)
+static bool adopt_tree(struct worker *worker, struct partial *partial, const struct search *search)
+{
+	for (size_t i = 0; i < search->found.count; i++) {
+		const char *earlier = search->found.each[i];
+		struct flashnet_stat stat;
+
+		if (!strncmp(strrchr(earlier, '/') + 1, search->own, HASH_DIGITS) &&
+		    !side_stat(worker, partial->side, earlier, &stat) &&
+		    stat.kind == FLASHNET_DIRECTORY &&
+		    !claim_tree(worker, partial->side, earlier, partial->path))
+			return true;
+	}
+	return false;
+}
+
+static int make_tree(struct worker *worker, struct partial *partial, const char *destination)
 {
 	struct flashnet_task task = { .type = FLASHNET_TASK_MKDIR, .attributes.mode = S_IRWXU };
 	struct search search = {};
 	int err = prepare(worker, partial, destination, random_number(), &search);
 
-	for (size_t i = 0; i < search.found.count && !err; i++) {
-		const char *earlier = search.found.each[i];
-		struct flashnet_stat stat;
-
-		if (strncmp(strrchr(earlier, '/') + 1, search.own, HASH_DIGITS) != 0 ||
-		    side_stat(worker, partial->side, earlier, &stat) ||
-		    stat.kind != FLASHNET_DIRECTORY ||
-		    rename_partial(worker, partial->side, earlier, partial->path))
-			continue;
+	if (!err && adopt_tree(worker, partial, &search)) {
 		task.type = FLASHNET_TASK_SETATTR;
 		task.attributes.set = FLASHNET_SET_MTIME;
 		task.attributes.mtime.sec = time(NULL);
-		break;
 	}
 	discard_found(worker, partial->side, &search);
 	task.path = partial->path;
 	err = err ?: side_do(worker, partial->side, &task);
 	return err == -EEXIST ? 0 : err;
+}
+
+/*
+ * The same for a tree. Its partial is then a directory, with all that an earlier command has left.
+ * Another command may remove the directory of partials while it is still empty.
+ */
+int partial_prepare_tree(struct worker *worker, struct partial *partial, const char *destination)
+{
+	int attempts = 0, err;
+
+	do {
+		partial_release(worker, partial, false);
+		err = make_tree(worker, partial, destination);
+	} while (err == -ENOENT && ++attempts < TREE_ATTEMPTS);
+	if (err || partial->side->is_node)
+		return err;
+	partial->lock = lock_tree(partial->path);
+	partial->is_locked = partial->lock >= 0;
+	return partial->is_locked ? 0 : worker_fail_local(worker, partial->path);
 }
 
 /* Removes the directory too, if that is empty then. Leaves the worker's reason as it is. */
@@ -169,6 +213,9 @@ void partial_release(struct worker *worker, struct partial *partial, bool remove
 	char *reason = worker->message;
 
 	worker->message = NULL;
+	if (partial->is_locked)
+		close(partial->lock);
+	partial->is_locked = false;
 	if (partial->path && remove)
 		discard(worker, partial->side, partial->path);
 	if (partial->directory)
@@ -200,4 +247,14 @@ bool partials_expire(struct worker *worker, const struct side *side, const char 
 		remove_name(worker, side, directory, FLASHNET_TASK_RMDIR);
 	free(directory);
 	return emptied;
+}
+
+/* Removes those that have expired in the directory that holds @path. */
+void partials_expire_beside(struct worker *worker, const struct side *side, const char *path)
+{
+	char *parent = path_beside(path, ".");
+
+	if (!worker->lost && (!side->is_node || strchr(parent, '/')))
+		partials_expire(worker, side, parent, false);
+	free(parent);
 }

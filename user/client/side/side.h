@@ -81,6 +81,8 @@ struct partial {
 	const struct side *side;
 	char *directory;
 	char *path;
+	bool is_locked;		/* through @lock, as a local tree is */
+	int lock;
 };
 
 /* partial.c */
@@ -89,5 +91,6 @@ int partial_prepare_file(struct worker *worker, struct partial *partial, const c
 int partial_prepare_tree(struct worker *worker, struct partial *partial, const char *destination);
 void partial_release(struct worker *worker, struct partial *partial, bool remove);
 bool partials_expire(struct worker *worker, const struct side *side, const char *parent, bool all);
+void partials_expire_beside(struct worker *worker, const struct side *side, const char *path);
 
 #endif /* CLIENT_SIDE_H */

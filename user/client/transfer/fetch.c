@@ -19,7 +19,7 @@ void fetch_close(struct fetch *fetch)
 }
 
 /* If this succeeds, all chunks that arrived before the call belong to the version being read. */
-static int check_version(struct fetch *fetch)
+int fetch_check_version(struct fetch *fetch)
 {
 	const struct open_file *from = &fetch->from;
 	struct flashnet_stat now;
@@ -39,7 +39,7 @@ static int drain(struct fetch *fetch)
 	struct chunk *chunk;
 
 	if (!err && fetch->is_final)
-		err = check_version(fetch);
+		err = fetch_check_version(fetch);
 	while (!err && (chunk = pipeline_take(worker)))
 		err = interrupt_check(worker) ?: fetch->emit(fetch, chunk);
 	return err;
@@ -82,5 +82,5 @@ int fetch_finish(struct fetch *fetch, int err)
 
 	while (!err && worker->head != worker->tail)
 		err = drain(fetch);
-	return pipeline_finish(worker, err) ?: (fetch->is_final ? 0 : check_version(fetch));
+	return pipeline_finish(worker, err) ?: (fetch->is_final ? 0 : fetch_check_version(fetch));
 }

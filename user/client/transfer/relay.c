@@ -37,7 +37,8 @@ static int send_between_nodes(struct source *source)
 	fetch->is_final = source->shared;
 	err = fetch_finish(fetch, send_missing(&source->leftover, &fetch->from, &fetch->stat,
 					       fetch_range, fetch));
-	return pipeline_finish(source->worker, err);
+	/* Even if no chunk was read, the holes must be those of this version. */
+	return pipeline_finish(source->worker, err) ?: fetch_check_version(fetch);
 }
 
 static int copy_range(void *context, uint64_t offset, uint64_t end)

@@ -67,6 +67,7 @@ struct fetch {
 
 /* fetch.c */
 int fetch_open(struct fetch *fetch);
+int fetch_check_version(struct fetch *fetch);
 range_sender fetch_range;
 int fetch_finish(struct fetch *fetch, int err);
 void fetch_close(struct fetch *fetch);

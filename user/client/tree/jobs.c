@@ -51,7 +51,7 @@ bool jobs_fit_descriptors(unsigned int sessions)
 		limit.rlim_cur = limit.rlim_max;
 	for (int fd = 0; fd < limit.rlim_cur && unused < plenty; fd++)
 		unused += fcntl(fd, F_GETFD) < 0;
-	settings.jobs = MIN(MAX(unused / each, 1), settings.jobs);
+	settings.jobs = MIN(unused / each, settings.jobs) ?: 1;
 	spare = unused - MIN(unused, settings.jobs * each);
 	settings.staged_files = MAX(spare / settings.jobs / STAGED_DESCRIPTORS, 1);
 	return spare;

@@ -14,7 +14,8 @@ static double paid_until;	/* guarded by @lock */
 /* Waits until it is the turn of @bytes more. Fails if a signal comes meanwhile. */
 int pace(struct worker *worker, uint64_t bytes)
 {
-	double until, left;
+	struct pollfd signal = { .fd = interrupt_fd(), .events = POLLIN };
+	double until;
 
 	if (!settings.bwlimit)
 		return 0;
@@ -24,9 +25,12 @@ int pace(struct worker *worker, uint64_t bytes)
 	paid_until = until;
 	pthread_mutex_unlock(&lock);
 
-	while ((left = until - clock_seconds()) > 0)
-		if (poll(&(struct pollfd){ .fd = interrupt_fd(), .events = POLLIN }, 1,
-			 (int)(MIN(left, 1) * 1000) + 1) > 0)
+	for (;;) {
+		double left = until - clock_seconds();
+
+		if (left <= 0)
+			return 0;
+		if (poll(&signal, 1, (int)(MIN(left, 1) * 1000) + 1) > 0)
 			return interrupt_check(worker);
-	return 0;
+	}
 }

@@ -16,7 +16,7 @@ static int connect_worker(struct worker *worker)
 	if (worker->index)
 		options.flags &= ~FLASHNET_RETRY_CONNECT;
 	if (worker->owner && settings.source_key_file)
-		options.key_file = settings.source_key_file;
+		options.key_file = *settings.source_key_file ? settings.source_key_file : NULL;
 	if (!worker->memory)
 		worker->memory = must(malloc(PIPELINE_DEPTH * CHUNK_SIZE));
 	return worker_check(worker, flashnet_connect(worker->address, &options, &worker->session));

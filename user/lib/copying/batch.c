@@ -32,6 +32,7 @@ static const struct task_type {
 	[FLASHNET_TASK_RENAME]	 = { job_change_name, CHANGES | TAKES_FLAGS | NEEDS_OTHER },
 	[FLASHNET_TASK_UNLINK]	 = { job_change_name, CHANGES },
 	[FLASHNET_TASK_RMDIR]	 = { job_change_name, CHANGES },
+	[FLASHNET_TASK_COMMIT]	 = { job_commit },
 };
 
 struct batch {

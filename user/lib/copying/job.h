@@ -54,7 +54,7 @@ job_step job_end;
 
 /* names.c and files.c have the first step of each type of task. */
 
-job_step job_stat, job_readlink, job_change_name;
+job_step job_stat, job_readlink, job_change_name, job_commit;
 job_step job_load, job_checksum, job_store, job_copy;
 
 /* ranges.c. Each does a first part of the range, whose length is then in @reply. */

@@ -78,3 +78,13 @@ void job_change_name(struct job *job)
 	request.flags |= job_deferral(job);
 	job_await(job, err ? ERR_PTR(err) : name_op_simple(job->session, NULL, &request), job_end);
 }
+
+void job_commit(struct job *job)
+{
+	const struct control_request request = {
+		.op = FLASHNET_OP_COMMIT,
+		.path = path_export(job->task->path),
+	};
+
+	job_await(job, name_op_simple(job->session, NULL, &request), job_end);
+}

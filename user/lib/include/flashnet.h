@@ -308,6 +308,7 @@ enum flashnet_task_type {
 	FLASHNET_TASK_RENAME,		/* of @other to @path */
 	FLASHNET_TASK_UNLINK,
 	FLASHNET_TASK_RMDIR,
+	FLASHNET_TASK_COMMIT,		/* makes other clients' changes of names durable too */
 };
 
 struct flashnet_task {
