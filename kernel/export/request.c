@@ -12,6 +12,8 @@
 
 /* How long a hello waits for a lease to be given up. A handshake times out well after this. */
 #define HELLO_PATIENCE	(10 * HZ)
+/* Replies that may wait for each other. The client uses their credits while the rest are served. */
+#define HELD_REPLIES	(FLASHNET_MAX_CREDITS / 2)
 
 static enum flashnet_status status_of(int result)
 {
@@ -91,13 +93,13 @@ static bool carry_out(struct export_conn *conn, u32 number)
 	put_reply(conn, number, &call.reply);
 	WRITE_ONCE(conn->outcome.executed, number + 1);
 
+	slot->op = call.reply.op;
 	slot->unsynced = call.unsynced;
 	if (!slot->unsynced) {
 		leave(conn, call.export, call.reply.status);
 		return true;
 	}
 	slot->tag = call.reply.tag;
-	slot->op = call.reply.op;
 	slot->status = call.reply.status;
 	slot->opened = call.opened;
 	slot->export = call.export;
@@ -151,11 +153,24 @@ static void for_files_to_sync(struct export_conn *conn, u32 first, u32 count,
 	}
 }
 
+/*
+ * Whether the request after @number is of the same kind, and so about as quick. The replies of such
+ * a run leave together, which spares both sides a wake-up for each.
+ */
+static bool is_in_run(struct export_conn *conn, u32 number, u32 end)
+{
+	const struct channel_slot *next = channel_slot(&conn->channel, number + 1);
+	struct control_request request;
+
+	return number + 1 != end && !control_peek_request(next->buffer, next->len, &request) &&
+	       request.op == channel_slot(&conn->channel, number)->op;
+}
+
 /* For the connection's work item. False if a request wants to be tried again shortly. */
 bool conn_run_requests(struct export_conn *conn)
 {
 	u32 first, count = channel_pending(&conn->channel, &first);
-	u32 next = first, unanswered = first;
+	u32 next = first, unanswered = first, unsent = first;
 	bool waits = false;
 
 	channel_tend_spares(conn, count);
@@ -177,13 +192,21 @@ bool conn_run_requests(struct export_conn *conn)
 			channel_answer(conn);
 			unanswered++;
 		}
+		if (unanswered != unsent &&
+		    (unanswered - unsent == HELD_REPLIES || !is_in_run(conn, next, first + count))) {
+			channel_flush(conn);
+			unsent = unanswered;
+		}
 		next++;
 		cond_resched();
 	}
 
+	if (unanswered != unsent)
+		channel_flush(conn);
 	for (; unanswered != next; unanswered++) {
 		make_durable(conn, unanswered);
 		channel_answer(conn);
+		channel_flush(conn);
 	}
 	return !waits;
 }

@@ -175,12 +175,16 @@ u32 channel_pending(struct channel *channel, u32 *first)
 	return count;
 }
 
-/* Sends the reply that the first pending slot holds. */
+/* Passes on the reply that the first pending slot holds. It leaves after channel_flush(). */
 void channel_answer(struct export_conn *conn)
 {
 	spin_lock(&conn->channel.lock);
 	conn->channel.answered++;
 	spin_unlock(&conn->channel.lock);
+}
+
+void channel_flush(struct export_conn *conn)
+{
 	conn->transport->ops->kick(conn->transport);
 }
 

@@ -37,10 +37,10 @@
 struct channel_slot {
 	void *buffer;				/* FLASHNET_MAX_REPLY bytes */
 	u32 len;
+	u16 op;					/* once it is carried out */
 
 	/* For a reply that has to wait for an fsync, which may yet turn it into an error. */
 	u32 tag;
-	u16 op;
 	u16 status;
 	u32 opened;				/* the handle that the request opened, or 0 */
 	struct file *unsynced;			/* the file to fsync; NULL if there is no wait */
@@ -186,6 +186,7 @@ bool channel_next_send(void *context, struct transport_buffer *buffer);
 void channel_send_done(void *context);
 u32 channel_pending(struct channel *channel, u32 *first);
 void channel_answer(struct export_conn *conn);
+void channel_flush(struct export_conn *conn);
 bool channel_feed(struct export_conn *conn);
 void channel_tend_spares(struct export_conn *conn, bool has_requests);
 void channel_drain(struct channel *channel);
