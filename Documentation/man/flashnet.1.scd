@@ -154,7 +154,8 @@ Links as destinations
 	The node follows no symbolic link and no "..", so *put*, *cp* and *mv* replace a
 	link there. *mv* does not let a link replace a file, since the link may lead to
 	that very file. *get -r* follows no link below its destination: a file
-	replaces the link, and a directory fails.
+	replaces the link, and a directory fails. Without *-r*, *get* into a directory
+	refuses a link there that leads out of it.
 
 Special files
 	Inside a tree, devices, FIFOs and sockets are reported and not copied. If one
@@ -222,8 +223,9 @@ A file of 32 MiB or more is written as a _partial_: under another name, in the
 directory *.flashnet-partial* beside its destination. The next command that copies
 the same version of the source to the same name compares the two by CRC32C, in
 pieces of 2 MiB, and sends only what is missing or differs. If the source has
-changed, the partial is removed and the file starts over. A file has no partial,
-and so always starts over, if:
+changed, the partial is removed and the file starts over. A partial on a node is
+synced once a second, so a power cut there takes little of it. A file has no
+partial, and so always starts over, if:
 
 - the copy is on the same node, or from or into a pipe;
 - the file is written in place;
@@ -233,7 +235,8 @@ and so always starts over, if:
 The unpublished tree of *--atomic* is a partial too, of any size and on the same
 node as well. It is kept after a failure, and the next command keeps those of its
 files that have their source's CRC32C, time and mode. If two commands build the
-same tree at once, the later takes it over, and the earlier fails.
+same tree on a node at once, the later takes it over, and the earlier fails. A tree
+is not published if its source's directory has been replaced meanwhile.
 
 A partial that has not changed for 7 days is removed by the next copy or *sync* into
 its directory. A *sync --delete* that succeeds removes all those in its
@@ -395,7 +398,8 @@ A command refuses an option that does not apply to it.
 *--source-key-file* _FILE_
 	The secret for the source of *cp*, or of a *sync* between remotes. Without it,
 	*--key-file* serves both sides. With it, even the same node counts as two, so
-	the data passes through this client.
+	the data passes through this client. An empty _FILE_ means that the source has
+	no secret.
 
 *--transport* *tcp*|*verbs*
 	*verbs* uses an iWARP device. The default is $FLASHNET_TRANSPORT, or *tcp*.

@@ -267,6 +267,10 @@ RENAME
 UNLINK, RMDIR
 	As *flashnet_unlink*() and *flashnet_rmdir*().
 
+COMMIT
+	Makes durable what other clients' batches have so far changed in the pool that
+	holds _path_, even if those were killed. A batch needs none for its own changes.
+
 LOAD, CHECKSUM and COPY read one version of a file, and fail with ESTALE if it
 changes meanwhile. After LOAD and CHECKSUM, _stat_ describes that version. After a
 STORE or COPY that has succeeded, it describes the new file, unless its _kind_ is 0:

@@ -4,6 +4,8 @@
 
 #include "transfer.h"
 
+#define SYNC_SECONDS	1
+
 static int fail_read(struct source *source)
 {
 	return worker_fail_local(source->worker, source->fetch.from.name);
@@ -117,13 +119,26 @@ void source_advance(struct source *source, uint64_t position)
 	source->position = position;
 }
 
+/* Bounds what a power cut on the node takes from a partial. */
+static int sync_partial(struct source *source)
+{
+	int err;
+
+	if (!source->shared || clock_seconds() - source->synced_at < SYNC_SECONDS)
+		return 0;
+	err = pipeline_poll(source->worker) ?:
+	      worker_check(source->worker, flashnet_sync(source->to));
+	source->synced_at = clock_seconds();
+	return err;
+}
+
 /* Gives the chunk for the next write, once the oldest has made room. */
 int source_await_chunk(struct source *source, struct chunk **chunk)
 {
 	struct worker *worker = source->worker;
-	int err = 0;
+	int err = sync_partial(source);
 
-	if (!pipeline_next(worker)) {
+	if (!err && !pipeline_next(worker)) {
 		err = pipeline_wait(worker);
 		pipeline_take(worker);
 	}

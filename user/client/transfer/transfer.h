@@ -83,6 +83,7 @@ struct source {
 	struct flashnet_file *to;
 	struct leftover leftover;	/* what @to holds already */
 	bool shared;			/* @to is a partial, which another command may be filling */
+	double synced_at;		/* when the partial was last made durable */
 
 	struct fetch fetch;		/* of a local file, only @from and @stat are used */
 	struct stat status;		/* of a local file */

@@ -171,6 +171,7 @@ static int open_new(struct upload *upload)
 	    !upload->starts_over)
 		open_partial(upload);
 	source->shared = source->to;
+	source->synced_at = clock_seconds();
 	if (source->shared)
 		return leftover_examine(&source->leftover,
 					&(struct open_file){ worker, upload->path, source->to },
