@@ -5,7 +5,7 @@ archives += library
 library.sources := $(wildcard user/lib/*.c user/lib/*/*.c kernel/wire/*.c) \
 	user/common/key_file.c
 library.cflags := -Iuser/lib/include -Iuser/common -iquote kernel/wire
-library.libs := -lisal -lcrypto -lrdmacm -libverbs
+library.libs := -lisal -lcrypto
 
 libraries += libflashnet.so
 libflashnet.so.uses := library

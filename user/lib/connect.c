@@ -55,9 +55,10 @@ static int apply_options(struct flashnet_session *session, const struct flashnet
 	if (!session->transport)
 		return fail(-EINVAL, "unknown transport '%s': expected " TRANSPORT_NAMES,
 			    unless_secret(options->transport));
+	err = session->transport->prepare ? session->transport->prepare() : 0;
 
-	if (!options->key_file)
-		return 0;
+	if (err || !options->key_file)
+		return err;
 	err = key_file_read(options->key_file, &session->key, why, sizeof(why));
 	return err ? fail(err, "%s", why) : 0;
 }

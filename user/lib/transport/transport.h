@@ -55,6 +55,8 @@ struct endpoint {
 
 struct transport {
 	const char *name;
+	/* Optional. Runs before a session first connects, and fails if no attempt could succeed. */
+	int (*prepare)(void);
 	int (*connect)(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
 		       const void *private_data, size_t length);
 	/* Once this returns, no posted memory is touched again. */

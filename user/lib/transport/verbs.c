@@ -16,16 +16,16 @@ static int no_device(void)
 /* The kernel has picked the device, and a program cannot ask for another. */
 static int check_device(const struct rdma_cm_id *id)
 {
-	struct ibv_port_attr port;
+	struct ibv_port_attr port = {};
 	bool roce;
 
 	if (id->verbs->device->transport_type == IBV_TRANSPORT_IWARP)
 		return 0;
-	roce = !ibv_query_port(id->verbs, id->port_num, &port) &&
+	roce = !rdma_core.ibv_query_port(id->verbs, id->port_num, (void *)&port) &&
 	       port.link_layer == IBV_LINK_LAYER_ETHERNET;
 	return fail(-ENODEV,
 		    "the %s device %s leads there, but nodes speak only iWARP (use transport tcp)",
-		    roce ? "RoCE" : "InfiniBand", ibv_get_device_name(id->verbs->device));
+		    roce ? "RoCE" : "InfiniBand", rdma_core.ibv_get_device_name(id->verbs->device));
 }
 
 static void verbs_close(struct endpoint *endpoint)
@@ -34,13 +34,13 @@ static void verbs_close(struct endpoint *endpoint)
 
 	if (connection->id) {
 		if (connection->established)
-			rdma_disconnect(connection->id);
+			rdma_core.rdma_disconnect(connection->id);
 		verbs_queue_destroy(endpoint);
-		rdma_destroy_id(connection->id);
+		rdma_core.rdma_destroy_id(connection->id);
 	}
 	if (connection->events) {
 		epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->events->fd, NULL);
-		rdma_destroy_event_channel(connection->events);
+		rdma_core.rdma_destroy_event_channel(connection->events);
 	}
 	free(connection);
 	endpoint->state = NULL;
@@ -75,20 +75,23 @@ static int verbs_connect(struct endpoint *endpoint, const struct sockaddr *addre
 	memcpy(connection->private_data, private_data, length);
 	connection->private_length = length;
 
-	connection->events = rdma_create_event_channel();
+	connection->events = rdma_core.rdma_create_event_channel();
 	if (!connection->events)
 		return errno == ENODEV || errno == ENOENT ? no_device() :
 							    fail_errno("rdma_create_event_channel");
-	if (rdma_create_id(connection->events, &connection->id, NULL, RDMA_PS_TCP))
+	if (rdma_core.rdma_create_id(connection->events, &connection->id, NULL, RDMA_PS_TCP))
 		return fail_errno("rdma_create_id");
-	if (rdma_resolve_addr(connection->id, NULL, (struct sockaddr *)address, RESOLVE_TIMEOUT_MS))
+	if (rdma_core.rdma_resolve_addr(connection->id, NULL, (struct sockaddr *)address,
+					RESOLVE_TIMEOUT_MS))
 		return errno == ENODEV ? no_device() : fail_with(errno);
 	return verbs_watch(endpoint, connection->events->fd);
 }
 
 static int resolve_route(struct rdma_cm_id *id)
 {
-	return rdma_resolve_route(id, RESOLVE_TIMEOUT_MS) ? fail_errno("rdma_resolve_route") : 0;
+	if (rdma_core.rdma_resolve_route(id, RESOLVE_TIMEOUT_MS))
+		return fail_errno("rdma_resolve_route");
+	return 0;
 }
 
 static int request_connection(struct endpoint *endpoint)
@@ -103,7 +106,7 @@ static int request_connection(struct endpoint *endpoint)
 	struct ibv_device_attr limits;
 	int err;
 
-	err = ibv_query_device(device, &limits);
+	err = rdma_core.ibv_query_device(device, &limits);
 	if (err)
 		return fail(-err, "ibv_query_device: %s", strerror(err));
 	endpoint->max_reads = clamp(limits.max_qp_init_rd_atom, 1, TRANSPORT_MAX_READS);
@@ -112,7 +115,7 @@ static int request_connection(struct endpoint *endpoint)
 	err = verbs_queue_create(endpoint);
 	if (err)
 		return err;
-	return rdma_connect(connection->id, &parameters) ? fail_with(errno) : 0;
+	return rdma_core.rdma_connect(connection->id, &parameters) ? fail_with(errno) : 0;
 }
 
 static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *event)
@@ -157,15 +160,16 @@ static int verbs_progress(struct endpoint *endpoint)
 		if (err)
 			return min(err, 0);
 	}
-	if (rdma_get_cm_event(connection->events, &event))
+	if (rdma_core.rdma_get_cm_event(connection->events, &event))
 		return errno == EAGAIN ? 0 : fail_errno("rdma_get_cm_event");
 	err = handle_event(endpoint, event);
-	rdma_ack_cm_event(event);
+	rdma_core.rdma_ack_cm_event(event);
 	return err;
 }
 
 const struct transport verbs_transport = {
 	.name = "verbs",
+	.prepare = rdma_core_load,
 	.connect = verbs_connect,
 	.close = verbs_close,
 	.disown = verbs_disown,

@@ -3,10 +3,10 @@
 #ifndef LIB_VERBS_H
 #define LIB_VERBS_H
 
-#include <rdma/rdma_cma.h>
 #include <sys/queue.h>
 
 #include "../error.h"
+#include "rdma_core.h"
 #include "transport.h"
 #include "uapi/flashnet_wire.h"
 

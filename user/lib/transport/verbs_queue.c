@@ -17,7 +17,7 @@
 static struct ibv_mr *register_memory(struct verbs_connection *connection, void *start,
 				      size_t length, unsigned int access)
 {
-	struct ibv_mr *mr = ibv_reg_mr(connection->pd, start, length, access);
+	struct ibv_mr *mr = rdma_core.ibv_reg_mr(connection->pd, start, length, access);
 	int number = errno;
 
 	if (!mr)
@@ -112,19 +112,19 @@ int verbs_queue_create(struct endpoint *endpoint)
 	};
 	int err;
 
-	connection->pd = ibv_alloc_pd(device);
+	connection->pd = rdma_core.ibv_alloc_pd(device);
 	if (!connection->pd)
 		return fail_errno("ibv_alloc_pd");
-	connection->channel = ibv_create_comp_channel(device);
+	connection->channel = rdma_core.ibv_create_comp_channel(device);
 	if (!connection->channel)
 		return fail_errno("ibv_create_comp_channel");
-	connection->cq = ibv_create_cq(device, VERBS_QUEUE_DEPTH + VERBS_RECEIVES, NULL,
-				       connection->channel, 0);
+	connection->cq = rdma_core.ibv_create_cq(device, VERBS_QUEUE_DEPTH + VERBS_RECEIVES, NULL,
+						 connection->channel, 0);
 	if (!connection->cq)
 		return fail_errno("ibv_create_cq");
 	attributes.send_cq = connection->cq;
 	attributes.recv_cq = connection->cq;
-	if (rdma_create_qp(connection->id, connection->pd, &attributes))
+	if (rdma_core.rdma_create_qp(connection->id, connection->pd, &attributes))
 		return fail_errno("rdma_create_qp");
 
 	err = create_memory(connection);
@@ -135,7 +135,7 @@ int verbs_queue_create(struct endpoint *endpoint)
 
 static void drop_buffer(struct verbs_buffer *buffer)
 {
-	ibv_dereg_mr(buffer->mr);
+	rdma_core.ibv_dereg_mr(buffer->mr);
 	free(buffer);
 }
 
@@ -145,25 +145,25 @@ void verbs_queue_destroy(struct endpoint *endpoint)
 	struct verbs_buffer *buffer, *next;
 
 	if (connection->id->qp)
-		rdma_destroy_qp(connection->id);
+		rdma_core.rdma_destroy_qp(connection->id);
 	for (buffer = LIST_FIRST(&connection->buffers); buffer; buffer = next) {
 		next = LIST_NEXT(buffer, entry);
 		drop_buffer(buffer);
 	}
 	if (connection->bounce_mr)
-		ibv_dereg_mr(connection->bounce_mr);
+		rdma_core.ibv_dereg_mr(connection->bounce_mr);
 	if (connection->receives_mr)
-		ibv_dereg_mr(connection->receives_mr);
+		rdma_core.ibv_dereg_mr(connection->receives_mr);
 	if (connection->memory)
 		munmap(connection->memory, VERBS_RECEIVES_SIZE + connection->bounce_size);
 	if (connection->cq)
-		ibv_destroy_cq(connection->cq);
+		rdma_core.ibv_destroy_cq(connection->cq);
 	if (connection->channel) {
 		epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->channel->fd, NULL);
-		ibv_destroy_comp_channel(connection->channel);
+		rdma_core.ibv_destroy_comp_channel(connection->channel);
 	}
 	if (connection->pd)
-		ibv_dealloc_pd(connection->pd);
+		rdma_core.ibv_dealloc_pd(connection->pd);
 }
 
 int verbs_register_buffer(struct endpoint *endpoint, void *start, size_t length)
@@ -176,7 +176,7 @@ int verbs_register_buffer(struct endpoint *endpoint, void *start, size_t length)
 		return -errno;
 	buffer = malloc(sizeof(*buffer));
 	if (!buffer) {
-		ibv_dereg_mr(mr);
+		rdma_core.ibv_dereg_mr(mr);
 		return fail_no_memory();
 	}
 	buffer->mr = mr;
@@ -323,7 +323,7 @@ static int complete(struct endpoint *endpoint, const struct ibv_wc *wc)
 		return fail(-ECONNRESET, "the connection has ended");
 	if (wc->status != IBV_WC_SUCCESS)
 		return fail(-ECONNRESET, "the connection has ended: %s",
-			    ibv_wc_status_str(wc->status));
+			    rdma_core.ibv_wc_status_str(wc->status));
 	endpoint->heard = true;
 	if (wc->wr_id & RECEIVE_ID)
 		return endpoint->events->message(endpoint, receive_buffer(connection, wc->wr_id),
@@ -350,8 +350,8 @@ int verbs_queue_poll(struct endpoint *endpoint)
 	struct ibv_cq *cq;
 	void *context;
 
-	if (!ibv_get_cq_event(connection->channel, &cq, &context)) {
-		ibv_ack_cq_events(cq, 1);
+	if (!rdma_core.ibv_get_cq_event(connection->channel, &cq, &context)) {
+		rdma_core.ibv_ack_cq_events(cq, 1);
 		notified = true;
 		err = arm(connection);
 	} else if (errno != EAGAIN) {
