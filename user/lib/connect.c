@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "binding.h"
 #include "session/session.h"
 #include "version.h"
 
@@ -77,7 +78,8 @@ static int connect_links(struct flashnet_session *session, unsigned int first, u
 		struct link *link = &session->links[i];
 
 		while (link->state != LINK_READY && link->state != LINK_DOWN)
-			session_wait(session, NEVER);
+			if (!session_wait_unless_interrupted(session))
+				return fail_with(EINTR);
 		if (link->state == LINK_DOWN)
 			return fail(link->error, "cannot connect to %s: %s", session->name,
 				    link->why);
@@ -88,7 +90,7 @@ static int connect_links(struct flashnet_session *session, unsigned int first, u
 
 static int try_to_establish(struct flashnet_session *session, u64 give_up_at)
 {
-	int err = resolver_look_up(&session->resolver);
+	int err = resolver_look_up(&session->resolver, session->is_interrupted);
 
 	if (err)
 		return err;
@@ -115,6 +117,8 @@ static int establish(struct flashnet_session *session)
 
 		if (!err || !session->retry_connect || is_final_error(err) || now >= give_up_at)
 			return err;
+		if (session->is_interrupted && session->is_interrupted())
+			return fail_with(EINTR);
 		usleep(min_t(u64, give_up_at - now, RETRY_PAUSE_MS) * 1000);
 	}
 }
@@ -138,8 +142,8 @@ static int set_up(struct flashnet_session *session, const char *address,
 	return establish(session);
 }
 
-int flashnet_connect(const char *address, const struct flashnet_options *given,
-		     struct flashnet_session **result)
+int binding_connect(const char *address, const struct flashnet_options *given,
+		    bool (*is_interrupted)(void), struct flashnet_session **result)
 {
 	struct flashnet_options options = {};
 	struct flashnet_session *session;
@@ -152,6 +156,7 @@ int flashnet_connect(const char *address, const struct flashnet_options *given,
 	if (!session)
 		return fail_no_memory();
 	session->link_count = options.connections ?: 1;
+	session->is_interrupted = is_interrupted;
 	STAILQ_INIT(&session->resumable);
 	STAILQ_INIT(&session->completions);
 
@@ -161,4 +166,10 @@ int flashnet_connect(const char *address, const struct flashnet_options *given,
 	else
 		*result = session;
 	return err;
+}
+
+int flashnet_connect(const char *address, const struct flashnet_options *options,
+		     struct flashnet_session **result)
+{
+	return binding_connect(address, options, NULL, result);
 }

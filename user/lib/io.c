@@ -2,6 +2,7 @@
 /* Cuts reads, writes and syncs into works, and spreads those over the links. */
 #include <stdlib.h>
 
+#include "io.h"
 #include "name_op.h"
 
 /* Requests that travel together cost the node less, so a batch fills one link before the next. */
@@ -226,6 +227,15 @@ struct operation *start_transfer(const struct flashnet_request *request)
 		session_kick(batch.session);
 	session_unlock(batch.session);
 	return operation;
+}
+
+void io_queue_all(struct flashnet_session *session, const struct flashnet_request *requests,
+		  size_t count, struct operation **operations)
+{
+	struct batch batch = { .session = session };
+
+	for (size_t i = 0; i < count; i++)
+		operations[i] = queue_request(&batch, &requests[i]);
 }
 
 static ssize_t run_blocking(struct flashnet_file *file, unsigned int opcode, const void *buffer,

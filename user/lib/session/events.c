@@ -10,6 +10,7 @@
 /* The coarse clock lags by up to a tick, and must have passed a deadline when its timer fires. */
 #define CLOCK_LAG_MS	10
 #define MAX_EVENTS	16
+#define INTERRUPT_MS	50
 
 /* Grows in the child of each fork(), so that a session can tell cheaply that it is a copy. */
 static unsigned int forks;
@@ -153,6 +154,7 @@ void session_run(struct flashnet_session *session)
 	} while (session->news);
 
 	arm_timer(session, deadline);
+	session->wakeups += news;
 	if (news && session->polling)
 		eventfd_write(session->wake_fd, 1);
 }
@@ -203,8 +205,58 @@ void session_wait(struct flashnet_session *session, u64 deadline)
 	}
 }
 
+bool session_wait_unless_interrupted(struct flashnet_session *session)
+{
+	u64 wakeups = session->wakeups;
+	bool interrupted;
+
+	if (!session->is_interrupted) {
+		session_wait(session, NEVER);
+		return true;
+	}
+	session_unlock(session);
+	interrupted = session->is_interrupted();
+	session_lock(session);
+	/* What the caller waits for may have happened while the lock was free. */
+	if (!interrupted && session->wakeups == wakeups)
+		session_wait(session, clock_now() + INTERRUPT_MS);
+	return !interrupted;
+}
+
+static bool is_unfinished(const struct operation *operation)
+{
+	return !IS_ERR(operation) && operation->unfinished;
+}
+
+static void cancel(struct flashnet_session *session, struct operation *const *operations,
+		   size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (is_unfinished(operations[i]))
+			operations[i]->result = -EINTR;
+	for (unsigned int i = 0; i < session->link_count; i++)
+		link_drop_interrupted(&session->links[i]);
+	session_run(session);
+}
+
+void session_await_all(struct flashnet_session *session, struct operation *const *operations,
+		       size_t count)
+{
+	bool interrupted = false;
+
+	/* A cancelled name operation may take a further step, which must be cancelled too. */
+	for (size_t i = 0; i < count; i++)
+		while (is_unfinished(operations[i])) {
+			interrupted = interrupted || !session_wait_unless_interrupted(session);
+			if (interrupted)
+				cancel(session, operations + i, count - i);
+		}
+}
+
 s64 session_await(struct flashnet_session *session, struct operation *operation)
 {
+	if (unlikely(session->is_interrupted))
+		session_await_all(session, &operation, 1);
 	while (operation->unfinished)
 		session_wait(session, NEVER);
 	return operation_collect(session, operation);

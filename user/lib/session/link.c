@@ -139,6 +139,44 @@ void link_abandon(struct link *link, int err)
 	link->give_up_at = NEVER;
 }
 
+static bool is_interrupted(const struct work *work)
+{
+	return work->operation && work->operation->result == -EINTR;
+}
+
+static bool holds_interrupted(const struct work_list *list)
+{
+	const struct work *work = TAILQ_FIRST(list);
+
+	while (work && !is_interrupted(work))
+		work = TAILQ_NEXT(work, entry);
+	return work;
+}
+
+static void finish_interrupted(struct link *link, struct work_list *list)
+{
+	struct work *work, *next;
+
+	for (work = TAILQ_FIRST(list); work; work = next) {
+		next = TAILQ_NEXT(work, entry);
+		if (is_interrupted(work))
+			work_finish(link, list, work, -EINTR);
+	}
+}
+
+/* A request cannot be called back. Only the end of its connection keeps it from its buffer. */
+void link_drop_interrupted(struct link *link)
+{
+	if (!holds_interrupted(&link->sent) && !holds_interrupted(&link->in_doubt) &&
+	    !holds_interrupted(&link->pending))
+		return;
+	disconnect(link);
+	finish_interrupted(link, &link->in_doubt);
+	finish_interrupted(link, &link->pending);
+	link->deadline = NEVER;
+	link->give_up_at = NEVER;
+}
+
 static bool has_work(const struct link *link)
 {
 	return !TAILQ_EMPTY(&link->pending) || !TAILQ_EMPTY(&link->in_doubt);

@@ -100,6 +100,8 @@ void link_progress(struct link *link);
 u64 link_run(struct link *link, u64 now);
 /* Disconnects, and fails all works for the reason in @link->why. Later works connect anew. */
 void link_abandon(struct link *link, int err);
+/* Ends the works of operations whose result is -EINTR. The others go on a new connection. */
+void link_drop_interrupted(struct link *link);
 /* For a forked child: frees its copy of the link, and says nothing to the node or the kernel. */
 void link_disown(struct link *link);
 

@@ -8,12 +8,16 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "resolver.h"
+
+#define POLL_US	1000
 
 struct lookup {
 	struct node_name name;
 	struct addrinfo *addresses;	/* NULL if it failed */
+	int error, error_number;	/* then the result of getaddrinfo(), and errno */
 	atomic_bool released;		/* by the thread or the resolver; the second frees it */
 };
 
@@ -34,21 +38,6 @@ static void replace_addresses(struct addrinfo **addresses, struct addrinfo *fres
 	*addresses = fresh;
 }
 
-/* Waits for the answer. */
-int resolver_look_up(struct resolver *resolver)
-{
-	struct addrinfo *addresses;
-	int err;
-
-	resolver->numeric = !get_addresses(&resolver->name, AI_NUMERICHOST, &addresses);
-	err = resolver->numeric ? 0 : get_addresses(&resolver->name, 0, &addresses);
-	if (err)
-		return fail(-EHOSTUNREACH, "cannot resolve '%s': %s", resolver->name.host,
-			    err == EAI_SYSTEM ? strerror(errno) : gai_strerror(err));
-	replace_addresses(&resolver->addresses, addresses);
-	return 0;
-}
-
 static void release(struct lookup *lookup)
 {
 	if (!atomic_exchange(&lookup->released, true))
@@ -62,7 +51,9 @@ static void *run_lookup(void *argument)
 	struct lookup *lookup = argument;
 	struct addrinfo *addresses;
 
-	if (!get_addresses(&lookup->name, 0, &addresses))
+	lookup->error = get_addresses(&lookup->name, 0, &addresses);
+	lookup->error_number = errno;
+	if (!lookup->error)
 		lookup->addresses = addresses;
 	release(lookup);
 	return NULL;
@@ -111,6 +102,46 @@ void resolver_refresh(struct resolver *resolver, u64 now)
 	pthread_detach(thread);
 	resolver->lookup = lookup;
 	resolver->lookup_started = now;
+}
+
+static int fail_to_resolve(const struct resolver *resolver, int error, int error_number)
+{
+	return fail(-EHOSTUNREACH, "cannot resolve '%s': %s", resolver->name.host,
+		    error == EAI_SYSTEM ? strerror(error_number) : gai_strerror(error));
+}
+
+static int await_lookup(struct resolver *resolver, bool (*is_interrupted)(void))
+{
+	const struct lookup *lookup = resolver->lookup;
+	int err;
+
+	while (!atomic_load(&lookup->released)) {
+		if (is_interrupted())
+			return fail_with(EINTR);
+		usleep(POLL_US);
+	}
+	err = lookup->error ? fail_to_resolve(resolver, lookup->error, lookup->error_number) : 0;
+	resolver_collect(resolver);
+	return err;
+}
+
+/* Waits for the answer. getaddrinfo() cannot be interrupted, so for that it needs a thread. */
+int resolver_look_up(struct resolver *resolver, bool (*is_interrupted)(void))
+{
+	struct addrinfo *addresses;
+	int err;
+
+	resolver->numeric = !get_addresses(&resolver->name, AI_NUMERICHOST, &addresses);
+	if (is_interrupted) {
+		resolver_refresh(resolver, 0);
+		if (resolver->lookup && !resolver->numeric)
+			return await_lookup(resolver, is_interrupted);
+	}
+	err = resolver->numeric ? 0 : get_addresses(&resolver->name, 0, &addresses);
+	if (err)
+		return fail_to_resolve(resolver, err, errno);
+	replace_addresses(&resolver->addresses, addresses);
+	return 0;
 }
 
 void resolver_destroy(struct resolver *resolver)

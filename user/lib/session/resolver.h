@@ -24,7 +24,7 @@ struct resolver {
 int address_parse(const char *address, struct node_name *name);
 
 /* resolver.c */
-int resolver_look_up(struct resolver *resolver);
+int resolver_look_up(struct resolver *resolver, bool (*is_interrupted)(void));
 void resolver_refresh(struct resolver *resolver, u64 now);
 bool resolver_collect(struct resolver *resolver);
 void resolver_destroy(struct resolver *resolver);

@@ -35,6 +35,7 @@ struct flashnet_session {
 	pthread_cond_t changed;		/* broadcast each time that the polling thread wakes */
 	bool polling;			/* a thread is in epoll_wait(), without the lock */
 	bool news;			/* a work has finished since the links last ran */
+	u64 wakeups;			/* how often running the links has found news */
 
 	int epoll_fd;
 	int timer_fd;
@@ -53,6 +54,7 @@ struct flashnet_session {
 	bool established;		/* flashnet_connect() has succeeded */
 	bool attended;			/* see ../loop.h */
 	unsigned int corks;		/* threads that will queue more, and then run it */
+	bool (*is_interrupted)(void);	/* see ../binding.h; NULL in other sessions */
 	const struct transport *transport;
 	struct key_file key;		/* of length 0 if there is none */
 	u32 timeout_ms;
@@ -100,6 +102,11 @@ static inline void session_kick(struct flashnet_session *session)
 
 /* Drops the lock until something may have changed, or until @deadline. With 0 it does not wait. */
 void session_wait(struct flashnet_session *session, u64 deadline);
+/* As session_wait() with no deadline, but returns false if the caller wants to stop waiting. */
+bool session_wait_unless_interrupted(struct flashnet_session *session);
+/* Waits for the operations, or cancels them if interrupted. Skips entries that are an ERR_PTR(). */
+void session_await_all(struct flashnet_session *session, struct operation *const *operations,
+		       size_t count);
 /* After session_run(): waits for an operation that is not asynchronous, and collects it. */
 s64 session_await(struct flashnet_session *session, struct operation *operation);
 /* Returns the descriptor of flashnet_poll_fd(), which the first call creates. */
