@@ -137,3 +137,8 @@ bool binding_is_inherited(const struct flashnet_session *session)
 {
 	return session_is_inherited(session);
 }
+
+int binding_next_entry(struct flashnet_dir *dir, const struct flashnet_dirent **entry)
+{
+	return listing_next(dir, entry);
+}

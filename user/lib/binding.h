@@ -31,6 +31,8 @@ void binding_disconnect(struct flashnet_session *session);
 bool binding_is_inherited(const struct flashnet_session *session);
 /* As flashnet_close(), but does not wait for the node. */
 void binding_close(struct flashnet_file *file);
+/* As flashnet_readdir(), but returns -EAGAIN if that would have to wait. */
+int binding_next_entry(struct flashnet_dir *dir, const struct flashnet_dirent **entry);
 
 /* These send all their requests together, and wait for all. They fail only if they sent none. */
 

@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Builds the Python package's extension, with libflashnet's sources compiled in."""
+import os
+import re
+import shlex
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from glob import glob
+from pathlib import Path
+from typing import Any
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+# The first has stand-ins for the headers of ISA-L and OpenSSL.
+INCLUDES = ["user/python/standalone", "user/lib", "user/lib/include", "user/common",
+            "user/platform", "kernel/include", "kernel/wire"]
+FLAGS = ["-std=gnu11", "-D_GNU_SOURCE=1", "-pthread", "-fno-strict-aliasing", "-fvisibility=hidden",
+         "-Wno-sign-compare"]
+METADATA = "build/python"
+
+
+def files(*patterns: str) -> list[str]:
+    return sorted({name for pattern in patterns for name in glob(pattern, recursive=True)})
+
+
+SOURCES = files("user/python/*/*.c", "user/lib/**/*.c", "kernel/wire/*.c", "user/common/key_file.c",
+                "user/common/remote.c")
+HEADERS = files("user/python/**/*.h", *(f"{folder}/**/*.h" for folder in INCLUDES))
+WITH_VERBS = files("user/lib/transport/verbs*.c", "user/lib/transport/rdma_core.c")
+WITHOUT_VERBS = ["user/python/standalone/no_verbs.c"]
+
+
+class BuildExtension(build_ext):  # type: ignore[misc]
+    def get_source_files(self) -> list[str]:
+        """What a source distribution must hold."""
+        return SOURCES + HEADERS
+
+    def has_header(self, name: str) -> bool:
+        command = [*self.compiler.compiler_so, f"-I{sysconfig.get_path('include')}",
+                   *(f"-I{folder}" for folder in self.include_dirs), "-E", "-x", "c", "-"]
+        try:
+            result = subprocess.run(command, input=f"#include <{name}>\n", text=True,
+                                    capture_output=True)
+        except OSError as error:
+            sys.exit(f"flashnet needs a C compiler, but {shlex.quote(command[0])} does not run: "
+                     f"{error.strerror}. On Debian, install gcc.")
+        return result.returncode == 0
+
+    def build_extension(self, extension: Extension) -> None:
+        for header, package in (("sys/epoll.h", "libc6-dev"), ("Python.h", "python3-dev")):
+            if not self.has_header(header):
+                sys.exit(f"flashnet needs the header {header}. On Debian, install {package}.")
+        left_out = WITHOUT_VERBS if self.has_header("rdma/rdma_cma.h") else WITH_VERBS
+        extension.sources = [source for source in SOURCES if source not in left_out]
+        self.compile_in_parallel()
+        super().build_extension(extension)
+
+    def compile_in_parallel(self) -> None:
+        compile_some = self.compiler.compile
+
+        def compile_all(sources: list[str], **options: Any) -> list[str]:
+            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+                return list(pool.map(lambda source: compile_some([source], **options)[0], sources))
+
+        self.compiler.compile = compile_all
+
+
+def version() -> str:
+    return str(re.findall(r'FLASHNET_VERSION\s+"(.*)"',
+                          Path("kernel/include/version.h").read_text())[0])
+
+
+# setuptools would write beside the sources and into make's build/lib, and reuse stale files there.
+os.makedirs(METADATA, exist_ok=True)
+with tempfile.TemporaryDirectory() as scratch:
+    setup(
+        version=version(),
+        license_files=["LICENSE", "LICENSES/*"],
+        ext_modules=[Extension("flashnet._native", SOURCES, include_dirs=INCLUDES,
+                               extra_compile_args=FLAGS, libraries=["dl"],
+                               extra_link_args=["-pthread"], py_limited_api=True)],
+        cmdclass={"build_ext": BuildExtension},
+        options={"build": {"build_base": scratch}, "egg_info": {"egg_base": METADATA},
+                 "bdist_wheel": {"py_limited_api": "cp311"}},
+    )
