@@ -64,7 +64,8 @@ class BuildExtension(build_ext):  # type: ignore[misc]
 
         def compile_all(sources: list[str], **options: Any) -> list[str]:
             with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-                return list(pool.map(lambda source: compile_some([source], **options)[0], sources))
+                jobs = [pool.submit(compile_some, [source], **options) for source in sources]
+                return [name for job in jobs for name in job.result()]
 
         self.compiler.compile = compile_all
 
@@ -79,7 +80,6 @@ os.makedirs(METADATA, exist_ok=True)
 with tempfile.TemporaryDirectory() as scratch:
     setup(
         version=version(),
-        license_files=["LICENSE", "LICENSES/*"],
         ext_modules=[Extension("flashnet._native", SOURCES, include_dirs=INCLUDES,
                                extra_compile_args=FLAGS, libraries=["dl"],
                                extra_link_args=["-pthread"], py_limited_api=True)],

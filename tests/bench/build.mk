@@ -10,6 +10,11 @@ bench-rdma-load.libs := -lrdmacm -libverbs
 bench-profile.so.sources := tests/bench/profile.c
 bench-profile.so.ldflags := -shared
 
+test_programs += bench-ranges
+bench-ranges.sources := tests/bench/ranges.c tests/bench/window.c
+bench-ranges.uses := libflashnet.so
+bench-ranges.cflags := -Iuser/lib/include
+
 test_programs += bench-wa bench-scale
 bench-wa.sources := tests/bench/wa.c tests/bench/bare_pool.c
 bench-wa.uses := core

@@ -13,6 +13,7 @@ from .limits import limits
 from .local import local
 from .locks import locks
 from .mount import mount
+from .python import python
 from .remote import ssh
 from .report import Report
 from .rig import MIB
@@ -22,7 +23,7 @@ from .thesis import thesis
 
 SUITES = {suite.__name__: suite
           for suite in (compare, limits, drives, thesis, local, client, mount, sync, locks,
-                        wa, scale, ssh)}
+                        python, wa, scale, ssh)}
 ALL_PEERS = [*PEERS, "rsync"]
 
 

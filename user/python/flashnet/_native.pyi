@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """libflashnet, as ../native wraps it. No call follows a link, and each one releases the GIL."""
+from __future__ import annotations
+
 from typing import Any, Literal, final
 
 # The fields of flashnet.Stat.
 _Stat = tuple[Literal["file", "directory", "link", "other"], int, int, float, tuple[int, int, int],
               int]
-_Files = dict[Any, Handle | OSError]
 
 version: str
 DEFAULT_PORT: int
@@ -14,10 +15,13 @@ O_WRITE: int
 O_CREATE: int
 O_TEMPORARY: int
 
+
 def parse_remote(text: str, /) -> tuple[str, int, str]:
     """Returns the host, the port and the path."""
 
+
 def check_key_file(path: str, /) -> None: ...
+
 
 @final
 class Handle:
@@ -25,6 +29,7 @@ class Handle:
     def connection(self) -> Connection: ...
     @property
     def path(self) -> str: ...
+
     @property
     def stat(self) -> _Stat:
         """As it was when the file was opened for reading."""
@@ -35,6 +40,10 @@ class Handle:
     def truncate(self, size: int, /) -> None: ...
     def sync(self) -> None: ...
     def publish(self, replace: bool, /) -> None: ...
+
+
+_Files = dict[Any, Handle | OSError]
+
 
 @final
 class Connection:

@@ -45,7 +45,7 @@ def _for_each(bounds: Any, count: int) -> Sequence[int | None]:
 class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
     """A path is a remote, so one file system reaches any number of nodes. It caches nothing.
 
-    The options are those of flashnet.Session. With auto_mkdir, open() makes missing directories.
+    The options are those of flashnet.Session. With auto_mkdir, writing a file makes its directories.
     """
 
     protocol = "flashnet"
@@ -54,7 +54,7 @@ class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def __init__(self, *, key_file: str | os.PathLike[str] | None = None,
                  transport: str | None = None, connections: int = 1, timeout: float = 30,
                  reconnect: float | None = None, detect_changes: bool = True,
-                 auto_mkdir: bool = False, **generic: Any) -> None:
+                 auto_mkdir: bool = True, **generic: Any) -> None:
         for name in generic.keys() - GENERIC_OPTIONS:
             hint = ": name the node in each path" if name in ("host", "port") else ""
             raise TypeError(f"the flashnet file system has no option {name!r}{hint}")
@@ -282,9 +282,14 @@ class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
         """A size is only a hint that saves other file systems a request."""
         session, name = self.session(path)
         block_size = None if block_size == "default" else block_size
-        if self.auto_mkdir and mode in ("wb", "xb", "ab"):
+        file: Any
+        try:
+            file = session.open(name, mode, block_size=block_size, autocommit=autocommit)
+        except FileNotFoundError:
+            if mode == "rb" or not self.auto_mkdir:
+                raise
             self._make_parent(path)
-        file = session.open(name, mode, block_size=block_size, autocommit=autocommit)
+            file = session.open(name, mode, block_size=block_size, autocommit=autocommit)
         if mode == "rb" and (cache_type or cache_options):
             return CachingReader(self, path, file, block_size, cache_type or "readahead",
                                  cache_options)
@@ -366,7 +371,10 @@ class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def mkdir(self, path: Any, create_parents: bool = True, mode: int = 0o777) -> None:
         session, name = self.session(path)
-        (session.makedirs if create_parents else session.mkdir)(name, mode)
+        if create_parents:
+            session.makedirs(name, mode)
+        else:
+            session.mkdir(name, mode)
 
     def makedirs(self, path: Any, exist_ok: bool = False) -> None:
         session, name = self.session(path)

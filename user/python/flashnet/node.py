@@ -5,6 +5,7 @@ import weakref
 from typing import Any
 
 from ._native import DEFAULT_PORT, Connection
+from .leaving import disconnect_at_exit
 from .options import Options
 
 # A node lets a connection hold 4,096. The rest is for threads that pick a connection at once.
@@ -26,8 +27,6 @@ class Node:
         self.address = address
         self.options = options
         self._connections: list[Connection] = []
-        # Unless a program takes its leave, the node waits for it to come back.
-        weakref.finalize(self, self._connections.clear)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.address, self.options)
@@ -45,6 +44,7 @@ class Node:
         # Another thread may have been faster.
         found = self._find(room)
         if not found:
+            disconnect_at_exit(self)
             self._connections[:] = [*(old for old in self._connections if not old.inherited), fresh]
         return found or fresh
 

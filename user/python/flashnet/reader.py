@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from . import links
 from ._native import Handle
 from .attributes import Stat
+from .leaving import disconnect_at_exit
 from .node import Node
 
 DEFAULT_BLOCK_SIZE = 4 << 20
@@ -48,6 +49,7 @@ class Reader(io.BufferedIOBase):
         self.stat = stat
         self.size = stat.size
         self._resolved = path
+        disconnect_at_exit(self)
         self._position = 0
         self._ahead, self._ahead_start = b"", 0
         self._fetched_to, self._window = 0, 0
@@ -72,6 +74,10 @@ class Reader(io.BufferedIOBase):
         if handle is None or handle.connection.inherited:
             handle = self._handle = self._reopen()
         return handle
+
+    def disconnect(self) -> None:
+        """Closes the file on the node. A later read opens it again, if it is still there."""
+        self._handle = None
 
     def _reopen(self) -> Handle:
         try:

@@ -4,6 +4,7 @@ import io
 from contextlib import suppress
 from typing import Any
 
+from fsspec.caching import caches
 from fsspec.spec import AbstractBufferedFile
 
 from .reader import Reader
@@ -57,6 +58,8 @@ class CachingReader(AbstractBufferedFile):  # type: ignore[misc]
     def __init__(self, fs: Any, path: str, reader: Reader, block_size: int | None, cache_type: str,
                  cache_options: dict[str, Any] | None) -> None:
         self._reader = reader
+        if cache_type not in caches:
+            raise ValueError(f"fsspec has no cache_type {cache_type!r}")
         self._arguments = fs, path, reader, block_size, cache_type, cache_options
         super().__init__(fs, path, "rb", block_size, cache_type=cache_type,
                          cache_options=cache_options and dict(cache_options), size=reader.size)

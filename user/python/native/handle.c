@@ -2,6 +2,7 @@
 /* The type Handle: one open file of a connection. */
 #include "native.h"
 
+/* module.c makes it. */
 PyTypeObject *handle_type;
 
 struct handle *handle_new(struct connection *connection, PyObject *path, struct flashnet_file *file)

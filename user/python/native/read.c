@@ -191,7 +191,7 @@ static size_t list_files(struct reading *reading, struct handle **handles,
 /* A file whose change counter is still that of its opening has given bytes of one version. */
 static bool detect_changes(struct reading *reading)
 {
-	static char changed[] = "the file has changed since it was opened";
+	const struct outcome changed = { -ESTALE, "the file has changed since it was opened" };
 	size_t room = PyDict_Size(reading->files) + 1, count = 0;
 	struct flashnet_file **files = calloc(room, sizeof(*files));
 	struct flashnet_stat *stats = calloc(room, sizeof(*stats));
@@ -215,8 +215,7 @@ static bool detect_changes(struct reading *reading)
 		if (outcomes[i].result < 0)
 			ok = fail_ranges_of(reading, handles[i], &outcomes[i]);
 		else if (stats[i].change != then->change || stats[i].size != then->size)
-			ok = fail_ranges_of(reading, handles[i],
-					    &(struct outcome){ -ESTALE, changed });
+			ok = fail_ranges_of(reading, handles[i], &changed);
 	}
 	outcomes_free(outcomes, count);
 	free(handles);
