@@ -5,6 +5,7 @@
 #   make module          flashnet.ko only; KDIR= picks the kernel; Kbuild explains RDMA_CORE=
 #   make kernel/flash/   compile one folder of the module
 #   make man             the manual pages, in build/man
+#   make python          the Python package, in build/python/site
 #   make tests           the test programs, in build/tests
 #   make install         with PREFIX= and DESTDIR=; install-user leaves out the module
 #   make uninstall

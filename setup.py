@@ -12,7 +12,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from setuptools import Extension, setup
+from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
 
 # The first has stand-ins for the headers of ISA-L and OpenSSL.
@@ -70,6 +70,13 @@ class BuildExtension(build_ext):  # type: ignore[misc]
         self.compiler.compile = compile_all
 
 
+class WithLicences(Distribution):  # type: ignore[misc]
+    def parse_config_files(self, *arguments: Any, **options: Any) -> None:
+        """No way of saying this in pyproject.toml suits both old and new setuptools."""
+        super().parse_config_files(*arguments, **options)
+        self.metadata.license_files = files("LICENSE", "LICENSES/*")
+
+
 def version() -> str:
     return str(re.findall(r'FLASHNET_VERSION\s+"(.*)"',
                           Path("kernel/include/version.h").read_text())[0])
@@ -80,6 +87,7 @@ os.makedirs(METADATA, exist_ok=True)
 with tempfile.TemporaryDirectory() as scratch:
     setup(
         version=version(),
+        distclass=WithLicences,
         ext_modules=[Extension("flashnet._native", SOURCES, include_dirs=INCLUDES,
                                extra_compile_args=FLAGS, libraries=["dl"],
                                extra_link_args=["-pthread"], py_limited_api=True)],

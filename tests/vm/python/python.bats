@@ -118,6 +118,14 @@ check_without_leak() {
 	[[ $(flashnet ls "$NODE/open/steps" | tr -d / | xargs) == 'step-100 step-200' ]]
 }
 
+@test "the checkpoint example runs over verbs" {
+	only_when_long
+	use_verbs
+	run client env PYTHONPATH="$ROOT/build/python/site" "$PYTHON" -B \
+		"$ROOT/user/python/examples/checkpoint.py" "$NODE/open/verbs"
+	[[ $status == 0 && $(grep -c 'has loaded step 200' <<<"$output") == 4 ]]
+}
+
 @test "fsspec's abstract suite passes" {
 	[[ ${TEST_PYTHON-} ]] || skip "Debian's fsspec lacks it; set TEST_PYTHON"
 	make_directory

@@ -23,7 +23,7 @@ def file_objects() -> None:
             model = io.BytesIO(contents)
             assert file.size == len(contents)
             for _ in range(120):
-                length = choose.choice((0, 1, 100, 4096, 70000))
+                length = choose.choice((0, 1, 100, 4096, 70000, 300000))
                 buffers = bytearray(length), bytearray(length)
                 match choose.randrange(4):
                     case 0:

@@ -10,7 +10,7 @@
 /* The coarse clock lags by up to a tick, and must have passed a deadline when its timer fires. */
 #define CLOCK_LAG_MS	10
 #define MAX_EVENTS	16
-#define INTERRUPT_MS	50
+#define INTERRUPT_MS	40
 
 /* Grows in the child of each fork(), so that a session can tell cheaply that it is a copy. */
 static unsigned int forks;
@@ -209,6 +209,7 @@ bool session_wait_unless_interrupted(struct flashnet_session *session)
 {
 	u64 wakeups = session->wakeups;
 	bool interrupted;
+	u64 deadline;
 
 	if (!session->is_interrupted) {
 		session_wait(session, NEVER);
@@ -218,9 +219,14 @@ bool session_wait_unless_interrupted(struct flashnet_session *session)
 	interrupted = session->is_interrupted();
 	session_lock(session);
 	/* What the caller waits for may have happened while the lock was free. */
-	if (!interrupted && session->wakeups == wakeups)
-		session_wait(session, clock_now() + INTERRUPT_MS);
-	return !interrupted;
+	if (interrupted || session->wakeups != wakeups)
+		return !interrupted;
+
+	/* The session's timer serves many polls, whereas a timeout is set up anew for each. */
+	deadline = clock_now() + INTERRUPT_MS;
+	arm_timer(session, deadline);
+	session_wait(session, session->polling ? deadline : NEVER);
+	return true;
 }
 
 static bool is_unfinished(const struct operation *operation)

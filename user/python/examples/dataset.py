@@ -34,21 +34,22 @@ class Records:
     def __len__(self) -> int:
         return self.firsts[-1]
 
-    def __getitem__(self, index: int) -> bytearray:
+    def __getitem__(self, index: int) -> bytes:
         return self.__getitems__([index])[0]
 
-    def __getitems__(self, indexes: Sequence[int]) -> list[bytearray]:
-        """A DataLoader calls this for a whole batch, whose reads then travel together."""
-        records = [bytearray(RECORD_SIZE) for _ in indexes]
-        self.session.read_into((*self._place(index), record)
-                               for index, record in zip(indexes, records))
-        return records
+    def __getitems__(self, indexes: Sequence[int]) -> list[bytes]:
+        """A DataLoader calls this for a whole batch, whose reads then travel together.
 
-    def _place(self, index: int) -> tuple[flashnet.Reader, int]:
+        To fill the rows of an array instead, pass (shard, start, row) to read_into().
+        """
+        return self.session.read(map(self._range, indexes))
+
+    def _range(self, index: int) -> tuple[flashnet.Reader, int, int]:
         if not 0 <= index < len(self):
             raise IndexError(index)
         shard = bisect.bisect(self.firsts, index) - 1
-        return self.shards[shard], (index - self.firsts[shard]) * RECORD_SIZE
+        start = (index - self.firsts[shard]) * RECORD_SIZE
+        return self.shards[shard], start, start + RECORD_SIZE
 
 
 def make_record(index: int) -> bytes:

@@ -232,6 +232,8 @@ class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
             try:
                 return session.read(some, "return")
             except OSError as error:
+                if error.errno is None:     # from a signal handler
+                    raise
                 return [error] * len(some)
 
         distinct = set(sessions.values())

@@ -14,6 +14,8 @@ from .node import Node
 
 DEFAULT_BLOCK_SIZE = 4 << 20
 FIRST_READ_AHEAD = 4 << 10
+# For less than this, reading ahead saves more than a copy costs.
+SMALLEST_DIRECT_READ = 256 << 10
 
 T = TypeVar("T")
 
@@ -127,7 +129,8 @@ class Reader(io.BufferedIOBase):
         self._check_open()
         left = max(self.size - self._position, 0)
         length = left if size is None or size < 0 else min(size, left)
-        data = self._buffered(self._position, length)
+        # Joining two parts of a long read would double its memory.
+        data = b"" if length > 2 * self.block_size else self._buffered(self._position, length)
         if len(data) < length:
             data += self._fetch(self._position + len(data), length - len(data))
         self._position += len(data)
@@ -150,7 +153,7 @@ class Reader(io.BufferedIOBase):
     def readinto(self, buffer: Any, /) -> int:
         """A large read goes straight into the buffer."""
         with memoryview(buffer) as whole, whole.cast("B") as view:
-            if len(view) < max(self._window, FIRST_READ_AHEAD):
+            if len(view) < max(self._window, min(SMALLEST_DIRECT_READ, self.block_size)):
                 data = self.read(len(view))
                 view[:len(data)] = data
                 return len(data)

@@ -2,9 +2,6 @@
 /* The type Handle: one open file of a connection. */
 #include "native.h"
 
-/* module.c makes it. */
-PyTypeObject *handle_type;
-
 struct handle *handle_new(struct connection *connection, PyObject *path, struct flashnet_file *file)
 {
 	struct handle *handle = (struct handle *)PyType_GenericAlloc(handle_type, 0);

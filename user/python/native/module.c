@@ -7,6 +7,8 @@
 
 #define KEY_WHY_SIZE	1024
 
+PyTypeObject *handle_type;
+
 static PyObject *parse_remote(PyObject *module, PyObject *text)
 {
 	PyObject *encoded, *parts, *message = NULL;
