@@ -142,3 +142,28 @@ int binding_next_entry(struct flashnet_dir *dir, const struct flashnet_dirent **
 {
 	return listing_next(dir, entry);
 }
+
+static void call_on_chosen_link(struct operation *operation)
+{
+	struct name_op *op = name_op_of(operation);
+
+	name_op_call(op, op->output, NULL);
+}
+
+/* Before a link carries a call, it has the node end the link's last connection. */
+int binding_truncate(struct flashnet_file *file, uint64_t size)
+{
+	const struct control_request request = { .op = FLASHNET_OP_STAT };
+	struct flashnet_session *session = file->session;
+	int err = 0;
+
+	for (unsigned int i = 1; i < session->link_count && !err; i++) {
+		struct name_op *op = name_op_new(sizeof(*op), session, file, &request);
+
+		if (IS_ERR(op))
+			return PTR_ERR(op);
+		op->output = &session->links[i];
+		err = name_op_wait(name_op_start(op, call_on_chosen_link));
+	}
+	return err ?: flashnet_truncate(file, size);
+}

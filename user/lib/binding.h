@@ -31,6 +31,11 @@ void binding_disconnect(struct flashnet_session *session);
 bool binding_is_inherited(const struct flashnet_session *session);
 /* As flashnet_close(), but does not wait for the node. */
 void binding_close(struct flashnet_file *file);
+/*
+ * As flashnet_truncate(), and no interrupted write lands afterwards. Such a write may still be on its
+ * way, on a connection other than the one that carries the truncation.
+ */
+int binding_truncate(struct flashnet_file *file, uint64_t size);
 /* As flashnet_readdir(), but returns -EAGAIN if that would have to wait. */
 int binding_next_entry(struct flashnet_dir *dir, const struct flashnet_dirent **entry);
 

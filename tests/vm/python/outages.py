@@ -70,6 +70,21 @@ def ctrl_c() -> None:
     assert names() == ["file", "written"]
 
 
+def late_writes() -> None:
+    """Which connection carries a file's writes depends on its inode, so this tries several."""
+    relay, session = prepare()
+    for writer in [session.open(f"late-{number}", "wb", block_size=0) for number in range(4)]:
+        relay.bulk_flowing.clear()
+        threading.Timer(DELAY, os.kill, (os.getpid(), signal.SIGINT)).start()
+        with raises(KeyboardInterrupt):
+            writer.write(CONTENTS[:32768])
+        writer.truncate(0)
+        relay.bulk_flowing.set()
+        time.sleep(DELAY)
+        writer.close()
+        assert session.stat(writer.name.rpartition("/")[2]).size == 0
+
+
 def other_threads_and_handlers() -> None:
     relay, session = prepare()
     reader = session.open("file")

@@ -99,6 +99,10 @@ check_without_leak() {
 	check outages.ctrl_c
 }
 
+@test "an interrupted write that reaches the node late does not get into the file" {
+	check outages.late_writes
+}
+
 @test "Ctrl-C spares other threads' calls, and a signal handler may use the session" {
 	check outages.other_threads_and_handlers
 }

@@ -18,6 +18,8 @@ class Relay:
         self.remote = f"127.0.0.1:{self._listener.getsockname()[1]}/{DIRECTORY}"
         self.flowing = threading.Event()
         self.flowing.set()
+        self.bulk_flowing = threading.Event()   # without it, connections that carry data stall
+        self.bulk_flowing.set()
         self.cut_after = 0      # bytes of each connection, in either direction; 0 for never
         self.connections = 0
         self.exchanges = 0      # pieces that clients have sent
@@ -37,6 +39,8 @@ class Relay:
         with suppress(OSError):
             while piece := source.recv(1 << 16):
                 self.flowing.wait()
+                if len(piece) > 4096:
+                    self.bulk_flowing.wait()
                 self.exchanges += from_client
                 passed += len(piece)
                 if 0 < self.cut_after < passed:

@@ -115,9 +115,10 @@ class Writer(io.BufferedIOBase):
                 handle.write(self._buffer + data[:head], self._buffer_start)
             if sent > head:
                 handle.write(data[head:sent], middle + head)
-            if self._buffer or sent:
-                self._stored = max(self._stored, middle + sent)
-            self._buffer, self._buffer_start = bytearray(data[sent:]), middle + sent
+            stored = max(self._stored, middle + sent) if self._buffer or sent else self._stored
+            rest = bytearray(data[sent:])
+            # With no call among these, no signal handler can run between them.
+            self._stored, self._buffer, self._buffer_start = stored, rest, middle + sent
 
     def write(self, data: Any, /) -> int:
         self._check_open()

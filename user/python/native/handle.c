@@ -95,7 +95,7 @@ static PyObject *handle_truncate(struct handle *handle, PyObject *arguments)
 	if (!PyArg_ParseTuple(arguments, "L", &size))
 		return NULL;
 	wait_begin(&wait);
-	return finish(&wait, handle, flashnet_truncate(handle->file, size));
+	return finish(&wait, handle, binding_truncate(handle->file, size));
 }
 
 static PyObject *handle_sync(struct handle *handle, PyObject *unused)
