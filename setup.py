@@ -15,9 +15,10 @@ from typing import Any
 from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
 
-# The first has stand-ins for the headers of ISA-L and OpenSSL.
-INCLUDES = ["user/python/standalone", "user/lib", "user/lib/include", "user/common",
-            "user/platform", "kernel/include", "kernel/wire"]
+INCLUDES = ["user/lib", "user/lib/include", "user/common", "user/platform", "kernel/include",
+            "kernel/wire"]
+DEBIAN_PACKAGES = {"sys/epoll.h": "libc6-dev", "Python.h": "python3-dev",
+                   "isa-l/crc.h": "libisal-dev", "openssl/hmac.h": "libssl-dev"}
 FLAGS = ["-std=gnu11", "-D_GNU_SOURCE=1", "-pthread", "-fno-strict-aliasing", "-fvisibility=hidden",
          "-Wno-sign-compare"]
 METADATA = "build/python"
@@ -31,7 +32,7 @@ SOURCES = files("user/python/*/*.c", "user/lib/**/*.c", "kernel/wire/*.c", "user
                 "user/common/remote.c")
 HEADERS = files("user/python/**/*.h", *(f"{folder}/**/*.h" for folder in INCLUDES))
 WITH_VERBS = files("user/lib/transport/verbs*.c", "user/lib/transport/rdma_core.c")
-WITHOUT_VERBS = ["user/python/standalone/no_verbs.c"]
+WITHOUT_VERBS = ["user/python/native/no_verbs.c"]
 
 
 class BuildExtension(build_ext):  # type: ignore[misc]
@@ -51,7 +52,7 @@ class BuildExtension(build_ext):  # type: ignore[misc]
         return result.returncode == 0
 
     def build_extension(self, extension: Extension) -> None:
-        for header, package in (("sys/epoll.h", "libc6-dev"), ("Python.h", "python3-dev")):
+        for header, package in DEBIAN_PACKAGES.items():
             if not self.has_header(header):
                 sys.exit(f"flashnet needs the header {header}. On Debian, install {package}.")
         left_out = WITHOUT_VERBS if self.has_header("rdma/rdma_cma.h") else WITH_VERBS
@@ -89,7 +90,7 @@ with tempfile.TemporaryDirectory() as scratch:
         version=version(),
         distclass=WithLicences,
         ext_modules=[Extension("flashnet._native", SOURCES, include_dirs=INCLUDES,
-                               extra_compile_args=FLAGS, libraries=["dl"],
+                               extra_compile_args=FLAGS, libraries=["isal", "crypto", "dl"],
                                extra_link_args=["-pthread"], py_limited_api=True)],
         cmdclass={"build_ext": BuildExtension},
         options={"build": {"build_base": scratch}, "egg_info": {"egg_base": METADATA},

@@ -5,19 +5,18 @@ PYTHON ?= /usr/bin/python3
 python_headers = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
 python_site := build/python/site
 
-# No program uses the first of these. It gives the linters the flags.
-archives += python_native python_standalone
-python_native.sources := $(wildcard user/python/native/*.c) user/python/standalone/no_verbs.c
+# No program uses this. It gives the linters the flags.
+archives += python_native
+python_native.sources := $(wildcard user/python/native/*.c)
 python_native.cflags = -Iuser/lib -Iuser/lib/include -Iuser/common \
 	$(if $(filter list-flags,$(MAKECMDGOALS)),-isystem $(python_headers))
-python_standalone.sources := user/python/standalone/crc32c.c user/python/standalone/hmac.c
 
 .PHONY: python
 python: $(python_site)/flashnet/py.typed
 
 $(python_site)/flashnet/py.typed: setup.py pyproject.toml \
 		$(wildcard user/python/flashnet/*.py* \
-			   $(addsuffix /*.[ch],user/python/* user/python/*/* user/lib user/lib/* \
+			   $(addsuffix /*.[ch],user/python/* user/lib user/lib/* \
 				user/common user/platform kernel/wire kernel/include kernel/include/uapi))
 	$(call announce,PIP)
 	$(Q)rm -rf $(python_site)

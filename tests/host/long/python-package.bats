@@ -28,8 +28,8 @@ except OSError as error:
 works_without_the_tree() {
 	rm -rf tree
 	[[ $(refusal) == *'Connection refused'* ]]
-	# The vDSO, the loader and libc.
-	[[ $(ldd venv/lib/*/site-packages/flashnet/*.so | wc -l) == 3 ]]
+	[[ $(ldd venv/lib/*/site-packages/flashnet/*.so | grep -o 'lib[a-z]*\.so' | sort -u | xargs) == \
+	   'libc.so libcrypto.so libisal.so' ]]
 }
 
 # without_header NAME COMMAND...: the compiler fails on that header, as if it were missing.

@@ -101,6 +101,7 @@ def trees() -> None:
     fs.cp(f"{URL}/far/inner/file", f"{URL}/copy")
     fs.get(f"[fd00::1]/{DIRECTORY}/copy", str(local / "back"))
     assert (local / "back").read_bytes() == b"contents"
+    fs.pipe(f"{URL}/.flashnet-partial/tree/file", b"unfinished")
     assert fs.find(URL) == [f"{REMOTE}/{name}" for name in ("copy", "far/inner/file", "far/link")]
 
 

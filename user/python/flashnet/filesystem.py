@@ -24,6 +24,8 @@ Info = dict[str, Any]
 
 # A path that fails with one of these leads to nothing. Other failures do not say whether it does.
 ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EXDEV)
+# Where the flashnet command keeps unfinished copies, whose files may have their final names.
+PARTIAL_DIRECTORY = ".flashnet-partial"
 # Any file system may be given these. They are about features that this one lacks.
 GENERIC_OPTIONS = {"use_listings_cache", "listings_expiry_time", "max_paths", "asynchronous"}
 
@@ -160,6 +162,7 @@ class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
                 raise
             return
         infos = {info["name"][len(path) + 1:]: info for info in listing}
+        infos.pop(PARTIAL_DIRECTORY, None)
         directories: Any = {name: infos.pop(name) for name in list(infos)
                             if infos[name]["type"] == "directory"}
         files: Any = infos
