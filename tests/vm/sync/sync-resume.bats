@@ -93,11 +93,11 @@ prepare_guest() {
 @test "leftovers expire after 7 days, go with sync --delete, and are never copied" {
 	leave='for directory; do
 		mkdir -p -m 700 $directory/.flashnet-partial; cd $directory/.flashnet-partial
-		mkdir -p tree/inner; touch tree/inner/file
-		touch -d "170 hours ago" old tree/inner/file tree/inner tree
-		[ $directory = emptied ] || touch -d "166 hours ago" recent; cd ../..
+		old=0123456789abcdef-0123456789abcde; mkdir -p ${old}1/tree; touch ${old}1/tree/file
+		touch -d "170 hours ago" ${old}0 ${old}1
+		[ $directory = emptied ] || touch -d "166 hours ago" ${old}f; cd ../..
 	done'
-	left="$PARTIAL $PARTIAL/recent file"
+	left="$PARTIAL $PARTIAL/0123456789abcdef-0123456789abcdef file"
 
 	enter_scratch
 	mkdir tree

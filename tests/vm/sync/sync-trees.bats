@@ -47,7 +47,7 @@ changes() {
 		files/{top,tree/{absolute,relative,file,dangling}} <<<evil >/dev/null
 	ln files/tree/file files/tree/twin
 	mkdir leftovers
-	tar -cf "$WORK/hostile.tar" links directories files
+	tar --mtime @0 -cf "$WORK/hostile.tar" links directories files
 	in_open 'mkdir hostile; cd hostile; tar -xf "$1"
 		ln -s ../../outside links/tree/$2; truncate -s 32M files/tree/large' \
 		"$WORK/hostile.tar" "$PARTIAL"
