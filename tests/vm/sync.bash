@@ -132,9 +132,10 @@ resumes() {
 	holds "$(bytes_moved) - $before <= 22 * MIB"
 }
 
-# make_small_files DIRECTORY: 1,000 files in 110 directories.
+# make_small_files DIRECTORY: 1,000 files in 110 directories. A hundred of them end in a hole.
 make_small_files() {
 	trees fill "$1" 1000 10 3000
+	truncate -s 16K "$1"/0/*/*
 }
 
 # Prints what any write to the pool changes. What is dirty is committed first.

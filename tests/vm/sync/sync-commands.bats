@@ -4,8 +4,6 @@
 load ../sync
 bats_require_minimum_version 1.5.0
 
-DISKS=1G
-
 prepare_guest() {
 	pause_writeback
 	fresh_node

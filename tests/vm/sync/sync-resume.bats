@@ -4,8 +4,6 @@
 load ../sync
 bats_require_minimum_version 1.5.0
 
-DISKS=1G
-
 prepare_guest() {
 	fresh_node
 	make_large_file
@@ -134,8 +132,9 @@ prepare_guest() {
 @test "--atomic names a tree only once it is whole, and goes on after an interruption" {
 	enter_scratch
 	mkdir -p tree/sub got
-	for number in {1..8}; do make_data "tree/sub/$number" 2M "$number"; done
+	head -c 16M "$LARGE/file" | split -b 2M -a 1 -d - tree/sub/
 	chmod 555 tree
+	chmod 3777 tree/sub
 	flashnet mkdir "$OPEN/atomic"
 	for operands in "put tree $OPEN/atomic" "get $OPEN/atomic/tree got"; do
 		read -r command from to <<<"$operands"
@@ -143,15 +142,20 @@ prepare_guest() {
 		end_job KILL
 		is "$(if [[ $to == got ]]; then ls -A got; else flashnet ls "$to"; fi)" "$PARTIAL"
 		# What the source has lost since then must not be published.
-		if [[ $to == got ]]; then in_open 'rm atomic/tree/sub/2' && rm tree/sub/2; fi
-		if [[ $to != got ]]; then rm tree/sub/1; fi
+		if [[ $command == put ]]; then
+			rm tree/sub/1
+		else
+			rm tree/sub/2
+			flashnet rm "$from/sub/2"
+		fi
 		before=$(link_bytes)
 		as_user flashnet "$command" -r --atomic "$from" "$to"
 		holds "$(link_bytes) - $before < 13 * MIB"
 	done
 	is "$(ls -A got), $(flashnet ls "$OPEN/atomic")" 'tree, tree'
 	diff -r tree got/tree
-	is "$(stat -c %a got/tree)" 555
+	is "$(stat -c %a got/tree got/tree/sub | xargs)" '555 755'
+	flashnet stat --json "$OPEN/atomic/tree/sub" | json_says '.mode == "0777"'
 }
 
 @test "--atomic replaces a tree only with -f, and only by a whole one" {

@@ -4,8 +4,6 @@
 load ../sync
 bats_require_minimum_version 1.5.0
 
-DISKS=1G
-
 # changes ARGUMENT...: prints the lines of a sync, in order and joined by commas.
 changes() {
 	as_user flashnet sync "$@" >said || echo failed
@@ -181,13 +179,13 @@ changes() {
 	enter_scratch
 	mkdir tree
 	echo old | tee tree/{hidden,nanosecond,touched} >/dev/null
-	touch -d @1000.000000001 tree/*
+	touch -d @1000 tree/*
 	flashnet sync tree "$OPEN/compared"
 	flashnet sync "$OPEN/compared" "$OTHER/compared-too"
 	flashnet sync "$OPEN/compared" copy
 	echo new | tee tree/{hidden,nanosecond} >/dev/null
-	touch -d @1000.000000001 tree/hidden
-	touch -d @1000.000000002 tree/{nanosecond,touched}
+	touch -d @1000 tree/hidden
+	touch -d @1000.000000001 tree/{nanosecond,touched}
 	for operands in "tree $OPEN/compared" "$OPEN/compared $OTHER/compared-too" \
 		"$OTHER/compared-too copy"; do
 		read -r from to <<<"$operands"
