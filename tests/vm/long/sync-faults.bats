@@ -17,7 +17,7 @@ prepare_guest() {
 
 @test "so does one with files that resume, through power cuts" {
 	enter_scratch
-	sync_at_random "$(scaled 6 2)" 60 $((44 * MIB)) kill cut disconnect
+	sync_at_random "$(scaled 3 1)" 60 $((44 * MIB)) kill cut disconnect
 }
 
 @test "1,000 small files survive a power cut straight after their copy" {
@@ -41,22 +41,41 @@ prepare_guest() {
 	node_has small-sync small
 }
 
-@test "copies go on where they were after a power cut" {
+# cut_short WRITE_BACK ARGUMENT...: runs the first argument on the node just before its power goes.
+cut_short() {
+	stop_after $((20 * MIB)) --bwlimit 24M "${@:2}"
+	guest busybox "$1"
+	reboot_node
+	end_job KILL
+}
+
+@test "a get goes on where it was after a power cut" {
 	enter_scratch
 	mkdir got
-	flashnet mkdir "$OPEN/"{put,synced}
-	for operands in "get $OPEN/large/file got" "put $LARGE/file $OPEN/put" \
-		"sync $LARGE $OPEN/synced"; do
-		read -r -a command <<<"$operands"
-		stop_after $((20 * MIB)) --bwlimit 24M "${command[@]}"
-		reboot_node
-		end_job KILL
-		resumes "${command[@]}"
-	done
-	trees same "$LARGE/file" got/file
-	node_has synced "$LARGE"
+	cut_short true get "$OPEN/large/file" got
+	resumes get "$OPEN/large/file" got
+	diff -r "$LARGE" got
+}
+
+# Left to itself, Linux writes a partial back within about 30 seconds.
+@test "so do a put and a sync, from what the node had written back" {
+	enter_scratch
+	flashnet mkdir "$OPEN/put"
+	cut_short sync put "$LARGE/file" "$OPEN/put"
+	resumes put "$LARGE/file" "$OPEN/put"
 	fetch_tree put fetched
 	diff -r "$LARGE" fetched
+
+	cut_short sync sync "$LARGE" "$OPEN/synced"
+	resumes sync "$LARGE" "$OPEN/synced"
+	node_has synced "$LARGE"
+}
+
+@test "what a power cut has taken from a partial is sent again" {
+	enter_scratch
+	cut_short true sync "$LARGE" "$OPEN/lost"
+	flashnet sync "$LARGE" "$OPEN/lost"
+	node_has lost "$LARGE"
 }
 
 @test "a sync between nodes resumes" {

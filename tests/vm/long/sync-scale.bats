@@ -35,10 +35,14 @@ only_on_stock_kernel() {
 	rm -r copy
 }
 
-@test "so do a million in one directory" {
+@test "so do plans to copy or to delete a million in one directory, with hard links too" {
 	only_on_stock_kernel
 	enter_scratch
 	trees fill tree "$FILES" "$FILES" 1
 	small_sync ".files == $FILES" --delete --dry-run tree "$OPEN/flat"
-	rm -r tree
+	flashnet mkdir "$OPEN/empty"
+	small_sync ".deleted >= $FILES" --delete --dry-run "$OPEN/empty" tree
+	cp -al tree snapshot
+	small_sync ".files == $FILES" --delete --dry-run tree "$OPEN/flat"
+	rm -r tree snapshot
 }

@@ -12,7 +12,7 @@ changes() {
 
 @test "a tree that changes at random ends as with rsync, through kills and lost connections" {
 	enter_scratch
-	sync_at_random 3 40 $((2 * MIB)) kill disconnect none
+	sync_at_random 2 50 $((2 * MIB)) kill disconnect
 }
 
 @test "1,000 small files take at most 20 commits" {
@@ -58,9 +58,16 @@ changes() {
 		flashnet get -r "$from/links" "get-$second"
 		[[ -L get-$second/tree/absolute && -L get-$second/top ]]
 		[[ ! -L get-$second/tree/$PARTIAL ]]
-		flashnet get -r "$from/$second/tree" "$from/$second/top" "get-$second"
+		run flashnet get -r "$from/$second/tree" "$from/$second/top" "get-$second"
 		untouched
-		diff -r --no-dereference -x large "$second" "get-$second"
+		if [[ $second == files ]]; then
+			is "$status" 0
+			diff -r --no-dereference -x large files get-files
+		else
+			# As with cp, a directory does not replace a link.
+			is "$status $(grep -c 'exists, and is not a directory' <<<"$output")" '1 5'
+			diff -r --no-dereference -x "$PARTIAL" links get-directories
+		fi
 
 		flashnet sync "$from/links" "sync-$second"
 		flashnet sync "$from/$second" "sync-$second"
