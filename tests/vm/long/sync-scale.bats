@@ -38,7 +38,8 @@ only_on_stock_kernel() {
 @test "so do plans to copy or to delete a million in one directory, with hard links too" {
 	only_on_stock_kernel
 	enter_scratch
-	trees fill tree "$FILES" "$FILES" 1
+	trees fill made "$FILES" "$FILES" 1
+	mv made/0/0 tree
 	small_sync ".files == $FILES" --delete --dry-run tree "$OPEN/flat"
 	flashnet mkdir "$OPEN/empty"
 	small_sync ".deleted >= $FILES" --delete --dry-run "$OPEN/empty" tree
