@@ -59,7 +59,8 @@ prepare_guest() {
 	mkdir got
 	interrupt KILL get "$OPEN/changed/file" got
 	in_open 'for block in 1 8000; do
-			dd if=changed/file bs=4096 skip=$block count=1 status=none | grep -qa ^changed
+			dd if=changed/file bs=4096 skip=$block count=1 status=none |
+				grep -qa ^changed
 			dd if=large/file of=changed/file bs=4096 skip=$block seek=$block count=1 \
 				conv=notrunc status=none
 		done; touch -r large/file changed/file'
