@@ -224,6 +224,10 @@ same_trees() {
 		with_fault "$fault" mv "$OPEN/doubt/a" "$OPEN/doubt/b"
 		flashnet get -r "$OPEN/doubt/b/tree" "$fault"
 		same_trees tree "$fault"
+		flashnet put tree/small "$OPEN/doubt/b/sealed"
+		with_fault "$fault" sync --delete tree "$OPEN/doubt/b"
+		flashnet get -r "$OPEN/doubt/b" "synced-$fault"
+		same_trees tree "synced-$fault"
 		with_fault "$fault" rm -rf "$OPEN/doubt"
 		expect_error 'no such file' flashnet stat "$OPEN/doubt"
 	done

@@ -41,39 +41,39 @@ prepare_guest() {
 	node_has small-sync small
 }
 
-# cut_short WRITE_BACK ARGUMENT...: runs the first argument on the node just before its power goes.
+# cut_short ARGUMENT...: ends a copy of the large file, and the node's power with it.
 cut_short() {
-	stop_after $((20 * MIB)) --bwlimit 24M "${@:2}"
-	guest busybox "$1"
-	reboot_node
+	stop_after $((20 * MIB)) --bwlimit "${RATE:-24M}" "$@"
+	guest_control monitor stop
 	end_job KILL
+	reboot_node
 }
 
 @test "a get goes on where it was after a power cut" {
 	enter_scratch
 	mkdir got
-	cut_short true get "$OPEN/large/file" got
+	cut_short get "$OPEN/large/file" got
 	resumes get "$OPEN/large/file" got
 	diff -r "$LARGE" got
 }
 
-# Left to itself, Linux writes a partial back within about 30 seconds.
-@test "so do a put and a sync, from what the node had written back" {
+# At this rate a copy has synced all but the last few MiB.
+@test "so do a put and a sync" {
 	enter_scratch
 	flashnet mkdir "$OPEN/put"
-	cut_short sync put "$LARGE/file" "$OPEN/put"
+	RATE=3M cut_short put "$LARGE/file" "$OPEN/put"
 	resumes put "$LARGE/file" "$OPEN/put"
 	fetch_tree put fetched
 	diff -r "$LARGE" fetched
 
-	cut_short sync sync "$LARGE" "$OPEN/synced"
+	RATE=3M cut_short sync "$LARGE" "$OPEN/synced"
 	resumes sync "$LARGE" "$OPEN/synced"
 	node_has synced "$LARGE"
 }
 
 @test "what a power cut has taken from a partial is sent again" {
 	enter_scratch
-	cut_short true sync "$LARGE" "$OPEN/lost"
+	cut_short sync "$LARGE" "$OPEN/lost"
 	flashnet sync "$LARGE" "$OPEN/lost"
 	node_has lost "$LARGE"
 }

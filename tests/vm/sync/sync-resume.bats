@@ -190,3 +190,32 @@ prepare_guest() {
 	for name in put cp; do is "$(remote_names "$OPEN/swap/$name")" "$(names got)"; done
 	run -2 flashnet sync --atomic new "$OPEN/swap"
 }
+
+@test "--atomic never mixes two trees, whatever other commands do meanwhile" {
+	enter_scratch
+	mkdir old new got
+	head -c 4M "$LARGE/file" | split -b 512K -a 1 -d - old/
+	tail -c 4M "$LARGE/file" | split -b 512K -a 1 -d - new/
+	flashnet put -p --atomic old new "$OPEN/rivals/"
+	start_get() { stop_after "$MIB" get -j 1 --atomic --bwlimit 4M -T "$OPEN/rivals/old" got/tree; }
+	job_fails() { ! finish_job; }
+
+	start_get
+	flashnet get --atomic -T "$OPEN/rivals/new" got/tree
+	job_fails
+	diff -r new got/tree
+
+	rm -r got/{tree,"$PARTIAL"}
+	start_get
+	flashnet put --atomic -f -T new "$OPEN/rivals/old"
+	job_fails
+	[[ ! -e got/tree ]]
+
+	ranks=()
+	for rank in {1..6}; do
+		flashnet put -p --atomic -T old "$OPEN/ranks/$rank" 3>&- &
+		ranks+=($!)
+	done
+	for rank in "${ranks[@]}"; do wait "$rank"; done
+	is "$(flashnet ls "$OPEN/ranks" | xargs)" '1 2 3 4 5 6'
+}

@@ -82,6 +82,12 @@ changes() {
 		untouched
 	done
 
+	flashnet sync "$from/links" plain
+	run -1 flashnet get "$from/files/tree/[fr]*" plain/tree
+	is "$(grep -c 'leads outside' <<<"$output")" 2
+	expect_error 'use -L' flashnet get -r "$from/links/top" new-link
+	untouched
+
 	flashnet sync "$from/links" deleted
 	flashnet mkdir "$from/empty"
 	flashnet sync --delete "$from/empty" deleted
@@ -308,5 +314,7 @@ changes() {
 	flashnet cp "${keys[@]}" "$NODE/one/file" "$NODE/two/near"
 	is "$(flashnet cat --key-file "$WORK/two" "$NODE/two/"{synced/file,copied,near} | xargs)" \
 		'secret secret secret'
+	flashnet mkdir "$OPEN/unprotected"
+	flashnet sync --source-key-file '' --key-file "$WORK/two" "$OPEN/unprotected" "$NODE/two/plain"
 	expect_error absent flashnet sync --source-key-file absent "$NODE/one" "[$NODE6]/two/synced"
 }

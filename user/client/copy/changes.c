@@ -8,13 +8,16 @@
 
 /*
  * A local file system may have cut the time off at some power of ten. If so, it has done the same to
- * the change time, which nobody can choose.
+ * the change time, which nobody can choose. One that is known to have nanoseconds cuts off all of
+ * them or none, as ext4 does with small inodes.
  */
 static bool has_time(const struct mirror *mirror, const struct facts *old, const struct facts *new)
 {
 	int most_zeros = mirror->copy->to->is_node ? 0 : old->ctime_zeros;
 	uint64_t unit = 1;
 
+	if (mirror->has_nanoseconds && most_zeros < NSEC_DIGITS)
+		most_zeros = 0;
 	for (int zeros = 0; zeros <= most_zeros; zeros++, unit *= 10)
 		if (old->mtime_nsec == new->mtime_nsec - new->mtime_nsec % unit)
 			return old->mtime_sec == new->mtime_sec;

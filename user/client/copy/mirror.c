@@ -279,6 +279,7 @@ static int begin(struct mirror *mirror, const struct operand *operand)
 		return side_fail(mirror->worker, to, -EEXIST, operand->destination,
 				 wants_directory ? "exists, and is not a directory" :
 						   "exists, and is not a regular file");
+	mirror->has_nanoseconds = !to->is_node && local_has_nanoseconds(operand->destination);
 	top = item_new_operand(operand->source, operand->destination, &operand->stat);
 	changes_compare(mirror, top, err ? NULL : &old);
 	changes_add(mirror, top);

@@ -18,6 +18,7 @@ struct mirror {
 	struct tree blocked;		/* files whose names the surplus has yet to free */
 	void *kept_inodes;		/* a tsearch() tree of destination files with other names */
 	uint64_t destination_inode;	/* of the top */
+	bool has_nanoseconds;		/* the destination's file system is known to */
 	bool incomplete;		/* some part of the source is not known */
 	int result;
 

@@ -89,6 +89,7 @@ void describe_local(struct flashnet_stat *stat, const struct stat *status);
 int local_stat(struct worker *worker, const char *path, bool follow, struct flashnet_stat *stat);
 int local_list(struct worker *worker, const char *path, bool follow, entry_visitor *visit,
 	       void *context);
+bool local_has_nanoseconds(const char *path);
 void await_next_tick(const struct stat *status);
 int check_unchanged(struct worker *worker, int fd, const char *name, const struct stat *before);
 int fail_changed(struct worker *worker, const char *name);

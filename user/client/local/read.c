@@ -2,7 +2,9 @@
 /* Describes, lists and reads local files, in the terms in which libflashnet does remote ones. */
 #include <dirent.h>
 #include <isa-l/crc.h>
+#include <linux/magic.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <time.h>
 
 #include "local.h"
@@ -86,6 +88,25 @@ int local_list(struct worker *worker, const char *path, bool follow, entry_visit
 	} while (entry && !worker->lost);
 	closedir(dir);
 	return err;
+}
+
+/* Whether @path is on a file system whose times are known to have them. */
+bool local_has_nanoseconds(const char *path)
+{
+	struct statfs system;
+
+	if (statfs(path, &system))
+		return false;
+	switch ((uint32_t)system.f_type) {
+	case BTRFS_SUPER_MAGIC:
+	case EXT4_SUPER_MAGIC:
+	case OVERLAYFS_SUPER_MAGIC:
+	case TMPFS_MAGIC:
+	case XFS_SUPER_MAGIC:
+		return true;
+	default:
+		return false;
+	}
 }
 
 static bool same_time(struct timespec a, struct timespec b)

@@ -4,7 +4,6 @@
 
 #include "tree.h"
 
-#define NSEC_DIGITS	9
 #define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
 static uint8_t count_zeros(uint32_t nsec)

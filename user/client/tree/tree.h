@@ -11,6 +11,8 @@
 
 #include "../worker/worker.h"
 
+#define NSEC_DIGITS	9
+
 /* The part of a struct flashnet_stat that is worth keeping for a million files. */
 struct facts {
 	uint64_t size;
