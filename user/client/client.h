@@ -34,6 +34,7 @@ int parse_remote(const char *text, struct remote *remote);
 bool names_a_remote(const char *text);
 void check_target_option(int count);
 int expand_operand(struct worker *worker, const char *path, bool takes_one, struct paths *matches);
+int connect_operand(struct worker *worker);
 int visit_remotes(int count, char **remotes, const struct visitor *visitor);
 
 /* mkdir.c */

@@ -19,13 +19,9 @@ struct cp {
 int read_from(struct worker *worker, const struct remote *source, const struct remote *destination)
 {
 	bool shares = remote_same_node(source, destination) && !settings.source_key_file;
-	int err;
 
 	worker_set_source(worker, shares ? NULL : source->address);
-	err = worker_start(worker);
-	if (err == -EHOSTUNREACH && strstr(worker->message, "resolve"))
-		worker_fail(worker, err, "%s; a remote is " REMOTE_FORM, worker->message);
-	return worker_report(worker, err);
+	return connect_operand(worker);
 }
 
 /* A link that took the place of its own target would destroy that. */

@@ -73,15 +73,16 @@ static int visit_operand(struct worker *worker, const char *path, const struct v
 }
 
 /*
- * A host name that does not resolve is most often a local path or a misspelt remote, so the message
- * shows the right form.
+ * Connects @worker, and reports a failure. A host name that does not resolve is most often a local
+ * path or a misspelt remote, so the message shows the right forms.
  */
-static int connect_first(struct worker *worker)
+int connect_operand(struct worker *worker)
 {
 	int err = worker_start(worker);
 
 	if (err == -EHOSTUNREACH && strstr(worker->message, "resolve"))
-		worker_fail(worker, err, "%s; a remote is " REMOTE_FORM, worker->message);
+		worker_fail(worker, err, "%s; a remote is " REMOTE_FORM "%s", worker->message,
+			    settings.exact ? ", and a local path may start with ./" : "");
 	return worker_report(worker, err);
 }
 
@@ -97,7 +98,7 @@ static int visit_node(const struct remote *node, char ***next, char **end,
 		      const struct visitor *visitor)
 {
 	struct worker worker = { .address = node->address };
-	int result = connect_first(&worker);
+	int result = connect_operand(&worker);
 	struct remote remote;
 
 	worker.lost = result;

@@ -136,6 +136,9 @@ static int prepare(struct worker *worker, struct partial *partial, const char *d
 	});
 	err = made == -EEXIST ? 0 : made;
 	err = err ?: side_stat(worker, side, partial->directory, &stat);
+	if (!err && !(stat.flags & FLASHNET_STAT_DETAILS))
+		return side_fail(worker, side, -EOPNOTSUPP, destination,
+				 "the node's release of FlashNet cannot keep an unfinished copy");
 	if (!err && !is_private(side, &stat))
 		return side_fail(worker, side, -EPERM, partial->directory,
 				 "is not a private directory of this user");
