@@ -162,8 +162,12 @@ changes() {
 	echo text | tee tree/{same,edited,mode,gone/file} >/dev/null
 	is "$(changes --dry-run tree "$OPEN/said" | grep -o 'copy [^,]*' | wc -l)" 4
 	expect_error 'no such file' flashnet stat "$OPEN/said"
+	expect_error 'no such file' flashnet sync --dry-run tree "$OPEN/said/below"
+	expect_error 'no such export' flashnet sync --dry-run tree "$NODE/absent"
 	flashnet sync --json tree "$OPEN/said" | json_says '.files == 4 and .bytes == 20 and
 		.deleted == 0 and .unchanged == 0 and .directories >= 1 and .milliseconds >= 0'
+	expect_error 'No such file' flashnet sync --dry-run "$OPEN/said" ./copy/below
+	is "$(changes --dry-run "$OPEN/said" copy | grep -o 'copy [^,]*' | wc -l)" 4
 	flashnet sync "$OPEN/said" copy
 
 	rm -r tree/gone

@@ -263,6 +263,18 @@ static void expire_partials(struct mirror *mirror)
 	}
 }
 
+/* Whether a missing @path could be made. Only a dry run has to ask, since a real one tries. */
+static bool has_parent(struct worker *worker, const struct side *side, const char *path)
+{
+	char *parent = path_beside(path, ".");
+	struct flashnet_stat stat;
+	bool is_export = side->is_node && !strchr(parent, '/');
+	bool found = !is_export && !side_stat(worker, side, parent, &stat);
+
+	free(parent);
+	return found;
+}
+
 /* Adds the top to the plan, and makes it. Does not report. */
 static int begin(struct mirror *mirror, const struct operand *operand)
 {
@@ -274,6 +286,8 @@ static int begin(struct mirror *mirror, const struct operand *operand)
 	struct item *top;
 
 	if (err && err != -ENOENT)
+		return err;
+	if (err && settings.dry_run && !has_parent(mirror->worker, to, operand->destination))
 		return err;
 	if (!err && (wants_directory ? !S_ISDIR(old.mode) : !S_ISREG(old.mode) && !S_ISLNK(old.mode)))
 		return side_fail(mirror->worker, to, -EEXIST, operand->destination,
