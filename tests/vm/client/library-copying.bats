@@ -58,6 +58,7 @@ slow_down() {
 	relay=$!
 	read -r port <&5
 	run_check copying-check "127.0.0.1:$port" old
+	expect_error 'cannot .*report its free space' flashnet df "127.0.0.1:$port/open"
 	kill "$relay"
 }
 
