@@ -529,6 +529,21 @@ static void a_truncation_whose_reply_is_lost_spares_later_appends(void **state)
 	}
 }
 
+static void a_chmod_whose_reply_is_lost_spares_the_next_file_of_that_name(void **state)
+{
+	const struct flashnet_attributes mode = { FLASHNET_SET_MODE, 0666 };
+
+	begin(FLASHNET_FEATURE_SETATTR, 3);
+	post(start_setattr(session, "e/0old", &mode), 0);
+	post(start_rename(session, "e/0old", "e/moved", 0), 0);
+	post(start_rename(session, "e/0private", "e/0old", 0), 0);
+	reap_all();
+	assert_int_equal(node.connections, 2);
+	assert_int_equal(find_inode("e/moved")->attr.mode, 0666);
+	assert_int_equal(find_inode("e/0old")->attr.mode, 0600);
+	flashnet_disconnect(session);
+}
+
 static void a_blocking_call_leaves_completions_for_reaping(void **state)
 {
 	struct flashnet_file *file;
@@ -581,6 +596,7 @@ int main(void)
 		cmocka_unit_test(a_reset_after_any_request_changes_no_result),
 		cmocka_unit_test(a_reboot_leaves_only_the_changes_under_way_in_doubt),
 		cmocka_unit_test(a_truncation_whose_reply_is_lost_spares_later_appends),
+		cmocka_unit_test(a_chmod_whose_reply_is_lost_spares_the_next_file_of_that_name),
 		cmocka_unit_test(a_blocking_call_leaves_completions_for_reaping),
 		cmocka_unit_test(disconnecting_abandons_operations_at_any_step),
 		cmocka_unit_test(disconnecting_during_an_open_leaves_no_handle),

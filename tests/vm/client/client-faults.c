@@ -7,6 +7,8 @@
  *   vanish    each local entry called "doomed" is removed as it is listed
  *   old       the node cannot set modes and times
  *   named     no local file system has unnamed files
+ *   lost      the node stops answering as the command looks for old partials
+ *   emptied   a remote file called "doomed" is emptied between its open and the search for its data
  */
 #include <dirent.h>
 #include <dlfcn.h>
@@ -23,6 +25,7 @@
 #define REAL(function)	((typeof(&(function)))dlsym(RTLD_NEXT, #function))
 
 static __thread bool retrying;
+static __thread struct flashnet_file *doomed;
 
 static bool fault_is(const char *name)
 {
@@ -79,6 +82,27 @@ int flashnet_publish(struct flashnet_file *file, const struct flashnet_time *mti
 	return IN_DOUBT(flashnet_publish, file, mtime, flags);
 }
 
+int flashnet_open(struct flashnet_session *session, const char *path, unsigned int flags,
+		  unsigned int mode, struct flashnet_file **file)
+{
+	if (fault_is("emptied") && !flags && !strcmp(basename(path), "doomed"))
+		REAL(flashnet_open)(session, path, FLASHNET_O_WRITE, 0, &doomed);
+	return REAL(flashnet_open)(session, path, flags, mode, file);
+}
+
+int flashnet_extents(struct flashnet_file *file, uint64_t offset, struct flashnet_extent *extents,
+		     unsigned int most)
+{
+	if (doomed)
+		flashnet_truncate(doomed, 0);
+	return REAL(flashnet_extents)(file, offset, extents, most);
+}
+
+static bool looks_for_partials(const struct flashnet_task *task)
+{
+	return task->type == FLASHNET_TASK_STAT && !strcmp(basename(task->path), ".flashnet-partial");
+}
+
 static bool is_change(const struct flashnet_task *task)
 {
 	return task->type >= FLASHNET_TASK_STORE && task->type != FLASHNET_TASK_COMMIT;
@@ -90,6 +114,10 @@ int flashnet_batch(struct flashnet_session *session, struct flashnet_task *tasks
 	bool lacking = changes && fault_is("old") && tasks->type == FLASHNET_TASK_SETATTR;
 	int result = undone ? 0 : REAL(flashnet_batch)(session, tasks, count);
 
+	if (count == 1 && fault_is("lost") && looks_for_partials(tasks)) {
+		tasks->result = -ETIMEDOUT;
+		return -ETIMEDOUT;
+	}
 	if (!lacking && (!changes || doubt(result) != -ECONNRESET))
 		return result;
 	result = lacking ? -EOPNOTSUPP : -ECONNRESET;

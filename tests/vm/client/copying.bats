@@ -239,6 +239,31 @@ same_trees() {
 	flashnet cat "$OPEN/long" | cmp - tree/large
 }
 
+@test "a node that is lost while a copy tidies up fails the copy" {
+	enter_scratch
+	mkdir -p first/tidied second/tidied
+	touch first/tidied/early second/tidied/late
+	run -1 with_fault lost put -r first/tidied second/tidied "$OPEN"
+	[[ $(flashnet ls "$OPEN/tidied") == early ]]
+	run -1 with_fault lost sync first/tidied/early "$OPEN/tidied"
+}
+
+@test "a sparse file that is emptied during its copy arrives empty, and not as zeros" {
+	enter_scratch
+	echo data >doomed
+	truncate -s 32M doomed
+	flashnet mkdir "$OPEN/sparse"
+	for destination in "$OPEN/sparse" "[$NODE6]/open/sparse"; do
+		flashnet put doomed "$OPEN"
+		with_fault emptied cp "$OPEN/doomed" "$destination"
+		flashnet stat --json "$OPEN/sparse/doomed" | json_says '.size == 0'
+		flashnet rm "$OPEN/sparse/doomed"
+	done
+	flashnet put doomed "$OPEN"
+	with_fault emptied get "$OPEN/doomed" got
+	[[ -e got && ! -s got ]]
+}
+
 @test "a node that cannot set modes still takes a tree, with one warning" {
 	enter_scratch
 	make_mixed_tree
