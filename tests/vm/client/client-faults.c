@@ -100,7 +100,8 @@ int flashnet_extents(struct flashnet_file *file, uint64_t offset, struct flashne
 
 static bool looks_for_partials(const struct flashnet_task *task)
 {
-	return task->type == FLASHNET_TASK_STAT && !strcmp(basename(task->path), ".flashnet-partial");
+	return task->type == FLASHNET_TASK_STAT &&
+	       !strcmp(basename(task->path), ".flashnet-partial");
 }
 
 static bool is_change(const struct flashnet_task *task)

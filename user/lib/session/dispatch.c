@@ -216,7 +216,8 @@ static int prepare_call(struct link *link, const struct work *work)
 	if (work->call->request.op == FLASHNET_OP_SETATTR &&
 	    !(link->features & FLASHNET_FEATURE_SETATTR))
 		return fail(-EOPNOTSUPP, NODE_LACKS "set modes and times");
-	if (work->call->request.op == FLASHNET_OP_STATFS && !(link->features & FLASHNET_FEATURE_POSIX))
+	if (work->call->request.op == FLASHNET_OP_STATFS &&
+	    !(link->features & FLASHNET_FEATURE_POSIX))
 		return fail(-EOPNOTSUPP, NODE_LACKS "be mounted, or report its free space");
 	if (!(link->features & FLASHNET_FEATURE_COPYING) && needs_copying(&work->call->request))
 		return fail(-EOPNOTSUPP, NODE_LACKS "sum or copy files, or resume a copy");
