@@ -16,6 +16,7 @@ in_root() {
 # make_root DIRECTORY SUITE SOURCE: a minimal system, with one more line in its sources.list.
 make_root() {
 	((EUID == 0)) || die "making a Debian system needs root"
+	command -v debootstrap >/dev/null || die "no debootstrap; run scripts/setup long"
 	debootstrap --variant=minbase --include=ca-certificates "$2" "$1" "$(mirror_of bookworm)"
 	echo "$3" >>"$1/etc/apt/sources.list"
 	apt-config dump | grep -iE '^Acquire::https?::Proxy' >"$1/etc/apt/apt.conf.d/proxy" || :
