@@ -25,10 +25,15 @@ static long through_libaio(bool writing, long offset, long len)
 {
 	struct iocb request, *list = &request;
 	struct io_event event;
+	int events;
 
 	(writing ? io_prep_pwrite : io_prep_pread)(&request, file.direct, file.buffer, len, offset);
-	check(io_submit(file.aio, 1, &list) == 1 &&
-	      io_getevents(file.aio, 1, 1, &event, NULL) == 1);
+	check(io_submit(file.aio, 1, &list) == 1);
+	/* io_uring interrupts this task, with no signal, when it wants another worker. */
+	do
+		events = io_getevents(file.aio, 1, 1, &event, NULL);
+	while (events == -EINTR);
+	check(events == 1);
 	return (long)event.res;
 }
 
