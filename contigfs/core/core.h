@@ -112,7 +112,10 @@ int contigfs_inode_load(struct contigfs_core *fs, u64 ino, struct contigfs_attr 
 /* Stores the fields in @mask into inode @attr->ino. */
 int contigfs_inode_store(struct contigfs_core *fs, const struct contigfs_attr *attr,
 			 unsigned int mask);
-/* The same inside the transaction that mapped (or freed, if negative) @blocks of its data. */
+/* Keeps an inode's record in memory, so that a transaction need not read it. May return NULL. */
+struct flash_meta *contigfs_inode_hold(struct contigfs_core *fs, u64 ino);
+void contigfs_inode_let_go(struct flash_meta *held);
+/* As contigfs_inode_store(), in the transaction that mapped (or freed, if negative) @blocks. */
 int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 			   const struct contigfs_attr *attr, unsigned int mask, s64 blocks);
 

@@ -2,6 +2,13 @@
 /* New inodes, with their symlink targets and first xattrs. */
 #include "private.h"
 
+static void plan_first_blob(struct contigfs_op *op, const struct contigfs_birth *birth,
+			    enum contigfs_kind kind, size_t len)
+{
+	contigfs_op_will_create(op, contigfs_range(kind, birth->slot.ino), 0,
+				contigfs_blob_blocks(kind, birth->new->attr.mode, len));
+}
+
 int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth)
 {
 	const struct contigfs_new_inode *new = birth->new;
@@ -16,8 +23,6 @@ int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth)
 			return -ENOENT;
 		if (new->target.len > CONTIGFS_SYMLINK_MAX)
 			return -ENAMETOOLONG;
-		op->new_blocks +=
-			contigfs_blob_blocks(CONTIGFS_KIND_SYMLINK, mode, new->target.len);
 	}
 	if (new->xattr_count) {
 		int len = contigfs_xattrs_pack(new->xattrs, new->xattr_count, &birth->xattrs);
@@ -25,11 +30,13 @@ int contigfs_birth_prepare(struct contigfs_op *op, struct contigfs_birth *birth)
 		if (len < 0)
 			return len;
 		birth->xattr_bytes = len;
-		op->new_blocks += contigfs_blob_blocks(CONTIGFS_KIND_XATTR, mode, len);
 	}
 	err = contigfs_slot_find_free(op, &birth->slot);
 	if (err)
 		return err;
+	if (S_ISLNK(mode))
+		plan_first_blob(op, birth, CONTIGFS_KIND_SYMLINK, new->target.len);
+	plan_first_blob(op, birth, CONTIGFS_KIND_XATTR, birth->xattr_bytes);
 	birth->in_gap = !flash_next_extent(op->fs->pool,
 					   contigfs_range(CONTIGFS_KIND_DATA, birth->slot.ino), 0,
 					   FLASH_RANGE_BLOCKS, &extent) &&

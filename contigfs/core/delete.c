@@ -2,20 +2,29 @@
 /* Deleting an inode that has no links, and finishing the work that orphans are left with. */
 #include "private.h"
 
-static int free_blob(struct contigfs_op *op, const struct contigfs_attr *attr,
-		     enum contigfs_kind kind, size_t len)
+static unsigned int target_blocks(const struct contigfs_attr *attr)
 {
-	return contigfs_block_free(op, contigfs_range(kind, attr->ino), 0,
-				   contigfs_blob_blocks(kind, attr->mode, len));
+	return S_ISLNK(attr->mode) ?
+	       contigfs_blob_blocks(CONTIGFS_KIND_SYMLINK, attr->mode, attr->size) : 0;
+}
+
+static unsigned int xattr_blocks(const struct contigfs_attr *attr)
+{
+	return contigfs_blob_blocks(CONTIGFS_KIND_XATTR, attr->mode,
+				    attr->guessed ? CONTIGFS_XATTR_MAX_BYTES : attr->xattr_bytes);
 }
 
 static int free_inode(struct contigfs_op *op, const struct contigfs_attr *attr)
 {
+	u64 target = contigfs_range(CONTIGFS_KIND_SYMLINK, attr->ino);
+	u64 xattrs = contigfs_range(CONTIGFS_KIND_XATTR, attr->ino);
 	struct contigfs_orphan_move move;
 	struct contigfs_record record;
 	struct contigfs_slot slot;
 	int err;
 
+	contigfs_op_will_free(op, target, 0, target_blocks(attr));
+	contigfs_op_will_free(op, xattrs, 0, xattr_blocks(attr));
 	err = contigfs_record_get(op, attr->ino, &record);
 	if (!err)
 		err = contigfs_orphan_prepare(op, &record, false, &move);
@@ -23,11 +32,10 @@ static int free_inode(struct contigfs_op *op, const struct contigfs_attr *attr)
 		err = contigfs_slot_of(op, &record, &slot);
 	if (!err)
 		err = contigfs_op_begin(op);
-	if (!err && S_ISLNK(attr->mode))
-		err = free_blob(op, attr, CONTIGFS_KIND_SYMLINK, attr->size);
 	if (!err)
-		err = free_blob(op, attr, CONTIGFS_KIND_XATTR,
-				attr->guessed ? CONTIGFS_XATTR_MAX_BYTES : attr->xattr_bytes);
+		err = contigfs_block_free(op, target, 0, target_blocks(attr));
+	if (!err)
+		err = contigfs_block_free(op, xattrs, 0, xattr_blocks(attr));
 	if (err)
 		return err;
 

@@ -30,6 +30,11 @@ static unsigned int count_splits(const struct contigfs_cursor *cursor)
 	return level;
 }
 
+static u64 next_block(const struct contigfs_cursor *cursor)
+{
+	return cursor->height ? le64_to_cpu(cursor->dir.disk->next_dir_block) : 0;
+}
+
 int contigfs_dir_prepare_insert(struct contigfs_op *op, const struct contigfs_cursor *cursor)
 {
 	unsigned int blocks = count_splits(cursor);
@@ -44,14 +49,14 @@ int contigfs_dir_prepare_insert(struct contigfs_op *op, const struct contigfs_cu
 		blocks++;
 	if (le64_to_cpu(cursor->dir.disk->next_dir_block) + blocks > CONTIGFS_RANGE_BLOCKS)
 		return -ENOSPC;
-	op->new_blocks += blocks;
+	contigfs_op_will_create(op, dir_range(cursor), next_block(cursor), blocks);
 	return cursor->partial && op->fs->can_write ? flash_mark_losses(op->fs->pool) : 0;
 }
 
 static int create_node(struct contigfs_op *op, struct contigfs_cursor *cursor, unsigned int level,
 		       struct flash_meta **meta)
 {
-	u64 block = cursor->height ? le64_to_cpu(cursor->dir.disk->next_dir_block) : 0;
+	u64 block = next_block(cursor);
 	struct contigfs_disk_dir_node *node;
 	int err;
 
@@ -221,6 +226,25 @@ int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, 
 	return 0;
 }
 
+/* Whether a node stays when an item of @size goes. */
+static bool survives(const struct contigfs_disk_dir_node *node, unsigned int size)
+{
+	return le16_to_cpu(node->bytes) > size || contigfs_dir_node_is_partial(node);
+}
+
+void contigfs_dir_prepare_remove(struct contigfs_op *op, const struct contigfs_cursor *cursor)
+{
+	unsigned int size = contigfs_dirent_size(cursor->name.len);
+
+	for (unsigned int level = 0; level < cursor->height; level++, size = CHILD_SIZE) {
+		const struct flash_meta *meta = cursor->path[level].meta;
+
+		if (survives(meta->data, size))
+			break;
+		contigfs_op_will_free(op, meta->range, meta->block, 1);
+	}
+}
+
 int contigfs_dir_remove(struct contigfs_op *op, struct contigfs_cursor *cursor)
 {
 	unsigned int size = contigfs_dirent_size(cursor->name.len);
@@ -230,7 +254,7 @@ int contigfs_dir_remove(struct contigfs_op *op, struct contigfs_cursor *cursor)
 		struct contigfs_disk_dir_node *node = meta->data;
 		int err;
 
-		if (le16_to_cpu(node->bytes) > size || contigfs_dir_node_is_partial(node)) {
+		if (survives(node, size)) {
 			cut_items(op, meta, cursor->path[level].offset, size);
 			if (level)
 				clear_first_cookie(node);

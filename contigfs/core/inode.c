@@ -229,6 +229,21 @@ int contigfs_inode_store(struct contigfs_core *fs, const struct contigfs_attr *a
 	return contigfs_op_end(&op, err);
 }
 
+struct flash_meta *contigfs_inode_hold(struct contigfs_core *fs, u64 ino)
+{
+	u64 block = div_u64(ino - 1, CONTIGFS_INODES_PER_BLOCK);
+	struct flash_meta *held;
+
+	/* contigfs_inode_account() deals with a block that cannot be read. */
+	return flash_meta_get(fs->pool, TABLE_RANGE, block, &held) ? NULL : held;
+}
+
+void contigfs_inode_let_go(struct flash_meta *held)
+{
+	if (held)
+		flash_meta_put(held);
+}
+
 int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 			   const struct contigfs_attr *attr, unsigned int mask, s64 blocks)
 {

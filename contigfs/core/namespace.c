@@ -189,8 +189,10 @@ static int remove_name(struct contigfs_op *op, u64 dir, const struct contigfs_na
 		err = contigfs_victim_prepare(op, &cursor, is_dir, &victim);
 	if (!err)
 		err = contigfs_check_subdirs(op, &cursor.dir, subdirs);
-	if (!err)
-		err = contigfs_op_begin(op);
+	if (err)
+		return err;
+	contigfs_dir_prepare_remove(op, &cursor);
+	err = contigfs_op_begin(op);
 	if (err)
 		return err;
 

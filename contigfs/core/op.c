@@ -18,7 +18,31 @@ void contigfs_op_lock_table(struct contigfs_op *op)
 	op->table_locked = true;
 }
 
-/* As flash_txn_begin(), but -EIO if the real block behind one of the stand-ins has come back. */
+/* What does not fit the list is only slower: the transaction then reads that part of the map. */
+static void add_need(struct contigfs_op *op, struct flash_need need)
+{
+	if (need.count && op->need_count < CONTIGFS_OP_NEEDS)
+		op->needs[op->need_count++] = need;
+}
+
+void contigfs_op_will_create(struct contigfs_op *op, u64 range, u64 block, u32 count)
+{
+	op->new_blocks += count;
+	add_need(op, (struct flash_need){ range, block, count });
+}
+
+void contigfs_op_will_free(struct contigfs_op *op, u64 range, u64 block, u32 count)
+{
+	add_need(op, (struct flash_need){ range, block, count, .trims = true });
+}
+
+static int begin(struct contigfs_op *op)
+{
+	return flash_txn_begin_for(op->fs->pool, &op->txn, op->new_blocks, op->needs,
+				   op->need_count);
+}
+
+/* As begin(), but -EIO if the real block behind one of the stand-ins has come back. */
 static int begin_with_stand_ins(struct contigfs_op *op)
 {
 	int err;
@@ -26,7 +50,7 @@ static int begin_with_stand_ins(struct contigfs_op *op)
 	for (unsigned int i = 0; i < op->held_count; i++)
 		if (READ_ONCE(op->held[i]->made_up))
 			flash_meta_recheck(op->held[i], FLASH_RECHECK_NOW);
-	err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks);
+	err = begin(op);
 	for (unsigned int i = 0; !err && i < op->held_count; i++) {
 		if (op->held[i]->withdrawn) {
 			flash_txn_end(&op->txn);
@@ -45,7 +69,7 @@ int contigfs_op_begin(struct contigfs_op *op)
 	if (unlikely(op->has_stand_ins))
 		err = begin_with_stand_ins(op);
 	else
-		err = flash_txn_begin(op->fs->pool, &op->txn, op->new_blocks);
+		err = begin(op);
 	op->begun = !err;
 	return err;
 }

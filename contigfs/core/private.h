@@ -36,6 +36,8 @@ const char *contigfs_fields_flaw(const struct contigfs_disk_inode *disk);
 /* The most blocks that an operation may hold. A rename in the tallest directory needs 34. */
 #define CONTIGFS_OP_BLOCKS	36
 
+#define CONTIGFS_OP_NEEDS	8
+
 struct contigfs_op {
 	struct contigfs_core *fs;
 	struct flash_txn txn;
@@ -46,12 +48,17 @@ struct contigfs_op {
 	bool has_stand_ins;
 	unsigned int nofs;
 	unsigned int held_count;
+	unsigned int need_count;
 	struct flash_meta *held[CONTIGFS_OP_BLOCKS];
+	struct flash_need needs[CONTIGFS_OP_NEEDS];
 };
 
 void contigfs_op_init(struct contigfs_op *op, struct contigfs_core *fs);
 /* Takes table_lock, unless @op has it already. contigfs_op_end() releases it. */
 void contigfs_op_lock_table(struct contigfs_op *op);
+/* Before it begins, an operation names the blocks that it may create or free. */
+void contigfs_op_will_create(struct contigfs_op *op, u64 range, u64 block, u32 count);
+void contigfs_op_will_free(struct contigfs_op *op, u64 range, u64 block, u32 count);
 int contigfs_op_begin(struct contigfs_op *op);
 /* Ends the transaction, if any, and lets go of everything. Returns @result. */
 int contigfs_op_end(struct contigfs_op *op, int result);
@@ -259,6 +266,7 @@ int contigfs_dir_get_target(struct contigfs_op *op, const struct contigfs_cursor
 
 int contigfs_dir_prepare_insert(struct contigfs_op *op, const struct contigfs_cursor *cursor);
 int contigfs_dir_insert(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 ino, u8 type);
+void contigfs_dir_prepare_remove(struct contigfs_op *op, const struct contigfs_cursor *cursor);
 int contigfs_dir_remove(struct contigfs_op *op, struct contigfs_cursor *cursor);
 void contigfs_dir_repoint(struct contigfs_op *op, struct contigfs_cursor *cursor, u64 ino, u8 type);
 

@@ -46,6 +46,8 @@ static int prepare(struct contigfs_op *op, struct rename_plan *plan)
 
 	if (err)
 		return err;
+	if (!plan->request->exchange && !plan->whiteout.new)
+		contigfs_dir_prepare_remove(op, &plan->from);
 	if (within_one_dir(plan)) {
 		plan->from_subdirs += plan->to_subdirs;
 		plan->to_subdirs = 0;

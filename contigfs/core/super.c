@@ -22,7 +22,7 @@ static int write_super(struct contigfs_op *op)
 	struct flash_meta *meta;
 	int err;
 
-	op->new_blocks = 1;
+	contigfs_op_will_create(op, SUPER_RANGE, 0, 1);
 	err = contigfs_op_begin(op);
 	if (err)
 		return err;

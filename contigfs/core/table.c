@@ -110,8 +110,11 @@ static int pick_in_block(struct contigfs_op *op, u64 block, struct contigfs_slot
 	if (slot->used == CONTIGFS_INODES_PER_BLOCK)
 		return -EBUSY;
 
-	if (!slot->block || (!slot->bitmap && slot->used == CONTIGFS_INODES_PER_BLOCK - 1))
-		op->new_blocks++;
+	if (!slot->block)
+		contigfs_op_will_create(op, TABLE_RANGE, block, 1);
+	else if (!slot->bitmap && slot->used == CONTIGFS_INODES_PER_BLOCK - 1)
+		contigfs_op_will_create(op, BITMAP_RANGE,
+					div_u64(block, CONTIGFS_BITS_PER_BLOCK), 1);
 	return 0;
 }
 
@@ -242,6 +245,8 @@ int contigfs_slot_of(struct contigfs_op *op, const struct contigfs_record *recor
 	contigfs_op_lock_table(op);
 	*slot = (struct contigfs_slot){ .ino = record->ino, .block = record->meta };
 	survey_block(op->fs, slot);
+	if (slot->used == 1)
+		contigfs_op_will_free(op, TABLE_RANGE, table_block(slot->ino), 1);
 	if (slot->used < CONTIGFS_INODES_PER_BLOCK)
 		return 0;
 	return get_unless_hole(op, BITMAP_RANGE,

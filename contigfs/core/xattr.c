@@ -208,10 +208,14 @@ static int list_store(struct contigfs_op *op, const struct xattr_list *list,
 {
 	unsigned int blocks =
 		contigfs_blob_blocks(CONTIGFS_KIND_XATTR, list->record.mode, list->len);
+	u64 range = contigfs_range(CONTIGFS_KIND_XATTR, list->record.ino);
+	unsigned int old = list->blob.block_count;
 	int err;
 
-	if (blocks > list->blob.block_count)
-		op->new_blocks = blocks - list->blob.block_count;
+	if (blocks > old)
+		contigfs_op_will_create(op, range, old, blocks - old);
+	else
+		contigfs_op_will_free(op, range, blocks, old - blocks);
 	err = contigfs_op_begin(op);
 	if (err)
 		return err;

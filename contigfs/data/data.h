@@ -275,6 +275,7 @@ int contigfs_drop_huge_folios(struct address_space *mapping);
 struct contigfs_write {
 	struct flash_write flash;
 	struct inode *inode;
+	struct flash_meta *record;	/* held from submission to the end */
 	loff_t size;		/* of the file, with these blocks in it */
 	u32 claimed;		/* flash.claimed at submission; flash changes that field */
 	bool is_writeback;

@@ -61,7 +61,10 @@ static void readahead_finish(struct work_struct *work)
 {
 	struct readahead *ra = container_of(work, struct readahead, work);
 
-	flash_read_verify(&ra->read);
+	if (flash_read_verify(&ra->read) == -EAGAIN) {
+		flash_read_again(&ra->read);
+		return;
+	}
 	for (u32 i = 0; i < ra->read.count; i++) {
 		struct folio *folio = page_folio(ra->blocks[i].page);
 

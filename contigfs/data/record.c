@@ -46,13 +46,15 @@ int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, loff_t siz
 
 int contigfs_inode_flush(struct inode *inode, loff_t size)
 {
+	struct flash_meta *record = contigfs_inode_hold(contigfs_core(inode), inode->i_ino);
 	struct flash_txn txn;
 	int err;
 
 	err = flash_txn_begin(contigfs_pool(inode), &txn, 0);
-	if (err)
-		return err;
-	err = contigfs_inode_update(inode, &txn, size, 0);
-	flash_txn_end(&txn);
+	if (!err) {
+		err = contigfs_inode_update(inode, &txn, size, 0);
+		flash_txn_end(&txn);
+	}
+	contigfs_inode_let_go(record);
 	return err;
 }

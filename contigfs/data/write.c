@@ -27,6 +27,7 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 			 void (*done)(struct flash_write *write, int error))
 {
 	write->inode = inode;
+	write->record = NULL;
 	write->is_writeback = false;
 	write->flash.range = contigfs_data_range(inode);
 	write->flash.count = 0;
@@ -41,11 +42,13 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 void contigfs_write_submit(struct contigfs_write *write, unsigned int flags)
 {
 	write->claimed = write->flash.claimed;
+	write->record = contigfs_inode_hold(contigfs_core(write->inode), write->inode->i_ino);
 	flash_write_submit(contigfs_pool(write->inode), &write->flash, flags);
 }
 
 void contigfs_write_ended(struct contigfs_write *write)
 {
+	contigfs_inode_let_go(write->record);
 	atomic64_sub(write->claimed, &contigfs_inode(write->inode)->claims);
 	contigfs_flash_changed(write->inode);
 }

@@ -55,6 +55,7 @@ static inline struct file_region *to_file_region(struct region *region)
 /* read.c */
 int contigfs_region_get(struct region *region, struct region_get *get);
 int contigfs_region_get_finish(struct region *region, struct region_get *get);
+void contigfs_region_get_again(struct region *region, struct region_get *get);
 void contigfs_region_get_abort(struct region *region, struct region_get *get);
 
 /* write.c */

@@ -231,10 +231,12 @@ int contigfs_region_get_finish(struct region *region, struct region_get *get)
 {
 	struct file_region *self = to_file_region(region);
 	struct file_get *state = to_file_get(get);
-	bool damaged = state->missed && flash_read_verify(&state->read);
+	int damaged = state->missed ? flash_read_verify(&state->read) : 0;
 	u64 end = get->pos + get->len;
 	int err = 0;
 
+	if (unlikely(damaged == -EAGAIN))
+		return -EAGAIN;
 	WRITE_ONCE(self->run.finished, end);
 	if (damaged || state->missed != 1 || state->hot || end > state->size ||
 	    !is_within_block(get))
@@ -244,6 +246,11 @@ int contigfs_region_get_finish(struct region *region, struct region_get *get)
 	get->size = contigfs_has_shrunk(self->inode, state->shrinks) ?
 		    size_after_shrink(self->inode, state) : state->size;
 	return err;
+}
+
+void contigfs_region_get_again(struct region *region, struct region_get *get)
+{
+	flash_read_again(&to_file_get(get)->read);
 }
 
 void contigfs_region_get_abort(struct region *region, struct region_get *get)

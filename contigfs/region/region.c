@@ -19,6 +19,7 @@ static void file_region_destroy(struct region *region)
 static const struct region_ops file_region_ops = {
 	.get		= contigfs_region_get,
 	.get_finish	= contigfs_region_get_finish,
+	.get_again	= contigfs_region_get_again,
 	.get_abort	= contigfs_region_get_abort,
 	.put		= contigfs_region_put,
 	.sync		= contigfs_region_sync,

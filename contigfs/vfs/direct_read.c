@@ -103,10 +103,15 @@ static void finish_async(struct work_struct *work)
 	struct iov_iter to;
 	ssize_t result;
 
+	result = flash_read_verify(&dr->read);
+	if (result == -EAGAIN) {
+		flash_read_again(&dr->read);
+		return;
+	}
 	inode_dio_end(file_inode(iocb->ki_filp));
 	iov_iter_bvec(&to, ITER_DEST, dr->vecs, dr->nr_vecs, dr->len);
 	/* Fail as a whole: most asynchronous callers take a short read for the end of the file. */
-	result = flash_read_verify(&dr->read) ?: copy_out(dr, &to);
+	result = result ?: copy_out(dr, &to);
 	if (result > 0)
 		result += dr->earlier;
 	atomic_long_sub(dr->count, &contigfs_queued_pages);

@@ -68,12 +68,15 @@ static int take_step(struct allocation *alloc, map_step_fn *step, u64 *block, u6
 
 static int change_map(struct allocation *alloc, map_step_fn *step, u64 block, u64 end)
 {
+	struct flash_meta *record = contigfs_inode_hold(contigfs_core(alloc->inode),
+							alloc->inode->i_ino);
 	int err = 0;
 
 	while (!err && block < end) {
 		err = fatal_signal_pending(current) ? -EINTR : take_step(alloc, step, &block, end);
 		cond_resched();
 	}
+	contigfs_inode_let_go(record);
 	return err;
 }
 

@@ -40,7 +40,7 @@ int flash_change_set(struct flash_pool *pool, struct flash_logical logical,
 		     struct flash_entry entry)
 {
 	struct flash_entry old;
-	int err = flash_map_prepare(pool, logical, &old);
+	int err = flash_map_prepare(pool, NULL, logical, &old);
 
 	if (err)
 		return err;
@@ -78,13 +78,15 @@ struct trim {
 	struct flash_logical gap_end;	/* of the last gap that it closed */
 };
 
-/* Returns how many blocks it freed, if any, and advances @trim->logical. */
-static int trim_run(struct flash_pool *pool, struct trim *trim)
+/* Returns how many blocks it freed before @end, if any, and advances @trim->logical. */
+static int trim_run(struct flash_pool *pool, struct trim *trim, struct flash_logical end)
 {
-	struct flash_logical logical = trim->logical, end = trim->end;
+	struct flash_logical logical = trim->logical;
 	struct flash_entry entries[RUN_BLOCKS];
 	int count;
 
+	if (flash_logical_before(trim->end, end))
+		end = trim->end;
 	count = flash_map_next_sure(pool, &logical, end, entries, RUN_BLOCKS);
 	if (count < 0) {
 		count = flash_map_close_gap(pool, logical, &end);
@@ -109,7 +111,8 @@ static int trim_run(struct flash_pool *pool, struct trim *trim)
 	return count;
 }
 
-int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count)
+int flash_change_trim(struct flash_pool *pool, struct flash_fetch *fetch, u64 range, u64 *block,
+		      u64 end, u64 *count)
 {
 	struct trim trim = { { range, *block }, flash_logical_at(range, end) };
 	u32 touched = pool->map.touched, freed = 0;
@@ -119,11 +122,14 @@ int flash_change_trim(struct flash_pool *pool, u64 range, u64 *block, u64 end, u
 	if (start >= end)
 		return 0;
 	while (step >= 0 && flash_logical_before(trim.logical, trim.end)) {
+		struct flash_logical leaf_end = trim.end;
+
 		/* The record must cover all of a gap that is closed. */
-		if ((freed >= FLASH_STEP_BLOCKS || pool->map.touched - touched >= STEP_NODES) &&
-		    !flash_logical_before(trim.logical, trim.gap_end))
+		if (!flash_logical_before(trim.logical, trim.gap_end) &&
+		    (freed >= FLASH_STEP_BLOCKS || pool->map.touched - touched >= STEP_NODES ||
+		     !flash_map_is_at_hand(pool, fetch, trim.logical, true, &leaf_end)))
 			break;
-		step = trim_run(pool, &trim);
+		step = trim_run(pool, &trim, leaf_end);
 		freed += max(step, 0);
 	}
 	*block = flash_logical_before(trim.logical, trim.end) ? trim.logical.block : end;
@@ -150,7 +156,7 @@ static int reserve_block(struct flash_pool *pool, struct flash_logical logical, 
 	err = claim ? flash_claim(pool, 1) : 0;
 	if (err)
 		return err;
-	err = flash_map_prepare(pool, logical, &old);
+	err = flash_map_prepare(pool, NULL, logical, &old);
 	if (err)
 		return err;
 	flash_map_store(pool, logical, flash_entry_make(state, 0, 0, 0));
@@ -161,16 +167,22 @@ static int reserve_block(struct flash_pool *pool, struct flash_logical logical, 
  * With @claim, it claims a block for each hole. Without, the caller has claimed them, or is the
  * replay, which sets the total afterwards.
  */
-int flash_change_reserve(struct flash_pool *pool, u64 range, u64 *block, u64 end, u64 *count,
-			 bool claim)
+int flash_change_reserve(struct flash_pool *pool, struct flash_fetch *fetch, u64 range, u64 *block,
+			 u64 end, u64 *count, bool claim)
 {
+	struct flash_logical leaf_end = {};
 	u32 touched = pool->map.touched, filled = 0;
 	u64 start = *block;
 	int step = 0;
 
 	end = min(end, start + FLASH_STEP_BLOCKS);
 	for (; *block < end && pool->map.touched - touched < STEP_NODES; (*block)++) {
-		step = reserve_block(pool, (struct flash_logical){ range, *block }, claim);
+		struct flash_logical logical = { range, *block };
+
+		if (!flash_logical_before(logical, leaf_end) &&
+		    !flash_map_is_at_hand(pool, fetch, logical, false, &leaf_end))
+			break;
+		step = reserve_block(pool, logical, claim);
 		if (step < 0)
 			break;
 		filled += step;

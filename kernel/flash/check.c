@@ -28,7 +28,7 @@ static int check_node(struct flash_walk *walk, const struct flash_place *place)
 	struct flash_pool *pool = walk->pool;
 	struct flash_place now;
 
-	if (!place->address || !flash_node_read(pool, place, check->buffer))
+	if (!place->address || place->frozen || !flash_node_read(pool, place, check->buffer))
 		return 0;
 	if (flash_map_locate(pool, place->low, place->level, &now) ||
 	    now.address != place->address || now.crc != place->crc)
@@ -171,7 +171,7 @@ static int check_fixed_blocks(struct flash_pool *pool, flash_report_fn *report, 
 	int problems;
 
 	/* A checkpoint would rewrite these blocks, and use the same scratch pages. */
-	lockdep_assert_held(&pool->commit_lock);
+	lockdep_assert_held(&pool->checkpoint.lock);
 	problems = flash_check_supers(pool, report, context, false);
 	if (flash_table_verify(pool, &why)) {
 		flash_report(report, context, &(struct flash_problem){}, "%s", why.text);
@@ -186,11 +186,11 @@ int flash_check(struct flash_pool *pool, flash_report_fn *report, void *context)
 	unsigned int nofs;
 
 	mutex_lock(&pool->state_lock);
-	mutex_lock(&pool->commit_lock);
+	mutex_lock(&pool->checkpoint.lock);
 	nofs = memalloc_nofs_save();
 	problems = check_fixed_blocks(pool, report, context);
 	memalloc_nofs_restore(nofs);
-	mutex_unlock(&pool->commit_lock);
+	mutex_unlock(&pool->checkpoint.lock);
 	mutex_unlock(&pool->state_lock);
 
 	nodes = flash_check_nodes(pool, report, context);

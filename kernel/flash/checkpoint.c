@@ -6,69 +6,180 @@
 #include "map/map.h"
 #include "member/member.h"
 
-/*
- * How many journal blocks may follow a checkpoint before the next is due. The ring keeps the
- * journal back to the older checkpoint, so the stretch after each may take half of it. Two more
- * commits can be written between a check of this limit and the checkpoint, and they must fit too.
- */
-static u32 journal_limit(const struct flash_limits *limits)
-{
-	u32 largest_commit =
-		limits->commit_blocks + limits->dirty_metas / FLASH_JOURNAL_RECORDS + 6;
+/* The pool as of the commit that a checkpoint follows. */
+struct frozen_pool {
+	struct flash_disk_branch root;
+	u32 height;
+	bool has_losses;
+	u64 clock;
+	u64 used;
+	u64 nodes;
+	u64 live;
+};
 
-	return limits->journal_blocks / 2 - 2 * largest_commit;
+/* Nodes come first: giving them addresses changes the summaries and the live counts. */
+static int freeze_state(struct flash_pool *pool, struct frozen_pool *frozen)
+{
+	int err = flash_map_freeze(pool);
+
+	if (err)
+		return err;
+	flash_summaries_freeze(pool);
+	flash_table_freeze(pool);
+	flash_segments_freeze(pool);
+	/* The checkpoint flushes for its nodes itself. */
+	WRITE_ONCE(pool->unflushed, 0);
+	*frozen = (struct frozen_pool){
+		.root = pool->map.anchor->disk->branches[0],
+		.height = flash_map_height(pool),
+		.has_losses = pool->has_losses,
+		.clock = pool->clock,
+		.used = pool->used,
+		.nodes = pool->map.nodes,
+		.live = pool->log.live,
+	};
+	return 0;
 }
 
-bool flash_checkpoint_is_due(const struct flash_pool *pool)
+static int commit_and_freeze(struct flash_pool *pool, struct frozen_pool *frozen)
 {
-	const struct flash_limits *limits = &pool->limits;
+	struct flash_closed_commit commit;
+	int err;
 
-	return READ_ONCE(pool->map.touched) >= limits->dirty_nodes / 8 * 7 ||
-	       READ_ONCE(pool->summaries.count) >= limits->dirty_summaries / 8 * 7 ||
-	       READ_ONCE(pool->journal.head) - READ_ONCE(pool->journal.start) >=
-		       journal_limit(limits);
+	mutex_lock(&pool->commit_lock);
+	mutex_lock(&pool->txn_lock);
+	flash_commit_close(pool, &commit);
+	err = commit.error ?: freeze_state(pool, frozen);
+	if (err)
+		flash_fail(pool, err, "cannot write a checkpoint");
+	mutex_unlock(&pool->txn_lock);
+
+	err = flash_commit_write(pool, &commit) ?: err;
+	WRITE_ONCE(pool->journal.frozen_start, pool->journal.head);
+	flash_commit_resume(pool);
+	mutex_unlock(&pool->commit_lock);
+	return err;
 }
 
-static void update_super(struct flash_pool *pool, u32 flags)
+static void update_super(struct flash_pool *pool, const struct frozen_pool *frozen, u32 flags)
 {
 	struct flash_disk_super *super = pool->super;
 
 	super->header.generation = cpu_to_le64(pool->generation + 1);
 	super->flags = cpu_to_le32(flags);
 	super->incompat &= ~cpu_to_le64(FLASH_INCOMPAT_LOSSES);
-	if (pool->has_losses)
+	if (frozen->has_losses)
 		super->incompat |= cpu_to_le64(FLASH_INCOMPAT_LOSSES);
-	super->journal_start = cpu_to_le64(pool->journal.head);
-	super->clock = cpu_to_le64(pool->clock);
-	super->used = cpu_to_le64(pool->used);
-	super->nodes = cpu_to_le64(pool->map.nodes);
-	super->root = pool->map.anchor->disk->branches[0];
-	super->height = cpu_to_le32(flash_map_height(pool));
+	super->journal_start = cpu_to_le64(pool->journal.frozen_start);
+	super->clock = cpu_to_le64(frozen->clock);
+	super->used = cpu_to_le64(frozen->used);
+	super->nodes = cpu_to_le64(frozen->nodes);
+	super->live = cpu_to_le64(frozen->live);
+	super->root = frozen->root;
+	super->height = cpu_to_le32(frozen->height);
 }
 
-/* Writes a checkpoint. All transactions must have been committed. */
-int flash_checkpoint(struct flash_pool *pool, u32 super_flags)
+static void advance_generation(struct flash_pool *pool)
+{
+	struct flash_journal *journal = &pool->journal;
+
+	mutex_lock(&pool->txn_lock);
+	WRITE_ONCE(pool->generation, pool->generation + 1);
+	WRITE_ONCE(pool->map.frozen_count, 0);
+	pool->map.frozen_touched = 0;
+	flash_summaries_drop_frozen(pool);
+	flash_segments_checkpointed(pool);
+	mutex_unlock(&pool->txn_lock);
+
+	journal->older_start = journal->start;
+	WRITE_ONCE(journal->start, journal->frozen_start);
+	if (journal->head == journal->start)
+		journal->unvouched = false;
+	flash_count(pool, FLASH_COUNT_CHECKPOINTS, 1);
+	flash_commit_resume(pool);
+}
+
+/* Commits wait for this last step alone, which is three small writes. */
+static int write_supers(struct flash_pool *pool, const struct frozen_pool *frozen, u32 flags)
 {
 	int err;
 
-	lockdep_assert_held(&pool->txn_lock);
-	err = flash_map_write(pool) ?: flash_summaries_write(pool);
+	mutex_lock(&pool->commit_lock);
+	err = flash_error(pool) ?: flash_roll_call(pool);
+	update_super(pool, frozen, flags);
+	err = err ?: flash_error(pool) ?: flash_supers_write(pool, flash_all_members(pool));
+	if (err)
+		flash_fail(pool, err, "cannot write a checkpoint");
+	else
+		advance_generation(pool);
+	mutex_unlock(&pool->commit_lock);
+	return err;
+}
+
+static int write_checkpoint(struct flash_pool *pool, u32 super_flags)
+{
+	struct frozen_pool frozen = {};
+	int err;
+
+	lockdep_assert_held(&pool->checkpoint.lock);
+	flash_map_compact(pool);
+	err = commit_and_freeze(pool, &frozen);
+	err = err ?: flash_map_write(pool);
+	err = err ?: flash_summaries_write(pool);
 	err = err ?: flash_table_write(pool);
 	err = err ?: flash_flush(pool, flash_all_members(pool));
-	err = err ?: flash_error(pool) ?: flash_roll_call(pool);
-	update_super(pool, super_flags);
-	err = err ?: flash_error(pool) ?: flash_supers_write(pool, flash_all_members(pool));
-	if (err) {
-		flash_fail(pool, err, "cannot write a checkpoint");
-		return err;
-	}
+	if (!err)
+		return write_supers(pool, &frozen, super_flags);
+	flash_fail(pool, err, "cannot write a checkpoint");
+	return err;
+}
 
-	WRITE_ONCE(pool->generation, pool->generation + 1);
-	WRITE_ONCE(pool->unflushed, 0);
-	pool->journal.older_start = pool->journal.start;
-	WRITE_ONCE(pool->journal.start, pool->journal.head);
-	pool->journal.unvouched = false;
-	flash_segments_checkpointed(pool);
-	flash_count(pool, FLASH_COUNT_CHECKPOINTS, 1);
-	return 0;
+/* Commits all transactions that have ended, and writes a checkpoint of them. */
+int flash_checkpoint(struct flash_pool *pool, u32 super_flags)
+{
+	unsigned int nofs = memalloc_nofs_save();
+	int err;
+
+	atomic_inc(&pool->checkpoint.waiters);
+	mutex_lock(&pool->checkpoint.lock);
+	err = write_checkpoint(pool, super_flags);
+	mutex_unlock(&pool->checkpoint.lock);
+	atomic_dec(&pool->checkpoint.waiters);
+	memalloc_nofs_restore(nofs);
+	return err;
+}
+
+static void checkpoint_work(struct work_struct *work)
+{
+	struct flash_pool *pool = container_of(work, struct flash_pool, checkpoint.work);
+	unsigned int nofs = memalloc_nofs_save();
+
+	mutex_lock(&pool->checkpoint.lock);
+	if (!READ_ONCE(pool->readonly) && !flash_error(pool) && flash_checkpoint_is_due(pool))
+		write_checkpoint(pool, 0);
+	mutex_unlock(&pool->checkpoint.lock);
+	memalloc_nofs_restore(nofs);
+}
+
+int flash_mark_losses(struct flash_pool *pool)
+{
+	bool marked;
+
+	mutex_lock(&pool->commit_lock);
+	marked = le64_to_cpu(pool->super->incompat) & FLASH_INCOMPAT_LOSSES;
+	mutex_unlock(&pool->commit_lock);
+	if (READ_ONCE(pool->readonly) || flash_error(pool))
+		return -EROFS;
+	if (marked)
+		return 0;
+	mutex_lock(&pool->txn_lock);
+	pool->has_losses = true;
+	mutex_unlock(&pool->txn_lock);
+	return flash_checkpoint(pool, 0);
+}
+
+void flash_checkpoint_init(struct flash_pool *pool)
+{
+	mutex_init(&pool->checkpoint.lock);
+	INIT_WORK(&pool->checkpoint.work, checkpoint_work);
 }

@@ -6,32 +6,25 @@
 #include "commit.h"
 #include "drive/drive.h"
 #include "log/log.h"
-#include "map/map.h"
 #include "member/member.h"
 #include "meta.h"
 
 #define DEFAULT_INTERVAL_MS	5000
 
-struct commit {
-	u64 sequence;
-	unsigned long members;		/* that must be flushed before its journal blocks */
-	struct list_head blocks;	/* of the journal */
-	u32 count;
-	struct list_head emptied;	/* segments */
-};
-
 /*
- * Ends the running commit. Its metadata blocks are written first, since their addresses go into it.
+ * Ends the running commit. Its metadata blocks get their addresses first, since those go into it.
+ * The caller releases txn_lock, and then calls flash_commit_write().
  */
-static int close_commit(struct flash_pool *pool, struct commit *commit)
+void flash_commit_close(struct flash_pool *pool, struct flash_closed_commit *commit)
 {
-	int err = flash_error(pool) ?: flash_meta_write(pool);
-
+	lockdep_assert_held(&pool->commit_lock);
+	INIT_LIST_HEAD(&commit->metas);
 	INIT_LIST_HEAD(&commit->blocks);
 	INIT_LIST_HEAD(&commit->emptied);
-	if (err) {
-		flash_fail(pool, err, "cannot write metadata");
-		return err;
+	commit->error = flash_error(pool) ?: flash_meta_freeze(pool, &commit->metas);
+	if (commit->error) {
+		flash_fail(pool, commit->error, "cannot write metadata");
+		return;
 	}
 	commit->sequence = pool->running;
 	commit->members = pool->unflushed;
@@ -39,23 +32,31 @@ static int close_commit(struct flash_pool *pool, struct commit *commit)
 	flash_segments_take_emptied(pool, &commit->emptied);
 	WRITE_ONCE(pool->unflushed, 0);
 	WRITE_ONCE(pool->running, pool->running + 1);
-	return 0;
 }
 
-static int write_commit(struct flash_pool *pool, struct commit *commit)
+static int write_records(struct flash_pool *pool, struct flash_closed_commit *commit)
 {
-	int err = 0;
+	int err = flash_flush(pool, commit->members);
 
-	if (commit->count) {
-		err = flash_flush(pool, commit->members);
-		err = err ?: flash_error(pool);
-		err = err ?: flash_journal_write(pool, &commit->blocks, commit->count);
-		err = err ?: flash_roll_after_commit(pool);
-		flash_journal_free(&commit->blocks);
-		flash_count(pool, FLASH_COUNT_COMMITS, 1);
-	}
-	if (err) {
+	err = err ?: flash_error(pool);
+	err = err ?: flash_journal_write(pool, &commit->blocks, commit->count);
+	err = err ?: flash_roll_after_commit(pool);
+	flash_count(pool, FLASH_COUNT_COMMITS, 1);
+	if (err)
 		flash_fail(pool, err, "cannot write the journal");
+	return err;
+}
+
+int flash_commit_write(struct flash_pool *pool, struct flash_closed_commit *commit)
+{
+	int err = flash_meta_write(pool, &commit->metas) ?: commit->error;
+
+	if (err)
+		flash_fail(pool, err, "cannot write metadata");
+	else if (commit->count)
+		err = write_records(pool, commit);
+	flash_journal_free(&commit->blocks);
+	if (err) {
 		/* These segments are never reused, but must not point into a dead @commit. */
 		list_del_init(&commit->emptied);
 		return err;
@@ -67,71 +68,43 @@ static int write_commit(struct flash_pool *pool, struct commit *commit)
 	return 0;
 }
 
-/* Transactions wait for the checkpoint, so the nodes need not be copied. Reads go on. */
-static int commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
+/* It begins at three quarters of the limits, so that transactions have the rest meanwhile. */
+bool flash_checkpoint_is_due(const struct flash_pool *pool)
 {
-	struct commit commit;
-	int err;
+	const struct flash_limits *limits = &pool->limits;
 
-	lockdep_assert_held(&pool->commit_lock);
-	pool->checkpoint_owed = false;
-	flash_map_compact(pool);
-	mutex_lock(&pool->txn_lock);
-	err = close_commit(pool, &commit) ?: write_commit(pool, &commit);
-	err = err ?: flash_checkpoint(pool, super_flags);
-	mutex_unlock(&pool->txn_lock);
-	return err;
+	return READ_ONCE(pool->map.touched) >= limits->dirty_nodes / 4 * 3 ||
+	       READ_ONCE(pool->summaries.count) >= limits->dirty_summaries / 4 * 3 ||
+	       flash_journal_is_filling(pool);
 }
 
-int flash_commit_and_checkpoint(struct flash_pool *pool, u32 super_flags)
+/* Has a checkpoint written, if one is still due by then. */
+void flash_checkpoint_request(struct flash_pool *pool)
 {
-	int err;
-
-	mutex_lock(&pool->commit_lock);
-	err = commit_and_checkpoint(pool, super_flags);
-	mutex_unlock(&pool->commit_lock);
-	return err;
-}
-
-int flash_mark_losses(struct flash_pool *pool)
-{
-	unsigned int nofs = memalloc_nofs_save();
-	int err = 0;
-
-	atomic_inc(&pool->held_up);
-	mutex_lock(&pool->commit_lock);
-	if (READ_ONCE(pool->readonly) || flash_error(pool)) {
-		err = -EROFS;
-	} else if (!(le64_to_cpu(pool->super->incompat) & FLASH_INCOMPAT_LOSSES)) {
-		mutex_lock(&pool->txn_lock);
-		pool->has_losses = true;
-		mutex_unlock(&pool->txn_lock);
-		err = commit_and_checkpoint(pool, 0);
-	}
-	mutex_unlock(&pool->commit_lock);
-	atomic_dec(&pool->held_up);
-	memalloc_nofs_restore(nofs);
-	return err;
+	queue_work(pool->queues[FLASH_QUEUE_CHECKPOINT], &pool->checkpoint.work);
 }
 
 static void commit_requested(struct flash_pool *pool)
 {
-	struct commit commit;
-	int err;
+	struct flash_closed_commit commit;
 
 	lockdep_assert_held(&pool->commit_lock);
-	if (pool->checkpoint_owed || READ_ONCE(pool->readonly) ||
-	    atomic64_read(&pool->requested) <= pool->durable)
+	if (READ_ONCE(pool->readonly) || atomic64_read(&pool->requested) <= pool->durable)
 		return;
+	if (!flash_journal_has_room(pool)) {
+		WRITE_ONCE(pool->checkpoint.blocks_commit, true);
+		flash_checkpoint_request(pool);
+		return;
+	}
 
 	mutex_lock(&pool->txn_lock);
-	err = close_commit(pool, &commit);
+	flash_commit_close(pool, &commit);
 	mutex_unlock(&pool->txn_lock);
-	if (err || write_commit(pool, &commit))
+	if (flash_commit_write(pool, &commit))
 		return;
-	if (xchg(&pool->checkpoint_wanted, 0) || flash_checkpoint_is_due(pool))
-		pool->checkpoint_owed = true;
-	else if (pool->journal.unvouched)
+	if (flash_checkpoint_is_due(pool))
+		flash_checkpoint_request(pool);
+	if (pool->journal.unvouched)
 		flash_commit_soon(pool);
 }
 
@@ -142,8 +115,6 @@ static void commit_work(struct work_struct *work)
 
 	mutex_lock(&pool->commit_lock);
 	commit_requested(pool);
-	if (pool->checkpoint_owed && !READ_ONCE(pool->readonly))
-		commit_and_checkpoint(pool, 0);
 	mutex_unlock(&pool->commit_lock);
 	memalloc_nofs_restore(nofs);
 }
@@ -163,6 +134,18 @@ static bool request(struct flash_pool *pool, u64 sequence)
 static void queue_commit(struct flash_pool *pool)
 {
 	queue_work(pool->queues[FLASH_QUEUE_COMMIT], &pool->commit_work);
+}
+
+/* A checkpoint is complete. Commits that the journal had no room for can now be written. */
+void flash_commit_resume(struct flash_pool *pool)
+{
+	lockdep_assert_held(&pool->commit_lock);
+	if (pool->checkpoint.blocks_commit)
+		queue_commit(pool);
+	WRITE_ONCE(pool->checkpoint.blocks_commit, false);
+	if (pool->journal.unvouched)
+		flash_commit_soon(pool);
+	wake_up_all(&pool->commit_wait);
 }
 
 /* Asks for the running commit, and returns its sequence. */
@@ -185,7 +168,7 @@ void flash_commit_vouch(struct flash_pool *pool)
 	int err = 0;
 
 	mutex_lock(&pool->commit_lock);
-	if (pool->journal.unvouched && !pool->checkpoint_owed && !flash_error(pool))
+	if (pool->journal.unvouched && flash_journal_has_room(pool) && !flash_error(pool))
 		err = flash_journal_write(pool, &blocks, 0);
 	mutex_unlock(&pool->commit_lock);
 	flash_journal_free(&blocks);
@@ -221,17 +204,14 @@ u64 flash_latest_sequence(const struct flash_pool *pool)
 
 bool flash_is_durable(struct flash_pool *pool, u64 sequence)
 {
-	/* Pairs with write_commit(). */
+	/* Pairs with flash_commit_write(). */
 	u64 durable = smp_load_acquire(&pool->durable);
 
 	return !flash_error(pool) &&
 	       durable >= (sequence == FLASH_COMMIT_ALL ? READ_ONCE(pool->latest) : sequence);
 }
 
-/*
- * A caller that would only wait for the work item saves two wake-ups by committing itself. It still
- * leaves checkpoints to that: they hold up every writer, and the caller may get little CPU time.
- */
+/* A caller that would only wait for the work item saves two wake-ups by committing itself. */
 static void commit_here_if_idle(struct flash_pool *pool)
 {
 	unsigned int nofs;
@@ -243,8 +223,6 @@ static void commit_here_if_idle(struct flash_pool *pool)
 	nofs = memalloc_nofs_save();
 	commit_requested(pool);
 	memalloc_nofs_restore(nofs);
-	if (pool->checkpoint_owed)
-		queue_commit(pool);
 	mutex_unlock(&pool->commit_lock);
 }
 
@@ -265,17 +243,19 @@ int flash_commit(struct flash_pool *pool, u64 sequence)
 void flash_commit_quiesce(struct flash_pool *pool)
 {
 	/*
-	 * The work item and the timer can each queue the other. The loop ends, because only a
-	 * commit with records arms the timer again.
+	 * The work items and the timer can each queue another. The loop ends, because only a commit
+	 * with records arms the timer again, or makes a checkpoint due.
 	 */
 	do {
 		flush_work(&pool->commit_work);
 		/* A caller of flash_commit() may be doing the work item's job. */
 		mutex_lock(&pool->commit_lock);
 		mutex_unlock(&pool->commit_lock);
-	} while (cancel_delayed_work_sync(&pool->commit_timer) || flush_work(&pool->commit_work));
+	} while (flush_work(&pool->checkpoint.work) ||
+		 cancel_delayed_work_sync(&pool->commit_timer) || flush_work(&pool->commit_work) ||
+		 flush_work(&pool->checkpoint.work));
 	flash_roll_quiesce(pool);
-	flush_work(&pool->release_work);
+	flash_segments_await_release(pool);
 }
 
 void flash_commit_init(struct flash_pool *pool)

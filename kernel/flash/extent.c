@@ -115,7 +115,8 @@ int flash_next_range_or_gap(struct flash_pool *pool, u64 *range)
 
 int flash_trim(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64 *count)
 {
-	int err = flash_change_trim(txn->pool, range, block, min(end, FLASH_RANGE_BLOCKS), count);
+	int err = flash_change_trim(txn->pool, &txn->fetch, range, block,
+				    min(end, FLASH_RANGE_BLOCKS), count);
 
 	if (!err && *block >= FLASH_RANGE_BLOCKS)
 		*block = end;
@@ -127,7 +128,7 @@ static int fill_holes(struct flash_txn *txn, u64 range, u64 *block, u64 end, u64
 	int err = -EINVAL;
 
 	if (range < FLASH_RANGE_LIMIT && end <= FLASH_RANGE_BLOCKS)
-		err = flash_change_reserve(txn->pool, range, block, end, count, claim);
+		err = flash_change_reserve(txn->pool, &txn->fetch, range, block, end, count, claim);
 	if (err && err != -ENOSPC)
 		flash_fail(txn->pool, err, "cannot reserve blocks in the map");
 	return err;

@@ -123,11 +123,11 @@ static int write_empty(struct flash_pool *pool)
 	/* Pruning a root leaves a new, empty one. So act as if there were one, and prune it. */
 	pool->map.nodes = 1;
 	flash_map_prune(pool, pool->map.anchor, 0);
+	mutex_unlock(&pool->txn_lock);
 	for (int slot = 0; slot < FLASH_SUPER_SLOTS && !err; slot++) {
 		flash_table_dirty_all(pool, pool->generation + 1);
 		err = flash_checkpoint(pool, FLASH_SUPER_CLEAN);
 	}
-	mutex_unlock(&pool->txn_lock);
 	return err;
 }
 

@@ -18,6 +18,42 @@ u64 flash_journal_address(const struct flash_pool *pool, u64 position)
 				     place % pool->limits.journal_share);
 }
 
+static u32 largest_commit(const struct flash_limits *limits)
+{
+	return limits->commit_blocks + limits->dirty_metas / FLASH_JOURNAL_RECORDS + 6;
+}
+
+/*
+ * The ring keeps the journal back to the older checkpoint, so the stretch after each may take half
+ * of it. A commit may begin this far into a stretch: it fits, and so does the checkpoint's own.
+ */
+static u32 stretch_limit(const struct flash_limits *limits)
+{
+	return limits->journal_blocks / 2 - 2 * largest_commit(limits);
+}
+
+static u64 stretch(const struct flash_journal *journal)
+{
+	return READ_ONCE(journal->head) - READ_ONCE(journal->frozen_start);
+}
+
+/* Whether a checkpoint should begin, so that commits never find the journal without room. */
+bool flash_journal_is_filling(const struct flash_pool *pool)
+{
+	return stretch(&pool->journal) >= stretch_limit(&pool->limits) * 7 / 8;
+}
+
+/* Whether another commit may be written. While a checkpoint runs, three stretches share the ring. */
+bool flash_journal_has_room(const struct flash_pool *pool)
+{
+	const struct flash_journal *journal = &pool->journal;
+
+	lockdep_assert_held(&pool->commit_lock);
+	return stretch(journal) < stretch_limit(&pool->limits) &&
+	       journal->head + largest_commit(&pool->limits) - journal->older_start <=
+		       pool->limits.journal_blocks;
+}
+
 static struct flash_disk_journal *add_block(struct list_head *blocks)
 {
 	struct journal_block *block = kmalloc(sizeof(*block), FLASH_GFP_TXN);

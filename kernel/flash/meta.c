@@ -229,7 +229,7 @@ bool flash_meta_recheck(struct flash_meta *meta, unsigned int flags)
 	return READ_ONCE(meta->withdrawn);
 }
 
-/* A commit holds txn_lock while it checksums and writes the dirty blocks. */
+/* A commit holds txn_lock while it copies the dirty blocks. */
 void flash_meta_amend_begin(struct flash_pool *pool)
 {
 	mutex_lock(&pool->txn_lock);
@@ -252,6 +252,7 @@ void flash_meta_dirty(struct flash_txn *txn, struct flash_meta *meta)
 	spin_lock(&cache->lock);
 	if (!hlist_unhashed(&cached->hash)) {
 		cached->dirty = true;
+		cached->has_dirty_leaf = false;
 		list_add_tail(&cached->link, &cache->dirty);
 		cache->dirty_count++;
 	}
@@ -322,6 +323,31 @@ void flash_meta_forget_gap(struct flash_pool *pool, struct flash_logical first,
 		spin_unlock(&cache->lock);
 		cond_resched();
 	}
+}
+
+/* Makes a dirty block clean, but keeps it cached, since flash does not have it yet. */
+void flash_meta_start_write(struct flash_cached_meta *cached)
+{
+	struct flash_meta_cache *cache = &cached->pool->meta;
+
+	lockdep_assert_held(&cached->pool->txn_lock);
+	spin_lock(&cache->lock);
+	unlist(cache, cached);
+	cached->holds++;
+	spin_unlock(&cache->lock);
+}
+
+/* After an @error the cache has the only copy, so the block becomes dirty again. */
+void flash_meta_end_write(struct flash_cached_meta *cached, int error)
+{
+	struct flash_pool *pool = cached->pool;
+
+	if (error) {
+		mutex_lock(&pool->txn_lock);
+		flash_meta_dirty(&(struct flash_txn){ .pool = pool }, &cached->meta);
+		mutex_unlock(&pool->txn_lock);
+	}
+	flash_meta_put(&cached->meta);
 }
 
 void flash_meta_clean_all(struct flash_pool *pool)

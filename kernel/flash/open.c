@@ -17,6 +17,7 @@ static int take_super(struct flash_pool *pool, struct flash_message *why)
 	pool->used = le64_to_cpu(super->used);
 	pool->clock = le64_to_cpu(super->clock);
 	pool->journal.start = le64_to_cpu(super->journal_start);
+	pool->journal.frozen_start = pool->journal.start;
 	pool->journal.head = pool->journal.start;
 	return 0;
 }

@@ -35,7 +35,6 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	mutex_init(&pool->txn_lock);
 	mutex_init(&pool->throttle_lock);
 	init_waitqueue_head(&pool->space_wait);
-	INIT_LIST_HEAD(&pool->summaries.all);
 	spin_lock_init(&pool->meta.lock);
 	INIT_LIST_HEAD(&pool->meta.clean);
 	INIT_LIST_HEAD(&pool->meta.dirty);
@@ -43,12 +42,15 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	flash_map_init(pool);
 	flash_log_init(pool);
 	flash_commit_init(pool);
+	flash_checkpoint_init(pool);
 	flash_roll_init(pool);
 	flash_gc_init(pool);
 
 	pool->super = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
 	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
 		pool->scratch[i] = alloc_page(FLASH_GFP_TXN);
+	for (u32 i = 0; i < ARRAY_SIZE(pool->head_pages); i++)
+		pool->head_pages[i] = alloc_page(FLASH_GFP_TXN);
 	return pool;
 }
 
@@ -61,15 +63,16 @@ static int equip_member(struct flash_member *member, u32 index)
 	for (u32 i = 0; i < member->layout.segments; i++) {
 		INIT_LIST_HEAD(&member->segments[i].link);
 		member->segments[i].member = index;
+		member->segments[i].shelf = index;
 	}
-	INIT_LIST_HEAD(&member->free);
 
 	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++) {
 		member->stale_table[copy] = bitmap_zalloc(member->layout.table_blocks, GFP_KERNEL);
 		if (!member->stale_table[copy])
 			return -ENOMEM;
 	}
-	return 0;
+	member->frozen_table = bitmap_zalloc(member->layout.table_blocks, GFP_KERNEL);
+	return member->frozen_table ? 0 : -ENOMEM;
 }
 
 static int start_queues(struct flash_pool *pool)
@@ -80,9 +83,10 @@ static int start_queues(struct flash_pool *pool)
 	queues[FLASH_QUEUE_RELAY] = alloc_workqueue("flash-relay", QUEUE_FLAGS, 0);
 	/* Mapping takes txn_lock, so more threads would only queue for that. */
 	queues[FLASH_QUEUE_WRITE] = alloc_workqueue("flash-write", QUEUE_FLAGS, 1);
-	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 0);
 	queues[FLASH_QUEUE_COMMIT] = alloc_workqueue("flash-commit", QUEUE_FLAGS, 1);
-	queues[FLASH_QUEUE_RELEASE] = alloc_workqueue("flash-release", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_CHECKPOINT] = alloc_workqueue("flash-checkpoint", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_RELEASE] = alloc_workqueue("flash-release", QUEUE_FLAGS, 0);
 	for (u32 i = 0; i < FLASH_QUEUES; i++)
 		if (!queues[i])
 			return -ENOMEM;
@@ -100,7 +104,7 @@ int flash_pool_equip(struct flash_pool *pool)
 		err = equip_member(&pool->members[i], i);
 	err = err ?: flash_bio_sets_init(pool);
 	err = err ?: start_queues(pool);
-	err = err ?: flash_gc_alloc(pool);
+	err = err ?: flash_gc_equip(pool, pool->member_count);
 	if (err)
 		return err;
 
@@ -122,6 +126,7 @@ static void free_member(struct flash_member *member)
 	kvfree(member->segments);
 	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
 		bitmap_free(member->stale_table[copy]);
+	bitmap_free(member->frozen_table);
 }
 
 /* Frees a pool, however far it was set up. GC and commits must have been stopped. */
@@ -145,6 +150,8 @@ void flash_pool_free(struct flash_pool *pool)
 		free_member(&pool->members[i]);
 	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
 		__free_page(pool->scratch[i]);
+	for (u32 i = 0; i < ARRAY_SIZE(pool->head_pages); i++)
+		__free_page(pool->head_pages[i]);
 	__free_page(virt_to_page(pool->super));
 	mutex_destroy(&pool->throttle_lock);
 	mutex_destroy(&pool->txn_lock);

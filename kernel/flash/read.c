@@ -2,7 +2,8 @@
 /*
  * Reads. A read makes up to three attempts, and throws one away if anything goes wrong in it. The
  * first may not sleep, the second may, and the last reads block by block, so that an error fails
- * only the block that has it.
+ * only the block that has it. Checksums are verified by the caller, who may not be able to wait. So
+ * a wrong one makes the caller ask for one more attempt, at those blocks alone.
  *
  * A cgroup's limits can hold a read back for any length of time, so the log does not wait for reads
  * before it reuses a segment. Instead, a read that finds its segment released tries again.
@@ -19,9 +20,10 @@ enum attempt {
 	ATTEMPT_NOWAIT,
 	ATTEMPT_BLOCKING,
 	ATTEMPT_SINGLY,
+	ATTEMPT_WRONG_BLOCKS,
 };
 
-static void read_again(struct work_struct *work);
+static void next_attempt(struct work_struct *work);
 
 static u64 releases_so_far(struct flash_pool *pool)
 {
@@ -49,7 +51,7 @@ static __always_inline void attempt_ended(struct flash_read *read)
 		read->done(read);
 		return;
 	}
-	INIT_WORK(&read->work, read_again);
+	INIT_WORK(&read->work, next_attempt);
 	queue_work(read->pool->queues[FLASH_QUEUE_READ], &read->work);
 }
 
@@ -249,6 +251,7 @@ static void read_singly(struct flash_pool *pool, struct flash_logical logical,
 			block->error = -EIO;
 			return;
 		}
+		flash_meta_await_writes(pool);
 		if (take_entry(block, entry) && flash_block_read(pool, block->address, block->page))
 			block->error = -EIO;
 	} while (releases_so_far(pool) != releases && was_released(pool, block, releases));
@@ -257,7 +260,7 @@ static void read_singly(struct flash_pool *pool, struct flash_logical logical,
 		flash_note_damage(pool, block->address, logical, "the device cannot read it");
 }
 
-static void read_again(struct work_struct *work)
+static void next_attempt(struct work_struct *work)
 {
 	struct flash_read *read = container_of(work, struct flash_read, work);
 
@@ -306,10 +309,29 @@ static noinline int verify_each(struct flash_read *read)
 	for (u32 i = 0; i < read->count; i++) {
 		if (is_intact(&read->blocks[i]))
 			continue;
+		if (read->blocks[i].state == FLASH_MAPPED && read->attempt < ATTEMPT_SINGLY)
+			return -EAGAIN;
 		zero_block(read->pool, logical_at(read, i), &read->blocks[i]);
 		err = read->blocks[i].error ?: err;
 	}
 	return err;
+}
+
+static void read_wrong_blocks(struct work_struct *work)
+{
+	struct flash_read *read = container_of(work, struct flash_read, work);
+
+	for (u32 i = 0; i < read->count; i++)
+		if (read->blocks[i].state == FLASH_MAPPED && !is_intact(&read->blocks[i]))
+			read_singly(read->pool, logical_at(read, i), &read->blocks[i]);
+	read->done(read);
+}
+
+void flash_read_again(struct flash_read *read)
+{
+	read->attempt = ATTEMPT_WRONG_BLOCKS;
+	INIT_WORK(&read->work, read_wrong_blocks);
+	queue_work(read->pool->queues[FLASH_QUEUE_READ], &read->work);
 }
 
 int flash_read_verify(struct flash_read *read)
@@ -374,7 +396,10 @@ static int read_and_wait(struct flash_pool *pool, struct flash_logical first,
 	init_completion(&awaited->done);
 	flash_read_submit(pool, read, flags);
 	wait_for_completion_io(&awaited->done);
-	err = flash_read_verify(read);
+	while ((err = flash_read_verify(read)) == -EAGAIN) {
+		flash_read_again(read);
+		wait_for_completion_io(&awaited->done);
+	}
 	kfree(awaited);
 	return err;
 }

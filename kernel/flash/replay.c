@@ -115,13 +115,15 @@ static int apply_record(struct flash_pool *pool, const struct flash_disk_record 
 		return -EUCLEAN;
 	if (type == FLASH_RECORD_TRIM) {
 		while (!err && logical.block < end)
-			err = flash_change_trim(pool, logical.range, &logical.block, end, &count);
+			err = flash_change_trim(pool, NULL, logical.range, &logical.block, end,
+						&count);
 		return err;
 	}
 	if (type != FLASH_RECORD_RESERVE || end - logical.block > FLASH_STEP_BLOCKS)
 		return -EUCLEAN;
 	while (!err && logical.block < end)
-		err = flash_change_reserve(pool, logical.range, &logical.block, end, &count, false);
+		err = flash_change_reserve(pool, NULL, logical.range, &logical.block, end, &count,
+					   false);
 	return err;
 }
 

@@ -46,7 +46,7 @@ int flash_pool_start(struct flash_pool *pool)
 
 	pool->journal.head += pool->limits.journal_blocks;
 	for (int slot = 0; slot < FLASH_SUPER_SLOTS && !err; slot++)
-		err = flash_commit_and_checkpoint(pool, 0);
+		err = flash_checkpoint(pool, 0);
 	if (err)
 		return err;
 	mutex_lock(&pool->txn_lock);
@@ -68,8 +68,8 @@ static int stop(struct flash_pool *pool)
 	mutex_unlock(&pool->txn_lock);
 	flash_commit_quiesce(pool);
 
-	err = flash_error(pool) ?: flash_commit_and_checkpoint(pool, FLASH_SUPER_CLEAN);
-	flush_work(&pool->release_work);
+	err = flash_error(pool) ?: flash_checkpoint(pool, FLASH_SUPER_CLEAN);
+	flash_segments_await_release(pool);
 	return err;
 }
 

@@ -9,7 +9,9 @@ static u64 counter(struct flash_pool *pool, enum flash_counter which)
 
 static u64 pinned_bytes(struct flash_pool *pool)
 {
-	u64 pages = FLASH_SCRATCH_PAGES + FLASH_SUMMARY_BLOCKS + 3 +
+	u64 pages = FLASH_SCRATCH_PAGES + ARRAY_SIZE(pool->head_pages) + 2 +
+		    READ_ONCE(pool->gc.collector_count) * (FLASH_SUMMARY_BLOCKS + 1) +
+		    READ_ONCE(pool->summaries.frozen_count) + READ_ONCE(pool->map.frozen_count) +
 		    READ_ONCE(pool->journal.count) + READ_ONCE(pool->meta.dirty_count) +
 		    READ_ONCE(pool->summaries.count) + READ_ONCE(pool->map.dirty_count);
 
@@ -69,7 +71,7 @@ int flash_get_member_stats(struct flash_pool *pool, unsigned int index,
 		.name = member->name,
 		.raw_blocks = member->layout.blocks,
 		.segments = member->layout.segments,
-		.free_segments = READ_ONCE(member->free_count),
+		.free_segments = READ_ONCE(pool->log.shelves[index].free_count),
 		.written = atomic64_read(&member->written),
 		.checksum_errors = atomic64_read(&member->checksum_errors),
 		.io_errors = atomic64_read(&member->io_errors),

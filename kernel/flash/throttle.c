@@ -38,7 +38,7 @@ int flash_throttle_wait(struct flash_pool *pool, unsigned int flags)
 
 static bool may_write(struct flash_pool *pool)
 {
-	return atomic_read(&pool->gc.credit) > 0 || !READ_ONCE(pool->gc.active) ||
+	return atomic_read(&pool->gc.credit) > 0 || !atomic_read(&pool->gc.active) ||
 	       leeway(pool) > pool->limits.gc_band / 2;
 }
 
@@ -79,4 +79,22 @@ int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_bloc
 	} while (err);
 	txn->claimed = new_blocks;
 	return 0;
+}
+
+int flash_txn_begin_for(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks,
+			const struct flash_need *needs, unsigned int count)
+{
+	struct flash_fetch fetch = {};
+	int err;
+
+	while (!(err = flash_txn_begin(pool, txn, new_blocks))) {
+		if (flash_map_pin_needs(pool, &fetch, needs, count, false)) {
+			txn->fetch = fetch;
+			return 0;
+		}
+		flash_txn_end(txn);
+		flash_map_pin_needs(pool, &fetch, needs, count, true);
+	}
+	flash_map_fetch(pool, &fetch);
+	return err;
 }

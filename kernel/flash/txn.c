@@ -1,6 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Transactions. One is open at a time, so a commit that takes the lock sees only whole ones. */
 #include "commit.h"
+#include "map/map.h"
+
+/* The nodes that a recovery would dirty now. */
+static u32 nodes_touched(const struct flash_pool *pool)
+{
+	return pool->map.touched + pool->map.frozen_touched;
+}
+
+static bool lacks_checkpoint(const struct flash_pool *pool)
+{
+	return nodes_touched(pool) >= pool->limits.dirty_nodes ||
+	       pool->summaries.count + pool->summaries.frozen_count >= pool->limits.dirty_summaries;
+}
 
 /* Whether the running commit may take no more. The limits bound memory and the time to recover. */
 bool flash_txn_is_full(const struct flash_pool *pool)
@@ -11,8 +24,26 @@ bool flash_txn_is_full(const struct flash_pool *pool)
 	/* A metadata block dirties its leaf, and perhaps a parent, only when it is written. */
 	return pool->journal.count >= limits->commit_blocks ||
 	       pool->meta.dirty_count >= limits->dirty_metas ||
-	       pool->map.touched + 2 * pool->meta.dirty_count >= limits->dirty_nodes ||
-	       pool->summaries.count >= limits->dirty_summaries;
+	       nodes_touched(pool) + 2 * pool->meta.dirty_count >= limits->dirty_nodes ||
+	       lacks_checkpoint(pool);
+}
+
+static void unlock_and_make_room(struct flash_pool *pool)
+{
+	u64 generation = pool->generation, sequence;
+
+	if (!lacks_checkpoint(pool)) {
+		sequence = flash_commit_request(pool);
+		mutex_unlock(&pool->txn_lock);
+		flash_commit(pool, sequence);
+		return;
+	}
+	atomic_inc(&pool->checkpoint.waiters);
+	flash_checkpoint_request(pool);
+	mutex_unlock(&pool->txn_lock);
+	wait_event(pool->commit_wait,
+		   READ_ONCE(pool->generation) != generation || flash_error(pool));
+	atomic_dec(&pool->checkpoint.waiters);
 }
 
 /*
@@ -22,21 +53,14 @@ bool flash_txn_is_full(const struct flash_pool *pool)
 int flash_txn_enter(struct flash_pool *pool, struct flash_txn *txn)
 {
 	for (;;) {
-		u64 sequence;
-
-		atomic_inc(&pool->held_up);
 		mutex_lock(&pool->txn_lock);
-		atomic_dec(&pool->held_up);
 		if (flash_error(pool) || pool->readonly) {
 			mutex_unlock(&pool->txn_lock);
 			return -EROFS;
 		}
 		if (!flash_txn_is_full(pool))
 			break;
-
-		sequence = flash_commit_request(pool);
-		mutex_unlock(&pool->txn_lock);
-		flash_commit(pool, sequence);
+		unlock_and_make_room(pool);
 	}
 	*txn = (struct flash_txn){
 		.pool = pool,
@@ -59,8 +83,12 @@ void flash_txn_end(struct flash_txn *txn)
 	}
 	/* Start early, so that few transactions ever have to wait for room. */
 	if (pool->journal.count > pool->limits.commit_blocks / 2 ||
-	    pool->meta.dirty_count > pool->limits.dirty_metas / 2 || flash_checkpoint_is_due(pool))
+	    pool->meta.dirty_count > pool->limits.dirty_metas / 2)
 		flash_commit_request(pool);
-	memalloc_nofs_restore(txn->nofs);
+	if (flash_checkpoint_is_due(pool))
+		flash_checkpoint_request(pool);
 	mutex_unlock(&pool->txn_lock);
+	if (txn->fetch.pins || txn->fetch.is_missing)
+		flash_map_fetch(pool, &txn->fetch);
+	memalloc_nofs_restore(txn->nofs);
 }

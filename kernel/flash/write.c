@@ -104,9 +104,10 @@ static u32 map_some(struct flash_write *write, struct flash_txn *txn, u32 first)
 		struct flash_write_block *block = &write->blocks[at];
 		struct flash_logical logical = { write->range, block->block };
 		struct flash_entry old;
+		int err = flash_map_prepare(pool, &txn->fetch, logical, &old);
 
-		if (flash_map_prepare(pool, logical, &old)) {
-			write->error = -EIO;
+		if (unlikely(err)) {
+			write->error = err == -EAGAIN ? 0 : -EIO;
 			break;
 		}
 		flash_change_replace(pool, logical, old,

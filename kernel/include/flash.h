@@ -250,14 +250,34 @@ int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned in
  * NOFS, and the task must not wait for flash_commit(), for a write, or for a lock whose holder may
  * be in flash_txn_begin(). One transaction should dirty at most FLASH_TXN_BLOCKS metadata blocks
  * and make a few calls of flash_trim() or flash_reserve().
+ *
+ * Every writer would wait for a transaction that reads from a drive. So get metadata blocks before
+ * it begins, and name those that it creates or trims in flash_txn_begin_for().
  */
 #define FLASH_TXN_BLOCKS	32
+
+/* Private. The leaves of the map that a transaction keeps in memory, and one that it lacks. */
+struct flash_fetch {
+	u64 pins;
+	u64 range, block;
+	bool is_missing;
+	bool trims;
+};
 
 struct flash_txn {
 	struct flash_pool *pool;
 	u64 sequence;		/* for flash_commit(); stays valid after the end */
 	u32 claimed;		/* what is left for flash_meta_create() */
-	unsigned int nofs;	/* private */
+	unsigned int nofs;	/* private, as is the rest */
+	struct flash_fetch fetch;
+};
+
+/* Adjacent metadata blocks that a transaction is going to create or trim. */
+struct flash_need {
+	u64 range;
+	u64 block;
+	u32 count;
+	bool trims;
 };
 
 /*
@@ -265,6 +285,9 @@ struct flash_txn {
  * possible if @new_blocks is not 0. May wait for a commit or GC.
  */
 int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks);
+/* The same, but it first reads the parts of the map that cover @needs, and keeps them at hand. */
+int flash_txn_begin_for(struct flash_pool *pool, struct flash_txn *txn, u32 new_blocks,
+			const struct flash_need *needs, unsigned int count);
 void flash_txn_end(struct flash_txn *txn);
 
 /* A sequence that covers every transaction that has ended, and so every write that is done. */
@@ -414,6 +437,7 @@ bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block);
  * These work on [*@block, @end) in bounded steps, and advance *@block. The work is done when
  * *@block == @end; until then, call again in a new transaction. They add the number of blocks that
  * they freed or took to *@count, also on error. The caller keeps writes away from what it trims.
+ * A step also ends where the map is not cached, perhaps at once; flash_txn_end() reads that part.
  *
  * flash_trim() makes holes; after an error, those before *@block are made. flash_reserve() turns
  * holes into FLASH_RESERVED and unknown blocks into FLASH_LOST, and claims the space itself; any
@@ -474,8 +498,13 @@ void flash_read_submit(struct flash_pool *pool, struct flash_read *read, unsigne
  * After done(), once, and before the data is used: check every block, zero holes, and fill in
  * @crc and @error. Returns -EIO if any block failed; its page is zeroed. Never sleeps, but is not
  * for interrupt context.
+ *
+ * -EAGAIN means that a block is wrong, and that a second read may do better. Nothing may be used
+ * yet: call flash_read_again(), and verify again after the next done(). That happens at most once.
  */
 int flash_read_verify(struct flash_read *read);
+/* Never sleeps. */
+void flash_read_again(struct flash_read *read);
 
 /* Submit, wait and verify. */
 int flash_read_sync(struct flash_pool *pool, u64 range, u64 block,

@@ -106,7 +106,10 @@ struct region_sync {
  *	now, -EINPROGRESS if @done will say so, or an error, which ends the request.
  *	Call it under a block plug. It sees every put() that has returned.
  * @get_finish: ends a ready request: verifies the data and sets @crcs. Returns
- *	0, or an error, in which case no byte may be used. Never waits.
+ *	0, or an error, in which case no byte may be used. Never waits. With
+ *	-EAGAIN the request has not ended: call @get_again.
+ * @get_again: fetches the data once more, as from another copy, and then calls
+ *	@done. Never waits. NULL if @get_finish never asks for it.
  * @get_abort: ends a ready request whose data is not wanted after all
  * @put: places @nr blocks in order. Returns how many it placed, or an error if
  *	that is none; after a short count, call again for the rest or its error.
@@ -118,6 +121,7 @@ struct region_sync {
 struct region_ops {
 	int (*get)(struct region *region, struct region_get *get);
 	int (*get_finish)(struct region *region, struct region_get *get);
+	void (*get_again)(struct region *region, struct region_get *get);
 	void (*get_abort)(struct region *region, struct region_get *get);
 	int (*put)(struct region *region, struct region_put *puts, unsigned int nr,
 		   unsigned int flags);

@@ -3,7 +3,7 @@
 archives += sim
 sim.sources := tests/sim/disk.c tests/sim/media.c
 sim.uses := core
-sim.cflags := -Itests/sim
+sim.cflags := -Itests/sim -iquote kernel/flash
 
 test_programs += flash-sim flash-sim-fast
 flash-sim.sources := $(wildcard tests/sim/flash_*.c)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "disk.h"
+#include "pool.h"
 
 #define SECTORS_PER_BLOCK	(PAGE_SIZE >> SECTOR_SHIFT)
 
@@ -135,6 +136,9 @@ static void submit(struct bio *bio)
 
 	platform_assert(bio->bi_iter.bi_sector % SECTORS_PER_BLOCK == 0);
 	platform_assert(!disk->bdev.bd_disk || !(bio->bi_opf & (REQ_NOWAIT | REQ_POLLED)));
+	if (machine->watched && lockdep_is_held(&machine->watched->txn_lock) &&
+	    !machine->watched->map.has_unreadable)
+		platform_panic("IO under txn_lock");
 	if (bio->bi_opf & REQ_NOWAIT && platform_one_in(20)) {
 		bio_wouldblock_error(bio);
 		return;

@@ -40,6 +40,7 @@ struct sim_machine {
 	u64 ios_until_cut;		/* 0: never */
 	blk_opf_t counted;		/* that counts only the requests with these flags */
 	u32 fail_one_in;		/* requests that fail; 0: none */
+	struct flash_pool *watched;	/* aborts the run if a task does IO under its txn_lock */
 	u32 cache_survives_one_in;	/* cuts that stop the host alone; 0: none */
 
 	/*

@@ -158,7 +158,9 @@ static void interrupt_work(struct life *life)
 		}
 		inject_failures_perhaps(life);
 	}
+	machine->watched = work.pool;
 	workload_run(&work);
+	machine->watched = NULL;
 
 	flash_get_stats(work.pool, &stats);
 	totals.commits += stats.commits;

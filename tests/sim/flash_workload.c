@@ -173,6 +173,7 @@ static void do_read(struct workload *work)
 	struct pending_read pending = {
 		.read = { slots->range, slots->block, count, blocks, read_done },
 	};
+	int err;
 
 	memcpy(before, slots, count * sizeof(*slots));
 	for (u32 i = 0; i < count; i++)
@@ -181,7 +182,13 @@ static void do_read(struct workload *work)
 	flash_read_submit(work->pool, &pending.read, get_random_u32() & (FLASH_NOWAIT | FLASH_POLL));
 	blk_finish_plug(&plug);
 	wait_for_completion(&pending.done);
-	succeeded(work, "read", flash_read_verify(&pending.read));
+	err = flash_read_verify(&pending.read);
+	if (err == -EAGAIN) {
+		flash_read_again(&pending.read);
+		wait_for_completion(&pending.done);
+		err = flash_read_verify(&pending.read);
+	}
+	succeeded(work, "read", err);
 
 	for (u32 i = 0; i < count; i++) {
 		if (!blocks[i].error && !flash_error(work->pool))
@@ -245,17 +252,15 @@ static void do_extent(struct workload *work, bool reserve)
 		model->slots[at + count].busy = false;
 }
 
-static void change_meta(struct workload *work, struct flash_txn *txn, struct slot *slot)
+/* @meta is NULL for a hole, and for a block that could not be read. */
+static void change_meta(struct workload *work, struct flash_txn *txn, struct slot *slot,
+			struct flash_meta *meta)
 {
-	bool create = slot->value == VALUE_HOLE;
-	struct flash_meta *meta;
-	int err;
-
-	if (create)
-		err = flash_meta_create(txn, slot->range, slot->block, &meta);
-	else
-		err = flash_meta_get(work->pool, slot->range, slot->block, &meta);
-	if (!succeeded(work, "metadata", err))
+	if (slot->value == VALUE_HOLE)
+		succeeded(work, "create", flash_meta_create(txn, slot->range, slot->block, &meta));
+	else if (meta)
+		flash_meta_get(work->pool, slot->range, slot->block, &meta);
+	if (!meta)
 		return;
 	if (model_parse(slot, meta->data) != slot->value && !flash_error(work->pool))
 		sim_fail("metadata block %llu does not hold stamp %u", slot->block, slot->value);
@@ -271,19 +276,30 @@ static void do_meta(struct workload *work)
 	u32 at = pick_slot(model, MODEL_META_RANGE), holes = 0;
 	u32 count = take_slots(model, MODEL_META_RANGE, at,
 			       1 + get_random_u32_below(MAX_META_BLOCKS));
+	struct flash_meta *held[MAX_META_BLOCKS] = {};
+	struct flash_need needs[MAX_META_BLOCKS];
+	struct slot *slots = &model->slots[at];
 	struct flash_txn txn;
 	int err;
 
-	for (u32 i = 0; i < count; i++)
-		holes += model->slots[at + i].value == VALUE_HOLE;
-	err = flash_txn_begin(work->pool, &txn, holes);
+	for (u32 i = 0; i < count; i++) {
+		if (slots[i].value == VALUE_HOLE)
+			needs[holes++] = (struct flash_need){ slots[i].range, slots[i].block, 1 };
+		else
+			succeeded(work, "metadata", flash_meta_get(work->pool, slots[i].range,
+								   slots[i].block, &held[i]));
+	}
+	err = flash_txn_begin_for(work->pool, &txn, holes, needs, holes);
 	if ((err != -ENOSPC || !holes) && succeeded(work, "begin", err)) {
 		for (u32 i = 0; i < count; i++)
-			change_meta(work, &txn, &model->slots[at + i]);
+			change_meta(work, &txn, &slots[i], held[i]);
 		flash_txn_end(&txn);
 	}
-	while (count--)
-		model->slots[at + count].busy = false;
+	for (u32 i = 0; i < count; i++) {
+		if (held[i])
+			flash_meta_put(held[i]);
+		slots[i].busy = false;
+	}
 	if (!err)
 		commit_perhaps(work, txn.sequence);
 }

@@ -55,6 +55,7 @@ int write_block(struct worker *worker, struct model *model, char *buffer)
 		.fs = worker->fs,
 	};
 	struct model_inode *file = pick_file(model);
+	struct flash_meta *record;
 	int claimed;
 
 	if (!file)
@@ -69,8 +70,10 @@ int write_block(struct worker *worker, struct model *model, char *buffer)
 	pattern_fill(file->blocks[index], buffer, CONTIGFS_BLOCK_SIZE);
 	write.attr = (struct contigfs_attr){ .ino = file->ino, .size = file->size };
 	write.write.claimed = claimed;
+	record = contigfs_inode_hold(worker->fs, file->ino);
 	flash_write_submit(worker->fs->pool, &write.write, 0);
 	wait_for_completion(&write.done);
+	contigfs_inode_let_go(record);
 	return write.error;
 }
 
@@ -79,18 +82,21 @@ int reserve_blocks(struct worker *worker, struct model *model, char *buffer)
 {
 	u64 block = get_random_u32_below(20000), end = block + get_random_u32_below(300), added = 0;
 	struct model_inode *file = pick_file(model);
+	struct flash_meta *record;
 	struct flash_txn txn;
 	int err;
 
 	if (!file)
 		return 0;
+	record = contigfs_inode_hold(worker->fs, file->ino);
 	err = flash_txn_begin(worker->fs->pool, &txn, 0);
-	if (err)
-		return err;
-	err = flash_reserve(&txn, contigfs_range(CONTIGFS_KIND_DATA, file->ino), &block, end,
-			    &added);
-	account(worker->fs, &txn, &(struct contigfs_attr){ .ino = file->ino }, added);
-	flash_txn_end(&txn);
+	if (!err) {
+		err = flash_reserve(&txn, contigfs_range(CONTIGFS_KIND_DATA, file->ino), &block,
+				    end, &added);
+		account(worker->fs, &txn, &(struct contigfs_attr){ .ino = file->ino }, added);
+		flash_txn_end(&txn);
+	}
+	contigfs_inode_let_go(record);
 	return err;
 }
 

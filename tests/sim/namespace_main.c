@@ -19,7 +19,7 @@ static struct flash_pool *open_pool(void)
 {
 	struct flash_open_options options = {
 		.commit_interval_ms = 1 + get_random_u32_below(30),
-		.cached_blocks = platform_one_in(2) ? 40 : 0,
+		.cached_blocks = platform_one_in(2) ? 2 + get_random_u32_below(40) : 0,
 	};
 	struct flash_message why;
 	struct flash_pool *pool;
@@ -122,10 +122,12 @@ static void run_until_cut(void)
 {
 	machine.ios_until_cut = 1 + get_random_u32_below(400);
 	platform_chaos.fail_allocation_one_in = platform_one_in(10) ? 500 : 0;
+	machine.watched = fs.pool;
 	for (int i = 0; i < WORKERS; i++)
 		platform_spawn(work, &workers[i]);
 	for (int i = 0; i < WORKERS; i++)
 		wait_for_completion(&stopped);
+	machine.watched = NULL;
 	platform_chaos.fail_allocation_one_in = 0;
 	unmount_pool();
 	machine.off = false;

@@ -156,8 +156,8 @@ static u64 start_large_checkpoint(void)
 	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
 	before = rig_stats().checkpoints;
 	start_reader();
-	rig.pool->checkpoint_wanted = 1;
-	flash_commit_request(rig.pool);
+	rig.pool->map.touched = rig.pool->limits.dirty_nodes / 4 * 3;
+	flash_checkpoint_request(rig.pool);
 	return before;
 }
 
@@ -170,12 +170,33 @@ static void a_checkpoint_yields_to_reads(void **state)
 	assert_in_range(stop_reader(), WINDOW_BLOCKS / 2, WINDOW_BLOCKS + SLACK_BLOCKS);
 }
 
-static void a_checkpoint_stops_yielding_for_a_writer(void **state)
+static void writes_and_commits_go_on_during_a_checkpoint(void **state)
 {
 	u64 before = start_large_checkpoint();
 
 	while (list_empty(&rig.pool->members->drive.yielding))
 		fsleep(10);
+	/* This leaf is among the frozen ones. */
+	assert_int_equal(rig_write(READ_RANGE + 600, 0, 1, 2), 0);
+	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
+	assert_int_equal(rig_stats().checkpoints, before);
+	while (rig_stats().checkpoints == before)
+		msleep(1);
+	stop_reader();
+
+	rig_crash();
+	assert_int_equal(rig_open(0), 0);
+	assert_int_equal(rig_read(READ_RANGE + 600, 0), 2);
+	rig_check();
+}
+
+static void a_checkpoint_stops_yielding_for_a_writer_at_its_limit(void **state)
+{
+	u64 before = start_large_checkpoint();
+
+	while (list_empty(&rig.pool->members->drive.yielding))
+		fsleep(10);
+	rig.pool->map.touched = rig.pool->limits.dirty_nodes / 4;
 	rig_trim(RIG_RANGE, 0, 1);
 	assert_int_equal(rig_stats().checkpoints, before + 1);
 	assert_true(stop_reader() > WINDOW_BLOCKS + SLACK_BLOCKS);
@@ -192,7 +213,7 @@ static u64 collect_beside_reads(bool space_is_short)
 	victim = flash_segment_at(rig.pool, rig_address(RIG_RANGE, 1000));
 	band = xchg(&rig.pool->limits.gc_band, space_is_short ? 2 * rig.pool->log.free : 4);
 	start_reader();
-	assert_int_equal(flash_gc_evacuate(rig.pool, victim), 0);
+	assert_int_equal(flash_gc_evacuate(rig.pool->gc.collectors, victim), 0);
 	rig.pool->limits.gc_band = band;
 	return stop_reader();
 }
@@ -217,7 +238,7 @@ static u64 discard_burst(void)
 	rig_trim(RIG_RANGE, 0, FLASH_RANGE_BLOCKS);
 	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
 	start = ktime_get_ns();
-	flush_work(&rig.pool->release_work);
+	flash_segments_await_release(rig.pool);
 	return (ktime_get_ns() - start) / BLOCK_NS;
 }
 
@@ -362,7 +383,8 @@ int main(void)
 		rig_test(writeback_runs_freely_once_reads_have_stopped),
 		rig_test(a_scrub_yields_to_reads_but_not_to_itself),
 		rig_test(a_checkpoint_yields_to_reads),
-		rig_test(a_checkpoint_stops_yielding_for_a_writer),
+		rig_test(writes_and_commits_go_on_during_a_checkpoint),
+		rig_test(a_checkpoint_stops_yielding_for_a_writer_at_its_limit),
 		rig_test(gc_yields_to_reads),
 		rig_test(gc_does_not_yield_while_writers_are_slowed),
 		rig_test(discards_leave_half_of_the_time_to_reads),

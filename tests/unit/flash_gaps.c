@@ -204,7 +204,7 @@ static void a_checkpoint_gives_up_no_leaf_for_a_read_error(void **state)
 
 		if (!takes(&leaf, RIG_RANGE, block))
 			assert_int_equal(rig_write(RIG_RANGE, block, 1, 1), 0);
-		assert_int_equal(flash_commit_and_checkpoint(rig.pool, 0), 0);
+		assert_int_equal(flash_checkpoint(rig.pool, 0), 0);
 	}
 	assert_true(flash_segment_at(rig.pool, leaf.address)->failures);
 	rig.machine.disks[0].unreadable = U64_MAX;

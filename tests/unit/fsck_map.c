@@ -159,7 +159,7 @@ static void an_old_root_refutes_a_punched_leaf(void **state)
 
 	make_file(BLOCKS, 1);
 	leaf = punch_leaf();
-	assert_int_equal(flash_commit_and_checkpoint(rig.pool, 0), 0);
+	assert_int_equal(flash_checkpoint(rig.pool, 0), 0);
 	assert_int_equal(rig_write(DATA, 0, 1, 1), 0);
 	erase(close_for_damage());
 	erase_journal();

@@ -52,6 +52,7 @@ struct page {
 #define __free_page		kfree
 #define page_address(page)	((void *)(page))
 #define virt_to_page(address)	((struct page *)(address))
+#define copy_page(to, from)	((void)memcpy(to, from, PAGE_SIZE))
 #define clear_page(address)	((void)memset(address, 0, PAGE_SIZE))
 
 #define SHRINK_EMPTY	(~0UL - 1)

@@ -3,8 +3,8 @@
  * An open pool in memory: struct flash_pool and all that it contains. The header of each part
  * explains how that part uses its structures.
  *
- * Locks nest in this order: state_lock or throttle_lock, commit_lock, txn_lock, and then the
- * spinlocks meta.lock, map.lock and log.lock.
+ * Locks nest in this order: state_lock or throttle_lock, gc.choice_lock or gc.recount_lock,
+ * checkpoint.lock, commit_lock, txn_lock, and then the spinlocks meta.lock, map.lock and log.lock.
  */
 #ifndef FLASHNET_FLASH_TYPES_H
 #define FLASHNET_FLASH_TYPES_H
@@ -99,7 +99,8 @@ static inline void flash_entry_store(struct flash_disk_entry *disk, struct flash
 
 /*
  * A cached node. Its ancestors are cached too, and those of a dirty node are dirty. Only a clean
- * node without cached children can be evicted, and it is freed after an RCU grace period.
+ * node without cached children can be evicted, and it is freed after an RCU grace period. Between
+ * dirty and clean a node is frozen: it has its address, and a checkpoint is writing it there.
  */
 struct flash_node {
 	struct flash_disk_node *disk;
@@ -108,10 +109,11 @@ struct flash_node {
 
 	/* Guarded by map.lock. */
 	bool dirty;
+	bool frozen;
 	u16 cached_children;
 	struct flash_node *parent;
-	u64 address;			/* while it is clean */
-	struct list_head link;		/* in map.clean or map.dirty[] */
+	u64 address;			/* unless it is dirty */
+	struct list_head link;		/* in one of the map's lists */
 	struct rcu_head rcu;
 };
 
@@ -122,9 +124,12 @@ struct flash_place {
 	u32 slot;			/* in @parent */
 	u32 level;
 	u64 address;			/* 0 if dirty */
+	bool frozen;			/* @address may not have been written yet */
 	u32 crc;
 	struct flash_logical low, high;	/* it covers the blocks from @low up to @high */
 };
+
+#define FLASH_PIN_BITS	6	/* so that flash_fetch.pins has a bit for each count */
 
 struct flash_map {
 	/*
@@ -135,12 +140,20 @@ struct flash_map {
 	struct flash_node *anchor;	/* not on flash; its one branch leads to the root */
 	struct list_head clean;		/* coldest first */
 	struct list_head dirty[FLASH_MAX_HEIGHT];
+	struct list_head frozen;	/* yet to be sent to the drives */
+	struct list_head writing;	/* frozen, and sent */
 	unsigned long clean_count;
+	u32 pins[1 << FLASH_PIN_BITS];	/* by a node's hash; while not 0, it is not evicted */
+	bool has_unreadable;		/* some node could not be read */
 
 	/* Guarded by txn_lock. */
 	u64 nodes;
 	u32 dirty_count;
-	u32 touched;			/* nodes that a replay would dirty */
+	u32 touched;			/* nodes that a replay would dirty since the last freeze */
+	u32 frozen_touched;		/* and before it, until that checkpoint is complete */
+	u32 frozen_count;
+	struct list_head spares;	/* nodes that can take the place of frozen ones */
+	u32 spare_count;
 	u32 replayed_cuts;		/* splits of partial leaves that the replay asked for */
 	struct flash_place finger;	/* the dirty leaf that was changed last */
 };
@@ -175,12 +188,14 @@ struct flash_segment {
 	u64 release;		/* pool->releases when it was last released for reuse */
 	u32 wear;		/* times that it has been opened */
 	u16 live;		/* guarded by txn_lock */
-	u16 found;		/* GC's own: its blocks that a recount has met */
+	u16 frozen_live;	/* likewise; 1 + the count that a checkpoint has yet to save, or 0 */
+	u16 found;		/* under gc.recount_lock: its blocks that a recount has met */
+	u8 shelf;
+	u8 failures;		/* times that GC could not empty it */
 	atomic_t holds;		/* one for a head, one for GC, one for each block not yet mapped */
 	u8 state;
 	u8 member;
 	bool nodes;		/* it holds map nodes, not users' blocks */
-	u8 failures;		/* GC's own: times that it could not empty the segment */
 };
 
 /* An open segment, to which a lane appends. */
@@ -189,23 +204,38 @@ struct flash_head {
 	u32 filled;
 };
 
+#define FLASH_SHELVES	64
+
+/* The segments that lie on the same drives. Each shelf is filled, collected and discarded apart. */
+struct flash_shelf {
+	struct flash_pool *pool;
+	struct list_head free;
+	u32 free_count;
+	s64 credit;			/* the shelf with the most gives the next segment */
+	struct list_head committed;	/* EMPTIED, and waiting for their discard */
+	struct work_struct release_work;
+};
+
 struct flash_log {
-	/* Guards the rest, and each member's free list. Nests inside map.lock. */
+	/* Guards the rest. Nests inside map.lock. */
 	spinlock_t lock;
+	struct flash_shelf shelves[FLASH_SHELVES];
+	u32 shelf_count;
 	struct flash_head heads[FLASH_LANES][FLASH_MAX_MEMBERS];
 	u32 turn[FLASH_LANES];	/* counts the lane's blocks, to pick its head */
 	struct list_head emptied;	/* EMPTIED, and waiting for a commit */
-	struct list_head committed;	/* EMPTIED, and waiting for their discard */
 	struct list_head of_nodes;	/* USED, and holding nodes */
 	struct list_head abandoned;
+	struct list_head superseded;	/* ABANDONED before the running checkpoint froze */
 	struct list_head retained;
 	u32 free;
 	u32 emptied_count;
 	u32 coming;			/* all that are EMPTIED, and so will be free soon */
 	u32 nodes_used;			/* in @of_nodes */
-	u32 nodes_held;			/* in @of_nodes, @abandoned or @retained */
+	u32 nodes_held;			/* in any of the four lists of nodes' segments */
 	u32 max_wear;
 	u64 total_wear;
+	u64 live;			/* the sum over all segments; guarded by txn_lock */
 	bool running;			/* false until recovery has sorted the segments */
 };
 
@@ -214,8 +244,11 @@ struct flash_log {
 /* Summary blocks that have changed since the last checkpoint. Guarded by txn_lock. */
 struct flash_summaries {
 	struct hlist_head buckets[1 << FLASH_SUMMARY_HASH_BITS];
-	struct list_head all;
-	u32 count;
+	struct list_head changed;
+	struct list_head frozen;	/* the running checkpoint's; only that walks the list */
+	u32 count;			/* in @changed */
+	u32 frozen_count;
+	u32 writes;			/* times that frozen ones have moved to flash */
 };
 
 /* The pool */
@@ -260,9 +293,8 @@ struct flash_member {
 	struct flash_layout layout;
 	struct flash_segment *segments;
 	unsigned long *stale_table[FLASH_SUPER_SLOTS];	/* each copy's blocks to write */
+	unsigned long *frozen_table;	/* those that the running checkpoint has yet to fill in */
 	u64 generation;			/* of its newest superblock, when the pool was opened */
-	struct list_head free;		/* guarded by log.lock, as is the count */
-	u32 free_count;
 	atomic64_t written;
 	atomic64_t checksum_errors;
 	atomic64_t io_errors;
@@ -296,7 +328,15 @@ struct flash_journal {
 	u64 head;		/* the next position */
 	u64 start;		/* the first position after the newer checkpoint */
 	u64 older_start;	/* the same for the older one */
+	u64 frozen_start;	/* the same for the running one, or else @start */
 	bool unvouched;		/* no commit follows the last one that held records */
+};
+
+struct flash_checkpoints {
+	struct mutex lock;	/* held by whoever writes one; guards pool->scratch */
+	struct work_struct work;
+	atomic_t waiters;	/* tasks that cannot go on until one is complete */
+	bool blocks_commit;	/* a commit waits for room in the journal; under commit_lock */
 };
 
 /* Guarded by commit_lock. */
@@ -319,25 +359,36 @@ struct flash_meta_cache {
 	struct list_head dirty;	/* changed under txn_lock too, as is its count */
 	unsigned long clean_count;
 	u32 dirty_count;
-	wait_queue_head_t loaded;
+	u32 writes;		/* odd while the map leads to blocks that a commit is writing */
+	wait_queue_head_t loaded;	/* also woken when @writes becomes even */
 };
 
 struct flash_move;
 
-/*
- * Only GC itself changes these, except that writers spend @credit, and state.c sets @stopped.
- */
-struct flash_gc {
+/* Empties one segment at a time. */
+struct flash_collector {
+	struct flash_pool *pool;
 	struct work_struct work;
 	struct flash_move *moves;
 	struct flash_disk_summary *summary;
-	u32 cursor;		/* where the search for a victim goes on */
 	u32 write_failures;	/* in a row */
+};
+
+struct flash_gc {
+	struct flash_collector collectors[FLASH_MAX_MEMBERS];
+	u32 collector_count;
+
+	struct mutex choice_lock;	/* held while choosing a victim; guards the next five */
+	u32 cursor;		/* where the search for a victim goes on */
 	u32 dead_ends;		/* searches in a row that found no victim */
 	u32 since_wear;		/* victims since wear was last looked at */
+	u32 victims;		/* that are being emptied */
+	u64 busy_shelves;	/* where those are */
+
+	struct mutex recount_lock;	/* guards each segment's @found */
 	unsigned long retry_after;	/* in jiffies: until then, failed victims come last */
 	atomic_t credit;	/* blocks that writers may take while space is short */
-	bool active;
+	atomic_t active;	/* collectors that are at work */
 	bool stopped;
 };
 
@@ -362,6 +413,7 @@ enum flash_queue {
 	FLASH_QUEUE_WRITE,
 	FLASH_QUEUE_GC,
 	FLASH_QUEUE_COMMIT,
+	FLASH_QUEUE_CHECKPOINT,
 	FLASH_QUEUE_RELEASE,
 	FLASH_QUEUES
 };
@@ -401,19 +453,17 @@ struct flash_pool {
 	struct mutex commit_lock;
 	struct flash_disk_super *super;	/* as of the newer checkpoint */
 	u64 generation;			/* of that one; changes under txn_lock */
-	struct page *scratch[FLASH_SCRATCH_PAGES];
+	struct page *head_pages[FLASH_MAX_MEMBERS];	/* for superblocks and the roll call */
 	u64 durable;			/* the sequence of the last commit on flash */
-	bool checkpoint_owed;		/* commit_work will write one; no commit until then */
 	bool started;			/* it has been writable */
 	bool fell_back;			/* a repair chose the older checkpoint */
 
 	atomic64_t requested;		/* the greatest sequence that anyone waits for */
-	int checkpoint_wanted;		/* after the next commit, even if none is due */
-	atomic_t held_up;		/* tasks that wait to begin a transaction */
 	wait_queue_head_t commit_wait;
 	struct work_struct commit_work;
 	struct delayed_work commit_timer;
-	struct work_struct release_work;
+	struct flash_checkpoints checkpoint;
+	struct page *scratch[FLASH_SCRATCH_PAGES];
 
 	atomic64_t taken;		/* capacity that is used, claimed or kept for nodes */
 	atomic_t promised;		/* metadata blocks that writes in flight may cause */

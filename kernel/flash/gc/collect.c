@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* GC's work item: when it runs, and for how long. */
+/* The collectors' work items: when they run, and for how long. */
 #include "../commit.h"
 #include "../log/log.h"
 #include "gc.h"
@@ -23,22 +23,22 @@ static bool writers_are_slowed(struct flash_pool *pool)
 	return ready <= flash_log_floor(pool, FLASH_RANK_USER) + pool->limits.gc_band / 2;
 }
 
-static void collect(struct flash_pool *pool, struct flash_segment *victim)
+static void collect(struct flash_collector *gc, struct flash_segment *victim)
 {
-	int err = flash_gc_evacuate(pool, victim);
+	int err = flash_gc_evacuate(gc, victim);
+	struct flash_pool *pool = gc->pool;
 
-	pool->gc.write_failures = err == -EAGAIN ? pool->gc.write_failures + 1 : 0;
+	gc->write_failures = err == -EAGAIN ? gc->write_failures + 1 : 0;
 	if (!err) {
 		flash_count(pool, FLASH_COUNT_COLLECTED, 1);
-	} else if (pool->gc.write_failures == MAX_WRITE_FAILURES) {
+	} else if (gc->write_failures == MAX_WRITE_FAILURES) {
 		flash_fail(pool, -EIO, "garbage collection cannot write");
 	} else if (err == -ENOSPC) {
 		flash_fail(pool, err, "garbage collection has no room to work in");
 	} else if (err != -EAGAIN && err != -EINTR) {
 		WRITE_ONCE(victim->failures, victim->failures + 1);
-		pool->gc.retry_after = jiffies + RETRY_DELAY;
+		WRITE_ONCE(pool->gc.retry_after, jiffies + RETRY_DELAY);
 	}
-	flash_segment_put(pool, victim);
 }
 
 /*
@@ -48,15 +48,14 @@ static void collect(struct flash_pool *pool, struct flash_segment *victim)
  */
 static void last_resort(struct flash_pool *pool)
 {
-	if (READ_ONCE(pool->log.coming) ||
+	if (pool->gc.victims || READ_ONCE(pool->log.coming) ||
 	    atomic_read(&pool->promised) > 2 + FLASH_WRITE_BLOCKS / 8 ||
 	    READ_ONCE(pool->log.free) > flash_log_floor(pool, FLASH_RANK_USER)) {
 		pool->gc.dead_ends = 0;
 	} else if (++pool->gc.dead_ends > 1000) {
 		flash_fail(pool, -ENOSPC, "garbage collection finds nothing to collect");
 	} else {
-		xchg(&pool->checkpoint_wanted, 1);
-		flash_commit(pool, flash_commit_request(pool));
+		flash_checkpoint(pool, 0);
 	}
 }
 
@@ -73,47 +72,115 @@ static struct flash_segment *next_victim(struct flash_pool *pool)
 	return victim ?: flash_victim_for_space(pool);
 }
 
+/* Whether another victim is both wanted and affordable, beside those that are being emptied. */
+static bool can_use_help(struct flash_pool *pool)
+{
+	return shortfall(pool) > pool->limits.gc_band / 4 + pool->gc.victims &&
+	       READ_ONCE(pool->log.free) >= flash_log_floor(pool, FLASH_RANK_GC) +
+					    FLASH_GC_SEGMENTS + pool->gc.victims;
+}
+
+/* Returns a victim and its shelf, or NULL if this collector should rest. */
+static struct flash_segment *take_victim(struct flash_collector *gc, u32 *shelf)
+{
+	struct flash_pool *pool = gc->pool;
+	struct flash_segment *victim = NULL;
+
+	mutex_lock(&pool->gc.choice_lock);
+	if (!pool->gc.victims || can_use_help(pool)) {
+		victim = next_victim(pool);
+		if (!victim)
+			last_resort(pool);
+	}
+	if (victim) {
+		*shelf = READ_ONCE(victim->shelf);
+		pool->gc.busy_shelves |= BIT_ULL(*shelf);
+		pool->gc.dead_ends = 0;
+		WRITE_ONCE(pool->gc.victims, pool->gc.victims + 1);
+		if (gc + 1 < pool->gc.collectors + pool->gc.collector_count && can_use_help(pool) &&
+		    !READ_ONCE(pool->gc.stopped))
+			queue_work(pool->queues[FLASH_QUEUE_GC], &gc[1].work);
+	}
+	mutex_unlock(&pool->gc.choice_lock);
+	return victim;
+}
+
+static void leave_victim(struct flash_pool *pool, struct flash_segment *victim, u32 shelf)
+{
+	flash_segment_put(pool, victim);
+	mutex_lock(&pool->gc.choice_lock);
+	pool->gc.busy_shelves &= ~BIT_ULL(shelf);
+	WRITE_ONCE(pool->gc.victims, pool->gc.victims - 1);
+	mutex_unlock(&pool->gc.choice_lock);
+}
+
 static void gc_work(struct work_struct *work)
 {
-	struct flash_pool *pool = container_of(work, struct flash_pool, gc.work);
+	struct flash_collector *gc = container_of(work, struct flash_collector, work);
 	unsigned int nofs = memalloc_nofs_save();
+	struct flash_pool *pool = gc->pool;
 
-	WRITE_ONCE(pool->gc.active, true);
+	atomic_inc(&pool->gc.active);
 	while (!READ_ONCE(pool->gc.stopped) && !flash_error(pool) && shortfall(pool) > 0) {
 		struct flash_segment *victim;
+		u32 shelf;
 
 		if (READ_ONCE(pool->log.emptied_count) && writers_are_slowed(pool))
 			flash_commit_request(pool);
-		victim = next_victim(pool);
-		if (!victim) {
-			last_resort(pool);
+		victim = take_victim(gc, &shelf);
+		if (!victim)
 			break;
-		}
-		pool->gc.dead_ends = 0;
-		collect(pool, victim);
+		collect(gc, victim);
+		leave_victim(pool, victim, shelf);
 	}
 	if (READ_ONCE(pool->log.emptied_count))
 		flash_commit_request(pool);
-	WRITE_ONCE(pool->gc.active, false);
+	atomic_dec(&pool->gc.active);
 	wake_up_all(&pool->space_wait);
 	memalloc_nofs_restore(nofs);
 }
 
 void flash_gc_kick(struct flash_pool *pool)
 {
-	if (!READ_ONCE(pool->gc.stopped) && !READ_ONCE(pool->gc.active))
-		queue_work(pool->queues[FLASH_QUEUE_GC], &pool->gc.work);
+	if (!READ_ONCE(pool->gc.stopped) && !atomic_read(&pool->gc.active))
+		queue_work(pool->queues[FLASH_QUEUE_GC], &pool->gc.collectors->work);
 }
 
-/* Waits for the work item, which then stays stopped until gc.stopped is cleared. */
+/* Waits for the collectors, which then stay stopped until gc.stopped is cleared. */
 void flash_gc_stop(struct flash_pool *pool)
 {
 	WRITE_ONCE(pool->gc.stopped, true);
-	cancel_work_sync(&pool->gc.work);
+	/* In this order, since each wakes only the next. */
+	for (u32 i = 0; i < ARRAY_SIZE(pool->gc.collectors); i++)
+		cancel_work_sync(&pool->gc.collectors[i].work);
+}
+
+/* Raises the number of collectors. */
+int flash_gc_equip(struct flash_pool *pool, u32 collectors)
+{
+	for (u32 i = pool->gc.collector_count; i < collectors; i++) {
+		if (flash_collector_alloc(&pool->gc.collectors[i], pool)) {
+			flash_collector_free(&pool->gc.collectors[i]);
+			return -ENOMEM;
+		}
+		mutex_lock(&pool->gc.choice_lock);
+		WRITE_ONCE(pool->gc.collector_count, i + 1);
+		mutex_unlock(&pool->gc.choice_lock);
+	}
+	return 0;
+}
+
+void flash_gc_free(struct flash_pool *pool)
+{
+	for (u32 i = 0; i < pool->gc.collector_count; i++)
+		flash_collector_free(&pool->gc.collectors[i]);
 }
 
 void flash_gc_init(struct flash_pool *pool)
 {
 	pool->gc.stopped = true;
-	INIT_WORK(&pool->gc.work, gc_work);
+	mutex_init(&pool->gc.choice_lock);
+	mutex_init(&pool->gc.recount_lock);
+	for (u32 i = 0; i < ARRAY_SIZE(pool->gc.collectors); i++)
+		INIT_WORK(&pool->gc.collectors[i].work, gc_work);
 }

@@ -5,6 +5,9 @@
  * heads of the log, and points the map at the copies in ordinary transactions. The victim is then
  * empty, and the log frees it once those transactions are committed.
  *
+ * A pool has one collector for each drive. The first works alone while it keeps up. The others join
+ * it when it does not, each on other drives than the rest.
+ *
  * GC uses transactions and commits as any writer does, and they know nothing of it. It moves only
  * users' blocks: a checkpoint compacts the map's own nodes (map/compact.c).
  */
@@ -16,19 +19,21 @@
 /* collect.c */
 
 void flash_gc_init(struct flash_pool *pool);
+int flash_gc_equip(struct flash_pool *pool, u32 collectors);
+void flash_gc_free(struct flash_pool *pool);
 void flash_gc_kick(struct flash_pool *pool);
 void flash_gc_stop(struct flash_pool *pool);
 
-/* victim.c; these return a segment with a hold on it, or NULL */
+/* victim.c; under gc.choice_lock, these return a segment with a hold on it, or NULL */
 
 struct flash_segment *flash_victim_for_space(struct flash_pool *pool);
 struct flash_segment *flash_victim_for_wear(struct flash_pool *pool);
 
 /* move.c */
 
-int flash_gc_alloc(struct flash_pool *pool);
-void flash_gc_free(struct flash_pool *pool);
-int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim);
+int flash_collector_alloc(struct flash_collector *gc, struct flash_pool *pool);
+void flash_collector_free(struct flash_collector *gc);
+int flash_gc_evacuate(struct flash_collector *gc, struct flash_segment *victim);
 
 /* recount.c */
 

@@ -22,12 +22,12 @@ static u32 batch_blocks(const struct flash_pool *pool)
 }
 
 /*
- * Fills gc->moves with the live blocks of the batch at @first, and returns how many there are. It
+ * Fills the moves with the live blocks of the batch at @first, and returns how many there are. It
  * returns -EIO if a leaf cannot be read, since the segment could not be emptied anyway.
  */
-static int find_live(struct flash_pool *pool, const struct flash_segment *victim, u64 first)
+static int find_live(struct flash_collector *gc, const struct flash_segment *victim, u64 first)
 {
-	struct flash_gc *gc = &pool->gc;
+	struct flash_pool *pool = gc->pool;
 	int count = 0;
 
 	flash_summary_get(pool, first, gc->summary);
@@ -80,9 +80,8 @@ static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool i
 	return 0;
 }
 
-static int read_live(struct flash_pool *pool, u32 count, bool insist)
+static int read_live(struct flash_pool *pool, struct flash_move *moves, u32 count, bool insist)
 {
-	struct flash_move *moves = pool->gc.moves;
 	struct flash_io io;
 	bool again;
 	int err = 0;
@@ -110,7 +109,7 @@ static int take_address(struct flash_pool *pool, struct flash_io *io, struct fla
 	flash_bios_submit(&io->bios);
 	if (flash_commit(pool, flash_commit_request(pool)))
 		return -EROFS;
-	flush_work(&pool->release_work);
+	flash_segments_await_release(pool);
 	/*
 	 * Crashes in a row can leave less than GC's reserve. GC then borrows from the commits'
 	 * reserve, which the victim soon refills.
@@ -121,9 +120,8 @@ static int take_address(struct flash_pool *pool, struct flash_io *io, struct fla
 	return -ENOSPC;
 }
 
-static int write_live(struct flash_pool *pool, u32 count)
+static int write_live(struct flash_pool *pool, struct flash_move *moves, u32 count)
 {
-	struct flash_move *moves = pool->gc.moves;
 	struct flash_io io;
 	int err = 0;
 
@@ -141,11 +139,12 @@ static int write_live(struct flash_pool *pool, u32 count)
 }
 
 /* Points the map at the copy, unless the block was rewritten or trimmed meanwhile. */
-static int remap_one(struct flash_pool *pool, const struct flash_move *move)
+static int remap_one(struct flash_txn *txn, const struct flash_move *move)
 {
+	struct flash_pool *pool = txn->pool;
 	u32 heat = FIELD_GET(FLASH_ENTRY_HEAT, move->entry.word);
 	struct flash_entry old;
-	int err = flash_map_prepare(pool, move->logical, &old);
+	int err = flash_map_prepare(pool, &txn->fetch, move->logical, &old);
 
 	if (!err && flash_entry_address(old) == flash_entry_address(move->entry))
 		flash_change_replace(pool, move->logical, old,
@@ -154,36 +153,37 @@ static int remap_one(struct flash_pool *pool, const struct flash_move *move)
 	return err;
 }
 
-static int remap(struct flash_pool *pool, u32 count)
+static int remap(struct flash_pool *pool, const struct flash_move *moves, u32 count)
 {
 	u32 done = 0;
 	int err = 0;
 
-	while (done < count && !err) {
+	while (done < count && (!err || err == -EAGAIN)) {
 		struct flash_txn txn;
 
 		err = flash_txn_enter(pool, &txn);
 		if (err)
 			break;
 		do {
-			err = remap_one(pool, &pool->gc.moves[done++]);
-		} while (done < count && !err && !flash_txn_is_full(pool));
+			err = remap_one(&txn, &moves[done]);
+		} while (!err && ++done < count && !flash_txn_is_full(pool));
 		flash_txn_end(&txn);
 	}
 	return err;
 }
 
-static int move_batch(struct flash_pool *pool, const struct flash_segment *victim, u64 first)
+static int move_batch(struct flash_collector *gc, const struct flash_segment *victim, u64 first)
 {
-	int count = find_live(pool, victim, first);
-	int err = count < 0 ? count : read_live(pool, count, victim->failures);
+	struct flash_pool *pool = gc->pool;
+	int count = find_live(gc, victim, first);
+	int err = count < 0 ? count : read_live(pool, gc->moves, count, victim->failures);
 
 	if (err)
 		return err;
-	err = write_live(pool, count) ?: remap(pool, count);
+	err = write_live(pool, gc->moves, count) ?: remap(pool, gc->moves, count);
 	for (int i = 0; i < count; i++)
-		if (pool->gc.moves[i].target)
-			flash_log_put(pool, pool->gc.moves[i].target);
+		if (gc->moves[i].target)
+			flash_log_put(pool, gc->moves[i].target);
 	if (err)
 		return err;
 
@@ -195,13 +195,14 @@ static int move_batch(struct flash_pool *pool, const struct flash_segment *victi
 	return 0;
 }
 
-static int move_all(struct flash_pool *pool, struct flash_segment *victim)
+static int move_all(struct flash_collector *gc, struct flash_segment *victim)
 {
+	struct flash_pool *pool = gc->pool;
 	u64 first = flash_segment_address(pool, victim), end = first + pool->limits.segment_blocks;
 	int err = 0;
 
 	for (; first < end && READ_ONCE(victim->live) && !err; first += batch_blocks(pool))
-		err = move_batch(pool, victim, first);
+		err = move_batch(gc, victim, first);
 	return err;
 }
 
@@ -223,25 +224,26 @@ static bool still_has_live(struct flash_pool *pool, const struct flash_segment *
  * Returns -EAGAIN if a write failed and other addresses may do better, and -EINTR if GC is being
  * stopped.
  */
-int flash_gc_evacuate(struct flash_pool *pool, struct flash_segment *victim)
+int flash_gc_evacuate(struct flash_collector *gc, struct flash_segment *victim)
 {
-	int err = move_all(pool, victim);
+	struct flash_pool *pool = gc->pool;
+	int err = move_all(gc, victim);
 
 	if (err || !still_has_live(pool, victim))
 		return err;
 	flash_summary_rebuild(pool, victim);
-	err = move_all(pool, victim);
+	err = move_all(gc, victim);
 	if (err || !still_has_live(pool, victim))
 		return err;
 	return flash_gc_recount(pool, victim) ?: still_has_live(pool, victim) ? -EUCLEAN : 0;
 }
 
 /* All that GC needs is set aside now, since it must work when memory is gone. */
-int flash_gc_alloc(struct flash_pool *pool)
+int flash_collector_alloc(struct flash_collector *gc, struct flash_pool *pool)
 {
-	struct flash_gc *gc = &pool->gc;
 	struct page *page = alloc_page(GFP_KERNEL);
 
+	gc->pool = pool;
 	if (!page)
 		return -ENOMEM;
 	gc->summary = page_address(page);
@@ -256,13 +258,14 @@ int flash_gc_alloc(struct flash_pool *pool)
 	return 0;
 }
 
-void flash_gc_free(struct flash_pool *pool)
+/* It may have been allocated in part, or not at all. */
+void flash_collector_free(struct flash_collector *gc)
 {
-	struct flash_gc *gc = &pool->gc;
-
-	for (u32 i = 0; gc->moves && i < batch_blocks(pool) && gc->moves[i].page; i++)
+	for (u32 i = 0; gc->moves && i < batch_blocks(gc->pool) && gc->moves[i].page; i++)
 		__free_page(gc->moves[i].page);
 	kvfree(gc->moves);
 	if (gc->summary)
 		__free_page(virt_to_page(gc->summary));
+	gc->moves = NULL;
+	gc->summary = NULL;
 }

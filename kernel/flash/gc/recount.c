@@ -108,10 +108,12 @@ int flash_gc_recount(struct flash_pool *pool, struct flash_segment *victim)
 	u64 releases = smp_load_acquire(&pool->releases);
 	int err;
 
+	mutex_lock(&pool->gc.recount_lock);
 	for (u32 i = 0; i < pool->member_count; i++)
 		choose_segments(pool, &pool->members[i], victim);
 	err = count_map(pool, victim);
 	for (u32 i = 0; i < pool->member_count && !err; i++)
 		write_off(pool, &pool->members[i], releases);
+	mutex_unlock(&pool->gc.recount_lock);
 	return err;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Choosing the segment to empty. The search takes no lock, so what it finds is checked again. */
+/* Choosing the segment to empty. Segments change during the search, so what it finds is checked again. */
 #include "../log/log.h"
 #include "gc.h"
 
@@ -19,7 +19,7 @@ static u64 space_score(const struct flash_pool *pool, const struct flash_segment
 	if (!live || live >= size)
 		return 0;
 	/* After a failure, come last for a while, so that the drive has time to recover. */
-	if (READ_ONCE(segment->failures) && time_before(jiffies, pool->gc.retry_after))
+	if (READ_ONCE(segment->failures) && time_before(jiffies, READ_ONCE(pool->gc.retry_after)))
 		return 1;
 	if (pool->options.flags & FLASH_OPEN_ONE_LANE ||
 	    READ_ONCE(pool->log.free) <= flash_log_floor(pool, FLASH_RANK_GC) + 1)
@@ -41,6 +41,7 @@ static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
 	struct flash_segment *best = NULL;
 	u64 best_score = 0;
 
+	lockdep_assert_held(&pool->gc.choice_lock);
 	for (seen = 0; seen < pool->limits.segments; seen++, index++) {
 		struct flash_segment *segment;
 		u64 value;
@@ -56,7 +57,8 @@ static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
 		}
 		segment = &pool->members[member].segments[index];
 		if (!flash_segment_is_closed(segment) || READ_ONCE(segment->nodes) ||
-		    READ_ONCE(segment->failures) >= FLASH_SEGMENT_FAILURES)
+		    READ_ONCE(segment->failures) >= FLASH_SEGMENT_FAILURES ||
+		    pool->gc.busy_shelves & BIT_ULL(READ_ONCE(segment->shelf)))
 			continue;
 		value = score(pool, segment);
 		if (value > best_score) {

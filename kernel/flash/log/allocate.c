@@ -1,33 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Handing out physical addresses. A lane appends to its heads in turn, to keep members busy. */
+/* Handing out physical addresses. A lane appends to its heads in turn, to keep drives busy. */
 #include "log.h"
 
 #define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
 
-/* The member with the largest share of its segments free, so that unequal members fill evenly. */
-static struct flash_member *emptiest_member(struct flash_pool *pool)
+/*
+ * Shelves take turns, each as often as its share of the free segments. So unequal drives fill
+ * evenly, and one that is nearly empty does not get all the writes.
+ */
+static struct flash_shelf *next_shelf(struct flash_log *log)
 {
-	struct flash_member *best = &pool->members[0];
+	struct flash_shelf *best = NULL;
 
-	for (u32 i = 1; i < pool->member_count; i++) {
-		struct flash_member *member = &pool->members[i];
-
-		if ((u64)member->free_count * best->layout.segments >
-		    (u64)best->free_count * member->layout.segments)
-			best = member;
+	for (struct flash_shelf *shelf = log->shelves; shelf < log->shelves + log->shelf_count;
+	     shelf++) {
+		shelf->credit += shelf->free_count;
+		if (shelf->free_count && (!best || shelf->credit > best->credit))
+			best = shelf;
 	}
+	best->credit -= log->free;
 	return best;
 }
 
 static void open_segment(struct flash_pool *pool, struct flash_head *head, bool nodes)
 {
-	struct flash_member *member = emptiest_member(pool);
-	struct flash_segment *segment = list_first_entry(&member->free, struct flash_segment, link);
+	struct flash_shelf *shelf = next_shelf(&pool->log);
+	struct flash_segment *segment = list_first_entry(&shelf->free, struct flash_segment, link);
 	struct flash_log *log = &pool->log;
 
 	lockdep_assert_held(&log->lock);
 	list_del_init(&segment->link);
-	member->free_count--;
+	WRITE_ONCE(shelf->free_count, shelf->free_count - 1);
 	WRITE_ONCE(log->free, log->free - 1);
 	if (nodes) {
 		list_add_tail(&segment->link, &log->of_nodes);

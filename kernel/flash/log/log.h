@@ -44,6 +44,8 @@ void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment);
 struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool);
 void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list);
 void flash_segments_committed(struct flash_pool *pool, struct list_head *list);
+void flash_segments_await_release(struct flash_pool *pool);
+void flash_segments_freeze(struct flash_pool *pool);
 void flash_segments_checkpointed(struct flash_pool *pool);
 void flash_segments_start(struct flash_pool *pool);
 void flash_log_init(struct flash_pool *pool);
@@ -67,9 +69,11 @@ void flash_io_init_for_checkpoint(struct flash_io *io, struct flash_pool *pool);
 /* table.c */
 
 void flash_table_dirty(struct flash_pool *pool, const struct flash_segment *segment);
+void flash_table_set_live(struct flash_pool *pool, struct flash_segment *segment, u16 live);
 void flash_table_dirty_all(struct flash_pool *pool, u64 generation);
 int flash_table_read(struct flash_pool *pool, struct flash_message *why);
 int flash_table_verify(struct flash_pool *pool, struct flash_message *why);
+void flash_table_freeze(struct flash_pool *pool);
 int flash_table_write(struct flash_pool *pool);
 
 /* summary.c */
@@ -78,7 +82,9 @@ u64 flash_summary_address(struct flash_pool *pool, u64 address);
 void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner);
 void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_summary *summary);
 struct flash_owner flash_summary_owner(const struct flash_disk_summary *summary, u64 address);
+void flash_summaries_freeze(struct flash_pool *pool);
 int flash_summaries_write(struct flash_pool *pool);
+void flash_summaries_drop_frozen(struct flash_pool *pool);
 void flash_summaries_drop(struct flash_pool *pool);
 
 /* heat.c */

@@ -5,13 +5,13 @@
 
 static void make_free(struct flash_pool *pool, struct flash_segment *segment)
 {
-	struct flash_member *member = &pool->members[segment->member];
+	struct flash_shelf *shelf = &pool->log.shelves[segment->shelf];
 
 	lockdep_assert_held(&pool->log.lock);
 	WRITE_ONCE(segment->state, FLASH_SEGMENT_FREE);
 	WRITE_ONCE(segment->nodes, false);
-	list_move_tail(&segment->link, &member->free);
-	member->free_count++;
+	list_move_tail(&segment->link, &shelf->free);
+	WRITE_ONCE(shelf->free_count, shelf->free_count + 1);
 	WRITE_ONCE(pool->log.free, pool->log.free + 1);
 }
 
@@ -81,9 +81,8 @@ void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner
 		segment->wear++;
 		segment->stamp = pool->clock;
 	}
-	WRITE_ONCE(segment->live, segment->live + 1);
+	flash_table_set_live(pool, segment, segment->live + 1);
 	WRITE_ONCE(pool->unflushed, pool->unflushed | BIT(segment->member));
-	flash_table_dirty(pool, segment);
 	flash_summary_note(pool, address, owner);
 }
 
@@ -99,8 +98,7 @@ void flash_segment_lose(struct flash_pool *pool, u64 address)
 			flash_fail(pool, -EUCLEAN, "the segment table disagrees with the map");
 		return;
 	}
-	WRITE_ONCE(segment->live, segment->live - 1);
-	flash_table_dirty(pool, segment);
+	flash_table_set_live(pool, segment, segment->live - 1);
 	if (!segment->live)
 		check_empty(pool, segment);
 }
@@ -115,15 +113,42 @@ void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list
 	spin_unlock(&pool->log.lock);
 }
 
+/* Makes any read of these segments that is still in flight try again. */
+static void announce_release(struct flash_pool *pool, struct list_head *list)
+{
+	struct flash_segment *segment;
+
+	lockdep_assert_held(&pool->log.lock);
+	list_for_each_entry(segment, list, link)
+		WRITE_ONCE(segment->release, pool->releases + 1);
+	/* Pairs with releases_so_far(). The log's lock orders this before any reuse. */
+	smp_store_release(&pool->releases, pool->releases + 1);
+}
+
 /* The commit that emptied these segments is durable, so they may be discarded and freed. */
 void flash_segments_committed(struct flash_pool *pool, struct list_head *list)
 {
+	struct flash_segment *segment, *next;
+
 	if (list_empty(list))
 		return;
 	spin_lock(&pool->log.lock);
-	list_splice_tail_init(list, &pool->log.committed);
+	announce_release(pool, list);
+	list_for_each_entry_safe(segment, next, list, link) {
+		struct flash_shelf *shelf = &pool->log.shelves[segment->shelf];
+
+		if (list_empty(&shelf->committed))
+			queue_work(pool->queues[FLASH_QUEUE_RELEASE], &shelf->release_work);
+		list_move_tail(&segment->link, &shelf->committed);
+	}
 	spin_unlock(&pool->log.lock);
-	queue_work(pool->queues[FLASH_QUEUE_RELEASE], &pool->release_work);
+}
+
+/* Returns once the segments of all durable commits are free. */
+void flash_segments_await_release(struct flash_pool *pool)
+{
+	for (u32 i = 0; i < FLASH_SHELVES; i++)
+		flush_work(&pool->log.shelves[i].release_work);
 }
 
 static void discard(struct flash_pool *pool, const struct flash_segment *segment)
@@ -140,30 +165,17 @@ static void discard(struct flash_pool *pool, const struct flash_segment *segment
 		flash_yield_after(&pool->members[segment->member], ktime_get_ns() - start_ns);
 }
 
-/* Makes any read of these segments that is still in flight try again. */
-static void announce_release(struct flash_pool *pool, struct list_head *list)
-{
-	struct flash_segment *segment;
-
-	list_for_each_entry(segment, list, link)
-		WRITE_ONCE(segment->release, pool->releases + 1);
-	/*
-	 * Pairs with releases_so_far(). The log's lock, or the discard, orders this before reuse.
-	 */
-	smp_store_release(&pool->releases, pool->releases + 1);
-}
-
 static void release_committed(struct work_struct *work)
 {
-	struct flash_pool *pool = container_of(work, struct flash_pool, release_work);
+	struct flash_shelf *shelf = container_of(work, struct flash_shelf, release_work);
+	struct flash_pool *pool = shelf->pool;
 	struct flash_log *log = &pool->log;
 	struct flash_segment *segment, *next;
 	LIST_HEAD(list);
 
 	spin_lock(&log->lock);
-	list_splice_init(&log->committed, &list);
+	list_splice_init(&shelf->committed, &list);
 	spin_unlock(&log->lock);
-	announce_release(pool, &list);
 
 	list_for_each_entry_safe(segment, next, &list, link) {
 		discard(pool, segment);
@@ -174,6 +186,14 @@ static void release_committed(struct work_struct *work)
 		wake_up_all(&pool->space_wait);
 		cond_resched();
 	}
+}
+
+/* Segments of nodes that are abandoned from now on are still part of the running checkpoint. */
+void flash_segments_freeze(struct flash_pool *pool)
+{
+	spin_lock(&pool->log.lock);
+	list_splice_init(&pool->log.abandoned, &pool->log.superseded);
+	spin_unlock(&pool->log.lock);
 }
 
 /*
@@ -192,11 +212,11 @@ void flash_segments_checkpointed(struct flash_pool *pool)
 		make_free(pool, segment);
 		WRITE_ONCE(log->nodes_held, log->nodes_held - 1);
 	}
-	list_for_each_entry(segment, &log->abandoned, link) {
+	list_for_each_entry(segment, &log->superseded, link) {
 		WRITE_ONCE(segment->state, FLASH_SEGMENT_RETAINED);
 		flash_table_dirty(pool, segment);
 	}
-	list_splice_init(&log->abandoned, &log->retained);
+	list_splice_init(&log->superseded, &log->retained);
 	spin_unlock(&log->lock);
 	wake_up_all(&pool->space_wait);
 }
@@ -205,6 +225,7 @@ static void sort_segment(struct flash_pool *pool, struct flash_segment *segment)
 {
 	struct flash_log *log = &pool->log;
 
+	log->live += segment->live;
 	log->total_wear += segment->wear;
 	log->max_wear = max(log->max_wear, segment->wear);
 	if (!segment->live && !segment->nodes) {
@@ -232,6 +253,8 @@ static int compare_wear(void *context, const struct list_head *a, const struct l
  */
 void flash_segments_start(struct flash_pool *pool)
 {
+	pool->log.live = 0;
+	pool->log.shelf_count = pool->member_count;
 	for (u32 i = 0; i < pool->member_count; i++) {
 		struct flash_member *member = &pool->members[i];
 
@@ -241,7 +264,7 @@ void flash_segments_start(struct flash_pool *pool)
 			spin_unlock(&pool->log.lock);
 			cond_resched();
 		}
-		list_sort(NULL, &member->free, compare_wear);
+		list_sort(NULL, &pool->log.shelves[i].free, compare_wear);
 	}
 	pool->log.running = true;
 }
@@ -252,9 +275,18 @@ void flash_log_init(struct flash_pool *pool)
 
 	spin_lock_init(&log->lock);
 	INIT_LIST_HEAD(&log->emptied);
-	INIT_LIST_HEAD(&log->committed);
 	INIT_LIST_HEAD(&log->of_nodes);
 	INIT_LIST_HEAD(&log->abandoned);
 	INIT_LIST_HEAD(&log->retained);
-	INIT_WORK(&pool->release_work, release_committed);
+	INIT_LIST_HEAD(&log->superseded);
+	for (u32 i = 0; i < FLASH_SHELVES; i++) {
+		struct flash_shelf *shelf = &log->shelves[i];
+
+		shelf->pool = pool;
+		INIT_LIST_HEAD(&shelf->free);
+		INIT_LIST_HEAD(&shelf->committed);
+		INIT_WORK(&shelf->release_work, release_committed);
+	}
+	INIT_LIST_HEAD(&pool->summaries.changed);
+	INIT_LIST_HEAD(&pool->summaries.frozen);
 }

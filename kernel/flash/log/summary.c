@@ -11,6 +11,7 @@ struct cached_summary {
 	struct hlist_node hash;
 	struct list_head link;
 	u64 address;
+	bool frozen;		/* it takes no more owners; a second one for its address may */
 	struct flash_disk_summary *disk;
 	DECLARE_BITMAP(known, FLASH_SUMMARY_BLOCKS);	/* the other owners are only on flash */
 };
@@ -26,13 +27,13 @@ static struct hlist_head *bucket(struct flash_pool *pool, u64 address)
 	return &pool->summaries.buckets[hash_64(address, FLASH_SUMMARY_HASH_BITS)];
 }
 
-static struct cached_summary *find(struct flash_pool *pool, u64 address)
+static struct cached_summary *find(struct flash_pool *pool, u64 address, bool frozen)
 {
 	struct cached_summary *cached;
 
 	lockdep_assert_held(&pool->txn_lock);
 	hlist_for_each_entry(cached, bucket(pool, address), hash)
-		if (cached->address == address)
+		if (cached->address == address && cached->frozen == frozen)
 			return cached;
 	return NULL;
 }
@@ -44,7 +45,7 @@ static struct cached_summary *create(struct flash_pool *pool, u64 address)
 	cached->address = address;
 	cached->disk = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
 	hlist_add_head(&cached->hash, bucket(pool, address));
-	list_add_tail(&cached->link, &pool->summaries.all);
+	list_add_tail(&cached->link, &pool->summaries.changed);
 	WRITE_ONCE(pool->summaries.count, pool->summaries.count + 1);
 	return cached;
 }
@@ -52,7 +53,7 @@ static struct cached_summary *create(struct flash_pool *pool, u64 address)
 void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner)
 {
 	u64 at = flash_summary_address(pool, address);
-	struct cached_summary *cached = find(pool, at) ?: create(pool, at);
+	struct cached_summary *cached = find(pool, at, false) ?: create(pool, at);
 	u32 slot = address % FLASH_SUMMARY_BLOCKS;
 
 	cached->disk->range[slot] = cpu_to_le64(owner.logical.range);
@@ -100,17 +101,21 @@ void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_s
 	bool settled;
 
 	do {
-		u64 generation = READ_ONCE(pool->generation);
+		/* Pairs with flash_summaries_drop_frozen(). */
+		u32 writes = smp_load_acquire(&pool->summaries.writes);
 		struct cached_summary *cached;
 
 		if (flash_block_read(pool, at, virt_to_page(summary)))
 			memset(summary, 0, sizeof(*summary));
 		mutex_lock(&pool->txn_lock);
-		cached = find(pool, at);
+		cached = find(pool, at, true);
+		if (cached)
+			copy_owners(summary, cached->disk, cached, true);
+		cached = find(pool, at, false);
 		if (cached)
 			copy_owners(summary, cached->disk, cached, true);
 		/* A checkpoint in between would have moved owners from the cache to flash. */
-		settled = generation == pool->generation;
+		settled = writes == pool->summaries.writes;
 		mutex_unlock(&pool->txn_lock);
 	} while (!settled);
 }
@@ -134,7 +139,7 @@ static void read_missing_owners(struct flash_pool *pool)
 	u32 count = 0;
 
 	flash_io_init(&io, pool, REQ_OP_READ | REQ_META);
-	list_for_each_entry(cached, &pool->summaries.all, link) {
+	list_for_each_entry(cached, &pool->summaries.frozen, link) {
 		if (is_complete(cached))
 			continue;
 		flash_io_add(&io, cached->address, page_address(pool->scratch[count]));
@@ -153,37 +158,62 @@ static int compare_addresses(void *context, const struct list_head *a, const str
 	       list_entry(b, struct cached_summary, link)->address;
 }
 
+void flash_summaries_freeze(struct flash_pool *pool)
+{
+	struct flash_summaries *summaries = &pool->summaries;
+	struct cached_summary *cached;
+
+	lockdep_assert_held(&pool->txn_lock);
+	list_for_each_entry(cached, &summaries->changed, link)
+		cached->frozen = true;
+	list_splice_init(&summaries->changed, &summaries->frozen);
+	WRITE_ONCE(summaries->frozen_count, summaries->count);
+	WRITE_ONCE(summaries->count, 0);
+}
+
+/* Writes the frozen summaries. It changes only those of their owners that nobody else reads. */
 int flash_summaries_write(struct flash_pool *pool)
 {
 	struct cached_summary *cached;
 	struct flash_io io;
-	int err;
 
-	lockdep_assert_held(&pool->txn_lock);
-	list_sort(NULL, &pool->summaries.all, compare_addresses);
+	lockdep_assert_held(&pool->checkpoint.lock);
+	list_sort(NULL, &pool->summaries.frozen, compare_addresses);
 	read_missing_owners(pool);
 
 	flash_io_init_for_checkpoint(&io, pool);
-	list_for_each_entry(cached, &pool->summaries.all, link) {
+	list_for_each_entry(cached, &pool->summaries.frozen, link) {
 		flash_block_seal(pool, cached->disk, FLASH_TYPE_SUMMARY, cached->address,
 				 pool->generation + 1);
 		flash_io_add(&io, cached->address, cached->disk);
 	}
-	err = flash_io_wait(&io);
-	if (!err)
-		flash_summaries_drop(pool);
-	return err;
+	return flash_io_wait(&io);
 }
 
-void flash_summaries_drop(struct flash_pool *pool)
+static void free_list(struct list_head *list)
 {
 	struct cached_summary *cached, *next;
 
-	list_for_each_entry_safe(cached, next, &pool->summaries.all, link) {
+	list_for_each_entry_safe(cached, next, list, link) {
 		hlist_del(&cached->hash);
 		list_del(&cached->link);
 		__free_page(virt_to_page(cached->disk));
 		kfree(cached);
 	}
-	WRITE_ONCE(pool->summaries.count, 0);
+}
+
+/* The frozen summaries are on flash now. */
+void flash_summaries_drop_frozen(struct flash_pool *pool)
+{
+	lockdep_assert_held(&pool->txn_lock);
+	free_list(&pool->summaries.frozen);
+	WRITE_ONCE(pool->summaries.frozen_count, 0);
+	/* Pairs with flash_summary_get(). */
+	smp_store_release(&pool->summaries.writes, pool->summaries.writes + 1);
+}
+
+void flash_summaries_drop(struct flash_pool *pool)
+{
+	free_list(&pool->summaries.frozen);
+	free_list(&pool->summaries.changed);
 }

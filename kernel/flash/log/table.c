@@ -25,14 +25,32 @@ static u64 table_address(const struct flash_pool *pool, u32 member, u64 generati
 				     copy * pool->members[member].layout.table_blocks + block);
 }
 
+static u32 block_of(const struct flash_member *member, const struct flash_segment *segment)
+{
+	return (u32)(segment - member->segments) / FLASH_TABLE_SEGMENTS;
+}
+
 void flash_table_dirty(struct flash_pool *pool, const struct flash_segment *segment)
 {
 	struct flash_member *member = &pool->members[segment->member];
-	u32 block = (u32)(segment - member->segments) / FLASH_TABLE_SEGMENTS;
+	u32 block = block_of(member, segment);
 
 	lockdep_assert_held(&pool->txn_lock);
 	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
 		__set_bit(block, member->stale_table[copy]);
+}
+
+/* If the running checkpoint has yet to save the old count, the segment keeps that too. */
+void flash_table_set_live(struct flash_pool *pool, struct flash_segment *segment, u16 live)
+{
+	struct flash_member *member = &pool->members[segment->member];
+
+	if (unlikely(test_bit(block_of(member, segment), member->frozen_table)) &&
+	    !segment->frozen_live)
+		segment->frozen_live = segment->live + 1;
+	pool->log.live += live - segment->live;
+	WRITE_ONCE(segment->live, live);
+	flash_table_dirty(pool, segment);
 }
 
 /* Marks the whole copy that belongs to @generation as needing to be written. */
@@ -127,54 +145,63 @@ int flash_table_verify(struct flash_pool *pool, struct flash_message *why)
 	return read_table(pool, false, why);
 }
 
-static void fill_block(const struct flash_member *member, u32 block, struct flash_disk_table *table)
+/* Fixes which blocks the checkpoint writes, and the live counts in them. */
+void flash_table_freeze(struct flash_pool *pool)
+{
+	lockdep_assert_held(&pool->txn_lock);
+	for (u32 i = 0; i < pool->member_count; i++)
+		swap(pool->members[i].frozen_table,
+		     pool->members[i].stale_table[(pool->generation + 1) % FLASH_SUPER_SLOTS]);
+}
+
+static void fill_block(struct flash_member *member, u32 block, struct flash_disk_table *table)
 {
 	memset(table, 0, sizeof(*table));
 	for (u32 i = 0; i < segments_in(member, block); i++) {
-		const struct flash_segment *segment =
-			&member->segments[block * FLASH_TABLE_SEGMENTS + i];
+		struct flash_segment *segment = &member->segments[block * FLASH_TABLE_SEGMENTS + i];
+		u16 live = segment->frozen_live ? segment->frozen_live - 1 : segment->live;
 		/* The checkpoint that is being written frees the retained segments. */
 		bool nodes = READ_ONCE(segment->nodes) &&
 			     READ_ONCE(segment->state) != FLASH_SEGMENT_RETAINED;
 
+		segment->frozen_live = 0;
 		table->segments[i] = (struct flash_disk_segment){
-			.live = cpu_to_le16(segment->live),
+			.live = cpu_to_le16(live),
 			.flags = cpu_to_le16(nodes ? FLASH_SEGMENT_NODES : 0),
 			.wear = cpu_to_le32(READ_ONCE(segment->wear)),
 			.stamp = cpu_to_le64(READ_ONCE(segment->stamp)),
 		};
 	}
+	__clear_bit(block, member->frozen_table);
 }
 
-/* Writes the next checkpoint's copy, and puts the sum of the live counts in its superblock. */
+/* Writes the running checkpoint's copy. */
 int flash_table_write(struct flash_pool *pool)
 {
-	u64 generation = pool->generation + 1, live = 0;
+	u64 generation = pool->generation + 1;
 	struct flash_io io;
 	u32 pages = 0;
 	int err = 0;
 
-	lockdep_assert_held(&pool->txn_lock);
+	lockdep_assert_held(&pool->checkpoint.lock);
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
 	for (u32 i = 0; i < pool->member_count; i++) {
 		struct flash_member *member = &pool->members[i];
-		unsigned long *stale = member->stale_table[generation % FLASH_SUPER_SLOTS], block;
+		unsigned long block;
 
-		for_each_set_bit(block, stale, blocks_in_use(member)) {
+		for_each_set_bit(block, member->frozen_table, blocks_in_use(member)) {
 			u64 address = table_address(pool, i, generation, block);
 			void *table = page_address(pool->scratch[pages]);
 
-			__clear_bit(block, stale);
+			mutex_lock(&pool->txn_lock);
 			fill_block(member, block, table);
+			mutex_unlock(&pool->txn_lock);
 			flash_block_seal(pool, table, FLASH_TYPE_TABLE, address, generation);
 			flash_io_add(&io, address, table);
 			pages = (pages + 1) % FLASH_SCRATCH_PAGES;
 			if (!pages)
 				err = flash_io_wait(&io) ?: err;
 		}
-		for (u32 index = 0; index < member->layout.segments; index++)
-			live += member->segments[index].live;
 	}
-	pool->super->live = cpu_to_le64(live);
 	return flash_io_wait(&io) ?: err;
 }

@@ -22,7 +22,9 @@ u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank)
 	if (rank == FLASH_RANK_GC)
 		return (blocks >> limits->segment_shift) + 2;
 	blocks += atomic_read(&pool->promised);
-	return (blocks >> limits->segment_shift) + 2 + FLASH_GC_SEGMENTS;
+	/* Each victim may fill a segment before it frees one. GC's reserve covers the first. */
+	return (blocks >> limits->segment_shift) + 2 + FLASH_GC_SEGMENTS +
+	       max(READ_ONCE(pool->gc.victims), 1U) - 1;
 }
 
 /* Whether writers are being slowed for lack of free segments, or the pool is coming to rest. */
@@ -44,14 +46,14 @@ void flash_io_init_for_gc(struct flash_io *io, struct flash_pool *pool, blk_opf_
 	io->bios.is_awaited = collection_is_awaited;
 }
 
-/* A checkpoint keeps out transactions and commits, and frees segments. */
+/* Transactions and commits wait for a checkpoint once they reach their limits. It frees segments. */
 static bool checkpoint_is_awaited(const struct flash_bios *bios)
 {
 	struct flash_pool *pool = bios->pool;
 
 	/* A waiter that this misses is seen before the next bio, so it needs no barrier. */
-	return waitqueue_active(&pool->commit_wait) || atomic_read(&pool->held_up) ||
-	       flash_space_is_awaited(pool);
+	return atomic_read(&pool->checkpoint.waiters) ||
+	       READ_ONCE(pool->checkpoint.blocks_commit) || flash_space_is_awaited(pool);
 }
 
 void flash_io_init_for_checkpoint(struct flash_io *io, struct flash_pool *pool)

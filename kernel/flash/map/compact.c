@@ -14,6 +14,7 @@ static bool is_wasteful(const struct flash_pool *pool)
 
 static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 address)
 {
+	struct flash_fetch pinned = {};
 	struct flash_place place;
 	u32 touched;
 	int err;
@@ -23,20 +24,26 @@ static void relocate(struct flash_pool *pool, struct flash_owner owner, u64 addr
 		return;
 	/* Read it before transactions are made to wait. */
 	err = flash_map_lock_node(pool, owner.logical, place.level, &place);
-	if (!err)
+	if (!err) {
+		flash_map_pin(pool, &pinned, place.node);
 		flash_map_unlock_node(pool);
-	else if (place.level || err != -EUCLEAN)
+	} else if (place.level || err != -EUCLEAN) {
 		return;	/* a read error may pass, so give up no leaf for it */
+	}
 
 	mutex_lock(&pool->txn_lock);
 	/* This is not in the journal, so it adds nothing to a replay. */
 	touched = pool->map.touched;
-	if (err)
+	flash_map_stock_spares(pool);
+	if (err) {
 		flash_map_give_up(pool, owner.logical);
-	else
-		flash_map_dirty(pool, owner.logical, place.level, &place);
+	} else if (!flash_map_lock_node(pool, owner.logical, place.level, &place)) {
+		flash_map_mark_dirty(pool, place.node);
+		flash_map_unlock_node(pool);
+	}
 	WRITE_ONCE(pool->map.touched, touched);
 	mutex_unlock(&pool->txn_lock);
+	flash_map_fetch(pool, &pinned);
 }
 
 static bool relocate_all(struct flash_pool *pool, struct flash_segment *victim)
@@ -65,6 +72,7 @@ void flash_map_compact(struct flash_pool *pool)
 {
 	u32 moved = 0;
 
+	lockdep_assert_held(&pool->checkpoint.lock);
 	while (moved < pool->limits.dirty_nodes && is_wasteful(pool) && !flash_error(pool)) {
 		struct flash_segment *victim = flash_segment_hold_sparsest(pool);
 

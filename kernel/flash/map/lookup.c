@@ -47,13 +47,14 @@ static __always_inline u32 branch_for(const struct flash_disk_node *disk,
 	return branch - disk->branches;
 }
 
-static __always_inline int copy_entries(struct flash_node *leaf, struct flash_leaf_pos pos,
-					struct flash_entry *entries, u32 max)
+static __always_inline int copy_entries(struct flash_node *leaf, struct flash_disk_node *disk,
+					struct flash_leaf_pos pos, struct flash_entry *entries,
+					u32 max)
 {
 	u32 count = min(pos.left, max);
 
 	for (u32 i = 0; i < count; i++)
-		entries[i] = flash_entry_load(flash_leaf_entry(leaf->disk, pos.slot + i));
+		entries[i] = flash_entry_load(flash_leaf_entry(disk, pos.slot + i));
 	if (!READ_ONCE(leaf->referenced))
 		WRITE_ONCE(leaf->referenced, true);
 	return (int)count;
@@ -64,21 +65,23 @@ static __always_inline int peek_once(struct flash_map *map, unsigned int sequenc
 				     u32 max)
 {
 	struct flash_node *node = READ_ONCE(map->anchor->children[0]);
+	struct flash_disk_node *disk;
 	int count;
 
 	/* A change may tear a pointer, so the sequence is checked before each one is followed. */
 	for (;;) {
 		if (!node || read_seqretry(&map->lock, sequence))
 			return -EAGAIN;
+		disk = READ_ONCE(node->disk);
 		if (!node->children)
 			break;
-		node = READ_ONCE(node->children[branch_for(node->disk, logical)]);
+		node = READ_ONCE(node->children[branch_for(disk, logical)]);
 	}
-	count = copy_entries(node, flash_leaf_seek(node->disk, logical), entries, max);
+	count = copy_entries(node, disk, flash_leaf_seek(disk, logical), entries, max);
 	if (count)
 		return count;
 	entries[0] = (struct flash_entry){};
-	if (unlikely(flash_leaf_is_partial(node->disk)))
+	if (unlikely(flash_leaf_is_partial(disk)))
 		entries[0] = flash_entry_unknown();
 	return 1;
 }
@@ -142,6 +145,7 @@ static void descend(struct flash_map *map, struct flash_logical logical, u32 lev
 
 	place->node = node;
 	place->address = node && node->dirty ? 0 : le64_to_cpu(branch->address);
+	place->frozen = node && node->frozen;
 	place->crc = le32_to_cpu(branch->crc);
 }
 
@@ -187,6 +191,7 @@ static int load(struct flash_pool *pool, struct flash_logical logical,
 		flash_node_free(node);
 	if (!current_place || !err)
 		return 0;
+	WRITE_ONCE(map->has_unreadable, true);
 	if (err == -EUCLEAN)
 		atomic64_inc(&flash_member_at(pool, wanted->address)->checksum_errors);
 	pr_err_ratelimited("%s: the map node in block %llu %s; run fsck.contigfs\n",
@@ -227,6 +232,20 @@ int flash_map_lock_node(struct flash_pool *pool, struct flash_logical logical, u
 	return lock_place(pool, logical, level, true, place);
 }
 
+/* The same for a leaf, but it gives -EAGAIN instead of reading. */
+int flash_map_lock_cached(struct flash_pool *pool, struct flash_logical logical,
+			  struct flash_place *place)
+{
+	read_seqlock_excl(&pool->map.lock);
+	descend(&pool->map, logical, 0, place);
+	if (!place->node) {
+		read_sequnlock_excl(&pool->map.lock);
+		return -EAGAIN;
+	}
+	__release(&pool->map.lock.lock);
+	return 0;
+}
+
 void flash_map_unlock_node(struct flash_pool *pool)
 {
 	__acquire(&pool->map.lock.lock);
@@ -251,8 +270,10 @@ int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical
 			   struct flash_node *leaf)
 {
 	struct flash_place place;
-	int err = lock_place(pool, logical, 0, false, &place);
+	int err;
 
+	flash_map_stock_spares(pool);
+	err = lock_place(pool, logical, 0, false, &place);
 	if (err)
 		return err;
 	if (!place.node) {
@@ -300,7 +321,7 @@ static int next_in_leaf(struct flash_node *leaf, struct flash_logical *logical,
 		return 0;
 	if (logical->range == end.range)
 		max = min_t(u64, max, end.block - logical->block);
-	return copy_entries(leaf, pos, entries, max);
+	return copy_entries(leaf, leaf->disk, pos, entries, max);
 }
 
 static int next(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,

@@ -7,6 +7,7 @@
  * Nodes are read on demand and cached. A lookup in cached nodes takes no lock. A change is made in
  * memory, under txn_lock, and dirties a leaf and its ancestors; the next checkpoint writes those to
  * new places in the log. Until then the journal keeps the change, which is the caller's business.
+ * Changes go on while a checkpoint writes: a node that it has frozen is copied before it changes.
  *
  * A damaged leaf can be given up, which replaces it with an empty leaf marked as partial. A block
  * that has no entry in a partial leaf is unknown, not a hole, and a stretch of those is a gap.
@@ -87,6 +88,12 @@ static inline u32 flash_node_count(const struct flash_node *node)
 	return le16_to_cpu(node->disk->count);
 }
 
+/* Which of the map's counts of pins stands for @node. */
+static inline u32 flash_node_pin(const struct flash_node *node)
+{
+	return hash_64((unsigned long)node, FLASH_PIN_BITS);
+}
+
 struct flash_node *flash_node_alloc(u32 level);
 void flash_node_free(struct flash_node *node);
 void flash_node_free_rcu(struct flash_node *node);
@@ -113,17 +120,28 @@ int flash_map_replace_leaf(struct flash_pool *pool, struct flash_logical logical
 			   struct flash_node *leaf);
 int flash_map_lock_node(struct flash_pool *pool, struct flash_logical logical, u32 level,
 			struct flash_place *place);
+int flash_map_lock_cached(struct flash_pool *pool, struct flash_logical logical,
+			  struct flash_place *place);
 void flash_map_unlock_node(struct flash_pool *pool);
 int flash_map_locate(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		     struct flash_place *place);
 u32 flash_map_height(struct flash_pool *pool);
 
+/* fetch.c; where @fetch may be NULL, that allows reading under txn_lock */
+
+void flash_map_pin(struct flash_pool *pool, struct flash_fetch *fetch, struct flash_node *node);
+bool flash_map_defer(struct flash_pool *pool, struct flash_fetch *fetch,
+		     struct flash_logical logical, bool trims);
+bool flash_map_is_at_hand(struct flash_pool *pool, struct flash_fetch *fetch,
+			  struct flash_logical logical, bool trims, struct flash_logical *high);
+bool flash_map_pin_needs(struct flash_pool *pool, struct flash_fetch *fetch,
+			 const struct flash_need *needs, unsigned int count, bool read);
+void flash_map_fetch(struct flash_pool *pool, struct flash_fetch *fetch);
+
 /* update.c; all under txn_lock */
 
-int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 level,
-		    struct flash_place *place);
-int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical,
-		      struct flash_entry *old);
+int flash_map_prepare(struct flash_pool *pool, struct flash_fetch *fetch,
+		      struct flash_logical logical, struct flash_entry *old);
 void flash_map_store(struct flash_pool *pool, struct flash_logical logical,
 		     struct flash_entry entry);
 int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 count);
@@ -135,6 +153,7 @@ int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical);
 
 /* shape.c; all under txn_lock */
 
+void flash_map_stock_spares(struct flash_pool *pool);
 void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node);
 void flash_map_charge_nodes(struct flash_pool *pool);
 void flash_map_split(struct flash_pool *pool, struct flash_node *leaf, u32 slot,
@@ -152,6 +171,7 @@ struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_log
 
 /* write.c */
 
+int flash_map_freeze(struct flash_pool *pool);
 int flash_map_write(struct flash_pool *pool);
 
 /* compact.c */

@@ -94,7 +94,8 @@ unsigned long flash_map_shrink(struct flash_pool *pool, unsigned long count)
 	for (count = min(count, map->clean_count); count; count--) {
 		struct flash_node *node = list_first_entry(&map->clean, struct flash_node, link);
 
-		if (node->cached_children || READ_ONCE(node->referenced)) {
+		if (node->cached_children || READ_ONCE(node->referenced) ||
+		    map->pins[flash_node_pin(node)]) {
 			WRITE_ONCE(node->referenced, false);
 			list_move_tail(&node->link, &map->clean);
 			continue;
@@ -116,6 +117,9 @@ void flash_map_init(struct flash_pool *pool)
 
 	seqlock_init(&map->lock);
 	INIT_LIST_HEAD(&map->clean);
+	INIT_LIST_HEAD(&map->frozen);
+	INIT_LIST_HEAD(&map->writing);
+	INIT_LIST_HEAD(&map->spares);
 	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++)
 		INIT_LIST_HEAD(&map->dirty[level]);
 	map->anchor = flash_node_alloc(1);
@@ -136,6 +140,9 @@ static void free_list(struct list_head *list)
 void flash_map_destroy(struct flash_pool *pool)
 {
 	free_list(&pool->map.clean);
+	free_list(&pool->map.frozen);
+	free_list(&pool->map.writing);
+	free_list(&pool->map.spares);
 	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++)
 		free_list(&pool->map.dirty[level]);
 	flash_node_free(pool->map.anchor);

@@ -15,7 +15,41 @@ static void add_dirty(struct flash_map *map, struct flash_node *node)
 	WRITE_ONCE(map->touched, map->touched + 1);
 }
 
-/* Marks @node and its ancestors dirty. Their copies on flash stop counting as live. */
+/* Allocates what flash_map_mark_dirty() cannot, since that runs under map.lock. */
+void flash_map_stock_spares(struct flash_pool *pool)
+{
+	struct flash_map *map = &pool->map;
+
+	lockdep_assert_held(&pool->txn_lock);
+	while (map->frozen_count && map->spare_count < le16_to_cpu(map->anchor->disk->level)) {
+		list_add(&flash_node_alloc(0)->link, &map->spares);
+		map->spare_count++;
+	}
+}
+
+/*
+ * Leaves a frozen node's page to the checkpoint, in a spare node that has no parent, and gives the
+ * node a copy. Lookups may go on reading either, since they are equal.
+ */
+static void thaw(struct flash_map *map, struct flash_node *node)
+{
+	struct flash_node *spare = list_first_entry(&map->spares, struct flash_node, link);
+	struct flash_disk_node *copy = spare->disk;
+
+	copy_page(copy, node->disk);
+	spare->disk = node->disk;
+	spare->address = node->address;
+	list_move_tail(&spare->link, &node->link);
+	map->spare_count--;
+	node->frozen = false;
+	/* Pairs with the dependent loads of peek_once(). */
+	smp_store_release(&node->disk, copy);
+}
+
+/*
+ * Marks @node and its ancestors dirty, after flash_map_stock_spares(). They stay cached until the
+ * next checkpoint, and their copies on flash stop counting as live.
+ */
 void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node)
 {
 	struct flash_map *map = &pool->map;
@@ -24,7 +58,10 @@ void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node)
 	lockdep_assert_held(&map->lock.lock);
 	for (; !node->dirty; node = node->parent) {
 		flash_segment_lose(pool, node->address);
-		WRITE_ONCE(map->clean_count, map->clean_count - 1);
+		if (node->frozen)
+			thaw(map, node);
+		else
+			WRITE_ONCE(map->clean_count, map->clean_count - 1);
 		add_dirty(map, node);
 	}
 }

@@ -8,24 +8,27 @@
  */
 #define MAX_REPLAYED_CUTS	16
 
-/*
- * Dirties the node of @level that covers @logical, which then stays cached until the next
- * checkpoint.
- */
-int flash_map_dirty(struct flash_pool *pool, struct flash_logical logical, u32 level,
-		    struct flash_place *place)
+/* Dirties the leaf that covers @logical, and points the finger at it. -EAGAIN: it was put off. */
+static int dirty_leaf(struct flash_pool *pool, struct flash_fetch *fetch,
+		      struct flash_logical logical)
 {
-	int err = flash_map_lock_node(pool, logical, level, place);
+	struct flash_place *finger = &pool->map.finger;
+	int err;
 
+	flash_map_stock_spares(pool);
+	err = flash_map_lock_cached(pool, logical, finger);
+	if (err && !flash_map_defer(pool, fetch, logical, false))
+		err = flash_map_lock_node(pool, logical, 0, finger);
 	if (err)
 		return err;
-	flash_map_mark_dirty(pool, place->node);
+	flash_map_mark_dirty(pool, finger->node);
 	flash_map_unlock_node(pool);
 	return 0;
 }
 
-/* Points the finger at the leaf that covers @logical. */
-static int point_at(struct flash_pool *pool, struct flash_logical logical)
+/* The same, but it is quick if the finger is there already, and it gives up a damaged leaf. */
+static int point_at(struct flash_pool *pool, struct flash_fetch *fetch,
+		    struct flash_logical logical)
 {
 	struct flash_place *finger = &pool->map.finger;
 	int err;
@@ -37,9 +40,9 @@ static int point_at(struct flash_pool *pool, struct flash_logical logical)
 	/* Only a crafted image has a tree this high, and one more level would not fit. */
 	if (flash_map_height(pool) >= FLASH_MAX_HEIGHT)
 		return -EUCLEAN;
-	err = flash_map_dirty(pool, logical, 0, finger);
-	if (err && !finger->level)
-		err = flash_map_give_up(pool, logical) ?: flash_map_dirty(pool, logical, 0, finger);
+	err = dirty_leaf(pool, fetch, logical);
+	if (err && err != -EAGAIN && !finger->level)
+		err = flash_map_give_up(pool, logical) ?: dirty_leaf(pool, NULL, logical);
 	if (err)
 		finger->node = NULL;
 	return err;
@@ -47,14 +50,14 @@ static int point_at(struct flash_pool *pool, struct flash_logical logical)
 
 /*
  * Does every step of changing an entry that can fail, so that flash_map_store() cannot. Gets the
- * old entry too, which is a hole if the block is unknown.
+ * old entry too, which is a hole if the block is unknown. -EAGAIN: see flash_map_defer().
  */
-int flash_map_prepare(struct flash_pool *pool, struct flash_logical logical,
-		      struct flash_entry *old)
+int flash_map_prepare(struct flash_pool *pool, struct flash_fetch *fetch,
+		      struct flash_logical logical, struct flash_entry *old)
 {
 	struct flash_disk_node *leaf;
 	struct flash_leaf_pos pos;
-	int err = point_at(pool, logical);
+	int err = point_at(pool, fetch, logical);
 
 	if (err)
 		return err;
@@ -74,7 +77,7 @@ static void split_for(struct flash_pool *pool, struct flash_logical logical)
 
 	flash_map_split(pool, leaf, slot, appends ? logical : flash_leaf_logical(leaf->disk, slot));
 	/* Both halves are dirty, so nothing is read and nothing fails. */
-	flash_map_dirty(pool, logical, 0, &pool->map.finger);
+	dirty_leaf(pool, NULL, logical);
 }
 
 /* Sets the entry. The caller has just called flash_map_prepare() for @logical. */
@@ -139,7 +142,7 @@ int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 
 {
 	struct flash_map *map = &pool->map;
 	struct flash_node *leaf;
-	int err = point_at(pool, logical);
+	int err = point_at(pool, NULL, logical);
 
 	if (err)
 		return err;
@@ -164,7 +167,7 @@ int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 
 /* Makes holes of all unknown blocks in the leaf that covers @logical. */
 int flash_map_close_gaps(struct flash_pool *pool, struct flash_logical logical)
 {
-	int err = point_at(pool, logical);
+	int err = point_at(pool, NULL, logical);
 
 	if (err)
 		return err;
@@ -185,7 +188,7 @@ static void cut_at(struct flash_pool *pool, struct flash_logical separator,
 	struct flash_node *leaf = pool->map.finger.node;
 
 	flash_map_split(pool, leaf, flash_leaf_seek(leaf->disk, separator).slot, separator);
-	flash_map_dirty(pool, logical, 0, &pool->map.finger);
+	dirty_leaf(pool, NULL, logical);
 }
 
 /* Cuts the finger's leaf down to the span from @logical up to @end, which lies within it. */
@@ -205,7 +208,7 @@ int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical,
 			struct flash_logical *end)
 {
 	struct flash_place *finger = &pool->map.finger;
-	int err = point_at(pool, logical);
+	int err = point_at(pool, NULL, logical);
 	bool splits;
 
 	if (err)
@@ -228,7 +231,7 @@ int flash_map_keep_gap(struct flash_pool *pool, struct flash_logical logical,
 		       struct flash_logical *end)
 {
 	struct flash_place *finger = &pool->map.finger;
-	int err = point_at(pool, logical);
+	int err = point_at(pool, NULL, logical);
 
 	if (err)
 		return err;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writing the dirty nodes for a checkpoint, children before their parents. */
+/* A checkpoint's nodes: freezing the dirty ones under txn_lock, and then writing them without it. */
 #include "../drive/drive.h"
 #include "../log/log.h"
 #include "map.h"
@@ -23,7 +23,7 @@ static struct flash_logical node_name(const struct flash_node *node)
 	return (struct flash_logical){};
 }
 
-static int write_node(struct flash_pool *pool, struct flash_io *io, struct flash_node *node)
+static int freeze_node(struct flash_pool *pool, struct flash_node *node)
 {
 	struct flash_owner owner = { node_name(node), flash_node_level(node) + 1 };
 	u64 generation = pool->generation + 1, address;
@@ -37,52 +37,92 @@ static int write_node(struct flash_pool *pool, struct flash_io *io, struct flash
 
 	read_seqlock_excl(&pool->map.lock);
 	node->address = address;
+	node->dirty = false;
+	node->frozen = true;
+	list_move_tail(&node->link, &pool->map.frozen);
 	branch = &node->parent->disk->branches[flash_node_slot(node)];
 	branch->address = cpu_to_le64(address);
 	branch->crc = cpu_to_le32(flash_node_link_crc(node->disk));
 	branch->generation = cpu_to_le32(generation);
 	read_sequnlock_excl(&pool->map.lock);
-
-	flash_io_add(io, address, node->disk);
 	return 0;
 }
 
-static void mark_clean(struct flash_map *map, struct list_head *dirty)
-{
-	while (!list_empty(dirty)) {
-		struct flash_node *node = list_first_entry(dirty, struct flash_node, link);
-
-		read_seqlock_excl(&map->lock);
-		node->dirty = false;
-		list_move_tail(&node->link, &map->clean);
-		WRITE_ONCE(map->clean_count, map->clean_count + 1);
-		read_sequnlock_excl(&map->lock);
-	}
-}
-
-int flash_map_write(struct flash_pool *pool)
+/* Gives each dirty node its address and checksum, children before the parents that hold those. */
+int flash_map_freeze(struct flash_pool *pool)
 {
 	struct flash_map *map = &pool->map;
-	struct flash_node *node;
-	struct flash_io io;
-	int err = 0;
+	struct flash_node *node, *next;
 
 	lockdep_assert_held(&pool->txn_lock);
-	flash_io_init_for_checkpoint(&io, pool);
+	map->finger.node = NULL;
+	WRITE_ONCE(map->frozen_count, map->dirty_count);
 	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++) {
-		list_for_each_entry(node, &map->dirty[level], link) {
-			err = err ?: write_node(pool, &io, node);
+		list_for_each_entry_safe(node, next, &map->dirty[level], link) {
+			int err = freeze_node(pool, node);
+
+			if (err)
+				return err;
 			cond_resched();
 		}
 	}
-	err = flash_io_wait(&io) ?: err;
-	if (err)
-		return err;
-
-	map->finger.node = NULL;
-	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++)
-		mark_clean(map, &map->dirty[level]);
+	map->frozen_touched = map->touched;
 	WRITE_ONCE(map->dirty_count, 0);
 	WRITE_ONCE(map->touched, 0);
 	return 0;
+}
+
+/* Returns NULL after the last. A thaw leaves the page as it is, so that needs no lock. */
+static struct flash_disk_node *next_to_write(struct flash_map *map, u64 *address)
+{
+	struct flash_disk_node *disk = NULL;
+	struct flash_node *node;
+
+	read_seqlock_excl(&map->lock);
+	node = list_first_entry_or_null(&map->frozen, struct flash_node, link);
+	if (node) {
+		list_move_tail(&node->link, &map->writing);
+		disk = node->disk;
+		*address = node->address;
+	}
+	read_sequnlock_excl(&map->lock);
+	return disk;
+}
+
+static bool clean_next(struct flash_map *map)
+{
+	struct flash_node *node;
+
+	read_seqlock_excl(&map->lock);
+	node = list_first_entry_or_null(&map->writing, struct flash_node, link);
+	if (node && node->parent) {
+		node->frozen = false;
+		list_move_tail(&node->link, &map->clean);
+		WRITE_ONCE(map->clean_count, map->clean_count + 1);
+	} else if (node) {
+		list_del(&node->link);
+		flash_node_free_rcu(node);
+	}
+	read_sequnlock_excl(&map->lock);
+	return node;
+}
+
+/* Writes the frozen nodes. After an error they stay frozen, and so cached. */
+int flash_map_write(struct flash_pool *pool)
+{
+	struct flash_disk_node *disk;
+	struct flash_io io;
+	u64 address;
+	int err;
+
+	lockdep_assert_held(&pool->checkpoint.lock);
+	flash_io_init_for_checkpoint(&io, pool);
+	while ((disk = next_to_write(&pool->map, &address))) {
+		flash_io_add(&io, address, disk);
+		cond_resched();
+	}
+	err = flash_io_wait(&io);
+	while (!err && clean_next(&pool->map))
+		cond_resched();
+	return err;
 }

@@ -17,7 +17,7 @@ u64 flash_super_address(unsigned int member, u64 generation);
 int flash_super_read(const struct flash_device *device, unsigned int slot,
 		     struct flash_disk_super *super);
 bool flash_super_is_sane(const struct flash_disk_super *super);
-int flash_scratch_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
+int flash_heads_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
 		      u64 block, u64 generation);
 int flash_supers_write(struct flash_pool *pool, unsigned long members);
 int flash_supers_erase(struct flash_pool *pool, u64 first, u32 count);

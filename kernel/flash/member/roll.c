@@ -15,7 +15,7 @@ static int write_round(struct flash_pool *pool)
 	const struct flash_roll *roll = &pool->roll;
 
 	for (u32 member = 0; member < pool->member_count; member++) {
-		struct flash_disk_roll *disk = page_address(pool->scratch[member]);
+		struct flash_disk_roll *disk = page_address(pool->head_pages[member]);
 
 		clear_page(disk);
 		disk->round = cpu_to_le64(roll->round);
@@ -23,7 +23,7 @@ static int write_round(struct flash_pool *pool)
 		disk->previous_token = cpu_to_le64(roll->previous_token);
 		disk->journal_head = cpu_to_le64(pool->journal.head);
 	}
-	return flash_scratch_write(pool, flash_all_members(pool), FLASH_TYPE_ROLL, FLASH_ROLL_BLOCK,
+	return flash_heads_write(pool, flash_all_members(pool), FLASH_TYPE_ROLL, FLASH_ROLL_BLOCK,
 				 pool->generation);
 }
 

@@ -83,8 +83,8 @@ void flash_set_note(struct flash_pool *pool, const void *note)
 	mutex_unlock(&pool->commit_lock);
 }
 
-/* Seals the scratch page of each of @members, and writes it durably to @block of that member. */
-int flash_scratch_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
+/* Seals the head page of each of @members, and writes it durably to @block of that member. */
+int flash_heads_write(struct flash_pool *pool, unsigned long members, enum flash_block_type type,
 		      u64 block, u64 generation)
 {
 	unsigned long member;
@@ -93,7 +93,7 @@ int flash_scratch_write(struct flash_pool *pool, unsigned long members, enum fla
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC | REQ_FUA);
 	for_each_set_bit(member, &members, pool->member_count) {
 		u64 address = flash_address(member, block);
-		void *copy = page_address(pool->scratch[member]);
+		void *copy = page_address(pool->head_pages[member]);
 
 		flash_block_seal(pool, copy, type, address, generation);
 		flash_io_add(&io, address, copy);
@@ -107,15 +107,15 @@ int flash_supers_write(struct flash_pool *pool, unsigned long members)
 	u64 generation = le64_to_cpu(pool->super->header.generation);
 
 	for (u32 member = 0; member < pool->member_count; member++)
-		memcpy(page_address(pool->scratch[member]), pool->super, FLASH_BLOCK_SIZE);
-	return flash_scratch_write(pool, members, FLASH_TYPE_SUPER,
+		memcpy(page_address(pool->head_pages[member]), pool->super, FLASH_BLOCK_SIZE);
+	return flash_heads_write(pool, members, FLASH_TYPE_SUPER,
 				   flash_super_address(0, generation), generation);
 }
 
 /* Zeroes @count blocks from @first on, on every member. The next flush makes that durable. */
 int flash_supers_erase(struct flash_pool *pool, u64 first, u32 count)
 {
-	void *zeros = page_address(pool->scratch[0]);
+	void *zeros = page_address(pool->head_pages[0]);
 	struct flash_io io;
 
 	clear_page(zeros);

@@ -420,7 +420,8 @@ static __always_inline void end_response_get(struct iwarp_stream *stream, struct
 			   stream->now_ns - chunk->read->arrival_ns);
 }
 
-static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool wanted)
+/* Returns false if the region has to fetch the data again. */
+static bool end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool wanted)
 {
 	struct rkey *rkey = chunk->rkey;
 	struct region *region = rkey->attr.region;
@@ -429,18 +430,25 @@ static void end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool
 	if (likely(wanted)) {
 		err = region->ops->get_finish(region, &chunk->get);
 		trace_iwarp_fetched(stream->conn, chunk->get.pos, chunk->get.len, err);
-		if (unlikely(err))
+		if (likely(!err)) {
+			if (chunk->read)
+				end_response_get(stream, chunk);
+		} else if (err == -EAGAIN) {
+			atomic_set(&chunk->state, CHUNK_PENDING);
+			region->ops->get_again(region, &chunk->get);
+			return false;
+		} else {
 			region_failed(stream, chunk, rkey, err);
-		else if (chunk->read)
-			end_response_get(stream, chunk);
+		}
 	} else {
 		region->ops->get_abort(region, &chunk->get);
 	}
 	if (!chunk->holds_rkey)
-		return;
+		return true;
 	if (stream->fetch.holder == chunk)
 		stream->fetch.holder = NULL;
 	rkey_release(rkey);
+	return true;
 }
 
 /* If @chunk is not ready, has its completion wake the stream. Other chunks complete silently. */
@@ -458,8 +466,8 @@ void iwarp_fetch_finish(struct iwarp_stream *stream)
 		struct iwarp_chunk *chunk = fetch->to_finish;
 		bool wanted = !fetch->reported && !stream->halted;
 
-		if (chunk->rkey)
-			end_get(stream, chunk, wanted);
+		if (chunk->rkey && unlikely(!end_get(stream, chunk, wanted)))
+			continue;
 		if (unlikely(chunk->error) && wanted)
 			report(stream, chunk);
 		fetch->to_finish = chunk->next;

@@ -23,6 +23,8 @@ static int region_get(struct region *region, struct region_get *get)
 		return model.get_error;
 	model.nr_open_gets++;
 	get->private[0] = model.gets_wait;
+	/* Every seventh block is wrong at the first reading. */
+	get->private[1] = get->pos / REGION_BLOCK_SIZE % 7 == 3;
 	if (!model.gets_wait)
 		return 0;
 	require(model.nr_pending < MAX_GETS);
@@ -39,6 +41,18 @@ void storage_complete_get(unsigned int index)
 	get->done(get);
 }
 
+static void region_get_again(struct region *region, struct region_get *get)
+{
+	reach(region, get->pos, get->len);
+	require(get->private[1] && model.nr_pending < MAX_GETS);
+	get->private[0] = model.gets_wait;
+	get->private[1] = false;
+	if (model.gets_wait)
+		model.pending[model.nr_pending++] = get;
+	else
+		get->done(get);
+}
+
 static void region_get_abort(struct region *region, struct region_get *get)
 {
 	reach(region, get->pos, get->len);
@@ -50,6 +64,8 @@ static int region_get_finish(struct region *region, struct region_get *get)
 	struct model_target *target = reach(region, get->pos, get->len);
 	u64 first = ALIGN_DOWN(get->pos, REGION_BLOCK_SIZE);
 
+	if (get->private[1])
+		return -EAGAIN;
 	region_get_abort(region, get);
 	if (model.finish_error)
 		return model.finish_error;
@@ -115,11 +131,12 @@ void storage_complete_sync(void)
 }
 
 static const struct region_ops memory_ops = {
-	region_get, region_get_finish, region_get_abort, region_put,
+	region_get, region_get_finish, region_get_again, region_get_abort, region_put,
 };
 
 static const struct region_ops file_ops = {
-	region_get, region_get_finish, region_get_abort, region_put, region_sync,
+	region_get, region_get_finish, region_get_again, region_get_abort, region_put,
+	region_sync,
 };
 
 /* The last three rkeys are: read-only, without sync, and of another domain. */

@@ -292,6 +292,6 @@ void finish_gaps(struct checker *checker)
 			any = succeeded(checker, repair_keep_gap(&checker->repair, span));
 	}
 	if (any)
-		succeeded(checker, flash_commit_and_checkpoint(checker->pool, 0));
+		succeeded(checker, flash_checkpoint(checker->pool, 0));
 	allow_readers(checker);
 }

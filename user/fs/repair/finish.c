@@ -13,10 +13,12 @@ int repair_txn_begin(struct repair *repair, struct flash_txn *txn)
 
 void repair_txn_end(struct repair *repair, struct flash_txn *txn)
 {
-	if (repair->finished)
+	if (repair->finished) {
 		flash_txn_end(txn);
-	else
+	} else {
 		mutex_unlock(&repair->pool->txn_lock);
+		flash_map_fetch(repair->pool, &txn->fetch);
+	}
 }
 
 /*
@@ -60,15 +62,16 @@ static int mark_journal_cut(struct flash_pool *pool)
 static int write_metadata(struct flash_pool *pool, struct list_head *emptied)
 {
 	LIST_HEAD(records);
+	LIST_HEAD(copies);
 	int err;
 
 	mutex_lock(&pool->txn_lock);
-	err = flash_meta_write(pool);
+	err = flash_meta_freeze(pool, &copies);
 	flash_journal_take(pool, &records);
 	flash_segments_take_emptied(pool, emptied);
 	mutex_unlock(&pool->txn_lock);
 	flash_journal_free(&records);
-	return err;
+	return flash_meta_write(pool, &copies) ?: err;
 }
 
 int repair_finish(struct repair *repair, struct flash_message *why)
