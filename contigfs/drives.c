@@ -1,102 +1,137 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Opening and releasing the block devices of a mount. */
+/*
+ * Opening and closing the block devices of a mount. Any of them can leave the pool, so the VFS is
+ * given none: the mount has an anonymous device number, and its own state for writeback.
+ */
 #include <linux/blkdev.h>
-#include <linux/fs_context.h>
 
 #include "mount.h"
 
-struct block_device *contigfs_drive_bdev(const struct contigfs_mount *mount, unsigned int drive)
+const struct contigfs_drive *contigfs_find_drive(const struct contigfs_mount *mount, dev_t dev)
 {
-	return drive ? file_bdev(mount->drives[drive].file) : mount->fs.vfs->s_bdev;
+	for (unsigned int i = 0; i < CONTIGFS_DRIVES; i++)
+		if (dev && READ_ONCE(mount->drives[i].dev) == dev)
+			return &mount->drives[i];
+	return NULL;
 }
 
-bool contigfs_has_drive(const struct contigfs_mount *mount, dev_t dev)
+static int refuse_device(struct flash_message *why, const char *path, int err)
 {
-	for (unsigned int i = 0; i < mount->nr_drives; i++)
-		if (contigfs_drive_bdev(mount, i)->bd_dev == dev)
-			return true;
-	return false;
-}
+	size_t size = sizeof(why->text);
 
-static int refuse_device(struct fs_context *fc, const char *path, int err)
-{
 	switch (err) {
 	case -ENOENT:
-		errorfc(fc, "%s does not exist", path);
+		snprintf(why->text, size, "%s does not exist", path);
 		break;
 	case -ENOTBLK:
-		errorfc(fc, "%s is not a block device", path);
+		snprintf(why->text, size, "%s is not a block device", path);
 		break;
 	case -EBUSY:
-		errorfc(fc, "%s is in use", path);
+		snprintf(why->text, size, "%s is in use", path);
 		break;
 	default:
-		errorfc(fc, "cannot open %s: %pe", path, ERR_PTR(err));
+		snprintf(why->text, size, "cannot open %s: %pe", path, ERR_PTR(err));
 	}
 	return err;
 }
 
-static int open_drive(struct contigfs_mount *mount, struct fs_context *fc, const char *path)
+static struct contigfs_drive *keep_drive(struct contigfs_mount *mount, struct file *file,
+					 char *path)
 {
-	struct file *file;
-	dev_t dev;
-	int err;
-
-	err = lookup_bdev(path, &dev);
-	if (err)
-		return refuse_device(fc, path, err);
-	/*
-	 * device= may name a drive that is open already, such as the source of the mount. So the
-	 * same list of all drives works whichever of them is given as the source.
-	 */
-	if (contigfs_has_drive(mount, dev))
-		return 0;
-	if (mount->nr_drives == FLASH_MAX_MEMBERS)
-		return invalfc(fc, "a pool has at most %u devices", FLASH_MAX_MEMBERS);
-
-	file = fs_bdev_file_open_by_path(path, sb_open_mode(fc->sb_flags), mount->fs.vfs,
-					 mount->fs.vfs);
-	if (IS_ERR(file))
-		return refuse_device(fc, path, PTR_ERR(file));
-	mount->drives[mount->nr_drives].file = file;
-	mount->drives[mount->nr_drives].path = kstrdup(path, GFP_KERNEL);
-	return mount->drives[mount->nr_drives++].path ? 0 : -ENOMEM;
+	guard(mutex)(&mount->drives_lock);
+	/* The block layer lets a holder claim one device twice. */
+	if (contigfs_find_drive(mount, file_bdev(file)->bd_dev))
+		return NULL;
+	for (struct contigfs_drive *drive = mount->drives; drive < mount->drives + CONTIGFS_DRIVES;
+	     drive++) {
+		if (drive->file)
+			continue;
+		drive->file = file;
+		drive->path = path;
+		WRITE_ONCE(drive->dev, file_bdev(file)->bd_dev);
+		return drive;
+	}
+	return NULL;
 }
 
-int contigfs_drives_open(struct contigfs_mount *mount, struct fs_context *fc)
+int contigfs_drive_open(struct contigfs_mount *mount, const char *path, const char *serial,
+			struct flash_device *device, struct flash_message *why)
 {
-	struct contigfs_mount_request *request = fc->fs_private;
+	char *name __free(kfree) = kstrdup(path, GFP_KERNEL);
+	struct super_block *sb = mount->fs.vfs;
+	struct contigfs_drive *drive = NULL;
+	struct file *file;
 
-	mount->drives[0].path = kstrdup(fc->source, GFP_KERNEL);
-	if (!mount->drives[0].path)
-		return -ENOMEM;
-	mount->nr_drives = 1;
-
-	for (unsigned int i = 0; i < request->nr_devices; i++) {
-		int err = open_drive(mount, fc, request->devices[i]);
-
-		if (err)
-			return err;
+	if (!name)
+		return refuse_device(why, path, -ENOMEM);
+	file = fs_bdev_file_open_by_path(path, sb_open_mode(sb->s_flags), sb, sb);
+	if (IS_ERR(file))
+		return refuse_device(why, path, PTR_ERR(file));
+	/* Its thaw would reach a pool that it never froze. */
+	if (!atomic_read(&file_bdev(file)->bd_fsfreeze_count))
+		drive = keep_drive(mount, file, name);
+	if (!drive) {
+		fs_bdev_file_release(file, sb);
+		return refuse_device(why, path, -EBUSY);
 	}
+	*device = (struct flash_device){ file_bdev(file), no_free_ptr(name), serial, drive };
 	return 0;
 }
 
-int contigfs_drives_check_writable(const struct contigfs_mount *mount, struct fs_context *fc)
+/* Closing takes the disk's open_mutex, which must not nest in s_umount. So a work item does it. */
+void contigfs_drive_give_back(void *context, void *owner)
 {
-	for (unsigned int i = 0; i < mount->nr_drives; i++) {
-		if (bdev_read_only(contigfs_drive_bdev(mount, i))) {
-			errorfc(fc, "%s is write-protected", mount->drives[i].path);
-			return -EACCES;
+	struct contigfs_mount *mount = context;
+	struct contigfs_drive *drive = owner;
+
+	if (READ_ONCE(mount->closing))
+		return;
+	WRITE_ONCE(drive->dev, 0);
+	mod_delayed_work(system_long_wq, &mount->close_work, 0);
+}
+
+static void close_drives(struct contigfs_mount *mount, bool all)
+{
+	for (struct contigfs_drive *drive = mount->drives; drive < mount->drives + CONTIGFS_DRIVES;
+	     drive++) {
+		struct file *file;
+
+		scoped_guard(mutex, &mount->drives_lock)
+			file = all || !READ_ONCE(drive->dev) ? drive->file : NULL;
+		if (!file)
+			continue;
+		/* A device that has frozen the file system must stay, to thaw it. */
+		if (!all && atomic_read(&file_bdev(file)->bd_fsfreeze_count)) {
+			queue_delayed_work(system_long_wq, &mount->close_work, HZ);
+			continue;
+		}
+		fs_bdev_file_release(file, mount->fs.vfs);
+		scoped_guard(mutex, &mount->drives_lock) {
+			kfree(drive->path);
+			drive->file = NULL;
 		}
 	}
-	return 0;
 }
 
+static void close_work(struct work_struct *work)
+{
+	close_drives(container_of(work, struct contigfs_mount, close_work.work), false);
+}
+
+bool contigfs_drives_are_closing(struct contigfs_mount *mount)
+{
+	return work_busy(&mount->close_work.work);
+}
+
+void contigfs_drives_init(struct contigfs_mount *mount)
+{
+	mutex_init(&mount->drives_lock);
+	INIT_DELAYED_WORK(&mount->close_work, close_work);
+}
+
+/* The pool is closed, and the caller does not hold s_umount. */
 void contigfs_drives_release(struct contigfs_mount *mount)
 {
-	for (unsigned int i = 0; i < mount->nr_drives; i++) {
-		if (mount->drives[i].file)
-			fs_bdev_file_release(mount->drives[i].file, mount->fs.vfs);
-		kfree(mount->drives[i].path);
-	}
+	cancel_delayed_work_sync(&mount->close_work);
+	close_drives(mount, true);
 }

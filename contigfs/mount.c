@@ -40,27 +40,31 @@ static int load_root(struct super_block *sb, struct fs_context *fc)
 	return sb->s_root ? 0 : -ENOMEM;
 }
 
+static struct contigfs_mount *mount_alloc(const struct contigfs_mount_request *request)
+{
+	struct contigfs_mount *mount = kzalloc(sizeof(*mount), GFP_KERNEL);
+
+	if (!mount)
+		return NULL;
+	mount->options = request->options;
+	mount->opening = request->source;
+	INIT_LIST_HEAD(&mount->node);
+	contigfs_drives_init(mount);
+	contigfs_reaper_init(mount);
+	atomic64_set(&mount->fs.write_verifier, get_random_u64());
+	return mount;
+}
+
 /* After a failure, kill_sb() undoes whatever was done. */
 static int fill_super(struct super_block *sb, struct fs_context *fc)
 {
-	struct contigfs_mount_request *request = fc->fs_private;
-	struct contigfs_mount *mount = kzalloc(sizeof(*mount), GFP_KERNEL);
+	struct contigfs_mount *mount = contigfs_mount(sb);
 	int err;
 
-	if (!mount)
-		return -ENOMEM;
-	sb->s_fs_info = &mount->fs;
 	mount->fs.vfs = sb;
-	mount->options = request->options;
-	INIT_LIST_HEAD(&mount->node);
-	contigfs_reaper_init(mount);
-	atomic64_set(&mount->fs.write_verifier, get_random_u64());
-
-	err = contigfs_store_init(&mount->store, sb) ?: contigfs_drives_open(mount, fc);
-	if (!err && !sb_rdonly(sb))
-		err = contigfs_drives_check_writable(mount, fc);
-	if (!err)
-		err = contigfs_pool_open(mount, fc);
+	mount->source = kstrdup(fc->source, GFP_KERNEL);
+	err = mount->source ? contigfs_pool_open(mount, fc) : -ENOMEM;
+	err = err ?: contigfs_store_init(&mount->store, sb);
 	if (!err && !sb_rdonly(sb))
 		err = contigfs_pool_make_writable(mount, fc);
 	if (err)
@@ -76,22 +80,64 @@ static int fill_super(struct super_block *sb, struct fs_context *fc)
 	return 0;
 }
 
+/* This runs under a spinlock, on mounts that may be starting or ending. */
+static int has_source(struct super_block *sb, struct fs_context *fc)
+{
+	const struct contigfs_mount_request *request = fc->fs_private;
+	struct contigfs_mount *mount;
+	struct contigfs_sb *fs;
+
+	guard(rcu)();
+	fs = READ_ONCE(sb->s_fs_info);
+	if (!fs || !request->source)
+		return false;
+	mount = container_of(fs, struct contigfs_mount, fs);
+	return READ_ONCE(mount->opening) == request->source ||
+	       contigfs_find_drive(mount, request->source);
+}
+
+/* A pool that is mounted already is shared as it is. */
+static int share_super(struct super_block *sb, struct fs_context *fc)
+{
+	if ((fc->sb_flags ^ sb->s_flags) & SB_RDONLY) {
+		errorfc(fc, "%s is already mounted %s", fc->source,
+			sb_rdonly(sb) ? "read-only" : "writable");
+		return -EBUSY;
+	}
+	return contigfs_check_unchanged(contigfs_mount(sb), fc, "a second mount");
+}
+
 static int get_tree(struct fs_context *fc)
 {
-	int err = get_tree_bdev(fc, fill_super);
+	struct contigfs_mount_request *request = fc->fs_private;
+	struct contigfs_mount *mount;
 	struct super_block *sb;
+	int err;
 
-	if (err)
-		return err;
-	/* A pool that is mounted already is shared as it is. */
-	sb = fc->root->d_sb;
-	err = contigfs_check_unchanged(contigfs_mount(sb), fc, "a second mount");
+	if (!fc->source)
+		return invalfc(fc, "no device given");
+	/* If this fails, opening the device will say why. */
+	if (lookup_bdev(fc->source, &request->source))
+		request->source = 0;
+	fc->sb_flags |= SB_NOSEC;
+	mount = mount_alloc(request);
+	if (!mount)
+		return -ENOMEM;
+	/* A new superblock takes this over. */
+	fc->s_fs_info = &mount->fs;
+	sb = sget_fc(fc, has_source, set_anon_super_fc);
+	if (xchg(&fc->s_fs_info, NULL))
+		kfree(mount);
+	if (IS_ERR(sb))
+		return PTR_ERR(sb);
+	err = sb->s_root ? share_super(sb, fc) : fill_super(sb, fc);
 	if (err) {
-		dput(fc->root);
-		fc->root = NULL;
 		deactivate_locked_super(sb);
+		return err;
 	}
-	return err;
+	sb->s_flags |= SB_ACTIVE;
+	fc->root = dget(sb->s_root);
+	return 0;
 }
 
 static int remount_read_only(struct contigfs_mount *mount, struct fs_context *fc)
@@ -111,8 +157,7 @@ static int remount_read_only(struct contigfs_mount *mount, struct fs_context *fc
 
 static int remount_writable(struct contigfs_mount *mount, struct fs_context *fc)
 {
-	int err = contigfs_drives_check_writable(mount, fc) ?:
-		  contigfs_pool_make_writable(mount, fc);
+	int err = contigfs_pool_make_writable(mount, fc);
 
 	if (!err)
 		contigfs_reaper_start(mount);
@@ -139,6 +184,8 @@ static void free_request(struct fs_context *fc)
 
 	for (unsigned int i = 0; i < request->nr_devices; i++)
 		kfree(request->devices[i]);
+	for (unsigned int i = 0; i <= request->nr_devices; i++)
+		kfree(request->serials[i]);
 	kfree(request);
 }
 
@@ -162,21 +209,20 @@ static int init_fs_context(struct fs_context *fc)
 
 static void kill_sb(struct super_block *sb)
 {
-	struct contigfs_mount *mount;
+	struct contigfs_mount *mount = contigfs_mount(sb);
 
-	if (!sb->s_fs_info) {
-		kill_block_super(sb);
-		return;
-	}
-	mount = contigfs_mount(sb);
 	contigfs_reaper_stop(mount);
 	/* The VFS calls put_super() only if the mount got as far as a root. */
 	if (mount->fs.pool && !sb->s_root)
 		contigfs_pool_close(mount);
-	kill_block_super(sb);
+	/* Not kill_anon_super(), which lets a waiting mount go on while drives are still open. */
+	generic_shutdown_super(sb);
 	contigfs_drives_release(mount);
+	free_anon_bdev(sb->s_dev);
 	contigfs_store_destroy(&mount->store);
-	kfree(mount);
+	WRITE_ONCE(sb->s_fs_info, NULL);
+	kfree(mount->source);
+	kfree_rcu(mount, rcu);
 }
 
 struct file_system_type contigfs_type = {

@@ -25,6 +25,7 @@
 struct contigfs_options {
 	u32 commit_seconds;
 	bool nodiscard;
+	bool degraded;
 };
 
 /* What the user asked for, in a mount or a remount. */
@@ -32,9 +33,21 @@ struct contigfs_mount_request {
 	struct contigfs_options options;
 	bool sets_commit;
 	bool sets_discard;
+	dev_t source;
 	unsigned int nr_devices;
-	char *devices[FLASH_MAX_MEMBERS];
+	char *devices[FLASH_DRIVE_SLOTS];
+	char *serials[1 + FLASH_DRIVE_SLOTS];	/* of the source, and of each device; or NULL */
 };
+
+/* An open block device. It is unused while @file is NULL. */
+struct contigfs_drive {
+	struct file *file;
+	char *path;
+	dev_t dev;		/* 0 once the pool has given it back; read without the lock too */
+};
+
+/* A device that the pool has given back stays open a little longer, so there are spares. */
+#define CONTIGFS_DRIVES	(2 * FLASH_DRIVE_SLOTS)
 
 /* Finishes, in the background, the deletions and truncations that a mount found. */
 struct contigfs_reaper {
@@ -50,11 +63,13 @@ struct contigfs_mount {
 	struct contigfs_reaper reaper;
 	struct contigfs_options options;
 	struct list_head node;		/* in report.c's list, under its pools_lock */
-	unsigned int nr_drives;
-	struct {
-		struct file *file;	/* NULL for the first, which the VFS opens */
-		char *path;
-	} drives[FLASH_MAX_MEMBERS];
+	char *source;
+	struct mutex drives_lock;	/* guards @drives; no other lock is taken under it */
+	struct contigfs_drive drives[CONTIGFS_DRIVES];
+	struct delayed_work close_work;
+	dev_t opening;			/* the source, until the pool has its drives */
+	bool closing;			/* the pool is being closed; unmounting closes the drives */
+	struct rcu_head rcu;
 };
 
 static inline struct contigfs_mount *contigfs_mount(const struct super_block *sb)
@@ -64,12 +79,19 @@ static inline struct contigfs_mount *contigfs_mount(const struct super_block *sb
 
 /* drives.c */
 
-/* Call contigfs_drives_release() whether or not this succeeds. */
-int contigfs_drives_open(struct contigfs_mount *mount, struct fs_context *fc);
+void contigfs_drives_init(struct contigfs_mount *mount);
+/* Opens @path, and describes it in @device. The description lasts until it is given back. */
+int contigfs_drive_open(struct contigfs_mount *mount, const char *path, const char *serial,
+			struct flash_device *device, struct flash_message *why);
+void contigfs_drive_give_back(void *mount, void *drive);
+bool contigfs_drives_are_closing(struct contigfs_mount *mount);
 void contigfs_drives_release(struct contigfs_mount *mount);
-int contigfs_drives_check_writable(const struct contigfs_mount *mount, struct fs_context *fc);
-struct block_device *contigfs_drive_bdev(const struct contigfs_mount *mount, unsigned int drive);
-bool contigfs_has_drive(const struct contigfs_mount *mount, dev_t dev);
+/* The open drive with that number, or NULL. Never sleeps. */
+const struct contigfs_drive *contigfs_find_drive(const struct contigfs_mount *mount, dev_t dev);
+
+/* reshape.c */
+
+int contigfs_ioctl_drives(struct super_block *sb, void __user *argument);
 
 /* options.c */
 

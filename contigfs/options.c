@@ -7,11 +7,13 @@
 
 #define MAX_COMMIT_SECONDS	3600
 
-enum { OPT_COMMIT, OPT_DEVICE, OPT_DISCARD, OPT_ALWAYS_ON };
+enum { OPT_COMMIT, OPT_DEGRADED, OPT_DEVICE, OPT_SERIAL, OPT_DISCARD, OPT_ALWAYS_ON };
 
 const struct fs_parameter_spec contigfs_parameters[] = {
 	fsparam_u32("commit", OPT_COMMIT),
+	fsparam_flag("degraded", OPT_DEGRADED),
 	fsparam_string("device", OPT_DEVICE),
+	fsparam_string("serial", OPT_SERIAL),
 	fsparam_flag_no("discard", OPT_DISCARD),
 	fsparam_flag("acl", OPT_ALWAYS_ON),
 	fsparam_flag("user_xattr", OPT_ALWAYS_ON),
@@ -32,9 +34,19 @@ int contigfs_parse_param(struct fs_context *fc, struct fs_parameter *param)
 		request->options.commit_seconds = result.uint_32;
 		request->sets_commit = true;
 		return 0;
+	case OPT_DEGRADED:
+		request->options.degraded = true;
+		return 0;
+	case OPT_SERIAL:
+		if (fc->purpose == FS_CONTEXT_FOR_RECONFIGURE)
+			return invalfc(fc, "a remount cannot change serial=");
+		/* It belongs to the device= before it, or else to the source. */
+		kfree(request->serials[request->nr_devices]);
+		request->serials[request->nr_devices] = no_free_ptr(param->string);
+		return 0;
 	case OPT_DEVICE:
-		if (request->nr_devices == FLASH_MAX_MEMBERS)
-			return invalfc(fc, "a pool has at most %u devices", FLASH_MAX_MEMBERS);
+		if (request->nr_devices == FLASH_DRIVE_SLOTS)
+			return invalfc(fc, "a pool has at most %u devices", FLASH_MAX_DRIVES);
 		request->devices[request->nr_devices++] = no_free_ptr(param->string);
 		return 0;
 	case OPT_DISCARD:
@@ -48,15 +60,16 @@ int contigfs_parse_param(struct fs_context *fc, struct fs_parameter *param)
 	}
 }
 
-static bool names_drive(const struct contigfs_mount *mount, const char *path)
+static bool names_drive(struct contigfs_mount *mount, const char *path)
 {
 	dev_t dev;
 
 	if (!lookup_bdev(path, &dev))
-		return contigfs_has_drive(mount, dev);
+		return contigfs_find_drive(mount, dev);
 	/* mount(8) repeats the paths that it was shown, and those may be gone by now. */
-	for (unsigned int i = 0; i < mount->nr_drives; i++)
-		if (!strcmp(path, mount->drives[i].path))
+	guard(mutex)(&mount->drives_lock);
+	for (unsigned int i = 0; i < CONTIGFS_DRIVES; i++)
+		if (mount->drives[i].file && !strcmp(path, mount->drives[i].path))
 			return true;
 	return false;
 }
@@ -96,6 +109,8 @@ int contigfs_check_unchanged(struct contigfs_mount *mount, struct fs_context *fc
 		option = "commit=";
 	if (request->sets_discard && request->options.nodiscard != mount->options.nodiscard)
 		option = "discard";
+	if (request->options.degraded && !mount->options.degraded)
+		option = "degraded";
 	if (option)
 		return invalfc(fc, "%s cannot change %s", action, option);
 

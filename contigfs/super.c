@@ -50,12 +50,40 @@ static int contigfs_statfs(struct dentry *dentry, struct kstatfs *buf)
 	return 0;
 }
 
-static int contigfs_show_options(struct seq_file *seq, struct dentry *root)
+static bool is_upgraded(struct contigfs_mount *mount)
+{
+	struct flash_stats stats;
+
+	flash_get_stats(mount->fs.pool, &stats);
+	return stats.upgraded;
+}
+
+/*
+ * systemd unmounts whatever shows a device that goes away, so a pool with a roster shows none. Nor
+ * does it show "UUID=", which mount(8) would have to resolve for a remount.
+ */
+static int contigfs_show_devname(struct seq_file *seq, struct dentry *root)
 {
 	struct contigfs_mount *mount = contigfs_mount(root->d_sb);
 
-	for (unsigned int i = 1; i < mount->nr_drives; i++)
-		seq_show_option(seq, "device", mount->drives[i].path);
+	if (is_upgraded(mount))
+		seq_printf(seq, "contigfs:%pU", &root->d_sb->s_uuid);
+	else
+		seq_escape(seq, mount->source, " \t\n\\#");
+	return 0;
+}
+
+static int contigfs_show_options(struct seq_file *seq, struct dentry *root)
+{
+	struct contigfs_mount *mount = contigfs_mount(root->d_sb);
+	unsigned int first = is_upgraded(mount) ? 0 : 1;
+
+	scoped_guard(mutex, &mount->drives_lock)
+		for (unsigned int i = first; i < CONTIGFS_DRIVES; i++)
+			if (mount->drives[i].file && READ_ONCE(mount->drives[i].dev))
+				seq_show_option(seq, "device", mount->drives[i].path);
+	if (mount->options.degraded)
+		seq_puts(seq, ",degraded");
 	if (mount->options.commit_seconds)
 		seq_printf(seq, ",commit=%u", mount->options.commit_seconds);
 	if (mount->options.nodiscard)
@@ -66,13 +94,13 @@ static int contigfs_show_options(struct seq_file *seq, struct dentry *root)
 static void contigfs_shutdown(struct super_block *sb)
 {
 	struct contigfs_mount *mount = contigfs_mount(sb);
-	struct flash_member_stats member;
+	struct flash_stats stats;
 
-	for (unsigned int i = 0; !flash_get_member_stats(mount->fs.pool, i, &member); i++)
-		if (member.gone)
-			pr_err("%s: the device is gone\n", member.name);
-	/* With other members left, this mount is the last chance to save what they hold. */
-	if (mount->nr_drives == 1)
+	if (!flash_drop_gone_drives(mount->fs.pool))
+		return;
+	/* With other drives left, this mount is the last chance to save what they hold. */
+	flash_get_stats(mount->fs.pool, &stats);
+	if (stats.identity.drive_count == 1)
 		WRITE_ONCE(mount->fs.gone, true);
 	flash_fail(mount->fs.pool, -ENODEV, "a member was removed");
 }
@@ -87,6 +115,7 @@ const struct super_operations contigfs_super_ops = {
 	.freeze_fs	= contigfs_freeze_fs,
 	.unfreeze_fs	= contigfs_unfreeze_fs,
 	.statfs		= contigfs_statfs,
+	.show_devname	= contigfs_show_devname,
 	.show_options	= contigfs_show_options,
 	.shutdown	= contigfs_shutdown,
 };

@@ -10,7 +10,7 @@ contigfs-probe - say which contigfs pool a device belongs to
 
 # DESCRIPTION
 
-Each device of a pool holds one numbered _member_ of it. This program prints that
+The devices of a pool are its numbered _members_. This program prints a
 member's identity as udev properties, one _NAME_=_value_ a line. It writes nothing
 to the device. It fails on a disk of an md array, a reformatted disk, and the
 other devices that *mount.contigfs*(8) lists under *WHAT IS NOT A MEMBER*.
@@ -31,6 +31,10 @@ needs.
 *CONTIGFS_MEMBER*, *CONTIGFS_MEMBERS*
 	This member's number, from 1, and how many the pool has.
 
+*CONTIGFS_COPIES*
+	How many copies the pool keeps. If several, the udev rule offers the device to
+	its mounted pool, with *flashnet-ctl pool rejoin*.
+
 *CONTIGFS_DOUBTFUL*
 	1, if the first superblock has lost its magic number or the device has
 	shrunk. If another device has the same UUID or label, udev's links then lead
@@ -39,8 +43,8 @@ needs.
 # OPTIONS
 
 *--json*
-	Print a JSON object instead, with *uuid*, *label*, *member*, *members* and
-	*doubtful*. The label is empty if there is none, and bytes that are not UTF-8
+	Print a JSON object instead, with *uuid*, *label*, *member*, *members*,
+	*copies* and *doubtful*. The label is empty if there is none, and bytes that are not UTF-8
 	become U+FFFD.
 
 *-h*, *--help*; *-V*, *--version*

@@ -85,8 +85,9 @@ secret. *--help* shows a summary, and *--version* the version.
 
 *status*
 	The listeners, and the exports that are not active. For each pool:
-	whether it takes writes, the drives that are gone, its space, garbage
-	collection, write amplification and errors.
+	whether it takes writes or is degraded, its copies, the work on its drives,
+	its space, garbage collection, write amplification and errors, and each
+	drive's number, serial number and state.
 
 *connections*
 	The clients, with the ids that *disconnect* takes. CPU is that of the
@@ -103,9 +104,53 @@ secret. *--help* shows a summary, and *--version* the version.
 *top* [*--interval* _SECONDS_] [*--count* _N_]
 	Rates, updated every second.
 
-*scrub* _MOUNT_
-	Verify every block of a pool while it is in use, and list the files that
-	are damaged. Fails if there are any.
+*scrub* _MOUNT_|*--all* [*--limit* _BYTES_]
+	Verify every copy of every block of a pool while it is in use, rewrite the
+	bad copies from good ones, and list the files that have none. Fails if there
+	are any, or if a bad copy could not be rewritten. *--limit* checks at most so
+	much of the files a second. flashnet-scrub.timer runs this monthly.
+
+# CHANGING DRIVES
+
+These work while the pool is in use. _MOUNT_ is a directory of the pool, or
+*UUID=*_uuid_. A _DRIVE_ is a number that *status* shows, or a device. A request is
+refused before it starts if the data would not fit, or would have no good copy left.
+Otherwise it is durable at once, and the pool works toward it in the background,
+also after a reboot. Requests add up.
+
+The command waits for that work, and shows its progress, unless *--background* is
+given. Interrupting it stops nothing. A new _DEVICE_ is refused as by
+*mkfs.contigfs*(8); *--force* overwrites what it holds.
+
+*pool* *add* _MOUNT_ _DEVICE_...
+	Add drives, and their space. If the one _DEVICE_ is a drive of the pool that has
+	dropped out, bring it up to date. If it is leaving, keep it.
+
+*pool* *remove* _MOUNT_ _DRIVE_
+	Move everything off a drive, or restore a dead drive's copies on the others.
+	Then erase its superblocks, and close it.
+
+*pool* *replace* _MOUNT_ _DRIVE_ _DEVICE_
+	The same, with a new drive that gets the old one's number. It may be larger, or
+	smaller if the data fits.
+
+*pool* *copies* _MOUNT_ _N_ [_DEVICE_...]
+	Keep 1, 2 or 3 copies from now on, and add these drives for them.
+
+*pool* *grow* _MOUNT_
+	Use the space that the devices have gained.
+
+*pool* *pause*|*resume*|*wait* _MOUNT_
+	Hold the work back, also across reboots; let it go on; or wait for it.
+
+*pool* *upgrade* _MOUNT_
+	Give the pool the format that the commands above need, which moves no data.
+	They do so themselves. FlashNet 1.0.0 cannot open the pool afterwards.
+
+*pool* *rejoin* _MOUNT_ _DEVICE_
+	As *add*, but take only a drive of the pool that had dropped out. It is for
+	udev, so it does not wait, and succeeds if the pool has the drive already, or
+	is named by its UUID and is not mounted.
 
 # SAVING
 
@@ -215,9 +260,22 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 		*segments*, *free_segments*. Since the mount: the bytes
 		*user_written*, *gc_written* and *metadata_written*; the
 		real number [*write_amplification*]; *collected_segments*,
-		*commits*, *checkpoints*, *checksum_errors*, *io_errors*. *devices*
-		is an array of *device* (a string), *gone* (a boolean), *size*,
-		*written*, *segments*, *free_segments*, *checksum_errors*, *io_errors*.
+		*commits*, *checkpoints*, *checksum_errors*, *io_errors*, *mended*.
+
+		Of copies: *copies*, *fewest_copies* (of any data, on drives that work),
+		and the booleans *degraded* and *upgraded*. *task* is the work on the
+		drives: the strings *name* (none, planning, copying or emptying)
+		and [*obstacle*], the booleans *active*, *paused* and *blocked*, and the sizes
+		*done* and *size*.
+
+		*devices* is an array. Strings: *device*, *serial*, *state* (ok, slow,
+		failed, missing, catching-up or leaving). Booleans: *gone*, *out*,
+		*catching_up*, *leaving*, *slow*. Also *number*, *size*, *written*,
+		*segments*, *free_segments*, *checksum_errors*, *io_errors*, *mended*,
+		*read_latency_ns*.
+
+*pool*
+	The pool afterwards, as in *status*.
 
 *connections*
 	An array. Strings: *client*, *listener*, *export* (of the newest open
@@ -239,7 +297,8 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 	*bytes_per_second*, and the interval's times and *histogram* as in *stats*.
 
 *scrub*
-	An object: *clean* (a boolean), *checked_bytes*, *pool_problems*,
+	An object, or with *--all* an array of them: *mount* (a string), *clean* (a
+	boolean), *checked_bytes*, the copies *mended* and *unmended*, *pool_problems*,
 	*first_pool_problem* (a string), and *damage*. That is an array of *path*
 	(a string, or null if none was found), *inode*, *part* (data, directory,
 	symlink, xattrs, inode or metadata), and for data [*offset*] and [*length*].

@@ -19,16 +19,19 @@ mounted pool there is *flashnet-ctl scrub*.
 No check is needed after a crash or a power cut. Run this when the kernel's log asks
 for it, or when a scrub has found damage.
 
-Each device of a pool holds one numbered _member_, which starts with two
+Each device of a pool is a numbered _member_, which starts with two
 superblocks. The _map_ is a tree whose _leaves_ say where each block is stored. The
 _journal_ holds the latest changes to the map.
 
 Each problem is printed on a line. A repair does the following:
 
+- In a pool with copies, it checks them all, and rewrites each bad one from a good
+  one. The rest of this list applies only where no copy is good.
 - If one of a member's superblocks is damaged, it uses the other.
-- If both are, it rebuilds them from the other members, provided that only the
-  start of the member is destroyed and all the rest is up to date. Name such a
-  member on the command line, since a search cannot find it.
+- If both are, and the pool has one copy and its original devices, it rebuilds
+  them from the other members, provided that only the start of the member is
+  destroyed and all the rest is up to date. Name such a member on the command
+  line, since a search cannot find it.
 - It rebuilds the upper levels of the map from the leaves.
 - It skips a damaged block of the journal, and replays the rest.
 - It marks a file's blocks as lost if they are damaged, or if the leaf of the map
@@ -115,9 +118,13 @@ yet marked all lost blocks, the pool cannot be mounted at all until then.
 	the member since the copy is lost. Use this only if the current member is gone,
 	because it cannot rejoin the pool afterwards. Try it with *-n* first.
 
+*--degraded*
+	Go on even if the missing members may hold newer data, as the mount option
+	*degraded* does.
+
 *--json*
 	Print one JSON object at the end, with *device*, *checked*, *clean*, *repaired*,
-	*inodes*, *size* and *used* in bytes, *problems* and *losses*. A problem has a
+	*degraded*, *inodes*, *size* and *used* in bytes, *problems* and *losses*. A problem has a
 	*text*, and an *inode* if it concerns one. A loss has a *path* and a *text*.
 	After a repair with losses, *list* is the path of their list in the pool. If the
 	check is not finished, *error* replaces *inodes*, *size* and *used*. If *-p*

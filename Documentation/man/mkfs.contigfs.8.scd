@@ -8,14 +8,16 @@ mkfs.contigfs - make a contigfs pool
 
 *mkfs.contigfs* [_option_]... _device_...
 
+*mkfs.contigfs --erase* [*-f*] _device_...
+
 # DESCRIPTION
 
 Makes a pool of 1 to 32 block devices or image files, with an empty file system
-on it. Each device holds one numbered _member_ of the pool. The devices may differ
-in size, and have sectors of 512 or 4096 bytes.
+on it. The devices may differ in size, and have sectors of 512 or 4096 bytes.
 
-A pool has no redundancy of its own: *losing one member loses the pool*. To
-survive that, make the pool on md RAID1.
+With several devices, the pool keeps two copies of everything, on different
+devices, and outlives the loss of any one. With one copy, *losing any device loses
+the pool*. *flashnet-ctl*(8) changes the devices and the number of copies later.
 
 These are always refused: a device that is mounted or otherwise in use, also
 through a loop device; one that is zoned, takes no writes or has sectors of more
@@ -30,6 +32,10 @@ A _size_ is spelled as in *flashnet*(1): 4k and 4KiB are 4096 bytes, 4kB is 4000
 and 1.5G works.
 
 # OPTIONS
+
+*-c*, *--copies* _n_
+	Keep 1, 2 or 3 copies, and at most one on each device. FlashNet 1.0.0 can
+	open only a pool with one.
 
 *-L*, *--label* _label_
 	Name the pool, in up to 63 bytes.
@@ -54,13 +60,19 @@ and 1.5G works.
 *-K*, *--no-discard*
 	Do not discard the devices first.
 
+*--erase*
+	Make no pool, but retire the devices: erase their superblocks, so that no
+	mount finds them. They are discarded too, unless *-K* is given, but that is no
+	secure erase. A device that holds anything but a pool needs *-f*.
+
 *-q*, *--quiet*
 	Print errors only.
 
 *--json*
 	Print the summary as a JSON object, with *uuid*, *label*, *size* (the capacity),
-	*raw_size*, *segments*, *segment_size* and *devices*, each with its *device* and
-	*size*. Sizes are in bytes. *-q* suppresses this too.
+	*raw_size*, *copies*, *segments*, *segment_size* and *devices*, each with its *device* and
+	*size*. Sizes are in bytes. With *--erase*, there is only the array *erased*.
+	*-q* suppresses this too.
 
 *-h*, *--help*; *-V*, *--version*
 	Show a summary, or the version.

@@ -12,18 +12,27 @@ mount.contigfs - mount a contigfs pool
 
 # DESCRIPTION
 
-Each device of a pool holds one numbered _member_ of it, and a mount needs them
-all. *mount*(8) runs *mount.contigfs*, which searches the machine's block devices
-for the members that were not named, and shows the kernel's reason if the mount is
-refused.
+The devices of a pool are its _members_. *mount*(8) runs *mount.contigfs*, which
+searches the machine's block devices for the members that were not named, and shows
+the kernel's reason if the mount is refused.
 
-The mount fails, and names the member, if one is missing, is an old copy, has
-shrunk, or belongs to another pool. It also fails if there are two copies of one
-member: name the right one with *device=*.
+A pool with one copy needs all its members. The mount fails, and names the member,
+if one is missing, is an old copy, has shrunk, or belongs to another pool. It also
+fails if there are two copies of one member: name the right one with *device=*.
 
-When systemd runs it, as at boot, it searches for up to 60 seconds while members
-are missing. It recognizes systemd by *INVOCATION_ID* in the environment; without
-that, a missing member fails the mount at once.
+A pool with more copies mounts _degraded_, without some members, if the others hold
+a copy of everything. Those must also be more than half of the members that were
+last in use; a member whose loss they have recorded does not count. Otherwise the
+mount needs *degraded*. A member that is behind is brought up to date. Members that
+were each written without the other are refused together.
+
+When systemd runs it, as at boot, it first searches for up to 60 seconds while
+members are missing whose loss is not on record. It recognizes systemd by
+*INVOCATION_ID* in the environment; without that, it does not wait.
+
+Since any member can leave it, a pool that has copies, or has ever changed its
+members, shows *contigfs:*_uuid_ as its source. Mounting it again on the same
+directory, as *mount -a* then does, succeeds with a message and changes nothing.
 
 *UUID=* and *LABEL=* need the udev rule that runs *contigfs-probe*(8).
 
@@ -51,7 +60,7 @@ of another pool has the same label, or an intact copy of the same member is at
 least as recent.
 
 *wipefs*(8) does not know contigfs, and leaves a member as it is. To retire one,
-zero its first 64 KiB, as with *blkdiscard -z -l 64K*.
+run *mkfs.contigfs --erase*.
 
 To use a mirror's leg as a plain member, run *mdadm --zero-superblock* on it,
 with *--force* and *--metadata* if it was wiped. If a member was given a
@@ -83,6 +92,15 @@ Beside those that all file systems take:
 	not search, so *mount*(2) needs them all. With *UUID=* or *LABEL=*, it must
 	be of that pool.
 
+*degraded*
+	Go on even if the missing members may hold newer data, which is then given up.
+	Give it by hand, and never in *fstab*(5): with it, two halves of a pool can
+	each be written alone.
+
+*serial=*_text_
+	The serial number of the *device=* before it, or else of the source, for
+	messages. *mount.contigfs* gives it by itself.
+
 *commit=*_seconds_
 	How long a change to names and attributes may wait before it is made durable,
 	up to 3600. The default is 5. File data first waits for the kernel's
@@ -94,8 +112,8 @@ Beside those that all file systems take:
 *acl*, *user_xattr*, *iversion*
 	Accepted, and always on.
 
-An unknown option is refused. A remount cannot change *commit=*, *discard* or
-*dirsync*, nor add a member with *device=*. A second mount of a mounted pool cannot
+An unknown option is refused. A remount cannot change *commit=*, *discard*,
+*degraded* or *dirsync*, nor add a member with *device=*. A second mount of a mounted pool cannot
 change those either, nor *sync* or *lazytime*. A mount that asks for such a change
 is refused.
 

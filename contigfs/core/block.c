@@ -33,7 +33,8 @@ static void stand_in(void *context, struct flash_meta *meta)
 	}
 }
 
-static int get_or_stand_in(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta)
+/* Gets the block, or a stand-in for it, and checks nothing. */
+int contigfs_block_fetch(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta)
 {
 	bool dispensable = range == TABLE_RANGE || range == BITMAP_RANGE ||
 			   FIELD_GET(CONTIGFS_RANGE_KIND, range) == CONTIGFS_KIND_DIR;
@@ -45,7 +46,7 @@ static int get_or_stand_in(struct contigfs_core *fs, u64 range, u64 block, struc
 /* A stand-in that is cached already gives way to the real block, if that can be read again. */
 static int get_meta(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta)
 {
-	int err = get_or_stand_in(op->fs, range, block, meta);
+	int err = contigfs_block_fetch(op->fs, range, block, meta);
 
 	if (err || likely(!READ_ONCE((*meta)->made_up)) || op->begun)
 		return err;
@@ -53,7 +54,7 @@ static int get_meta(struct contigfs_op *op, u64 range, u64 block, struct flash_m
 	if (!flash_meta_recheck(*meta, op->nested ? FLASH_RECHECK_NOW | FLASH_RECHECK_IN_TXN : 0))
 		return 0;
 	flash_meta_put(*meta);
-	return get_or_stand_in(op->fs, range, block, meta);
+	return contigfs_block_fetch(op->fs, range, block, meta);
 }
 
 /*

@@ -20,12 +20,10 @@
 #ifndef CONTIGFS_CORE_H
 #define CONTIGFS_CORE_H
 
+#include "flash.h"
 #include "format.h"
 
 struct contigfs_attr;
-struct flash_meta;
-struct flash_pool;
-struct flash_txn;
 
 struct contigfs_core {
 	struct flash_pool *pool;
@@ -166,6 +164,7 @@ struct contigfs_scrub {
 	u64 range;
 	u64 block;
 	u64 checked;
+	struct flash_tally copies;
 	u32 damaged;		/* this many blocks just before @block cannot be read */
 	bool done;
 	bool skip_data;		/* read metadata only */

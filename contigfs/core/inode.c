@@ -235,7 +235,7 @@ struct flash_meta *contigfs_inode_hold(struct contigfs_core *fs, u64 ino)
 	struct flash_meta *held;
 
 	/* contigfs_inode_account() deals with a block that cannot be read. */
-	return flash_meta_get(fs->pool, TABLE_RANGE, block, &held) ? NULL : held;
+	return contigfs_block_fetch(fs, TABLE_RANGE, block, &held) ? NULL : held;
 }
 
 void contigfs_inode_let_go(struct flash_meta *held)

@@ -68,6 +68,7 @@ void contigfs_op_keep(struct contigfs_op *op, unsigned int count);
 /* block.c */
 
 /* Both hold the block until @op ends. Getting a hole gives -ENOENT. */
+int contigfs_block_fetch(struct contigfs_core *fs, u64 range, u64 block, struct flash_meta **meta);
 int contigfs_block_get(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
 int contigfs_block_create(struct contigfs_op *op, u64 range, u64 block, struct flash_meta **meta);
 /* Frees the blocks in [@block, @end), which must be few enough for one transaction. */

@@ -54,7 +54,7 @@ static int check_extent(struct flash_pool *pool, struct contigfs_scrub *scrub,
 		if (!blocks[i].page)
 			return -ENOMEM;
 	}
-	err = flash_read_background(pool, scrub->range, scrub->block, blocks, count);
+	err = flash_scrub(pool, scrub->range, scrub->block, blocks, count, &scrub->copies);
 	if (err && err != -EIO)
 		return err;
 	for (u32 i = 0; scrub->fs && i < count; i++)

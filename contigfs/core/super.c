@@ -6,11 +6,9 @@ static_assert(sizeof(struct contigfs_disk_note) == FLASH_NOTE_SIZE);
 
 static void core_init(struct contigfs_core *fs, struct flash_pool *pool)
 {
-	struct flash_member_stats member;
-
 	memset(fs, 0, sizeof(*fs));
 	fs->pool = pool;
-	fs->name = flash_get_member_stats(pool, 0, &member) ? "contigfs" : member.name;
+	fs->name = flash_pool_name(pool);
 	mutex_init(&fs->table_lock);
 	spin_lock_init(&fs->record_lock);
 	INIT_LIST_HEAD(&fs->revivals);

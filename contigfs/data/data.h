@@ -57,6 +57,8 @@ struct contigfs_sb {
 	atomic64_t evicted_sequence;	/* see contigfs_change_evict() */
 	struct contigfs_reaping reaping;
 	bool gone;			/* shut down, or no drive is left: even reads fail */
+	/* The mount's, which alone can open devices. */
+	int (*change_drives)(struct super_block *sb, void __user *argument);
 };
 
 enum contigfs_inode_state {

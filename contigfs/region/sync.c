@@ -218,9 +218,10 @@ int contigfs_syncer_init(struct contigfs_syncer *syncer, struct super_block *sb)
 /* If all syncs of a group ran apart, they can be done before the group's own work item is. */
 void contigfs_syncer_stop(struct contigfs_syncer *syncer)
 {
+	if (!syncer->apart)
+		return;
 	flush_work(&syncer->work);
-	if (syncer->apart)
-		destroy_workqueue(syncer->apart);
+	destroy_workqueue(syncer->apart);
 }
 
 int contigfs_region_sync_init(void)

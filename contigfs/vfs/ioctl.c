@@ -65,6 +65,8 @@ long contigfs_ioctl(struct file *file, unsigned int command, unsigned long argum
 		return contigfs_ioctl_scrub_pool(inode->i_sb, user);
 	case CONTIGFS_IOC_SCRUB_STEP:
 		return contigfs_ioctl_scrub_step(inode->i_sb, user);
+	case CONTIGFS_IOC_DRIVES:
+		return contigfs_sb(inode->i_sb)->change_drives(inode->i_sb, user);
 	default:
 		return -ENOTTY;
 	}

@@ -22,6 +22,7 @@ static void note_problem(void *context, const struct flash_problem *problem)
 int contigfs_ioctl_scrub_pool(struct super_block *sb, void __user *argument)
 {
 	struct pool_check check = { .sb = sb };
+	struct flash_tally copies = {};
 	int problems;
 
 	if (!capable(CAP_SYS_ADMIN))
@@ -37,9 +38,12 @@ int contigfs_ioctl_scrub_pool(struct super_block *sb, void __user *argument)
 	 */
 	scoped_guard(rwsem_read, &sb->s_umount)
 		sync_filesystem(sb);
-	problems = flash_check(contigfs_sb(sb)->pool, note_problem, &check);
+	problems = flash_check_copies(contigfs_sb(sb)->pool, &copies) ?:
+		   flash_check(contigfs_sb(sb)->pool, note_problem, &check);
 	if (problems < 0)
 		return problems;
+	check.result.mended = copies.mended;
+	check.result.unmended = copies.unmended;
 	check.result.problems = problems;
 	return copy_to_user(argument, &check.result, sizeof(check.result)) ? -EFAULT : 0;
 }
@@ -101,6 +105,8 @@ int contigfs_ioctl_scrub_step(struct super_block *sb, void __user *argument)
 	step = (struct contigfs_scrub_step){
 		.cursor = { scrub.range, scrub.block },
 		.checked = step.checked + scrub.checked,
+		.mended = step.mended + scrub.copies.mended,
+		.unmended = step.unmended + scrub.copies.unmended,
 		.total = stats.used,
 		.done = scrub.done,
 	};

@@ -27,6 +27,7 @@ static int check_node(struct flash_walk *walk, const struct flash_place *place)
 	};
 	struct flash_pool *pool = walk->pool;
 	struct flash_place now;
+	struct flash_spot spot;
 
 	if (!place->address || place->frozen || !flash_node_read(pool, place, check->buffer))
 		return 0;
@@ -35,10 +36,9 @@ static int check_node(struct flash_walk *walk, const struct flash_place *place)
 		return 0;
 
 	check->damaged++;
+	spot = flash_spot_of(pool, place->address);
 	flash_report(check->report, check->context, &problem,
-		     "%s: the map node in block %llu is damaged",
-		     flash_member_at(pool, place->address)->name,
-		     flash_address_block(place->address));
+		     "%s: the map node in block %llu is damaged", spot.drive->name, spot.block);
 	return 0;
 }
 
@@ -131,8 +131,7 @@ static int check_counts(struct flash_pool *pool, flash_report_fn *report, void *
 	flash_recount_free(&recount);
 	if (wrong)
 		flash_report(report, context, &(struct flash_problem){},
-			     "%s: %llu counts of blocks disagree with the map",
-			     pool->members[0].name, wrong);
+			     "%s: %llu counts of blocks disagree with the map", pool->name, wrong);
 	return err ?: !!wrong;
 }
 
@@ -143,22 +142,18 @@ static int check_counts(struct flash_pool *pool, flash_report_fn *report, void *
 int flash_check_supers(struct flash_pool *pool, flash_report_fn *report, void *context,
 		       bool repaired)
 {
+	unsigned long drives = flash_current_drives(pool), slot;
 	int problems = 0;
 
-	for (u32 i = 0; i < pool->member_count; i++) {
-		const struct flash_device *device = flash_member_device(&pool->members[i]);
-
-		for (u32 slot = 0; slot < FLASH_SUPER_SLOTS; slot++) {
-			int err = flash_super_read(device, slot, page_address(pool->scratch[0]));
-
-			if (!err)
+	for_each_set_bit(slot, &drives, FLASH_DRIVE_SLOTS) {
+		for (u32 which = 0; which < FLASH_SUPER_SLOTS; which++) {
+			if (!flash_drive_read_super(pool, slot, which,
+						    page_address(pool->scratch[0])))
 				continue;
-			if (err == -EIO)
-				flash_member_count_error(&pool->members[i]);
 			flash_report(report, context,
 				     &(struct flash_problem){ .repaired = repaired },
-				     "%s: the superblock in block %llu is damaged", device->name,
-				     flash_super_address(0, slot));
+				     "%s: the superblock in block %llu is damaged",
+				     pool->drives.slots[slot].name, flash_super_address(0, which));
 			problems++;
 		}
 	}

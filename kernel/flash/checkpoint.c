@@ -105,9 +105,10 @@ static int write_supers(struct flash_pool *pool, const struct frozen_pool *froze
 	int err;
 
 	mutex_lock(&pool->commit_lock);
-	err = flash_error(pool) ?: flash_roll_call(pool);
+	err = flash_error(pool) ?: flash_roster_settle(pool) ?: flash_roll_call(pool);
 	update_super(pool, frozen, flags);
-	err = err ?: flash_error(pool) ?: flash_supers_write(pool, flash_all_members(pool));
+	err = err ?: flash_error(pool) ?: flash_supers_write(pool, flash_writable_drives(pool));
+	err = err ?: flash_roster_settle(pool);
 	if (err)
 		flash_fail(pool, err, "cannot write a checkpoint");
 	else
@@ -127,7 +128,7 @@ static int write_checkpoint(struct flash_pool *pool, u32 super_flags)
 	err = err ?: flash_map_write(pool);
 	err = err ?: flash_summaries_write(pool);
 	err = err ?: flash_table_write(pool);
-	err = err ?: flash_flush(pool, flash_all_members(pool));
+	err = err ?: flash_flush(pool, flash_writable_drives(pool));
 	if (!err)
 		return write_supers(pool, &frozen, super_flags);
 	flash_fail(pool, err, "cannot write a checkpoint");

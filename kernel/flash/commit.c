@@ -27,7 +27,7 @@ void flash_commit_close(struct flash_pool *pool, struct flash_closed_commit *com
 		return;
 	}
 	commit->sequence = pool->running;
-	commit->members = pool->unflushed;
+	commit->drives = pool->unflushed;
 	commit->count = flash_journal_take(pool, &commit->blocks);
 	flash_segments_take_emptied(pool, &commit->emptied);
 	WRITE_ONCE(pool->unflushed, 0);
@@ -36,10 +36,11 @@ void flash_commit_close(struct flash_pool *pool, struct flash_closed_commit *com
 
 static int write_records(struct flash_pool *pool, struct flash_closed_commit *commit)
 {
-	int err = flash_flush(pool, commit->members);
+	int err = flash_flush(pool, commit->drives);
 
-	err = err ?: flash_error(pool);
+	err = err ?: flash_error(pool) ?: flash_roster_settle(pool);
 	err = err ?: flash_journal_write(pool, &commit->blocks, commit->count);
+	err = err ?: flash_roster_settle(pool);
 	err = err ?: flash_roll_after_commit(pool);
 	flash_count(pool, FLASH_COUNT_COMMITS, 1);
 	if (err)
@@ -169,7 +170,7 @@ void flash_commit_vouch(struct flash_pool *pool)
 
 	mutex_lock(&pool->commit_lock);
 	if (pool->journal.unvouched && flash_journal_has_room(pool) && !flash_error(pool))
-		err = flash_journal_write(pool, &blocks, 0);
+		err = flash_journal_write(pool, &blocks, 0) ?: flash_roster_settle(pool);
 	mutex_unlock(&pool->commit_lock);
 	flash_journal_free(&blocks);
 	if (err)

@@ -4,7 +4,7 @@
  *
  * A transaction changes the map in memory, and adds a record of each change to the running commit.
  * A commit makes a group of transactions durable: it writes their metadata blocks, flushes the
- * members, and appends their records to the journal, a ring of blocks. A checkpoint writes the
+ * drives, and appends their records to the journal, a ring of blocks. A checkpoint writes the
  * map's dirty nodes, the summaries, the segment table and then new superblocks, after which a
  * recovery no longer needs the records before it.
  *
@@ -50,7 +50,7 @@ bool flash_txn_is_full(const struct flash_pool *pool);
 
 struct flash_closed_commit {
 	u64 sequence;
-	unsigned long members;		/* that must be flushed before its journal blocks */
+	unsigned long drives;		/* that must be flushed before its journal blocks */
 	struct list_head metas;
 	struct list_head blocks;	/* of the journal */
 	u32 count;

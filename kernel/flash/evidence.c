@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Finding a member that has missed the last commits. No roll call has followed those, so the
- * evidence is whether the member holds the last blocks that the journal maps on it.
+ * Finding a drive that has missed the last commits. No roll call has followed those, so the
+ * evidence is whether the drive holds the last blocks that the journal maps on it alone.
  */
 #include "pool.h"
 
 /*
- * One wrong block may be damage. If this many of a member's last are wrong, it has missed writes.
+ * One wrong block may be damage. If this many of a drive's last are wrong, it has missed writes.
  */
 #define MISSED_BLOCKS	2
 
@@ -14,11 +14,14 @@ void flash_evidence_note(struct flash_pool *pool, struct flash_logical logical,
 			 struct flash_entry entry)
 {
 	u64 address = flash_entry_address(entry);
-	struct flash_evidence *evidence = &pool->evidence[FIELD_GET(FLASH_ADDRESS_MEMBER, address)];
+	unsigned long drives = address ? flash_holders_of(pool, address).sound : 0;
+	struct flash_evidence *evidence;
 
-	if (address)
-		evidence->recent[evidence->count++ % FLASH_RECENT_BLOCKS] =
-			(struct flash_recent_block){ logical, entry };
+	if (!is_power_of_2(drives))
+		return;
+	evidence = &pool->evidence[__ffs(drives)];
+	evidence->recent[evidence->count++ % FLASH_RECENT_BLOCKS] =
+		(struct flash_recent_block){ logical, entry };
 }
 
 static bool missed_writes(struct flash_pool *pool, const struct flash_evidence *evidence)
@@ -43,14 +46,14 @@ static bool missed_writes(struct flash_pool *pool, const struct flash_evidence *
 	return false;
 }
 
-/* After the replay, refuses a member that lacks the blocks of commits after its last roll call. */
+/* After the replay, refuses a drive that lacks the blocks of commits after its last roll call. */
 int flash_evidence_check(struct flash_pool *pool, struct flash_message *why)
 {
 	int err = 0;
 
-	if (pool->member_count == 1)
+	if (is_power_of_2(flash_writable_drives(pool)))
 		return 0;
-	for (u32 i = 0; i < pool->member_count && !err; i++)
+	for (u32 i = 0; i < FLASH_DRIVE_SLOTS && !err; i++)
 		if (pool->evidence[i].journal_head < pool->journal.head &&
 		    missed_writes(pool, &pool->evidence[i]))
 			err = flash_refuse_stale(pool, i, why);

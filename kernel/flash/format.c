@@ -2,7 +2,6 @@
 /* Making a pool: choose its geometry, and checkpoint an empty map twice. */
 #include "pool.h"
 
-#define DEFAULT_SPARE_PERCENT	18
 #define TIB_SHIFT		(40 - FLASH_BLOCK_SHIFT)
 #define MIB_SHIFT		(20 - FLASH_BLOCK_SHIFT)
 
@@ -25,7 +24,7 @@ static u32 default_dirty_nodes(u64 raw)
 	return clamp_t(u64, raw / 256, FLASH_MIN_DIRTY_NODES, most);
 }
 
-static int choose_geometry(struct flash_disk_super *super, u64 raw, unsigned int count,
+static int choose_geometry(struct flash_disk_super *super, u64 raw, unsigned int members,
 			   const struct flash_format_options *options, struct flash_message *why)
 {
 	u32 journal = options->journal_blocks ?: clamp_t(u64, raw / 256, 256, FLASH_MAX_JOURNAL);
@@ -42,79 +41,155 @@ static int choose_geometry(struct flash_disk_super *super, u64 raw, unsigned int
 		return flash_say(why, -EINVAL, "the limit on dirty nodes is %u to %u",
 				 FLASH_MIN_DIRTY_NODES, FLASH_MAX_DIRTY_NODES);
 	super->segment_shift = cpu_to_le32(ilog2(segment));
-	super->journal_share = cpu_to_le32(DIV_ROUND_UP(journal, count));
+	super->journal_share = cpu_to_le32(DIV_ROUND_UP(journal, members));
+	super->member_count = cpu_to_le32(members);
 	super->dirty_nodes = cpu_to_le32(dirty);
 	return 0;
 }
 
-static int add_members(struct flash_pool *pool, const struct flash_device *devices,
-		       unsigned int count, u64 *raw, struct flash_message *why)
+static int add_drives(struct flash_pool *pool, const struct flash_device *devices,
+		      unsigned int count, struct flash_message *why)
 {
-	if (!count || count > FLASH_MAX_MEMBERS)
-		return flash_say(why, -EINVAL, "a pool has 1 to %u devices", FLASH_MAX_MEMBERS);
-	for (unsigned int i = 0; i < count; i++) {
-		u64 blocks = min_t(u64, flash_device_bytes(&devices[i]) >> FLASH_BLOCK_SHIFT,
-				   FLASH_ADDRESS_BLOCK);
-		int err = flash_device_check(&devices[i], why);
+	if (!count || count > FLASH_MAX_DRIVES)
+		return flash_say(why, -EINVAL, "a pool has 1 to %u devices", FLASH_MAX_DRIVES);
+	for (unsigned int slot = 0; slot < count; slot++) {
+		struct flash_drive_record *record = &pool->drives.slots[slot].record;
+		int err = flash_device_check(&devices[slot], why);
 
 		if (err)
 			return err;
-		if (flash_member_attach(&pool->members[i], &devices[i]))
+		if (flash_drive_attach(pool, slot, &devices[slot]))
 			return flash_say(why, -ENOMEM, "out of memory");
-		pool->super->members[i].blocks = cpu_to_le64(blocks);
-		*raw += blocks;
+		record->blocks = min_t(u64, flash_drive_facts(pool, slot).blocks,
+				       FLASH_ADDRESS_BLOCK);
+		record->number = slot + 1;
+		record->state = FLASH_DRIVE_CURRENT;
 	}
-	pool->member_count = count;
-	pool->super->member_count = cpu_to_le32(count);
+	pool->drives.current_ones = BIT(count) - 1;
+	pool->drives.writable = BIT(count) - 1;
 	return flash_writable_check(pool, why);
+}
+
+static int refuse_small(const struct flash_drive *drive, struct flash_message *why)
+{
+	return flash_say(why, -ENOSPC, "%s: is too small, at %llu MiB", drive->name,
+			 drive->record.blocks >> MIB_SHIFT);
+}
+
+/* With one copy, each drive is a member, and release 1.0 can read the pool. */
+static int lay_out_members(struct flash_pool *pool, unsigned int count,
+			   const struct flash_format_options *options, struct flash_message *why)
+{
+	u64 raw = 0;
+	int err;
+
+	for (u32 i = 0; i < count; i++) {
+		pool->super->members[i].blocks = cpu_to_le64(pool->drives.slots[i].record.blocks);
+		raw += pool->drives.slots[i].record.blocks;
+	}
+	err = choose_geometry(pool->super, raw, count, options, why);
+	if (err)
+		return err;
+	flash_limits_init(pool);
+	for (u32 i = 0; i < count; i++)
+		if (!pool->members[i].layout.segments ||
+		    flash_max_capacity(&pool->limits) < raw / 8)
+			return refuse_small(&pool->drives.slots[i], why);
+	return 0;
+}
+
+static int lay_out_copies(struct flash_pool *pool, const struct flash_format_options *options,
+			  struct flash_placement *placement, struct flash_message *why)
+{
+	struct flash_drive *smallest = pool->drives.slots;
+	struct flash_goal goal;
+	int err;
+
+	pool->roster.copies = options->copies;
+	flash_goal_init(pool, &goal);
+	err = choose_geometry(pool->super, flash_plan_most(goal.sizes, goal.copies, 1), 1, options,
+			      why);
+	if (err)
+		return err;
+	flash_limits_from_super(&pool->limits, pool->super);
+	for (u32 slot = 0; slot < FLASH_MAX_DRIVES && goal.sizes[slot]; slot++) {
+		goal.sizes[slot] = round_down(goal.sizes[slot], pool->limits.segment_blocks);
+		if (pool->drives.slots[slot].record.blocks < smallest->record.blocks)
+			smallest = &pool->drives.slots[slot];
+	}
+	if (smallest->record.blocks < flash_smallest_drive(&pool->limits) ||
+	    flash_plan_rehearse(placement, &goal) || !placement->count)
+		return refuse_small(smallest, why);
+
+	pool->super->members[0].blocks = cpu_to_le64(placement->member_blocks[0]);
+	flash_limits_resize(&pool->limits, placement);
+	if (flash_max_capacity(&pool->limits) < pool->limits.raw_blocks / 8)
+		return refuse_small(smallest, why);
+	return 0;
 }
 
 static int choose_capacity(struct flash_pool *pool, u32 spare_percent, struct flash_message *why)
 {
-	u64 raw, most, capacity;
+	u64 raw = pool->limits.raw_blocks, most = flash_max_capacity(&pool->limits);
 
-	flash_limits_init(pool);
-	raw = pool->limits.raw_blocks;
-	most = flash_max_capacity(pool);
-	for (u32 i = 0; i < pool->member_count; i++)
-		if (!pool->members[i].layout.segments || most < raw / 8)
-			return flash_say(why, -ENOSPC, "%s: is too small, at %llu MiB",
-					 pool->members[i].name,
-					 pool->members[i].layout.blocks >> MIB_SHIFT);
-	if (spare_percent > 90)
-		return flash_say(why, -EINVAL, "the spare is at most 90%%");
-
-	capacity = div_u64(raw * (100 - (spare_percent ?: DEFAULT_SPARE_PERCENT)), 100);
-	if (spare_percent && capacity > most)
+	if (spare_percent > FLASH_MAX_SPARE)
+		return flash_say(why, -EINVAL, "the spare is at most %u%%", FLASH_MAX_SPARE);
+	if (spare_percent && div_u64(raw * (100 - spare_percent), 100) > most)
 		return flash_say(why, -EINVAL,
 				 "a pool of this size needs a spare of at least %llu%%",
 				 100 - div64_u64(most * 100, raw));
-	pool->super->capacity = cpu_to_le64(min(capacity, most));
+	pool->limits.capacity = flash_capacity(&pool->limits, spare_percent ?: FLASH_DEFAULT_SPARE);
+	pool->super->capacity = cpu_to_le64(pool->limits.capacity);
 	return 0;
 }
 
 static int describe(struct flash_pool *pool, const struct flash_device *devices, unsigned int count,
-		    const struct flash_format_options *options, struct flash_message *why)
+		    const struct flash_format_options *options, struct flash_placement *placement,
+		    struct flash_message *why)
 {
 	const char *label = options->label ?: "";
-	u64 raw = 0;
 	int err;
 
 	if (strlen(label) >= FLASH_LABEL_SIZE)
 		return flash_say(why, -EINVAL, "a label has at most %u bytes",
 				 FLASH_LABEL_SIZE - 1);
+	if (options->copies > FLASH_MAX_COPIES)
+		return flash_say(why, -EINVAL, "a pool keeps at most %u copies", FLASH_MAX_COPIES);
+	if (options->copies > max(count, 1U))
+		return flash_say(why, -EINVAL, "%u copies need at least %u drives", options->copies,
+				 options->copies);
 	memcpy(pool->super->label, label, strlen(label));
 	memcpy(pool->uuid, options->uuid, FLASH_UUID_SIZE);
 	pool->super->version = cpu_to_le32(FLASH_VERSION);
 
-	err = add_members(pool, devices, count, &raw, why);
-	err = err ?: choose_geometry(pool->super, raw, count, options, why);
+	err = add_drives(pool, devices, count, why);
+	if (!err)
+		err = placement ? lay_out_copies(pool, options, placement, why) :
+				  lay_out_members(pool, count, options, why);
 	return err ?: choose_capacity(pool, options->spare_percent, why);
+}
+
+/* The pool takes over @placement. */
+static int write_heads(struct flash_pool *pool, const struct flash_format_options *options,
+		       struct flash_placement *placement)
+{
+	int err = flash_heads_erase(pool, pool->drives.writable, 0, FLASH_HEAD_BLOCKS);
+
+	if (err || !placement) {
+		kvfree(placement);
+		return err;
+	}
+	mutex_lock(&pool->commit_lock);
+	pool->roster.capacity = pool->limits.capacity;
+	err = flash_roster_begin(pool, placement, options->copies,
+				 options->spare_percent ?: FLASH_DEFAULT_SPARE);
+	mutex_unlock(&pool->commit_lock);
+	return err;
 }
 
 static int write_empty(struct flash_pool *pool)
 {
-	int err = flash_pool_equip(pool) ?: flash_supers_erase(pool, 0, FLASH_HEAD_BLOCKS);
+	int err = flash_pool_equip(pool);
 
 	if (err)
 		return err;
@@ -135,16 +210,28 @@ int flash_format(const struct flash_device *devices, unsigned int count,
 		 const struct flash_format_options *options, struct flash_message *why)
 {
 	struct flash_pool *pool = flash_pool_alloc(&(struct flash_open_options){});
+	struct flash_placement *placement = NULL;
 	int err;
 
 	if (!pool)
 		return flash_say(why, -ENOMEM, "out of memory");
-	err = describe(pool, devices, count, options, why);
-	if (!err) {
-		err = write_empty(pool);
+	if (options->copies > 1)
+		placement = kvzalloc(sizeof(*placement), GFP_KERNEL);
+	if (options->copies > 1 && !placement)
+		err = flash_say(why, -ENOMEM, "out of memory");
+	else
+		err = describe(pool, devices, count, options, placement, why);
+
+	if (err) {
+		kvfree(placement);
+	} else {
+		err = write_heads(pool, options, placement) ?: write_empty(pool);
+		/* A new pool does not start out degraded. */
+		if (!err && hweight_long(flash_current_drives(pool)) < count)
+			err = -EIO;
 		if (err)
-			flash_say(why, err, "%s: cannot write the pool (error %d)", devices->name,
-				  err);
+			flash_say(why, err, "%s: cannot write the pool (error %d)",
+				  devices[__ffs(~flash_current_drives(pool)) % count].name, err);
 	}
 	flash_pool_free(pool);
 	return err;

@@ -11,7 +11,8 @@
 #define FLASH_RO_COMPAT_GAPS	BIT_ULL(0)	/* see FLASH_LEAF_KEPT */
 #define FLASH_RO_COMPAT_KNOWN	FLASH_RO_COMPAT_GAPS
 #define FLASH_INCOMPAT_LOSSES	BIT_ULL(0)	/* see flash_mark_losses() */
-#define FLASH_INCOMPAT_KNOWN	FLASH_INCOMPAT_LOSSES
+#define FLASH_INCOMPAT_ROSTER	BIT_ULL(1)	/* see struct flash_disk_roster */
+#define FLASH_INCOMPAT_KNOWN	(FLASH_INCOMPAT_LOSSES | FLASH_INCOMPAT_ROSTER)
 
 /*
  * A physical address is a member and a block of it. Address 0 holds a superblock, so elsewhere it
@@ -19,6 +20,7 @@
  */
 #define FLASH_ADDRESS_BLOCK	GENMASK_ULL(35, 0)
 #define FLASH_ADDRESS_MEMBER	GENMASK_ULL(41, 36)
+#define FLASH_MAX_MEMBERS	64
 
 enum flash_block_type {
 	FLASH_TYPE_SUPER = 1,
@@ -27,6 +29,8 @@ enum flash_block_type {
 	FLASH_TYPE_SUMMARY,
 	FLASH_TYPE_NODE,
 	FLASH_TYPE_ROLL,
+	FLASH_TYPE_ROSTER,
+	FLASH_TYPE_SLICES,
 };
 
 /* Starts each of the controller's own blocks. */
@@ -166,7 +170,7 @@ struct flash_disk_summary {
 	u8 reserved[464];
 };
 
-/* Superblocks */
+/* Superblocks. In their address, and in that of the roll call, the member is the drive's slot. */
 
 #define FLASH_SUPER_SLOTS	2
 #define FLASH_SUPER_STRIDE	8	/* generation g goes to block g % 2 * 8 */
@@ -209,23 +213,102 @@ struct flash_disk_super {
 	__le32 height;
 	u8 note[FLASH_NOTE_SIZE];
 	u8 reserved[1740];
-	struct flash_disk_member members[FLASH_MAX_MEMBERS];
+	struct flash_disk_member members[FLASH_MAX_DRIVES];	/* those with the journal */
 };
 
-/* The roll call, by which members tell that one of them is an old copy */
+/* The roll call, by which drives tell that one of them is an old copy */
 
 #define FLASH_ROLL_BLOCK	12
 
 struct flash_disk_roll {
 	struct flash_disk_header header;
-	__le64 round;		/* 0 if none; the previous round has reached all members */
-	__le64 token;		/* random, and the same on every member */
+	__le64 round;		/* 0 if none; the previous round has reached all drives */
+	__le64 token;		/* random, and the same on every drive */
 	__le64 previous_token;
-	__le64 journal_head;	/* this member has the blocks of all earlier commits */
+	__le64 journal_head;	/* this drive has the blocks of all earlier commits */
 	u8 reserved[4016];
 };
 
+/*
+ * The roster: which drives the pool has, and where on them each member lies. Every drive has two
+ * copies of it, one for each parity of the epoch. A pool without one has member n on drive n.
+ */
+
+#define FLASH_ROSTER_VERSION	1
+#define FLASH_ROSTER_BLOCKS	6	/* its head, and five of slices */
+#define FLASH_BLOCK_SLICES	126
+#define FLASH_MAX_SLICES	((FLASH_ROSTER_BLOCKS - 1) * FLASH_BLOCK_SLICES)
+#define FLASH_MAX_LEGS		(FLASH_MAX_COPIES + 1)	/* one more, while a copy moves */
+
+#define FLASH_DRIVE_LEAVING	BIT(0)
+
+struct flash_disk_drive {
+	__le64 id;		/* random */
+	__le64 token;		/* once it is out: those of the roster at that time */
+	__le64 previous_token;
+	__le64 since;		/* unless it is current: it may lack the writes from here on */
+	__le32 size;		/* in segments */
+	u8 state;		/* enum flash_drive_state */
+	u8 flags;
+	u8 number;
+	u8 heir_of;		/* the number that it takes once that drive has left, or 0 */
+	char serial[FLASH_SERIAL_SIZE];
+};
+
+struct flash_disk_roster_member {
+	__le64 blocks;
+	__le64 born;		/* the first generation that has its segment table */
+};
+
+#define FLASH_ROSTER_PAUSED	BIT(0)
+
+struct flash_disk_roster {
+	struct flash_disk_header header;
+	__le64 token;		/* random for each epoch */
+	__le64 previous_token;
+	__le64 epoch;
+	__le64 old_voters;	/* in the first epoch of a change: the drives that were current */
+	__le64 capacity;	/* in place of the superblock's */
+	__le64 promised_blocks;	/* the slices never add up to less */
+	__le64 cursor_range;	/* all blocks before this logical address have been copied */
+	__le64 cursor_block;
+	__le64 cursor_count;	/* how many those were */
+	__le32 version;
+	__le32 flags;
+	__le32 copies;
+	__le32 spare_percent;
+	__le32 member_count;
+	__le32 slice_count;
+	u8 reserved[288];
+	struct flash_disk_drive drives[FLASH_DRIVE_SLOTS];
+	struct flash_disk_roster_member members[FLASH_MAX_MEMBERS];
+};
+
+#define FLASH_MAX_GROWN_SEGMENTS	SZ_16M	/* unless mkfs made more; each takes memory */
+
+#define FLASH_LEG_DRIVE		GENMASK(5, 0)
+#define FLASH_LEG_FILLING	BIT(6)	/* it takes writes, but may lack older blocks */
+#define FLASH_LEG_PARTING	BIT(7)	/* it goes once the others are known to be complete */
+#define FLASH_LEG_NONE		0xff
+
+/* A stretch of a member, and its legs: the places that each hold a copy. Sizes are in segments. */
+struct flash_disk_slice {
+	__le64 address;
+	__le32 size;
+	u8 legs[FLASH_MAX_LEGS];
+	__le32 offsets[FLASH_MAX_LEGS];
+};
+
+struct flash_disk_slices {
+	struct flash_disk_header header;
+	__le64 token;
+	__le64 reserved;
+	struct flash_disk_slice slices[FLASH_BLOCK_SLICES];
+};
+
 static_assert(sizeof(struct flash_disk_header) == 48);
+static_assert(sizeof(struct flash_disk_roster) == FLASH_BLOCK_SIZE);
+static_assert(sizeof(struct flash_disk_slices) == FLASH_BLOCK_SIZE);
 static_assert(sizeof(struct flash_disk_roll) == FLASH_BLOCK_SIZE);
 static_assert(sizeof(struct flash_disk_entry) * FLASH_LEAF_ENTRIES == FLASH_NODE_BODY);
 static_assert(sizeof(struct flash_disk_run) * FLASH_LEAF_RUNS == FLASH_NODE_BODY);

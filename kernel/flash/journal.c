@@ -43,7 +43,7 @@ bool flash_journal_is_filling(const struct flash_pool *pool)
 	return stretch(&pool->journal) >= stretch_limit(&pool->limits) * 7 / 8;
 }
 
-/* Whether another commit may be written. While a checkpoint runs, three stretches share the ring. */
+/* Whether another commit may be written. During a checkpoint, three stretches share the ring. */
 bool flash_journal_has_room(const struct flash_pool *pool)
 {
 	const struct flash_journal *journal = &pool->journal;

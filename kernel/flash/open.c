@@ -8,8 +8,7 @@ static int take_super(struct flash_pool *pool, struct flash_message *why)
 	struct flash_disk_node *anchor = pool->map.anchor->disk;
 
 	if (!flash_address_is_in_log(pool, le64_to_cpu(super->root.address)))
-		return flash_say(why, -EUCLEAN, "%s: the superblock makes no sense",
-				 pool->members[0].name);
+		return flash_say(why, -EUCLEAN, "%s: the superblock makes no sense", pool->name);
 	anchor->branches[0] = super->root;
 	anchor->level = cpu_to_le16(le32_to_cpu(super->height));
 	pool->map.nodes = le64_to_cpu(super->nodes);
@@ -23,7 +22,7 @@ static int take_super(struct flash_pool *pool, struct flash_message *why)
 }
 
 /*
- * Gathers the members, and sets up the map of the newest checkpoint whose generation is below
+ * Gathers the drives, and sets up the map of the newest checkpoint whose generation is below
  * @limit. It reads no node and replays nothing.
  */
 struct flash_pool *flash_pool_assemble(const struct flash_device *devices, unsigned int count,

@@ -21,6 +21,27 @@ static unsigned long scan_cached(struct shrinker *shrinker, struct shrink_contro
 	return flash_map_shrink(pool, share) + flash_meta_shrink(pool, control->nr_to_scan - share);
 }
 
+static int start_queues(struct flash_pool *pool)
+{
+	struct workqueue_struct **queues = pool->queues;
+
+	queues[FLASH_QUEUE_READ] = alloc_workqueue("flash-read", QUEUE_FLAGS, 0);
+	queues[FLASH_QUEUE_RELAY] = alloc_workqueue("flash-relay", QUEUE_FLAGS, 0);
+	/* Mapping takes txn_lock, so more threads would only queue for that. */
+	queues[FLASH_QUEUE_WRITE] = alloc_workqueue("flash-write", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 0);
+	queues[FLASH_QUEUE_COMMIT] = alloc_workqueue("flash-commit", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_CHECKPOINT] = alloc_workqueue("flash-checkpoint", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_RELEASE] = alloc_workqueue("flash-release", QUEUE_FLAGS, 0);
+	queues[FLASH_QUEUE_WATCH] = alloc_workqueue("flash-watch", QUEUE_FLAGS, 1);
+	/* No write waits for this one, so it needs no rescuer. */
+	queues[FLASH_QUEUE_RESHAPE] = alloc_workqueue("flash-reshape", WQ_UNBOUND, 1);
+	for (u32 i = 0; i < FLASH_QUEUES; i++)
+		if (!queues[i])
+			return -ENOMEM;
+	return 0;
+}
+
 /* Allocates as much of a pool as reading the superblocks needs. */
 struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 {
@@ -44,56 +65,23 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	flash_commit_init(pool);
 	flash_checkpoint_init(pool);
 	flash_roll_init(pool);
+	flash_roster_init(pool);
 	flash_gc_init(pool);
+	flash_watchdog_init(pool);
+	flash_reshaper_init(pool);
 
 	pool->super = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
 	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
 		pool->scratch[i] = alloc_page(FLASH_GFP_TXN);
 	for (u32 i = 0; i < ARRAY_SIZE(pool->head_pages); i++)
 		pool->head_pages[i] = alloc_page(FLASH_GFP_TXN);
-	return pool;
+	if (!flash_drives_init(pool) && !start_queues(pool))
+		return pool;
+	flash_pool_free(pool);
+	return NULL;
 }
 
-static int equip_member(struct flash_member *member, u32 index)
-{
-	member->segments = kvcalloc(member->layout.segments, sizeof(*member->segments),
-				    GFP_KERNEL | __GFP_NOWARN);
-	if (!member->segments)
-		return -ENOMEM;
-	for (u32 i = 0; i < member->layout.segments; i++) {
-		INIT_LIST_HEAD(&member->segments[i].link);
-		member->segments[i].member = index;
-		member->segments[i].shelf = index;
-	}
-
-	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++) {
-		member->stale_table[copy] = bitmap_zalloc(member->layout.table_blocks, GFP_KERNEL);
-		if (!member->stale_table[copy])
-			return -ENOMEM;
-	}
-	member->frozen_table = bitmap_zalloc(member->layout.table_blocks, GFP_KERNEL);
-	return member->frozen_table ? 0 : -ENOMEM;
-}
-
-static int start_queues(struct flash_pool *pool)
-{
-	struct workqueue_struct **queues = pool->queues;
-
-	queues[FLASH_QUEUE_READ] = alloc_workqueue("flash-read", QUEUE_FLAGS, 0);
-	queues[FLASH_QUEUE_RELAY] = alloc_workqueue("flash-relay", QUEUE_FLAGS, 0);
-	/* Mapping takes txn_lock, so more threads would only queue for that. */
-	queues[FLASH_QUEUE_WRITE] = alloc_workqueue("flash-write", QUEUE_FLAGS, 1);
-	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 0);
-	queues[FLASH_QUEUE_COMMIT] = alloc_workqueue("flash-commit", QUEUE_FLAGS, 1);
-	queues[FLASH_QUEUE_CHECKPOINT] = alloc_workqueue("flash-checkpoint", QUEUE_FLAGS, 1);
-	queues[FLASH_QUEUE_RELEASE] = alloc_workqueue("flash-release", QUEUE_FLAGS, 0);
-	for (u32 i = 0; i < FLASH_QUEUES; i++)
-		if (!queues[i])
-			return -ENOMEM;
-	return 0;
-}
-
-/* Allocates the rest, once the members and the superblock are known. */
+/* Allocates the rest, once the drives and the superblock are known. */
 int flash_pool_equip(struct flash_pool *pool)
 {
 	struct flash_meta_cache *cache = &pool->meta;
@@ -101,16 +89,19 @@ int flash_pool_equip(struct flash_pool *pool)
 
 	flash_limits_init(pool);
 	for (u32 i = 0; i < pool->member_count && !err; i++)
-		err = equip_member(&pool->members[i], i);
-	err = err ?: flash_bio_sets_init(pool);
-	err = err ?: start_queues(pool);
-	err = err ?: flash_gc_equip(pool, pool->member_count);
+		err = flash_member_equip(&pool->members[i], i);
+	err = err ?: flash_gc_equip(pool, pool->limits.width);
 	if (err)
 		return err;
+	mutex_lock(&pool->txn_lock);
+	flash_log_shelve(pool);
+	mutex_unlock(&pool->txn_lock);
+	if (flash_has_roster(pool))
+		flash_watchdog_start(pool);
 
 	cache->bits = clamp(fls64(pool->limits.raw_blocks) - 7, 6, 17);
 	cache->buckets = kvcalloc(BIT(cache->bits), sizeof(*cache->buckets), GFP_KERNEL);
-	pool->shrinker = shrinker_alloc(0, "flashnet:%s", pool->members[0].name);
+	pool->shrinker = shrinker_alloc(0, "flashnet:%s", pool->name);
 	if (!cache->buckets || !pool->shrinker)
 		return -ENOMEM;
 	pool->shrinker->count_objects = count_cached;
@@ -120,18 +111,11 @@ int flash_pool_equip(struct flash_pool *pool)
 	return 0;
 }
 
-static void free_member(struct flash_member *member)
-{
-	flash_member_detach(member);
-	kvfree(member->segments);
-	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
-		bitmap_free(member->stale_table[copy]);
-	bitmap_free(member->frozen_table);
-}
-
 /* Frees a pool, however far it was set up. GC and commits must have been stopped. */
 void flash_pool_free(struct flash_pool *pool)
 {
+	flash_watchdog_stop(pool);
+	flash_drives_exit(pool);
 	for (u32 i = 0; i < FLASH_QUEUES; i++)
 		if (pool->queues[i])
 			destroy_workqueue(pool->queues[i]);
@@ -145,9 +129,10 @@ void flash_pool_free(struct flash_pool *pool)
 	flash_summaries_drop(pool);
 	flash_map_destroy(pool);
 	flash_gc_free(pool);
-	flash_bio_sets_exit(pool);
 	for (u32 i = 0; i < FLASH_MAX_MEMBERS; i++)
-		free_member(&pool->members[i]);
+		flash_member_free(&pool->members[i]);
+	for (u32 i = 0; i < FLASH_ROSTER_BLOCKS; i++)
+		__free_page(pool->roster.pages[i]);
 	for (u32 i = 0; i < FLASH_SCRATCH_PAGES; i++)
 		__free_page(pool->scratch[i]);
 	for (u32 i = 0; i < ARRAY_SIZE(pool->head_pages); i++)

@@ -5,13 +5,14 @@
  * every write goes to a new place in a log, a map says where each block is, and garbage collection
  * wins back the space of old versions.
  *
- * The parts are, from the top down: this header's files, gc/, commit.h with meta.h, map/, log/,
- * member/, drive/ and base/. Each calls only those after it, and its header explains its idea.
+ * The parts are, from the top down: this header's files, copies/, gc/, commit.h with meta.h, map/,
+ * log/, member/, drive/ and base/. Each calls only those after it, and its header has its idea.
  */
 #ifndef FLASHNET_FLASH_POOL_H
 #define FLASHNET_FLASH_POOL_H
 
 #include "commit.h"
+#include "copies/copies.h"
 #include "drive/drive.h"
 #include "gc/gc.h"
 #include "log/log.h"
@@ -34,6 +35,7 @@ int flash_pool_start(struct flash_pool *pool);
 /* replay.c */
 
 int flash_replay(struct flash_pool *pool, struct flash_message *why);
+int flash_journal_agree(struct flash_pool *pool);
 
 /* evidence.c */
 

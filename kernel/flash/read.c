@@ -3,12 +3,14 @@
  * Reads. A read makes up to three attempts, and throws one away if anything goes wrong in it. The
  * first may not sleep, the second may, and the last reads block by block, so that an error fails
  * only the block that has it. Checksums are verified by the caller, who may not be able to wait. So
- * a wrong one makes the caller ask for one more attempt, at those blocks alone.
+ * a wrong one makes the caller ask for one more attempt, at those blocks alone. Going block
+ * by block, a read tries every copy, and mends the bad ones.
  *
  * A cgroup's limits can hold a read back for any length of time, so the log does not wait for reads
  * before it reuses a segment. Instead, a read that finds its segment released tries again.
  */
 #include "drive/drive.h"
+#include "log/log.h"
 #include "map/map.h"
 #include "member/member.h"
 #include "meta.h"
@@ -33,7 +35,9 @@ static u64 releases_so_far(struct flash_pool *pool)
 
 static bool was_released(struct flash_pool *pool, const struct flash_read_block *block, u64 since)
 {
-	return block->address && READ_ONCE(flash_segment_at(pool, block->address)->release) > since;
+	return block->address &&
+	       (READ_ONCE(pool->legs_released) > since ||
+		READ_ONCE(flash_segment_at(pool, block->address)->release) > since);
 }
 
 static noinline bool any_was_released(const struct flash_read *read)
@@ -120,7 +124,6 @@ static bool poll_once(struct flash_read *read)
 	}
 	/* Pairs with the bio's attempt_put(). */
 	smp_rmb();
-	flash_own_bio_polled(&read->own, flash_member_at(read->pool, read->blocks->address));
 	attempt_put(read);
 	return true;
 }
@@ -131,7 +134,7 @@ static void poll_to_the_end(struct work_struct *work)
 		usleep_range(50, 100);
 }
 
-static noinline void submit_polled(struct flash_read *read, struct flash_member *member)
+static noinline void submit_polled(struct flash_read *read, struct flash_target target)
 {
 	u64 deadline = ktime_get_ns() + POLL_NS;
 	struct blk_plug *plug = current->plug;
@@ -141,8 +144,8 @@ static noinline void submit_polled(struct flash_read *read, struct flash_member 
 	/* A plug would hold this read and earlier IO back, since a poller never sleeps. */
 	if (plug)
 		blk_finish_plug(plug);
-	flash_own_bio_read(&read->own, read->pool, member, read->blocks->address,
-			   read->blocks->page, REQ_NOWAIT | REQ_POLLED, polled_end_io);
+	flash_own_bio_read(&read->own, read->pool, target, read->blocks->page,
+			   REQ_NOWAIT | REQ_POLLED, polled_end_io);
 	if (plug)
 		blk_start_plug(plug);
 	while (ktime_get_ns() < deadline)
@@ -156,22 +159,23 @@ static noinline void submit_polled(struct flash_read *read, struct flash_member 
 static __always_inline bool submit_one(struct flash_read *read, bool nowait, bool poll)
 {
 	struct flash_logical logical = { read->range, read->block };
-	struct flash_member *member;
+	struct flash_target target;
 	struct flash_entry entry;
 	u64 address;
 
 	if (unlikely(!flash_map_peek_one(read->pool, logical, &entry)))
 		return false;
 	address = take_entry(read->blocks, entry);
-	member = flash_member_at(read->pool, address);
 	if (unlikely(!address))
 		return false;
+	target = flash_route_one(read->pool, address);
+	if (unlikely(!target.link))
+		return false;
 
-	flash_member_note_read(member);
-	if (unlikely(poll) && nowait && flash_member_takes_polling(member))
-		submit_polled(read, member);
+	if (unlikely(poll) && nowait && flash_target_takes_polling(target))
+		submit_polled(read, target);
 	else
-		flash_own_bio_read(&read->own, read->pool, member, address, read->blocks->page,
+		flash_own_bio_read(&read->own, read->pool, target, read->blocks->page,
 				   nowait ? REQ_NOWAIT : 0, only_bio_end_io);
 	return true;
 }
@@ -238,9 +242,43 @@ static __always_inline void attempt(struct flash_read *read, unsigned int flags)
 		submit_many(read, flags);
 }
 
+/* The segment is held before the map is checked, so the address cannot have been reused. */
+static bool mend(struct flash_pool *pool, struct flash_logical logical,
+		 const struct flash_sought *sought)
+{
+	struct flash_segment *segment = flash_segment_at(pool, sought->address);
+	struct flash_entry entry;
+	bool mended;
+
+	if (!flash_segment_hold(pool, segment))
+		return false;
+	mended = flash_map_get(pool, logical, &entry, 1) > 0 &&
+		 flash_entry_address(entry) == sought->address && entry.crc == sought->expected &&
+		 flash_mend_one(pool, sought);
+	flash_segment_put(pool, segment);
+	return mended;
+}
+
+static void report_copies(struct flash_pool *pool, struct flash_logical logical,
+			  const struct flash_sought *sought, bool mended)
+{
+	unsigned long bad = sought->wrong | sought->unread, slot;
+	char what[64];
+
+	flash_sought_count(pool, sought);
+	for_each_set_bit(slot, &bad, FLASH_DRIVE_SLOTS) {
+		snprintf(what, sizeof(what), "%s%s",
+			 sought->wrong & BIT(slot) ? "wrong checksum" : "the device cannot read it",
+			 sought->error ? "" : mended ? "; mended" : "; using another copy");
+		flash_note_copy_damage(pool, &pool->drives.slots[slot], logical, what);
+	}
+}
+
+/* Reads and checks one block. A mapped one is right afterwards, or has an error. */
 static void read_singly(struct flash_pool *pool, struct flash_logical logical,
 			struct flash_read_block *block)
 {
+	struct flash_sought sought;
 	struct flash_entry entry;
 	u64 releases;
 
@@ -251,13 +289,19 @@ static void read_singly(struct flash_pool *pool, struct flash_logical logical,
 			block->error = -EIO;
 			return;
 		}
+		if (!take_entry(block, entry))
+			return;
 		flash_meta_await_writes(pool);
-		if (take_entry(block, entry) && flash_block_read(pool, block->address, block->page))
-			block->error = -EIO;
+		sought = (struct flash_sought){
+			.address = block->address, .page = block->page, .expected = block->crc
+		};
+		flash_seek_one(pool, &sought);
 	} while (releases_so_far(pool) != releases && was_released(pool, block, releases));
 
-	if (block->error)
-		flash_note_damage(pool, block->address, logical, "the device cannot read it");
+	block->error = sought.error ? -EIO : 0;
+	if (unlikely(sought.wrong | sought.unread))
+		report_copies(pool, logical, &sought,
+			      !sought.error && mend(pool, logical, &sought));
 }
 
 static void next_attempt(struct work_struct *work)
@@ -285,8 +329,7 @@ static void zero_block(struct flash_pool *pool, struct flash_logical logical,
 		       struct flash_read_block *block)
 {
 	if (!block->error && block->state == FLASH_MAPPED) {
-		atomic64_inc(&flash_member_at(pool, block->address)->checksum_errors);
-		flash_note_damage(pool, block->address, logical, "wrong checksum");
+		flash_note_damage(pool, block->address, logical, "changed in memory");
 		block->error = -EIO;
 	} else if (!block->error && block->state == FLASH_LOST) {
 		flash_note_damage(pool, block->address, logical, "lost to an earlier read error");
@@ -364,9 +407,9 @@ bool flash_is_lost(struct flash_pool *pool, u64 range, u64 block)
 		return flash_entry_state(entry) == FLASH_LOST;
 
 	read.page = alloc_page(FLASH_GFP_TXN);
-	lost = flash_member_is_well(pool, address, read.page) &&
+	lost = flash_damage_is_final(pool, address, read.page) &&
 	       flash_read_shared(pool, logical, &read) && read.address == address &&
-	       flash_member_is_well(pool, address, read.page);
+	       flash_damage_is_final(pool, address, read.page);
 	__free_page(read.page);
 	return lost;
 }

@@ -12,13 +12,18 @@ struct replay {
 /* @block is NULL if nothing valid is at @position. */
 typedef int visit_fn(struct replay *replay, u64 position, const struct flash_disk_journal *block);
 
-static bool is_valid(const struct flash_pool *pool, const struct flash_disk_journal *block,
-		     u64 position)
+static void seek_positions(struct flash_pool *pool, struct flash_io *io, u64 first, u32 count,
+			   bool all_copies)
 {
-	return le64_to_cpu(block->position) == position &&
-	       le32_to_cpu(block->count) <= FLASH_JOURNAL_RECORDS &&
-	       flash_block_is_valid(pool, block, FLASH_TYPE_JOURNAL,
-				    flash_journal_address(pool, position));
+	for (u32 i = 0; i < count; i++)
+		pool->sought[i] = (struct flash_sought){
+			.address = flash_journal_address(pool, first + i),
+			.page = pool->scratch[i],
+			.spare = all_copies ? pool->scratch[count + i] : NULL,
+			.type = FLASH_TYPE_JOURNAL,
+			.expected = first + i,
+		};
+	flash_seek(io, pool->sought, count);
 }
 
 static int scan(struct replay *replay, u64 end, visit_fn *visit)
@@ -30,24 +35,18 @@ static int scan(struct replay *replay, u64 end, visit_fn *visit)
 	flash_io_init(&io, pool, REQ_OP_READ | REQ_META);
 	for (u64 first = pool->journal.start; first < end && !err; first += FLASH_SCRATCH_PAGES) {
 		u32 count = min_t(u64, end - first, FLASH_SCRATCH_PAGES);
-		bool again;
 
-		for (u32 i = 0; i < count; i++)
-			flash_io_add(&io, flash_journal_address(pool, first + i),
-				     page_address(pool->scratch[i]));
-		again = flash_io_wait(&io);
+		seek_positions(pool, &io, first, count, false);
 		for (u32 i = 0; i < count && !err; i++) {
-			struct flash_disk_journal *block = page_address(pool->scratch[i]);
-			u64 position = first + i;
+			const struct flash_disk_journal *block = page_address(pool->scratch[i]);
 
-			if (again && flash_block_read(pool, flash_journal_address(pool, position),
-						      pool->scratch[i])) {
-				if (!(pool->options.flags & FLASH_OPEN_REPAIR))
-					return -EIO;
-				memset(block, 0, sizeof(*block));
-			}
-			err = visit(replay, position,
-				    is_valid(pool, block, position) ? block : NULL);
+			if (pool->sought[i].error == -EIO &&
+			    !(pool->options.flags & FLASH_OPEN_REPAIR))
+				return -EIO;
+			if (pool->sought[i].error ||
+			    le32_to_cpu(block->count) > FLASH_JOURNAL_RECORDS)
+				block = NULL;
+			err = visit(replay, first + i, block);
 		}
 	}
 	return err;
@@ -170,7 +169,7 @@ int flash_journal_apply(struct flash_pool *pool, u64 end, struct flash_salvage *
 
 int flash_replay(struct flash_pool *pool, struct flash_message *why)
 {
-	const char *name = pool->members[0].name;
+	const char *name = pool->name;
 	struct flash_journal_survey survey;
 	int err;
 
@@ -178,12 +177,41 @@ int flash_replay(struct flash_pool *pool, struct flash_message *why)
 	if (err)
 		return flash_say(why, err, "%s: the pool's journal cannot be read", name);
 	if (survey.has_later) {
-		u64 address = flash_journal_address(pool, survey.gap);
+		struct flash_spot spot = flash_spot_of(pool,
+						       flash_journal_address(pool, survey.gap));
 
 		return flash_say(why, -EUCLEAN, "%s: the journal is damaged in block %llu",
-				 flash_member_at(pool, address)->name,
-				 flash_address_block(address));
+				 spot.drive->name, spot.block);
 	}
 	err = flash_journal_apply(pool, survey.end, NULL);
 	return err ? flash_say(why, err, "%s: the pool's journal cannot be replayed", name) : 0;
+}
+
+/*
+ * Gives every copy of the journal all that was replayed. A crash can leave the last commit on one
+ * drive alone. The pool is about to reuse what that commit freed, so it must not be lost with it.
+ */
+int flash_journal_agree(struct flash_pool *pool)
+{
+	const u32 batch = FLASH_SCRATCH_PAGES / 2;
+	struct flash_io reads, writes;
+	int err = 0;
+
+	flash_io_init(&reads, pool, REQ_OP_READ | REQ_META);
+	flash_io_init(&writes, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC);
+	for (u64 first = pool->journal.start;
+	     first < pool->journal.head && flash_has_copies(pool) && !err; first += batch) {
+		u32 count = min_t(u64, pool->journal.head - first, batch);
+
+		seek_positions(pool, &reads, first, count, true);
+		for (struct flash_sought *sought = pool->sought; sought < pool->sought + count;
+		     sought++) {
+			if (!flash_sought_can_mend(sought))
+				continue;
+			flash_io_use_only(&writes, sought->wrong | sought->unread);
+			flash_io_add(&writes, sought->address, page_address(sought->page));
+		}
+		err = flash_io_wait(&writes);
+	}
+	return err;
 }

@@ -15,12 +15,13 @@ static bool may_overdraw(const struct flash_pool *pool, u64 taken)
 
 int flash_claim(struct flash_pool *pool, u64 blocks)
 {
+	u64 capacity = READ_ONCE(pool->limits.capacity);
 	s64 taken = atomic64_read(&pool->taken);
 
-	if (blocks > pool->limits.capacity)
+	if (blocks > capacity)
 		return -ENOSPC;
 	do {
-		if (blocks && taken + (s64)blocks > (s64)pool->limits.capacity &&
+		if (blocks && taken + (s64)blocks > (s64)capacity &&
 		    !may_overdraw(pool, taken + blocks))
 			return -ENOSPC;
 	} while (!atomic64_try_cmpxchg(&pool->taken, &taken, taken + (s64)blocks));
@@ -34,7 +35,7 @@ void flash_unclaim(struct flash_pool *pool, u64 blocks)
 
 int flash_claim_block(struct flash_pool *pool, u64 range, u64 block, unsigned int flags)
 {
-	u64 capacity = pool->limits.capacity;
+	u64 capacity = READ_ONCE(pool->limits.capacity);
 	struct flash_logical logical = { range, block };
 	struct flash_entry entry = {};
 	int found;

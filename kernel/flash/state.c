@@ -2,32 +2,56 @@
 /* Switching an open pool between read-only, writable and frozen, and closing it. */
 #include "pool.h"
 
-static unsigned long lagging_members(const struct flash_pool *pool)
+static unsigned long lagging_drives(const struct flash_pool *pool)
 {
-	unsigned long members = 0;
+	unsigned long drives = 0;
 
-	for (u32 i = 0; i < pool->member_count; i++)
-		if (pool->members[i].generation < pool->generation)
-			members |= BIT(i);
-	return members;
+	for (u32 slot = 0; slot < FLASH_DRIVE_SLOTS; slot++)
+		if (pool->drives.slots[slot].generation < pool->generation)
+			drives |= BIT(slot);
+	return drives;
+}
+
+static int secure(struct flash_pool *pool)
+{
+	int err = 0;
+
+	/* Each mount makes new epochs, so that two copies of a pool drift apart visibly. */
+	if (flash_has_roster(pool))
+		err = flash_roster_write(pool);
+	if (!err && pool->fell_back)
+		err = flash_heads_erase(pool, flash_writable_drives(pool),
+					flash_super_address(0, pool->generation + 1), 1);
+	err = err ?: flash_journal_agree(pool);
+	err = err ?: flash_flush(pool, flash_writable_drives(pool));
+	err = err ?: flash_roster_settle(pool);
+	err = err ?: flash_supers_write(pool, lagging_drives(pool));
+	return err ?: flash_roster_settle(pool);
 }
 
 /*
- * Prepares for the pool's first write. What the open has read may have come from a drive's cache,
- * so every member is flushed. Members that lack the newest superblock then get it.
+ * Prepares for the pool's first write. The drives that are missing are recorded as out. What the
+ * open has read may have come from a drive's cache, so every drive is flushed. Drives that lack the
+ * newest superblock then get it.
  */
 int flash_pool_secure(struct flash_pool *pool)
 {
-	int err = 0;
+	int err;
 
 	if (pool->started)
 		return 0;
 	pool->started = true;
 	flash_table_dirty_all(pool, pool->generation + 1);
-	if (pool->fell_back)
-		err = flash_supers_erase(pool, flash_super_address(0, pool->generation + 1), 1);
-	err = err ?: flash_flush(pool, flash_all_members(pool));
-	return err ?: flash_supers_write(pool, lagging_members(pool));
+	/* A member that was added after this checkpoint lacks the other copy too. */
+	for (u32 i = 0; i < pool->member_count; i++)
+		if (pool->members[i].born > pool->generation)
+			flash_table_dirty_all(pool, pool->generation);
+	mutex_lock(&pool->checkpoint.lock);
+	mutex_lock(&pool->commit_lock);
+	err = secure(pool);
+	mutex_unlock(&pool->commit_lock);
+	mutex_unlock(&pool->checkpoint.lock);
+	return err;
 }
 
 /*
@@ -53,7 +77,15 @@ int flash_pool_start(struct flash_pool *pool)
 	WRITE_ONCE(pool->readonly, false);
 	mutex_unlock(&pool->txn_lock);
 	WRITE_ONCE(pool->gc.stopped, false);
+	flash_reshaper_start(pool);
 	return 0;
+}
+
+/* Reads go on, but from now on they see that they may not write. */
+static void await_mends(struct flash_pool *pool)
+{
+	if (flash_has_copies(pool))
+		synchronize_srcu(&pool->drives.writes);
 }
 
 static int stop(struct flash_pool *pool)
@@ -61,12 +93,14 @@ static int stop(struct flash_pool *pool)
 	int err;
 
 	lockdep_assert_held(&pool->state_lock);
+	flash_reshaper_stop(pool);
 	flash_gc_stop(pool);
 	/* Commits check this flag, so none can follow the checkpoint below. */
 	mutex_lock(&pool->txn_lock);
 	WRITE_ONCE(pool->readonly, true);
 	mutex_unlock(&pool->txn_lock);
 	flash_commit_quiesce(pool);
+	await_mends(pool);
 
 	err = flash_error(pool) ?: flash_checkpoint(pool, FLASH_SUPER_CLEAN);
 	flash_segments_await_release(pool);
@@ -78,11 +112,12 @@ int flash_writable_check(struct flash_pool *pool, struct flash_message *why)
 	if (le64_to_cpu(pool->super->ro_compat) & ~FLASH_RO_COMPAT_KNOWN)
 		return flash_say(why, -EROFS,
 				 "%s: writing to the pool needs a newer version of FlashNet",
-				 pool->members[0].name);
-	for (u32 i = 0; i < pool->member_count; i++)
-		if (flash_member_is_read_only(&pool->members[i]))
+				 pool->name);
+	for (u32 slot = 0; slot < FLASH_DRIVE_SLOTS; slot++)
+		if (flash_writable_drives(pool) & BIT(slot) &&
+		    flash_drive_facts(pool, slot).read_only)
 			return flash_say(why, -EROFS, "%s: is write-protected",
-					 pool->members[i].name);
+					 pool->drives.slots[slot].name);
 	return 0;
 }
 
@@ -125,8 +160,12 @@ int flash_freeze(struct flash_pool *pool)
 {
 	int err;
 
+	mutex_lock(&pool->state_lock);
+	flash_reshaper_stop(pool);
 	flash_gc_stop(pool);
 	WRITE_ONCE(pool->frozen, true);
+	mutex_unlock(&pool->state_lock);
+	await_mends(pool);
 	flash_commit(pool, FLASH_COMMIT_ALL);
 	flash_commit_quiesce(pool);
 	flash_commit_vouch(pool);
@@ -138,9 +177,12 @@ int flash_freeze(struct flash_pool *pool)
 
 void flash_thaw(struct flash_pool *pool)
 {
+	mutex_lock(&pool->state_lock);
 	WRITE_ONCE(pool->frozen, false);
-	if (pool->readonly)
-		return;
-	WRITE_ONCE(pool->gc.stopped, false);
-	flash_commit_soon(pool);
+	if (!pool->readonly) {
+		WRITE_ONCE(pool->gc.stopped, false);
+		flash_commit_soon(pool);
+		flash_reshaper_start(pool);
+	}
+	mutex_unlock(&pool->state_lock);
 }

@@ -144,6 +144,8 @@ static void finish(struct flash_write *write)
 		mapped = map_some(write, &txn, mapped);
 		flash_txn_end(&txn);
 	}
+	__acquire(&pool->drives.writes);
+	srcu_up_read(&pool->drives.writes, write->srcu_index);
 
 	for (u32 i = 0; i < write->count; i++)
 		if (write->blocks[i].address)
@@ -181,6 +183,17 @@ static void write_end_io(struct bio *bio)
 	write_put(write);
 }
 
+static bool has_fua(struct flash_pool *pool, u64 address)
+{
+	unsigned long drives = flash_holders_of(pool, address).sound & flash_writable_drives(pool);
+	unsigned long slot;
+
+	for_each_set_bit(slot, &drives, FLASH_DRIVE_SLOTS)
+		if (!flash_drive_facts(pool, slot).has_fua)
+			return false;
+	return true;
+}
+
 /*
  * Whether the coming commit would flush for this write alone. If so, forcing the write through the
  * drive's cache saves that flush.
@@ -191,7 +204,7 @@ static bool is_worth_forcing(const struct flash_write *write)
 
 	return write->count <= FORCED_BLOCKS && atomic_read(&pool->promised) == promise(write) &&
 	       !READ_ONCE(pool->unflushed) && !READ_ONCE(pool->meta.dirty_count) &&
-	       flash_member_has_fua(flash_member_at(pool, write->blocks->address));
+	       has_fua(pool, write->blocks->address);
 }
 
 static bool write_is_awaited(const struct flash_bios *bios)
@@ -254,6 +267,8 @@ void flash_write_submit(struct flash_pool *pool, struct flash_write *write, unsi
 	} else {
 		write->error = place(pool, write, lanes);
 	}
+	write->srcu_index = srcu_down_read(&pool->drives.writes);
+	__release(&pool->drives.writes);	/* to finish() */
 	if (!write->error) {
 		write->forced = flags & FLASH_COMMIT_NEXT && is_worth_forcing(write);
 		submit(write, lanes, flags);

@@ -5,7 +5,8 @@
  * is a numbered sequence of blocks, such as a file's data, and the user picks the numbers. A block
  * that was never written is a hole. The controller writes every new version of a block to a new
  * place, and keeps a map of where each block is. Changes are grouped in transactions, and a commit
- * makes those durable. Garbage collection (GC) wins back the space of old versions.
+ * makes those durable. Garbage collection (GC) wins back the space of old versions. A pool can keep
+ * two or three copies of every block, each on another drive.
  *
  * Functions return 0 or a negative errno, and may sleep, unless they say otherwise. -EUCLEAN and
  * -EIO mean damage or a failed drive, -EROFS a pool that is read-only or has failed.
@@ -20,7 +21,9 @@
 
 #define FLASH_BLOCK_SHIFT	12
 #define FLASH_BLOCK_SIZE	4096U
-#define FLASH_MAX_MEMBERS	32
+#define FLASH_MAX_DRIVES	32
+#define FLASH_MAX_COPIES	3
+#define FLASH_SERIAL_SIZE	40			/* with the final NUL */
 #define FLASH_UUID_SIZE		16
 #define FLASH_LABEL_SIZE	64			/* with the final NUL */
 #define FLASH_MESSAGE_SIZE	256
@@ -44,30 +47,37 @@
 #define FLASH_BACKGROUND	BIT(4)
 
 struct cgroup_subsys_state;
+struct flash_link;
 struct flash_pool;
 
 void flash_exit(void);
 
 /* Pools */
 
-/* Why format, probe or open failed: one line, with no newline, that names the member. */
+/* Why format, probe or open failed: one line, with no newline, that names the drive. */
 struct flash_message {
 	char text[FLASH_MESSAGE_SIZE];
 };
 
-/* A drive that the caller has opened. The caller closes it after flash_close(); @name is copied. */
+/*
+ * A drive that the caller has opened. The caller closes it after flash_close(), or when the pool
+ * gives it back before that. The texts are copied.
+ */
 struct flash_device {
 	struct block_device *bdev;
 	const char *name;
+	const char *serial;	/* or NULL */
+	void *owner;		/* for the caller */
 };
 
-/* -EINVAL if no member can be on such a drive, as on a zoned one. It does no IO. */
+/* -EINVAL if no pool can use such a drive, as a zoned one. It does no IO. */
 int flash_device_check(const struct flash_device *device, struct flash_message *why);
 
 /* A number that is zero gets its default. The smallest pool is about 8 MiB. */
 struct flash_format_options {
 	u8 uuid[FLASH_UUID_SIZE];	/* random, and new for every format */
 	const char *label;		/* or NULL */
+	u32 copies;			/* 1 by default, and at most one for each drive */
 	u32 spare_percent;		/* of the raw space, withheld from statfs */
 	u32 segment_blocks;		/* a power of two, 8 to 8192 */
 	u32 journal_blocks;		/* at least 64 */
@@ -80,8 +90,16 @@ int flash_format(const struct flash_device *devices, unsigned int count,
 struct flash_identity {
 	u8 uuid[FLASH_UUID_SIZE];
 	char label[FLASH_LABEL_SIZE];
-	u32 member;
-	u32 member_count;
+	u32 number;		/* of this drive, from 1 */
+	u32 drive_count;
+	u32 copies;
+
+	/* The rest tells which drives to look for, as this one last knew it. */
+	u32 slot;		/* a drive keeps it for life; a later drive may get it again */
+	u64 drive_id;		/* 0 in a pool whose drives have never changed */
+	u64 epoch;		/* greater on a drive that knows better */
+	u64 slots;		/* a bit for each drive of the pool */
+	u64 working_slots;	/* those that were not known to have dropped out */
 };
 
 /* -EINVAL: no pool here. -EUCLEAN: a signature, but no intact superblock. */
@@ -90,7 +108,7 @@ int flash_probe(const struct flash_device *device, struct flash_identity *identi
 
 /* What a drive's superblocks say about it. The numbers are 0 if neither is intact. */
 struct flash_footprint {
-	u64 blocks;		/* the size of the member */
+	u64 blocks;		/* that the pool uses */
 	u64 generation;
 	u64 md_trailer;		/* the block of an md superblock at the drive's end, or 0 */
 	bool first_erased;	/* the first superblock lacks even its magic number */
@@ -116,7 +134,8 @@ typedef void flash_report_fn(void *context, const struct flash_problem *problem)
 #define FLASH_OPEN_ONE_LANE	BIT(2)	/* one data lane and greedy GC, to compare with */
 #define FLASH_OPEN_REPAIR	BIT(3)	/* marks a pool of fsck's; not for flash_open() */
 #define FLASH_OPEN_OVERDRAW	BIT(4)	/* claims may go a little past the capacity: for fsck */
-#define FLASH_OPEN_ACCEPT_STALE	BIT(5)	/* accept an old copy of a member: for fsck */
+#define FLASH_OPEN_ACCEPT_STALE	BIT(5)	/* accept an old copy of a drive: for fsck */
+#define FLASH_OPEN_DEGRADED	BIT(6)	/* go on even if the missing drives may be newer */
 
 struct flash_open_options {
 	unsigned int flags;
@@ -128,9 +147,15 @@ struct flash_open_options {
 	flash_report_fn *report;
 	/* Name a range for a log line, as in "inode 12". Must not sleep. */
 	void (*name_range)(void *context, u64 range, char *name, size_t size);
+	/* The pool is done with a drive, which may be closed. Called from any task. */
+	void (*give_back)(void *context, void *owner);
 };
 
-/* @devices are all the members, in any order. */
+/*
+ * @devices are the pool's drives, in any order. Some may be missing if the rest hold a copy of
+ * everything; -ENODEV if they do not. -ENOLINK: they do, but the pool may have been written without
+ * them. -ESTALE: one of @devices is an old copy, or was written apart from the others.
+ */
 int flash_open(const struct flash_device *devices, unsigned int count,
 	       const struct flash_open_options *options, struct flash_pool **pool,
 	       struct flash_message *why);
@@ -168,10 +193,61 @@ void flash_thaw(struct flash_pool *pool);
 void flash_get_note(struct flash_pool *pool, void *note);
 void flash_set_note(struct flash_pool *pool, const void *note);
 
+/*
+ * Changing the drives
+ *
+ * A request changes what the pool should look like, durably, and returns. The pool then works
+ * toward that in the background, also after a crash. Requests add up. The first one makes the pool
+ * unreadable for release 1.0.
+ */
+struct flash_reshape {
+	/* Drives to add. The pool gives them back, also if it refuses them. */
+	const struct flash_device *devices;
+	unsigned int count;
+	bool overwrite;		/* take a drive even if it belongs to a pool */
+	/* In the next three, 0 means no change. */
+	u32 copies;
+	u32 leaving;		/* the number of a drive to remove; @devices takes it over */
+	u32 staying;		/* the number of a drive to keep, and to try again if it failed */
+	bool grow;		/* use all of each drive's present size */
+	bool dry_run;		/* only check the request */
+};
+
+/* If @devices is one drive that had dropped out of this pool, it is brought up to date instead. */
+int flash_reshape(struct flash_pool *pool, const struct flash_reshape *request,
+		  struct flash_message *why);
+/* As flash_reshape() with one device, but it takes only a drive that had dropped out. */
+int flash_rejoin(struct flash_pool *pool, const struct flash_device *device,
+		 struct flash_message *why);
+/* Holds back the background work, or lets it go on. That too outlasts a crash. */
+int flash_reshape_pause(struct flash_pool *pool, bool paused, struct flash_message *why);
+
+/* Lets go of drives that have left the machine. -ENODEV if one had the only copy of something. */
+int flash_drop_gone_drives(struct flash_pool *pool);
+
+enum flash_task {
+	FLASH_TASK_NONE,
+	FLASH_TASK_PLANNING,
+	FLASH_TASK_COPYING,		/* to a drive that lacks blocks */
+	FLASH_TASK_EMPTYING,		/* space that the pool is about to lose */
+};
+
+struct flash_progress {
+	enum flash_task task;
+	bool paused;
+	u64 done, total;		/* blocks, of this task */
+	struct flash_message obstacle;	/* why it cannot go on for now, or empty */
+};
+
+void flash_get_progress(struct flash_pool *pool, struct flash_progress *progress);
+
 /* Sizes are in blocks. Counters of events start from zero at flash_open(). */
 struct flash_stats {
-	struct flash_identity identity;
-	u64 raw_blocks;
+	struct flash_identity identity;	/* up to @copies, but for @number */
+	u32 fewest_copies;		/* that any block has on drives that work */
+	bool degraded;			/* a drive has dropped out, or is not up to date yet */
+	bool upgraded;			/* release 1.0 cannot read it */
+	u64 raw_blocks;			/* of all drives */
 	u64 capacity;			/* statfs: f_blocks */
 	u64 available;			/* statfs: f_bfree; claims are taken off */
 	u64 used;			/* mapped, reserved or lost */
@@ -193,26 +269,56 @@ struct flash_stats {
 	u64 rebuilt_summaries;		/* each took a walk over the whole map */
 	u64 checksum_errors;
 	u64 io_errors;
+	u64 mended;			/* copies that were rewritten from a good one */
 	u64 pinned_bytes;		/* memory that no shrinker can take */
 	int error;			/* as flash_error() */
 	bool readonly;			/* it takes no writes: on request, or after @error */
 };
 
-struct flash_member_stats {
-	const char *name;		/* valid until flash_close() */
+/* These numbers are also stored on flash. */
+enum flash_drive_state {
+	FLASH_DRIVE_UNUSED,		/* no drive has this slot */
+	FLASH_DRIVE_CURRENT,
+	FLASH_DRIVE_CATCHING_UP,	/* it takes writes, and is getting those that it missed */
+	FLASH_DRIVE_OUT,		/* it has failed, or is missing */
+};
+
+#define FLASH_DRIVE_SLOTS	(FLASH_MAX_DRIVES + 1)	/* one more, for a replacement */
+
+struct flash_drive_stats {
+	const char *name;		/* both are valid until flash_close() */
+	const char *serial;
+	const void *owner;		/* as in its struct flash_device, or NULL */
+	u32 number;
+	enum flash_drive_state state;
 	u64 raw_blocks;
 	u32 segments;
 	u32 free_segments;
 	u64 written;
 	u64 checksum_errors;
 	u64 io_errors;
-	bool gone;			/* its drive has been removed */
+	u64 mended;
+	u64 read_latency_ns;		/* of late; 0 if unknown */
+	bool gone;			/* it is not in the machine */
+	bool leaving;			/* it is being removed or replaced */
+	bool slow;			/* reads avoid it */
 };
 
 void flash_get_stats(struct flash_pool *pool, struct flash_stats *stats);
-/* -ENOENT past the last member. */
-int flash_get_member_stats(struct flash_pool *pool, unsigned int member,
-			   struct flash_member_stats *stats);
+/* -ENOENT if @slot has no drive. */
+int flash_get_drive_stats(struct flash_pool *pool, unsigned int slot,
+			  struct flash_drive_stats *stats);
+/* That of the first drive that it was opened with. */
+const char *flash_pool_name(const struct flash_pool *pool);
+
+/* Copies that a check has found bad, where another copy was good. */
+struct flash_tally {
+	u64 mended;
+	u64 unmended;			/* as on a read-only pool */
+};
+
+/* Checks and mends every copy of the controller's own blocks, and adds to @tally. */
+int flash_check_copies(struct flash_pool *pool, struct flash_tally *tally);
 
 /*
  * Check superblocks, the segment table and every map node on flash, but not the user's blocks.
@@ -465,6 +571,8 @@ struct flash_read_block {
 
 /* Private. It lets a read of one block go without allocating a bio. */
 struct flash_own_bio {
+	struct flash_link *link;
+	bool timed;
 	struct bio_vec vec;
 	struct bio bio;
 };
@@ -512,6 +620,9 @@ int flash_read_sync(struct flash_pool *pool, u64 range, u64 block,
 /* The same with FLASH_BACKGROUND. */
 int flash_read_background(struct flash_pool *pool, u64 range, u64 block,
 			  struct flash_read_block *blocks, u32 count);
+/* As the last, but it reads every copy, mends the bad ones and adds them to @tally. */
+int flash_scrub(struct flash_pool *pool, u64 range, u64 block, struct flash_read_block *blocks,
+		u32 count, struct flash_tally *tally);
 
 /* Writes */
 
@@ -555,6 +666,7 @@ struct flash_write {
 	struct flash_pool *pool;
 	atomic_t pending;
 	bool forced;
+	int srcu_index;
 	struct completion *waiter;
 	struct work_struct work;
 };

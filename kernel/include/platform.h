@@ -31,6 +31,7 @@
 #include <linux/mm.h>
 #include <linux/mutex.h>
 #include <linux/overflow.h>
+#include <linux/percpu-refcount.h>
 #include <linux/percpu.h>
 #include <linux/random.h>
 #include <linux/rculist.h>
@@ -44,6 +45,7 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 #include <linux/spinlock.h>
+#include <linux/srcu.h>
 #include <linux/stat.h>
 #include <linux/string.h>
 #include <linux/types.h>
@@ -63,6 +65,12 @@ static inline void bio_disown(struct bio *bio)
 static inline bool bdev_is_gone(struct block_device *bdev)
 {
 	return test_bit(GD_DEAD, &bdev->bd_disk->state) || !disk_live(bdev->bd_disk);
+}
+
+/* It changes when a loop or nbd device is given another medium. */
+static inline u64 bdev_medium(struct block_device *bdev)
+{
+	return READ_ONCE(bdev->bd_disk->diskseq);
 }
 
 #else

@@ -40,7 +40,7 @@ $(call $1,link,$(soname),$(LIBDIR)/libflashnet.so)
 $(call $1,template,user/lib/flashnet.pc.in,$(LIBDIR)/pkgconfig/flashnet.pc)
 $(call into,$1,data,user/lib/include/flashnet.h $(wildcard kernel/include/uapi/*.h),$(INCLUDEDIR))
 $(call into,$1,data,$(addprefix $(out)/lib/,$(filter fio-%,$(libraries))),$(LIBDIR)/flashnet)
-$(call into,$1,template,$(wildcard user/*/*.service),$(UNITDIR))
+$(call into,$1,template,$(wildcard user/*/*.service user/*/*.timer),$(UNITDIR))
 $(call into,$1,template,$(wildcard user/*/*.rules),$(UDEVDIR))
 $(call into,$1,data,$(wildcard user/fio/examples/*),$(DATADIR)/flashnet/fio)
 $(foreach file,$(wildcard user/*/*.bash-completion),$(call $1,data,$(file),$\

@@ -87,7 +87,8 @@ fails_discreetly() {
 		['listen ::1']='' ['unlisten ::1']='' ['unregister x']='' [clear]='' ['disconnect 1']=''
 		['register .']='allow key-file name public user write' ['genkey file']='' ['save file']=''
 		[genkey]=json ['save -']=json [list]=json [status]=json [connections]=json
-		['scrub .']=json [stats]='json prometheus' [top]='count interval json'
+		['scrub .']='json limit' [stats]='json prometheus' [top]='count interval json'
+		['pool add . x']='background force json'
 		['restore file']='check keep-going timeout' ['restore --check file']='check json'
 	)
 	options=$(flashnet-ctl --help | sed -n 's/^  \(--[a-z-]*\) [A-Z].*/\1=1/p; s/^  \(--[a-z-]*\)  .*/\1/p')

@@ -137,7 +137,7 @@ wipe_start() {
 	local image size
 
 	truncate -s 64M blank
-	mkfs.contigfs -q one two
+	mkfs.contigfs -q --copies 1 one two
 	for size in 36K 1M; do
 		for image in one two; do
 			wipe_start "$image" "$size"
@@ -155,7 +155,7 @@ wipe_start() {
 }
 
 @test "fsck takes an old copy of a member only when told to" {
-	mkfs.contigfs -q one two
+	mkfs.contigfs -q --copies 1 one two
 	cp two old
 	fsck.contigfs -y one two
 	run -8 fsck.contigfs -f -y one old
@@ -163,6 +163,23 @@ wipe_start() {
 	run fsck.contigfs --accept-stale -y one old
 	((status <= 1))
 	run -0 fsck.contigfs one old
+}
+
+@test "several devices get two copies, and fsck mends one from the other" {
+	mkfs.contigfs --json one two | jq -en 'input | .copies == 2 and .size < .raw_size / 2'
+	sed -i s/CNGF/rust/g two
+	run -4 fsck.contigfs -n one two
+	run -1 fsck.contigfs -y one two
+	[[ $output != *Lost* ]]
+	run -0 fsck.contigfs one two
+
+	mkfs.contigfs --erase one
+	run -1 contigfs-probe one
+	run -8 fsck.contigfs two
+	[[ $output == *'only 1 of'* ]]
+	fsck.contigfs --degraded --json two | jq -en 'input | .clean and .degraded'
+	run -1 mkfs.contigfs -f --copies 3 one two
+	[[ $output == *'3 copies need'* ]]
 }
 
 @test "fsck ignores no option, and no failure to report" {

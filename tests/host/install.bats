@@ -8,6 +8,8 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 	[[ $(bin/flashnet --version) == 'flashnet '* ]]
 	ldd bin/flashnet lib/flashnet/fio-flashnet.so | grep -c "libflashnet.so.1 => $PWD" | grep -x 2
 	grep -q '^ExecStart=/opt/flashnet/sbin/flashnet-ctl' lib/systemd/system/flashnet.service
+	grep -q '^ExecStart=/opt/flashnet/sbin/flashnet-ctl scrub' lib/systemd/system/flashnet-scrub.service
+	grep -q '^OnCalendar=monthly' lib/systemd/system/flashnet-scrub.timer
 	[[ $(man -M share/man flashnet_submit) == *'Sends a batch'* ]]
 	aliases=$(modinfo -F alias ../../lib/modules/*/updates/flashnet.ko)
 	[[ $aliases == *fs-contigfs* && $aliases == *rdma-link-flashnet* ]]

@@ -126,7 +126,7 @@ sys.stdout.buffer.write(struct.pack("<9I", 0xa92b4efc, 0, 90, 0, 0, 1, 1, 1, 654
 
 @test "a repair takes a member without superblocks, whatever its files hold" {
 	truncate -s 64M other
-	mkfs.contigfs -qf other disk
+	mkfs.contigfs -qf --copies 1 other disk
 	md_trailer | put $(((64 << 20) - 65536))
 	head -c 64k /dev/zero | put 0
 	# The segment table shows that no file was ever there.

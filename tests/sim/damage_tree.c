@@ -109,10 +109,11 @@ static void punch_or_reserve(struct file *file, u32 place, u32 count, u32 stamp)
 
 	expect_success(flash_txn_begin(world.fs.pool, &txn, 0));
 	for (; count--; place++) {
-		u64 block = (u64)place * file->stride;
+		u64 block = (u64)place * file->stride, end = block + 1;
 
-		expect_success((stamp == STAMP_HOLE ? flash_trim : flash_reserve)(
-			&txn, data_range(file), &block, block + 1, &changed));
+		while (block < end)
+			expect_success((stamp == STAMP_HOLE ? flash_trim : flash_reserve)(
+				&txn, data_range(file), &block, end, &changed));
 		if (stamp == STAMP_HOLE || file->stamps[place] == STAMP_HOLE)
 			file->stamps[place] = stamp;
 	}

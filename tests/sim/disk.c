@@ -11,7 +11,7 @@ struct request {
 	struct bio *bio;
 	bool must_flush;	/* its first step, with REQ_PREFLUSH */
 	u64 flush_below;
-	bool interrupted;
+	bool interrupted;	/* it fails, and touches nothing */
 };
 
 static u64 queueing_latency(struct sim_disk *disk, const struct bio *bio)
@@ -53,9 +53,11 @@ static void transfer(struct request *request, bool durable)
 		platform_assert(!vec->bv_offset && vec->bv_len == PAGE_SIZE);
 		if (bio_op(bio) == REQ_OP_READ) {
 			sim_media_read(media, block + i, vec->bv_page);
+			request->disk->blocks_read++;
 		} else {
 			sim_media_write(media, block + i, vec->bv_page, durable);
 			machine->blocks_written++;
+			request->disk->blocks_written++;
 		}
 	}
 }
@@ -67,8 +69,12 @@ static void transfer_perhaps(struct request *request)
 		transfer(request, false);
 }
 
-static bool inject_failure(struct sim_disk *disk, sector_t sector)
+static bool inject_failure(struct sim_disk *disk, const struct bio *bio)
 {
+	sector_t sector = bio->bi_iter.bi_sector;
+
+	if (disk->failing_writes && bio_op(bio) == REQ_OP_WRITE)
+		return disk->failing_writes--;
 	if (!platform_one_in(disk->machine->fail_one_in))
 		return false;
 	return xchg(&disk->last_failure, sector) != sector;
@@ -103,13 +109,19 @@ static void step(struct platform_timer *timer)
 	struct sim_machine *machine = request->disk->machine;
 	struct bio *bio = request->bio;
 
+	if (ktime_get_ns() < request->disk->hangs_until) {
+		request->interrupted = true;
+		platform_timer_start(timer, request->disk->hangs_until - ktime_get_ns());
+		return;
+	}
 	if (machine->ios_until_cut && (bio->bi_opf & machine->counted) == machine->counted &&
 	    !--machine->ios_until_cut)
 		sim_cut_power(machine);
 
-	if (request->interrupted || is_away(request->disk) || meets_bad_block(request->disk, bio)) {
+	if (request->interrupted || request->disk->dead || is_away(request->disk) ||
+	    meets_bad_block(request->disk, bio)) {
 		bio->bi_status = BLK_STS_IOERR;
-	} else if (inject_failure(request->disk, bio->bi_iter.bi_sector)) {
+	} else if (inject_failure(request->disk, bio)) {
 		transfer_perhaps(request);
 		bio->bi_status = BLK_STS_IOERR;
 	} else if (!request->must_flush) {
@@ -168,7 +180,8 @@ void sim_cut_power(struct sim_machine *machine)
 	machine->off = true;
 	machine->ios_until_cut = 0;
 	hlist_for_each_entry(request, &machine->in_flight, link) {
-		if (!request->interrupted)
+		if (!request->interrupted && !request->disk->dead &&
+		    ktime_get_ns() >= request->disk->hangs_until)
 			transfer_perhaps(request);
 		request->interrupted = true;
 	}
@@ -197,7 +210,8 @@ struct sim_disk *sim_add_disk(struct sim_machine *machine, u64 blocks, unsigned 
 	disk->unreadable = U64_MAX;
 	sim_media_init(&disk->media, blocks);
 	snprintf(disk->name, sizeof(disk->name), "disk%u", machine->count);
-	machine->devices[machine->count++] = (struct flash_device){ &disk->bdev, disk->name };
+	machine->devices[machine->count++] =
+		(struct flash_device){ &disk->bdev, disk->name, .owner = disk };
 	return disk;
 }
 

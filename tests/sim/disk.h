@@ -20,6 +20,11 @@ struct sim_disk {
 	u64 unreadable;			/* a block whose reads fail until it is written */
 	u32 ios_until_outage;		/* it then fails the next @outage_ios requests */
 	u32 outage_ios;
+	bool dead;			/* every request fails */
+	u32 failing_writes;		/* the next so many fail */
+	u64 hangs_until;		/* requests wait until this time, and then fail */
+	u64 blocks_read;
+	u64 blocks_written;
 	char name[16];
 
 	/* If @block_ns is set, it serves one request at a time and in order, at that pace. */
@@ -31,8 +36,8 @@ struct sim_disk {
 
 /* Disks that share a power supply. Start from all zeros. */
 struct sim_machine {
-	struct sim_disk disks[FLASH_MAX_MEMBERS];
-	struct flash_device devices[FLASH_MAX_MEMBERS];	/* for flash_open() */
+	struct sim_disk disks[FLASH_MAX_DRIVES];
+	struct flash_device devices[FLASH_MAX_DRIVES];	/* for flash_open() */
 	unsigned int count;
 	struct hlist_head in_flight;
 

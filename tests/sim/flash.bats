@@ -21,8 +21,9 @@ build_without() {
 @test "the simulator fails if any one flush is removed" {
 	local sites site
 
-	mapfile -t sites < <(grep -rnE --include='*.c' '= .*flash_flush\(|REQ_FUA' kernel/flash |
-		cut -d: -f1,2)
+	# A pool with one copy never mends or fills.
+	mapfile -t sites < <(grep -rnE --include='*.c' --exclude=seek.c --exclude-dir=copies \
+		'= .*flash_flush\(|REQ_FUA' kernel/flash | cut -d: -f1,2)
 	((${#sites[@]} == 6))
 	for site in "${sites[@]}"; do
 		build_without "$site"

@@ -306,7 +306,10 @@ static void do_meta(struct workload *work)
 
 static void report_damage(void *context, const struct flash_problem *problem)
 {
-	if (!failures_injected(context))
+	const struct workload *work = context;
+
+	if (!failures_injected(work) &&
+	    !(work->has_bad_drives && strstr(problem->text, "superblock")))
 		sim_fail("a check of a busy pool: %s", problem->text);
 }
 

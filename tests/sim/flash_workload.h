@@ -14,6 +14,7 @@ struct workload {
 	u32 operations;		/* left to do */
 	u32 commit_one_in;
 	u32 trim_one_in;
+	bool has_bad_drives;	/* so a check may find their superblocks damaged */
 	struct completion finished;
 };
 

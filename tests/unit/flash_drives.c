@@ -174,7 +174,7 @@ static void writes_and_commits_go_on_during_a_checkpoint(void **state)
 {
 	u64 before = start_large_checkpoint();
 
-	while (list_empty(&rig.pool->members->drive.yielding))
+	while (list_empty(&rig.pool->drives.slots->yielding))
 		fsleep(10);
 	/* This leaf is among the frozen ones. */
 	assert_int_equal(rig_write(READ_RANGE + 600, 0, 1, 2), 0);
@@ -194,7 +194,7 @@ static void a_checkpoint_stops_yielding_for_a_writer_at_its_limit(void **state)
 {
 	u64 before = start_large_checkpoint();
 
-	while (list_empty(&rig.pool->members->drive.yielding))
+	while (list_empty(&rig.pool->drives.slots->yielding))
 		fsleep(10);
 	rig.pool->map.touched = rig.pool->limits.dirty_nodes / 4;
 	rig_trim(RIG_RANGE, 0, 1);
@@ -257,9 +257,9 @@ static void discards_leave_half_of_the_time_to_reads(void **state)
 
 static u64 errors_of(unsigned int member)
 {
-	struct flash_member_stats stats;
+	struct flash_drive_stats stats;
 
-	flash_get_member_stats(rig.pool, member, &stats);
+	flash_get_drive_stats(rig.pool, member, &stats);
 	return stats.io_errors;
 }
 
@@ -286,7 +286,7 @@ static void each_kind_of_request_counts_against_its_member(void **state)
 	assert_second_member_blamed(1);
 	assert_int_equal(flash_block_read(rig.pool, address, &page), -EIO);
 	assert_second_member_blamed(2);
-	assert_int_equal(flash_flush(rig.pool, flash_all_members(rig.pool)), -EIO);
+	assert_int_equal(flash_flush(rig.pool, flash_writable_drives(rig.pool)), -EIO);
 	assert_second_member_blamed(3);
 	assert_false(flash_discard(rig.pool, address, 1));
 	assert_second_member_blamed(4);
@@ -372,6 +372,21 @@ static void a_full_queue_is_no_error(void **state)
 	assert_int_equal(errors_of(0), 0);
 }
 
+static void gc_works_on_several_drives_at_once(void **state)
+{
+	u32 blocks, most = 0;
+
+	rig_make((u64[]){ 9000, 9000, 9000, 0 }, (struct flash_format_options){ .segment_blocks = 16 });
+	blocks = rig_stats().available * 9 / 10;
+	for (u32 disk = 0; disk < rig.machine.count; disk++)
+		rig.machine.disks[disk].block_ns = 10 * NSEC_PER_USEC;
+	for (u32 turn = 0; turn < blocks / 2; turn++) {
+		assert_int_equal(rig_write(RIG_RANGE, get_random_u32_below(blocks - 8), 8, 1), 0);
+		most = max_t(u32, most, hweight_long(rig.pool->gc.busy_shelves));
+	}
+	assert_int_equal(most, 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -386,6 +401,7 @@ int main(void)
 		rig_test(writes_and_commits_go_on_during_a_checkpoint),
 		rig_test(a_checkpoint_stops_yielding_for_a_writer_at_its_limit),
 		rig_test(gc_yields_to_reads),
+		rig_test(gc_works_on_several_drives_at_once),
 		rig_test(gc_does_not_yield_while_writers_are_slowed),
 		rig_test(discards_leave_half_of_the_time_to_reads),
 	};

@@ -162,9 +162,11 @@ static int try_to_trim(void)
 	struct flash_txn txn;
 	int err;
 
-	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
-	err = flash_trim(&txn, RIG_RANGE, &block, 501, &freed);
-	flash_txn_end(&txn);
+	do {
+		assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
+		err = flash_trim(&txn, RIG_RANGE, &block, 501, &freed);
+		flash_txn_end(&txn);
+	} while (!err && block < 501);
 	return err;
 }
 

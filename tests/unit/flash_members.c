@@ -19,17 +19,17 @@ static void make_closed_pair(void)
 
 static void writes_spread_over_32_unequal_members(void **state)
 {
-	u64 sizes[FLASH_MAX_MEMBERS + 1] = {};
+	u64 sizes[FLASH_MAX_DRIVES + 1] = {};
 
-	for (u32 i = 0; i < FLASH_MAX_MEMBERS; i++)
+	for (u32 i = 0; i < FLASH_MAX_DRIVES; i++)
 		sizes[i] = 8000 + 500 * i;
 	rig_make(sizes, (struct flash_format_options){ .segment_blocks = 64 });
 	for (u32 i = 0; i < 64; i++)
 		assert_int_equal(rig_write(RIG_RANGE, i * 256ULL, 256, i + 1), 0);
-	for (u32 i = 0; i < FLASH_MAX_MEMBERS; i++) {
-		struct flash_member_stats member;
+	for (u32 i = 0; i < FLASH_MAX_DRIVES; i++) {
+		struct flash_drive_stats member;
 
-		flash_get_member_stats(rig.pool, i, &member);
+		flash_get_drive_stats(rig.pool, i, &member);
 		assert_in_range(member.written, 16384 * sizes[i] / 504000 / 2, 16384 / 16);
 	}
 

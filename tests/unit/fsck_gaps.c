@@ -366,9 +366,11 @@ static void reserve_and_crash(u64 block, u64 end, u64 holes)
 	struct flash_txn txn;
 	u64 added = 0;
 
-	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
-	assert_int_equal(flash_reserve(&txn, DATA, &block, end, &added), 0);
-	flash_txn_end(&txn);
+	while (block < end) {
+		assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
+		assert_int_equal(flash_reserve(&txn, DATA, &block, end, &added), 0);
+		flash_txn_end(&txn);
+	}
 	assert_int_equal(added, holes);
 	account(INO, holes, 0);
 	commit_and_crash();

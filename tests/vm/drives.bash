@@ -38,7 +38,7 @@ errors_count_on() {
 
 	fresh_guest
 	member=$(stack "$1" "$FAILING")
-	make_pool "$PLAIN" "$member"
+	COPIES=1 make_pool "$PLAIN" "$member"
 	expect_error 'Input/output error' \
 		guest dd if=/dev/zero of="$POOL/file" bs=1M count=32 oflag=direct status=none
 	guest flashnet-ctl status --json |

@@ -6,8 +6,10 @@
 . "${BASH_SOURCE[0]%/*}/../../scripts/lib/guest.sh"
 
 # make_pool [DEVICE...]: formats the devices, by default the first disk, and mounts them on $POOL.
+# $COPIES replaces the number of copies that mkfs would choose.
 make_pool() {
-	guest mkfs.contigfs -f "${@:-/dev/nvme0n1}" >/dev/null && mount_pool "$@"
+	guest mkfs.contigfs -f ${COPIES:+--copies "$COPIES"} "${@:-/dev/nvme0n1}" >/dev/null &&
+		mount_pool "$@"
 }
 
 mount_pool() {

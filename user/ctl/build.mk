@@ -8,5 +8,5 @@ configuration.cflags := -Iuser/ctl
 
 programs += flashnet-ctl
 flashnet-ctl.sources := $(filter-out $(configuration.sources),$(wildcard user/ctl/*.c user/ctl/*/*.c))
-flashnet-ctl.uses := configuration
+flashnet-ctl.uses := configuration members
 flashnet-ctl.libs := -lsmartcols -luuid

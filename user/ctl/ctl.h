@@ -22,13 +22,20 @@ struct settings {
 	uint32_t interval_ms;
 	uint32_t timeout_ms;		/* 0 for none */
 	unsigned int count;		/* 0 for no end */
-	bool json, prometheus, all, keep_going, check;
+	uint64_t limit;			/* bytes a second; 0 for none */
+	bool json, prometheus, all, keep_going, check, background, force;
 };
 
 extern struct settings settings;
 
 /* check.c */
 int check_config_file(const char *path, struct json_object *config);
+
+/* pools.c */
+struct json_object *pool_find(const char *name);
+int pool_open(struct json_object *pool);
+int pool_await(struct json_object *pool);
+void print_task(FILE *out, struct json_object *pool);
 
 /* The commands, given their operands. */
 int command_listen(int count, char **operands);
@@ -42,6 +49,7 @@ int command_connections(int count, char **operands);
 int command_stats(int count, char **operands);
 int command_top(int count, char **operands);
 int command_scrub(int count, char **operands);
+int command_pool(int count, char **operands);
 int command_genkey(int count, char **operands);
 int command_save(int count, char **operands);
 int command_restore(int count, char **operands);

@@ -9,13 +9,16 @@ struct settings settings = { .interval_ms = 1000 };
 static const struct option options[] = {
 	{ "all", no_argument, NULL, 'a' },
 	{ "allow", required_argument, NULL, 'A' },
+	{ "background", no_argument, NULL, 'b' },
 	{ "check", no_argument, NULL, 'C' },
 	{ "count", required_argument, NULL, 'c' },
+	{ "force", no_argument, NULL, 'f' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "interval", required_argument, NULL, 'i' },
 	{ "json", no_argument, NULL, 'J' },
 	{ "keep-going", no_argument, NULL, 'k' },
 	{ "key-file", required_argument, NULL, 'K' },
+	{ "limit", required_argument, NULL, 'l' },
 	{ "name", required_argument, NULL, 'n' },
 	{ "prometheus", no_argument, NULL, 'M' },
 	{ "public", no_argument, NULL, 'p' },
@@ -39,7 +42,9 @@ static const struct command commands[] = {
 	{ "stats", command_stats, 0, 1, "JM", "[NAME]",
 	  "show traffic, and one export's latencies" },
 	{ "top", command_top, 0, 0, "ciJ", "", "watch the traffic" },
-	{ "scrub", command_scrub, 1, 1, "J", "MOUNT", "verify a pool, and list damaged files" },
+	{ "scrub", command_scrub, 0, 1, "aJl", "MOUNT|--all",
+	  "verify and mend a pool, and list damaged files" },
+	{ "pool", command_pool, 2, ANY, "bfJ", "ACTION MOUNT ...", "change a pool's drives" },
 	{ "save", command_save, 0, 1, "J", "[FILE]", "write listeners and exports to a file" },
 	{ "restore", command_restore, 0, 1, "CJkt", "[FILE]", "bring them back" },
 	{ "clear", command_clear, 0, 0, "", "", "drop all listeners, clients and exports" },
@@ -48,6 +53,16 @@ static const struct command commands[] = {
 
 static const char help_text[] =
 	"\n"
+	"Actions of pool, where a DRIVE is a number or a device:\n"
+	"  add MOUNT DEVICE...           add drives, or take back one that had dropped out\n"
+	"  remove MOUNT DRIVE            move everything off a drive, and let it go\n"
+	"  replace MOUNT DRIVE DEVICE    the same, onto a new drive\n"
+	"  copies MOUNT N [DEVICE...]    keep 1, 2 or 3 copies, on these new drives too\n"
+	"  grow MOUNT                    use the space that drives have gained\n"
+	"  pause|resume|wait MOUNT       hold back, continue or follow that work\n"
+	"  upgrade MOUNT                 take the new format now; the others do so themselves\n"
+	"  rejoin MOUNT DEVICE           take back a drive, if it is the pool's; for udev\n"
+	"\n"
 	"Options:\n"
 	"  --name NAME          register: what clients call it (the file's name)\n"
 	"  --write              register: take writes; needs one of the next three\n"
@@ -55,7 +70,10 @@ static const char help_text[] =
 	"  --key-file FILE      register: admit only clients that have this secret\n"
 	"  --public             register: admit anyone, even to write or to read private files\n"
 	"  --user USER[:GROUP]  register: whom clients act as (a directory's owner)\n"
-	"  --all                disconnect: every client\n"
+	"  --all                disconnect: every client; scrub: every pool\n"
+	"  --limit BYTES        scrub: check at most so much a second, as in 200M\n"
+	"  --background         pool: return at once, and let the work go on\n"
+	"  --force              pool: overwrite what the new devices hold\n"
 	"  --prometheus         stats: print metrics for Prometheus\n"
 	"  --interval SECS      top: between updates (1)\n"
 	"  --count N            top: stop after N updates\n"
@@ -75,6 +93,7 @@ static const char help_text[] =
 	"  flashnet-ctl register /srv/pool/model.bin\n"
 	"  flashnet-ctl register /srv/pool/ckpt --write --allow 10.0.0.0/24\n"
 	"  flashnet-ctl stats model.bin\n"
+	"  flashnet-ctl pool replace /srv/pool 2 /dev/nvme4n1\n"
 	"  flashnet-ctl save\n";
 
 static void apply_option(int letter, const char *name, const char *value)
@@ -103,6 +122,15 @@ static void apply_option(int letter, const char *name, const char *value)
 		break;
 	case 'a':
 		settings.all = true;
+		break;
+	case 'b':
+		settings.background = true;
+		break;
+	case 'f':
+		settings.force = true;
+		break;
+	case 'l':
+		settings.limit = parse_bytes(name, value);
 		break;
 	case 'C':
 		settings.check = true;

@@ -8,6 +8,7 @@
 #include <fts.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "ctl.h"
@@ -42,6 +43,21 @@ static void show_progress(const struct contigfs_scrub_step *step, double *due)
 	fprintf(stderr, terminal ? "\r\033[KChecked %s of %s" : "Checked %s of %s\n",
 		format_bytes(checked, (double)step->checked * BLOCK_BYTES),
 		format_bytes(total, (double)MAX(step->total, step->checked) * BLOCK_BYTES));
+}
+
+/* Sleeps until --limit allows what has been checked since @start. */
+static void keep_to_limit(const struct contigfs_scrub_step *step, double start)
+{
+	double early;
+
+	if (!settings.limit || step->done)
+		return;
+	early = start + (double)step->checked * BLOCK_BYTES / (double)settings.limit -
+		clock_seconds();
+	if (early > 0)
+		nanosleep(&(struct timespec){ (time_t)early,
+					      (long)((early - (double)(time_t)early) * 1e9) },
+			  NULL);
 }
 
 static bool spans_inodes(const struct damage *damage)
@@ -206,17 +222,24 @@ static void print_result(struct json_object *result)
 	if (get_number(result, "pool_problems"))
 		printf("Problems in the pool's own records: %s. The first: %s\n",
 		       get_text(result, "pool_problems"), get_text(result, "first_pool_problem"));
+	if (get_number(result, "mended"))
+		printf("Bad copies that were mended: %s\n", get_text(result, "mended"));
+	if (get_number(result, "unmended"))
+		printf("Bad copies that could not be rewritten: %s\n", get_text(result, "unmended"));
 	printf("Checked %s: %s\n", format_bytes(text, (double)get_number(result, "checked_bytes")),
 	       get_flag(result, "clean") ? "no damage" :
+	       !damaged && !get_number(result, "pool_problems") && get_number(result, "unmended") ?
+	       "nothing is lost; scrub again once the pool and its drives take writes" :
 	       "damage found; restore these files, or unmount and run fsck.contigfs");
 	json_object_put(result);
 }
 
-static int scrub(int fd, char *path)
+/* With @results, the JSON goes there instead of being printed. */
+static int scrub(int fd, char *path, struct json_object *results)
 {
 	struct contigfs_scrub_pool pool = {};
 	struct contigfs_scrub_step step = {};
-	double due = clock_seconds() + 1;
+	double due = clock_seconds() + 1, start;
 	struct findings findings = {};
 	struct json_object *result;
 	struct stat status;
@@ -226,6 +249,7 @@ static int scrub(int fd, char *path)
 	if (fstat(fd, &status) || ioctl(fd, CONTIGFS_IOC_SCRUB_POOL, &pool))
 		return errno == ENOTTY ? fail(-ENOTTY, "%s is not on contigfs", path) :
 					 fail_errno(path);
+	start = clock_seconds();
 	while (!step.done && !err) {
 		if (ioctl(fd, CONTIGFS_IOC_SCRUB_STEP, &step))
 			err = fail_within(fail_errno("the rest cannot be checked"), "%s", path);
@@ -233,38 +257,81 @@ static int scrub(int fd, char *path)
 			add_damage(&findings, &step);
 		step.done |= !!err;
 		show_progress(&step, &due);
+		keep_to_limit(&step, start);
 	}
 
 	findings.rows = new_array();
 	if (findings.count)
 		find_paths(&findings, path, &status);
 	free(findings.list);
-	clean = !err && !findings.count && !pool.problems;
+	clean = !err && !findings.count && !pool.problems && !pool.unmended && !step.unmended;
 
 	result = new_object();
+	set_value(result, "mount", json_name(path));
 	set_flag(result, "clean", clean);
 	set_number(result, "checked_bytes", step.checked * BLOCK_BYTES);
+	set_number(result, "mended", pool.mended + step.mended);
+	set_number(result, "unmended", pool.unmended + step.unmended);
 	set_number(result, "pool_problems", pool.problems);
 	set_text(result, "first_pool_problem", pool.first);
 	set_value(result, "damage", findings.rows);
-	if (settings.json)
+	if (results)
+		append(results, result);
+	else if (settings.json)
 		print_json(result);
 	else
 		print_result(result);
 	return err ?: !clean;
 }
 
-int command_scrub(int count, char **operands)
+static int scrub_path(char *path, struct json_object *results)
 {
-	int fd = open(operands[0], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	size_t len = strlen(operands[0]);
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	size_t len = strlen(path);
 	int result;
 
 	if (fd < 0)
-		return reported(fail_path(operands[0]));
-	while (len > 1 && operands[0][len - 1] == '/')
-		operands[0][--len] = '\0';
-	result = scrub(fd, operands[0]);
+		return reported(fail_path(path));
+	while (len > 1 && path[len - 1] == '/')
+		path[--len] = '\0';
+	result = scrub(fd, path, results);
 	close(fd);
 	return reported(result);
+}
+
+static int scrub_all(void)
+{
+	struct json_object *pools = sample_pools(), *results = settings.json ? new_array() : NULL;
+	struct json_object *pool;
+	bool failed = false;
+
+	for_each_item(pool, pools) {
+		char *path;
+
+		if (!get_text(pool, "mount")) {
+			reported(pool_open(pool));
+			failed = true;
+			continue;
+		}
+		path = must(strdup(get_text(pool, "mount")));
+		if (!results) {
+			print_name(stdout, path);
+			puts(":");
+		}
+		failed |= scrub_path(path, results) != 0;
+		free(path);
+	}
+	if (results)
+		print_json(results);
+	json_object_put(pools);
+	return failed;
+}
+
+int command_scrub(int count, char **operands)
+{
+	if (count && settings.all)
+		usage_error("give a MOUNT, or else --all");
+	if (!count && !settings.all)
+		usage_error("usage: flashnet-ctl scrub MOUNT|--all");
+	return settings.all ? scrub_all() : scrub_path(operands[0], NULL);
 }

@@ -50,12 +50,28 @@ static void print_state(struct json_object *pool)
 		printf("read-only");
 	else
 		printf("%s", get_number(pool, "available") ? "writable" : "full");
+	if (get_flag(pool, "degraded"))
+		printf("; DEGRADED");
 	for_each_item(device, get_value(pool, "devices")) {
-		if (get_flag(device, "gone")) {
-			printf("; ");
-			print_name(stdout, get_text(device, "device"));
-			printf(" is GONE");
-		}
+		if (!get_flag(device, "gone") && !get_flag(device, "out"))
+			continue;
+		printf("; ");
+		print_name(stdout, get_text(device, "device"));
+		if (*get_text(device, "serial"))
+			printf(" (serial number %s)", get_text(device, "serial"));
+		printf(get_flag(device, "gone") ? " is GONE" : " has FAILED");
+	}
+	putchar('\n');
+}
+
+static void print_copies(struct json_object *pool)
+{
+	printf("Copies       %s", get_text(pool, "copies"));
+	if (get_number(pool, "fewest_copies") < get_number(pool, "copies"))
+		printf(", but only %s of some data", get_text(pool, "fewest_copies"));
+	if (get_flag(pool, "task.active") || get_flag(pool, "task.paused")) {
+		printf("\nWork         ");
+		print_task(stdout, pool);
 	}
 	putchar('\n');
 }
@@ -63,11 +79,12 @@ static void print_state(struct json_object *pool)
 static void print_pool(struct json_object *pool)
 {
 	static const struct column columns[] = {
-		{ "DEVICE", "device" }, { "SIZE", "size", CELL_BYTES },
+		{ "DRIVE", "number", CELL_NUMBER }, { "DEVICE", "device" }, { "SERIAL", "serial" },
+		{ "STATE", "state" }, { "SIZE", "size", CELL_BYTES },
 		{ "WRITTEN", "written", CELL_BYTES }, { "SEGMENTS", "segments", CELL_NUMBER },
 		{ "FREE", "free_segments", CELL_NUMBER },
 		{ "BAD CHECKSUMS", "checksum_errors", CELL_NUMBER },
-		{ "IO ERRORS", "io_errors", CELL_NUMBER }, { "GONE", "gone" }, {}
+		{ "IO ERRORS", "io_errors", CELL_NUMBER }, { "MENDED", "mended", CELL_NUMBER }, {}
 	};
 
 	printf("\nPool         ");
@@ -75,6 +92,7 @@ static void print_pool(struct json_object *pool)
 	printf("%s%s on ", *get_text(pool, "label") ? " " : "", get_text(pool, "uuid"));
 	print_name(stdout, get_text(pool, "mount") ?: "a mount that cannot be seen from here");
 	print_state(pool);
+	print_copies(pool);
 	printf("Space        %s of %s used, %s available; %s inodes\n", bytes_of(pool, "used"),
 	       bytes_of(pool, "size"), bytes_of(pool, "available"), get_text(pool, "inodes"));
 	printf("Written      %s of data, %s by GC, %s of metadata; amplification %s\n",
@@ -83,8 +101,9 @@ static void print_pool(struct json_object *pool)
 	printf("GC           %s of %s segments of %s free; %s collected\n",
 	       get_text(pool, "free_segments"), get_text(pool, "segments"),
 	       bytes_of(pool, "segment_size"), get_text(pool, "collected_segments"));
-	printf("Errors       %s bad checksums, %s IO errors\n\n", get_text(pool, "checksum_errors"),
-	       get_text(pool, "io_errors"));
+	printf("Errors       %s bad checksums, %s IO errors; %s copies mended\n\n",
+	       get_text(pool, "checksum_errors"), get_text(pool, "io_errors"),
+	       get_text(pool, "mended"));
 	table_print(columns, get_value(pool, "devices"));
 }
 

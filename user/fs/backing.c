@@ -254,7 +254,7 @@ static int refuse_looped(const struct backing *member, const char *name, struct 
 int refuse_shared_backing(const struct members *members, struct flash_message *why)
 {
 	const struct flash_device *devices = members->devices;
-	struct backing backings[FLASH_MAX_MEMBERS] = {};
+	struct backing backings[FLASH_DRIVE_SLOTS] = {};
 	int error = 0;
 
 	for (unsigned int i = 0; i < members->count && !error; i++) {

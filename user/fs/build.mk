@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 archives += members
-members.sources := $(addprefix user/fs/,members.c ownership.c search.c signatures.c)
+members.sources := $(addprefix user/fs/,backing.c blank.c members.c newcomers.c ownership.c \
+		   search.c serial.c signatures.c)
 members.uses := core
 members.cflags := -Icontigfs/core -Iuser/fs
 members.libs := -luuid -lblkid
@@ -18,7 +19,7 @@ check.cflags := -Icontigfs/core -Iuser/fs/check
 
 programs += mkfs.contigfs fsck.contigfs mount.contigfs contigfs-probe
 
-mkfs.contigfs.sources := user/fs/mkfs.c user/fs/backing.c
+mkfs.contigfs.sources := user/fs/mkfs.c
 mkfs.contigfs.uses := command members
 
 fsck.contigfs.sources := user/fs/fsck.c

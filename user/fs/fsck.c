@@ -26,6 +26,7 @@ static const char usage[] =
 	"  -f, --force          check even with -p, as -n does\n"
 	"  -m, --metadata-only  do not read the files' data\n"
 	"      --accept-stale   take an old copy of a member, and lose what it lacks\n"
+	"      --degraded       go on even if the missing drives may hold newer data\n"
 	"      --json           print results as JSON\n"
 	"  -h, --help           show this text\n"
 	"  -V, --version        show the version\n"
@@ -44,6 +45,7 @@ static bool parse_options(int argc, char **argv, struct check_options *options, 
 		{ "force", no_argument, NULL, 'f' },
 		{ "metadata-only", no_argument, NULL, 'm' },
 		{ "accept-stale", no_argument, NULL, 's' },
+		{ "degraded", no_argument, NULL, 'd' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -73,6 +75,9 @@ static bool parse_options(int argc, char **argv, struct check_options *options, 
 		case 's':
 			options->accept_stale = true;
 			break;
+		case 'd':
+			options->degraded = true;
+			break;
 		case 'j':
 			*json = true;
 			break;
@@ -88,9 +93,11 @@ static bool parse_options(int argc, char **argv, struct check_options *options, 
 	}
 	if (dry_run + options->repair + preen > 1)
 		errx(EXIT_USAGE, "give only one of -n, -y and -p");
-	if (preen && !force && (options->skip_data || options->accept_stale))
+	if (preen && !force && (options->skip_data || options->accept_stale || options->degraded))
 		errx(EXIT_USAGE, "%s has no effect with -p, which checks nothing; add -f",
-		     options->skip_data ? "-m" : "--accept-stale");
+		     options->skip_data ? "-m" :
+		     options->degraded	? "--degraded" :
+					  "--accept-stale");
 	if (optind == argc)
 		errx(EXIT_USAGE, "no device given; see fsck.contigfs --help");
 	return !preen || force;
@@ -118,6 +125,9 @@ static void summarize(const char *name, const struct check_result *result, bool 
 		       repaired ? "repaired" : "found");
 	printf(", %llu inodes, %llu of %llu blocks in use\n", result->inodes, result->used_blocks,
 	       result->capacity);
+	if (result->drives_out)
+		printf("The pool is degraded: %u of its drives %s missing or behind.\n",
+		       result->drives_out, result->drives_out == 1 ? "is" : "are");
 	if (result->problems && !repaired)
 		puts("Nothing was changed. With -y, fsck.contigfs does what is listed above.");
 	else if (result->losses)
@@ -188,6 +198,7 @@ static void summarize_json(const char *name, const struct check_result *result,
 	if (status & EXIT_FAILED) {
 		set_value(summary, "error", json_name(why->text));
 	} else {
+		set_flag(summary, "degraded", result->drives_out);
 		set_number(summary, "inodes", result->inodes);
 		set_number(summary, "size", result->capacity * FLASH_BLOCK_SIZE);
 		set_number(summary, "used", result->used_blocks * FLASH_BLOCK_SIZE);
@@ -252,9 +263,9 @@ int main(int argc, char **argv)
 	if (error) {
 		fflush(stdout);
 		warnx("%s", why.text);
-		if (error == -ENODEV)
+		if (error == -ENODEV && !strstr(why.text, "current copy"))
 			warnx("a member that has lost its superblocks cannot be searched for; name it");
-		if (error == -ESTALE)
+		if (error == -ESTALE && !strstr(why.text, "each written"))
 			warnx("if the member itself is gone, see --accept-stale in fsck.contigfs(8)");
 	}
 	if (fflush(stdout) || ferror(stdout)) {

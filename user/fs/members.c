@@ -27,8 +27,8 @@ static int check_candidate(const struct members *members, const char *path,
 		if (!fstat(members->files[i].fd, &old) && same_device(&new, &old))
 			return explain(why, -EEXIST, "%s and %s are the same device",
 				       members->devices[i].name, path);
-	if (members->count == FLASH_MAX_MEMBERS)
-		return explain(why, -E2BIG, "a pool has at most %d members", FLASH_MAX_MEMBERS);
+	if (members->count == FLASH_DRIVE_SLOTS)
+		return explain(why, -E2BIG, "a pool has at most %d members", FLASH_MAX_DRIVES);
 	return 0;
 }
 
@@ -53,7 +53,8 @@ int members_open(struct members *members, const char *path, struct flash_message
 
 	file = &members->files[members->count];
 	name = strdup(path);
-	device = (struct flash_device){ &file->bdev, name };
+	device = (struct flash_device){ &file->bdev, name, members->serials[members->count] };
+	device_serial(fd, members->serials[members->count]);
 	err = name ? file_device_init(file, fd) : -ENOMEM;
 	err = err ? explain(why, err, "%s: %s", path, strerror(-err)) :
 		    flash_device_check(&device, why);

@@ -17,8 +17,9 @@
 struct members {
 	int open_flags;
 	unsigned int count;
-	struct file_device files[FLASH_MAX_MEMBERS];
-	struct flash_device devices[FLASH_MAX_MEMBERS];
+	struct file_device files[FLASH_DRIVE_SLOTS];
+	struct flash_device devices[FLASH_DRIVE_SLOTS];
+	char serials[FLASH_DRIVE_SLOTS][FLASH_SERIAL_SIZE];
 };
 
 /* Opens and adds @path, a block device or an image file, without looking at what it holds. */
@@ -42,7 +43,7 @@ bool members_is_tag(const char *text);
  */
 int members_complete(struct members *members, struct flash_message *why);
 
-/* Whether the devices are sound members of one pool, but not all of its members. */
+/* Whether the devices are sound members of one pool, but lack some that were working. */
 bool members_are_missing(const struct members *members);
 
 void members_close(struct members *members);

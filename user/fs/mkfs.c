@@ -3,30 +3,28 @@
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <sys/ioctl.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uuid/uuid.h>
 
 #include "backing.h"
+#include "blank.h"
 #include "core.h"
 #include "json_build.h"
 #include "members.h"
 #include "ownership.h"
-#include "signatures.h"
 #include "size.h"
 #include "version.h"
 
 #define EXIT_USAGE	2
-
-/* Both superblocks of a member lie within this. */
-#define HEAD_BYTES	SZ_64K
+#define DEFAULT_COPIES	2
 
 struct options {
 	struct flash_format_options format;
 	struct contigfs_attr root;
 	u64 max_bytes;		/* of each device; 0 for all */
+	bool erase;
+	const char *shaping;	/* an option that only a new pool can use, if any was given */
 	bool force;
 	bool keep_blocks;
 	bool quiet;
@@ -37,6 +35,7 @@ static const char usage[] =
 	"Usage: mkfs.contigfs [OPTION]... DEVICE...\n"
 	"Make a contigfs pool on 1 to 32 block devices or image files.\n"
 	"\n"
+	"  -c, --copies N            keep 1, 2 or 3 copies (2 with several devices)\n"
 	"  -L, --label LABEL         name the pool, in up to 63 bytes\n"
 	"  -f, --force               overwrite what the devices hold\n"
 	"  -s, --spare PERCENT       space to withhold for garbage collection, 1 to 90\n"
@@ -44,12 +43,13 @@ static const char usage[] =
 	"  -z, --size SIZE           use only this much of each device, as in 800G\n"
 	"  -o, --owner UID:GID       owner of the root directory (default 0:0)\n"
 	"  -K, --no-discard          do not discard the devices first\n"
+	"      --erase               make no pool, but retire the devices from theirs\n"
 	"  -q, --quiet               print errors only\n"
 	"      --json                print results as JSON\n"
 	"  -h, --help                show this text\n"
 	"  -V, --version             show the version\n"
 	"\n"
-	"A pool has no redundancy: losing one member loses the pool.\n"
+	"With one copy, losing any device loses the pool.\n"
 	"\n"
 	"Example: mkfs.contigfs -L pool /dev/nvme0n1 /dev/nvme1n1\n";
 
@@ -64,6 +64,16 @@ static const char *scan_number(const char *text, u32 low, u32 high, u32 *number)
 	value = strtoull(text, &end, 10);
 	*number = value;
 	return value < low || value > high ? NULL : end;
+}
+
+static u32 parse_copies(const char *text)
+{
+	u32 copies;
+	const char *rest = scan_number(text, 1, FLASH_MAX_COPIES, &copies);
+
+	if (!rest || *rest)
+		errx(EXIT_USAGE, "the number of copies '%s' is not 1, 2 or 3", text);
+	return copies;
 }
 
 static u32 parse_spare(const char *text)
@@ -122,6 +132,8 @@ static const char *parse_label(const char *text)
 static void parse_options(int argc, char **argv, struct options *options)
 {
 	static const struct option known[] = {
+		{ "copies", required_argument, NULL, 'c' },
+		{ "erase", no_argument, NULL, 'e' },
 		{ "label", required_argument, NULL, 'L' },
 		{ "force", no_argument, NULL, 'f' },
 		{ "spare", required_argument, NULL, 's' },
@@ -137,8 +149,17 @@ static void parse_options(int argc, char **argv, struct options *options)
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, "L:fs:S:z:o:KqhV", known, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "c:L:fs:S:z:o:KqhV", known, NULL)) != -1) {
+		for (const struct option *at = known; at->name; at++)
+			if (at->val == option && at->has_arg)
+				options->shaping = at->name;
 		switch (option) {
+		case 'c':
+			options->format.copies = parse_copies(optarg);
+			break;
+		case 'e':
+			options->erase = true;
+			break;
 		case 'L':
 			options->format.label = parse_label(optarg);
 			break;
@@ -178,51 +199,10 @@ static void parse_options(int argc, char **argv, struct options *options)
 	}
 	if (optind == argc)
 		errx(EXIT_USAGE, "no device given; see mkfs.contigfs --help");
-}
-
-static void refuse_contents(int fd, const struct flash_device *device)
-{
-	struct flash_identity identity;
-	struct signature signature;
-	struct flash_message why;
-	int result;
-
-	result = signature_find(fd, NULL, NULL, &signature);
-	if (result < 0)
-		errx(EXIT_FAILURE, "%s: cannot search for signatures", device->name);
-	if (result)
-		errx(EXIT_FAILURE, "%s holds %s; -f overwrites it", device->name, signature.text);
-
-	result = flash_probe(device, &identity, &why);
-	if (!result || result == -EUCLEAN || result == -EOPNOTSUPP)
-		errx(EXIT_FAILURE, "%s holds a contigfs pool; -f overwrites it", device->name);
-	if (result != -EINVAL)
-		errx(EXIT_FAILURE, "%s", why.text);
-}
-
-/*
- * Some devices show only when they are written that they take no writes, such as a swap file or a
- * worn-out drive. Writing back what the first block holds finds those, and changes nothing.
- */
-static void refuse_unwritable(int fd, const char *name)
-{
-	char block[FLASH_BLOCK_SIZE];
-
-	errno = EIO;
-	if (pread(fd, block, sizeof(block), 0) != sizeof(block))
-		err(EXIT_FAILURE, "%s cannot be read", name);
-	if (pwrite(fd, block, sizeof(block), 0) != sizeof(block) || fdatasync(fd))
-		err(EXIT_FAILURE, "%s cannot be written", name);
-}
-
-/* Otherwise blkid, udev, mdadm and the kernel would go on seeing what used to be there. */
-static void erase_contents(int fd, const struct flash_device *device)
-{
-	int error = signatures_erase(fd, HEAD_BYTES, device->bdev->bytes);
-
-	if (error)
-		errx(EXIT_FAILURE, "%s: cannot erase an old signature: %s", device->name,
-		     strerror(-error));
+	if (options->erase && options->shaping)
+		errx(EXIT_USAGE, "--%s has no effect with --erase", options->shaping);
+	if (!options->format.copies)
+		options->format.copies = min(argc - optind, DEFAULT_COPIES);
 }
 
 /*
@@ -246,13 +226,6 @@ static void erase_md_trailers(int fd, const char *name)
 			err(EXIT_FAILURE, "%s: cannot erase an old md superblock", name);
 }
 
-/* Makes the kernel forget the disk's partitions. That needs root; otherwise a reboot does it. */
-static void drop_old_partitions(int fd, const char *name)
-{
-	if (ioctl(fd, BLKRRPART) && errno == EBUSY)
-		warnx("%s: its old partitions are open, so the kernel keeps them for now", name);
-}
-
 static void submit_to_nowhere(struct bio *bio)
 {
 	for (int i = 0; bio_op(bio) == REQ_OP_READ && i < bio->bi_vcnt; i++)
@@ -264,8 +237,8 @@ static void submit_to_nowhere(struct bio *bio)
 /* Formats dummy devices of the same sizes, so that a refusal comes before anything is erased. */
 static void rehearse(const struct members *members, const struct flash_format_options *format)
 {
-	struct block_device stand_ins[FLASH_MAX_MEMBERS];
-	struct flash_device devices[FLASH_MAX_MEMBERS];
+	struct block_device stand_ins[FLASH_MAX_DRIVES];
+	struct flash_device devices[FLASH_MAX_DRIVES];
 	struct flash_message why;
 
 	for (unsigned int i = 0; i < members->count; i++) {
@@ -335,7 +308,11 @@ static void print_summary(const struct members *members, const struct flash_stat
 	printf("Segments:  %u of %s\n", stats->segments, size_text(stats->segment_blocks));
 	printf("Capacity:  %s, %llu%% of the raw space\n", size_text(stats->capacity),
 	       stats->capacity * 100 / stats->raw_blocks);
-	puts("The pool has no redundancy: losing one member loses the pool.");
+	if (stats->identity.copies == 1)
+		puts("The pool has no redundancy: losing one member loses the pool.");
+	else
+		printf("Copies:    %u, so the pool outlives the loss of %s\n", stats->identity.copies,
+		       stats->identity.copies == 2 ? "any one drive" : "any two drives");
 }
 
 static void print_json_summary(const struct members *members, const struct flash_stats *stats)
@@ -348,6 +325,7 @@ static void print_json_summary(const struct members *members, const struct flash
 	set_value(pool, "label", json_name(stats->identity.label));
 	set_number(pool, "size", stats->capacity * FLASH_BLOCK_SIZE);
 	set_number(pool, "raw_size", stats->raw_blocks * FLASH_BLOCK_SIZE);
+	set_number(pool, "copies", stats->identity.copies);
 	set_number(pool, "segments", stats->segments);
 	set_number(pool, "segment_size", (u64)stats->segment_blocks * FLASH_BLOCK_SIZE);
 	for (unsigned int i = 0; i < members->count; i++) {
@@ -381,20 +359,60 @@ static void check_members(const struct members *members, const struct options *o
 {
 	struct flash_message why;
 
+	if (members->count > FLASH_MAX_DRIVES)
+		errx(EXIT_FAILURE, "a pool has at most %d members", FLASH_MAX_DRIVES);
 	if (refuse_shared_backing(members, &why))
 		errx(EXIT_FAILURE, "%s", why.text);
-	rehearse(members, &options->format);
+	if (!options->erase)
+		rehearse(members, &options->format);
 	for (unsigned int i = 0; i < members->count && !options->force; i++)
-		refuse_contents(members->files[i].fd, &members->devices[i]);
+		refuse_contents(members->files[i].fd, &members->devices[i], "-f", !options->erase);
 	for (unsigned int i = 0; i < members->count; i++)
 		refuse_unwritable(members->files[i].fd, members->devices[i].name);
+}
+
+/* Without its superblocks and its roster, nothing takes the device for part of a pool. */
+static void erase_member(const struct members *members, unsigned int index,
+			 const struct options *options)
+{
+	const char *name = members->devices[index].name;
+
+	erase_heads(members->files[index].fd, &members->devices[index]);
+	drop_old_partitions(members->files[index].fd, name);
+	if (!options->quiet && !options->json)
+		printf("%s: erased\n", name);
+}
+
+static void erase_members(const struct members *members, const struct options *options)
+{
+	struct json_object *result = new_object(), *names = new_array();
+
+	for (unsigned int i = 0; i < members->count; i++) {
+		erase_member(members, i, options);
+		append(names, json_name(members->devices[i].name));
+	}
+	set_value(result, "erased", names);
+	if (options->json && !options->quiet)
+		print_json(result);
+	else
+		json_object_put(result);
+}
+
+static void format_members(const struct members *members, struct options *options)
+{
+	struct flash_stats stats;
+
+	make_pool(members, options, &stats);
+	for (unsigned int i = 0; i < members->count; i++)
+		drop_old_partitions(members->files[i].fd, members->devices[i].name);
+	if (!options->quiet)
+		(options->json ? print_json_summary : print_summary)(members, &stats);
 }
 
 int main(int argc, char **argv)
 {
 	struct members members = { .open_flags = O_RDWR | O_EXCL };
 	struct options options = { .root.mode = 0755 };
-	struct flash_stats stats;
 
 	parse_options(argc, argv, &options);
 	uuid_generate_random(options.format.uuid);
@@ -408,11 +426,10 @@ int main(int argc, char **argv)
 		if (!options.keep_blocks)
 			discard(members.devices[i].bdev);
 	}
-	make_pool(&members, &options, &stats);
-	for (unsigned int i = 0; i < members.count; i++)
-		drop_old_partitions(members.files[i].fd, members.devices[i].name);
-	if (!options.quiet)
-		(options.json ? print_json_summary : print_summary)(&members, &stats);
+	if (options.erase)
+		erase_members(&members, &options);
+	else
+		format_members(&members, &options);
 	if (fflush(stdout) || ferror(stdout))
 		err(EXIT_FAILURE, "standard output");
 

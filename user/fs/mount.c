@@ -10,7 +10,7 @@
 #include <mntent.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
+#include <sys/statfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -344,7 +344,8 @@ static bool is_write_protected(const struct members *members)
 	return false;
 }
 
-static void mount_pool(struct request *request, const struct members *members)
+/* If the pool @is_there already, this only has the kernel check the options against that mount. */
+static void mount_pool(struct request *request, const struct members *members, bool is_there)
 {
 	int context = fsopen("contigfs", FSOPEN_CLOEXEC);
 	int mount;
@@ -354,8 +355,13 @@ static void mount_pool(struct request *request, const struct members *members)
 	if (context < 0)
 		err(EXIT_FAILED, "cannot mount");
 
-	for (unsigned int i = 0; i < members->count; i++)
+	for (unsigned int i = 0; i < members->count; i++) {
 		configure(context, i ? "device" : "source", members->devices[i].name, false);
+		/* It is only for messages, so it does no harm if the module is too old for it. */
+		if (members->serials[i][0] &&
+		    fsconfig(context, FSCONFIG_SET_STRING, "serial", members->serials[i], 0))
+			last_error(context);
+	}
 	pass_options(context, request);
 	if (!(request->attributes & MOUNT_ATTR_RDONLY) && is_write_protected(members)) {
 		warnx("%s is write-protected; mounting it read-only", request->source);
@@ -364,6 +370,10 @@ static void mount_pool(struct request *request, const struct members *members)
 	}
 	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		refused(context, request->source);
+	if (is_there) {
+		warnx("%s is already mounted on %s", request->source, request->target);
+		return;
+	}
 
 	mount = fsmount(context, FSMOUNT_CLOEXEC, request->attributes);
 	if (mount < 0)
@@ -373,29 +383,40 @@ static void mount_pool(struct request *request, const struct members *members)
 		err(EXIT_FAILED, "%s", request->target);
 }
 
-/* mount(2) refuses this too; move_mount(2) would stack the pool on itself. */
-static void refuse_second_mount(const struct request *request, const struct members *members)
+/*
+ * move_mount(2) would stack the pool on itself, so this refuses that as mount(2) does. But
+ * "mount -a" cannot tell that a pool with a roster is mounted, as it shows no device. For such a
+ * pool it is no error.
+ */
+static bool is_mounted_there(const struct request *request, const struct members *members)
 {
+	struct flash_identity identity;
+	struct flash_message why;
+	struct statfs mounted;
 	struct statx target;
-	struct stat member;
+	u64 fsid;
 
 	if (statx(AT_FDCWD, request->target, 0, STATX_TYPE, &target))
 		err(EXIT_FAILED, "%s", request->target);
 	if (!S_ISDIR(target.stx_mode))
 		errx(EXIT_FAILED, "%s is not a directory", request->target);
-	if (!(target.stx_attributes & STATX_ATTR_MOUNT_ROOT))
-		return;
-	for (unsigned int i = 0; i < members->count; i++)
-		if (!fstat(members->files[i].fd, &member) &&
-		    member.st_rdev == makedev(target.stx_dev_major, target.stx_dev_minor))
-			errx(EXIT_FAILED, "%s is already mounted on %s", request->source,
-			     request->target);
+	if (!(target.stx_attributes & STATX_ATTR_MOUNT_ROOT) || statfs(request->target, &mounted) ||
+	    flash_probe(members->devices, &identity, &why))
+		return false;
+	/* The kernel folds the pool's UUID into this identifier. */
+	memcpy(&fsid, &mounted.f_fsid, sizeof(fsid));
+	if (fsid != (get_unaligned_le64(identity.uuid) ^ get_unaligned_le64(identity.uuid + 8)))
+		return false;
+	if (!identity.epoch)
+		errx(EXIT_FAILED, "%s is already mounted on %s", request->source, request->target);
+	return true;
 }
 
 int main(int argc, char **argv)
 {
 	struct members members = { .open_flags = O_RDONLY };
 	struct request request = {};
+	bool is_there;
 
 	parse_arguments(argc, argv, &request);
 	if (request.remount) {
@@ -408,9 +429,9 @@ int main(int argc, char **argv)
 	}
 
 	find_members(&request, &members);
-	refuse_second_mount(&request, &members);
+	is_there = is_mounted_there(&request, &members);
 	if (!request.fake)
-		mount_pool(&request, &members);
+		mount_pool(&request, &members, is_there);
 	for (unsigned int i = 0; i < members.count && request.verbose; i++)
 		printf("%s: %s on %s\n", members.devices[i].name,
 		       request.fake ? "would be mounted" : "mounted", request.target);

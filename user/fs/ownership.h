@@ -13,6 +13,8 @@
 
 /* Fills @path, of PATH_MAX bytes, with the node of the device that sysfs calls @name. */
 void device_node(const char *name, char *path);
+/* Fills @serial, of FLASH_SERIAL_SIZE bytes. It is empty if the drive has none, or is a file. */
+void device_serial(int fd, char *serial);
 /* Whether another device, such as an array, lies on top of that one. */
 bool device_is_held(const char *name);
 

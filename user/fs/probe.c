@@ -33,8 +33,9 @@ static void print_properties(const struct member *member)
 		printf("ID_FS_LABEL=%s\n", text);
 	if (identity->label[0] && !blkid_encode_string(identity->label, text, sizeof(text)))
 		printf("ID_FS_LABEL_ENC=%s\n", text);
-	printf("CONTIGFS_MEMBER=%u\nCONTIGFS_MEMBERS=%u\n", identity->member + 1,
-	       identity->member_count);
+	printf("CONTIGFS_MEMBER=%u\nCONTIGFS_MEMBERS=%u\n", identity->number,
+	       identity->drive_count);
+	printf("CONTIGFS_COPIES=%u\n", identity->copies);
 	if (member->is_doubtful)
 		puts("CONTIGFS_DOUBTFUL=1");
 }
@@ -48,8 +49,9 @@ static void print_object(const struct member *member)
 	uuid_unparse(identity->uuid, uuid);
 	set_text(object, "uuid", uuid);
 	set_value(object, "label", json_name(identity->label));
-	set_number(object, "member", identity->member + 1);
-	set_number(object, "members", identity->member_count);
+	set_number(object, "member", identity->number);
+	set_number(object, "members", identity->drive_count);
+	set_number(object, "copies", identity->copies);
 	set_flag(object, "doubtful", member->is_doubtful);
 	print_json(object);
 }

@@ -17,7 +17,9 @@ struct search {
 	const char *label;
 	u8 pool[FLASH_UUID_SIZE];		/* of the devices that were given or taken */
 	const char *known_device;		/* the name of one of those, or NULL */
-	bool given[FLASH_MAX_MEMBERS];		/* by member number */
+	u64 given;				/* a bit for each slot */
+	u64 given_ids[FLASH_DRIVE_SLOTS];
+	struct flash_identity newest;		/* what the given devices know of the pool */
 	struct list_head candidates;
 	struct flash_message refusal;		/* of a device that matches and is no member */
 };
@@ -28,6 +30,19 @@ static bool matches(const struct search *search, const struct flash_identity *id
 			      !strcmp(identity->label, search->label);
 }
 
+/* A drive that was replaced may have left its slot to another. */
+static bool is_same_drive(const struct flash_identity *identity, u32 slot, u64 drive_id)
+{
+	return identity->slot == slot &&
+	       (identity->drive_id == drive_id || !identity->drive_id || !drive_id);
+}
+
+static bool is_given(const struct search *search, const struct flash_identity *identity)
+{
+	return search->given & BIT_ULL(identity->slot) &&
+	       is_same_drive(identity, identity->slot, search->given_ids[identity->slot]);
+}
+
 static int consider(struct search *search, const char *path, struct flash_message *why)
 {
 	struct candidate *candidate;
@@ -35,7 +50,7 @@ static int consider(struct search *search, const char *path, struct flash_messag
 	int err = member_identify(path, &member, why);
 
 	if ((err && err != -EMEDIUMTYPE) || !matches(search, &member.identity) ||
-	    search->given[member.identity.member])
+	    is_given(search, &member.identity))
 		return 0;
 	if (err) {
 		search->refusal = *why;
@@ -89,7 +104,8 @@ static bool is_superseded(const struct search *search, const struct member *memb
 		if (other->member.is_doubtful)
 			continue;
 		if (!same_pool(&other->member, member) ||
-		    (other->member.identity.member == member->identity.member &&
+		    (is_same_drive(&other->member.identity, member->identity.slot,
+				   member->identity.drive_id) &&
 		     other->member.generation >= member->generation))
 			return true;
 	}
@@ -99,11 +115,11 @@ static bool is_superseded(const struct search *search, const struct member *memb
 static int take_candidates(struct search *search, struct members *members,
 			   struct flash_message *why)
 {
-	const char *taken[FLASH_MAX_MEMBERS] = {};
-	const struct candidate *candidate;
+	const struct candidate *taken[FLASH_DRIVE_SLOTS] = {}, *candidate;
 
 	list_for_each_entry(candidate, &search->candidates, entry) {
 		const struct flash_identity *identity = &candidate->member.identity;
+		const struct candidate *rival = taken[identity->slot];
 		int err;
 
 		if (is_superseded(search, &candidate->member))
@@ -113,14 +129,15 @@ static int take_candidates(struct search *search, struct members *members,
 			return explain(why, -ENOTUNIQ,
 				       "%s and %s are in different pools with the label \"%s\"",
 				       search->known_device, candidate->path, identity->label);
-		if (taken[identity->member])
+		if (rival &&
+		    is_same_drive(identity, identity->slot, rival->member.identity.drive_id))
 			return explain(why, -ENOTUNIQ,
 				       "%s and %s are copies of one member; name each member",
-				       taken[identity->member], candidate->path);
+				       rival->path, candidate->path);
 		err = members_open(members, candidate->path, why);
 		if (err)
 			return err;
-		taken[identity->member] = candidate->path;
+		taken[identity->slot] = candidate;
 		search->known_device = members->devices[members->count - 1].name;
 		memcpy(search->pool, identity->uuid, FLASH_UUID_SIZE);
 	}
@@ -162,9 +179,14 @@ static bool prepare_search(const struct members *members, struct search *search)
 			return false;
 		search->known_device = members->devices[i].name;
 		memcpy(search->pool, identity.uuid, FLASH_UUID_SIZE);
-		search->given[identity.member] = true;
+		search->given |= BIT_ULL(identity.slot);
+		search->given_ids[identity.slot] = identity.drive_id;
+		if (identity.epoch >= search->newest.epoch)
+			search->newest = identity;
 	}
-	return members->count < identity.member_count;
+	/* Only a pool without a roster can take a named device for a member that it has lost. */
+	return search->newest.epoch ? search->newest.slots & ~search->given :
+				      members->count < search->newest.drive_count;
 }
 
 int members_complete(struct members *members, struct flash_message *why)
@@ -178,7 +200,7 @@ bool members_are_missing(const struct members *members)
 {
 	struct search search = {};
 
-	return prepare_search(members, &search);
+	return prepare_search(members, &search) && search.newest.working_slots & ~search.given;
 }
 
 static const char *after_prefix(const char *text, const char *prefix)

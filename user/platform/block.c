@@ -31,9 +31,26 @@ struct bio *bio_alloc_bioset(struct block_device *bdev, unsigned short max_vecs,
 	return bio;
 }
 
+struct bio *bio_alloc_clone(struct block_device *bdev, struct bio *source, gfp_t gfp,
+			    struct bio_set *set)
+{
+	struct bio *clone = bio_alloc_bioset(bdev, 0, source->bi_opf, gfp, set);
+
+	if (!clone)
+		return NULL;
+	clone->bi_ioprio = source->bi_ioprio;
+	clone->bi_iter = source->bi_iter;
+	clone->bi_vcnt = source->bi_vcnt;
+	clone->bi_io_vec = source->bi_io_vec;
+	return clone;
+}
+
 void bio_put(struct bio *bio)
 {
-	kfree((void *)bio - bio->bi_pool->front_pad);
+	if (bio->extra_references)
+		bio->extra_references--;
+	else
+		kfree((void *)bio - bio->bi_pool->front_pad);
 }
 
 void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset)

@@ -58,6 +58,7 @@ typedef __s64 s64;
 #define SZ_1G	(1 << 30)
 
 #define __percpu
+#define __rcu
 #define __acquire(lock)	((void)0)
 #define __release(lock)	((void)0)
 #define __acquires(lock)
@@ -76,10 +77,14 @@ typedef __s64 s64;
 #undef static_assert
 #define static_assert(test, ...)	_Static_assert(test, #test)
 
+#define strscpy(to, from, size)	((void)snprintf(to, size, "%.*s", (int)(size) - 1, from))
 #define strstarts(text, start)	(!strncmp(text, start, strlen(start)))
 #define ARRAY_SIZE(array)		(sizeof(array) / sizeof((array)[0]))
 #define sizeof_field(type, member)	sizeof(((type *)0)->member)
 #define offsetofend(type, member)	(offsetof(type, member) + sizeof_field(type, member))
+#define memset_after(object, value, member)					\
+	memset((u8 *)(object) + offsetofend(typeof(*(object)), member), value,	\
+	       sizeof(*(object)) - offsetofend(typeof(*(object)), member))
 #ifndef container_of
 #define container_of(ptr, type, member)	((type *)((char *)(ptr) - offsetof(type, member)))
 #endif
@@ -128,6 +133,7 @@ typedef __s64 s64;
 #define lower_32_bits(n)	((u32)(n))
 #define upper_32_bits(n)	((u32)((u64)(n) >> 32))
 #define __ffs(x)		((unsigned long)__builtin_ctzl(x))
+#define hweight_long(x)		((unsigned int)__builtin_popcountl(x))
 #define __ffs64(x)		((unsigned int)__builtin_ctzll(x))
 #define ilog2(x)		(63 - __builtin_clzll(x))
 #define rounddown_pow_of_two(x)	(1UL << ilog2(x))

@@ -66,6 +66,7 @@ struct block_device {
 #define queue_is_mq(queue)		(!(queue)->bd_disk)
 #define bdev_is_zoned(bdev)		((bdev)->zoned)
 #define bdev_is_gone(bdev)		false
+#define bdev_medium(bdev)		0
 
 struct bio_vec {
 	struct page *bv_page;
@@ -98,6 +99,7 @@ struct bio {
 	unsigned short bi_max_vecs;
 	struct bio_vec *bi_io_vec;
 	struct bio_set *bi_pool;
+	unsigned int extra_references;
 };
 
 struct bio_set {
@@ -125,6 +127,7 @@ struct blk_plug {
 #define BIOSET_NEED_BVECS			0
 #define bioset_init(set, size, pad, flags)	({ (set)->front_pad = (pad); 0; })
 #define bioset_exit(set)			((void)(set))
+#define bio_get(bio)				((void)(bio)->extra_references++)
 #define bio_op(bio)				((bio)->bi_opf & REQ_OP_MASK)
 #define bio_poll(bio, batch, flags)		((void)(bio))
 #define bdev_kobj(bdev)				(bdev)
@@ -138,6 +141,8 @@ void bio_init(struct bio *bio, struct block_device *bdev, struct bio_vec *vecs,
 	      unsigned short max_vecs, blk_opf_t opf);
 struct bio *bio_alloc_bioset(struct block_device *bdev, unsigned short max_vecs, blk_opf_t opf,
 			     gfp_t gfp, struct bio_set *set);
+struct bio *bio_alloc_clone(struct block_device *bdev, struct bio *source, gfp_t gfp,
+			    struct bio_set *set);
 void bio_put(struct bio *bio);
 void __bio_add_page(struct bio *bio, struct page *page, unsigned int len, unsigned int offset);
 void submit_bio(struct bio *bio);

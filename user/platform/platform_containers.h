@@ -55,6 +55,12 @@ static inline void list_del_init(struct list_head *entry)
 	INIT_LIST_HEAD(entry);
 }
 
+static inline void list_move(struct list_head *entry, struct list_head *after)
+{
+	list_del(entry);
+	list_add(entry, after);
+}
+
 static inline void list_move_tail(struct list_head *entry, struct list_head *before)
 {
 	list_del(entry);

@@ -11,6 +11,7 @@ typedef unsigned int gfp_t;
 #define __GFP_ZERO		2U
 #define __GFP_NOFAIL		4U
 #define __GFP_NOWARN		0U
+#define __GFP_NORETRY		8U
 #define GFP_NOWAIT		0U
 #define GFP_KERNEL		__GFP_DIRECT_RECLAIM
 #define GFP_NOFS		GFP_KERNEL
@@ -50,6 +51,9 @@ struct page {
 
 #define alloc_page(gfp)		((struct page *)kmalloc(PAGE_SIZE, gfp))
 #define __free_page		kfree
+/* Only a bio that was abandoned needs these, and a model disk never touches its pages. */
+#define get_page(page)		((void)(page))
+#define put_page(page)		((void)(page))
 #define page_address(page)	((void *)(page))
 #define virt_to_page(address)	((struct page *)(address))
 #define copy_page(to, from)	((void)memcpy(to, from, PAGE_SIZE))

@@ -43,6 +43,7 @@ void platform_log(const char *format, ...) __printf(1, 2);
 
 #define pr_err			platform_log
 #define pr_warn			platform_log
+#define pr_info			platform_log
 #define pr_err_ratelimited	platform_log
 #define pr_warn_ratelimited	platform_log
 

@@ -136,7 +136,46 @@ struct rcu_head {
 #define rcu_read_unlock()			preempt_enable()
 #define synchronize_rcu()			platform_sleep(NSEC_PER_MSEC)
 
+#define rcu_access_pointer(p)			(p)
+#define rcu_dereference(p)			(platform_assert(platform_atomic_depth), (p))
+#define rcu_dereference_protected(p, held)	(platform_assert(held), (p))
+#define rcu_assign_pointer			WRITE_ONCE
+#define rcu_replace_pointer(p, value, held)	(platform_assert(held), xchg(&(p), value))
+
 void call_rcu(struct rcu_head *head, void (*func)(struct rcu_head *head));
 void rcu_barrier(void);
+
+struct srcu_struct {
+	unsigned int readers[2];
+	int index;
+};
+
+#define init_srcu_struct(srcu)		(*(srcu) = (struct srcu_struct){}, 0)
+#define cleanup_srcu_struct(srcu)	platform_assert(!(srcu)->readers[0] && !(srcu)->readers[1])
+#define srcu_read_lock(srcu)		((srcu)->readers[(srcu)->index]++, (srcu)->index)
+#define srcu_read_unlock(srcu, index)	((void)(srcu)->readers[index]--)
+#define srcu_down_read			srcu_read_lock
+#define srcu_up_read			srcu_read_unlock
+
+void synchronize_srcu(struct srcu_struct *srcu);
+
+struct percpu_ref {
+	unsigned long count;
+	bool dead;
+	void (*release)(struct percpu_ref *ref);
+};
+
+#define percpu_ref_init(ref, fn, flags, gfp)	(*(ref) = (struct percpu_ref){ 1, false, fn }, 0)
+#define percpu_ref_exit(ref)			platform_assert(!(ref)->count)
+#define percpu_ref_tryget_live_rcu(ref)		(!(ref)->dead && ++(ref)->count)
+#define percpu_ref_tryget_live(ref)		percpu_ref_tryget_live_rcu(ref)
+#define percpu_ref_get(ref)			((void)(ref)->count++)
+#define percpu_ref_kill(ref)			((ref)->dead = true, percpu_ref_put(ref))
+
+static inline void percpu_ref_put(struct percpu_ref *ref)
+{
+	if (!--ref->count)
+		ref->release(ref);
+}
 
 #endif /* FLASHNET_PLATFORM_SYNC_H */

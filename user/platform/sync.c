@@ -88,3 +88,14 @@ void rcu_barrier(void)
 	might_sleep();
 	run_rcu_callbacks(NULL);
 }
+
+/* Readers of both kinds are waited for, since another caller may have switched them meanwhile. */
+void synchronize_srcu(struct srcu_struct *srcu)
+{
+	for (int old = 0; old < 2; old++) {
+		while (srcu->readers[old]) {
+			srcu->index = !old;
+			msleep(1);
+		}
+	}
+}

@@ -7,19 +7,23 @@ int flash_error(const struct flash_pool *pool)
 	return READ_ONCE(pool->error);
 }
 
+const char *flash_pool_name(const struct flash_pool *pool)
+{
+	return pool->name;
+}
+
 void flash_fail(struct flash_pool *pool, int error, const char *reason)
 {
 	if (cmpxchg(&pool->error, 0, error ?: -EIO))
 		return;
-	pr_err("%s: %s (error %d); the pool is now read-only\n", pool->members[0].name, reason,
-	       error);
+	pr_err("%s: %s (error %d); the pool is now read-only\n", pool->name, reason, error);
 	wake_up_all(&pool->commit_wait);
 	wake_up_all(&pool->space_wait);
 }
 
-/* Logs what is wrong with a user's block. Only the member of @address is used. */
-void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical,
-		       const char *what)
+/* Logs what is wrong with the copy of a user's block on @drive. */
+void flash_note_copy_damage(struct flash_pool *pool, const struct flash_drive *drive,
+			    struct flash_logical logical, const char *what)
 {
 	char name[48];
 
@@ -27,8 +31,14 @@ void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logica
 		pool->options.name_range(pool->options.context, logical.range, name, sizeof(name));
 	else
 		snprintf(name, sizeof(name), "range %llx", logical.range);
-	pr_err_ratelimited("%s: %s, block %llu: %s\n", flash_member_at(pool, address)->name, name,
-			   logical.block, what);
+	pr_err_ratelimited("%s: %s, block %llu: %s\n", drive->name, name, logical.block, what);
+}
+
+/* The same for the block as a whole. @address only tells which drive to name. */
+void flash_note_damage(struct flash_pool *pool, u64 address, struct flash_logical logical,
+		       const char *what)
+{
+	flash_note_copy_damage(pool, flash_spot_of(pool, address).drive, logical, what);
 }
 
 /* Writes the message to @why, and returns @error. */

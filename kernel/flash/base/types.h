@@ -3,15 +3,15 @@
  * An open pool in memory: struct flash_pool and all that it contains. The header of each part
  * explains how that part uses its structures.
  *
- * Locks nest in this order: state_lock or throttle_lock, gc.choice_lock or gc.recount_lock,
+ * Locks nest in this order: state_lock or throttle_lock, gc.choice_lock, gc.recount_lock,
  * checkpoint.lock, commit_lock, txn_lock, and then the spinlocks meta.lock, map.lock and log.lock.
  */
 #ifndef FLASHNET_FLASH_TYPES_H
 #define FLASHNET_FLASH_TYPES_H
 
-#include "../format.h"
+#include "drives.h"
 
-#define FLASH_SCRATCH_PAGES	FLASH_MAX_MEMBERS
+#define FLASH_SCRATCH_PAGES	32
 #define FLASH_GC_SEGMENTS	4	/* kept free for GC to move blocks into */
 
 /* For the little memory that an open transaction cannot do without; flash_limits bounds it. */
@@ -180,15 +180,16 @@ enum flash_segment_state {
 	FLASH_SEGMENT_EMPTIED,		/* waits for a commit, and then for its discard */
 	FLASH_SEGMENT_ABANDONED,	/* empty, but the newer checkpoint refers to it */
 	FLASH_SEGMENT_RETAINED,		/* empty, but the older checkpoint refers to it */
+	FLASH_SEGMENT_ABSENT,		/* it has no place on the drives, or is losing that */
 };
 
 struct flash_segment {
-	struct list_head link;	/* guarded by log.lock, as are @stamp, @wear, @state and @nodes */
-	u64 stamp;		/* pool->clock when it was last written */
+	struct list_head link;	/* guarded by log.lock, as are @wear, @state and the flags */
+	u64 stamp;		/* pool->clock when it last gained a block; guarded by txn_lock */
 	u64 release;		/* pool->releases when it was last released for reuse */
 	u32 wear;		/* times that it has been opened */
 	u16 live;		/* guarded by txn_lock */
-	u16 frozen_live;	/* likewise; 1 + the count that a checkpoint has yet to save, or 0 */
+	u16 frozen_live;	/* likewise; 1 + the count that a checkpoint is to save, or 0 */
 	u16 found;		/* under gc.recount_lock: its blocks that a recount has met */
 	u8 shelf;
 	u8 failures;		/* times that GC could not empty it */
@@ -196,6 +197,7 @@ struct flash_segment {
 	u8 state;
 	u8 member;
 	bool nodes;		/* it holds map nodes, not users' blocks */
+	bool doomed;		/* it is to become absent, so it is opened only as a last resort */
 };
 
 /* An open segment, to which a lane appends. */
@@ -209,6 +211,8 @@ struct flash_head {
 /* The segments that lie on the same drives. Each shelf is filled, collected and discarded apart. */
 struct flash_shelf {
 	struct flash_pool *pool;
+	unsigned long drives;		/* changes under txn_lock too */
+	u32 segments;
 	struct list_head free;
 	u32 free_count;
 	s64 credit;			/* the shelf with the most gives the next segment */
@@ -221,7 +225,8 @@ struct flash_log {
 	spinlock_t lock;
 	struct flash_shelf shelves[FLASH_SHELVES];
 	u32 shelf_count;
-	struct flash_head heads[FLASH_LANES][FLASH_MAX_MEMBERS];
+	struct flash_shelf doomed;	/* lists those of all shelves that are FREE and doomed */
+	struct flash_head heads[FLASH_LANES][FLASH_MAX_DRIVES];
 	u32 turn[FLASH_LANES];	/* counts the lane's blocks, to pick its head */
 	struct list_head emptied;	/* EMPTIED, and waiting for a commit */
 	struct list_head of_nodes;	/* USED, and holding nodes */
@@ -265,7 +270,7 @@ struct flash_layout {
 
 #define FLASH_RECENT_BLOCKS	4
 
-/* What shows whether a member is an old copy. Used only while the pool is being opened. */
+/* What shows whether a drive is an old copy. Used only while the pool is being opened. */
 struct flash_evidence {
 	u64 journal_head;		/* from its roll call */
 	u32 count;			/* of its blocks that the replay has mapped */
@@ -275,39 +280,44 @@ struct flash_evidence {
 	} recent[FLASH_RECENT_BLOCKS];	/* the last of those, as a ring */
 };
 
-/* Only drive/ looks inside. */
-struct flash_drive {
-	struct flash_device device;
-	bool nowait;			/* REQ_NOWAIT is safe */
-	bool refuses_polling;
-	u32 piece_blocks;		/* the most in a bio that yields to reads */
-	unsigned long last_read;	/* in jiffies; background jobs' reads do not count */
-	spinlock_t yield_lock;		/* guards @yielding; interrupts take it, and nothing in it */
-	struct list_head yielding;	/* such bios, while they are in flight */
-	wait_queue_head_t yield_wait;
+/* A block to find among its copies, with flash_seek(). Start from zeros. */
+struct flash_sought {
+	u64 address;
+	struct page *page;
+	struct page *spare;	/* optional: with it, the copies after a right one are read too */
+	u32 type;		/* enum flash_block_type, or one of the next two */
+	u64 expected;		/* a checksum that the map holds, or a journal block's position */
+	unsigned long liable;	/* optional: flash_reliable_drives() when it was looked up */
+
+	int error;		/* -EUCLEAN: @page has a wrong copy. -EIO: none can be read. */
+	unsigned long wrong;	/* drives */
+	unsigned long unread;
+	unsigned long tried;
+	unsigned long trying;
 };
 
+#define FLASH_SEEK_USERS	0
+#define FLASH_SEEK_ANYTHING	U32_MAX
+
 struct flash_member {
-	struct flash_drive drive;
-	char *name;
 	struct flash_layout layout;
 	struct flash_segment *segments;
 	unsigned long *stale_table[FLASH_SUPER_SLOTS];	/* each copy's blocks to write */
 	unsigned long *frozen_table;	/* those that the running checkpoint has yet to fill in */
-	u64 generation;			/* of its newest superblock, when the pool was opened */
-	atomic64_t written;
-	atomic64_t checksum_errors;
-	atomic64_t io_errors;
+	u64 born;			/* the first generation that has its segment table */
 };
 
-/* Constant while the pool is open. */
+/* Those that follow from the pool's size change with it, under txn_lock. */
 struct flash_limits {
-	u64 raw_blocks;
+	u64 raw_blocks;		/* of the members, as far as they are on drives */
 	u32 segments;
+	u32 all_segments;	/* the absent ones too */
 	u32 segment_shift;
 	u32 segment_blocks;
+	u32 width;		/* segments that can be written at once, each on its own drives */
 	u32 lane_heads;		/* how many heads each lane has */
 	u32 tick_shift;		/* from the clock to heat's ticks */
+	u32 journal_members;	/* the first so many each hold a share of the ring */
 	u32 journal_share;
 	u32 journal_blocks;
 	u32 commit_blocks;	/* of journal, in one commit */
@@ -333,7 +343,7 @@ struct flash_journal {
 };
 
 struct flash_checkpoints {
-	struct mutex lock;	/* held by whoever writes one; guards pool->scratch */
+	struct mutex lock;	/* held to write one; guards pool->scratch and pool->sought */
 	struct work_struct work;
 	atomic_t waiters;	/* tasks that cannot go on until one is complete */
 	bool blocks_commit;	/* a commit waits for room in the journal; under commit_lock */
@@ -345,7 +355,7 @@ struct flash_roll {
 	u64 token;
 	u64 previous_token;
 	unsigned long not_before;	/* in jiffies: when a commit may next call the roll */
-	bool agreed;			/* every member has this round */
+	bool agreed;			/* every drive has this round */
 	bool owed;			/* a commit has followed the last call */
 	struct delayed_work work;
 };
@@ -370,12 +380,13 @@ struct flash_collector {
 	struct flash_pool *pool;
 	struct work_struct work;
 	struct flash_move *moves;
+	struct flash_sought *sources;	/* one for each move */
 	struct flash_disk_summary *summary;
 	u32 write_failures;	/* in a row */
 };
 
 struct flash_gc {
-	struct flash_collector collectors[FLASH_MAX_MEMBERS];
+	struct flash_collector collectors[FLASH_MAX_DRIVES];
 	u32 collector_count;
 
 	struct mutex choice_lock;	/* held while choosing a victim; guards the next five */
@@ -415,17 +426,22 @@ enum flash_queue {
 	FLASH_QUEUE_COMMIT,
 	FLASH_QUEUE_CHECKPOINT,
 	FLASH_QUEUE_RELEASE,
+	FLASH_QUEUE_WATCH,
+	FLASH_QUEUE_RESHAPE,
 	FLASH_QUEUES
 };
 
 struct flash_pool {
 	struct flash_member members[FLASH_MAX_MEMBERS];
 	u32 member_count;
+	struct flash_drives drives;
 	struct flash_limits limits;
 	struct flash_open_options options;
 	u8 uuid[FLASH_UUID_SIZE];
+	char name[FLASH_NAME_SIZE];
 	int error;
-	u64 releases;			/* times that emptied segments were released */
+	u64 releases;			/* times that emptied segments, or legs, were released */
+	u64 legs_released;		/* @releases after the last time that it was legs */
 	struct bio_set read_bios;
 	struct bio_set write_bios;
 	struct shrinker *shrinker;
@@ -438,14 +454,14 @@ struct flash_pool {
 	u64 clock;			/* blocks that users have written, ever */
 	u64 used;
 	u64 node_charge;		/* the part of @taken that is for nodes */
-	unsigned long unflushed;	/* members that the running commit must flush */
+	unsigned long unflushed;	/* drives that the running commit must flush */
 	bool readonly;
 	bool frozen;
 	bool has_losses;		/* FLASH_INCOMPAT_LOSSES, as of the next checkpoint */
 
 	/*
-	 * Serializes switching between read-only and writable. flash_check() holds it too, to keep
-	 * out the checkpoints that a switch writes.
+	 * Serializes switching between read-only, writable and frozen, and requests to change the
+	 * drives. Checks hold it too, to keep those out.
 	 */
 	struct mutex state_lock;
 
@@ -453,7 +469,7 @@ struct flash_pool {
 	struct mutex commit_lock;
 	struct flash_disk_super *super;	/* as of the newer checkpoint */
 	u64 generation;			/* of that one; changes under txn_lock */
-	struct page *head_pages[FLASH_MAX_MEMBERS];	/* for superblocks and the roll call */
+	struct page *head_pages[FLASH_DRIVE_SLOTS];	/* for superblocks and the roll call */
 	u64 durable;			/* the sequence of the last commit on flash */
 	bool started;			/* it has been writable */
 	bool fell_back;			/* a repair chose the older checkpoint */
@@ -464,6 +480,7 @@ struct flash_pool {
 	struct delayed_work commit_timer;
 	struct flash_checkpoints checkpoint;
 	struct page *scratch[FLASH_SCRATCH_PAGES];
+	struct flash_sought sought[FLASH_SCRATCH_PAGES];	/* for reading into those */
 
 	atomic64_t taken;		/* capacity that is used, claimed or kept for nodes */
 	atomic_t promised;		/* metadata blocks that writes in flight may cause */
@@ -478,7 +495,9 @@ struct flash_pool {
 	struct flash_gc gc;
 	atomic64_t counters[FLASH_COUNTERS];
 	struct flash_roll roll;
-	struct flash_evidence evidence[FLASH_MAX_MEMBERS];
+	struct flash_roster roster;
+	struct flash_reshaper reshaper;
+	struct flash_evidence evidence[FLASH_DRIVE_SLOTS];
 };
 
 static inline void flash_count(struct flash_pool *pool, enum flash_counter counter, u64 amount)
@@ -544,9 +563,43 @@ static inline u64 flash_segment_address(const struct flash_pool *pool,
 			     member->layout.first_segment + (index << pool->limits.segment_shift));
 }
 
-static inline unsigned long flash_all_members(const struct flash_pool *pool)
+static inline bool flash_has_roster(const struct flash_pool *pool)
 {
-	return BIT(pool->member_count) - 1;
+	return rcu_access_pointer(pool->drives.placement);
 }
+
+static inline bool flash_has_copies(const struct flash_pool *pool)
+{
+	return READ_ONCE(pool->drives.has_copies);
+}
+
+static inline unsigned long flash_current_drives(const struct flash_pool *pool)
+{
+	return READ_ONCE(pool->drives.current_ones);
+}
+
+static inline unsigned long flash_writable_drives(const struct flash_pool *pool)
+{
+	return READ_ONCE(pool->drives.writable);
+}
+
+static inline unsigned int flash_drive_slot(const struct flash_pool *pool,
+					    const struct flash_drive *drive)
+{
+	return drive - pool->drives.slots;
+}
+
+/*
+ * For whoever keeps the placement from changing: by holding state_lock with the reshaper stopped,
+ * or any lock from gc.choice_lock to commit_lock, or by being the reshaper or the only user.
+ */
+static inline const struct flash_placement *flash_placement_of(const struct flash_pool *pool)
+{
+	return rcu_dereference_protected(pool->drives.placement, true);
+}
+
+#define flash_for_each_slice(slice, placement) \
+	for ((slice) = (placement)->slices; (slice) < (placement)->slices + (placement)->count; \
+	     (slice)++)
 
 #endif /* FLASHNET_FLASH_TYPES_H */

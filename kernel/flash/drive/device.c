@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Looking at a drive by itself, whether or not it belongs to a member. */
+/* Looking at a drive by itself, whether or not it belongs to a pool. */
 #include "drive.h"
 
 #define READ_ATTEMPTS	3

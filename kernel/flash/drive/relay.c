@@ -7,7 +7,7 @@
 #include "drive.h"
 
 struct relay {
-	struct blk_plug_cb plugged;	/* must come first; its data is the member */
+	struct blk_plug_cb plugged;	/* must come first; its data is the link */
 	struct workqueue_struct *queue;
 	struct bio_list bios;
 	struct work_struct work;
@@ -36,11 +36,11 @@ static void start_relay(struct blk_plug_cb *plugged, bool from_schedule)
 
 /*
  * Takes a bio that has REQ_NOWAIT. Without a plug or without memory it refuses the bio, as a full
- * queue would. Each member has its own relay, so that a stalled drive holds up no other.
+ * queue would. Each drive has its own relay, so that one that stalls holds up no other.
  */
-void flash_bio_relay(struct flash_pool *pool, struct flash_member *member, struct bio *bio)
+void flash_bio_relay(struct flash_link *link, struct bio *bio)
 {
-	struct blk_plug_cb *plugged = blk_check_plugged(start_relay, member, sizeof(struct relay));
+	struct blk_plug_cb *plugged = blk_check_plugged(start_relay, link, sizeof(struct relay));
 	struct relay *relay;
 
 	if (!plugged) {
@@ -48,7 +48,7 @@ void flash_bio_relay(struct flash_pool *pool, struct flash_member *member, struc
 		return;
 	}
 	relay = container_of(plugged, struct relay, plugged);
-	relay->queue = pool->queues[FLASH_QUEUE_RELAY];
+	relay->queue = link->pool->queues[FLASH_QUEUE_RELAY];
 	bio->bi_opf &= ~REQ_NOWAIT;
 	bio_list_add(&relay->bios, bio);
 }

@@ -15,11 +15,15 @@
 #define RECHECK		(HZ / 50)
 #define MAX_PAUSE_NS	(20 * NSEC_PER_MSEC)
 
-void flash_yield_init(struct flash_drive *drive)
+void flash_yield_adapt(struct flash_drive *drive, struct block_device *bdev)
 {
 	/* An array writes whole stripes much faster than parts of them. */
-	drive->piece_blocks = clamp_t(u32, bdev_io_opt(drive->device.bdev) >> FLASH_BLOCK_SHIFT,
-				      PIECE_BLOCKS, BIO_MAX_VECS);
+	drive->piece_blocks = clamp_t(u32, bdev_io_opt(bdev) >> FLASH_BLOCK_SHIFT, PIECE_BLOCKS,
+				      BIO_MAX_VECS);
+}
+
+void flash_yield_init(struct flash_drive *drive)
+{
 	drive->last_read = jiffies - READS_LINGER;
 	spin_lock_init(&drive->yield_lock);
 	INIT_LIST_HEAD(&drive->yielding);
@@ -51,11 +55,9 @@ static bool has_room(struct flash_drive *drive, const void *job)
 	return blocks <= (PIECES - 1) * drive->piece_blocks;
 }
 
-/* Waits until a background job may start a bio on @member, and says how urgent that bio is. */
-enum flash_pace flash_yield(const struct flash_bios *bios, struct flash_member *member)
+/* Waits until a background job may start a bio on @drive, and says how urgent that bio is. */
+enum flash_pace flash_yield(const struct flash_bios *bios, struct flash_drive *drive)
 {
-	struct flash_drive *drive = &member->drive;
-
 	while (!bios->is_awaited(bios)) {
 		if (!is_being_read(drive))
 			return FLASH_PACE_BACKGROUND;
@@ -69,11 +71,10 @@ enum flash_pace flash_yield(const struct flash_bios *bios, struct flash_member *
 /* Counts a bio against its job, just before it is submitted. */
 void flash_yield_begin(const struct flash_bios *bios, struct flash_bio *bio)
 {
-	struct flash_drive *drive = &bio->member->drive;
+	struct flash_drive *drive = bio->drive;
 	unsigned long flags;
 
 	bio->job = job_of(bios);
-	bio->blocks = bio->bio.bi_vcnt;
 	spin_lock_irqsave(&drive->yield_lock, flags);
 	list_add_tail(&bio->link, &drive->yielding);
 	spin_unlock_irqrestore(&drive->yield_lock, flags);
@@ -81,7 +82,7 @@ void flash_yield_begin(const struct flash_bios *bios, struct flash_bio *bio)
 
 void flash_yield_end(struct flash_bio *bio)
 {
-	struct flash_drive *drive = &bio->member->drive;
+	struct flash_drive *drive = bio->drive;
 	unsigned long flags;
 
 	spin_lock_irqsave(&drive->yield_lock, flags);
@@ -94,8 +95,8 @@ void flash_yield_end(struct flash_bio *bio)
  * For a job that cannot be cut into pieces, and has just kept the drive busy for @busy_ns. If the
  * drive is being read, this leaves it to the reads for as long again.
  */
-void flash_yield_after(const struct flash_member *member, u64 busy_ns)
+void flash_yield_after(const struct flash_drive *drive, u64 busy_ns)
 {
-	if (is_being_read(&member->drive))
+	if (is_being_read(drive))
 		fsleep(div_u64(min_t(u64, busy_ns, MAX_PAUSE_NS), NSEC_PER_USEC));
 }

@@ -72,12 +72,28 @@ static struct flash_segment *next_victim(struct flash_pool *pool)
 	return victim ?: flash_victim_for_space(pool);
 }
 
+static bool has_room_for_victim(struct flash_pool *pool)
+{
+	return READ_ONCE(pool->log.free) >=
+	       flash_log_floor(pool, FLASH_RANK_GC) + FLASH_GC_SEGMENTS + pool->gc.victims;
+}
+
 /* Whether another victim is both wanted and affordable, beside those that are being emptied. */
 static bool can_use_help(struct flash_pool *pool)
 {
 	return shortfall(pool) > pool->limits.gc_band / 4 + pool->gc.victims &&
-	       READ_ONCE(pool->log.free) >= flash_log_floor(pool, FLASH_RANK_GC) +
-					    FLASH_GC_SEGMENTS + pool->gc.victims;
+	       has_room_for_victim(pool);
+}
+
+static u32 count_victim(struct flash_pool *pool, const struct flash_segment *victim)
+{
+	u32 shelf = READ_ONCE(victim->shelf);
+
+	lockdep_assert_held(&pool->gc.choice_lock);
+	pool->gc.busy_shelves |= BIT_ULL(shelf);
+	pool->gc.dead_ends = 0;
+	WRITE_ONCE(pool->gc.victims, pool->gc.victims + 1);
+	return shelf;
 }
 
 /* Returns a victim and its shelf, or NULL if this collector should rest. */
@@ -93,10 +109,7 @@ static struct flash_segment *take_victim(struct flash_collector *gc, u32 *shelf)
 			last_resort(pool);
 	}
 	if (victim) {
-		*shelf = READ_ONCE(victim->shelf);
-		pool->gc.busy_shelves |= BIT_ULL(*shelf);
-		pool->gc.dead_ends = 0;
-		WRITE_ONCE(pool->gc.victims, pool->gc.victims + 1);
+		*shelf = count_victim(pool, victim);
 		if (gc + 1 < pool->gc.collectors + pool->gc.collector_count && can_use_help(pool) &&
 		    !READ_ONCE(pool->gc.stopped))
 			queue_work(pool->queues[FLASH_QUEUE_GC], &gc[1].work);
@@ -112,6 +125,28 @@ static void leave_victim(struct flash_pool *pool, struct flash_segment *victim, 
 	pool->gc.busy_shelves &= ~BIT_ULL(shelf);
 	WRITE_ONCE(pool->gc.victims, pool->gc.victims - 1);
 	mutex_unlock(&pool->gc.choice_lock);
+}
+
+/*
+ * Empties a segment of the caller's choice, with a collector of the caller's. Returns false at once
+ * if the segment is not closed, or if GC has no room for one more victim.
+ */
+bool flash_gc_collect_chosen(struct flash_collector *gc, struct flash_segment *victim)
+{
+	struct flash_pool *pool = gc->pool;
+	u32 shelf = 0;
+	bool held;
+
+	mutex_lock(&pool->gc.choice_lock);
+	held = has_room_for_victim(pool) && flash_victim_hold(pool, victim);
+	if (held)
+		shelf = count_victim(pool, victim);
+	mutex_unlock(&pool->gc.choice_lock);
+	if (held) {
+		collect(gc, victim);
+		leave_victim(pool, victim, shelf);
+	}
+	return held;
 }
 
 static void gc_work(struct work_struct *work)

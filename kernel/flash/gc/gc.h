@@ -22,10 +22,12 @@ void flash_gc_init(struct flash_pool *pool);
 int flash_gc_equip(struct flash_pool *pool, u32 collectors);
 void flash_gc_free(struct flash_pool *pool);
 void flash_gc_kick(struct flash_pool *pool);
+bool flash_gc_collect_chosen(struct flash_collector *gc, struct flash_segment *victim);
 void flash_gc_stop(struct flash_pool *pool);
 
-/* victim.c; under gc.choice_lock, these return a segment with a hold on it, or NULL */
+/* victim.c; under gc.choice_lock, these put a hold on the segment, if there is one */
 
+bool flash_victim_hold(struct flash_pool *pool, struct flash_segment *segment);
 struct flash_segment *flash_victim_for_space(struct flash_pool *pool);
 struct flash_segment *flash_victim_for_wear(struct flash_pool *pool);
 

@@ -4,6 +4,7 @@
 #include "../drive/drive.h"
 #include "../log/log.h"
 #include "../map/map.h"
+#include "../member/member.h"
 #include "gc.h"
 
 #define MAX_CREDIT	(2 * FLASH_WRITE_BLOCKS)
@@ -61,18 +62,15 @@ static int find_live(struct flash_collector *gc, const struct flash_segment *vic
 static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool insist, bool unread)
 {
 	u64 address = flash_entry_address(move->entry);
-	struct flash_member *member = flash_member_at(pool, address);
 
-	if (!unread)
-		atomic64_inc(&member->checksum_errors);
 	flash_note_damage(pool, address, move->logical,
 			  unread ? "the device cannot read it" : "wrong checksum");
-	if (!insist)
+	if (!insist || flash_awaits_copy(pool, address))
 		return -EIO;
 	if (!unread)
 		return 0;
-	/* Give the block up only if the rest of its member can be read. */
-	if (!flash_member_answers(member, move->page)) {
+	/* Give the block up only if the rest of its drive can be read. */
+	if (!flash_drives_answer(pool, address, move->page)) {
 		flash_fail(pool, -EIO, "a member no longer answers");
 		return -EIO;
 	}
@@ -80,23 +78,31 @@ static int judge_damage(struct flash_pool *pool, struct flash_move *move, bool i
 	return 0;
 }
 
-static int read_live(struct flash_pool *pool, struct flash_move *moves, u32 count, bool insist)
+/* A bad copy needs no mending: the move writes all copies anew, from a right one. */
+static int read_live(struct flash_collector *gc, u32 count, bool insist)
 {
+	struct flash_pool *pool = gc->pool;
 	struct flash_io io;
-	bool again;
 	int err = 0;
 
-	flash_io_init_for_gc(&io, pool, REQ_OP_READ);
 	for (u32 i = 0; i < count; i++)
-		flash_io_add(&io, flash_entry_address(moves[i].entry), page_address(moves[i].page));
-	again = flash_io_wait(&io);
+		gc->sources[i] = (struct flash_sought){
+			.address = flash_entry_address(gc->moves[i].entry),
+			.page = gc->moves[i].page,
+			.expected = gc->moves[i].entry.crc,
+		};
+	flash_io_init_for_gc(&io, pool, REQ_OP_READ);
+	flash_seek(&io, gc->sources, count);
 
-	for (struct flash_move *move = moves; move < moves + count && !err; move++) {
-		move->target = 0;
-		if (again && flash_block_read(pool, flash_entry_address(move->entry), move->page))
-			err = judge_damage(pool, move, insist, true);
-		else if (flash_page_crc(move->page) != move->entry.crc)
-			err = judge_damage(pool, move, insist, false);
+	for (u32 i = 0; i < count && !err; i++) {
+		const struct flash_sought *source = &gc->sources[i];
+
+		gc->moves[i].target = 0;
+		flash_sought_count(pool, source);
+		if (source->error)
+			err = judge_damage(pool, &gc->moves[i], insist, source->error == -EIO);
+		else
+			flash_mend_count(pool, source->wrong | source->unread);
 	}
 	return err;
 }
@@ -176,11 +182,14 @@ static int move_batch(struct flash_collector *gc, const struct flash_segment *vi
 {
 	struct flash_pool *pool = gc->pool;
 	int count = find_live(gc, victim, first);
-	int err = count < 0 ? count : read_live(pool, gc->moves, count, victim->failures);
+	int err = count < 0 ? count : read_live(gc, count, victim->failures);
+	int srcu_index;
 
 	if (err)
 		return err;
+	srcu_index = srcu_read_lock(&pool->drives.writes);
 	err = write_live(pool, gc->moves, count) ?: remap(pool, gc->moves, count);
+	srcu_read_unlock(&pool->drives.writes, srcu_index);
 	for (int i = 0; i < count; i++)
 		if (gc->moves[i].target)
 			flash_log_put(pool, gc->moves[i].target);
@@ -248,7 +257,8 @@ int flash_collector_alloc(struct flash_collector *gc, struct flash_pool *pool)
 		return -ENOMEM;
 	gc->summary = page_address(page);
 	gc->moves = kvcalloc(batch_blocks(pool), sizeof(*gc->moves), GFP_KERNEL);
-	if (!gc->moves)
+	gc->sources = kvcalloc(batch_blocks(pool), sizeof(*gc->sources), GFP_KERNEL);
+	if (!gc->moves || !gc->sources)
 		return -ENOMEM;
 	for (u32 i = 0; i < batch_blocks(pool); i++) {
 		gc->moves[i].page = alloc_page(GFP_KERNEL);
@@ -264,8 +274,10 @@ void flash_collector_free(struct flash_collector *gc)
 	for (u32 i = 0; gc->moves && i < batch_blocks(gc->pool) && gc->moves[i].page; i++)
 		__free_page(gc->moves[i].page);
 	kvfree(gc->moves);
+	kvfree(gc->sources);
 	if (gc->summary)
 		__free_page(virt_to_page(gc->summary));
 	gc->moves = NULL;
+	gc->sources = NULL;
 	gc->summary = NULL;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Choosing the segment to empty. Segments change during the search, so what it finds is checked again. */
+/* Choosing the segment to empty. Segments change during the search, so its find is checked again. */
 #include "../log/log.h"
 #include "gc.h"
 
@@ -42,7 +42,7 @@ static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
 	u64 best_score = 0;
 
 	lockdep_assert_held(&pool->gc.choice_lock);
-	for (seen = 0; seen < pool->limits.segments; seen++, index++) {
+	for (seen = 0; seen < pool->limits.all_segments; seen++, index++) {
 		struct flash_segment *segment;
 		u64 value;
 
@@ -67,27 +67,31 @@ static struct flash_segment *search(struct flash_pool *pool, score_fn *score)
 		}
 	}
 	pool->gc.cursor += seen;
-	if (pool->gc.cursor >= pool->limits.segments)
-		pool->gc.cursor -= pool->limits.segments;
+	if (pool->gc.cursor >= pool->limits.all_segments)
+		pool->gc.cursor -= pool->limits.all_segments;
 	return best;
+}
+
+bool flash_victim_hold(struct flash_pool *pool, struct flash_segment *segment)
+{
+	bool held;
+
+	spin_lock(&pool->log.lock);
+	held = flash_segment_is_closed(segment) && !segment->nodes;
+	if (held)
+		atomic_inc(&segment->holds);
+	spin_unlock(&pool->log.lock);
+	return held;
 }
 
 static struct flash_segment *find_and_hold(struct flash_pool *pool, score_fn *score)
 {
-	for (;;) {
-		struct flash_segment *segment = search(pool, score);
-		bool held;
+	struct flash_segment *segment;
 
-		if (!segment)
-			return NULL;
-		spin_lock(&pool->log.lock);
-		held = flash_segment_is_closed(segment) && !segment->nodes;
-		if (held)
-			atomic_inc(&segment->holds);
-		spin_unlock(&pool->log.lock);
-		if (held)
-			return segment;
-	}
+	do
+		segment = search(pool, score);
+	while (segment && !flash_victim_hold(pool, segment));
+	return segment;
 }
 
 struct flash_segment *flash_victim_for_space(struct flash_pool *pool)

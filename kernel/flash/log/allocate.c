@@ -18,7 +18,9 @@ static struct flash_shelf *next_shelf(struct flash_log *log)
 		if (shelf->free_count && (!best || shelf->credit > best->credit))
 			best = shelf;
 	}
-	best->credit -= log->free;
+	if (!best)
+		return &log->doomed;
+	best->credit -= log->free - log->doomed.free_count;
 	return best;
 }
 
@@ -28,10 +30,7 @@ static void open_segment(struct flash_pool *pool, struct flash_head *head, bool 
 	struct flash_segment *segment = list_first_entry(&shelf->free, struct flash_segment, link);
 	struct flash_log *log = &pool->log;
 
-	lockdep_assert_held(&log->lock);
-	list_del_init(&segment->link);
-	WRITE_ONCE(shelf->free_count, shelf->free_count - 1);
-	WRITE_ONCE(log->free, log->free - 1);
+	flash_segment_take(pool, segment);
 	if (nodes) {
 		list_add_tail(&segment->link, &log->of_nodes);
 		WRITE_ONCE(log->nodes_used, log->nodes_used + 1);
@@ -102,7 +101,6 @@ u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_ra
 		*address = flash_segment_address(pool, segment) + head->filled;
 		head->filled += count;
 		log->turn[lane] += count;
-		WRITE_ONCE(segment->stamp, READ_ONCE(pool->clock));
 		if (head->filled == pool->limits.segment_blocks)
 			head->segment = NULL;
 		/* Each block gets a hold. A head that is now full drops its own. */

@@ -5,6 +5,8 @@
  * empty. Blocks are sorted into lanes by how long they are likely to live (their heat), so that the
  * blocks of a segment tend to die together. Each lane appends to a few open segments, its heads.
  *
+ * Segments that lie on the same drives share a shelf, and new ones come from the shelves in turn.
+ *
  * A block is live while the map refers to it. The log counts each segment's live blocks, and saves
  * the counts in the segment table. It also keeps summaries, which give the owner of each block, so
  * that GC can find the block in the map. The log never looks into the map itself.
@@ -38,17 +40,28 @@ static inline bool flash_segment_is_closed(const struct flash_segment *segment)
 
 /* segment.c */
 
+void flash_segment_make_free(struct flash_pool *pool, struct flash_segment *segment);
+void flash_segment_take(struct flash_pool *pool, struct flash_segment *segment);
 void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner owner);
 void flash_segment_lose(struct flash_pool *pool, u64 address);
+bool flash_segment_hold(struct flash_pool *pool, struct flash_segment *segment);
 void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment);
-struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool);
+struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool, bool doomed);
 void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list);
 void flash_segments_committed(struct flash_pool *pool, struct list_head *list);
+void flash_log_release_legs(struct flash_pool *pool);
 void flash_segments_await_release(struct flash_pool *pool);
 void flash_segments_freeze(struct flash_pool *pool);
 void flash_segments_checkpointed(struct flash_pool *pool);
 void flash_segments_start(struct flash_pool *pool);
 void flash_log_init(struct flash_pool *pool);
+
+/* shelves.c */
+
+void flash_log_shelve(struct flash_pool *pool);
+void flash_log_close_heads(struct flash_pool *pool);
+u32 flash_log_doom(struct flash_pool *pool, const struct flash_placement *smaller);
+bool flash_log_withdraw(struct flash_pool *pool);
 
 /* allocate.c */
 
@@ -68,6 +81,9 @@ void flash_io_init_for_checkpoint(struct flash_io *io, struct flash_pool *pool);
 
 /* table.c */
 
+int flash_member_equip(struct flash_member *member, u32 index);
+void flash_member_free(struct flash_member *member);
+u64 flash_table_address(const struct flash_pool *pool, u32 member, u64 generation, u32 block);
 void flash_table_dirty(struct flash_pool *pool, const struct flash_segment *segment);
 void flash_table_set_live(struct flash_pool *pool, struct flash_segment *segment, u16 live);
 void flash_table_dirty_all(struct flash_pool *pool, u64 generation);

@@ -3,9 +3,25 @@
 #include "../drive/drive.h"
 #include "log.h"
 
-static void make_free(struct flash_pool *pool, struct flash_segment *segment)
+static struct flash_shelf *free_list_of(struct flash_log *log, const struct flash_segment *segment)
 {
-	struct flash_shelf *shelf = &pool->log.shelves[segment->shelf];
+	return segment->doomed ? &log->doomed : &log->shelves[segment->shelf];
+}
+
+/* Takes a free segment off its list. The caller gives it a new state. */
+void flash_segment_take(struct flash_pool *pool, struct flash_segment *segment)
+{
+	struct flash_shelf *shelf = free_list_of(&pool->log, segment);
+
+	lockdep_assert_held(&pool->log.lock);
+	list_del_init(&segment->link);
+	WRITE_ONCE(shelf->free_count, shelf->free_count - 1);
+	WRITE_ONCE(pool->log.free, pool->log.free - 1);
+}
+
+void flash_segment_make_free(struct flash_pool *pool, struct flash_segment *segment)
+{
+	struct flash_shelf *shelf = free_list_of(&pool->log, segment);
 
 	lockdep_assert_held(&pool->log.lock);
 	WRITE_ONCE(segment->state, FLASH_SEGMENT_FREE);
@@ -46,6 +62,19 @@ static void check_empty(struct flash_pool *pool, struct flash_segment *segment)
 	spin_unlock(&pool->log.lock);
 }
 
+/* Keeps a segment that is in use from being freed. Returns false if it is not in use. */
+bool flash_segment_hold(struct flash_pool *pool, struct flash_segment *segment)
+{
+	bool used;
+
+	spin_lock(&pool->log.lock);
+	used = segment->state == FLASH_SEGMENT_USED;
+	if (used)
+		atomic_inc(&segment->holds);
+	spin_unlock(&pool->log.lock);
+	return used;
+}
+
 void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment)
 {
 	if (atomic_dec_and_test(&segment->holds))
@@ -53,13 +82,13 @@ void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment)
 }
 
 /* Returns the closed segment of nodes that has the fewest live ones, held, or NULL. */
-struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool)
+struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool, bool doomed)
 {
 	struct flash_segment *segment, *best = NULL;
 
 	spin_lock(&pool->log.lock);
 	list_for_each_entry(segment, &pool->log.of_nodes, link)
-		if (flash_segment_is_closed(segment) &&
+		if (flash_segment_is_closed(segment) && (segment->doomed || !doomed) &&
 		    READ_ONCE(segment->failures) < FLASH_SEGMENT_FAILURES &&
 		    (!best || READ_ONCE(segment->live) < READ_ONCE(best->live)))
 			best = segment;
@@ -79,10 +108,10 @@ void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner
 		/* The replay has come to a segment that was opened after the checkpoint. */
 		segment->nodes = false;
 		segment->wear++;
-		segment->stamp = pool->clock;
 	}
+	WRITE_ONCE(segment->stamp, pool->clock);
 	flash_table_set_live(pool, segment, segment->live + 1);
-	WRITE_ONCE(pool->unflushed, pool->unflushed | BIT(segment->member));
+	WRITE_ONCE(pool->unflushed, pool->unflushed | pool->log.shelves[segment->shelf].drives);
 	flash_summary_note(pool, address, owner);
 }
 
@@ -125,6 +154,17 @@ static void announce_release(struct flash_pool *pool, struct list_head *list)
 	smp_store_release(&pool->releases, pool->releases + 1);
 }
 
+/* The same for every read, since legs have been dropped and their places may be reused. */
+void flash_log_release_legs(struct flash_pool *pool)
+{
+	LIST_HEAD(no_segments);
+
+	spin_lock(&pool->log.lock);
+	WRITE_ONCE(pool->legs_released, pool->releases + 1);
+	announce_release(pool, &no_segments);
+	spin_unlock(&pool->log.lock);
+}
+
 /* The commit that emptied these segments is durable, so they may be discarded and freed. */
 void flash_segments_committed(struct flash_pool *pool, struct list_head *list)
 {
@@ -153,16 +193,16 @@ void flash_segments_await_release(struct flash_pool *pool)
 
 static void discard(struct flash_pool *pool, const struct flash_segment *segment)
 {
-	u64 start_ns = ktime_get_ns();
+	u64 address = flash_segment_address(pool, segment), start_ns = ktime_get_ns();
 
 	if (pool->options.flags & FLASH_OPEN_NODISCARD)
 		return;
 	/* It is only advice, so a failure does no harm. */
-	if (!flash_discard(pool, flash_segment_address(pool, segment), pool->limits.segment_blocks))
+	if (!flash_discard(pool, address, pool->limits.segment_blocks))
 		return;
 	flash_count(pool, FLASH_COUNT_DISCARDED, 1);
 	if (!flash_space_is_awaited(pool))
-		flash_yield_after(&pool->members[segment->member], ktime_get_ns() - start_ns);
+		flash_yield_after(flash_spot_of(pool, address).drive, ktime_get_ns() - start_ns);
 }
 
 static void release_committed(struct work_struct *work)
@@ -180,7 +220,7 @@ static void release_committed(struct work_struct *work)
 	list_for_each_entry_safe(segment, next, &list, link) {
 		discard(pool, segment);
 		spin_lock(&log->lock);
-		make_free(pool, segment);
+		flash_segment_make_free(pool, segment);
 		WRITE_ONCE(log->coming, log->coming - 1);
 		spin_unlock(&log->lock);
 		wake_up_all(&pool->space_wait);
@@ -209,7 +249,7 @@ void flash_segments_checkpointed(struct flash_pool *pool)
 	lockdep_assert_held(&pool->txn_lock);
 	spin_lock(&log->lock);
 	list_for_each_entry_safe(segment, next, &log->retained, link) {
-		make_free(pool, segment);
+		flash_segment_make_free(pool, segment);
 		WRITE_ONCE(log->nodes_held, log->nodes_held - 1);
 	}
 	list_for_each_entry(segment, &log->superseded, link) {
@@ -226,10 +266,12 @@ static void sort_segment(struct flash_pool *pool, struct flash_segment *segment)
 	struct flash_log *log = &pool->log;
 
 	log->live += segment->live;
+	if (segment->state == FLASH_SEGMENT_ABSENT)
+		return;
 	log->total_wear += segment->wear;
 	log->max_wear = max(log->max_wear, segment->wear);
 	if (!segment->live && !segment->nodes) {
-		make_free(pool, segment);
+		flash_segment_make_free(pool, segment);
 		return;
 	}
 	segment->state = FLASH_SEGMENT_USED;
@@ -254,7 +296,6 @@ static int compare_wear(void *context, const struct list_head *a, const struct l
 void flash_segments_start(struct flash_pool *pool)
 {
 	pool->log.live = 0;
-	pool->log.shelf_count = pool->member_count;
 	for (u32 i = 0; i < pool->member_count; i++) {
 		struct flash_member *member = &pool->members[i];
 
@@ -264,8 +305,9 @@ void flash_segments_start(struct flash_pool *pool)
 			spin_unlock(&pool->log.lock);
 			cond_resched();
 		}
-		list_sort(NULL, &pool->log.shelves[i].free, compare_wear);
 	}
+	for (u32 i = 0; i < pool->log.shelf_count; i++)
+		list_sort(NULL, &pool->log.shelves[i].free, compare_wear);
 	pool->log.running = true;
 }
 
@@ -279,6 +321,7 @@ void flash_log_init(struct flash_pool *pool)
 	INIT_LIST_HEAD(&log->abandoned);
 	INIT_LIST_HEAD(&log->retained);
 	INIT_LIST_HEAD(&log->superseded);
+	INIT_LIST_HEAD(&log->doomed.free);
 	for (u32 i = 0; i < FLASH_SHELVES; i++) {
 		struct flash_shelf *shelf = &log->shelves[i];
 

@@ -103,9 +103,12 @@ void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_s
 	do {
 		/* Pairs with flash_summaries_drop_frozen(). */
 		u32 writes = smp_load_acquire(&pool->summaries.writes);
+		struct flash_sought sought = {
+			.address = at, .page = virt_to_page(summary), .type = FLASH_TYPE_SUMMARY
+		};
 		struct cached_summary *cached;
 
-		if (flash_block_read(pool, at, virt_to_page(summary)))
+		if (flash_seek_one(pool, &sought) == -EIO)
 			memset(summary, 0, sizeof(*summary));
 		mutex_lock(&pool->txn_lock);
 		cached = find(pool, at, true);
@@ -123,10 +126,9 @@ void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_s
 static void complete_from_flash(struct flash_pool *pool, struct flash_io *io,
 				struct cached_summary **batch, u32 count)
 {
-	bool again = flash_io_wait(io);
-
+	flash_seek(io, pool->sought, count);
 	for (u32 i = 0; i < count; i++)
-		if (!again || !flash_block_read(pool, batch[i]->address, pool->scratch[i]))
+		if (pool->sought[i].error != -EIO)
 			copy_owners(batch[i]->disk, page_address(pool->scratch[i]), batch[i],
 				    false);
 }
@@ -142,7 +144,11 @@ static void read_missing_owners(struct flash_pool *pool)
 	list_for_each_entry(cached, &pool->summaries.frozen, link) {
 		if (is_complete(cached))
 			continue;
-		flash_io_add(&io, cached->address, page_address(pool->scratch[count]));
+		pool->sought[count] = (struct flash_sought){
+			.address = cached->address,
+			.page = pool->scratch[count],
+			.type = FLASH_TYPE_SUMMARY,
+		};
 		batch[count++] = cached;
 		if (count == FLASH_SCRATCH_PAGES) {
 			complete_from_flash(pool, &io, batch, count);

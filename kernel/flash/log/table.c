@@ -6,6 +6,38 @@
 #include "../drive/drive.h"
 #include "log.h"
 
+/* Allocates what goes with the member's layout. Its segments start out absent. */
+int flash_member_equip(struct flash_member *member, u32 index)
+{
+	member->segments = kvcalloc(member->layout.segments, sizeof(*member->segments),
+				    GFP_KERNEL | __GFP_NOWARN);
+	if (!member->segments)
+		return -ENOMEM;
+	for (u32 i = 0; i < member->layout.segments; i++) {
+		INIT_LIST_HEAD(&member->segments[i].link);
+		member->segments[i].member = index;
+		member->segments[i].state = FLASH_SEGMENT_ABSENT;
+	}
+
+	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++) {
+		member->stale_table[copy] = bitmap_zalloc(member->layout.table_blocks, GFP_KERNEL);
+		if (!member->stale_table[copy])
+			return -ENOMEM;
+	}
+	member->frozen_table = bitmap_zalloc(member->layout.table_blocks, GFP_KERNEL);
+	return member->frozen_table ? 0 : -ENOMEM;
+}
+
+/* It may have been equipped in part, or not at all. */
+void flash_member_free(struct flash_member *member)
+{
+	kvfree(member->segments);
+	for (u32 copy = 0; copy < FLASH_SUPER_SLOTS; copy++)
+		bitmap_free(member->stale_table[copy]);
+	bitmap_free(member->frozen_table);
+	*member = (struct flash_member){};
+}
+
 static u32 blocks_in_use(const struct flash_member *member)
 {
 	return DIV_ROUND_UP(member->layout.segments, FLASH_TABLE_SEGMENTS);
@@ -17,7 +49,7 @@ static u32 segments_in(const struct flash_member *member, u32 block)
 		     FLASH_TABLE_SEGMENTS);
 }
 
-static u64 table_address(const struct flash_pool *pool, u32 member, u64 generation, u32 block)
+u64 flash_table_address(const struct flash_pool *pool, u32 member, u64 generation, u32 block)
 {
 	u64 copy = generation % FLASH_SUPER_SLOTS;
 
@@ -64,7 +96,7 @@ void flash_table_dirty_all(struct flash_pool *pool, u64 generation)
 
 /*
  * Adds a table block's live counts to *@live, and with @keep loads its segments too. Returns false
- * if the block is damaged.
+ * if the block is of a later checkpoint.
  */
 static bool take_block(struct flash_pool *pool, u32 member, u32 block,
 		       const struct flash_disk_table *table, bool keep, u64 *live)
@@ -72,9 +104,7 @@ static bool take_block(struct flash_pool *pool, u32 member, u32 block,
 	struct flash_segment *segments =
 		&pool->members[member].segments[block * FLASH_TABLE_SEGMENTS];
 
-	if (!flash_block_is_valid(pool, table, FLASH_TYPE_TABLE,
-				  table_address(pool, member, pool->generation, block)) ||
-	    le64_to_cpu(table->header.generation) > pool->generation)
+	if (le64_to_cpu(table->header.generation) > pool->generation)
 		return false;
 
 	for (u32 i = 0; i < segments_in(&pool->members[member], block); i++) {
@@ -99,15 +129,16 @@ static int read_member(struct flash_pool *pool, u32 member, bool keep, u64 *live
 	flash_io_init(&io, pool, REQ_OP_READ | REQ_META);
 	for (u32 first = 0; first < total; first += FLASH_SCRATCH_PAGES) {
 		u32 count = min_t(u32, total - first, FLASH_SCRATCH_PAGES);
-		u64 address = table_address(pool, member, pool->generation, first);
-		bool again;
+		u64 address = flash_table_address(pool, member, pool->generation, first);
 
 		for (u32 i = 0; i < count; i++)
-			flash_io_add(&io, address + i, page_address(pool->scratch[i]));
-		again = flash_io_wait(&io);
+			pool->sought[i] = (struct flash_sought){ .address = address + i,
+								 .page = pool->scratch[i],
+								 .type = FLASH_TYPE_TABLE };
+		flash_seek(&io, pool->sought, count);
 		for (u32 i = 0; i < count; i++) {
-			if (again && flash_block_read(pool, address + i, pool->scratch[i]))
-				return -EIO;
+			if (pool->sought[i].error)
+				return pool->sought[i].error;
 			if (!take_block(pool, member, first + i, page_address(pool->scratch[i]),
 					keep, live))
 				return -EUCLEAN;
@@ -121,17 +152,18 @@ static int read_table(struct flash_pool *pool, bool keep, struct flash_message *
 	u64 live = 0;
 
 	for (u32 i = 0; i < pool->member_count; i++) {
-		int err = read_member(pool, i, keep, &live);
+		/* A member that was added after the checkpoint is empty as of that. */
+		int err = pool->members[i].born > pool->generation ? 0 :
+			  read_member(pool, i, keep, &live);
 
 		if (err)
 			return flash_say(why, err, "%s: the segment table %s",
-					 pool->members[i].name,
+					 flash_spot_of(pool, flash_address(i, 0)).drive->name,
 					 err == -EIO ? "cannot be read" : "is damaged");
 	}
 	if (live != le64_to_cpu(pool->super->live))
 		return flash_say(why, -EUCLEAN,
-				 "%s: the segment table disagrees with the superblock",
-				 pool->members[0].name);
+				 "%s: the segment table disagrees with the superblock", pool->name);
 	return 0;
 }
 
@@ -190,7 +222,7 @@ int flash_table_write(struct flash_pool *pool)
 		unsigned long block;
 
 		for_each_set_bit(block, member->frozen_table, blocks_in_use(member)) {
-			u64 address = table_address(pool, i, generation, block);
+			u64 address = flash_table_address(pool, i, generation, block);
 			void *table = page_address(pool->scratch[pages]);
 
 			mutex_lock(&pool->txn_lock);

@@ -46,7 +46,7 @@ void flash_io_init_for_gc(struct flash_io *io, struct flash_pool *pool, blk_opf_
 	io->bios.is_awaited = collection_is_awaited;
 }
 
-/* Transactions and commits wait for a checkpoint once they reach their limits. It frees segments. */
+/* Transactions and commits wait for a checkpoint at their limits. It frees segments. */
 static bool checkpoint_is_awaited(const struct flash_bios *bios)
 {
 	struct flash_pool *pool = bios->pool;

@@ -66,16 +66,18 @@ static bool relocate_all(struct flash_pool *pool, struct flash_segment *victim)
 
 /*
  * The segments that it empties are under half full, so it frees at least as much space as the
- * checkpoint needs for the nodes that it moves.
+ * checkpoint needs for the nodes that it moves. Doomed segments go first, however full.
  */
 void flash_map_compact(struct flash_pool *pool)
 {
 	u32 moved = 0;
 
 	lockdep_assert_held(&pool->checkpoint.lock);
-	while (moved < pool->limits.dirty_nodes && is_wasteful(pool) && !flash_error(pool)) {
-		struct flash_segment *victim = flash_segment_hold_sparsest(pool);
+	while (moved < pool->limits.dirty_nodes && !flash_error(pool)) {
+		struct flash_segment *victim = flash_segment_hold_sparsest(pool, true);
 
+		if (!victim && is_wasteful(pool))
+			victim = flash_segment_hold_sparsest(pool, false);
 		if (!victim)
 			return;
 		moved += max_t(u32, READ_ONCE(victim->live), 1);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Reading leaves before a transaction needs them, so that no writer waits for another's IO. A leaf
- * is pinned against eviction by a count that it shares with all nodes of the same hash. A pin is
- * thus a bit and not a pointer, and outlives a leaf that is pruned meanwhile.
+ * is pinned against eviction by a count that it shares with all nodes whose addresses hash alike.
+ * A pin is thus a bit and not a pointer, and outlives a leaf that is pruned meanwhile.
  */
 #include "map.h"
 

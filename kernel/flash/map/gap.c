@@ -9,11 +9,11 @@
 /* 1 if the node is damaged, 0 if it can be read after all, or -EIO if there is no telling. */
 static int judge_node(struct flash_pool *pool, const struct flash_place *place, struct page *page)
 {
-	if (!flash_member_is_well(pool, place->address, page))
+	if (!flash_damage_is_final(pool, place->address, page))
 		return -EIO;
 	if (!flash_node_read(pool, place, page_address(page)))
 		return 0;
-	return flash_member_is_well(pool, place->address, page) ? 1 : -EIO;
+	return flash_damage_is_final(pool, place->address, page) ? 1 : -EIO;
 }
 
 /*
@@ -39,10 +39,11 @@ int flash_map_give_up(struct flash_pool *pool, struct flash_logical logical)
 		leaf->disk->flags = cpu_to_le16(FLASH_LEAF_PARTIAL);
 		err = flash_map_replace_leaf(pool, logical, leaf);
 		if (!err) {
+			struct flash_spot spot = flash_spot_of(pool, place.address);
+
 			pool->has_losses = true;
 			pr_err("%s: gave up the map node in block %llu; a scrub names the files that lost data\n",
-			       flash_member_at(pool, place.address)->name,
-			       flash_address_block(place.address));
+			       spot.drive->name, spot.block);
 			return 0;
 		}
 	}

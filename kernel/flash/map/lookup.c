@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding things in the map, and reading the nodes that are not cached. */
+#include "../drive/drive.h"
+#include "../log/log.h"
 #include "map.h"
 
 /*
@@ -161,6 +163,39 @@ static void install(struct flash_map *map, struct flash_node *node, const struct
 	smp_store_release(&place->parent->children[place->slot], node);
 }
 
+/* Whether the tree still leads to the uncached node at @wanted. It sets @place either way. */
+static bool still_leads_to(struct flash_map *map, struct flash_logical logical,
+			   const struct flash_place *wanted, struct flash_place *place)
+{
+	descend(map, logical, wanted->level, place);
+	return !place->node && place->level == wanted->level && place->address == wanted->address &&
+	       place->crc == wanted->crc;
+}
+
+/* The segment is held before the tree is checked, so the address cannot have been reused. */
+static void mend_node(struct flash_pool *pool, struct flash_logical logical,
+		      const struct flash_place *wanted, const struct flash_sought *sought)
+{
+	struct flash_segment *segment = flash_segment_at(pool, wanted->address);
+	struct flash_place place;
+	bool live;
+
+	if (!flash_segment_hold(pool, segment))
+		return;
+	read_seqlock_excl(&pool->map.lock);
+	live = still_leads_to(&pool->map, logical, wanted, &place);
+	read_sequnlock_excl(&pool->map.lock);
+	if (live) {
+		bool mended = flash_mend_one(pool, sought);
+
+		flash_sought_count(pool, sought);
+		pr_warn_ratelimited("%s: a copy of a map node is damaged; %s\n",
+				    pool->drives.slots[__ffs(sought->wrong | sought->unread)].name,
+				    mended ? "mended" : "using another");
+	}
+	flash_segment_put(pool, segment);
+}
+
 /*
  * Reads the node at @wanted, on the way to @logical. If the tree changed meanwhile, does nothing.
  */
@@ -170,19 +205,21 @@ static int load(struct flash_pool *pool, struct flash_logical logical,
 	u32 limit = pool->options.cached_blocks;
 	struct flash_map *map = &pool->map;
 	struct flash_place place;
+	struct flash_sought sought;
 	struct flash_node *node;
+	struct flash_spot spot;
 	bool current_place;
 	int err;
 
 	if (limit && READ_ONCE(map->clean_count) > limit)
 		flash_map_shrink(pool, READ_ONCE(map->clean_count) - limit);
 	node = flash_node_alloc(wanted->level);
-	err = flash_node_read(pool, wanted, node->disk);
+	err = flash_node_seek(pool, wanted, node->disk, &sought);
+	if (unlikely(!err && flash_sought_can_mend(&sought)))
+		mend_node(pool, logical, wanted, &sought);
 
 	read_seqlock_excl(&map->lock);
-	descend(map, logical, wanted->level, &place);
-	current_place = !place.node && place.level == wanted->level &&
-			place.address == wanted->address && place.crc == wanted->crc;
+	current_place = still_leads_to(map, logical, wanted, &place);
 	if (current_place && !err)
 		install(map, node, &place);
 	read_sequnlock_excl(&map->lock);
@@ -192,11 +229,10 @@ static int load(struct flash_pool *pool, struct flash_logical logical,
 	if (!current_place || !err)
 		return 0;
 	WRITE_ONCE(map->has_unreadable, true);
-	if (err == -EUCLEAN)
-		atomic64_inc(&flash_member_at(pool, wanted->address)->checksum_errors);
+	flash_sought_count(pool, &sought);
+	spot = flash_spot_of(pool, wanted->address);
 	pr_err_ratelimited("%s: the map node in block %llu %s; run fsck.contigfs\n",
-			   flash_member_at(pool, wanted->address)->name,
-			   flash_address_block(wanted->address),
+			   spot.drive->name, spot.block,
 			   err == -EUCLEAN ? "is damaged" : "cannot be read");
 	return err;
 }

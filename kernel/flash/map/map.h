@@ -91,7 +91,7 @@ static inline u32 flash_node_count(const struct flash_node *node)
 /* Which of the map's counts of pins stands for @node. */
 static inline u32 flash_node_pin(const struct flash_node *node)
 {
-	return hash_64((unsigned long)node, FLASH_PIN_BITS);
+	return hash_64(node->address, FLASH_PIN_BITS);
 }
 
 struct flash_node *flash_node_alloc(u32 level);
@@ -100,6 +100,8 @@ void flash_node_free_rcu(struct flash_node *node);
 u32 flash_node_slot(const struct flash_node *node);
 int flash_node_read(struct flash_pool *pool, const struct flash_place *place,
 		    struct flash_disk_node *disk);
+int flash_node_seek(struct flash_pool *pool, const struct flash_place *place,
+		    struct flash_disk_node *disk, struct flash_sought *sought);
 unsigned long flash_map_shrink(struct flash_pool *pool, unsigned long count);
 void flash_map_init(struct flash_pool *pool);
 void flash_map_destroy(struct flash_pool *pool);

@@ -66,21 +66,34 @@ static bool branches_are_valid(const struct flash_pool *pool, const struct flash
 	return true;
 }
 
-/* Gives -EIO or -EUCLEAN, either of which may just mean that the node has moved meanwhile. */
-int flash_node_read(struct flash_pool *pool, const struct flash_place *place,
-		    struct flash_disk_node *disk)
+/*
+ * Reads the first right copy of a node. Gives -EIO or -EUCLEAN, either of which may just mean that
+ * the node has moved meanwhile. @sought tells of the copies.
+ */
+int flash_node_seek(struct flash_pool *pool, const struct flash_place *place,
+		    struct flash_disk_node *disk, struct flash_sought *sought)
 {
-	int err = flash_block_read(pool, place->address, virt_to_page(disk));
-
-	if (err)
-		return err;
-	if (flash_node_link_crc(disk) != place->crc ||
-	    le16_to_cpu(disk->level) != place->level ||
-	    !flash_block_is_valid(pool, disk, FLASH_TYPE_NODE, place->address))
+	*sought = (struct flash_sought){
+		.address = place->address,
+		.page = virt_to_page(disk),
+		.type = FLASH_TYPE_NODE,
+		.expected = place->crc,
+	};
+	if (flash_seek_one(pool, sought))
+		return sought->error;
+	if (flash_node_link_crc(disk) != place->crc || le16_to_cpu(disk->level) != place->level)
 		return -EUCLEAN;
 	if (place->level)
 		return branches_are_valid(pool, disk, place) ? 0 : -EUCLEAN;
 	return flash_leaf_is_valid(pool, disk, place) ? 0 : -EUCLEAN;
+}
+
+int flash_node_read(struct flash_pool *pool, const struct flash_place *place,
+		    struct flash_disk_node *disk)
+{
+	struct flash_sought sought;
+
+	return flash_node_seek(pool, place, disk, &sought);
 }
 
 /* Looks at the @count coldest clean nodes, and returns how many it evicted. */

@@ -37,12 +37,12 @@ static int rebuild_entry(struct flash_walk *walk, struct flash_logical logical,
 void flash_summary_rebuild(struct flash_pool *pool, struct flash_segment *segment)
 {
 	struct rebuild rebuild = { { pool }, flash_segment_address(pool, segment) };
+	struct flash_spot spot = flash_spot_of(pool, rebuild.first);
 
 	if (flash_error(pool))
 		return;
 	pr_warn_ratelimited("%s: rebuilding the summary of the segment at block %llu\n",
-			    pool->members[segment->member].name,
-			    flash_address_block(rebuild.first));
+			    spot.drive->name, spot.block);
 	flash_count(pool, FLASH_COUNT_REBUILT, 1);
 	if (segment->nodes)
 		rebuild.walk.node = rebuild_node;

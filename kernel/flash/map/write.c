@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A checkpoint's nodes: freezing the dirty ones under txn_lock, and then writing them without it. */
+/* A checkpoint's nodes: freezing the dirty ones under txn_lock, and writing them without it. */
 #include "../drive/drive.h"
 #include "../log/log.h"
 #include "map.h"

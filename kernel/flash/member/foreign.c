@@ -101,6 +101,11 @@ static bool read_md_super(const struct inspection *look, u64 block, struct md_su
 	return md->blocks;
 }
 
+static bool has_roster(const struct flash_disk_super *super)
+{
+	return le64_to_cpu(super->incompat) & FLASH_INCOMPAT_ROSTER;
+}
+
 /*
  * What looks like an md superblock may be a file's data. That is ruled out only if @block lies
  * outside the segments, or if the table of a cleanly closed pool shows its segment as never
@@ -115,6 +120,8 @@ static bool could_be_file_data(const struct inspection *look, u64 block)
 	u64 address = FLASH_HEAD_BLOCKS + copy * look->layout.table_blocks;
 	u32 index;
 
+	if (has_roster(super))
+		return block < look->layout.blocks;
 	if (segment >= look->layout.segments)
 		return false;
 	if (!look->intact[0] || !look->intact[1] ||
@@ -131,6 +138,7 @@ static bool could_be_file_data(const struct inspection *look, u64 block)
 static u64 find_md_trailer(const struct inspection *look, struct md_super *md)
 {
 	u64 end = flash_device_bytes(look->device) >> FLASH_BLOCK_SHIFT;
+	u64 step = has_roster(look->newest) ? BIT_ULL(le32_to_cpu(look->newest->segment_shift)) : 1;
 	u64 blocks = look->layout.blocks;
 	u64 places[] = { end - 2, round_down(end, 16) - 16 };	/* of versions 1.0 and 0.90 */
 
@@ -138,7 +146,7 @@ static u64 find_md_trailer(const struct inspection *look, struct md_super *md)
 		if (!read_md_super(look, places[i], md))
 			continue;
 		/* A wiped one may be older than the pool, unless the pool fills its array. */
-		if (md->wiped ? places[i] >= blocks && md->blocks == blocks :
+		if (md->wiped ? places[i] >= blocks && round_down(md->blocks, step) == blocks :
 				!could_be_file_data(look, places[i]))
 			return places[i];
 	}
@@ -164,6 +172,20 @@ static const char *find_owner(const struct inspection *look, u64 *md_trailer)
 	return md.wiped ? "is a wiped leg of an md array" : "is a leg of an md array";
 }
 
+/* Either copy will do, since a drive's size seldom changes. It is 0 if neither can be read. */
+static u64 size_in_roster(const struct inspection *look, u32 slot)
+{
+	const struct flash_disk_roster *head = look->block;
+
+	for (u32 parity = 0; parity < 2; parity++)
+		if (!flash_device_read(look->device, flash_roster_block(parity, 0),
+				       virt_to_page(head)) &&
+		    le32_to_cpu(head->header.crc) == flash_block_crc(head))
+			return (u64)le32_to_cpu(head->drives[slot].size)
+			       << le32_to_cpu(look->newest->segment_shift);
+	return 0;
+}
+
 static int read_super(struct inspection *look, unsigned int slot)
 {
 	struct flash_disk_super *super = look->supers[slot];
@@ -175,7 +197,7 @@ static int read_super(struct inspection *look, unsigned int slot)
 	if (err)
 		return err;
 	member = FIELD_GET(FLASH_ADDRESS_MEMBER, le64_to_cpu(super->header.address));
-	if (!flash_super_is_sane(super) || member >= le32_to_cpu(super->member_count))
+	if (!flash_super_is_sane(super))
 		return -EUCLEAN;
 
 	look->intact[slot] = true;
@@ -183,8 +205,12 @@ static int read_super(struct inspection *look, unsigned int slot)
 	    le64_to_cpu(look->newest->header.generation) > le64_to_cpu(super->header.generation))
 		return 0;
 	look->newest = super;
-	flash_layout_init(&look->layout, le64_to_cpu(super->members[member].blocks),
-			  le32_to_cpu(super->segment_shift), le32_to_cpu(super->journal_share));
+	if (has_roster(super))
+		look->layout.blocks = size_in_roster(look, member);
+	else
+		flash_layout_init(&look->layout, le64_to_cpu(super->members[member].blocks),
+				  le32_to_cpu(super->segment_shift),
+				  le32_to_cpu(super->journal_share));
 	return 0;
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The roll call shows when a member is an old copy of itself. It writes a rising number, the round,
- * to all members. A round starts only once the one before is durable everywhere, so a power cut
- * leaves no member more than one round behind. A call writes two rounds, so any copy that was made
+ * The roll call shows when a drive is an old copy of itself. It writes a rising number, the round,
+ * to all drives. A round starts only once the one before is durable everywhere, so a power cut
+ * leaves no drive more than one round behind. A call writes two rounds, so any copy that was made
  * before the call is at least two behind.
  */
 #include "member.h"
@@ -13,9 +13,10 @@
 static int write_round(struct flash_pool *pool)
 {
 	const struct flash_roll *roll = &pool->roll;
+	unsigned long drives = flash_writable_drives(pool), slot;
 
-	for (u32 member = 0; member < pool->member_count; member++) {
-		struct flash_disk_roll *disk = page_address(pool->head_pages[member]);
+	for_each_set_bit(slot, &drives, FLASH_DRIVE_SLOTS) {
+		struct flash_disk_roll *disk = page_address(pool->head_pages[slot]);
 
 		clear_page(disk);
 		disk->round = cpu_to_le64(roll->round);
@@ -23,8 +24,8 @@ static int write_round(struct flash_pool *pool)
 		disk->previous_token = cpu_to_le64(roll->previous_token);
 		disk->journal_head = cpu_to_le64(pool->journal.head);
 	}
-	return flash_heads_write(pool, flash_all_members(pool), FLASH_TYPE_ROLL, FLASH_ROLL_BLOCK,
-				 pool->generation);
+	return flash_heads_write(pool, drives, FLASH_TYPE_ROLL, FLASH_ROLL_BLOCK, pool->generation) ?:
+		       flash_roster_settle(pool);
 }
 
 static int next_round(struct flash_pool *pool)
@@ -43,7 +44,7 @@ int flash_roll_call(struct flash_pool *pool)
 	struct flash_roll *roll = &pool->roll;
 	int err = 0;
 
-	if (pool->member_count == 1)
+	if (is_power_of_2(flash_writable_drives(pool)))
 		return 0;
 	/* A power cut may have left the last round unfinished. */
 	if (!roll->agreed)
@@ -62,7 +63,7 @@ int flash_roll_after_commit(struct flash_pool *pool)
 	unsigned long now = jiffies;
 
 	lockdep_assert_held(&pool->commit_lock);
-	if (pool->member_count == 1 || !time_before(now, roll->not_before))
+	if (is_power_of_2(flash_writable_drives(pool)) || !time_before(now, roll->not_before))
 		return flash_roll_call(pool);
 	if (!roll->owed)
 		queue_delayed_work(pool->queues[FLASH_QUEUE_COMMIT], &roll->work,

@@ -226,8 +226,13 @@ struct flashnet_disconnect {
 };
 
 /* Since version 2. */
-#define FLASHNET_MEMBER_GONE		(1U << 0)	/* its drive has left the machine */
+#define FLASHNET_MEMBER_GONE		(1U << 0)	/* it is not in the machine */
+#define FLASHNET_MEMBER_OUT		(1U << 1)	/* the pool goes on without it */
+#define FLASHNET_MEMBER_CATCHING_UP	(1U << 2)
+#define FLASHNET_MEMBER_LEAVING		(1U << 3)	/* it is being removed or replaced */
+#define FLASHNET_MEMBER_SLOW		(1U << 4)	/* reads avoid it */
 
+/* A drive of a pool. */
 struct flashnet_member_info {
 	char name[32];
 	__u64 size;
@@ -241,8 +246,28 @@ struct flashnet_member_info {
 	__u64 reserved[3];
 };
 
+/* Since version 2. What struct flashnet_member_info has no room for. */
+struct flashnet_drive_info {
+	char serial[40];			/* empty if unknown */
+	__u32 number;				/* from 1 */
+	__u32 padding;
+	__u64 mended;				/* bad copies that were rewritten */
+	__u64 read_latency_ns;			/* of late; 0 unless the pool has copies */
+	__u64 reserved[4];
+};
+
+enum flashnet_pool_task {
+	FLASHNET_TASK_NONE,
+	FLASHNET_TASK_PLANNING,
+	FLASHNET_TASK_COPYING,
+	FLASHNET_TASK_EMPTYING,
+};
+
 #define FLASHNET_POOL_READ_ONLY		(1U << 0)
-#define FLASHNET_POOL_FROZEN		(1U << 1)	/* since version 2 */
+#define FLASHNET_POOL_FROZEN		(1U << 1)	/* since version 2, as are the rest */
+#define FLASHNET_POOL_DEGRADED		(1U << 2)	/* a drive is out, or is catching up */
+#define FLASHNET_POOL_PAUSED		(1U << 3)
+#define FLASHNET_POOL_UPGRADED		(1U << 4)	/* release 1.0 cannot read it */
 
 /* Sizes are in bytes. Counters start from zero at mount. */
 struct flashnet_pool_info {
@@ -273,6 +298,16 @@ struct flashnet_pool_info {
 	__u32 nr_members;
 	__u32 reserved;
 	struct flashnet_member_info members[FLASHNET_MAX_MEMBERS];
+	/* Since version 2. */
+	struct flashnet_drive_info drives[FLASHNET_MAX_MEMBERS];	/* parallel to @members */
+	__u32 copies;				/* that the pool is to keep */
+	__u32 fewest_copies;			/* that any block has on drives that work */
+	__u64 mended;
+	__u32 task;				/* enum flashnet_pool_task */
+	__u32 padding;
+	__u64 task_done;
+	__u64 task_size;
+	char obstacle[256];			/* why the task cannot go on for now, or empty */
 };
 
 #define FLASHNET_IOC_TYPE	0xfb

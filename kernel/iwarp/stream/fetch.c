@@ -430,16 +430,15 @@ static bool end_get(struct iwarp_stream *stream, struct iwarp_chunk *chunk, bool
 	if (likely(wanted)) {
 		err = region->ops->get_finish(region, &chunk->get);
 		trace_iwarp_fetched(stream->conn, chunk->get.pos, chunk->get.len, err);
-		if (likely(!err)) {
-			if (chunk->read)
-				end_response_get(stream, chunk);
-		} else if (err == -EAGAIN) {
+		if (unlikely(err == -EAGAIN)) {
 			atomic_set(&chunk->state, CHUNK_PENDING);
 			region->ops->get_again(region, &chunk->get);
 			return false;
-		} else {
-			region_failed(stream, chunk, rkey, err);
 		}
+		if (unlikely(err))
+			region_failed(stream, chunk, rkey, err);
+		else if (chunk->read)
+			end_response_get(stream, chunk);
 	} else {
 		region->ops->get_abort(region, &chunk->get);
 	}

@@ -153,8 +153,8 @@ start_throng() {
 	recover "$A"
 }
 
-@test "a member that is pulled out" {
-	start_node "$A" "$B"
+@test "a drive that is pulled out of a pool with one copy" {
+	COPIES=1 start_node "$A" "$B"
 	start_loads -f
 	guest_sh 'echo 1 >/sys/block/nvme1n1/device/device/remove'
 	await_lines 10 failed

@@ -126,6 +126,12 @@ serves() {
 	guest journalctl -u flashnet | grep -i waiting
 }
 
+@test "the monthly scrub is enabled, and runs" {
+	guest systemctl is-active flashnet-scrub.timer
+	guest systemctl start flashnet-scrub.service
+	guest journalctl -u flashnet-scrub.service | grep Checked
+}
+
 @test "removing the packages stops the service, and removes the module" {
 	GUEST_TIMEOUT=$DKMS_TIMEOUT guest apt-get purge -y flashnet-dkms flashnet-tools libflashnet1
 	guest umount /srv/pool

@@ -106,8 +106,8 @@ verify_pool() {
 	unmount_pool
 }
 
-@test "a member that is pulled out stops the pool, and loses nothing acknowledged" {
-	make_pool "$A" "$B"
+@test "a drive that is pulled out stops a pool with one copy, and loses nothing acknowledged" {
+	COPIES=1 make_pool "$A" "$B"
 	start_writer
 	guest_sh 'echo 1 >/sys/block/nvme1n1/device/device/remove'
 	wait "$writer"

@@ -20,7 +20,7 @@ sectors_written() {
 	local -A before
 	local device
 
-	make_pool "$A" "$B" "$LARGE"
+	COPIES=1 make_pool "$A" "$B" "$LARGE"
 	for device in "$A" "$B" "$LARGE"; do
 		before[$device]=$(sectors_written "$device")
 	done
@@ -47,7 +47,7 @@ sectors_written() {
 }
 
 @test "a missing or foreign member is refused by name" {
-	guest_sh 'mkfs.contigfs -qf "$1" "$2"; mkfs.contigfs -qf "$2"' "$A" "$B"
+	guest_sh 'mkfs.contigfs -qf -c1 "$1" "$2"; mkfs.contigfs -qf "$2"' "$A" "$B"
 	expect_error 'member 2 .* missing' guest mount.contigfs "$A" "$POOL"
 	expect_error "$B.*(another|different) pool" guest mount.contigfs "$A" "$POOL" -o "device=$B"
 	expect_error "$SMALL: not a contigfs device" guest mount.contigfs "$A" "$POOL" -o "device=$SMALL"
@@ -59,7 +59,7 @@ sectors_written() {
 	local by_systemd=(busybox env INVOCATION_ID=1 mount.contigfs "$A" "$POOL")
 
 	map_device late "$table"
-	guest mkfs.contigfs -qf "$A" /dev/mapper/late
+	guest mkfs.contigfs -qf -c1 "$A" /dev/mapper/late
 	guest dmsetup --noudevsync remove late
 	guest mkfs.contigfs -qf "$B"
 	expect_error 'member 2 .* missing' guest mount.contigfs "$A" "$POOL"
@@ -76,7 +76,7 @@ sectors_written() {
 }
 
 @test "a stale member is refused by name" {
-	make_pool "$A" "$SMALL"
+	COPIES=1 make_pool "$A" "$SMALL"
 	unmount_pool
 	cp "$GUESTS/1/nvme3.img" "$BATS_TEST_TMPDIR/old"
 	for _ in 1 2; do

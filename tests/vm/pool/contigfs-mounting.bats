@@ -63,6 +63,15 @@ back_to_the_crash() {
 	guest dmsetup --noudevsync remove flaky
 }
 
+@test "mount(8) remounts a pool with copies, and mounts it only once" {
+	make_pool "$A" "$SMALL"
+	guest_sh 'mount -o remount,ro "$POOL"; mount -o remount,rw "$POOL"; touch "$POOL/file"'
+	guest mount.contigfs "$A" "$POOL" 2>&1 | grep 'already mounted'
+	guest mount.contigfs "$SMALL" "$POOL"
+	[[ $(guest grep -c "^contigfs:.* $POOL " /proc/mounts) == 1 ]]
+	unmount_pool
+}
+
 @test "a remount or a second mount refuses by name what it would ignore" {
 	make_pool "$A" "$SMALL"
 	guest mount.contigfs -o "remount,device=$SMALL,discard" "$A" "$POOL"

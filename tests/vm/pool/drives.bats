@@ -51,6 +51,8 @@ spares_the_first() {
 	fresh_guest
 	guest busybox sysctl -qw vm.dirty_expire_centisecs=1 vm.dirty_writeback_centisecs=10
 	make_pool
+	# For its first second, the kernel shows a mount as having just slowed a writer.
+	guest busybox sleep 1.1
 	guest_sh 'mkdir -p /mnt/tracing; busybox mount -t tracefs none /mnt/tracing; cd /mnt/tracing
 		echo "nr_sector == 104 || nr_sector == 136" >events/block/block_bio_queue/filter
 		echo 1 >events/block/block_bio_queue/enable

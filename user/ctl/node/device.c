@@ -7,8 +7,6 @@
 
 #include "node.h"
 
-#define OLD_MODULE	"the loaded module is older than this flashnet-ctl; reboot to load the new one"
-
 static int device = -1;
 
 static bool try_to_open(void)

@@ -10,6 +10,9 @@
 
 #include "../config/config.h"
 
+#define OLD_MODULE \
+	"the loaded module is older than this flashnet-ctl; reboot to load the new one"
+
 /* device.c */
 void device_open(void);
 int device_call(unsigned long command, void *argument);
@@ -22,6 +25,7 @@ struct json_object *sample_node(void);
 struct json_object *sample_listeners(void);
 struct json_object *sample_exports(void);
 struct json_object *sample_connections(void);
+struct json_object *sample_pool_of(dev_t device);
 struct json_object *sample_pools(void);
 
 /* counters.c */

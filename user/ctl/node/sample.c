@@ -160,19 +160,64 @@ static void describe_mount(struct json_object *pool, dev_t device)
 	endmntent(mounts);
 }
 
-static struct json_object *describe_member(const struct flashnet_member_info *info)
+static const char *name_drive_state(uint32_t state)
+{
+	if (state & FLASHNET_MEMBER_GONE)
+		return "missing";
+	if (state & FLASHNET_MEMBER_OUT)
+		return "failed";
+	if (state & FLASHNET_MEMBER_CATCHING_UP)
+		return "catching-up";
+	if (state & FLASHNET_MEMBER_LEAVING)
+		return "leaving";
+	return state & FLASHNET_MEMBER_SLOW ? "slow" : "ok";
+}
+
+static struct json_object *describe_member(const struct flashnet_member_info *info,
+					   const struct flashnet_drive_info *drive)
 {
 	struct json_object *member = new_object();
 
 	set_text(member, "device", info->name);
+	COPY_NUMBER(member, drive, number);
+	set_text(member, "serial", drive->serial);
+	set_text(member, "state", name_drive_state(info->state));
 	set_flag(member, "gone", info->state & FLASHNET_MEMBER_GONE);
+	set_flag(member, "out", info->state & FLASHNET_MEMBER_OUT);
+	set_flag(member, "catching_up", info->state & FLASHNET_MEMBER_CATCHING_UP);
+	set_flag(member, "leaving", info->state & FLASHNET_MEMBER_LEAVING);
+	set_flag(member, "slow", info->state & FLASHNET_MEMBER_SLOW);
 	COPY_NUMBER(member, info, size);
 	COPY_NUMBER(member, info, written);
 	COPY_NUMBER(member, info, segments);
 	COPY_NUMBER(member, info, free_segments);
 	COPY_NUMBER(member, info, checksum_errors);
 	COPY_NUMBER(member, info, io_errors);
+	COPY_NUMBER(member, drive, mended);
+	COPY_NUMBER(member, drive, read_latency_ns);
 	return member;
+}
+
+static void describe_copies(struct json_object *pool, const struct flashnet_pool_info *info)
+{
+	static const char * const tasks[] = { "none", "planning", "copying", "emptying" };
+	struct json_object *task = new_object();
+
+	set_number(pool, "copies", info->copies ?: 1);
+	set_number(pool, "fewest_copies", info->fewest_copies ?: 1);
+	set_flag(pool, "degraded", info->flags & FLASHNET_POOL_DEGRADED);
+	set_flag(pool, "upgraded", info->flags & FLASHNET_POOL_UPGRADED);
+	COPY_NUMBER(pool, info, mended);
+
+	set_text(task, "name", info->task < ARRAY_SIZE(tasks) ? tasks[info->task] : "unknown");
+	set_flag(task, "active", info->task);
+	set_flag(task, "paused", info->flags & FLASHNET_POOL_PAUSED);
+	set_flag(task, "blocked", info->obstacle[0]);
+	if (info->obstacle[0])
+		set_text(task, "obstacle", info->obstacle);
+	set_number(task, "done", info->task_done);
+	set_number(task, "size", info->task_size);
+	set_value(pool, "task", task);
 }
 
 static struct json_object *describe_pool(const struct flashnet_pool_info *info)
@@ -210,10 +255,22 @@ static struct json_object *describe_pool(const struct flashnet_pool_info *info)
 	COPY_NUMBER(pool, info, checksum_errors);
 	COPY_NUMBER(pool, info, io_errors);
 	COPY_NUMBER(pool, info, pinned_memory);
+	describe_copies(pool, info);
 	for (unsigned int i = 0; i < info->nr_members; i++)
-		append(members, describe_member(&info->members[i]));
+		append(members, describe_member(&info->members[i], &info->drives[i]));
 	set_value(pool, "devices", members);
 	return pool;
+}
+
+/* Returns the pool that holds the file of @device, or NULL. */
+struct json_object *sample_pool_of(dev_t device)
+{
+	struct flashnet_pool_info info = {};
+
+	for (; device_query(FLASHNET_IOC_POOL, &info); info.id++)
+		if (makedev(info.major, info.minor) == device)
+			return describe_pool(&info);
+	return NULL;
 }
 
 struct json_object *sample_pools(void)

@@ -76,6 +76,14 @@ static const struct metric pool_metrics[] = {
 	{ "pool_failed", "failed", "Whether an error has stopped the pool" },
 	{ "pool_read_only", "read_only", "Whether the pool takes no writes" },
 	{ "pool_frozen", "frozen", "Whether the pool is frozen" },
+	{ "pool_degraded", "degraded", "Whether a drive is missing, has failed or is behind" },
+	{ "pool_copies", "copies", "Copies that the pool is to keep" },
+	{ "pool_fewest_copies", "fewest_copies", "Copies of the data that has the fewest" },
+	{ "pool_task_active", "task.active", "Whether work on the drives remains" },
+	{ "pool_task_paused", "task.paused", "Whether that work is paused" },
+	{ "pool_task_blocked", "task.blocked", "Whether that work cannot go on" },
+	{ "pool_task_done_bytes", "task.done", "How far its present step has come" },
+	{ "pool_task_size_bytes", "task.size", "How far its present step has to go" },
 	{ "pool_size_bytes", "size", "Capacity" },
 	{ "pool_used_bytes", "used", "Space in use" },
 	{ "pool_available_bytes", "available", "Space left" },
@@ -91,15 +99,26 @@ static const struct metric pool_metrics[] = {
 	{ "pool_checkpoints_total", "checkpoints", "Checkpoints" },
 	{ "pool_checksum_errors_total", "checksum_errors", "Blocks that failed their checksum" },
 	{ "pool_io_errors_total", "io_errors", "Requests that a device failed" },
+	{ "pool_mended_total", "mended", "Bad copies that were rewritten" },
 	{}
 };
 
 static const struct metric device_metrics[] = {
-	{ "device_gone", "gone", "Whether the member's drive has left the machine" },
-	{ "device_size_bytes", "size", "Size of the member" },
-	{ "device_written_bytes_total", "written", "Bytes written to the member" },
+	{ "device_gone", "gone", "Whether the drive has left the machine" },
+	{ "device_out", "out", "Whether the pool has stopped using the drive" },
+	{ "device_catching_up", "catching_up", "Whether the drive lacks some of its copies" },
+	{ "device_leaving", "leaving", "Whether the drive is being removed or replaced" },
+	{ "device_slow", "slow", "Whether reads avoid the drive" },
+	{ "device_size_bytes", "size", "Size of the drive" },
+	{ "device_written_bytes_total", "written", "Bytes written to the drive" },
 	{ "device_checksum_errors_total", "checksum_errors", "Blocks that failed their checksum" },
-	{ "device_io_errors_total", "io_errors", "Requests that the member failed" },
+	{ "device_io_errors_total", "io_errors", "Requests that the drive failed" },
+	{ "device_mended_total", "mended", "Bad copies that were rewritten on the drive" },
+	{}
+};
+
+static const struct metric device_info[] = {
+	{ "device_info", "listed", "The drive's number in its pool, and its serial number" },
 	{}
 };
 
@@ -221,6 +240,7 @@ static struct json_object *device_rows(struct json_object *status)
 	for_each_item(pool, get_value(status, "pools")) {
 		for_each_item(device, get_value(pool, "devices")) {
 			set_text(device, "uuid", get_text(pool, "uuid"));
+			set_flag(device, "listed", true);
 			append(rows, json_object_get(device));
 		}
 	}
@@ -251,6 +271,8 @@ void prometheus_print(struct counters_list exports, const char *only)
 		      (const char *[]){ "uuid", "label", NULL });
 	print_metrics(device_metrics, device_rows(status),
 		      (const char *[]){ "uuid", "device", NULL });
+	print_metrics(device_info, device_rows(status),
+		      (const char *[]){ "uuid", "device", "number", "serial", NULL });
 	for (const struct metric *metric = state_metrics; metric->name; metric++)
 		print_state(metric, status, only);
 	json_object_put(status);

@@ -8,9 +8,9 @@
 
 /* The passes see each device through a guard, and in a dry run through an overlay as well. */
 struct wrappers {
-	struct flash_device list[FLASH_MAX_MEMBERS];
-	struct guard guards[FLASH_MAX_MEMBERS];
-	struct overlay overlays[FLASH_MAX_MEMBERS];
+	struct flash_device list[FLASH_DRIVE_SLOTS];
+	struct guard guards[FLASH_DRIVE_SLOTS];
+	struct overlay overlays[FLASH_DRIVE_SLOTS];
 	struct outage outage;
 	unsigned int count;
 };
@@ -76,6 +76,23 @@ static void check_structures(struct checker *checker)
 	check_orphans(checker);
 }
 
+/* Whatever reads a bad copy mends it, so the drives' own counts have them all. */
+static void report_drives(struct checker *checker)
+{
+	struct flash_drive_stats drive;
+
+	for (unsigned int slot = 0; slot < FLASH_DRIVE_SLOTS; slot++) {
+		if (flash_get_drive_stats(checker->pool, slot, &drive))
+			continue;
+		if (drive.mended)
+			problem(checker, 0, "%s: %llu %s damaged; rewriting from another copy",
+				drive.name, drive.mended,
+				drive.mended == 1 ? "block is" : "blocks are");
+		if (drive.state != FLASH_DRIVE_CURRENT)
+			checker->result->drives_out++;
+	}
+}
+
 /* Returns an error that @why explains. Others are left in @checker. */
 static int check_file_system(struct checker *checker, struct flash_message *why)
 {
@@ -94,7 +111,9 @@ static int check_file_system(struct checker *checker, struct flash_message *why)
 		return err;
 
 	finish_gaps(checker);
+	succeeded(checker, flash_check_copies(checker->pool, &(struct flash_tally){}));
 	check_structures(checker);
+	report_drives(checker);
 	if (!checker->error)
 		repair_unmark_losses(&checker->repair);
 	sort_losses(checker);
@@ -122,7 +141,8 @@ static int check_devices(struct checker *checker, const struct flash_device *dev
 	text_array mended = {};
 	struct flash_open_options options = {
 		.flags = FLASH_OPEN_NODISCARD | FLASH_OPEN_OVERDRAW |
-			 (checker->options->accept_stale ? FLASH_OPEN_ACCEPT_STALE : 0),
+			 (checker->options->accept_stale ? FLASH_OPEN_ACCEPT_STALE : 0) |
+			 (checker->options->degraded ? FLASH_OPEN_DEGRADED : 0),
 		.cached_blocks = CACHED_BLOCKS,
 		.context = &mended,
 		.report = note_flash_problem,

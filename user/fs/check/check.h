@@ -16,7 +16,8 @@
 struct check_options {
 	bool repair;		/* otherwise the repairs are made in memory, and dropped */
 	bool skip_data;		/* do not verify the checksums of file data */
-	bool accept_stale;	/* take an old copy of a member, and lose what it lacks */
+	bool accept_stale;	/* take an old copy of a drive, and lose what it lacks */
+	bool degraded;		/* go on even if the missing drives may be newer */
 	FILE *report;		/* gets a line for each problem and each loss; may be NULL */
 
 	/* Optional; they get the same, field by field. @ino may be 0, and @path has no escapes. */
@@ -31,6 +32,7 @@ struct check_result {
 	u64 inodes;
 	u64 used_blocks;
 	u64 capacity;
+	u32 drives_out;		/* missing or behind, and so not checked */
 	char list[64];		/* the path of the list of losses, if there are any */
 };
 

@@ -28,8 +28,8 @@ static int note_node(struct flash_walk *walk, const struct flash_place *place)
 			(struct child){ place->low, place->address, place->crc };
 	} else if (flash_map_lock_node(pool, place->low, place->level, &cached)) {
 		report_repair(pool, "%s: the map node in block %llu is damaged; rebuilding it from the leaves",
-			      flash_member_at(pool, place->address)->name,
-			      flash_address_block(place->address));
+			      flash_spot_of(pool, place->address).drive->name,
+			      flash_spot_of(pool, place->address).block);
 		*array_append(&survey->search.branches) =
 			(struct damaged_branch){ { place->low, place->high }, *place };
 	} else {

@@ -33,7 +33,8 @@ static void protect_vacated(struct repair *repair)
 	for (u32 i = 0; i < pool->member_count; i++)
 		for (u32 index = 0; index < pool->members[i].layout.segments; index++)
 			spare += !pool->members[i].segments[index].live &&
-				 !pool->members[i].segments[index].nodes;
+				 !pool->members[i].segments[index].nodes &&
+				 pool->members[i].segments[index].state != FLASH_SEGMENT_ABSENT;
 	array_for_each(segment, &repair->vacated)
 		if (!(*segment)->live && spare-- > 0)
 			(*segment)->nodes = true;
@@ -95,7 +96,7 @@ int repair_finish(struct repair *repair, struct flash_message *why)
 	if (err) {
 		list_del_init(&emptied);
 		return flash_say(why, err, "%s: cannot write a checkpoint: %s",
-				 pool->members[0].name, strerror(-err));
+				 pool->name, strerror(-err));
 	}
 	flash_segments_committed(pool, &emptied);
 	return 0;

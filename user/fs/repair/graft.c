@@ -140,7 +140,7 @@ static int attach(struct repair *repair, struct flash_device *device, struct don
 	graft->member = is_power_of_2(missing) ? __ffs64(missing) : NO_MEMBER;
 	if (missing)
 		search_for_own_block(graft, donors->newest);
-	if (graft->member >= FLASH_MAX_MEMBERS || !(missing & BIT(graft->member)))
+	if (graft->member >= FLASH_MAX_DRIVES || !(missing & BIT(graft->member)))
 		return refuse_stranger(graft, why);
 
 	donors->present |= BIT(graft->member);
@@ -162,12 +162,12 @@ int grafts_attach(struct repair *repair, struct flash_message *why)
 		if (result == -EINVAL || result == -EUCLEAN) {
 			blank |= BIT(i);
 		} else if (!result) {
-			donors.present |= BIT(identity.member);
+			donors.present |= BIT(identity.slot);
 			ask_donor(&donors, &repair->devices[i]);
 		}
 	}
-	/* If no member has a superblock, opening the pool reports that. */
-	if (donors.newest)
+	/* If no member has a superblock, opening the pool reports that. A roster has no grafts. */
+	if (donors.newest && !(le64_to_cpu(donors.newest->incompat) & FLASH_INCOMPAT_ROSTER))
 		for_each_set_bit(index, &blank, repair->count)
 			err = err ?: attach(repair, &repair->devices[index], &donors, why);
 	return err;

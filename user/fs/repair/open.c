@@ -146,14 +146,19 @@ static void merge_spans(span_array *spans)
 }
 
 /*
- * Without the table, any segment may have been used, and a wear of 0 would say that it never was.
+ * Without the table, any segment may have been used, and just now. A wear of 0 would say that it
+ * never was, and an old stamp that a drive which has dropped out still has its blocks.
  */
-static void forget_wear(struct flash_pool *pool)
+static void forget_history(struct flash_pool *pool)
 {
-	for (u32 i = 0; i < pool->member_count; i++)
-		for (u32 index = 0; index < pool->members[i].layout.segments; index++)
-			pool->members[i].segments[index].wear =
-				max(pool->members[i].segments[index].wear, 1U);
+	for (u32 i = 0; i < pool->member_count; i++) {
+		for (u32 index = 0; index < pool->members[i].layout.segments; index++) {
+			struct flash_segment *segment = &pool->members[i].segments[index];
+
+			segment->wear = max(segment->wear, 1U);
+			segment->stamp = pool->clock;
+		}
+	}
 }
 
 static int mend_nodes(struct repair *repair, bool has_table)
@@ -165,12 +170,12 @@ static int mend_nodes(struct repair *repair, bool has_table)
 
 static void note_lost_changes(struct repair *repair, u64 position, const char *state)
 {
-	u64 address = flash_journal_address(repair->pool, position);
+	struct flash_spot spot = flash_spot_of(repair->pool,
+					       flash_journal_address(repair->pool, position));
 
 	report_repair(repair->pool,
 		      "%s: the journal %s in block %llu; the changes that it held are lost",
-		      flash_member_at(repair->pool, address)->name, state,
-		      flash_address_block(address));
+		      spot.drive->name, state, spot.block);
 	repair->uncertain = true;
 	*array_append(&repair->gaps) = (struct span){ .high = FLASH_LOGICAL_END };
 }
@@ -242,7 +247,7 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 {
 	bool bad_nodes = choose_checkpoint(repair), has_table;
 	struct flash_pool *pool = repair->pool;
-	const char *name = pool->members[0].name;
+	const char *name = pool->name;
 	int result = 0;
 
 	/* If a mount has given up a leaf, GC may have reused the blocks that it mapped. */
@@ -251,7 +256,7 @@ static int mend(struct repair *repair, struct replay *replay, struct flash_messa
 	has_table = !flash_table_read(pool, why);
 	if (!has_table) {
 		report_repair(pool, "%s", why->text);
-		forget_wear(pool);
+		forget_history(pool);
 		/* Find the segments that hold nodes, or the next checkpoint would reuse them. */
 		result = count_again(repair);
 	}
@@ -286,8 +291,8 @@ int repair_open(struct repair *repair, const struct flash_device *devices, unsig
 	int err;
 
 	*repair = (struct repair){ .count = count };
-	if (!count || count > FLASH_MAX_MEMBERS)
-		return flash_say(why, -EINVAL, "a pool has 1 to %u devices", FLASH_MAX_MEMBERS);
+	if (!count || count > FLASH_DRIVE_SLOTS)
+		return flash_say(why, -EINVAL, "a pool has 1 to %u devices", FLASH_MAX_DRIVES);
 	memcpy(repair->devices, devices, count * sizeof(*devices));
 	err = grafts_attach(repair, why);
 	if (err)

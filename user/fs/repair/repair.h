@@ -41,7 +41,7 @@ struct repair {
 	ARRAY_OF(struct doubt) doubts;	/* sorted */
 
 	/* Private. */
-	struct flash_device devices[FLASH_MAX_MEMBERS];
+	struct flash_device devices[FLASH_DRIVE_SLOTS];
 	unsigned int count;
 
 	ARRAY_OF(struct graft *) grafts;
