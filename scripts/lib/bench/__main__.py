@@ -8,6 +8,7 @@ from pathlib import Path
 from vm.guest import ROOT, GuestError
 
 from .compare import PEERS, client, compare
+from .copies import copies
 from .drives import drives
 from .limits import limits
 from .local import local
@@ -22,8 +23,8 @@ from .sync import sync
 from .thesis import thesis
 
 SUITES = {suite.__name__: suite
-          for suite in (compare, limits, drives, thesis, local, client, mount, sync, locks,
-                        python, wa, scale, ssh)}
+          for suite in (compare, limits, drives, copies, thesis, local, client, mount, sync,
+                        locks, python, wa, scale, ssh)}
 ALL_PEERS = [*PEERS, "rsync"]
 
 

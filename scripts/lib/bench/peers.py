@@ -45,9 +45,10 @@ class FlashNet(Peer):
                            f"--rw=read:1020k --iodepth=32 --number_ios={self._size // MIB}")
 
 
-def make_pool(node: Machine, address: str, device: str) -> None:
-    node.shell(f"""mkfs.contigfs -f {device} >/dev/null
-        mkdir -p {POOL}; mount -i -t contigfs {device} {POOL}
+def make_pool(node: Machine, address: str, *devices: str, copies: int = 1) -> None:
+    options = ",".join(f"device={device}" for device in devices)
+    node.shell(f"""mkfs.contigfs -f --copies {copies} {" ".join(devices)} >/dev/null
+        mkdir -p {POOL}; mount -i -t contigfs -o {options} {devices[0]} {POOL}
         flashnet-ctl listen {address} >/dev/null""")
 
 
