@@ -8,7 +8,7 @@ load ../mistaken-disks
 @test "the search for other members passes over a leg that has left its array" {
 	blank_disks
 	mirror 1.0
-	guest_sh 'mkfs.contigfs -qf "$1" /dev/md0
+	guest_sh 'mkfs.contigfs -qf --copies 1 "$1" /dev/md0
 		MDADM_NO_UDEV=1 mdadm -q /dev/md0 --fail "$2" --remove "$2"' "$SMALL" "$A"
 	mounts "$SMALL" "$SMALL"
 	guest fsck.contigfs -n "$SMALL"
