@@ -6,11 +6,24 @@ from contextlib import closing
 from dataclasses import replace
 
 from . import chart, peers
-from .jobs import COMPARED, run_fio, run_load
+from .jobs import COMPARED, SATURATED, run_fio, run_load, run_saturated
 from .report import Report
-from .rig import GIB, NODE, Rig
+from .rig import GIB, MIB, NODE, Rig
 
 PEERS = ["flashnet", "nvmet-tcp", "nvmet-siw", "nfs", "sendfile"]
+
+# The most that FlashNet may cost, as a fraction of NVMe over TCP.
+NODE_BOUNDS = {
+    "4 KiB random read, depth 64, batch 16": 0.28,
+    "4 KiB random read, depth 32": 0.31,
+    "4 KiB random read, depth 1": 0.80,
+    "1 MiB sequential read": 0.48,
+    "saturated 4 KiB read": 0.37,
+    "4 KiB random write, depth 64, batch 16": 0.38,
+    "1 MiB sequential write": 0.85,
+    "saturated 4 KiB write": 0.52,
+}
+CLIENT_BOUND = 1.1
 
 
 def disks_for(size: int) -> list[str]:
@@ -40,16 +53,21 @@ def start_peers(rig: Rig, names: list[str], size: int) -> Iterator[tuple[str, pe
 
 
 def compare(options: Namespace, report: Report) -> None:
-    jobs = [job for job in COMPARED if report.wants(job.title)]
+    # Reads come first, since random writes scatter the file.
+    jobs = sorted((job for job in COMPARED + SATURATED if report.wants(job.title)),
+                  key=lambda job: not job.reads)
     with closing(Rig(disks_for(options.size), options.profile)) as rig:
         for name, peer in start_peers(rig, options.peers, options.size):
             for job in jobs:
-                if peer.fio:
+                if job in SATURATED:
+                    if peer.saturate:
+                        report.add(job.title, name, run_saturated(rig, peer, job, options.size))
+                elif peer.fio:
                     report.add(job.title, name, run_fio(rig, peer, job, options.size))
                 elif job.reads and not job.extra:
                     report.add(job.title, name, run_load(rig, peer, job, options.size))
     for job in jobs:
-        report.add_ratio(job.title, "flashnet", "nvmet-tcp")
+        report.add_bounded_ratio(job.title, "flashnet", "nvmet-tcp", NODE_BOUNDS[job.title])
     options.chart.parent.mkdir(parents=True, exist_ok=True)
     options.chart.write_text(chart.draw(report))
 
@@ -57,12 +75,17 @@ def compare(options: Namespace, report: Report) -> None:
 def client(options: Namespace, report: Report) -> None:
     """fio's start-up is taken out by running each job at two lengths."""
     report.unit = "the client's instructions per request, fio included, under emulation"
-    with closing(Rig(disks_for(options.size), False, counted="client")) as rig:
-        for name, peer in start_peers(rig, ["flashnet", "nvmet-tcp"], options.size):
+    jobs = [job for job in COMPARED if report.wants(job.title)]
+    names = [name for name in ("flashnet", "nvmet-tcp") if name in options.peers]
+    with closing(Rig(disks_for(options.size), options.profile, counted="client")) as rig:
+        for name, peer in start_peers(rig, names, options.size):
             rig.client.run(*replace(COMPARED[0], requests=64).fio(peer, options.size))
-            for job in filter(lambda job: report.wants(job.title), COMPARED):
+            for job in jobs:
                 short = replace(job, requests=job.requests // 8)
-                totals = [rig.measure(1, *run.fio(peer, options.size)).instructions
-                          for run in (job, short)]
-                report.add(job.title, name, (totals[0] - totals[1]) / (job.requests - short.requests))
-                report.add_ratio(job.title, "flashnet", "nvmet-tcp")
+                whole, part = (rig.measure(1, *run.fio(peer, options.size)) for run in (job, short))
+                report.add(job.title, name, whole.beyond(part, job.requests - short.requests))
+    for job in jobs:
+        if job.length == MIB:
+            report.add_bounded_ratio(job.title, "flashnet", "nvmet-tcp", CLIENT_BOUND)
+        else:
+            report.add_ratio(job.title, "flashnet", "nvmet-tcp")

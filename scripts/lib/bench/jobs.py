@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-from vm.guest import GuestError
+from vm.guest import ROOT, GuestError
 
 from .peers import Peer
 from .rig import KIB, MIB, Cost, Rig
@@ -38,6 +38,11 @@ class Job:
         numbers = (self.depth, self.length, self.requests, size, first)
         return ["bench-load", target, self.operation, *map(str, numbers)]
 
+    def saturate(self, peer: Peer, size: int) -> list[str]:
+        numbers = (self.depth, self.requests, size, next(_seeds) * 16411)
+        return [f"{ROOT}/build/tests/bench-saturate", *peer.saturate, self.operation,
+                *map(str, numbers)]
+
 
 COMPARED = [
     Job("4 KiB random read, depth 64, batch 16", "randread", 4 * KIB, 64, 32768, BATCH),
@@ -46,6 +51,10 @@ COMPARED = [
     Job("1 MiB sequential read", "read", MIB, 4, 128),
     Job("4 KiB random write, depth 64, batch 16", "randwrite", 4 * KIB, 64, 8192, BATCH),
     Job("1 MiB sequential write", "write", MIB, 4, 128),
+]
+SATURATED = [
+    Job("saturated 4 KiB read", "randread", 4 * KIB, 128, 32768),
+    Job("saturated 4 KiB write", "randwrite", 4 * KIB, 128, 32768),
 ]
 
 
@@ -66,3 +75,10 @@ def run_load(rig: Rig, peer: Peer, job: Job, size: int) -> Cost:
     rig.drop_caches()
     peer.warm()
     return check_cold(job, rig.measure_window(job.requests, *job.load(peer.load, size)))
+
+
+def run_saturated(rig: Rig, peer: Peer, job: Job, size: int) -> Cost:
+    """Runs the job on the host, which is so much faster than the node that the queue stays full."""
+    rig.drop_caches()
+    peer.warm()
+    return check_cold(job, rig.measure_from_host(job.requests, *job.saturate(peer, size)))

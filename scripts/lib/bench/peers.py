@@ -16,8 +16,9 @@ class Machine(Protocol):
 
 
 class Peer:
-    """A service. @fio has fio's options for it, and @load is bench-load's target, if any."""
+    """A service, with what names it to fio, bench-saturate and bench-load, if they can reach it."""
     fio: list[str] = []
+    saturate: list[str] = []
     load = ""
 
     def warm(self) -> None:
@@ -35,6 +36,7 @@ class FlashNet(Peer):
                  engine: str = f"{ROOT}/build/lib/fio-flashnet.so") -> None:
         self._client, self._size = client, size
         self.fio = [f"--ioengine=external:{engine}", f"--host={address}", f"--filename={name}"]
+        self.saturate = ["flashnet", address, name]
         self.load = f"flashnet:{address}/{name}"
         node.shell(f"""{fill(f"{POOL}/{name}", size)}
             flashnet-ctl register {POOL}/{name} --write --public >/dev/null""", 3600)
@@ -76,6 +78,7 @@ class Nvmet(Peer):
                 sleep 0.2
             done; exit 1""").strip()
         self.fio = ["--ioengine=libaio", "--direct=1", f"--filename={disk}"]
+        self.saturate = ["nvme", address, name] if transport == "tcp" else []
         self.load = f"direct:{disk}"
 
 

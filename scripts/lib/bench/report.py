@@ -45,6 +45,12 @@ class Report:
         if cells[column] > most:
             self.broken_bounds.append(f"{row}: {column} is {cells[column]:.3f}, above {most:g}")
 
+    def add_bounded_ratio(self, row: str, ours: str, theirs: str, most: float) -> None:
+        """Does nothing unless both columns have been measured."""
+        self.add_ratio(row, ours, theirs)
+        if f"{ours} / {theirs}" in self.rows.get(row, {}):
+            self.add_bound(row, f"{ours} / {theirs}", most)
+
     def table(self) -> str:
         """Formats the figures as a Markdown table."""
         columns = list(dict.fromkeys(name for cells in self.rows.values() for name in cells))

@@ -2,6 +2,7 @@
 """Two guests, and what they spend on a job. Counters are read from outside the guests."""
 import os
 import signal
+import subprocess
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from .profile import Profiler, by_function
 
 NODE = "10.0.0.1"
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+MTU = 9000
 PROFILE_ROWS = 800
 
 
@@ -24,6 +26,17 @@ class Cost:
     reads: float
     profile: dict[str, float] = field(default_factory=dict)
     by_guest: dict[str, float] = field(default_factory=dict)
+
+    def beyond(self, other: "Cost", requests: int) -> "Cost":
+        """Of two totals: what this one has more than @other, spread over @requests."""
+        def spread(ours: dict[str, float], theirs: dict[str, float]) -> dict[str, float]:
+            shares = {name: (ours[name] - theirs.get(name, 0)) / requests for name in ours}
+            return dict(sorted(shares.items(), key=lambda share: -share[1]))
+
+        return Cost((self.instructions - other.instructions) / requests,
+                    (self.bytes_read - other.bytes_read) / requests,
+                    (self.reads - other.reads) / requests,
+                    spread(self.profile, other.profile), spread(self.by_guest, other.by_guest))
 
 
 class Meter:
@@ -74,7 +87,7 @@ class Rig:
         if with_client:
             guests[self.client] = Hardware(number=2)
         for guest, hardware in guests.items():
-            hardware.mtu = 9000
+            hardware.mtu = MTU
             name = "node" if guest is self.node else "client"
             if counted in (name, "both"):
                 self._meters[name] = Meter(guest, hardware, profile)
@@ -146,4 +159,24 @@ class Rig:
         if status:
             raise GuestError(f"status {status} from {' '.join(argv)}\n"
                              + output.decode(errors="replace"))
+        return costs[0]
+
+    def measure_from_host(self, requests: int, *argv: str) -> Cost:
+        """Like measure_window(), for a program that runs on the host, at native speed."""
+        # The bridge is the host's interface, and would otherwise make TCP's segments smaller.
+        subprocess.run(["ip", "link", "set", "bridge0", "mtu", str(MTU)], check=True)
+        costs: list[Cost] = []
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as program:
+            try:
+                if program.stdout and program.stdout.readline() == "start\n":
+                    close = self.open_window()
+                    program.send_signal(signal.SIGUSR1)
+                    if program.stdout.readline() == "stop\n":
+                        costs.append(close(requests))
+                        program.send_signal(signal.SIGUSR1)
+                status = program.wait(60)
+            finally:
+                program.kill()
+        if status or not costs:
+            raise GuestError(f"status {status} from {' '.join(argv)}")
         return costs[0]
