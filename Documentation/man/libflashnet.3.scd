@@ -197,7 +197,8 @@ in; otherwise they are 0:
 *flashnet_pread*(), *flashnet_preadv*(), *flashnet_pwrite*(), *flashnet_pwritev*()
 	Blocking IO at any offset and length. A read is short only at the end of
 	the file, also if another client has shrunk it; the rest of the buffer is
-	then undefined. A write grows the file, and readers see the size and the
+	then undefined, as all of it is after a read that fails.
+	A write grows the file, and readers see the size and the
 	bytes together. If such a write fails, the file ends with the part that
 	was written, and writes already submitted that would leave a gap after it
 	fail too. If the node reboots and loses the end of the file, the first
@@ -340,7 +341,8 @@ lock it.
 
 *flashnet_submit*(_session_, _requests_, _count_)
 	Sends a batch without blocking, and returns how many it took. Buffers
-	belong to the library until their completions are reaped.
+	belong to the library until their completions are reaped. After a read
+	that fails, the buffer's contents are undefined.
 
 *flashnet_reap*(_session_, _completions_, _least_, _most_, _timeout_ms_)
 	Collects completions, each with its own result.

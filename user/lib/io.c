@@ -123,7 +123,7 @@ static void queue_pieces(struct batch *batch, const struct flashnet_request *req
 	struct transfer next = { .memory.iov = request->buffer, .offset = request->offset };
 	u64 part = first_part(request, left);
 
-	next.is_scratch = batch->session->attended && request->opcode == FLASHNET_READ;
+	next.is_scratch = request->opcode == FLASHNET_READ;
 	if (request->opcode == FLASHNET_READ || request->opcode == FLASHNET_WRITE) {
 		io->buffer = (struct iovec){ request->buffer, request->length };
 		next.memory.iov = &io->buffer;

@@ -3,7 +3,7 @@
  * For a daemon whose one thread waits nowhere but in its session. Such a session is attended. It
  * sends nothing until the next loop_wait(), so that all that one turn starts leaves in one packet.
  * It reconnects by itself while it has open files, and then waits for its export to come back.
- * Blocking calls must not be used on it, and a read that fails may leave any bytes in its buffer.
+ * Blocking calls must not be used on it.
  */
 #ifndef LIB_LOOP_H
 #define LIB_LOOP_H

@@ -365,7 +365,7 @@ struct flashnet_completion {
 /*
  * Sends a batch without blocking. Returns how many requests it took, which is less than @count
  * if the next one is invalid; the error if that is the first. Buffers and iovec arrays belong to
- * the library until their completions are reaped.
+ * the library until their completions are reaped. A read that fails may leave any bytes there.
  */
 int flashnet_submit(struct flashnet_session *session, const struct flashnet_request *requests,
 		    unsigned int count);

@@ -82,6 +82,9 @@ static void disconnect(struct link *link)
 	TAILQ_CONCAT(&link->sent, &link->errands, entry);
 	for (work = TAILQ_FIRST(&link->sent); work; work = next) {
 		next = TAILQ_NEXT(work, entry);
+		/* A CRC in place fails each time if something else writes to that memory. */
+		if (work->type == WORK_READ)
+			work->transfer.is_scratch = false;
 		if (work->operation)
 			TAILQ_INSERT_TAIL(&link->in_doubt, work, entry);
 		else if (work->type == WORK_CALL)

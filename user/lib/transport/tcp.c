@@ -25,6 +25,7 @@ static void tcp_disown(struct endpoint *endpoint)
 	struct tcp_connection *connection = endpoint->state;
 
 	close(connection->fd);
+	tcp_discard_held(&connection->held);
 	free(connection);
 	endpoint->state = NULL;
 }
@@ -35,6 +36,7 @@ static void tcp_close(struct endpoint *endpoint)
 
 	/* A forked child may share the socket, and so keep it connected and in the epoll set. */
 	epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->fd, NULL);
+	tcp_recall_loans(connection);
 	shutdown(connection->fd, SHUT_RDWR);
 	tcp_disown(endpoint);
 }
@@ -62,6 +64,7 @@ static int tcp_connect(struct endpoint *endpoint, const struct sockaddr *address
 	for (size_t i = 0; i < ARRAY_SIZE(socket_options); i++)
 		setsockopt(connection->fd, socket_options[i].level, socket_options[i].name,
 			   &socket_options[i].value, sizeof(int));
+	tcp_allow_loans(connection);
 	if (connect(connection->fd, address, size) && errno != EINPROGRESS)
 		return fail_with(errno);
 
@@ -74,8 +77,13 @@ static int tcp_connect(struct endpoint *endpoint, const struct sockaddr *address
 static int tcp_progress(struct endpoint *endpoint)
 {
 	struct tcp_connection *connection = endpoint->state;
-	int err = tcp_receive(endpoint);
+	int err = 0;
 
+	if (connection->loans.sends_out) {
+		tcp_collect_loans(connection);
+		err = tcp_report_held(endpoint);
+	}
+	err = err ?: tcp_receive(endpoint);
 	return err ?: connection->output.blocked ? tcp_flush(endpoint) : 0;
 }
 

@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Parses what the node sends. No byte reaches a caller's memory before its CRC has passed, unless
- * that memory is scratch. Long payloads are then received in place, which spares a copy.
+ * that memory is scratch. Payloads are then received in place, which spares a copy.
  */
+#include "payload_crc.h"
 #include "tcp.h"
 
 /* The length field, the most that it can count, and a trailer. */
 #define LARGEST_FPDU	(2 + U16_MAX + IWARP_MAX_TRAILER)
-
-/* A shorter payload is cheaper to copy than to make a system call for. */
-#define SMALLEST_IN_PLACE	SZ_16K
-/* What is received ahead of a payload that may go in place: enough for a trailer and a header. */
-#define LOOK_AHEAD		64
-#define RECEIVES_IN_PLACE	8
 
 static_assert(TCP_INPUT_SIZE > 2 * LARGEST_FPDU);
 
@@ -22,18 +17,11 @@ static int reject(struct tcp_connection *connection, u16 code, const u8 *header)
 	return fail(-EPROTO, "the node broke the protocol: %s", iwarp_term_name(code));
 }
 
-static struct transfer *oldest_read(struct tcp_connection *connection)
-{
-	if (connection->reads_done == connection->reads_posted)
-		return NULL;
-	return &connection->reads[connection->reads_done % TRANSPORT_MAX_READS];
-}
-
 /* Returns 0 if the segment continues the oldest READ, or else a code for Terminate. */
 static u16 check_response(struct tcp_connection *connection, const struct iwarp_segment *segment)
 {
 	unsigned int slot = connection->reads_done % TRANSPORT_MAX_READS;
-	const struct transfer *read = oldest_read(connection);
+	const struct transfer *read = tcp_oldest_read(connection);
 
 	/* An answer before its request has left would finish WRITEs whose memory we still need. */
 	if (!read || connection->output.bytes_sent < connection->read_ends[slot])
@@ -48,16 +36,35 @@ static u16 check_response(struct tcp_connection *connection, const struct iwarp_
 	return 0;
 }
 
+static void learn_layout(struct tcp_layout *layout, const struct iwarp_segment *segment)
+{
+	size_t index = layout->next;
+
+	layout->next = segment->last ? 0 : index + 1;
+	if (index >= ARRAY_SIZE(layout->payloads))
+		return;
+	/* The end of a READ cuts its last FPDU short. */
+	if (segment->payload_len == layout->payloads[index] ||
+	    (segment->last && segment->payload_len < layout->payloads[index])) {
+		layout->repeats++;
+	} else {
+		layout->payloads[index] = segment->payload_len;
+		layout->repeats = 0;
+	}
+}
+
 /* @payload is NULL if it is in place already. */
 static int take_response(struct endpoint *endpoint, const struct iwarp_segment *segment,
 			 const u8 *header, const u8 *payload)
 {
 	struct tcp_connection *connection = endpoint->state;
-	struct transfer *read = oldest_read(connection);
+	struct transfer *read = tcp_oldest_read(connection);
 	u16 code = check_response(connection, segment);
 
 	if (code)
 		return reject(connection, code, header);
+	if (read->is_scratch)
+		learn_layout(&connection->input.layout, segment);
 	if (payload)
 		cursor_scatter(&read->memory, payload, segment->payload_len);
 	else
@@ -65,10 +72,14 @@ static int take_response(struct endpoint *endpoint, const struct iwarp_segment *
 	read->offset += segment->payload_len;
 	read->length -= segment->payload_len;
 	endpoint->heard |= segment->payload_len || segment->last;
-	if (segment->last) {
-		connection->reads_done++;
-		endpoint->events->read_done(endpoint);
+	if (!segment->last)
+		return 0;
+	connection->reads_done++;
+	if (unlikely(connection->loans.sends_out)) {
+		connection->held.reads++;
+		return tcp_report_held(endpoint);
 	}
+	endpoint->events->read_done(endpoint);
 	return 0;
 }
 
@@ -92,7 +103,7 @@ static int take_send(struct endpoint *endpoint, const struct iwarp_segment *segm
 		return 0;
 	input->messages++;
 	endpoint->heard = true;
-	return endpoint->events->message(endpoint, input->message, length);
+	return tcp_report_message(endpoint, input->message, length);
 }
 
 static int take_terminate(const struct iwarp_segment *segment, const u8 *payload)
@@ -105,11 +116,11 @@ static int take_terminate(const struct iwarp_segment *segment, const u8 *payload
 		    iwarp_term_name(terminate.code));
 }
 
-static bool expects_payload_in_place(struct tcp_connection *connection)
+/* It is summed at once: another connection may be reading into the same memory. */
+void tcp_payload_arrived(struct tcp_input *input, size_t length)
 {
-	const struct transfer *read = oldest_read(connection);
-
-	return read && read->is_scratch && read->length >= SMALLEST_IN_PLACE;
+	input->crc = payload_crc(input->crc, input->payload + input->payload_received, length);
+	input->payload_received += length;
 }
 
 /* The input ends in the first @length bytes of the segment's payload, at @start. */
@@ -121,34 +132,35 @@ static void begin_in_place(struct tcp_connection *connection, const struct iwarp
 	struct iovec run;
 
 	if (segment->opcode != IWARP_RDMAP_READ_RESPONSE || length >= segment->payload_len ||
-	    !expects_payload_in_place(connection) || check_response(connection, segment))
+	    check_response(connection, segment) || !tcp_oldest_read(connection)->is_scratch)
 		return;
-	memory = oldest_read(connection)->memory;
+	memory = tcp_oldest_read(connection)->memory;
 	run = cursor_next(&memory, segment->payload_len);
 	if (run.iov_len < segment->payload_len)
 		return;
-	input->payload = memcpy(run.iov_base, start, length);
-	input->payload_length = segment->payload_len;
-	input->payload_received = length;
+	input->payload = run.iov_base;
+	input->segment = *segment;
+	input->payload_received = 0;
+	input->crc = crc32c(IWARP_CRC_SEED, start - IWARP_TAGGED_HEADER, IWARP_TAGGED_HEADER);
+	if (!length)
+		return;
+	memcpy(input->payload, start, length);
+	tcp_payload_arrived(input, length);
 	input->end -= length;
 }
 
 /* Returns the size of its header and trailer once the FPDU is handled, or 0. */
-static int end_in_place(struct endpoint *endpoint, const struct iwarp_segment *segment,
-			const u8 *header, size_t available)
+static int end_in_place(struct endpoint *endpoint, const u8 *header, size_t available)
 {
 	struct tcp_connection *connection = endpoint->state;
 	struct tcp_input *input = &connection->input;
-	size_t header_size = iwarp_header_size(header);
-	size_t size = header_size + iwarp_trailer_size(segment->payload_len);
-	u32 crc;
+	const struct iwarp_segment *segment = &input->segment;
+	size_t size = IWARP_TAGGED_HEADER + iwarp_trailer_size(segment->payload_len);
 
 	if (available < size)
 		return 0;
-	crc = crc32c(crc32c(IWARP_CRC_SEED, header, header_size), input->payload,
-		     input->payload_length);
 	input->payload = NULL;
-	if (!iwarp_trailer_check(header + header_size, segment->payload_len, crc))
+	if (!iwarp_trailer_check(header + IWARP_TAGGED_HEADER, segment->payload_len, input->crc))
 		return reject(connection, IWARP_TERM_MPA_CRC, header);
 	return take_response(endpoint, segment, header, NULL) ?: (int)size;
 }
@@ -162,6 +174,8 @@ static int take_fpdu(struct endpoint *endpoint, const u8 *fpdu, size_t available
 	u16 code;
 	int err;
 
+	if (connection->input.payload)
+		return end_in_place(endpoint, fpdu, available);
 	if (available < IWARP_HEADER_PREFIX)
 		return 0;
 	header_size = iwarp_header_size(fpdu);
@@ -170,8 +184,6 @@ static int take_fpdu(struct endpoint *endpoint, const u8 *fpdu, size_t available
 	if (available < header_size)
 		return 0;
 	code = iwarp_header_decode(fpdu, &segment);
-	if (connection->input.payload)
-		return end_in_place(endpoint, &segment, fpdu, available);
 	covered = header_size + segment.payload_len;
 	size = covered + iwarp_trailer_size(segment.payload_len);
 	if (available < size) {
@@ -181,7 +193,7 @@ static int take_fpdu(struct endpoint *endpoint, const u8 *fpdu, size_t available
 		return 0;
 	}
 	if (!iwarp_trailer_check(fpdu + covered, segment.payload_len,
-				 crc32c(IWARP_CRC_SEED, fpdu, covered)))
+				 payload_crc(IWARP_CRC_SEED, fpdu, covered)))
 		code = IWARP_TERM_MPA_CRC;
 	if (code)
 		return reject(connection, code, fpdu);
@@ -225,7 +237,7 @@ static int take_reply(struct endpoint *endpoint, const u8 *frame, size_t availab
 	       (int)((const u8 *)reply.private_data + reply.private_len - frame);
 }
 
-static int parse(struct endpoint *endpoint)
+int tcp_parse(struct endpoint *endpoint)
 {
 	struct tcp_connection *connection = endpoint->state;
 	struct tcp_input *input = &connection->input;
@@ -245,47 +257,10 @@ static int parse(struct endpoint *endpoint)
 
 	/* The start of a payload may have gone into place. */
 	left = input->end - input->start;
-	if (!left || input->start > TCP_INPUT_SIZE - 2 * LARGEST_FPDU) {
+	if (left <= IWARP_MAX_HEADER || input->start > TCP_INPUT_SIZE - 2 * LARGEST_FPDU) {
 		memmove(input->buffer, input->buffer + input->start, left);
 		input->start = 0;
 		input->end = left;
 	}
 	return 0;
-}
-
-/* Returns 1 if it has got all that it had room for, and had little room. */
-static int receive_once(struct endpoint *endpoint)
-{
-	struct tcp_connection *connection = endpoint->state;
-	struct tcp_input *input = &connection->input;
-	struct iovec parts[] = { {}, { input->buffer + input->end, TCP_INPUT_SIZE - input->end } };
-	struct msghdr message = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
-	bool looks_ahead = input->payload || (input->end - input->start < LOOK_AHEAD &&
-					      expects_payload_in_place(connection));
-	ssize_t length;
-
-	if (input->payload)
-		parts[0] = (struct iovec){ input->payload + input->payload_received,
-					   input->payload_length - input->payload_received };
-	if (looks_ahead)
-		parts[1].iov_len = LOOK_AHEAD;
-	length = parts[0].iov_len ? recvmsg(connection->fd, &message, 0) :
-				    recv(connection->fd, parts[1].iov_base, parts[1].iov_len, 0);
-	if (length < 0)
-		return errno == EAGAIN ? 0 : fail_with(errno);
-	if (!length)
-		return fail(-ECONNRESET, "the node closed the connection");
-	input->payload_received += min_t(size_t, length, parts[0].iov_len);
-	input->end += length - min_t(size_t, length, parts[0].iov_len);
-	return parse(endpoint) ?: looks_ahead && length == parts[0].iov_len + LOOK_AHEAD;
-}
-
-/* Receives a bounded amount, so that a node that never stops sending cannot hold the caller. */
-int tcp_receive(struct endpoint *endpoint)
-{
-	int result = 1;
-
-	for (int i = 0; i < RECEIVES_IN_PLACE && result > 0; i++)
-		result = receive_once(endpoint);
-	return min(result, 0);
 }

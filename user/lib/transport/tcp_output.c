@@ -2,10 +2,13 @@
 /* Frames FPDUs into a batch, which leaves in one system call. */
 #include <sys/epoll.h>
 
+#include "payload_crc.h"
 #include "tcp.h"
 
 /* A shorter payload is cheaper to copy than to point at. */
 #define SMALLEST_RUN	SZ_1K
+/* A shorter READ is cheaper to copy than to make a system call for. */
+#define SMALLEST_IN_PLACE	SZ_16K
 
 #define READ_FPDU_SIZE	(IWARP_READ_HEADER + IWARP_CRC_SIZE)
 #define FPDU_OVERHEAD	(IWARP_UNTAGGED_HEADER + IWARP_MAX_TRAILER)
@@ -76,6 +79,7 @@ int tcp_read(struct endpoint *endpoint, const struct transfer *transfer)
 		return -EAGAIN;
 	append_arena(output, iwarp_fpdu_encode(arena_end(output), &segment, NULL, true));
 	connection->reads[slot] = *transfer;
+	connection->reads[slot].is_scratch &= transfer->length >= SMALLEST_IN_PLACE;
 	connection->read_ends[slot] = output->bytes_queued;
 	connection->reads_posted++;
 	return 0;
@@ -119,7 +123,7 @@ int tcp_write(struct endpoint *endpoint, const struct transfer *transfer)
 		segment.last = !left;
 		size = iwarp_header_encode(arena_end(output), &segment);
 		crc = crc32c(IWARP_CRC_SEED, append_arena(output, size), size);
-		crc = crc32c(crc, append_payload(output, &memory, length), length);
+		crc = payload_crc(crc, append_payload(output, &memory, length), length);
 		append_arena(output, iwarp_trailer_encode(arena_end(output), length, true, crc));
 		segment.offset += length;
 	}
@@ -175,7 +179,13 @@ int tcp_flush(struct endpoint *endpoint)
 
 	if (!batch.msg_iovlen)
 		return 0;
-	sent = sendmsg(connection->fd, &batch, MSG_NOSIGNAL);
+	if (!output->blocked)
+		tcp_consider_loan(connection);
+	/* A READ that has joined a loan is in the arena, which cannot be lent. */
+	if (connection->loans.lent_runs == output->run_count)
+		sent = tcp_send_lent(connection, &batch);
+	else
+		sent = sendmsg(connection->fd, &batch, MSG_NOSIGNAL);
 	if (sent < 0 && errno != EAGAIN)
 		return fail_with(errno);
 	if (sent > 0) {

@@ -6,8 +6,9 @@
  *
  * A transport knows nothing of sessions, files or what the messages mean. It has no thread and no
  * lock: it adds its descriptors to its owner's epoll set, and the owner calls progress() when one
- * is ready. No function blocks. After one has returned an error other than -EAGAIN, with the
- * thread's error message set, the endpoint can only be closed.
+ * is ready. No function blocks, except that close() waits for the device to let go of posted
+ * memory. After one has returned an error other than -EAGAIN, with the thread's error message set,
+ * the endpoint can only be closed.
  */
 #ifndef LIB_TRANSPORT_H
 #define LIB_TRANSPORT_H
