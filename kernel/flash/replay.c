@@ -6,6 +6,7 @@ struct replay {
 	struct flash_pool *pool;
 	struct flash_journal_survey *survey;
 	struct flash_salvage *salvage;
+	bool in_doubt;		/* about the position that is being visited */
 	u64 next_whole;		/* the position that would continue a commit from its start */
 };
 
@@ -24,6 +25,15 @@ static void seek_positions(struct flash_pool *pool, struct flash_io *io, u64 fir
 			.expected = first + i,
 		};
 	flash_seek(io, pool->sought, count);
+}
+
+/*
+ * Whether a block that was not found may have been acknowledged. It was not, if any copy shows that
+ * it never arrived there. If all copies can be read and are wrong, they were torn together.
+ */
+static bool is_in_doubt(const struct flash_sought *sought)
+{
+	return sought->error == -EIO || (sought->error && sought->unread && !sought->never_arrived);
 }
 
 static int scan(struct replay *replay, u64 end, visit_fn *visit)
@@ -46,6 +56,7 @@ static int scan(struct replay *replay, u64 end, visit_fn *visit)
 			if (pool->sought[i].error ||
 			    le32_to_cpu(block->count) > FLASH_JOURNAL_RECORDS)
 				block = NULL;
+			replay->in_doubt = is_in_doubt(&pool->sought[i]);
 			err = visit(replay, first + i, block);
 		}
 	}
@@ -62,7 +73,10 @@ static int note_block(struct replay *replay, u64 position, const struct flash_di
 	u64 start;
 
 	if (!block) {
-		survey->gap = min(survey->gap, position);
+		if (position < survey->gap) {
+			survey->gap = position;
+			survey->in_doubt = replay->in_doubt;
+		}
 		return 0;
 	}
 	start = min(le64_to_cpu(block->commit_start), position);
@@ -80,9 +94,14 @@ static int note_block(struct replay *replay, u64 position, const struct flash_di
 
 int flash_journal_survey(struct flash_pool *pool, struct flash_journal_survey *survey)
 {
+	int err;
+
 	*survey = (struct flash_journal_survey){ .end = pool->journal.start, .gap = U64_MAX };
-	return scan(&(struct replay){ .pool = pool, .survey = survey },
-		    pool->journal.start + pool->limits.journal_blocks, note_block);
+	err = scan(&(struct replay){ .pool = pool, .survey = survey },
+		   pool->journal.start + pool->limits.journal_blocks, note_block);
+	if (le32_to_cpu(pool->super->flags) & FLASH_SUPER_CLEAN)
+		survey->in_doubt = false;
+	return err;
 }
 
 static int apply_set(struct flash_pool *pool, struct flash_logical logical,
@@ -176,7 +195,7 @@ int flash_replay(struct flash_pool *pool, struct flash_message *why)
 	err = flash_journal_survey(pool, &survey);
 	if (err)
 		return flash_say(why, err, "%s: the pool's journal cannot be read", name);
-	if (survey.has_later) {
+	if (survey.has_later || survey.in_doubt) {
 		struct flash_spot spot = flash_spot_of(pool,
 						       flash_journal_address(pool, survey.gap));
 

@@ -9,6 +9,7 @@ struct flash_journal_survey {
 	u64 end;		/* all commits before this were finished */
 	u64 gap;		/* the first position that is missing, or U64_MAX */
 	bool has_later;		/* a commit began after @gap, which is therefore damage */
+	bool in_doubt;		/* @gap may have been written whole, and damaged since */
 };
 
 /* Makes a replay go on past what is missing or cannot be applied. */

@@ -174,6 +174,61 @@ static void gc_reads_copies_with_no_memory_left(void **state)
 	read_all();
 }
 
+static struct sim_disk *disk_with(u64 address, u32 leg, u64 *block)
+{
+	const struct flash_slice *slice = flash_slice_at(flash_placement_of(rig.pool), address);
+
+	*block = slice->legs[leg].block + address - slice->address;
+	return &rig.machine.disks[slice->legs[leg].drive];
+}
+
+/* Cuts the power after a commit. Of its block, one copy is then @spoilt and one unreadable. */
+static void lose_last_commit(void (*spoil)(struct page *page))
+{
+	struct sim_disk *spoilt, *unreadable;
+	u64 address, block, other;
+	struct page page;
+
+	make((u64[]){ 9000, 9000, 0 }, 2);
+	assert_int_equal(rig_write(RIG_RANGE, 0, 1, 2), 0);
+	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
+	address = flash_journal_address(rig.pool, rig.pool->journal.head - 1);
+	spoilt = disk_with(address, 0, &block);
+	unreadable = disk_with(address, 1, &other);
+	rig_crash();
+
+	sim_media_read(&spoilt->media, block, &page);
+	spoil(&page);
+	sim_media_write(&spoilt->media, block, &page, true);
+	unreadable->unreadable = other;
+}
+
+static void flip_a_bit(struct page *page)
+{
+	page->bytes[200] ^= 1;
+}
+
+static void erase(struct page *page)
+{
+	clear_page(page);
+}
+
+static void a_last_commit_that_is_bad_on_every_drive_is_not_taken_for_torn(void **state)
+{
+	lose_last_commit(flip_a_bit);
+	assert_int_equal(rig_open(0), -EUCLEAN);
+	assert_non_null(strstr(rig.why.text, "the journal is damaged"));
+	assert_int_equal(rig_repair(), 0);
+	assert_non_null(strstr(rig.reported, "the journal may have gone on"));
+}
+
+static void a_commit_that_never_reached_one_drive_may_be_unreadable_on_the_other(void **state)
+{
+	lose_last_commit(erase);
+	assert_int_equal(rig_open(0), 0);
+	read_all();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -182,6 +237,8 @@ int main(void)
 		rig_test(unequal_drives_hold_as_much_as_the_copies_allow),
 		rig_test(a_minority_opens_only_by_force_or_if_it_saw_the_others_go),
 		rig_test(a_pool_that_lacks_every_copy_of_some_data_names_a_drive),
+		rig_test(a_last_commit_that_is_bad_on_every_drive_is_not_taken_for_torn),
+		rig_test(a_commit_that_never_reached_one_drive_may_be_unreadable_on_the_other),
 		rig_test(any_roster_opens_or_is_refused),
 		rig_test(gc_reads_copies_with_no_memory_left),
 	};

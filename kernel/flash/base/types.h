@@ -290,6 +290,7 @@ struct flash_sought {
 	unsigned long liable;	/* optional: flash_reliable_drives() when it was looked up */
 
 	int error;		/* -EUCLEAN: @page has a wrong copy. -EIO: none can be read. */
+	bool never_arrived;	/* of a journal block: some copy is blank, or an older block */
 	unsigned long wrong;	/* drives */
 	unsigned long unread;
 	unsigned long tried;

@@ -109,6 +109,13 @@ static unsigned long to_blame(struct flash_pool *pool, const struct flash_sought
 	return sought->trying & sought->liable & flash_reliable_drives(pool, sought->address);
 }
 
+static bool is_blank_or_older(const struct flash_pool *pool, const struct flash_sought *sought,
+			      const void *copy)
+{
+	return !memchr_inv(copy, 0, FLASH_BLOCK_SIZE) ||
+	       flash_block_is_valid(pool, copy, sought->type, sought->address);
+}
+
 static void judge(struct flash_pool *pool, struct flash_sought *sought, bool must_read)
 {
 	struct page *page = next_page(sought);
@@ -121,6 +128,9 @@ static void judge(struct flash_pool *pool, struct flash_sought *sought, bool mus
 	} else if (sought->trying & flash_reliable_drives(pool, sought->address)) {
 		sought->wrong |= to_blame(pool, sought);
 		sought->error = sought->error ? -EUCLEAN : 0;
+		if (sought->type == FLASH_TYPE_JOURNAL &&
+		    is_blank_or_older(pool, sought, page_address(page)))
+			sought->never_arrived = true;
 	}
 }
 

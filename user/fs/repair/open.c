@@ -238,7 +238,7 @@ static int replay_journal(struct repair *repair, struct replay *replay)
 	mutex_unlock(&pool->txn_lock);
 	if (replay->salvage.refused != U64_MAX)
 		note_lost_changes(repair, replay->salvage.refused, "is damaged");
-	else if (repair->journal_cut)
+	else if (repair->journal_cut || survey.in_doubt)
 		note_lost_changes(repair, survey.gap, "may have gone on");
 	return err;
 }
