@@ -18,22 +18,47 @@ static void count_used(struct flash_pool *pool, s64 change)
 	WRITE_ONCE(pool->used, pool->used + change);
 }
 
+static u64 segment_number(const struct flash_pool *pool, struct flash_entry entry)
+{
+	return flash_entry_address(entry) >> pool->limits.segment_shift;
+}
+
+/* Stops counting the blocks that these entries have led to. */
+static void lose_blocks(struct flash_pool *pool, const struct flash_entry *entries, u32 count)
+{
+	for (u32 first = 0, end; first < count; first = end) {
+		u64 segment = segment_number(pool, entries[first]);
+
+		for (end = first + 1; end < count && segment_number(pool, entries[end]) == segment;)
+			end++;
+		if (flash_entry_address(entries[first]))
+			flash_segment_lose(pool, flash_entry_address(entries[first]), end - first);
+	}
+}
+
 /*
- * Replaces @old, which flash_map_prepare() has just given, with @entry. If that fills a hole, the
- * caller must have claimed the block.
+ * Replaces @old, which flash_map_prepare_run() has just given, with @entries. Their addresses are
+ * adjacent, within one segment and one summary. If they fill holes, the caller has claimed those.
  */
+void flash_change_replace_run(struct flash_pool *pool, struct flash_logical logical,
+			      const struct flash_entry *old, const struct flash_entry *entries,
+			      u32 count)
+{
+	flash_map_store(pool, logical, entries, count);
+	if (flash_entry_address(*entries))
+		flash_segment_gain(pool, flash_entry_address(*entries),
+				   (struct flash_owner){ logical }, count);
+	if (old->word)
+		lose_blocks(pool, old, count);
+	else
+		count_used(pool, count);
+	flash_journal_add(pool, FLASH_RECORD_SET, logical, entries, count);
+}
+
 void flash_change_replace(struct flash_pool *pool, struct flash_logical logical,
 			  struct flash_entry old, struct flash_entry entry)
 {
-	flash_map_store(pool, logical, entry);
-	if (flash_entry_address(entry))
-		flash_segment_gain(pool, flash_entry_address(entry),
-				   (struct flash_owner){ logical });
-	if (flash_entry_address(old))
-		flash_segment_lose(pool, flash_entry_address(old));
-	else if (!old.word)
-		count_used(pool, 1);
-	flash_journal_add(pool, FLASH_RECORD_SET, logical, entry);
+	flash_change_replace_run(pool, logical, &old, &entry, 1);
 }
 
 int flash_change_set(struct flash_pool *pool, struct flash_logical logical,
@@ -59,8 +84,7 @@ void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segme
 {
 	u64 freed = min_t(u64, count, pool->used);
 
-	while (count--)
-		flash_segment_lose(pool, flash_segment_address(pool, segment));
+	flash_segment_lose(pool, flash_segment_address(pool, segment), count);
 	count_used(pool, -(s64)freed);
 	flash_unclaim(pool, freed);
 }
@@ -69,7 +93,7 @@ static void journal_extent(struct flash_pool *pool, enum flash_record_type type,
 			   u64 block, u64 end)
 {
 	flash_journal_add(pool, type, (struct flash_logical){ range, block },
-			  (struct flash_entry){ .word = end });
+			  &(struct flash_entry){ .word = end }, 1);
 }
 
 struct trim {
@@ -103,9 +127,7 @@ static int trim_run(struct flash_pool *pool, struct trim *trim, struct flash_log
 	if (count <= 0)
 		return count;
 
-	for (int i = 0; i < count; i++)
-		if (flash_entry_address(entries[i]))
-			flash_segment_lose(pool, flash_entry_address(entries[i]));
+	lose_blocks(pool, entries, count);
 	flash_meta_forget(pool, logical, count);
 	trim->logical = flash_logical_at(logical.range, logical.block + count);
 	return count;
@@ -144,7 +166,7 @@ int flash_change_trim(struct flash_pool *pool, struct flash_fetch *fetch, u64 ra
 /* Returns 1 if it filled a hole, and 0 if there was none. */
 static int reserve_block(struct flash_pool *pool, struct flash_logical logical, bool claim)
 {
-	struct flash_entry old;
+	struct flash_entry old, entry;
 	int err = flash_map_get(pool, logical, &old, 1);
 	enum flash_state state;
 
@@ -159,7 +181,8 @@ static int reserve_block(struct flash_pool *pool, struct flash_logical logical, 
 	err = flash_map_prepare(pool, NULL, logical, &old);
 	if (err)
 		return err;
-	flash_map_store(pool, logical, flash_entry_make(state, 0, 0, 0));
+	entry = flash_entry_make(state, 0, 0, 0);
+	flash_map_store(pool, logical, &entry, 1);
 	return 1;
 }
 

@@ -24,7 +24,7 @@ u64 flash_journal_address(const struct flash_pool *pool, u64 position);
 bool flash_journal_is_filling(const struct flash_pool *pool);
 bool flash_journal_has_room(const struct flash_pool *pool);
 void flash_journal_add(struct flash_pool *pool, enum flash_record_type type,
-		       struct flash_logical logical, struct flash_entry entry);
+		       struct flash_logical logical, const struct flash_entry *entries, u32 count);
 u32 flash_journal_take(struct flash_pool *pool, struct list_head *blocks);
 int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 count);
 void flash_journal_free(struct list_head *blocks);
@@ -35,6 +35,9 @@ int flash_change_set(struct flash_pool *pool, struct flash_logical logical,
 		     struct flash_entry entry);
 void flash_change_replace(struct flash_pool *pool, struct flash_logical logical,
 			  struct flash_entry old, struct flash_entry entry);
+void flash_change_replace_run(struct flash_pool *pool, struct flash_logical logical,
+			      const struct flash_entry *old, const struct flash_entry *entries,
+			      u32 count);
 void flash_change_write_off(struct flash_pool *pool, struct flash_segment *segment, u32 count);
 int flash_change_trim(struct flash_pool *pool, struct flash_fetch *fetch, u64 range, u64 *block,
 		      u64 end, u64 *count);

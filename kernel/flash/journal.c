@@ -63,34 +63,40 @@ static struct flash_disk_journal *add_block(struct list_head *blocks)
 	return block->disk;
 }
 
-void flash_journal_add(struct flash_pool *pool, enum flash_record_type type,
-		       struct flash_logical logical, struct flash_entry entry)
+/* The running commit's last block, with room for a record. */
+static struct flash_disk_journal *open_block(struct flash_journal *journal)
 {
-	struct flash_journal *journal = &pool->journal;
-	struct flash_disk_journal *disk = NULL;
-	struct flash_disk_record *record;
-	u32 count = FLASH_JOURNAL_RECORDS;
+	if (journal->count) {
+		struct journal_block *last = list_last_entry(&journal->blocks, typeof(*last), link);
 
+		if (le32_to_cpu(last->disk->count) < FLASH_JOURNAL_RECORDS)
+			return last->disk;
+	}
+	journal->count++;
+	return add_block(&journal->blocks);
+}
+
+/* Adds a record for each of @count adjacent blocks. */
+void flash_journal_add(struct flash_pool *pool, enum flash_record_type type,
+		       struct flash_logical logical, const struct flash_entry *entries, u32 count)
+{
 	lockdep_assert_held(&pool->txn_lock);
 	/* Recovery needs no records, because a checkpoint follows it at once. */
-	if (!pool->log.running)
-		return;
-	if (journal->count) {
-		disk = list_last_entry(&journal->blocks, struct journal_block, link)->disk;
-		count = le32_to_cpu(disk->count);
-	}
-	if (count == FLASH_JOURNAL_RECORDS) {
-		disk = add_block(&journal->blocks);
-		count = 0;
-		journal->count++;
-	}
+	while (count && pool->log.running) {
+		struct flash_disk_journal *disk = open_block(&pool->journal);
+		u32 first = le32_to_cpu(disk->count);
+		u32 end = min_t(u32, first + count, FLASH_JOURNAL_RECORDS);
 
-	record = &disk->records[count];
-	record->range = cpu_to_le64(logical.range);
-	record->block = cpu_to_le64(logical.block);
-	flash_entry_store(&record->entry, entry);
-	record->type = cpu_to_le32(type);
-	disk->count = cpu_to_le32(count + 1);
+		for (struct flash_disk_record *record = &disk->records[first];
+		     record < &disk->records[end]; record++) {
+			record->range = cpu_to_le64(logical.range);
+			record->block = cpu_to_le64(logical.block++);
+			flash_entry_store(&record->entry, *entries++);
+			record->type = cpu_to_le32(type);
+		}
+		disk->count = cpu_to_le32(end);
+		count -= end - first;
+	}
 }
 
 /* Moves the running commit's blocks to @blocks, and returns how many there are. */

@@ -48,6 +48,18 @@ int flash_evidence_check(struct flash_pool *pool, struct flash_message *why);
 int flash_throttle_wait(struct flash_pool *pool, unsigned int flags);
 void flash_throttle_pace(struct flash_pool *pool, u32 blocks);
 
+/* write.c and write_map.c */
+
+/*
+ * How many blocks of metadata a write may cause, for which free segments are held back until it
+ * ends. One is the block with the file's inode. The rest are for the nodes that a sparse map would
+ * gain, each with the room that flash_node_budget() sets aside for a node.
+ */
+static inline int flash_write_promise(const struct flash_write *write)
+{
+	return 2 + (int)write->count / 8;
+}
+
 /* check.c */
 
 /* The counts that a walk over the whole map finds, to compare with those that the pool keeps. */

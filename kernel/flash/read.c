@@ -159,16 +159,14 @@ static noinline void submit_polled(struct flash_read *read, struct flash_target 
 static __always_inline bool submit_one(struct flash_read *read, bool nowait, bool poll)
 {
 	struct flash_logical logical = { read->range, read->block };
-	struct flash_target target;
-	struct flash_entry entry;
+	struct flash_target target = {};
 	u64 address;
 
-	if (unlikely(!flash_map_peek_one(read->pool, logical, &entry)))
-		return false;
-	address = take_entry(read->blocks, entry);
-	if (unlikely(!address))
-		return false;
-	target = flash_route_one(read->pool, address);
+	rcu_read_lock();
+	address = take_entry(read->blocks, flash_map_glance(read->pool, logical));
+	if (likely(address))
+		target = flash_route_one(read->pool, address);
+	rcu_read_unlock();
 	if (unlikely(!target.link))
 		return false;
 

@@ -46,6 +46,9 @@
 /* For a read or write that nobody needs soon. It yields to other reads, and may sleep for that. */
 #define FLASH_BACKGROUND	BIT(4)
 
+/* For a write: only send the blocks to the drives. See flash_write_finish(). */
+#define FLASH_UNMAPPED		BIT(5)
+
 struct cgroup_subsys_state;
 struct flash_link;
 struct flash_pool;
@@ -643,7 +646,7 @@ struct flash_write {
 	u32 claimed;				/* claims to give back, whatever the outcome */
 	bool summed;				/* the blocks come with their checksums */
 	struct cgroup_subsys_state *cgroup;	/* that pays for the IO; NULL is the caller's */
-	struct flash_write_block *blocks;	/* distinct; cheapest in ascending order */
+	struct flash_write_block *blocks;	/* cheapest in ascending order; the later wins */
 	/*
 	 * Optional. Called inside the transaction that mapped blocks[@first .. @first + @count),
 	 * of which @added were holes. A large write takes several transactions, in array order.
@@ -658,12 +661,15 @@ struct flash_write {
 	void (*done)(struct flash_write *write, int error);
 	/* Needed with FLASH_BACKGROUND: whether somebody has come to wait for it. Must not sleep. */
 	bool (*is_awaited)(struct flash_write *write);
+	/* Needed with FLASH_UNMAPPED, unless the caller waits. Called once, from any context. */
+	void (*written)(struct flash_write *write);
 
 	u64 sequence;				/* from done() on: for flash_commit() */
 	int error;				/* likewise: as done() got it */
 
 	/* Private. */
 	struct flash_pool *pool;
+	unsigned int flags;
 	atomic_t pending;
 	bool forced;
 	int srcu_index;
@@ -674,7 +680,21 @@ struct flash_write {
 /*
  * May wait for GC and for the map, so never call it inside a transaction. Honours the caller's
  * plug. Of two writes to one block that are in flight together, either may win.
+ *
+ * FLASH_NOWAIT needs FLASH_UNMAPPED. The write then fails with -EAGAIN if it would have to wait,
+ * and also if a drive fails it.
  */
 void flash_write_submit(struct flash_pool *pool, struct flash_write *write, unsigned int flags);
+
+/* Whether FLASH_NOWAIT stands a chance. Never sleeps. */
+bool flash_may_write_at_once(const struct flash_pool *pool);
+
+/*
+ * Ends a write that has FLASH_UNMAPPED, after written(): maps its blocks, or with an @error gives
+ * them up, and calls done(), if any. So writes can be in flight together and still take effect in
+ * order. GC cannot free an unmapped block. So the caller must get here without waiting for free
+ * segments, or for anybody who may.
+ */
+void flash_write_finish(struct flash_write *write, int error);
 
 #endif /* FLASHNET_FLASH_H */

@@ -53,12 +53,31 @@
 #include <linux/uuid.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
+#include <xen/xen.h>
 
 /* Frees a bio from the IO priority and the cgroup of the task that submits it. */
 static inline void bio_disown(struct bio *bio)
 {
 	bio->bi_ioprio = IOPRIO_PRIO_VALUE(IOPRIO_CLASS_BE, IOPRIO_NORM);
 	bio_associate_blkg_from_css(bio, blkcg_root_css);
+}
+
+/*
+ * Adds a page to a bio that has some already, all of them whole. Pages that are adjacent in memory
+ * share a vector, and so reach the drive as one segment. Under Xen they may only seem so.
+ */
+static __always_inline void bio_append_page(struct bio *bio, struct page *page)
+{
+	struct bio_vec *last = &bio->bi_io_vec[bio->bi_vcnt - 1];
+	unsigned int pages = last->bv_len >> PAGE_SHIFT;
+
+	if (page == last->bv_page + pages &&
+	    page_to_pfn(page) == page_to_pfn(last->bv_page) + pages && !xen_domain()) {
+		last->bv_len += PAGE_SIZE;
+		bio->bi_iter.bi_size += PAGE_SIZE;
+	} else {
+		__bio_add_page(bio, page, PAGE_SIZE, 0);
+	}
 }
 
 /* A disk that is pulled out is marked dead first; one that is removed in order is unlisted first. */

@@ -309,7 +309,7 @@ static void a_punched_block_does_not_pass_for_a_missing_one(void **state)
 		rig_trim(DATA, MIDDLE + 1, MIDDLE + 1 + punched);
 		/* GC forgets the block's owner in the same way, when it reuses the segment. */
 		mutex_lock(&rig.pool->txn_lock);
-		flash_summary_note(rig.pool, address, (struct flash_owner){});
+		flash_summary_note(rig.pool, address, (struct flash_owner){}, 1);
 		mutex_unlock(&rig.pool->txn_lock);
 		unmount_and_erase(address);
 		repair();

@@ -128,6 +128,7 @@ typedef __s64 s64;
 
 #define check_add_overflow(a, b, sum)		__builtin_add_overflow(a, b, sum)
 #define check_mul_overflow(a, b, product)	__builtin_mul_overflow(a, b, product)
+#define check_sub_overflow(a, b, result)	__builtin_sub_overflow(a, b, result)
 #define struct_size(ptr, member, n)	(sizeof(*(ptr)) + (size_t)(n) * sizeof((ptr)->member[0]))
 
 #define lower_32_bits(n)	((u32)(n))

@@ -134,6 +134,7 @@ struct blk_plug {
 #define kobject_get_unless_zero(kobj)		((void)(kobj), true)
 #define kobject_put(kobj)			((void)(kobj))
 #define bio_associate_blkg_from_css(bio, css)	((void)(bio))
+#define bio_append_page(bio, page)		__bio_add_page(bio, page, PAGE_SIZE, 0)
 #define bio_disown(bio)				((void)(bio))
 #define bio_uninit(bio)				((void)(bio))
 

@@ -107,6 +107,10 @@ struct hlist_node {
 	struct hlist_node *next, **pprev;
 };
 
+struct llist_node {
+	struct llist_node *next;
+};
+
 struct hlist_head {
 	struct hlist_node *first;
 };

@@ -30,6 +30,7 @@ static inline void name##_sub(type n, type_t *v) { v->counter -= n; }			\
 static inline void name##_inc(type_t *v) { v->counter++; }				\
 static inline void name##_dec(type_t *v) { v->counter--; }				\
 static inline bool name##_dec_and_test(type_t *v) { return !--v->counter; }		\
+static inline bool name##_sub_and_test(type n, type_t *v) { return !(v->counter -= n); }	\
 static inline bool name##_try_cmpxchg(type_t *v, type *expected, type n)		\
 {											\
 	type wanted = *expected;							\
@@ -91,6 +92,16 @@ typedef struct {
 #define read_sequnlock_excl		write_sequnlock
 #define read_seqbegin(seq)		(platform_assert(platform_atomic_depth), 0U)
 #define read_seqretry(seq, sequence)	((void)(seq), (sequence) != 0)
+
+typedef struct {
+	unsigned int sequence;
+} seqcount_t;
+
+#define seqcount_init(count)			((void)((count)->sequence = 0))
+#define raw_write_seqcount_begin(count)		((void)(count)->sequence++)
+#define raw_write_seqcount_end			raw_write_seqcount_begin
+#define raw_read_seqcount_begin(count)		((count)->sequence)
+#define read_seqcount_retry(count, start)	((start) % 2 || (count)->sequence != (start))
 
 struct rw_semaphore {
 	struct lock_state state;

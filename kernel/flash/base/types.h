@@ -106,6 +106,7 @@ struct flash_node {
 	struct flash_disk_node *disk;
 	struct flash_node **children;	/* for each branch, if cached; NULL in a leaf */
 	bool referenced;		/* a hint for eviction */
+	seqcount_t storing;		/* odd while a dirty leaf's entries are being set */
 
 	/* Guarded by map.lock. */
 	bool dirty;
@@ -134,7 +135,8 @@ struct flash_place {
 struct flash_map {
 	/*
 	 * Guards the tree's shape, the nodes' contents and the lists. Lookups take no lock: they
-	 * retry if the sequence moved. Changing a node takes txn_lock as well.
+	 * retry if the sequence moved. Changing a node takes txn_lock as well. Setting entries in a
+	 * dirty leaf takes txn_lock alone, so whoever reads them also checks the leaf's @storing.
 	 */
 	seqlock_t lock;
 	struct flash_node *anchor;	/* not on flash; its one branch leads to the root */

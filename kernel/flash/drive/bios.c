@@ -21,7 +21,8 @@ void flash_bios_submit(struct flash_bios *bios)
 	if (!bio)
 		return;
 	ours = flash_bio_of(bio);
-	ours->blocks = bio->bi_vcnt;
+	ours->blocks = bio_op(bio) == REQ_OP_DISCARD ? 0 :
+		       bio->bi_iter.bi_size >> FLASH_BLOCK_SHIFT;
 	for (u32 i = 0; i < ours->leg_count && bio_op(bio) == REQ_OP_WRITE; i++)
 		atomic64_add(ours->blocks, &ours->legs[i].target.link->drive->written);
 	if (unlikely(bios->pace == FLASH_PACE_YIELDING))
@@ -60,10 +61,12 @@ static struct bio *bios_open(struct flash_bios *bios, const struct flash_route *
 	bool reads = (bios->opf & REQ_OP_MASK) == REQ_OP_READ;
 	struct flash_pool *pool = bios->pool;
 	struct flash_bio *ours;
-	struct bio *bio;
+	struct bio *bio = NULL;
 
-	bio = bio_alloc_bioset(route->count ? first->device.bdev : NULL, vecs, bios->opf, gfp,
-			       reads ? &pool->read_bios : &pool->write_bios);
+	/* A write that may go to several legs has to wait for its clones. */
+	if (reads || !(bios->opf & REQ_NOWAIT && route->dispensable))
+		bio = bio_alloc_bioset(route->count ? first->device.bdev : NULL, vecs, bios->opf,
+				       gfp, reads ? &pool->read_bios : &pool->write_bios);
 	if (!bio) {
 		for (u32 i = 0; i < route->count; i++)
 			flash_link_put(route->targets[i].link);
@@ -93,11 +96,12 @@ static struct bio *bios_open(struct flash_bios *bios, const struct flash_route *
 }
 
 /* Begins the next bio, once the drive has room for it. The first drive stands for all. */
-static bool bios_begin(struct flash_bios *bios, u64 address, u32 blocks)
+bool flash_bios_begin(struct flash_bios *bios, u64 address, u32 blocks)
 {
 	struct flash_drive *drive;
 	struct flash_route route;
 
+	flash_bios_submit(bios);
 	flash_route(bios, address, &route);
 	drive = route.count ? route.targets->link->drive : NULL;
 	bios->pace = unlikely(bios->is_awaited) && drive ? flash_yield(bios, drive) :
@@ -110,18 +114,6 @@ static bool bios_begin(struct flash_bios *bios, u64 address, u32 blocks)
 	    (bios->opf & (REQ_OP_MASK | REQ_META)) == REQ_OP_READ)
 		flash_bio_of(bios->bio)->timed = flash_drive_note_read(bios->pool, drive);
 	return bios->bio;
-}
-
-/* @more is how many blocks may follow this one. Fails only with REQ_NOWAIT. */
-bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32 more)
-{
-	if (bios->bio && (address != bios->next || bios->bio->bi_vcnt == bios->room))
-		flash_bios_submit(bios);
-	if (!bios->bio && !bios_begin(bios, address, more + 1))
-		return false;
-	__bio_add_page(bios->bio, page, FLASH_BLOCK_SIZE, 0);
-	bios->next = address + 1;
-	return true;
 }
 
 /* Submits a bio that has no pages: a flush, or a discard of @blocks within one segment. */

@@ -121,14 +121,16 @@ void flash_route(const struct flash_bios *bios, u64 address, struct flash_route 
 static __always_inline const struct flash_leg *
 flash_reader(struct flash_pool *pool, const struct flash_slice *slice, u64 address)
 {
-	const struct flash_leg *leg = &slice->legs[hash_64(address >> 5, 16) * slice->sound >> 16];
+	const struct flash_leg *leg = slice->legs;
 
+	if (slice->sound > 1)
+		leg += hash_64(address >> 5, 16) * slice->sound >> 16;
 	if (likely(BIT(leg->drive) & flash_current_drives(pool) & ~READ_ONCE(pool->drives.slow)))
 		return leg;
 	return flash_other_reader(pool, slice);
 }
 
-/* As flash_route() for a read of one block. The link is NULL if no drive has it. */
+/* As flash_route() for a read of one block, under RCU. The link is NULL if no drive has it. */
 static __always_inline struct flash_target flash_route_one(struct flash_pool *pool, u64 address)
 {
 	struct flash_target target = { .block = flash_address_block(address) };
@@ -136,7 +138,6 @@ static __always_inline struct flash_target flash_route_one(struct flash_pool *po
 	const struct flash_slice *slice;
 	const struct flash_leg *leg;
 
-	rcu_read_lock();
 	placement = rcu_dereference(pool->drives.placement);
 	if (!placement) {
 		target.link = flash_link_get(pool->drives.slots +
@@ -149,7 +150,6 @@ static __always_inline struct flash_target flash_route_one(struct flash_pool *po
 			target.block = leg->block + address - slice->address;
 		}
 	}
-	rcu_read_unlock();
 	return target;
 }
 
@@ -245,13 +245,29 @@ struct flash_bios {
 	/* Private. */
 	struct bio *bio;
 	u64 next;				/* the address that would continue @bio */
-	u32 room;				/* the most blocks that @bio may have */
+	u32 room;				/* blocks that @bio can still take */
 	enum flash_pace pace;			/* of @bio */
 };
 
-bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page, u32 more);
+bool flash_bios_begin(struct flash_bios *bios, u64 address, u32 blocks);
 void flash_bios_submit(struct flash_bios *bios);
 void flash_bios_send_bare(struct flash_bios *bios, u64 address, u32 blocks);
+
+/* @more is how many blocks may follow this one. Fails only with REQ_NOWAIT. */
+static __always_inline bool flash_bios_add(struct flash_bios *bios, u64 address, struct page *page,
+					   u32 more)
+{
+	if (bios->bio && address == bios->next && bios->room) {
+		bio_append_page(bios->bio, page);
+	} else {
+		if (!flash_bios_begin(bios, address, more + 1))
+			return false;
+		__bio_add_page(bios->bio, page, FLASH_BLOCK_SIZE, 0);
+	}
+	bios->room--;
+	bios->next = address + 1;
+	return true;
+}
 
 static inline void *flash_bio_context(const struct bio *bio)
 {
@@ -344,7 +360,9 @@ static __always_inline void flash_own_bio_read(struct flash_own_bio *own, struct
 	bio_init(bio, target.link->device.bdev, &own->vec, 1, REQ_OP_READ | REQ_NOMERGE | flags);
 	bio->bi_iter.bi_sector = target.block << (FLASH_BLOCK_SHIFT - SECTOR_SHIFT);
 	bio->bi_end_io = end_io;
-	__bio_add_page(bio, page, FLASH_BLOCK_SIZE, 0);
+	bvec_set_page(&own->vec, page, FLASH_BLOCK_SIZE, 0);
+	bio->bi_vcnt = 1;
+	bio->bi_iter.bi_size = FLASH_BLOCK_SIZE;
 	flash_bio_submit(target.link, bio, flags);
 }
 

@@ -13,14 +13,16 @@ static void send_clone(struct flash_leg_io *leg, blk_opf_t flags);
 
 static void pin_payload(struct bio *bio)
 {
-	for (u32 i = 0; i < bio->bi_vcnt; i++)
-		get_page(bio->bi_io_vec[i].bv_page);
+	for (struct bio_vec *vec = bio->bi_io_vec; vec < bio->bi_io_vec + bio->bi_vcnt; vec++)
+		for (u32 i = 0; i < vec->bv_len / PAGE_SIZE; i++)
+			get_page(vec->bv_page + i);
 }
 
 static void unpin_payload(struct bio *bio)
 {
-	for (u32 i = 0; i < bio->bi_vcnt; i++)
-		put_page(bio->bi_io_vec[i].bv_page);
+	for (struct bio_vec *vec = bio->bi_io_vec; vec < bio->bi_io_vec + bio->bi_vcnt; vec++)
+		for (u32 i = 0; i < vec->bv_len / PAGE_SIZE; i++)
+			put_page(vec->bv_page + i);
 }
 
 /* A write that a drive has failed still succeeds, if that drive can be ousted. */

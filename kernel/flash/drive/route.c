@@ -20,9 +20,12 @@ const struct flash_leg *flash_other_reader(struct flash_pool *pool, const struct
 /* The drive that a read of @address would go to, as a mask. It is 0 if there is none. */
 unsigned long flash_reader_of(struct flash_pool *pool, u64 address)
 {
-	struct flash_target target = flash_route_one(pool, address);
+	struct flash_target target;
 	unsigned long drive;
 
+	rcu_read_lock();
+	target = flash_route_one(pool, address);
+	rcu_read_unlock();
 	if (!target.link)
 		return 0;
 	drive = BIT(flash_drive_slot(pool, target.link->drive));

@@ -81,18 +81,14 @@ static struct flash_head *find_head(struct flash_pool *pool, unsigned int lane,
 	return head;
 }
 
-/*
- * Gives up to @wanted adjacent addresses, each of which is to be passed to flash_log_put()
- * once it is mapped or given up. Returns how many, or 0 if @rank must wait for space.
- */
-u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
-		       u32 wanted, u64 *address)
+static u32 allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank, u32 wanted,
+		    u64 *address)
 {
 	struct flash_log *log = &pool->log;
 	struct flash_head *head;
 	u32 count = 0;
 
-	spin_lock(&log->lock);
+	lockdep_assert_held(&log->lock);
 	head = find_head(pool, lane, rank);
 	if (head) {
 		struct flash_segment *segment = head->segment;
@@ -106,8 +102,36 @@ u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_ra
 		/* Each block gets a hold. A head that is now full drops its own. */
 		atomic_add(head->segment ? (int)count : (int)count - 1, &segment->holds);
 	}
-	spin_unlock(&log->lock);
 	return count;
+}
+
+/*
+ * Gives up to @wanted adjacent addresses, each of which is to be passed to flash_log_put()
+ * once it is mapped or given up. Returns how many, or 0 if @rank must wait for space.
+ */
+u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
+		       u32 wanted, u64 *address)
+{
+	u32 count;
+
+	spin_lock(&pool->log.lock);
+	count = allocate(pool, lane, rank, wanted, address);
+	spin_unlock(&pool->log.lock);
+	return count;
+}
+
+/* The same for a user, in each of @lanes. @shares has an element for every lane. */
+void flash_log_allocate_lanes(struct flash_pool *pool, unsigned long lanes,
+			      struct flash_lane_share *shares)
+{
+	spin_lock(&pool->log.lock);
+	for (; lanes; lanes &= lanes - 1) {
+		struct flash_lane_share *share = &shares[__ffs(lanes)];
+
+		share->given = allocate(pool, __ffs(lanes), FLASH_RANK_USER, share->wanted,
+					&share->address);
+	}
+	spin_unlock(&pool->log.lock);
 }
 
 void flash_log_put(struct flash_pool *pool, u64 address)

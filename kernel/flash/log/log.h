@@ -42,9 +42,10 @@ static inline bool flash_segment_is_closed(const struct flash_segment *segment)
 
 void flash_segment_make_free(struct flash_pool *pool, struct flash_segment *segment);
 void flash_segment_take(struct flash_pool *pool, struct flash_segment *segment);
-void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner owner);
-void flash_segment_lose(struct flash_pool *pool, u64 address);
+void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner owner, u32 count);
+void flash_segment_lose(struct flash_pool *pool, u64 address, u32 count);
 bool flash_segment_hold(struct flash_pool *pool, struct flash_segment *segment);
+void flash_segment_put_many(struct flash_pool *pool, struct flash_segment *segment, u32 holds);
 void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment);
 struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool, bool doomed);
 void flash_segments_take_emptied(struct flash_pool *pool, struct list_head *list);
@@ -65,8 +66,17 @@ bool flash_log_withdraw(struct flash_pool *pool);
 
 /* allocate.c */
 
+/* What a user's write wants of one lane, and the adjacent addresses that it has been given. */
+struct flash_lane_share {
+	u64 address;
+	u32 given;
+	u32 wanted;
+};
+
 u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
 		       u32 wanted, u64 *address);
+void flash_log_allocate_lanes(struct flash_pool *pool, unsigned long lanes,
+			      struct flash_lane_share *shares);
 void flash_log_put(struct flash_pool *pool, u64 address);
 
 /* urgency.c */
@@ -95,7 +105,7 @@ int flash_table_write(struct flash_pool *pool);
 /* summary.c */
 
 u64 flash_summary_address(struct flash_pool *pool, u64 address);
-void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner);
+void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner, u32 count);
 void flash_summary_get(struct flash_pool *pool, u64 address, struct flash_disk_summary *summary);
 struct flash_owner flash_summary_owner(const struct flash_disk_summary *summary, u64 address);
 void flash_summaries_freeze(struct flash_pool *pool);

@@ -75,10 +75,15 @@ bool flash_segment_hold(struct flash_pool *pool, struct flash_segment *segment)
 	return used;
 }
 
+void flash_segment_put_many(struct flash_pool *pool, struct flash_segment *segment, u32 holds)
+{
+	if (atomic_sub_and_test((int)holds, &segment->holds))
+		check_empty(pool, segment);
+}
+
 void flash_segment_put(struct flash_pool *pool, struct flash_segment *segment)
 {
-	if (atomic_dec_and_test(&segment->holds))
-		check_empty(pool, segment);
+	flash_segment_put_many(pool, segment, 1);
 }
 
 /* Returns the closed segment of nodes that has the fewest live ones, held, or NULL. */
@@ -98,8 +103,8 @@ struct flash_segment *flash_segment_hold_sparsest(struct flash_pool *pool, bool 
 	return best;
 }
 
-/* Counts the block at @address as live, because the map now refers to it. */
-void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner owner)
+/* Counts blocks as live, because the map now refers to them. flash_summary_note() limits them. */
+void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner owner, u32 count)
 {
 	struct flash_segment *segment = flash_segment_at(pool, address);
 
@@ -110,24 +115,26 @@ void flash_segment_gain(struct flash_pool *pool, u64 address, struct flash_owner
 		segment->wear++;
 	}
 	WRITE_ONCE(segment->stamp, pool->clock);
-	flash_table_set_live(pool, segment, segment->live + 1);
+	flash_table_set_live(pool, segment, segment->live + count);
 	WRITE_ONCE(pool->unflushed, pool->unflushed | pool->log.shelves[segment->shelf].drives);
-	flash_summary_note(pool, address, owner);
+	flash_summary_note(pool, address, owner, count);
 }
 
-/* Stops counting the block at @address, because the map no longer refers to it. */
-void flash_segment_lose(struct flash_pool *pool, u64 address)
+/* Stops counting @count blocks of the segment at @address: the map no longer refers to them. */
+void flash_segment_lose(struct flash_pool *pool, u64 address, u32 count)
 {
 	struct flash_segment *segment = flash_segment_at(pool, address);
 
 	lockdep_assert_held(&pool->txn_lock);
-	if (unlikely(!segment->live)) {
+	if (unlikely(segment->live < count)) {
 		/* A repair counts everything again after it has mended the map. */
 		if (pool->log.running || !(pool->options.flags & FLASH_OPEN_REPAIR))
 			flash_fail(pool, -EUCLEAN, "the segment table disagrees with the map");
-		return;
+		count = segment->live;
+		if (!count)
+			return;
 	}
-	flash_table_set_live(pool, segment, segment->live - 1);
+	flash_table_set_live(pool, segment, segment->live - count);
 	if (!segment->live)
 		check_empty(pool, segment);
 }

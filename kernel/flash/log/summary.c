@@ -50,17 +50,21 @@ static struct cached_summary *create(struct flash_pool *pool, u64 address)
 	return cached;
 }
 
-void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner)
+/* Notes @count blocks that are adjacent in both ways, and lie within one summary. */
+void flash_summary_note(struct flash_pool *pool, u64 address, struct flash_owner owner, u32 count)
 {
-	u64 at = flash_summary_address(pool, address);
+	u64 at = flash_summary_address(pool, address), block = owner.logical.block;
 	struct cached_summary *cached = find(pool, at, false) ?: create(pool, at);
-	u32 slot = address % FLASH_SUMMARY_BLOCKS;
+	struct flash_disk_summary *disk = cached->disk;
+	u32 first = address % FLASH_SUMMARY_BLOCKS;
 
-	cached->disk->range[slot] = cpu_to_le64(owner.logical.range);
-	cached->disk->block[slot] = cpu_to_le32(lower_32_bits(owner.logical.block));
-	cached->disk->high[slot] = cpu_to_le16(upper_32_bits(owner.logical.block) |
+	for (u32 slot = first; slot < first + count; slot++, block++) {
+		disk->range[slot] = cpu_to_le64(owner.logical.range);
+		disk->block[slot] = cpu_to_le32(lower_32_bits(block));
+		disk->high[slot] = cpu_to_le16(upper_32_bits(block) |
 					       FIELD_PREP(FLASH_OWNER_HEIGHT, owner.height));
-	__set_bit(slot, cached->known);
+		__set_bit(slot, cached->known);
+	}
 }
 
 struct flash_owner flash_summary_owner(const struct flash_disk_summary *summary, u64 address)

@@ -105,18 +105,23 @@ bool flash_map_is_whole(struct flash_pool *pool, struct flash_logical logical)
 struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_logical logical)
 {
 	const struct flash_disk_node *leaf;
-	struct flash_leaf_pos pos;
+	struct flash_logical end;
 	struct flash_place place;
+	unsigned int stores;
 
 	if (flash_map_lock_node(pool, logical, 0, &place))
 		return place.high;
 	leaf = place.node->disk;
-	pos = flash_leaf_seek(leaf, logical);
-	if (flash_leaf_is_partial(leaf) && !pos.left)
-		logical = pos.slot < le16_to_cpu(leaf->count) ? flash_leaf_logical(leaf, pos.slot) :
-								place.high;
+	do {
+		struct flash_leaf_pos pos;
+
+		stores = raw_read_seqcount_begin(&place.node->storing);
+		pos = flash_leaf_seek(leaf, logical);
+		end = flash_leaf_is_partial(leaf) && !pos.left ?
+		      flash_leaf_hole_end(leaf, pos, place.high) : logical;
+	} while (read_seqcount_retry(&place.node->storing, stores));
 	flash_map_unlock_node(pool);
-	return logical;
+	return end;
 }
 
 void flash_skip_gap(struct flash_pool *pool, u64 *range, u64 *block)

@@ -63,7 +63,7 @@ struct flash_leaf_pos flash_leaf_search(const struct flash_disk_node *leaf,
 
 struct flash_logical flash_leaf_logical(const struct flash_disk_node *leaf, u32 slot)
 {
-	u32 low = 0, high = le16_to_cpu(leaf->run_count);
+	u32 low = 0, high = le16_to_cpu(READ_ONCE(leaf->run_count));
 	struct flash_logical logical;
 
 	while (high - low > 1) {
@@ -77,6 +77,13 @@ struct flash_logical flash_leaf_logical(const struct flash_disk_node *leaf, u32 
 	logical = run_start(&leaf->runs[low]);
 	logical.block += slot - run_slot(&leaf->runs[low]);
 	return logical;
+}
+
+/* Where the hole at @pos ends, in a leaf whose span ends at @high. */
+struct flash_logical flash_leaf_hole_end(const struct flash_disk_node *leaf,
+					 struct flash_leaf_pos pos, struct flash_logical high)
+{
+	return pos.slot < le16_to_cpu(leaf->count) ? flash_leaf_logical(leaf, pos.slot) : high;
 }
 
 /* Moves the runs from @from on to index @to, and their slots by @slots. */
@@ -114,23 +121,23 @@ static bool continues_run(const struct flash_disk_node *leaf, struct flash_leaf_
 	       run_start(run).block + (pos.slot - run_slot(run)) == logical.block;
 }
 
-/* Opens pos.slot for @logical, which is a hole. False if there is no room. */
+/* Opens slots at @pos for the @count holes from @logical on. False if there is no room. */
 bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos,
-		       struct flash_logical logical)
+		       struct flash_logical logical, u32 count)
 {
 	u32 next = pos.run + 1;
 	bool joins_left = continues_run(leaf, pos, logical);
 	bool joins_right = next < le16_to_cpu(leaf->run_count) &&
 			   run_start(&leaf->runs[next]).range == logical.range &&
-			   run_start(&leaf->runs[next]).block == logical.block + 1;
-	size_t needed = ENTRY_SIZE + (joins_left || joins_right ? 0 : RUN_SIZE);
+			   run_start(&leaf->runs[next]).block == logical.block + count;
+	size_t needed = count * ENTRY_SIZE + (joins_left || joins_right ? 0 : RUN_SIZE);
 
 	if (bytes_used(leaf) + needed > FLASH_NODE_BODY)
 		return false;
-	shift_runs(leaf, next + joins_right, next + !joins_left, 1);
+	shift_runs(leaf, next + joins_right, next + !joins_left, (int)count);
 	if (!joins_left)
 		run_set(&leaf->runs[next], logical, pos.slot);
-	shift_entries(leaf, pos.slot, pos.slot + 1);
+	shift_entries(leaf, pos.slot, pos.slot + count);
 	return true;
 }
 

@@ -6,39 +6,40 @@
 
 /*
  * Within a large file the branches are evenly spaced, so the right one can be calculated. That also
- * reads fewer cache lines than a search. Returns NULL if the guess is wrong.
+ * reads fewer cache lines than a search. Returns false if the guess is wrong.
  */
-static __always_inline const struct flash_disk_branch *
-guess_branch(const struct flash_disk_branch *branches, size_t count, struct flash_logical logical)
+static __always_inline bool guess_branch(const struct flash_disk_branch *branches, size_t count,
+					 struct flash_logical logical, size_t *slot)
 {
 	const struct flash_disk_branch *branch = branches + count - 1;
 	u64 last = le64_to_cpu(READ_ONCE(branch->block));
 	u64 stride = last - le64_to_cpu(READ_ONCE(branch[-1].block));
 	u64 back;
 
-	if (!flash_logical_before(logical, flash_branch_start(branch)))
-		return branch;
+	if (!flash_logical_before(logical, flash_branch_start(branch))) {
+		*slot = count - 1;
+		return true;
+	}
 	if (!stride || le64_to_cpu(branch[-1].range) != logical.range)
-		return NULL;
+		return false;
 	back = div64_u64(last - logical.block - 1, stride);
-	if (back >= count - 1)
-		return NULL;
-	branch -= back + 1;
-	return (branch == branches || !flash_logical_before(logical, flash_branch_start(branch))) &&
-	       flash_logical_before(logical, flash_branch_start(branch + 1)) ? branch : NULL;
+	if (check_sub_overflow(count - 2, back, slot))
+		return false;
+	branch = branches + *slot;
+	return flash_logical_before(logical, flash_branch_start(branch + 1)) &&
+	       (!flash_logical_before(logical, flash_branch_start(branch)) || !*slot);
 }
 
 /* The slot of the child that covers @logical. It is in bounds even if the node is being changed. */
-static __always_inline u32 branch_for(const struct flash_disk_node *disk,
-				      struct flash_logical logical)
+static __always_inline size_t branch_for(const struct flash_disk_node *disk,
+					 struct flash_logical logical)
 {
 	size_t count = min_t(size_t, le16_to_cpu(READ_ONCE(disk->count)), FLASH_NODE_BRANCHES);
-	const struct flash_disk_branch *branch = NULL;
+	const struct flash_disk_branch *branch;
+	size_t slot;
 
-	if (count > 1)
-		branch = guess_branch(disk->branches, count, logical);
-	if (branch)
-		return branch - disk->branches;
+	if (likely(count > 1 && guess_branch(disk->branches, count, logical, &slot)))
+		return slot;
 
 	for (branch = disk->branches; count > 1; count -= count / 2) {
 		const struct flash_disk_branch *middle = branch + count / 2;
@@ -68,18 +69,23 @@ static __always_inline int peek_once(struct flash_map *map, unsigned int sequenc
 {
 	struct flash_node *node = READ_ONCE(map->anchor->children[0]);
 	struct flash_disk_node *disk;
+	unsigned int stores;
 	int count;
 
 	/* A change may tear a pointer, so the sequence is checked before each one is followed. */
 	for (;;) {
 		if (!node || read_seqretry(&map->lock, sequence))
 			return -EAGAIN;
-		disk = READ_ONCE(node->disk);
 		if (!node->children)
 			break;
-		node = READ_ONCE(node->children[branch_for(disk, logical)]);
+		node = READ_ONCE(node->children[branch_for(READ_ONCE(node->disk), logical)]);
 	}
-	count = copy_entries(node, disk, flash_leaf_seek(disk, logical), entries, max);
+	do {
+		stores = raw_read_seqcount_begin(&node->storing);
+		/* A thaw may have given the leaf another page, and the stores go to that. */
+		disk = READ_ONCE(node->disk);
+		count = copy_entries(node, disk, flash_leaf_seek(disk, logical), entries, max);
+	} while (read_seqcount_retry(&node->storing, stores));
 	if (count)
 		return count;
 	entries[0] = (struct flash_entry){};
@@ -121,14 +127,45 @@ bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical,
 	return peek(pool, logical, entry, 1) > 0;
 }
 
+/*
+ * The shortest way to one entry, under RCU. It gives a hole for anything unusual: a leaf that is
+ * not cached, or a change that is under way.
+ */
+struct flash_entry flash_map_glance(struct flash_pool *pool, struct flash_logical logical)
+{
+	struct flash_map *map = &pool->map;
+	unsigned int sequence = read_seqbegin(&map->lock), stores;
+	struct flash_node *node = READ_ONCE(map->anchor->children[0]);
+	struct flash_entry entry, none = {};
+	struct flash_disk_node *leaf;
+	struct flash_leaf_pos pos;
+
+	for (;;) {
+		if (unlikely(!node || read_seqretry(&map->lock, sequence)))
+			return none;
+		if (!node->children)
+			break;
+		node = READ_ONCE(node->children[branch_for(READ_ONCE(node->disk), logical)]);
+	}
+	stores = raw_read_seqcount_begin(&node->storing);
+	leaf = READ_ONCE(node->disk);
+	pos = flash_leaf_seek(leaf, logical);
+	if (unlikely(!pos.left))
+		return none;
+	copy_entries(node, leaf, pos, &entry, 1);
+	if (unlikely(read_seqcount_retry(&node->storing, stores) ||
+		     read_seqretry(&map->lock, sequence)))
+		return none;
+	return entry;
+}
+
 /* Goes down toward @level, and stops at a node that is not cached. */
-static void descend(struct flash_map *map, struct flash_logical logical, u32 level,
-		    struct flash_place *place)
+static void descend_unlocked(struct flash_map *map, struct flash_logical logical, u32 level,
+			     struct flash_place *place)
 {
 	struct flash_node *node = map->anchor;
 	const struct flash_disk_branch *branch;
 
-	lockdep_assert_held(&map->lock.lock);
 	place->low = (struct flash_logical){};
 	place->high = FLASH_LOGICAL_END;
 	do {
@@ -142,13 +179,46 @@ static void descend(struct flash_map *map, struct flash_logical logical, u32 lev
 		place->parent = node;
 		place->slot = slot;
 		place->level = flash_node_level(node) - 1;
-		node = node->children[slot];
+		node = READ_ONCE(node->children[slot]);
 	} while (node && place->level > level);
 
 	place->node = node;
 	place->address = node && node->dirty ? 0 : le64_to_cpu(branch->address);
 	place->frozen = node && node->frozen;
 	place->crc = le32_to_cpu(branch->crc);
+}
+
+static void descend(struct flash_map *map, struct flash_logical logical, u32 level,
+		    struct flash_place *place)
+{
+	lockdep_assert_held(&map->lock.lock);
+	descend_unlocked(map, logical, level, place);
+}
+
+/*
+ * Finds the leaf that covers @logical, and returns whether that is dirty. It needs no map.lock:
+ * while the caller holds txn_lock, others can only load and evict clean nodes.
+ */
+bool flash_map_find_dirty(struct flash_pool *pool, struct flash_logical logical,
+			  struct flash_place *place)
+{
+	bool dirty;
+
+	lockdep_assert_held(&pool->txn_lock);
+	rcu_read_lock();
+	descend_unlocked(&pool->map, logical, 0, place);
+	dirty = place->node && place->node->dirty;
+	rcu_read_unlock();
+	return dirty;
+}
+
+/* The leaf that covers @logical, or NULL if it is not cached. */
+struct flash_node *flash_map_cached_leaf(struct flash_pool *pool, struct flash_logical logical)
+{
+	struct flash_place place;
+
+	descend(&pool->map, logical, 0, &place);
+	return place.node;
 }
 
 static void install(struct flash_map *map, struct flash_node *node, const struct flash_place *place)
@@ -342,8 +412,8 @@ int flash_map_get(struct flash_pool *pool, struct flash_logical logical,
 	return count;
 }
 
-static int next_in_leaf(struct flash_node *leaf, struct flash_logical *logical,
-			struct flash_logical end, struct flash_entry *entries, u32 max)
+static int scan_leaf(struct flash_node *leaf, struct flash_logical *logical,
+		     struct flash_logical end, struct flash_entry *entries, u32 max)
 {
 	struct flash_leaf_pos pos = flash_leaf_seek(leaf->disk, *logical);
 
@@ -358,6 +428,21 @@ static int next_in_leaf(struct flash_node *leaf, struct flash_logical *logical,
 	if (logical->range == end.range)
 		max = min_t(u64, max, end.block - logical->block);
 	return copy_entries(leaf, leaf->disk, pos, entries, max);
+}
+
+static int next_in_leaf(struct flash_node *leaf, struct flash_logical *logical,
+			struct flash_logical end, struct flash_entry *entries, u32 max)
+{
+	struct flash_logical from = *logical;
+	unsigned int stores;
+	int count;
+
+	do {
+		stores = raw_read_seqcount_begin(&leaf->storing);
+		*logical = from;
+		count = scan_leaf(leaf, logical, end, entries, max);
+	} while (read_seqcount_retry(&leaf->storing, stores));
+	return count;
 }
 
 static int next(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,

@@ -69,8 +69,10 @@ static __always_inline struct flash_leaf_pos flash_leaf_seek(const struct flash_
 }
 
 struct flash_logical flash_leaf_logical(const struct flash_disk_node *leaf, u32 slot);
+struct flash_logical flash_leaf_hole_end(const struct flash_disk_node *leaf,
+					 struct flash_leaf_pos pos, struct flash_logical high);
 bool flash_leaf_insert(struct flash_disk_node *leaf, struct flash_leaf_pos pos,
-		       struct flash_logical logical);
+		       struct flash_logical logical, u32 count);
 bool flash_leaf_remove(struct flash_disk_node *leaf, u32 from, u32 to);
 u32 flash_leaf_split_point(const struct flash_disk_node *leaf, struct flash_logical logical);
 bool flash_leaf_is_valid(const struct flash_pool *pool, struct flash_disk_node *leaf,
@@ -112,6 +114,7 @@ int flash_map_peek(struct flash_pool *pool, struct flash_logical logical,
 		   struct flash_entry *entries, u32 max);
 bool flash_map_peek_one(struct flash_pool *pool, struct flash_logical logical,
 			struct flash_entry *entry);
+struct flash_entry flash_map_glance(struct flash_pool *pool, struct flash_logical logical);
 int flash_map_get(struct flash_pool *pool, struct flash_logical logical,
 		  struct flash_entry *entries, u32 max);
 int flash_map_next(struct flash_pool *pool, struct flash_logical *logical, struct flash_logical end,
@@ -127,6 +130,9 @@ int flash_map_lock_cached(struct flash_pool *pool, struct flash_logical logical,
 void flash_map_unlock_node(struct flash_pool *pool);
 int flash_map_locate(struct flash_pool *pool, struct flash_logical logical, u32 level,
 		     struct flash_place *place);
+bool flash_map_find_dirty(struct flash_pool *pool, struct flash_logical logical,
+			  struct flash_place *place);
+struct flash_node *flash_map_cached_leaf(struct flash_pool *pool, struct flash_logical logical);
 u32 flash_map_height(struct flash_pool *pool);
 
 /* fetch.c; where @fetch may be NULL, that allows reading under txn_lock */
@@ -142,10 +148,15 @@ void flash_map_fetch(struct flash_pool *pool, struct flash_fetch *fetch);
 
 /* update.c; all under txn_lock */
 
+int flash_map_prepare_run(struct flash_pool *pool, struct flash_fetch *fetch,
+			  struct flash_logical logical, struct flash_entry *old, u32 max);
 int flash_map_prepare(struct flash_pool *pool, struct flash_fetch *fetch,
 		      struct flash_logical logical, struct flash_entry *old);
+bool flash_map_point_at_dirty(struct flash_pool *pool, struct flash_logical logical);
+void flash_map_dirty_ahead(struct flash_pool *pool, u64 range,
+			   const struct flash_write_block *blocks, u32 count);
 void flash_map_store(struct flash_pool *pool, struct flash_logical logical,
-		     struct flash_entry entry);
+		     const struct flash_entry *entries, u32 count);
 int flash_map_remove(struct flash_pool *pool, struct flash_logical logical, u32 count);
 int flash_map_close_gap(struct flash_pool *pool, struct flash_logical logical,
 			struct flash_logical *end);

@@ -12,6 +12,7 @@ struct flash_node *flash_node_alloc(u32 level)
 	if (level)
 		node->children = kcalloc(FLASH_NODE_BRANCHES, sizeof(struct flash_node *),
 					 FLASH_GFP_TXN);
+	seqcount_init(&node->storing);
 	INIT_LIST_HEAD(&node->link);
 	return node;
 }

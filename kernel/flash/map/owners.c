@@ -15,7 +15,7 @@ static int note_if_inside(struct flash_walk *walk, u64 address, struct flash_own
 	if (address - container_of(walk, struct rebuild, walk)->first <
 	    pool->limits.segment_blocks) {
 		mutex_lock(&pool->txn_lock);
-		flash_summary_note(pool, address, owner);
+		flash_summary_note(pool, address, owner, 1);
 		mutex_unlock(&pool->txn_lock);
 	}
 	return flash_error(pool);

@@ -57,7 +57,7 @@ void flash_map_mark_dirty(struct flash_pool *pool, struct flash_node *node)
 	lockdep_assert_held(&pool->txn_lock);
 	lockdep_assert_held(&map->lock.lock);
 	for (; !node->dirty; node = node->parent) {
-		flash_segment_lose(pool, node->address);
+		flash_segment_lose(pool, node->address, 1);
 		if (node->frozen)
 			thaw(map, node);
 		else

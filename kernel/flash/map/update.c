@@ -26,19 +26,64 @@ static int dirty_leaf(struct flash_pool *pool, struct flash_fetch *fetch,
 	return 0;
 }
 
-/* The same, but it is quick if the finger is there already, and it gives up a damaged leaf. */
+/* Only a crafted image has a tree this high, and one more level would not fit. */
+static bool is_too_high(struct flash_pool *pool)
+{
+	return flash_map_height(pool) >= FLASH_MAX_HEIGHT;
+}
+
+/* Points the finger at the leaf that covers @logical, if that is dirty already. */
+bool flash_map_point_at_dirty(struct flash_pool *pool, struct flash_logical logical)
+{
+	struct flash_place *finger = &pool->map.finger;
+
+	lockdep_assert_held(&pool->txn_lock);
+	if (finger->node && !flash_logical_before(logical, finger->low) &&
+	    flash_logical_before(logical, finger->high))
+		return true;
+	if (is_too_high(pool) || !flash_map_find_dirty(pool, logical, finger))
+		finger->node = NULL;
+	return finger->node;
+}
+
+/*
+ * Dirties the cached leaves of scattered blocks that are about to change, with one turn at map.lock
+ * for all. It leaves the last quarter of the limit on dirty nodes to changes that are certain.
+ */
+void flash_map_dirty_ahead(struct flash_pool *pool, u64 range,
+			   const struct flash_write_block *blocks, u32 count)
+{
+	struct flash_map *map = &pool->map;
+
+	flash_map_stock_spares(pool);
+	read_seqlock_excl(&map->lock);
+	for (u32 i = 0; i < count; i++) {
+		struct flash_logical logical = { range, blocks[i].block };
+		struct flash_node *leaf;
+
+		if (map->touched + map->frozen_touched + 2 * pool->meta.dirty_count >=
+			    pool->limits.dirty_nodes / 4 * 3 ||
+		    (map->frozen_count && map->spare_count < flash_map_height(pool)))
+			break;
+		if (i && blocks[i].block == blocks[i - 1].block + 1)
+			continue;
+		leaf = flash_map_cached_leaf(pool, logical);
+		if (leaf)
+			flash_map_mark_dirty(pool, leaf);
+	}
+	read_sequnlock_excl(&map->lock);
+}
+
+/* As dirty_leaf(), but it is quick if the leaf is dirty, and it gives up a damaged one. */
 static int point_at(struct flash_pool *pool, struct flash_fetch *fetch,
 		    struct flash_logical logical)
 {
 	struct flash_place *finger = &pool->map.finger;
 	int err;
 
-	lockdep_assert_held(&pool->txn_lock);
-	if (finger->node && !flash_logical_before(logical, finger->low) &&
-	    flash_logical_before(logical, finger->high))
+	if (flash_map_point_at_dirty(pool, logical))
 		return 0;
-	/* Only a crafted image has a tree this high, and one more level would not fit. */
-	if (flash_map_height(pool) >= FLASH_MAX_HEIGHT)
+	if (is_too_high(pool))
 		return -EUCLEAN;
 	err = dirty_leaf(pool, fetch, logical);
 	if (err && err != -EAGAIN && !finger->level)
@@ -49,11 +94,12 @@ static int point_at(struct flash_pool *pool, struct flash_fetch *fetch,
 }
 
 /*
- * Does every step of changing an entry that can fail, so that flash_map_store() cannot. Gets the
- * old entry too, which is a hole if the block is unknown. -EAGAIN: see flash_map_defer().
+ * Does every step of changing up to @max adjacent entries that can fail, so that flash_map_store()
+ * cannot. Returns how many it has prepared, and gets their old entries. Either all or none of those
+ * are holes, and an unknown block counts as one. -EAGAIN: see flash_map_defer().
  */
-int flash_map_prepare(struct flash_pool *pool, struct flash_fetch *fetch,
-		      struct flash_logical logical, struct flash_entry *old)
+int flash_map_prepare_run(struct flash_pool *pool, struct flash_fetch *fetch,
+			  struct flash_logical logical, struct flash_entry *old, u32 max)
 {
 	struct flash_disk_node *leaf;
 	struct flash_leaf_pos pos;
@@ -63,9 +109,30 @@ int flash_map_prepare(struct flash_pool *pool, struct flash_fetch *fetch,
 		return err;
 	leaf = pool->map.finger.node->disk;
 	pos = flash_leaf_seek(leaf, logical);
-	*old = pos.left ? flash_entry_load(flash_leaf_entry(leaf, pos.slot)) :
-			  (struct flash_entry){};
-	return 0;
+	if (pos.left) {
+		max = min(max, pos.left);
+		for (u32 i = 0; i < max; i++)
+			old[i] = flash_entry_load(flash_leaf_entry(leaf, pos.slot + i));
+		return (int)max;
+	}
+	if (max > 1) {
+		struct flash_logical end = flash_leaf_hole_end(leaf, pos, pool->map.finger.high);
+
+		if (end.range == logical.range)
+			max = min_t(u64, max, end.block - logical.block);
+	}
+	for (u32 i = 0; i < max; i++)
+		old[i] = (struct flash_entry){};
+	return (int)max;
+}
+
+/* The same for one entry. Returns 0 or an error. */
+int flash_map_prepare(struct flash_pool *pool, struct flash_fetch *fetch,
+		      struct flash_logical logical, struct flash_entry *old)
+{
+	int prepared = flash_map_prepare_run(pool, fetch, logical, old, 1);
+
+	return min(prepared, 0);
 }
 
 /* Splits the finger's leaf, and points the finger at the half that covers @logical. */
@@ -80,26 +147,38 @@ static void split_for(struct flash_pool *pool, struct flash_logical logical)
 	dirty_leaf(pool, NULL, logical);
 }
 
-/* Sets the entry. The caller has just called flash_map_prepare() for @logical. */
-void flash_map_store(struct flash_pool *pool, struct flash_logical logical,
-		     struct flash_entry entry)
+/* Returns how many of the entries the leaf had room for. */
+static u32 store_some(struct flash_node *node, struct flash_logical logical,
+		      const struct flash_entry *entries, u32 count)
 {
-	struct flash_map *map = &pool->map;
+	struct flash_disk_node *leaf = node->disk;
+	struct flash_leaf_pos pos = flash_leaf_seek(leaf, logical);
 
+	/* Lookups spin until this is over. */
+	preempt_disable();
+	raw_write_seqcount_begin(&node->storing);
+	while (count && !pos.left && !flash_leaf_insert(leaf, pos, logical, count))
+		count /= 2;
+	for (u32 i = 0; i < count; i++)
+		flash_entry_store(flash_leaf_entry(leaf, pos.slot + i), entries[i]);
+	raw_write_seqcount_end(&node->storing);
+	preempt_enable();
+	return count;
+}
+
+/* Sets the entries, which the caller has just prepared. */
+void flash_map_store(struct flash_pool *pool, struct flash_logical logical,
+		     const struct flash_entry *entries, u32 count)
+{
 	lockdep_assert_held(&pool->txn_lock);
-	for (;;) {
-		struct flash_disk_node *leaf = map->finger.node->disk;
-		struct flash_leaf_pos pos = flash_leaf_seek(leaf, logical);
-		bool fits;
+	while (count) {
+		u32 stored = store_some(pool->map.finger.node, logical, entries, count);
 
-		write_seqlock(&map->lock);
-		fits = pos.left || flash_leaf_insert(leaf, pos, logical);
-		if (fits)
-			flash_entry_store(flash_leaf_entry(leaf, pos.slot), entry);
-		write_sequnlock(&map->lock);
-		if (fits)
-			return;
-		split_for(pool, logical);
+		if (!stored)
+			split_for(pool, logical);
+		logical.block += stored;
+		entries += stored;
+		count -= stored;
 	}
 }
 

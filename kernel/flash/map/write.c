@@ -31,7 +31,7 @@ static int freeze_node(struct flash_pool *pool, struct flash_node *node)
 
 	if (!flash_log_allocate(pool, FLASH_LANE_NODES, FLASH_RANK_COMMIT, 1, &address))
 		return -ENOSPC;
-	flash_segment_gain(pool, address, owner);
+	flash_segment_gain(pool, address, owner, 1);
 	flash_log_put(pool, address);
 	flash_block_seal(pool, node->disk, FLASH_TYPE_NODE, address, generation);
 
