@@ -15,6 +15,7 @@ static const struct {
 	{ contigfs_writeback_init, contigfs_writeback_exit },
 	{ contigfs_region_cache_init, contigfs_region_cache_exit },
 	{ contigfs_region_sync_init, contigfs_region_sync_exit },
+	{ contigfs_region_chain_init, contigfs_region_chain_exit },
 };
 
 static void stop_parts(unsigned int nr_started)

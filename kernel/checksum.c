@@ -6,7 +6,7 @@
 
 #define LANES		4
 #define LANE_SIZE	(CHECKSUM_BLOCK_SIZE / LANES)
-#define STEP_WORDS	32
+#define STEP_WORDS	64
 
 /* Entry [i][n] is what byte i of a CRC, being n, turns into over a lane of zeros. */
 static u32 past_lane[sizeof(u32)][256] __ro_after_init;
@@ -33,7 +33,7 @@ u32 checksum_block(const void *block)
 		return crc32c(~0U, block, CHECKSUM_BLOCK_SIZE);
 
 	for (const u64 *at = block; at < (u64 *)(block + LANE_SIZE); at += STEP_WORDS) {
-#pragma GCC unroll 32
+#pragma GCC unroll 64
 		for (unsigned int i = 0; i < STEP_WORDS; i++) {
 			a = checksum_word(a, at + i);
 			b = checksum_word(b, (void *)(at + i) + LANE_SIZE);

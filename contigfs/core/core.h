@@ -83,6 +83,8 @@ struct contigfs_attr {
 #define CONTIGFS_SET_CTIME	BIT(5)
 #define CONTIGFS_SET_CHANGE	BIT(6)	/* only if that raises it */
 #define CONTIGFS_SET_GROW	BIT(7)	/* a regular file's size, only if that raises it */
+#define CONTIGFS_SET_LAZILY	BIT(8)	/* a small change of the times alone may be left out */
+#define CONTIGFS_SET_TIMES	(CONTIGFS_SET_ATIME | CONTIGFS_SET_MTIME | CONTIGFS_SET_CTIME)
 
 struct contigfs_name {
 	const char *bytes;
@@ -116,6 +118,13 @@ void contigfs_inode_let_go(struct flash_meta *held);
 /* As contigfs_inode_store(), in the transaction that mapped (or freed, if negative) @blocks. */
 int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 			   const struct contigfs_attr *attr, unsigned int mask, s64 blocks);
+/*
+ * The same with fewer locks, for a regular file whose block is @held. Returns false, and does
+ * nothing, if that is NULL or anything about the record is unusual.
+ */
+bool contigfs_inode_account_held(struct contigfs_core *fs, struct flash_txn *txn,
+				 struct flash_meta *held, const struct contigfs_attr *attr,
+				 unsigned int mask, s64 blocks);
 
 /* truncate.c */
 

@@ -2,6 +2,9 @@
 /* Reading and updating inode records. */
 #include "private.h"
 
+/* Storing every tick of the clock would add a block and a flush to many commits of one write. */
+#define LAZY_NS		(100 * NSEC_PER_MSEC)
+
 /* Copies the fields, and returns their flaw. */
 static const char *take_copy(struct contigfs_core *fs, struct contigfs_record *record)
 {
@@ -192,6 +195,29 @@ int contigfs_inode_load(struct contigfs_core *fs, u64 ino, struct contigfs_attr 
 	return contigfs_op_end(&op, err);
 }
 
+static bool is_nearly(const struct contigfs_disk_time *stored, struct timespec64 time)
+{
+	struct timespec64 old = contigfs_time_decode(stored);
+
+	return old.tv_sec == time.tv_sec && old.tv_nsec / LAZY_NS == time.tv_nsec / LAZY_NS;
+}
+
+/* Returns whether the record has changed. */
+static bool change_fields(struct contigfs_disk_inode *disk, const struct contigfs_attr *attr,
+			  unsigned int mask, s64 blocks)
+{
+	u8 before[offsetof(struct contigfs_disk_inode, reserved)];
+
+	memcpy(before, disk, sizeof(before));
+	store_fields(disk, attr, mask & ~CONTIGFS_SET_TIMES);
+	add_blocks(disk, blocks);
+	if (mask & CONTIGFS_SET_LAZILY && is_nearly(&disk->mtime, attr->mtime) &&
+	    !memcmp(before, disk, sizeof(before)))
+		return false;
+	store_fields(disk, attr, mask & CONTIGFS_SET_TIMES);
+	return memcmp(before, disk, sizeof(before));
+}
+
 /*
  * Dirties the record's block only if the record changes. Most overwrites of data leave it as it
  * was, and should not add a block of the inode table to each commit.
@@ -200,14 +226,10 @@ static void update(struct contigfs_core *fs, struct flash_txn *txn,
 		   const struct contigfs_record *record, const struct contigfs_attr *attr,
 		   unsigned int mask, s64 blocks)
 {
-	u8 before[offsetof(struct contigfs_disk_inode, reserved)];
 	bool changed;
 
 	spin_lock(&fs->record_lock);
-	memcpy(before, record->disk, sizeof(before));
-	store_fields(record->disk, attr, mask);
-	add_blocks(record->disk, blocks);
-	changed = memcmp(before, record->disk, sizeof(before));
+	changed = change_fields(record->disk, attr, mask, blocks);
 	spin_unlock(&fs->record_lock);
 
 	/* A revived record may match memory already, but it is not on flash yet. */
@@ -258,4 +280,28 @@ int contigfs_inode_account(struct contigfs_core *fs, struct flash_txn *txn,
 		update(fs, txn, &record, attr, mask, blocks);
 	/* A lost record needs no update, so the write may go on without one. */
 	return contigfs_op_end(&op, record.mode == CONTIGFS_MODE_LOST ? 0 : err);
+}
+
+bool contigfs_inode_account_held(struct contigfs_core *fs, struct flash_txn *txn,
+				 struct flash_meta *held, const struct contigfs_attr *attr,
+				 unsigned int mask, s64 blocks)
+{
+	struct contigfs_disk_inode_block *block;
+	struct contigfs_disk_inode *disk;
+	bool sound, changed;
+	u32 index;
+
+	if (!held || !READ_ONCE(held->checked) || held->made_up)
+		return false;
+	div_u64_rem(attr->ino - 1, CONTIGFS_INODES_PER_BLOCK, &index);
+	block = held->data;
+	disk = &block->inodes[index];
+
+	spin_lock(&fs->record_lock);
+	sound = S_ISREG(le16_to_cpu(disk->mode)) && !contigfs_record_flaw(disk);
+	changed = sound && change_fields(disk, attr, mask, blocks);
+	spin_unlock(&fs->record_lock);
+	if (changed)
+		flash_meta_dirty(txn, held);
+	return sound;
 }

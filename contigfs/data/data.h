@@ -191,12 +191,14 @@ static inline void contigfs_flash_changed(struct inode *inode)
 
 /* record.c */
 
-#define CONTIGFS_SET_TIMES	(CONTIGFS_SET_ATIME | CONTIGFS_SET_MTIME | CONTIGFS_SET_CTIME)
-
 /* Fills in the fields that CONTIGFS_SET_* can name. */
 void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr);
-/* Stores the times and change counter, raises the size to @size, and adds @blocks to the count. */
-int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, loff_t size, s64 blocks);
+/*
+ * Stores the times and change counter, raises the size to @size, and adds @blocks to the count.
+ * @held is NULL, or what contigfs_inode_hold() gave. @mask is 0 or CONTIGFS_SET_LAZILY.
+ */
+int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, struct flash_meta *held,
+			  loff_t size, s64 blocks, unsigned int mask);
 /* The same in a transaction of its own. */
 int contigfs_inode_flush(struct inode *inode, loff_t size);
 
@@ -277,10 +279,12 @@ int contigfs_drop_huge_folios(struct address_space *mapping);
 struct contigfs_write {
 	struct flash_write flash;
 	struct inode *inode;
-	struct flash_meta *record;	/* held from submission to the end */
+	struct flash_meta *record;	/* held while the blocks are being mapped */
 	loff_t size;		/* of the file, with these blocks in it */
 	u32 claimed;		/* flash.claimed at submission; flash changes that field */
 	bool is_writeback;
+	bool syncs_data;	/* a sync follows that need not cover the times */
+	bool borrows_record;	/* the caller sets @record, and lets it go */
 };
 
 void contigfs_write_init(struct contigfs_write *write, struct inode *inode,

@@ -26,19 +26,22 @@ void contigfs_inode_to_attr(struct inode *inode, struct contigfs_attr *attr)
 	};
 }
 
-int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, loff_t size, s64 blocks)
+int contigfs_inode_update(struct inode *inode, struct flash_txn *txn, struct flash_meta *held,
+			  loff_t size, s64 blocks, unsigned int mask)
 {
-	unsigned int mask = CONTIGFS_SET_TIMES | CONTIGFS_SET_CHANGE;
+	struct contigfs_core *core = contigfs_core(inode);
 	struct contigfs_attr attr;
-	int err;
+	int err = 0;
 
 	guard(mutex)(&contigfs_inode(inode)->update_lock);
 	contigfs_inode_to_attr(inode, &attr);
 	attr.size = size;
+	mask |= CONTIGFS_SET_TIMES | CONTIGFS_SET_CHANGE;
 	if (size)
 		mask |= CONTIGFS_SET_GROW;
 
-	err = contigfs_inode_account(contigfs_core(inode), txn, &attr, mask, blocks);
+	if (!contigfs_inode_account_held(core, txn, held, &attr, mask, blocks))
+		err = contigfs_inode_account(core, txn, &attr, mask, blocks);
 	if (!err)
 		inode->i_blocks += blocks * (CONTIGFS_BLOCK_SIZE >> SECTOR_SHIFT);
 	return err;
@@ -52,7 +55,7 @@ int contigfs_inode_flush(struct inode *inode, loff_t size)
 
 	err = flash_txn_begin(contigfs_pool(inode), &txn, 0);
 	if (!err) {
-		err = contigfs_inode_update(inode, &txn, size, 0);
+		err = contigfs_inode_update(inode, &txn, record, size, 0, 0);
 		flash_txn_end(&txn);
 	}
 	contigfs_inode_let_go(record);

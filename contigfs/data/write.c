@@ -10,18 +10,22 @@ static void write_mapped(struct flash_write *flash, struct flash_txn *txn, u32 f
 			 u32 added)
 {
 	struct contigfs_write *write = container_of(flash, struct contigfs_write, flash);
-	loff_t end = (flash->blocks[first + count - 1].block + 1) << CONTIGFS_BLOCK_SHIFT;
+	u64 last = 0;
 	int err;
 
+	for (u32 i = first; i < first + count; i++)
+		last = max(last, flash->blocks[i].block);
 	contigfs_change_mapped(write->inode, txn->sequence);
 	if (write->is_writeback && first + count == flash->count)
 		contigfs_change_batch_end(write->inode);
-	err = contigfs_inode_update(write->inode, txn, min(write->size, end), added);
+	err = contigfs_inode_update(write->inode, txn, write->record,
+				    min_t(u64, write->size, (last + 1) * CONTIGFS_BLOCK_SIZE),
+				    added, write->syncs_data ? CONTIGFS_SET_LAZILY : 0);
 	if (err)
 		flash_fail(txn->pool, err, "cannot update the inode of written data");
 }
 
-/* The caller adds blocks in ascending order, and sets the size. */
+/* The caller adds blocks, and sets the size. */
 void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 			 struct flash_write_block *blocks,
 			 void (*done)(struct flash_write *write, int error))
@@ -29,6 +33,8 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 	write->inode = inode;
 	write->record = NULL;
 	write->is_writeback = false;
+	write->syncs_data = false;
+	write->borrows_record = false;
 	write->flash.range = contigfs_data_range(inode);
 	write->flash.count = 0;
 	write->flash.claimed = 0;
@@ -42,13 +48,15 @@ void contigfs_write_init(struct contigfs_write *write, struct inode *inode,
 void contigfs_write_submit(struct contigfs_write *write, unsigned int flags)
 {
 	write->claimed = write->flash.claimed;
-	write->record = contigfs_inode_hold(contigfs_core(write->inode), write->inode->i_ino);
+	if (!write->borrows_record)
+		write->record = contigfs_inode_hold(contigfs_core(write->inode), write->inode->i_ino);
 	flash_write_submit(contigfs_pool(write->inode), &write->flash, flags);
 }
 
 void contigfs_write_ended(struct contigfs_write *write)
 {
-	contigfs_inode_let_go(write->record);
+	if (!write->borrows_record)
+		contigfs_inode_let_go(write->record);
 	atomic64_sub(write->claimed, &contigfs_inode(write->inode)->claims);
 	contigfs_flash_changed(write->inode);
 }

@@ -5,6 +5,7 @@
 #ifndef CONTIGFS_STORE_H
 #define CONTIGFS_STORE_H
 
+#include <linux/llist.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
@@ -17,10 +18,10 @@ struct super_block;
 /* Gathers a pool's remote syncs into groups. Only sync.c looks inside. */
 struct contigfs_syncer {
 	struct super_block *sb;
-	spinlock_t lock;		/* guards the next three */
-	struct list_head waiting;
-	unsigned int nr_waiting;
+	struct llist_head waiting;	/* newest first */
+	atomic_t nr_waiting;		/* it may be a little ahead of the list */
 	unsigned int expected;		/* the likely size of the next group; only @work sets it */
+	const void *ridden;		/* a hint: the inode that the next group has riders for */
 	u64 round_ns;			/* the average time that a group takes; @work's own */
 	wait_queue_head_t gathered;
 	struct work_struct work;
@@ -42,6 +43,8 @@ struct region *contigfs_file_region_create(struct contigfs_store *store, struct 
 /* What the regions of all pools share, for the life of the module. */
 int contigfs_region_cache_init(void);
 void contigfs_region_cache_exit(void);
+int contigfs_region_chain_init(void);
+void contigfs_region_chain_exit(void);
 int contigfs_region_sync_init(void);
 void contigfs_region_sync_exit(void);
 

@@ -6,7 +6,7 @@
  */
 #include "file_region.h"
 
-#define GROUP_ENOUGH		32U
+#define GROUP_ENOUGH		64U
 #define PATIENCE_ROUNDS		4
 #define MAX_PATIENCE_NS		(10 * NSEC_PER_MSEC)
 
@@ -63,6 +63,8 @@ static bool would_take_long(struct address_space *mapping)
 
 	guard(rcu)();
 	for (int i = 0; i < ARRAY_SIZE(unwritten); i++) {
+		if (!mapping_tagged(mapping, unwritten[i]))
+			continue;
 		xas_set(&xas, 0);
 		xas_for_each_marked(&xas, entry, ULONG_MAX, unwritten[i])
 			if (!xas_retry(&xas, entry) && ++blocks > GROUP_FILE_BLOCKS)
@@ -150,18 +152,23 @@ static int make_durable(struct super_block *sb, struct list_head *group)
  * that synced together tend to come back together, and a commit costs the same however many share
  * it. A lone client never waits, and one that the others have left waits once.
  */
-static unsigned int gather(struct contigfs_syncer *syncer, struct list_head *group)
+static unsigned int gather(struct contigfs_syncer *syncer, struct list_head *group,
+			   struct list_head *riders)
 {
 	u64 patience = min_t(u64, PATIENCE_ROUNDS * syncer->round_ns, MAX_PATIENCE_NS);
-	unsigned int size;
+	struct llist_node *arrivals;
+	struct region_sync *sync;
+	unsigned int size = 0;
 
-	wait_event_hrtimeout(syncer->gathered, READ_ONCE(syncer->nr_waiting) >= syncer->expected,
+	wait_event_hrtimeout(syncer->gathered, atomic_read(&syncer->nr_waiting) >= syncer->expected,
 			     ns_to_ktime(patience));
-	spin_lock(&syncer->lock);
-	list_splice_init(&syncer->waiting, group);
-	size = syncer->nr_waiting;
-	WRITE_ONCE(syncer->nr_waiting, 0);
-	spin_unlock(&syncer->lock);
+	WRITE_ONCE(syncer->ridden, NULL);
+	arrivals = llist_del_all(&syncer->waiting);
+	llist_for_each_entry(sync, arrivals, arrival) {
+		list_add(&sync->link, sync->carries_write ? riders : group);
+		size++;
+	}
+	atomic_sub(size, &syncer->nr_waiting);
 	return size;
 }
 
@@ -170,45 +177,70 @@ static void sync_group(struct work_struct *work)
 	struct contigfs_syncer *syncer = container_of(work, struct contigfs_syncer, work);
 	struct region_sync *sync, *next;
 	LIST_HEAD(group);
-	unsigned int size = gather(syncer, &group);
+	LIST_HEAD(riders);
+	unsigned int size = gather(syncer, &group, &riders);
 	u64 start = ktime_get_ns();
 	int err;
 
+	if (!list_empty(&riders))
+		contigfs_riders_write(&riders, &group);
 	set_long_syncs_apart(syncer, &group);
 	if (list_empty(&group)) {
-		scoped_guard(spinlock, &syncer->lock)
-			syncer->expected = 0;
+		WRITE_ONCE(syncer->expected, 0);
 		return;
 	}
 	err = make_durable(syncer->sb, &group);
 	syncer->round_ns = (3 * syncer->round_ns + ktime_get_ns() - start) / 4;
-	scoped_guard(spinlock, &syncer->lock)
-		syncer->expected = min(size + syncer->nr_waiting, GROUP_ENOUGH);
+	WRITE_ONCE(syncer->expected, min(size + atomic_read(&syncer->nr_waiting), GROUP_ENOUGH));
 
 	list_for_each_entry_safe(sync, next, &group, link)
 		finish(sync, err);
 }
 
-void contigfs_region_sync(struct region *region, struct region_sync *sync)
+static void join_group(struct region *region, struct region_sync *sync, bool carries_write)
 {
 	struct contigfs_syncer *syncer = to_file_region(region)->syncer;
+	/* Either this sees the new @expected, or gather() sees this count. */
+	bool completes = atomic_inc_return(&syncer->nr_waiting) == READ_ONCE(syncer->expected);
 
 	sync->region = region;
-	spin_lock(&syncer->lock);
-	list_add_tail(&sync->link, &syncer->waiting);
-	WRITE_ONCE(syncer->nr_waiting, syncer->nr_waiting + 1);
-	if (syncer->nr_waiting == 1)
+	sync->carries_write = carries_write;
+	/* The sync may end at once, and the mount after it. contigfs_syncer_stop() waits for RCU. */
+	guard(rcu)();
+	if (llist_add(&sync->arrival, &syncer->waiting))
 		queue_work(group_queue, &syncer->work);
-	else if (syncer->nr_waiting == syncer->expected)
+	else if (completes)
 		wake_up(&syncer->gathered);
-	spin_unlock(&syncer->lock);
+}
+
+void contigfs_region_sync(struct region *region, struct region_sync *sync)
+{
+	join_group(region, sync, false);
+}
+
+/* Returns false if the next group has riders for another file already. */
+bool contigfs_sync_with_rider(struct chain_link *rider)
+{
+	struct contigfs_syncer *syncer = rider->region->syncer;
+	const void *ridden = READ_ONCE(syncer->ridden);
+
+	if (ridden && ridden != rider->region->inode)
+		return false;
+	if (!ridden)
+		WRITE_ONCE(syncer->ridden, rider->region->inode);
+	join_group(&rider->region->region, &rider->sync, true);
+	return true;
+}
+
+bool contigfs_syncs_come_singly(const struct contigfs_syncer *syncer)
+{
+	return READ_ONCE(syncer->expected) <= 1 && !atomic_read(&syncer->nr_waiting);
 }
 
 int contigfs_syncer_init(struct contigfs_syncer *syncer, struct super_block *sb)
 {
 	syncer->sb = sb;
-	spin_lock_init(&syncer->lock);
-	INIT_LIST_HEAD(&syncer->waiting);
+	init_llist_head(&syncer->waiting);
 	init_waitqueue_head(&syncer->gathered);
 	INIT_WORK(&syncer->work, sync_group);
 	syncer->apart = alloc_workqueue("contigfs-sync/%s", WQ_UNBOUND, WQ_MAX_ACTIVE, sb->s_id);
@@ -220,13 +252,15 @@ void contigfs_syncer_stop(struct contigfs_syncer *syncer)
 {
 	if (!syncer->apart)
 		return;
+	synchronize_rcu();
 	flush_work(&syncer->work);
 	destroy_workqueue(syncer->apart);
 }
 
 int contigfs_region_sync_init(void)
 {
-	group_queue = alloc_workqueue("contigfs-sync", WQ_UNBOUND, 0);
+	/* The thread that has just placed a write can go on with its sync. */
+	group_queue = alloc_workqueue("contigfs-sync", WQ_PERCPU, 0);
 	return group_queue ? 0 : -ENOMEM;
 }
 

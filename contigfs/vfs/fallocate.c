@@ -59,7 +59,7 @@ static int take_step(struct allocation *alloc, map_step_fn *step, u64 *block, u6
 	if (err)
 		return err;
 	err = step(alloc, &txn, block, end, &blocks);
-	update_err = contigfs_inode_update(alloc->inode, &txn, 0, blocks);
+	update_err = contigfs_inode_update(alloc->inode, &txn, NULL, 0, blocks, 0);
 	if (update_err)
 		flash_fail(pool, update_err, "cannot update an inode's block count");
 	flash_txn_end(&txn);

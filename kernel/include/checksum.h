@@ -27,13 +27,18 @@ static __always_inline u32 checksum_short(u32 seed, const void *data, unsigned i
 {
 	u64 crc = seed;
 
-	if (unlikely(!checksum_in_hardware() || len % sizeof(u32)))
+	if (unlikely(!checksum_in_hardware()))
 		return crc32c(seed, data, len);
 #pragma GCC unroll 6
 	for (; len >= sizeof(u64); len -= sizeof(u64), data += sizeof(u64))
 		crc = checksum_word(crc, data);
-	if (len)
+	if (len >= sizeof(u32)) {
 		asm("crc32l %1, %k0" : "+r"(crc) : "m"(*(const u32 *)data));
+		len -= sizeof(u32);
+		data += sizeof(u32);
+	}
+	for (; len; len--, data++)
+		asm("crc32b %1, %k0" : "+r"(crc) : "m"(*(const u8 *)data));
 	return crc;
 }
 

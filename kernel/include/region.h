@@ -16,6 +16,8 @@
 #define REGION_BLOCK_SIZE	(1U << REGION_BLOCK_SHIFT)
 #define REGION_GET_MAX_BLOCKS	16
 #define REGION_GET_PRIVATE_SIZE	904
+#define REGION_WRITE_MAX_BLOCKS	256
+#define REGION_WRITE_PRIVATE_SIZE	384
 
 /* Pages staged for put() may end up in the page cache, so they are movable. */
 #define REGION_STAGING_GFP	(GFP_USER | __GFP_MOVABLE)
@@ -73,7 +75,7 @@ static inline unsigned int region_get_nr_blocks(const struct region_get *get)
  */
 struct region_put {
 	u64 pos;
-	u32 len;
+	u16 len;
 	bool summed;
 	u32 crc;
 	struct page *page;
@@ -83,12 +85,37 @@ struct region_put {
 #define REGION_PUT_NOWAIT	BIT(0)
 /* A file takes bytes past its end too. Its size rises with each block, as that is placed. */
 #define REGION_PUT_GROW		BIT(1)
+/* For a write(): a sync is going to follow, so the region may do that too. */
+#define REGION_PUT_SYNC		BIT(2)
+
+/**
+ * struct region_write - whole blocks to place without waiting for them
+ * @puts: the blocks. The region keeps none of their pages.
+ * @nr: how many; 1 to REGION_WRITE_MAX_BLOCKS
+ * @flags: REGION_PUT_GROW and REGION_PUT_SYNC
+ * @done: called once, in process context
+ * @placed: in @done: all blocks are placed. If not, each is as it was or placed,
+ *	and the caller gives them to put(), which alone reports errors.
+ * @synced: in @done: a sync has followed, and has succeeded
+ * @private: for the region's use until the caller frees the write
+ */
+struct region_write {
+	struct region_put *puts;
+	unsigned int nr;
+	unsigned int flags;
+	void (*done)(struct region_write *write);
+	bool placed;
+	bool synced;
+	u64 private[REGION_WRITE_PRIVATE_SIZE / sizeof(u64)];
+};
 
 /**
  * struct region_sync - a request to make a region durable
  * @done: called once, in process context
  * @error: in @done: 0 if all that was placed before the request is durable
  * @region: for the region's use until @done, as are the fields below
+ * @carries_write: see @region
+ * @arrival: see @region
  * @link: see @region
  * @work: see @region
  */
@@ -96,6 +123,8 @@ struct region_sync {
 	void (*done)(struct region_sync *sync);
 	int error;
 	struct region *region;
+	bool carries_write;
+	struct llist_node arrival;
 	struct list_head link;
 	struct work_struct work;
 };
@@ -114,6 +143,10 @@ struct region_sync {
  * @put: places @nr blocks in order. Returns how many it placed, or an error if
  *	that is none; after a short count, call again for the rest or its error.
  *	-ERANGE means that the bytes lie past the end of the region.
+ * @write: starts to place blocks, and never waits. Returns false if they are
+ *	better given to put(). @previous is NULL, or an earlier write() to a region
+ *	of the same store. Both are then in flight at once, but this one
+ *	is placed only after that one, and only if that one is. NULL if put() never waits.
  * @sync: starts a request, and never waits. NULL if the region has nowhere
  *	durable to go.
  * @destroy: frees the region, once no request or call is left. May sleep.
@@ -125,6 +158,8 @@ struct region_ops {
 	void (*get_abort)(struct region *region, struct region_get *get);
 	int (*put)(struct region *region, struct region_put *puts, unsigned int nr,
 		   unsigned int flags);
+	bool (*write)(struct region *region, struct region_write *write,
+		      struct region_write *previous);
 	void (*sync)(struct region *region, struct region_sync *sync);
 	void (*destroy)(struct region *region);
 };

@@ -86,7 +86,7 @@ struct rkey *rkey_create(const struct rkey_attr *attr);
 u32 rkey_number(const struct rkey *rkey);
 
 /*
- * Makes the rkey invalid, without waiting: requests under way fail at their next block. To
+ * Makes the rkey invalid, without waiting: what no region has been given yet fails. To
  * destroy many rkeys, revoke them all first, so that their requests end at the same time.
  * It may be repeated, and does not sleep. The caller keeps it from racing with
  * rkey_destroy().

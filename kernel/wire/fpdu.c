@@ -159,7 +159,7 @@ size_t iwarp_trailer_encode(void *trailer, size_t payload_len, bool use_crc, u32
 	if (pad) {
 		put_unaligned_le32(0, out);
 		if (use_crc)
-			crc = crc32c(crc, out, pad);
+			crc = checksum_short(crc, out, pad);
 	}
 	put_unaligned_le32(use_crc ? ~crc : 0, out + pad);
 	return pad + IWARP_CRC_SIZE;
@@ -171,7 +171,7 @@ bool iwarp_trailer_check(const void *trailer, size_t payload_len, u32 crc)
 	const u8 *in = trailer;
 
 	if (pad)
-		crc = crc32c(crc, in, pad);
+		crc = checksum_short(crc, in, pad);
 	return get_unaligned_le32(in + pad) == ~crc;
 }
 
@@ -181,27 +181,19 @@ static u32 prefix_of(size_t size, u8 ddp_flags, u8 opcode)
 	return (size - LENGTH_SIZE) << 16 | (ddp_flags | DDP_VERSION) << 8 | RDMAP_VERSION | opcode;
 }
 
-bool iwarp_read_fpdu_decode(const void *fpdu, bool use_crc, void *header,
-			    struct iwarp_segment *segment)
+bool iwarp_read_fpdu_decode(const void *fpdu, bool use_crc, u32 msn,
+			    struct iwarp_read_request *read)
 {
-	const u8 *in = header;
+	const u8 *in = fpdu;
 
-	/* Only the copy is looked at: on loopback, the sender can still change the original. */
-	memcpy(header, fpdu, IWARP_READ_HEADER);
-	if (get_unaligned_be32(in) !=
-	    prefix_of(IWARP_READ_HEADER, DDP_LAST, IWARP_RDMAP_READ_REQUEST) ||
-	    get_unaligned_be32(in + STAG_AT) || get_unaligned_be32(in + QUEUE_AT) != QUEUE_READ ||
+	/* On loopback the sender can still change these bytes, so each field is taken once. */
+	if (get_unaligned_be64(in) !=
+	    (u64)prefix_of(IWARP_READ_HEADER, DDP_LAST, IWARP_RDMAP_READ_REQUEST) << 32 ||
+	    get_unaligned_be64(in + QUEUE_AT) != ((u64)QUEUE_READ << 32 | msn) ||
 	    get_unaligned_be32(in + MESSAGE_OFFSET_AT))
 		return false;
-
-	segment->opcode = IWARP_RDMAP_READ_REQUEST;
-	segment->last = true;
-	segment->payload_len = 0;
-	segment->stag = 0;
-	segment->offset = 0;
-	segment->msn = get_unaligned_be32(in + MSN_AT);
-	decode_read_fields(in, &segment->read);
-	return !use_crc || get_unaligned_le32((const u8 *)fpdu + IWARP_READ_HEADER) ==
+	decode_read_fields(in, read);
+	return !use_crc || get_unaligned_le32(in + IWARP_READ_HEADER) ==
 			   ~checksum_short(IWARP_CRC_SEED, in, IWARP_READ_HEADER);
 }
 

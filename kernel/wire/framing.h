@@ -194,12 +194,12 @@ bool iwarp_trailer_check(const void *trailer, size_t payload_len, u32 crc);
 /* Shortcuts for the two FPDUs that make up a READ. Both agree with the functions above. */
 
 /*
- * If @fpdu, which has IWARP_READ_FPDU bytes, is a faultless Read Request: copies
- * its header to @header, decodes that, and returns true. Otherwise both are undefined.
+ * Decodes @fpdu, which has IWARP_READ_FPDU bytes, if it is a faultless Read Request with number
+ * @msn. Otherwise it returns false, and @read is undefined.
  */
 #define IWARP_READ_FPDU		(IWARP_READ_HEADER + IWARP_CRC_SIZE)
-bool iwarp_read_fpdu_decode(const void *fpdu, bool use_crc, void *header,
-			    struct iwarp_segment *segment);
+bool iwarp_read_fpdu_decode(const void *fpdu, bool use_crc, u32 msn,
+			    struct iwarp_read_request *read);
 
 /* Writes the IWARP_TAGGED_HEADER bytes of a Read Response, and returns the CRC so far. */
 u32 iwarp_response_encode(void *header, u32 stag, u64 offset, u16 payload_len, bool last);

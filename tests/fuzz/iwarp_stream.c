@@ -57,7 +57,7 @@ static void turn(void)
 	require(stream->rx.parked || wire_taken == wire_arrived);
 	iwarp_stream_start_io(stream);
 	require(stream->fetch.held <= IWARP_FREE_PAGES + model.charged[PEER_OUT]);
-	require(stream->place.nr_staged <=
+	require(stream->stage.nr_staged + stream->place.nr_blocks <=
 		IWARP_FREE_PAGES + model.charged[PEER_IN] + 2 * IWARP_MAX_SGE);
 	iwarp_stream_transmit(stream);
 	over = iwarp_stream_finished(stream);
@@ -87,6 +87,7 @@ static void say_read(struct iwarp_sge source)
 	struct iwarp_read_request *read = &model.asked[model.nr_asked];
 
 	*read = (struct iwarp_read_request) { 7, source.addr, 9, source.stag, source.length };
+	model.written_when_asked[model.nr_asked] = model.bytes_written;
 	model.syncs_when_asked[model.nr_asked++] = model.nr_syncs;
 	say((struct iwarp_segment) { IWARP_RDMAP_READ_REQUEST, true, .msn = model.nr_asked,
 				     .read = *read }, 0);
@@ -96,6 +97,22 @@ static void say_write(struct iwarp_sge sink, bool last)
 {
 	say((struct iwarp_segment) { IWARP_RDMAP_WRITE, last, .stag = sink.stag,
 				     .offset = sink.addr }, sink.length);
+	model.bytes_written += last ? min(sink.length, 65000U) : 0;
+}
+
+/* Random lengths and addresses would seldom make whole blocks. */
+static void say_blocks(u32 choice)
+{
+	struct iwarp_sge sink = {
+		.stag = stag_of(choice / 16 % 2 * 2) | choice / 32 % 2,
+		.addr = RKEY_BASE + draw(1) % 32 * (u64)REGION_BLOCK_SIZE,
+		.length = (choice % 16 ?: 1) * REGION_BLOCK_SIZE,
+	};
+
+	say_write(sink, true);
+	if (choice & 0x40)
+		say_read((struct iwarp_sge){ .stag = sink.stag | !!(choice & 0x80), .addr = sink.addr,
+					     .length = choice % 2 ? REGION_BLOCK_SIZE : 1 });
 }
 
 static void say_send(u32 len, bool last)
@@ -172,8 +189,10 @@ static void change_world(u32 what)
 		model.store.frozen = on;
 	else if (what < 14)
 		model.file_size = on ? draw_length() * 2L - 1 : S64_MAX;
-	else
+	else if (what == 14)
 		model.recv_error = 0;
+	else
+		*(draw(1) % 2 ? &model.refuses_writes : &model.bounces_writes) = on;
 }
 
 static void run_place_job(void)
@@ -182,7 +201,7 @@ static void run_place_job(void)
 		return;
 	iwarp_place_run(model.stream);
 	model.deferred = false;
-	iwarp_place_done(model.stream);
+	require(model.woken);
 	turn();
 }
 
@@ -268,6 +287,12 @@ static void step(u32 choice)
 	case 12:
 		end_stream(draw(1));
 		break;
+	case 14:
+		if (flag)
+			say_blocks(draw(1));
+		else if (model.nr_writing)
+			storage_complete_write();
+		break;
 	case 13:
 		review();
 		fallthrough;
@@ -285,7 +310,10 @@ static void settle(void)
 	/* Only receiving may wait for buffers. */
 	model.tight &= wire_taken == wire_queued && !model.stream->rx.parked;
 	review();
-	while (model.woken || model.nr_pending || model.deferred || model.nr_syncing) {
+	while (model.woken || model.nr_pending || model.deferred || model.nr_syncing ||
+	       model.nr_writing) {
+		if (model.nr_writing)
+			storage_complete_write();
 		if (model.nr_pending)
 			storage_complete_get(0);
 		run_place_job();

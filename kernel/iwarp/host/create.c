@@ -17,12 +17,7 @@ static void review_timer_fired(struct timer_list *timer)
 
 static void run_place_job(struct work_struct *work)
 {
-	struct iwarp_conn *conn = container_of(work, struct iwarp_conn, place_job);
-
-	iwarp_place_run(conn->stream);
-	/* Once signalled, the connection and its worker may end. RCU keeps their memory. */
-	guard(rcu)();
-	iwarp_signal(conn, IWARP_EVENT_PLACED);
+	iwarp_place_run(container_of(work, struct iwarp_conn, place_job)->stream);
 }
 
 /* A stream notes the time of each turn anyway, so measuring this costs the data path nothing. */

@@ -23,16 +23,15 @@ enum iwarp_event {
 	IWARP_EVENT_READABLE	= BIT(1),
 	IWARP_EVENT_WRITABLE	= BIT(2),
 	IWARP_EVENT_KICK	= BIT(3),
-	IWARP_EVENT_PLACED	= BIT(4),
-	IWARP_EVENT_SYNCED	= BIT(5),
-	IWARP_EVENT_START	= BIT(6),	/* by connect or accept */
-	IWARP_EVENT_REJECT	= BIT(7),
-	IWARP_EVENT_CLOSE	= BIT(8),
-	IWARP_EVENT_ABORT	= BIT(9),
-	IWARP_EVENT_TIMER	= BIT(10),
-	IWARP_EVENT_EVICT	= BIT(11),	/* by kernel/peer */
-	IWARP_EVENT_RELEASED	= BIT(12),	/* the user's last reference is gone */
-	IWARP_EVENT_MOVE	= BIT(13),	/* another worker may suit it better now */
+	IWARP_EVENT_SYNCED	= BIT(4),
+	IWARP_EVENT_START	= BIT(5),	/* by connect or accept */
+	IWARP_EVENT_REJECT	= BIT(6),
+	IWARP_EVENT_CLOSE	= BIT(7),
+	IWARP_EVENT_ABORT	= BIT(8),
+	IWARP_EVENT_TIMER	= BIT(9),
+	IWARP_EVENT_EVICT	= BIT(10),	/* by kernel/peer */
+	IWARP_EVENT_RELEASED	= BIT(11),	/* the user's last reference is gone */
+	IWARP_EVENT_MOVE	= BIT(12),	/* another worker may suit it better now */
 };
 
 /* What the socket is doing. The stream can outlast it, while storage finishes. */
@@ -250,7 +249,7 @@ void iwarp_listener_put(struct iwarp_listener *listener);
 
 /*
  * The files above call the stream. Those below do not, and supply what it needs
- * (stream/needs.h) and the calls of a connection's user (conn.c).
+ * (stream/needs.h), such as output.c, and the calls of a connection's user (conn.c).
  */
 
 /* socket.c */

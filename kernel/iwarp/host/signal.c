@@ -23,9 +23,9 @@ void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms)
 	timer_reduce(&stream->conn->review_timer, jiffies + msecs_to_jiffies(ms));
 }
 
-void iwarp_host_defer(struct iwarp_stream *stream)
+void iwarp_host_defer(struct iwarp_stream *stream, const struct region_store *store)
 {
-	queue_work(stream->place.job_rkey->attr.region->store->queue, &stream->conn->place_job);
+	queue_work(store->queue, &stream->conn->place_job);
 }
 
 void iwarp_host_synced(struct iwarp_stream *stream)

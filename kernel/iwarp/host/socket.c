@@ -136,28 +136,6 @@ u64 iwarp_socket_received(struct iwarp_conn *conn)
 	return READ_ONCE(tcp_sk(conn->socket->sk)->bytes_received);
 }
 
-size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
-		       unsigned int nr_vecs, size_t bytes, bool more)
-{
-	struct msghdr msg = {
-		.msg_flags = MSG_SPLICE_PAGES | MSG_DONTWAIT | MSG_NOSIGNAL | (more ? MSG_MORE : 0),
-	};
-	struct iwarp_conn *conn = stream->conn;
-	int sent;
-
-	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, vecs, nr_vecs, bytes);
-	sent = tcp_sendmsg(conn->socket->sk, &msg, bytes);
-	if (likely(sent >= 0))
-		return sent;
-
-	/* The peer's Terminate may still wait to be read, and is the better explanation. */
-	if (sent != -EAGAIN) {
-		conn->send_error = sent;
-		iwarp_signal(conn, IWARP_EVENT_READABLE);
-	}
-	return 0;
-}
-
 u32 iwarp_host_mss(const struct iwarp_stream *stream)
 {
 	return READ_ONCE(tcp_sk(stream->conn->socket->sk)->mss_cache);

@@ -11,8 +11,7 @@
 
 #define MAX_ANNOUNCED	32U
 
-#define STREAM_EVENTS \
-	(IWARP_EVENT_WRITABLE | IWARP_EVENT_KICK | IWARP_EVENT_PLACED | IWARP_EVENT_SYNCED)
+#define STREAM_EVENTS	(IWARP_EVENT_WRITABLE | IWARP_EVENT_KICK | IWARP_EVENT_SYNCED)
 #define LIFE_EVENTS	(~(IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE | STREAM_EVENTS))
 
 static bool is_ending(const struct iwarp_conn *conn)
@@ -69,8 +68,6 @@ static void take_stream_events(struct iwarp_stream *stream, unsigned int events)
 		stream->tx.blocked = false;
 	if (events & IWARP_EVENT_KICK)
 		iwarp_stream_kick(stream);
-	if (events & IWARP_EVENT_PLACED)
-		iwarp_place_done(stream);
 	if (events & IWARP_EVENT_SYNCED)
 		iwarp_sync_done(stream);
 }
@@ -104,7 +101,7 @@ static void take_input(struct iwarp_conn *conn)
  */
 static void announce_reads(const struct iwarp_ring *ring)
 {
-	current->plug->nr_ios = clamp(ring->received - ring->fetched, 1U, MAX_ANNOUNCED);
+	current->plug->nr_ios = clamp(ring->admitted - ring->fetched, 1U, MAX_ANNOUNCED);
 }
 
 void iwarp_turn_begin(struct iwarp_conn *conn, u64 now_ns)

@@ -2,7 +2,7 @@
 /*
  * The one place where rkeys, bounds and rights are checked. A request remembers only the
  * STag from the wire, and comes here again each time that it touches a region. So a
- * request that waits holds no rkey, and a revocation stops it at its next block.
+ * request that waits holds no rkey, and a revocation stops all of it that no region has yet.
  */
 #include "internal.h"
 

@@ -8,7 +8,9 @@
 
 /* Enough for the largest FPDU, or two chunks. More than this only makes a stream faster. */
 #define NEEDED_PAGES	32
-#define MAX_PAGES	512
+
+/* Incoming pages are held until the drives have them, and many drives need many at once. */
+#define MAX_PAGES(way)	((way) == PEER_IN ? 2048 : 512)
 
 #define REVIEW_MS	250
 #define MAX_STALLS	20
@@ -20,7 +22,7 @@ bool iwarp_allowance_grow(struct iwarp_stream *stream, enum peer_way way, unsign
 	unsigned int *allowance = &stream->allowance.pages[way];
 
 	pages = roundup_pow_of_two(pages);
-	if (pages > MAX_PAGES ||
+	if (pages > MAX_PAGES(way) ||
 	    !peer_charge(stream->peer, way, pages - *allowance, pages <= NEEDED_PAGES))
 		return false;
 	*allowance = pages;
@@ -60,13 +62,15 @@ void iwarp_allowance_review(struct iwarp_stream *stream)
 	unsigned int to_come = 0;
 
 	WRITE_ONCE(allowance->review_due, false);
-	iwarp_place_flush(stream);
+	iwarp_stage_flush(stream);
 	if (stream->receiving && rx->state == IWARP_RX_PAYLOAD)
 		to_come = iwarp_most_blocks(rx->segment.payload_len - rx->payload_done);
-	shrink(stream, PEER_IN, stream->place.nr_staged + to_come);
+	shrink(stream, PEER_IN, stream->place.nr_blocks + stream->stage.nr_staged + to_come);
+	if (allowance->pages[PEER_IN] == IWARP_FREE_PAGES)
+		iwarp_stage_shrink(&stream->stage);
 	shrink(stream, PEER_OUT, stream->fetch.held);
 
-	if (rx->parked || !stream->receiving || stream->place.nr_ready ||
+	if (rx->parked || !stream->receiving || !iwarp_all_placed(stream) ||
 	    allowance->pages[PEER_IN] == IWARP_FREE_PAGES)
 		return;
 	/*

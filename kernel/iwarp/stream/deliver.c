@@ -48,7 +48,7 @@ static bool begin_write(struct iwarp_stream *stream)
 		iwarp_allowance_retry_later(stream);
 		return false;
 	}
-	return iwarp_place_make_room(stream, segment->payload_len);
+	return iwarp_stage_make_room(stream, segment->payload_len);
 }
 
 /* A Read Response's STag is never looked up. It must echo what our oldest READ asked for. */
@@ -131,7 +131,7 @@ bool iwarp_segment_begin(struct iwarp_stream *stream)
 	if (segment->opcode == IWARP_RDMAP_WRITE)
 		return begin_write(stream);
 
-	if (!iwarp_place_make_room(stream, segment->payload_len))
+	if (!iwarp_stage_make_room(stream, segment->payload_len))
 		return false;
 	if (segment->opcode != IWARP_RDMAP_READ_RESPONSE)
 		return begin_send(stream);
@@ -150,7 +150,7 @@ static u8 *stage_write(struct iwarp_stream *stream)
 		.opcode = IWARP_OP_WRITE,
 	};
 
-	return iwarp_place_stage(stream, &target, &rx->span_len, &rx->fault);
+	return iwarp_stage_block(stream, &target, &rx->span_len, &rx->fault);
 }
 
 static u8 *stage_work(struct iwarp_stream *stream, const struct iwarp_work *work, u32 offset,
@@ -162,7 +162,7 @@ static u8 *stage_work(struct iwarp_stream *stream, const struct iwarp_work *work
 	u8 *span;
 
 	rx->span_len = min(rx->span_len, sge.length);
-	span = iwarp_place_stage(stream, &target, &rx->span_len, &rx->fault);
+	span = iwarp_stage_block(stream, &target, &rx->span_len, &rx->fault);
 	if (!span)
 		rx->fault_status = rx->fault.error == -ENOMEM ? IWARP_LOCAL_STORAGE :
 								IWARP_LOCAL_PROTECTION;
@@ -223,68 +223,81 @@ static bool fail_segment(struct iwarp_stream *stream)
 	return true;
 }
 
-static __always_inline bool deliver_read_request(struct iwarp_stream *stream)
+static bool ring_is_full(const struct iwarp_ring *ring)
 {
+	return ring->received - ring->answered == ring->size;
+}
+
+static __always_inline bool may_read(struct iwarp_stream *stream,
+				     const struct iwarp_read_request *wire, struct iwarp_fault *fault)
+{
+	return !wire->length || iwarp_access(stream, wire->source_stag, wire->source_offset,
+					     wire->length, RKEY_REMOTE_READ, fault);
+}
+
+/* @read is the ring's next, and has its request. */
+static __always_inline void accept_read(struct iwarp_stream *stream, struct iwarp_read *read)
+{
+	const struct iwarp_read_request *wire = &read->wire;
 	struct iwarp_ring *ring = &stream->ring;
-	struct iwarp_rx *rx = &stream->rx;
-	const struct iwarp_read_request *wire = &rx->segment.read;
-	struct iwarp_read *read;
-	struct rkey *rkey;
 
-	/* A READ sees every earlier WRITE, and is not answered if one of them fails. */
-	if (stream->place.nr_ready && !iwarp_place_flush(stream))
-		return false;
-
-	if (unlikely(rx->segment.msn != rx->nr_reads + 1)) {
-		refuse(rx, IWARP_TERM_UNTAGGED_MSN, IWARP_SUCCESS);
-		return fail_segment(stream);
-	}
-	if (unlikely(ring->received - ring->answered == ring->size)) {
-		refuse(rx, IWARP_TERM_UNTAGGED_NO_BUFFER, IWARP_SUCCESS);
-		return fail_segment(stream);
-	}
-	if (wire->length) {
-		rkey = iwarp_access(stream, wire->source_stag, wire->source_offset, wire->length,
-				    RKEY_REMOTE_READ, &rx->fault);
-		if (unlikely(!rkey))
-			return fail_segment(stream);
-		if (wire->source_stag & RKEY_SYNC_BIT) {
-			if (!iwarp_sync_has_room(stream, rkey))
-				return false;
-			iwarp_sync_want(stream, rkey);
-		}
-	}
-
-	read = &ring->reads[ring->received++ & (ring->size - 1)];
-	read->wire = *wire;
 	read->arrival_ns = stream->now_ns;
-	read->msn = ++rx->nr_reads;
-	read->sync_round = iwarp_sync_round(&stream->sync);
+	read->msn = ++stream->rx.nr_reads;
+	if (likely(ring->admitted == ring->received && iwarp_all_placed(stream) &&
+		   !(wire->source_stag & RKEY_SYNC_BIT))) {
+		read->sync_round = iwarp_sync_round(&stream->sync);
+		ring->admitted++;
+	} else {
+		read->after_blocks = stream->stage.committed;
+		read->synced = false;
+	}
+	ring->received++;
 	stream->peer->counters.reads++;
 	stream->peer->counters.read_bytes += wire->length;
 	trace_iwarp_read(stream->conn, wire->source_stag, wire->source_offset, wire->length);
+}
+
+static bool deliver_read_request(struct iwarp_stream *stream)
+{
+	struct iwarp_rx *rx = &stream->rx;
+	struct iwarp_read *read;
+
+	if (rx->segment.msn != rx->nr_reads + 1) {
+		refuse(rx, IWARP_TERM_UNTAGGED_MSN, IWARP_SUCCESS);
+		return fail_segment(stream);
+	}
+	if (ring_is_full(&stream->ring)) {
+		refuse(rx, IWARP_TERM_UNTAGGED_NO_BUFFER, IWARP_SUCCESS);
+		return fail_segment(stream);
+	}
+	if (!may_read(stream, &rx->segment.read, &rx->fault))
+		return fail_segment(stream);
+	read = iwarp_ring_at(&stream->ring, stream->ring.received);
+	read->wire = rx->segment.read;
+	accept_read(stream, read);
 	return true;
 }
 
 /*
- * Most FPDUs are Read Requests that arrive whole, and need not step through the
- * receiver's states. Takes those that @data starts with, and returns their size.
+ * Most FPDUs are Read Requests that arrive whole, and need not step through the receiver's
+ * states. Takes the faultless ones that @data starts with, and returns their size.
  */
 size_t iwarp_deliver_reads(struct iwarp_stream *stream, const u8 *data, size_t len)
 {
-	struct iwarp_rx *rx = &stream->rx;
-	size_t taken = 0;
+	const u8 *next = data, *last = data + len - IWARP_READ_FPDU;
+	struct iwarp_fault ignored;
 
-	while (len - taken >= IWARP_READ_FPDU && likely(stream->receiving) &&
-	       iwarp_read_fpdu_decode(data + taken, stream->terms.crc, rx->header, &rx->segment)) {
-		taken += IWARP_READ_FPDU;
-		stream->tx.allowed = true;
-		if (unlikely(!deliver_read_request(stream))) {
-			rx->state = IWARP_RX_DELIVER;
+	for (; next <= last && !ring_is_full(&stream->ring); next += IWARP_READ_FPDU) {
+		struct iwarp_read *read = iwarp_ring_at(&stream->ring, stream->ring.received);
+
+		if (!iwarp_read_fpdu_decode(next, stream->terms.crc, stream->rx.nr_reads + 1,
+					    &read->wire) ||
+		    unlikely(!may_read(stream, &read->wire, &ignored)))
 			break;
-		}
+		accept_read(stream, read);
 	}
-	return taken;
+	stream->tx.allowed |= next != data;
+	return next - data;
 }
 
 static bool deliver_write(struct iwarp_stream *stream)
@@ -292,7 +305,7 @@ static bool deliver_write(struct iwarp_stream *stream)
 	struct iwarp_rx *rx = &stream->rx;
 	const struct iwarp_segment *segment = &rx->segment;
 
-	iwarp_place_commit(stream, segment->last);
+	iwarp_stage_commit(stream, segment->last);
 	rx->in_write = !segment->last;
 	rx->nr_writes += segment->last;
 	stream->peer->counters.writes += segment->last;
@@ -305,13 +318,23 @@ static bool deliver_response(struct iwarp_stream *stream)
 {
 	const struct iwarp_segment *segment = &stream->rx.segment;
 
-	iwarp_place_commit(stream, segment->last);
-	if (segment->last && !iwarp_place_flush(stream))
+	iwarp_stage_commit(stream, segment->last);
+	if (segment->last && !iwarp_stage_flush(stream))
 		return false;
 	stream->queue.oldest_read->received += segment->payload_len;
 	if (segment->last)
 		iwarp_request_read_answered(stream);
 	return true;
+}
+
+/* Whether all earlier blocks are placed, and all earlier syncs are done. */
+static bool is_caught_up(struct iwarp_stream *stream)
+{
+	if (!iwarp_stage_flush(stream))
+		return false;
+	iwarp_admit_reads(stream);
+	return stream->ring.admitted == stream->ring.received &&
+	       iwarp_sync_reached(&stream->sync, iwarp_sync_round(&stream->sync));
 }
 
 static bool deliver_send(struct iwarp_stream *stream)
@@ -320,9 +343,8 @@ static bool deliver_send(struct iwarp_stream *stream)
 	const struct iwarp_segment *segment = &rx->segment;
 
 	if (!(rx->recv.flags & IWARP_WORK_BUFFER))
-		iwarp_place_commit(stream, segment->last);
-	if (segment->last && (!iwarp_place_flush(stream) ||
-			      !iwarp_sync_reached(&stream->sync, iwarp_sync_round(&stream->sync))))
+		iwarp_stage_commit(stream, segment->last);
+	if (segment->last && !is_caught_up(stream))
 		return false;
 	rx->recv_filled += segment->payload_len;
 	if (!segment->last)

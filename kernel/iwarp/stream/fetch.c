@@ -10,6 +10,8 @@
 #define CHUNK_SIZE	(REGION_GET_MAX_BLOCKS * REGION_BLOCK_SIZE)
 #define TURN_PAGES	128
 
+static_assert(BIT(IWARP_SPAN) == REGION_GET_MAX_BLOCKS);
+
 enum { CHUNK_READY, CHUNK_PENDING, CHUNK_WATCHED };
 
 static void chunk_done(struct region_get *get)
@@ -40,7 +42,7 @@ static void fail_chunk(struct iwarp_stream *stream, struct iwarp_chunk *chunk, i
 
 /* Appends a chunk for @len bytes at @pos, which the caller ties to its message. May give NULL. */
 static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *stream, u64 pos,
-							u32 len, unsigned int nr_pages)
+							u32 len)
 {
 	struct iwarp_chunk *chunk = iwarp_buffers_get_chunk(stream->buffers);
 	struct iwarp_fetch *fetch = &stream->fetch;
@@ -50,24 +52,16 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 		fetch->stopped = true;
 		return NULL;
 	}
-	fetch->held += nr_pages ?: 1;
-
 	chunk->next = NULL;
 	chunk->stream = stream;
 	chunk->rkey = NULL;
 	atomic_set(&chunk->state, CHUNK_READY);
 	chunk->error = 0;
-	chunk->nr_pages = nr_pages;
 	chunk->owes_notice = false;
 	chunk->framed = 0;
 	chunk->get.pos = pos;
 	chunk->get.len = len;
 	chunk->get.flags = REGION_GET_NO_CRC;
-	for (unsigned int i = 0; i < nr_pages; i++) {
-		chunk->get.pages[i] = iwarp_buffers_get_page(stream->buffers);
-		if (unlikely(!chunk->get.pages[i]))
-			fail_chunk(stream, chunk, -ENOMEM, IWARP_TERM_RDMAP_STREAM);
-	}
 
 	if (likely(fetch->to_finish)) {
 		fetch->newest->next = chunk;
@@ -78,6 +72,37 @@ static __always_inline struct iwarp_chunk *append_chunk(struct iwarp_stream *str
 	}
 	fetch->newest = chunk;
 	return chunk;
+}
+
+static noinline void take_pages(struct iwarp_stream *stream, struct iwarp_chunk *chunk,
+				unsigned int nr)
+{
+	struct page *span = nr == BIT(IWARP_SPAN) ? iwarp_buffers_get_span(stream->buffers) : NULL;
+
+	stream->fetch.held += nr ?: 1;
+	chunk->nr_pages = nr;
+	chunk->buffer = span ? IWARP_SPAN : IWARP_PAGE;
+	for (unsigned int i = 0; i < nr; i++) {
+		chunk->get.pages[i] = span ? span + i : iwarp_buffers_get_page(stream->buffers);
+		if (unlikely(!chunk->get.pages[i]))
+			fail_chunk(stream, chunk, -ENOMEM, IWARP_TERM_RDMAP_STREAM);
+	}
+}
+
+/* Returns false if the chunk has failed. */
+static __always_inline bool take_pair(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
+{
+	struct page *pair = iwarp_buffers_get_pair(stream->buffers);
+
+	if (unlikely(!pair)) {
+		take_pages(stream, chunk, 1);
+		return !chunk->error;
+	}
+	stream->fetch.held += BIT(IWARP_PAIR);
+	chunk->nr_pages = BIT(IWARP_PAIR);
+	chunk->buffer = IWARP_PAIR;
+	chunk->get.pages[0] = pair + 1;
+	return true;
 }
 
 /* Returns how much of @len the allowance has room for; has_room() made sure of one page. */
@@ -101,9 +126,10 @@ static struct iwarp_chunk *add_chunk(struct iwarp_stream *stream, u64 pos, u32 l
 		len = CHUNK_SIZE - pos % CHUNK_SIZE;
 	if (unlikely(fetch->held + blocks_spanned(pos, len) > stream->allowance.pages[PEER_OUT]))
 		len = fit_to_allowance(stream, pos, len);
-	chunk = append_chunk(stream, pos, len, blocks_spanned(pos, len));
+	chunk = append_chunk(stream, pos, len);
 	if (unlikely(!chunk))
 		return NULL;
+	take_pages(stream, chunk, blocks_spanned(pos, len));
 
 	chunk->read = fetch->read;
 	chunk->request = fetch->request;
@@ -240,9 +266,9 @@ static struct iwarp_read *next_read(struct iwarp_stream *stream)
 	struct iwarp_ring *ring = &stream->ring;
 	struct iwarp_read *read;
 
-	if (ring->fetched == ring->received)
+	if (ring->fetched == ring->admitted)
 		return NULL;
-	read = &ring->reads[ring->fetched & (ring->size - 1)];
+	read = iwarp_ring_at(ring, ring->fetched);
 	if (!iwarp_sync_reached(&stream->sync, read->sync_round) && !stream->sync.error)
 		return NULL;
 	ring->fetched++;
@@ -272,14 +298,14 @@ static bool choose_message(struct iwarp_stream *stream)
 }
 
 /* Every stream may hold a few pages, so none can stall another by using up the budget. */
-static bool has_room(struct iwarp_stream *stream)
+static __always_inline bool has_room(struct iwarp_stream *stream, unsigned int pages)
 {
 	unsigned int held = stream->fetch.held;
 
 	if (stream->tx.blocked)
 		return !held;
-	return held < stream->allowance.pages[PEER_OUT] ||
-	       iwarp_allowance_grow(stream, PEER_OUT, held + 1);
+	return held + pages <= stream->allowance.pages[PEER_OUT] ||
+	       iwarp_allowance_grow(stream, PEER_OUT, held + pages);
 }
 
 /*
@@ -287,24 +313,30 @@ static bool has_room(struct iwarp_stream *stream)
  * cutting into chunks, and no alternating with our own requests. It stops at the first
  * READ that differs or might fail, and leaves that to the general path.
  */
-static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limit)
+static noinline void fetch_blocks(struct iwarp_stream *stream)
 {
 	struct iwarp_fetch *fetch = &stream->fetch;
 	struct iwarp_ring *ring = &stream->ring;
+	u32 most = min_t(u32, ring->admitted - ring->fetched, TURN_PAGES);
+	u32 end = ring->fetched + most;
+	struct iwarp_fault ignored;
 
-	while (ring->fetched != ring->received && fetch->held < limit && has_room(stream)) {
-		struct iwarp_read *read = &ring->reads[ring->fetched & (ring->size - 1)];
+	if (stream->tx.blocked || !has_room(stream, most << IWARP_PAIR))
+		return;
+	do {
+		struct iwarp_read *read = iwarp_ring_at(ring, ring->fetched);
 		u64 addr = read->wire.source_offset;
 		struct iwarp_chunk *chunk;
 		struct rkey *rkey;
 
-		rkey = iwarp_access_again(stream, read->wire.source_stag, addr, REGION_BLOCK_SIZE,
-					  RKEY_REMOTE_READ);
-		if (!rkey || read->wire.length != REGION_BLOCK_SIZE ||
-		    rkey_pos(rkey, addr) % REGION_BLOCK_SIZE ||
+		if (read->wire.length != REGION_BLOCK_SIZE)
+			return;
+		rkey = iwarp_access(stream, read->wire.source_stag, addr, REGION_BLOCK_SIZE,
+				    RKEY_REMOTE_READ, &ignored);
+		if (!rkey || rkey_pos(rkey, addr) % REGION_BLOCK_SIZE ||
 		    !iwarp_sync_reached(&stream->sync, read->sync_round))
 			return;
-		chunk = append_chunk(stream, rkey_pos(rkey, addr), REGION_BLOCK_SIZE, 1);
+		chunk = append_chunk(stream, rkey_pos(rkey, addr), REGION_BLOCK_SIZE);
 		if (unlikely(!chunk))
 			return;
 		ring->fetched++;
@@ -312,11 +344,14 @@ static noinline void fetch_blocks(struct iwarp_stream *stream, unsigned int limi
 		chunk->request = NULL;
 		chunk->offset = 0;
 		chunk->last = true;
-		if (likely(!chunk->error))
+		if (likely(take_pair(stream, chunk)))
 			begin_get(stream, chunk, rkey, 0);
-		if (unlikely(fetch->stopped))
-			return;
-	}
+	} while (ring->fetched != end && likely(!fetch->stopped));
+}
+
+static bool next_is_one_block(const struct iwarp_ring *ring)
+{
+	return iwarp_ring_at(ring, ring->fetched)->wire.length == REGION_BLOCK_SIZE;
 }
 
 void iwarp_fetch_start(struct iwarp_stream *stream)
@@ -329,12 +364,16 @@ void iwarp_fetch_start(struct iwarp_stream *stream)
 	    stream->ring.fetched == stream->ring.received)
 		fetch->request = NULL;
 
-	if (!fetch->stopped && !fetch->read && !fetch->request && !may_have_requests(stream) &&
-	    wants_crcs(stream) && !stream->polls)
-		fetch_blocks(stream, limit);
+	if (!fetch->stopped && !fetch->read && !fetch->request && !may_have_requests(stream)) {
+		if (stream->ring.fetched != stream->ring.admitted && wants_crcs(stream) &&
+		    !stream->polls && next_is_one_block(&stream->ring))
+			fetch_blocks(stream);
+		if (stream->ring.fetched == stream->ring.admitted)
+			return;
+	}
 
 	while (!fetch->stopped && (fetch->read || fetch->request || choose_message(stream))) {
-		if (!has_room(stream)) {
+		if (!has_room(stream, 1)) {
 			fetch->starved = true;
 			return;
 		}
@@ -473,6 +512,19 @@ void iwarp_fetch_finish(struct iwarp_stream *stream)
 	}
 }
 
+static void put_pages_back(struct iwarp_stream *stream, const struct iwarp_chunk *chunk)
+{
+	if (chunk->buffer == IWARP_PAIR) {
+		iwarp_buffers_put_pair(stream->buffers, chunk->get.pages[0] - 1);
+	} else if (chunk->buffer == IWARP_SPAN) {
+		iwarp_buffers_put_span(stream->buffers, chunk->get.pages[0]);
+	} else {
+		for (unsigned int i = 0; i < chunk->nr_pages; i++)
+			if (likely(chunk->get.pages[i]))
+				iwarp_buffers_put_page(stream->buffers, chunk->get.pages[i]);
+	}
+}
+
 /* Frees the framed chunks, which TCP has; or, unless @sent, all of them. */
 void iwarp_fetch_release(struct iwarp_stream *stream, bool sent)
 {
@@ -485,9 +537,7 @@ void iwarp_fetch_release(struct iwarp_stream *stream, bool sent)
 
 		if (chunk->request && chunk->last && sent)
 			chunk->request->done = true;
-		for (unsigned int i = 0; i < chunk->nr_pages; i++)
-			if (likely(chunk->get.pages[i]))
-				iwarp_buffers_put_page(stream->buffers, chunk->get.pages[i]);
+		put_pages_back(stream, chunk);
 		fetch->oldest = chunk->next;
 		fetch->held -= chunk->nr_pages ?: 1;
 		iwarp_buffers_put_chunk(stream->buffers, chunk);

@@ -23,19 +23,17 @@ enum iwarp_status iwarp_work_check(struct iwarp_stream *stream, struct iwarp_wor
 struct iwarp_sge iwarp_work_locate(const struct iwarp_work *work, u32 offset);
 
 /*
- * The quick check: returns the rkey if the last access covers this one too. NULL is no
- * refusal; it only means that the full check is needed.
+ * The quick check: whether the last access, under @recent_rkey, covers this one too. False
+ * is no refusal; it only means that the full check is needed.
  */
-static __always_inline struct rkey *iwarp_access_again(const struct iwarp_stream *stream, u32 stag,
-						       u64 addr, u32 len, unsigned int right)
+static __always_inline bool iwarp_access_again(const struct iwarp_stream *stream, u32 stag,
+					       u64 addr, u32 len, unsigned int right)
 {
 	const struct iwarp_last_access *last = &stream->last_access;
-	u64 end = addr + len;
 
-	if (likely(stag == last->stag && (last->rights & right) && addr >= last->start &&
-		   end >= addr && end <= last->end && !READ_ONCE(stream->recent_rkey->revoked)))
-		return stream->recent_rkey;
-	return NULL;
+	return likely(stag == last->stag && (last->rights & right) && addr >= last->start &&
+		      addr <= last->end && len <= last->end - addr &&
+		      !READ_ONCE(stream->recent_rkey->revoked));
 }
 
 /*
@@ -46,8 +44,9 @@ static __always_inline struct rkey *iwarp_access(struct iwarp_stream *stream, u3
 						 u64 addr, u32 len, unsigned int right,
 						 struct iwarp_fault *fault)
 {
-	return iwarp_access_again(stream, stag, addr, len, right) ?:
-	       iwarp_access_anew(stream, stag, addr, len, right, fault);
+	if (iwarp_access_again(stream, stag, addr, len, right))
+		return stream->recent_rkey;
+	return iwarp_access_anew(stream, stag, addr, len, right, fault);
 }
 
 /* deliver.c. Those that return bool give false to park. */
@@ -69,13 +68,71 @@ static inline unsigned int iwarp_most_blocks(u32 len)
 	return DIV_ROUND_UP(len, REGION_BLOCK_SIZE) + 1;
 }
 
-/* place.c */
-bool iwarp_place_make_room(struct iwarp_stream *stream, u32 len);
-u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *target, u32 *len,
+/* stage.c */
+
+/* Fewer whole blocks than this cost less in the page cache than in a write() of their own. */
+#define IWARP_WRITE_BLOCKS	12
+
+static inline unsigned int iwarp_right_for(const struct iwarp_staged *staged)
+{
+	return staged->opcode == IWARP_OP_WRITE ? RKEY_REMOTE_WRITE : RKEY_LOCAL_WRITE;
+}
+
+void iwarp_stage_init(struct iwarp_stage *stage);
+void iwarp_stage_shrink(struct iwarp_stage *stage);
+bool iwarp_stage_make_room(struct iwarp_stream *stream, u32 len);
+u8 *iwarp_stage_block(struct iwarp_stream *stream, const struct iwarp_staged *target, u32 *len,
 		      struct iwarp_fault *fault);
-void iwarp_place_commit(struct iwarp_stream *stream, bool last);
-bool iwarp_place_flush(struct iwarp_stream *stream);
-void iwarp_place_drop_unready(struct iwarp_stream *stream);
+void iwarp_stage_commit(struct iwarp_stream *stream, bool last);
+void iwarp_stage_drop_unready(struct iwarp_stream *stream);
+void iwarp_stage_hand_over(struct iwarp_stream *stream, unsigned int nr);
+bool iwarp_stage_flush(struct iwarp_stream *stream);
+
+/*
+ * The quick way to stage the whole block that comes next in a WRITE's segment, after one that
+ * ended at a boundary. Returns NULL if there is no page for it.
+ */
+static __always_inline struct region_put *iwarp_stage_next_block(struct iwarp_stream *stream)
+{
+	struct page *page = iwarp_buffers_get_staging(stream->buffers);
+	struct iwarp_stage *stage = &stream->stage;
+	struct iwarp_staged *staged = &stage->staged[stage->nr_staged];
+	struct region_put *put = &stage->puts[stage->nr_staged];
+
+	if (unlikely(!page))
+		return NULL;
+	*staged = staged[-1];
+	staged->addr += put[-1].len;
+	put->pos = put[-1].pos + put[-1].len;
+	put->len = REGION_BLOCK_SIZE;
+	put->summed = false;
+	put->page = page;
+	stage->nr_staged++;
+	return put;
+}
+
+/* place.c */
+struct iwarp_job *iwarp_place_add_job(struct iwarp_stream *stream, unsigned int nr);
+void iwarp_place_fail(struct iwarp_stream *stream, const struct iwarp_staged *staged, u32 len,
+		      struct iwarp_fault *fault, enum iwarp_status status);
+void iwarp_place_advance(struct iwarp_stream *stream);
+
+/* Whether all blocks that have become ready are in their regions. */
+static inline bool iwarp_all_placed(const struct iwarp_stream *stream)
+{
+	return stream->stage.committed == stream->place.placed;
+}
+
+/* admit.c */
+void iwarp_admit_reads(struct iwarp_stream *stream);
+unsigned int iwarp_admit_awaited(const struct iwarp_stream *stream);
+struct iwarp_read *iwarp_admit_sync_after(struct iwarp_stream *stream, u32 blocks, u32 stag);
+void iwarp_admit_drop_unplaced(struct iwarp_stream *stream);
+
+static inline struct iwarp_read *iwarp_ring_at(const struct iwarp_ring *ring, u32 position)
+{
+	return &ring->reads[position & (ring->size - 1)];
+}
 
 /* sync.c */
 bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *rkey);

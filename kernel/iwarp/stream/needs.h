@@ -11,12 +11,27 @@
 struct iwarp_buffers;
 struct iwarp_chunk;
 struct iwarp_stream;
+struct region_store;
 
-/* Pages to send from. One that was put back is reused only once TCP has let go of it. */
+/* What a buffer to send from is made of. The value is the order of its adjacent pages. */
+enum iwarp_buffer {
+	IWARP_PAGE = 0,
+	IWARP_PAIR = 1,		/* one block, and before it room for what precedes it on the wire */
+	IWARP_SPAN = 4,		/* a whole chunk */
+};
+
+/*
+ * A buffer that was put back is reused only once TCP has let go of it. Pairs and spans only save
+ * work, and often there is none.
+ */
 struct page *iwarp_buffers_get_page(struct iwarp_buffers *buffers);
 void iwarp_buffers_put_page(struct iwarp_buffers *buffers, struct page *page);
+struct page *iwarp_buffers_get_pair(struct iwarp_buffers *buffers);
+void iwarp_buffers_put_pair(struct iwarp_buffers *buffers, struct page *pair);
+struct page *iwarp_buffers_get_span(struct iwarp_buffers *buffers);
+void iwarp_buffers_put_span(struct iwarp_buffers *buffers, struct page *span);
 
-/* Pages to receive into, which a region may keep. */
+/* Pages to receive into, which a region may keep. Those put back last to first stay adjacent. */
 struct page *iwarp_buffers_get_staging(struct iwarp_buffers *buffers);
 void iwarp_buffers_put_staging(struct iwarp_buffers *buffers, struct page *page);
 
@@ -30,8 +45,8 @@ void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms);
 /* Asks for another turn. From any context; see chunk_done() for what keeps @stream alive. */
 void iwarp_host_wake(struct iwarp_stream *stream);
 
-/* Calls iwarp_place_run() where it may wait, and then iwarp_place_done() in a turn. */
-void iwarp_host_defer(struct iwarp_stream *stream);
+/* Calls iwarp_place_run() on a thread of @store's, where it may wait. */
+void iwarp_host_defer(struct iwarp_stream *stream, const struct region_store *store);
 
 /* Calls iwarp_sync_done() in a turn. From any thread. */
 void iwarp_host_synced(struct iwarp_stream *stream);

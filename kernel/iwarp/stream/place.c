@@ -1,15 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Stages incoming payload in private pages, one for each block that it touches, and then
- * places it in its region. A block is placed once its CRC is good, and either it is full
- * or its message has ended. Blocks are placed in order, and none after one has failed.
+ * Places jobs of blocks in their regions: in order, and no block after one has failed.
+ *
+ * Jobs of whole blocks go to the region's write(), many at a time, and the region keeps their
+ * order. Any other job waits until it is the oldest, and then goes to put(); so does one that
+ * write() refuses or gives back. No later job starts meanwhile.
  */
 #include "internal.h"
 #include "trace.h"
 
-static unsigned int right_for(const struct iwarp_staged *staged)
+static enum iwarp_job_state state_of(const struct iwarp_job *job)
 {
-	return staged->opcode == IWARP_OP_WRITE ? RKEY_REMOTE_WRITE : RKEY_LOCAL_WRITE;
+	/* Pairs with hand_back(). */
+	return atomic_read_acquire(&job->state);
+}
+
+/* For whoever has had the job on another thread. */
+static void hand_back(struct iwarp_job *job, enum iwarp_job_state state)
+{
+	struct iwarp_stream *stream = job->stream;
+
+	/* The job may be freed at once, but its stream lasts another grace period. */
+	rcu_read_lock();
+	atomic_xchg(&job->state, state);
+	iwarp_host_wake(stream);
+	rcu_read_unlock();
 }
 
 static unsigned int put_flags(const struct rkey *rkey)
@@ -17,119 +32,73 @@ static unsigned int put_flags(const struct rkey *rkey)
 	return rkey->attr.access & RKEY_WRITES_GROW ? REGION_PUT_GROW : 0;
 }
 
-static bool same_rkey(const struct iwarp_staged *a, const struct iwarp_staged *b)
-{
-	return a->stag == b->stag && a->rkey_serial == b->rkey_serial && a->opcode == b->opcode;
-}
-
-static bool has_room(struct iwarp_stream *stream, u32 len)
-{
-	unsigned int staged = stream->place.nr_staged, pages = staged + iwarp_most_blocks(len);
-
-	/* Each SGE can begin and end with part of a block. */
-	return staged + len / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE <= IWARP_MAX_STAGED &&
-	       (pages <= stream->allowance.pages[PEER_IN] ||
-		iwarp_allowance_grow(stream, PEER_IN, pages));
-}
-
-/* Returns false if a segment of @len bytes has to wait, or must not be received at all. */
-bool iwarp_place_make_room(struct iwarp_stream *stream, u32 len)
-{
-	while (unlikely(!has_room(stream, len))) {
-		if (!stream->place.nr_ready) {
-			iwarp_allowance_retry_later(stream);
-			return false;
-		}
-		if (!iwarp_place_flush(stream))
-			return false;
-	}
-	stream->allowance.retries = 0;
-	stream->allowance.stalls = 0;
-	return true;
-}
-
-/* The block that is still filling, if @target carries on where it stops. */
-static struct region_put *open_block(struct iwarp_place *place, const struct iwarp_staged *target)
-{
-	unsigned int last = place->nr_staged - 1;
-
-	if (place->nr_staged == place->nr_ready || !same_rkey(&place->staged[last], target) ||
-	    place->staged[last].addr + place->puts[last].len != target->addr)
-		return NULL;
-	return &place->puts[last];
-}
-
-/* Returns where to store bytes for @target, and cuts @len to one block; or NULL with @fault. */
-u8 *iwarp_place_stage(struct iwarp_stream *stream, const struct iwarp_staged *target, u32 *len,
-		      struct iwarp_fault *fault)
+/* Appends a job for @nr blocks, which the caller fills in. May give NULL. */
+struct iwarp_job *iwarp_place_add_job(struct iwarp_stream *stream, unsigned int nr)
 {
 	struct iwarp_place *place = &stream->place;
-	struct iwarp_staged staged = *target;
-	struct region_put *put;
-	struct rkey *rkey;
-	u32 offset;
-	u64 pos;
+	struct iwarp_job *job;
 
-	rkey = iwarp_access(stream, staged.stag, staged.addr, *len, right_for(&staged), fault);
-	if (unlikely(!rkey))
+	job = kvmalloc(sizeof(*job) + nr * (sizeof(*job->puts) + sizeof(*job->staged)),
+		       GFP_KERNEL | __GFP_NOWARN);
+	if (!job)
 		return NULL;
-	staged.rkey_serial = rkey->serial;
-	pos = rkey_pos(rkey, staged.addr);
-	offset = pos % REGION_BLOCK_SIZE;
-	*len = min(*len, REGION_BLOCK_SIZE - offset);
+	job->next = NULL;
+	job->stream = stream;
+	job->rkey = NULL;
+	atomic_set(&job->state, IWARP_JOB_NEW);
+	job->nr = nr;
+	job->puts = (struct region_put *)(job + 1);
+	job->staged = (struct iwarp_staged *)(job->puts + nr);
 
-	put = offset ? open_block(place, &staged) : NULL;
-	if (!put) {
-		put = &place->puts[place->nr_staged];
-		put->page = iwarp_buffers_get_staging(stream->buffers);
-		if (unlikely(!put->page)) {
-			fault->error = -ENOMEM;
-			fault->code = IWARP_TERM_RDMAP_STREAM;
-			return NULL;
-		}
-		put->pos = pos;
-		put->len = 0;
-		put->summed = false;
-		place->staged[place->nr_staged++] = staged;
-	}
-	put->len += *len;
-	return (u8 *)page_address(put->page) + offset;
+	WRITE_ONCE(*(place->oldest ? &place->newest->next : &place->oldest), job);
+	place->newest = job;
+	place->nr_jobs++;
+	place->nr_blocks += nr;
+	return job;
+}
+
+static void let_go_of_rkey(struct iwarp_job *job)
+{
+	if (job->rkey)
+		rkey_release(job->rkey);
+	job->rkey = NULL;
+}
+
+/* Forgets the first @nr blocks of the oldest job, and frees the job if that leaves none. */
+static void drop_blocks(struct iwarp_stream *stream, unsigned int nr)
+{
+	struct iwarp_place *place = &stream->place;
+	struct iwarp_job *job = place->oldest;
+
+	for (struct region_put *put = job->puts + nr; put-- > job->puts;)
+		if (put->page)
+			iwarp_buffers_put_staging(stream->buffers, put->page);
+	place->nr_blocks -= nr;
+	job->nr -= nr;
+	job->puts += nr;
+	job->staged += nr;
+	if (job->nr)
+		return;
+
+	WRITE_ONCE(place->oldest, job->next);
+	place->nr_jobs--;
+	if (place->last_started == job)
+		place->last_started = NULL;
+	let_go_of_rkey(job);
+	kvfree(job);
 }
 
 /*
- * The segment has passed its CRC: marks the staged blocks as ready, except a last one that
- * the next segment of the message may go on filling.
+ * The oldest block, which is @staged and has @len bytes, has failed with @fault's error and code.
+ * No region has a job.
  */
-void iwarp_place_commit(struct iwarp_stream *stream, bool last)
+void iwarp_place_fail(struct iwarp_stream *stream, const struct iwarp_staged *staged, u32 len,
+		      struct iwarp_fault *fault, enum iwarp_status status)
 {
-	struct iwarp_place *place = &stream->place;
-	const struct region_put *put;
-
-	if (place->nr_staged == place->nr_ready)
-		return;
-	put = &place->puts[place->nr_staged - 1];
-	place->staged[place->nr_staged - 1].last = last;
-	place->nr_ready = place->nr_staged - (!last && (put->pos + put->len) % REGION_BLOCK_SIZE);
-}
-
-void iwarp_place_drop_unready(struct iwarp_stream *stream)
-{
-	struct iwarp_place *place = &stream->place;
-
-	while (place->nr_staged > place->nr_ready)
-		iwarp_buffers_put_staging(stream->buffers, place->puts[--place->nr_staged].page);
-}
-
-/* The oldest block has failed with @fault's error and code. */
-static void fail_oldest(struct iwarp_stream *stream, struct iwarp_fault *fault,
-			enum iwarp_status status)
-{
-	struct iwarp_place *place = &stream->place;
-	const struct iwarp_staged *staged = &place->staged[0];
 	struct iwarp_segment segment = {
 		.opcode = IWARP_RDMAP_WRITE,
 		.last = staged->last,
-		.payload_len = place->puts[0].len,
+		.payload_len = len,
 		.stag = staged->stag,
 		.offset = staged->addr,
 	};
@@ -148,40 +117,55 @@ static void fail_oldest(struct iwarp_stream *stream, struct iwarp_fault *fault,
 			stream->queue.oldest_read->status = status;
 	}
 	iwarp_header_encode(header, &segment);
-	place->nr_ready = 0;
-	iwarp_place_drop_unready(stream);
+
+	while (stream->place.oldest)
+		drop_blocks(stream, stream->place.oldest->nr);
+	stream->stage.nr_ready = 0;
+	iwarp_stage_drop_unready(stream);
+	iwarp_admit_drop_unplaced(stream);
 	iwarp_stream_fail(stream, IWARP_BLAME_PLACE, fault, header);
 }
 
 static void region_failed(struct iwarp_stream *stream, struct rkey *rkey, int error)
 {
+	const struct iwarp_job *job = stream->place.oldest;
 	struct iwarp_fault fault = {
 		.error = error,
 		.code = error == -ERANGE ? IWARP_TERM_TAGGED_BOUNDS : IWARP_TERM_RDMAP_STREAM,
 	};
 
-	if (stream->place.staged[0].opcode == IWARP_OP_WRITE)
+	if (job->staged->opcode == IWARP_OP_WRITE)
 		rkey_count_error(rkey, true);
-	fail_oldest(stream, &fault, IWARP_LOCAL_STORAGE);
+	iwarp_place_fail(stream, job->staged, job->puts->len, &fault, IWARP_LOCAL_STORAGE);
 }
 
-/* The oldest @nr blocks have been placed in @rkey's region: counts and forgets them. */
-static void retire(struct iwarp_stream *stream, struct rkey *rkey, unsigned int nr)
+static void count_writes(struct iwarp_stream *stream, struct rkey *rkey, unsigned int nr)
 {
-	struct iwarp_place *place = &stream->place;
-	const struct iwarp_staged *newest = &place->staged[nr - 1];
+	const struct iwarp_job *job = stream->place.oldest;
+	u32 bytes = 0;
 
-	trace_iwarp_placed(stream->conn, place->puts[0].pos, nr);
 	for (unsigned int i = 0; i < nr; i++) {
-		const struct iwarp_staged *staged = &place->staged[i];
+		const struct iwarp_staged *staged = &job->staged[i];
 
-		if (staged->opcode == IWARP_OP_WRITE)
-			rkey_count(rkey, true, place->puts[i].len, staged->last,
+		bytes += job->puts[i].len;
+		if (staged->last || i + 1 == nr) {
+			rkey_count(rkey, true, bytes, staged->last,
 				   stream->now_ns - staged->arrival_ns);
-		if (place->puts[i].page)
-			iwarp_buffers_put_staging(stream->buffers, place->puts[i].page);
+			bytes = 0;
+		}
 	}
-	if (newest->stag & RKEY_SYNC_BIT) {
+}
+
+/* The first @nr blocks of the oldest job have been placed in @rkey's region. */
+static void retire(struct iwarp_stream *stream, struct rkey *rkey, unsigned int nr, bool synced)
+{
+	const struct iwarp_job *job = stream->place.oldest;
+	const struct iwarp_staged *newest = &job->staged[nr - 1];
+
+	trace_iwarp_placed(stream->conn, job->puts->pos, nr);
+	if (newest->opcode == IWARP_OP_WRITE)
+		count_writes(stream, rkey, nr);
+	if (newest->stag & RKEY_SYNC_BIT && !synced) {
 		iwarp_sync_want(stream, rkey);
 		stream->sync.last_write = (struct iwarp_fault) {
 			.opcode = IWARP_OP_WRITE,
@@ -190,92 +174,219 @@ static void retire(struct iwarp_stream *stream, struct rkey *rkey, unsigned int 
 			.addr = newest->addr,
 		};
 	}
+	stream->place.placed += nr;
+	drop_blocks(stream, nr);
+}
 
-	place->nr_ready -= nr;
-	place->nr_staged -= nr;
-	if (place->nr_staged) {
-		memmove(place->puts, place->puts + nr, place->nr_staged * sizeof(*place->puts));
-		memmove(place->staged, place->staged + nr,
-			place->nr_staged * sizeof(*place->staged));
+/* Blocks under a sync rkey can be retired only if the next round has room for that. */
+static bool can_retire(const struct iwarp_stream *stream, const struct iwarp_job *job,
+		       const struct rkey *rkey)
+{
+	return !(job->staged->stag & RKEY_SYNC_BIT) || iwarp_sync_has_room(stream, rkey);
+}
+
+/* The job's rkey, if that still allows it; or else NULL, with @fault. */
+static struct rkey *find_rkey(struct iwarp_stream *stream, const struct iwarp_job *job,
+			      struct iwarp_fault *fault)
+{
+	const struct iwarp_staged *staged = job->staged;
+	struct rkey *rkey;
+
+	*fault = (struct iwarp_fault){ .error = -ENOKEY, .code = IWARP_TERM_TAGGED_STAG };
+	rkey = iwarp_access(stream, staged->stag, staged->addr, job->puts->len,
+			    iwarp_right_for(staged), fault);
+	return rkey && rkey->serial == staged->rkey_serial ? rkey : NULL;
+}
+
+static void job_written(struct region_write *write)
+{
+	hand_back(container_of(write, struct iwarp_job, write), IWARP_JOB_WRITTEN);
+}
+
+/* The READ whose sync can be done along with the job, if there is one. */
+static struct iwarp_read *following_sync(struct iwarp_stream *stream, const struct iwarp_job *job)
+{
+	if (job != stream->place.oldest)
+		return NULL;
+	return iwarp_admit_sync_after(stream, stream->place.placed + job->nr, job->staged->stag);
+}
+
+/* Returns false if the job is one for put(). */
+static bool start_write(struct iwarp_stream *stream, struct iwarp_job *job, struct rkey *rkey)
+{
+	struct iwarp_job *previous = stream->place.last_started;
+	struct region *region = rkey->attr.region;
+	bool syncs = following_sync(stream, job);
+
+	if (!region->ops->write || (job->nr < IWARP_WRITE_BLOCKS && !previous && !syncs))
+		return false;
+	job->write.puts = job->puts;
+	job->write.nr = job->nr;
+	job->write.flags = put_flags(rkey) | (syncs ? REGION_PUT_SYNC : 0);
+	job->write.done = job_written;
+	atomic_set(&job->state, IWARP_JOB_WRITING);
+	if (!region->ops->write(region, &job->write, previous ? &previous->write : NULL))
+		return false;
+	rkey_hold(rkey);
+	job->rkey = rkey;
+	return true;
+}
+
+static const struct region_store *store_of(const struct rkey *rkey)
+{
+	return rkey->attr.region->store;
+}
+
+static void start_writes(struct iwarp_stream *stream)
+{
+	struct iwarp_place *place = &stream->place;
+	struct iwarp_job *job = place->last_started ? place->last_started->next : place->oldest;
+
+	for (; job && state_of(job) == IWARP_JOB_NEW; job = job->next) {
+		struct iwarp_fault ignored;
+		struct rkey *rkey = job->whole ? find_rkey(stream, job, &ignored) : NULL;
+
+		/* Behind a stalled pool, the job would hold up its own. */
+		if (rkey && place->last_started &&
+		    store_of(rkey) != store_of(place->last_started->rkey))
+			return;
+		if (!rkey || !start_write(stream, job, rkey)) {
+			atomic_set(&job->state, IWARP_JOB_FOR_PUT);
+			return;
+		}
+		place->last_started = job;
 	}
 }
 
-/* Places the oldest blocks that share an rkey. Returns whether it placed any. */
-static bool place_oldest(struct iwarp_stream *stream)
+/*
+ * write() has given back the oldest job, and so gives back all the others that it has. The oldest
+ * may have been placed in part, so it keeps its rkey: a revocation must not stop it half way.
+ */
+static bool take_back_writes(struct iwarp_place *place)
 {
-	struct iwarp_place *place = &stream->place;
-	const struct iwarp_staged *staged = place->staged;
-	struct iwarp_fault fault = { .error = -ENOKEY, .code = IWARP_TERM_TAGGED_STAG };
-	struct rkey *rkey;
+	struct iwarp_job *job, *end = place->last_started->next;
+
+	for (job = place->oldest; job != end; job = job->next)
+		if (state_of(job) == IWARP_JOB_WRITING)
+			return false;
+	for (job = place->oldest; job != end; job = job->next) {
+		if (job != place->oldest)
+			let_go_of_rkey(job);
+		atomic_set(&job->state, IWARP_JOB_FOR_PUT);
+	}
+	place->last_started = NULL;
+	return true;
+}
+
+static bool end_write(struct iwarp_stream *stream, struct iwarp_job *job)
+{
+	bool synced = job->write.synced;
+	struct iwarp_read *read;
+
+	if (!job->write.placed)
+		return take_back_writes(&stream->place);
+	if (!synced && !can_retire(stream, job, job->rkey))
+		return false;
+	read = synced ? following_sync(stream, job) : NULL;
+	if (read) {
+		read->synced = true;
+		rkey_count_sync(job->rkey);
+	}
+	retire(stream, job->rkey, job->nr, synced);
+	return true;
+}
+
+static bool try_put(struct iwarp_stream *stream, struct iwarp_job *job)
+{
+	struct iwarp_fault fault;
+	struct rkey *rkey = job->rkey ?: find_rkey(stream, job, &fault);
 	struct region *region;
-	unsigned int nr = 1;
 	int placed;
 
-	rkey = iwarp_access(stream, staged->stag, staged->addr, place->puts[0].len,
-			    right_for(staged), &fault);
-	if (unlikely(!rkey || rkey->serial != staged->rkey_serial)) {
-		fail_oldest(stream, &fault, IWARP_LOCAL_PROTECTION);
+	if (unlikely(!rkey)) {
+		iwarp_place_fail(stream, job->staged, job->puts->len, &fault,
+				 IWARP_LOCAL_PROTECTION);
 		return false;
 	}
-	if ((staged->stag & RKEY_SYNC_BIT) && !iwarp_sync_has_room(stream, rkey))
+	if (!can_retire(stream, job, rkey))
 		return false;
-	while (nr < place->nr_ready && same_rkey(staged, &staged[nr]))
-		nr++;
 
 	region = rkey->attr.region;
-	placed = region->ops->put(region, place->puts, nr, put_flags(rkey) | REGION_PUT_NOWAIT);
+	placed = region->ops->put(region, job->puts, job->nr, put_flags(rkey) | REGION_PUT_NOWAIT);
 	if (placed > 0) {
-		retire(stream, rkey, placed);
-		return true;
-	}
-	if (placed == -EAGAIN) {
-		rkey_hold(rkey);
-		place->job_rkey = rkey;
-		place->nr_deferred = nr;
-		iwarp_host_defer(stream);
+		retire(stream, rkey, placed, false);
+	} else if (placed == -EAGAIN) {
+		if (!job->rkey)
+			rkey_hold(rkey);
+		job->rkey = rkey;
+		atomic_set(&job->state, IWARP_JOB_DEFERRED);
+		iwarp_host_defer(stream, region->store);
 	} else {
 		region_failed(stream, rkey, placed ?: -EIO);
 	}
-	return false;
-}
-
-/* Returns true once all ready blocks are placed; false if they must wait, or have failed. */
-bool iwarp_place_flush(struct iwarp_stream *stream)
-{
-	while (stream->place.nr_ready)
-		if (stream->place.nr_deferred || !place_oldest(stream))
-			return false;
-	return true;
+	return placed > 0;
 }
 
 void iwarp_place_run(struct iwarp_stream *stream)
 {
-	struct iwarp_place *place = &stream->place;
-	struct region *region = place->job_rkey->attr.region;
+	struct iwarp_job *job = stream->place.oldest;
+	struct region *region = job->rkey->attr.region;
 
-	place->job_placed = 0;
-	place->job_error = 0;
-	while (place->job_placed < place->nr_deferred) {
-		int placed = region->ops->put(region, place->puts + place->job_placed,
-					      place->nr_deferred - place->job_placed,
-					      put_flags(place->job_rkey));
+	job->put_count = 0;
+	job->put_error = 0;
+	while (job->put_count < job->nr && !job->put_error) {
+		int placed = region->ops->put(region, job->puts + job->put_count,
+					      job->nr - job->put_count, put_flags(job->rkey));
 
-		if (placed <= 0) {
-			place->job_error = placed ?: -EIO;
-			return;
-		}
-		place->job_placed += placed;
+		if (placed > 0)
+			job->put_count += placed;
+		else
+			job->put_error = placed ?: -EIO;
+	}
+	hand_back(job, IWARP_JOB_PUT);
+}
+
+static bool end_put(struct iwarp_stream *stream, struct iwarp_job *job)
+{
+	int err = job->put_error;
+
+	if (!can_retire(stream, job, job->rkey))
+		return false;
+	if (job->put_count)
+		retire(stream, job->rkey, job->put_count, false);
+	/* After an error, the job still has a block. */
+	if (err)
+		region_failed(stream, job->rkey, err);
+	return true;
+}
+
+/* Returns whether the oldest job has got any further. */
+static bool step(struct iwarp_stream *stream, struct iwarp_job *job)
+{
+	switch (state_of(job)) {
+	case IWARP_JOB_NEW:
+		start_writes(stream);
+		return true;
+	case IWARP_JOB_FOR_PUT:
+		return try_put(stream, job);
+	case IWARP_JOB_WRITTEN:
+		return end_write(stream, job);
+	case IWARP_JOB_PUT:
+		return end_put(stream, job);
+	default:
+		return false;
 	}
 }
 
-void iwarp_place_done(struct iwarp_stream *stream)
+/* Takes the jobs as far as they go without waiting. */
+void iwarp_place_advance(struct iwarp_stream *stream)
 {
 	struct iwarp_place *place = &stream->place;
 
-	place->nr_deferred = 0;
-	if (place->job_placed)
-		retire(stream, place->job_rkey, place->job_placed);
-	if (place->job_error)
-		region_failed(stream, place->job_rkey, place->job_error);
-	rkey_release(place->job_rkey);
+	while (place->oldest && step(stream, place->oldest))
+		/* A READ that is admitted now waits for no sync that a later WRITE asks for. */
+		if (stream->ring.admitted != stream->ring.received)
+			iwarp_admit_reads(stream);
+	if (place->last_started)
+		start_writes(stream);
 }

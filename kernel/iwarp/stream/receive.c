@@ -80,20 +80,53 @@ static void drop_payload(struct iwarp_stream *stream, struct input *in)
 }
 
 /* A whole staged block gets a CRC of its own, so that flash need not compute it again. */
-static void sum_span(struct iwarp_stream *stream)
+static __always_inline void sum_block(struct iwarp_rx *rx, struct region_put *put, const u8 *block)
 {
-	struct iwarp_place *place = &stream->place;
-	struct iwarp_rx *rx = &stream->rx;
-	struct region_put *put = &place->puts[place->nr_staged];
-
-	if (rx->span_len != REGION_BLOCK_SIZE || place->nr_staged == place->nr_ready ||
-	    rx->span != page_address((--put)->page)) {
-		rx->crc = crc32c(rx->crc, rx->span, rx->span_len);
-		return;
-	}
-	put->crc = checksum_block(rx->span);
+	put->crc = checksum_block(block);
 	put->summed = true;
 	rx->crc = iwarp_crc_append_block(rx->crc, put->crc);
+}
+
+static void sum_span(struct iwarp_stream *stream)
+{
+	struct iwarp_stage *stage = &stream->stage;
+	struct region_put *put = &stage->puts[stage->nr_staged];
+	struct iwarp_rx *rx = &stream->rx;
+
+	if (rx->span_len != REGION_BLOCK_SIZE || stage->nr_staged == stage->nr_ready ||
+	    rx->span != page_address((--put)->page))
+		rx->crc = crc32c(rx->crc, rx->span, rx->span_len);
+	else
+		sum_block(rx, put, rx->span);
+}
+
+/*
+ * The fast path: the whole blocks that follow the first span of a WRITE's segment. One that has
+ * not all come yet is left as the next span.
+ */
+static noinline void take_blocks(struct iwarp_stream *stream, struct input *in)
+{
+	struct iwarp_rx *rx = &stream->rx;
+
+	while (rx->segment.payload_len - rx->payload_done >= REGION_BLOCK_SIZE) {
+		struct region_put *put = iwarp_stage_next_block(stream);
+		u8 *block;
+
+		if (unlikely(!put))
+			return;
+		block = page_address(put->page);
+		if (in->len < REGION_BLOCK_SIZE) {
+			rx->span = block;
+			rx->span_len = REGION_BLOCK_SIZE;
+			return;
+		}
+		memcpy(block, in->data, REGION_BLOCK_SIZE);
+		in->data += REGION_BLOCK_SIZE;
+		in->len -= REGION_BLOCK_SIZE;
+		rx->payload_done += REGION_BLOCK_SIZE;
+		if (stream->terms.crc)
+			sum_block(rx, put, block);
+	}
 }
 
 static bool take_payload(struct iwarp_stream *stream, struct input *in)
@@ -117,6 +150,9 @@ static bool take_payload(struct iwarp_stream *stream, struct input *in)
 		rx->payload_done += rx->span_len;
 		rx->span_len = 0;
 		rx->have = 0;
+		if (rx->payload_done < rx->segment.payload_len && rx->span &&
+		    rx->segment.opcode == IWARP_RDMAP_WRITE)
+			take_blocks(stream, in);
 	}
 	return true;
 }

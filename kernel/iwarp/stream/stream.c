@@ -26,6 +26,7 @@ struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_co
 	stream->context = attr->context;
 	stream->domain = attr->domain;
 	stream->terms = *terms;
+	iwarp_stage_init(&stream->stage);
 	stream->allowance.pages[PEER_IN] = IWARP_FREE_PAGES;
 	stream->allowance.pages[PEER_OUT] = IWARP_FREE_PAGES;
 	stream->receiving = true;
@@ -61,6 +62,7 @@ void iwarp_stream_free(struct iwarp_stream *stream)
 {
 	if (!stream)
 		return;
+	iwarp_stage_shrink(&stream->stage);
 	kvfree(stream->ring.reads);
 	kvfree(stream);
 }
@@ -74,10 +76,10 @@ static void begin_ending(struct iwarp_stream *stream, enum iwarp_end_cause cause
 	stream->end.error = error;
 	stream->receiving = false;
 	stream->rx.parked = false;
-	iwarp_place_drop_unready(stream);
+	iwarp_stage_drop_unready(stream);
 
 	/* Blocks that were waiting for the rest of their WRITE need another turn. */
-	if (stream->place.nr_ready)
+	if (stream->stage.nr_ready)
 		iwarp_host_wake(stream);
 }
 
@@ -136,15 +138,25 @@ void iwarp_stream_kick(struct iwarp_stream *stream)
 	stream->rx.awaits_kick = false;
 }
 
+/* Long runs cost storage much less, so a WRITE's blocks wait for those that follow. */
+static unsigned int blocks_to_place(const struct iwarp_stream *stream)
+{
+	const struct iwarp_rx *rx = &stream->rx;
+
+	if (rx->in_write && stream->receiving && !rx->parked)
+		return iwarp_admit_awaited(stream);
+	return stream->stage.nr_ready;
+}
+
 /* The first step hands work to storage. The host holds a block plug around it. */
 void iwarp_stream_start_io(struct iwarp_stream *stream)
 {
 	if (unlikely(READ_ONCE(stream->allowance.review_due)))
 		iwarp_allowance_review(stream);
-	/* Long runs cost storage much less, so a WRITE's blocks wait for those that follow. */
-	if (stream->place.nr_ready &&
-	    !(stream->rx.in_write && stream->receiving && !stream->rx.parked))
-		iwarp_place_flush(stream);
+	if (!iwarp_all_placed(stream))
+		iwarp_stage_hand_over(stream, blocks_to_place(stream));
+	if (stream->ring.admitted != stream->ring.received)
+		iwarp_admit_reads(stream);
 	if (stream->sync.wanted.nr)
 		iwarp_sync_start(stream);
 	if (!stream->halted && stream->tx.allowed) {
@@ -156,7 +168,8 @@ void iwarp_stream_start_io(struct iwarp_stream *stream)
 
 static bool writes_settled(const struct iwarp_stream *stream)
 {
-	return !stream->place.nr_ready && !stream->sync.wanted.nr && !stream->sync.running.nr;
+	return !stream->stage.nr_ready && !stream->place.oldest && !stream->sync.wanted.nr &&
+	       !stream->sync.running.nr;
 }
 
 /* Whether TCP has all that an ending stream still owes, Terminate aside. */
@@ -217,5 +230,5 @@ bool iwarp_stream_finished(const struct iwarp_stream *stream)
 bool iwarp_stream_keeps_peer_waiting(const struct iwarp_stream *stream)
 {
 	return READ_ONCE(stream->rx.parked) || READ_ONCE(stream->fetch.to_finish) ||
-	       READ_ONCE(stream->place.nr_deferred) || READ_ONCE(stream->sync.running.nr);
+	       READ_ONCE(stream->place.oldest) || READ_ONCE(stream->sync.running.nr);
 }

@@ -5,11 +5,11 @@
  * (needs.h), so a stream runs in user space too, under the fuzzer. This header has the
  * stream's state, and the calls that a host makes.
  *
- *	bytes -> receive -> deliver -+-> place -> sync	WRITEs, SENDs, Read Responses
- *				     +-> ring of READs -+
+ *	bytes -> receive -> deliver -+-> stage -> place -> sync	  WRITEs, SENDs, Read Responses
+ *				     +-> admit ---------+	  READs
  *	next_send() ---------------------> request -----+-> fetch -> transmit -> bytes
  *
- * Each word between the arrows, but the ring, is a file. The host gives a stream a "turn"
+ * Each word between the arrows is a file. The host gives a stream a "turn"
  * whenever something has happened to it. A stream never waits. If it cannot take the next
  * incoming segment yet, it "parks": it takes no more bytes, so that TCP pushes back on the
  * peer, and it tries again in its next turn.
@@ -65,7 +65,9 @@ struct iwarp_read {
 	struct iwarp_read_request wire;
 	u64 arrival_ns;
 	u32 msn;
+	u32 after_blocks;	/* it is admitted once so many blocks have been placed */
 	u32 sync_round;		/* it is fetched only once this round is over */
+	bool synced;		/* a write() has done the sync that it asks for */
 };
 
 /* A work request of ours, from next_send() until send_done(). */
@@ -84,18 +86,19 @@ struct iwarp_request {
 struct iwarp_chunk {
 	struct iwarp_chunk *next;
 	struct iwarp_stream *stream;
-	struct rkey *rkey;		/* of @get's region; this or a later chunk holds it */
 	struct iwarp_read *read;	/* the message is the response to this READ, */
 	struct iwarp_request *request;	/* or else this request of ours */
+	struct rkey *rkey;		/* of @get's region; this or a later chunk holds it */
 	atomic_t state;			/* shared with the region's completion */
 	int error;
+	u32 offset;			/* in the message */
+	u32 framed;			/* bytes that are in FPDUs so far */
 	u16 code;			/* the Terminate code for @error */
-	u8 nr_pages;
+	u8 nr_pages;			/* that it holds */
+	u8 buffer;			/* the &enum iwarp_buffer that they come as */
 	bool holds_rkey;
 	bool last;
 	bool owes_notice;		/* a short_read() notice must go before it */
-	u32 offset;			/* in the message */
-	u32 framed;			/* bytes that are in FPDUs so far */
 	struct region_get get;
 };
 
@@ -149,23 +152,57 @@ struct iwarp_staged {
 	bool last;		/* of its message */
 };
 
-#define IWARP_MAX_STAGED	80
+/* A stream has slots for the largest FPDU, and allocates more once its peer writes more. */
+#define IWARP_OWN_SLOTS		(SZ_64K / REGION_BLOCK_SIZE + 2 * IWARP_MAX_SGE)
+#define IWARP_MOST_SLOTS	(REGION_WRITE_MAX_BLOCKS + IWARP_OWN_SLOTS)
 
 /*
- * Staged blocks: received payload that is not yet in its region, oldest first. [0,
- * nr_ready) have passed their CRC and will get no more bytes; the rest are still filling.
- * [0, nr_deferred) are being placed by a job on another thread, because their region has
- * to wait.
+ * Staged blocks: received payload that no job has taken yet, oldest first. [0, nr_ready)
+ * have passed their CRC and will get no more bytes; the rest are still filling.
  */
-struct iwarp_place {
-	unsigned int nr_deferred;
+struct iwarp_stage {
 	unsigned int nr_ready;
 	unsigned int nr_staged;
-	struct rkey *job_rkey;	/* held */
-	unsigned int job_placed;
-	int job_error;
-	struct region_put puts[IWARP_MAX_STAGED];
-	struct iwarp_staged staged[IWARP_MAX_STAGED];
+	unsigned int nr_slots;
+	u32 committed;		/* blocks that have ever become ready */
+	struct region_put *puts;
+	struct iwarp_staged *staged;
+	struct region_put own_puts[IWARP_OWN_SLOTS];
+	struct iwarp_staged own_staged[IWARP_OWN_SLOTS];
+};
+
+enum iwarp_job_state {
+	IWARP_JOB_NEW,
+	IWARP_JOB_FOR_PUT,	/* write() is not for it, or has given it back */
+	IWARP_JOB_WRITING,
+	IWARP_JOB_WRITTEN,	/* write() is done with it */
+	IWARP_JOB_DEFERRED,	/* put() has it, on a thread that may wait */
+	IWARP_JOB_PUT,		/* that thread is done with it */
+};
+
+/* Ready blocks under one rkey, on their way into its region. */
+struct iwarp_job {
+	struct iwarp_job *next;
+	struct iwarp_stream *stream;
+	struct rkey *rkey;		/* held while a region has the job */
+	atomic_t state;			/* shared with whoever has it */
+	bool whole;			/* all its blocks are */
+	unsigned int nr;		/* that are left, from @puts and @staged on */
+	struct region_put *puts;
+	struct iwarp_staged *staged;
+	unsigned int put_count;		/* the result of IWARP_JOB_PUT, with the next */
+	int put_error;
+	struct region_write write;
+};
+
+/* The jobs, oldest first. Only the oldest ever goes to put(). */
+struct iwarp_place {
+	struct iwarp_job *oldest;
+	struct iwarp_job *newest;
+	struct iwarp_job *last_started;	/* or NULL: write() has none of them */
+	unsigned int nr_jobs;
+	unsigned int nr_blocks;		/* in all jobs */
+	u32 placed;			/* blocks, ever */
 };
 
 #define IWARP_SYNC_RKEYS		8
@@ -192,10 +229,14 @@ struct iwarp_sync {
 	struct iwarp_rkey_sync requests[IWARP_SYNC_RKEYS];
 };
 
-/* The peer's READs: [answered, fetched) have chunks, [fetched, received) wait. */
+/*
+ * The peer's READs: [answered, fetched) have chunks, [fetched, admitted) wait for those or for
+ * a sync, and [admitted, received) wait for earlier WRITEs.
+ */
 struct iwarp_ring {
 	u32 answered;
 	u32 fetched;
+	u32 admitted;
 	u32 received;
 	u32 size;			/* 0 or a power of two */
 	struct iwarp_read *reads;
@@ -305,6 +346,7 @@ struct iwarp_stream {
 	struct iwarp_sync sync;
 	struct iwarp_tx tx;
 	struct iwarp_place place;
+	struct iwarp_stage stage;
 };
 
 /* terms.c: the handshake's decisions */
@@ -343,9 +385,8 @@ void iwarp_stream_abort(struct iwarp_stream *stream, enum iwarp_end_cause cause,
 /* Sends the initiator's first, empty WRITE again, for a responder that has overlooked it. */
 void iwarp_request_repeat_rtr(struct iwarp_stream *stream);
 
-/* The halves of iwarp_host_defer(). Only the first runs on another thread. */
+/* For iwarp_host_defer(), on another thread. The stream may be gone once this returns. */
 void iwarp_place_run(struct iwarp_stream *stream);
-void iwarp_place_done(struct iwarp_stream *stream);
 
 /* Follows iwarp_host_synced(). */
 void iwarp_sync_done(struct iwarp_stream *stream);

@@ -3,7 +3,7 @@
  * Frames fetched chunks as FPDUs, in a batch of page fragments for one send. Payload stays
  * in its pages, and is not even read if the region gave its CRC. Headers and trailers are
  * written one after another into a "scrap" page, so that a trailer and the next header
- * make one fragment.
+ * make one fragment. A block that lies in a pair has both just before it, in its own fragment.
  */
 #include "internal.h"
 #include "trace.h"
@@ -16,6 +16,7 @@
 /* MPA's least MULPDU is 128 bytes. */
 #define MIN_PAYLOAD	108
 #define FPDU_OVERHEAD	(IWARP_UNTAGGED_HEADER + IWARP_CRC_SIZE)
+#define PAIR_FPDU	(IWARP_TAGGED_HEADER + REGION_BLOCK_SIZE + IWARP_CRC_SIZE)
 #define FPDU_MAX_VECS	(REGION_GET_MAX_BLOCKS + 2)
 
 void iwarp_transmit_size_fpdus(struct iwarp_stream *stream)
@@ -153,6 +154,8 @@ static u32 add_payload(struct iwarp_stream *stream, const struct iwarp_chunk *ch
 
 		if (piece == REGION_BLOCK_SIZE && have_crcs)
 			crc = iwarp_crc_append_block(crc, chunk->get.crcs[index]);
+		else if (stream->terms.crc && piece <= IWARP_MAX_HEADER)
+			crc = checksum_short(crc, (u8 *)page_address(page) + offset, piece);
 		else if (stream->terms.crc)
 			crc = crc32c(crc, (u8 *)page_address(page) + offset, piece);
 
@@ -169,8 +172,8 @@ static u32 add_payload(struct iwarp_stream *stream, const struct iwarp_chunk *ch
 }
 
 /* The usual FPDU: a response of whole blocks, whose CRCs are known. */
-static __always_inline void add_block_response(struct iwarp_tx *tx, const struct iwarp_chunk *chunk,
-					       u32 at, u32 len)
+static void add_block_response(struct iwarp_tx *tx, const struct iwarp_chunk *chunk, u32 at,
+			       u32 len)
 {
 	const struct iwarp_read_request *read = &chunk->read->wire;
 	struct bio_vec *vec = tx->vecs + tx->nr_vecs;
@@ -186,8 +189,11 @@ static __always_inline void add_block_response(struct iwarp_tx *tx, const struct
 		vec[-1].bv_len += IWARP_TAGGED_HEADER;
 	else
 		bvec_set_page(vec++, scrap, IWARP_TAGGED_HEADER, used);
+	if (chunk->buffer == IWARP_SPAN)
+		bvec_set_page(vec++, chunk->get.pages[0], len, at);
 	do {
-		bvec_set_page(vec++, chunk->get.pages[index], REGION_BLOCK_SIZE, 0);
+		if (chunk->buffer != IWARP_SPAN)
+			bvec_set_page(vec++, chunk->get.pages[index], REGION_BLOCK_SIZE, 0);
 		crc = iwarp_crc_append_block(crc, chunk->get.crcs[index]);
 	} while (++index < end);
 	put_unaligned_le32(~crc, header + IWARP_TAGGED_HEADER);
@@ -207,8 +213,7 @@ static noinline void add_any_fpdu(struct iwarp_stream *stream, const struct iwar
 	add_scrap(tx, iwarp_trailer_encode(scrap_end(tx), len, stream->terms.crc, crc));
 }
 
-static __always_inline bool add_fpdu(struct iwarp_stream *stream, struct iwarp_chunk *chunk, u32 at,
-				     u32 len)
+static bool add_fpdu(struct iwarp_stream *stream, struct iwarp_chunk *chunk, u32 at, u32 len)
 {
 	u32 scrap = IWARP_MAX_HEADER + IWARP_MAX_TRAILER;
 	struct iwarp_tx *tx = &stream->tx;
@@ -228,14 +233,11 @@ static __always_inline bool add_fpdu(struct iwarp_stream *stream, struct iwarp_c
 }
 
 /* Frames the chunk's next FPDU. Returns false if the batch has no room for it. */
-static bool frame_next(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
+static noinline bool frame_next(struct iwarp_stream *stream, struct iwarp_chunk *chunk)
 {
 	u32 at = chunk->get.pos % REGION_BLOCK_SIZE + chunk->framed;
 	u32 len = chunk->get.len - chunk->framed, most = stream->tx.max_payload;
 
-	/* For one block, the compiler drops the loop and most tests. */
-	if (likely(!at && len == REGION_BLOCK_SIZE && len <= most))
-		return add_fpdu(stream, chunk, 0, REGION_BLOCK_SIZE);
 	if (len > most)
 		len = most >= REGION_BLOCK_SIZE ? most - at % REGION_BLOCK_SIZE : most;
 	return add_fpdu(stream, chunk, at, len);
@@ -270,6 +272,45 @@ static bool can_frame(const struct iwarp_fetch *fetch)
 	return fetch->to_frame != fetch->to_finish && !fetch->to_frame->error;
 }
 
+static bool lies_in_pair(const struct iwarp_chunk *chunk)
+{
+	return chunk->buffer == IWARP_PAIR && !chunk->error && !chunk->owes_notice &&
+	       !chunk->framed;
+}
+
+/* The fast path: responses of one block each. Returns false if the batch has no room. */
+static noinline bool frame_pairs(struct iwarp_stream *stream)
+{
+	struct iwarp_chunk *chunk = stream->fetch.to_frame, *end = stream->fetch.to_finish;
+	struct iwarp_tx *tx = &stream->tx;
+	struct bio_vec *first = tx->vecs + tx->nr_vecs, *vec = first;
+	u32 most = (BATCH_BYTES - tx->bytes) / PAIR_FPDU + 1, lead = IWARP_TAGGED_HEADER, crc = 0;
+
+	if (tx->nr_vecs + most >= IWARP_TX_VECS || !reserve_scrap(stream, IWARP_CRC_SIZE))
+		return false;
+	do {
+		const struct iwarp_read_request *read = &chunk->read->wire;
+		u8 *header = (u8 *)page_address(chunk->get.pages[0]) - IWARP_TAGGED_HEADER;
+
+		put_unaligned_le32(~crc, header - IWARP_CRC_SIZE);
+		bvec_set_page(vec++, chunk->get.pages[0] - 1, lead + REGION_BLOCK_SIZE,
+			      REGION_BLOCK_SIZE - lead);
+		lead = IWARP_CRC_SIZE + IWARP_TAGGED_HEADER;
+		crc = iwarp_response_encode(header, read->sink_stag, read->sink_offset,
+					    REGION_BLOCK_SIZE, true);
+		crc = iwarp_crc_append_block(crc, chunk->get.crcs[0]);
+		chunk = chunk->next;
+	} while (--most && chunk != end && lies_in_pair(chunk));
+
+	stream->fetch.to_frame = chunk;
+	stream->ring.answered += vec - first;
+	tx->nr_vecs += vec - first;
+	tx->bytes += (vec - first) * PAIR_FPDU - IWARP_CRC_SIZE;
+	put_unaligned_le32(~crc, scrap_end(tx));
+	add_scrap(tx, IWARP_CRC_SIZE);
+	return true;
+}
+
 static void frame_batch(struct iwarp_stream *stream)
 {
 	struct iwarp_fetch *fetch = &stream->fetch;
@@ -277,6 +318,11 @@ static void frame_batch(struct iwarp_stream *stream)
 	while (can_frame(fetch) && stream->tx.bytes < BATCH_BYTES) {
 		struct iwarp_chunk *chunk = fetch->to_frame;
 
+		if (lies_in_pair(chunk) && stream->tx.max_payload >= REGION_BLOCK_SIZE) {
+			if (!frame_pairs(stream))
+				return;
+			continue;
+		}
 		if (unlikely(chunk->owes_notice) && !frame_notice(stream, chunk))
 			return;
 		if (!frame_next(stream, chunk))

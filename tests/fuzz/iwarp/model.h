@@ -13,6 +13,8 @@
 #define MAX_GETS	1024
 #define MAX_ASKED	1024
 #define MAX_POSTED	64
+#define MAX_WRITES	64
+#define SPAN_SIZE	(REGION_GET_MAX_BLOCKS * PAGE_SIZE)
 
 /* An rkey and its region. Every byte there is content(), and all that peers send is INK. */
 struct model_target {
@@ -30,6 +32,9 @@ struct model {
 	bool review_wanted;
 	unsigned int charged[PEER_WAYS];
 	bool deferred;
+	struct region_write *writing[MAX_WRITES];	/* oldest first */
+	unsigned int nr_writing;
+	u64 bytes_placed;		/* by put() and write() */
 	unsigned int nr_syncing;
 	struct region_sync *syncing[IWARP_SYNC_RKEYS];
 
@@ -37,6 +42,8 @@ struct model {
 	bool gets_wait;
 	bool puts_wait;
 	bool tight;
+	bool refuses_writes;
+	bool bounces_writes;
 	struct region_store store;
 	int get_error;
 	int finish_error;
@@ -59,6 +66,8 @@ struct model {
 	bool tainted;
 	struct iwarp_read_request asked[MAX_ASKED];
 	unsigned int syncs_when_asked[MAX_ASKED];
+	u64 written_when_asked[MAX_ASKED];
+	u64 bytes_written;		/* by the WRITEs that the peer has ended */
 	unsigned int nr_asked;
 	unsigned int nr_answered;
 	u32 answered_bytes;
@@ -95,6 +104,7 @@ static inline bool tells_end(const struct model_target *target)
 /* storage.c */
 void storage_reset(void);
 void storage_complete_sync(void);
+void storage_complete_write(void);
 void storage_complete_get(unsigned int index);
 
 /* socket.c */

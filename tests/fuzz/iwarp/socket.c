@@ -28,13 +28,14 @@ static void check_byte(const struct iwarp_read_request *read, u32 offset, u8 byt
 		(tells_end(target) && read->source_stag & RKEY_SYNC_BIT));
 }
 
-/* READs are answered in order, from their own rkey, and those under a sync rkey after a sync. */
+/* READs are answered in order, from their own rkey, after earlier WRITEs and any sync. */
 static void check_response(const struct iwarp_segment *segment, const u8 *payload)
 {
 	const struct iwarp_read_request *read = &model.asked[model.nr_answered];
 	u32 len = segment->payload_len, done = model.answered_bytes;
 
 	require(model.nr_answered < model.nr_asked);
+	require(model.bytes_placed >= model.written_when_asked[model.nr_answered]);
 	require(segment->stag == read->sink_stag && segment->offset == read->sink_offset + done);
 	require(segment->last == (done + len == read->length));
 	if (len) {
@@ -111,8 +112,8 @@ size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
 	for (const struct bio_vec *vec = vecs; vec < vecs + nr_vecs; vec++) {
 		size_t len = min_t(size_t, vec->bv_len, model.socket_room);
 
-		require(vec->bv_len && vec->bv_offset + vec->bv_len <= PAGE_SIZE);
-		take_bytes(vec->bv_page->bytes + vec->bv_offset, len);
+		require(vec->bv_len && vec->bv_offset + vec->bv_len <= SPAN_SIZE);
+		take_bytes((u8 *)vec->bv_page + vec->bv_offset, len);
 		model.socket_room -= len;
 		offered += vec->bv_len;
 		sent += len;
@@ -131,9 +132,9 @@ void iwarp_host_wake(struct iwarp_stream *stream)
 	model.woken = true;
 }
 
-void iwarp_host_defer(struct iwarp_stream *stream)
+void iwarp_host_defer(struct iwarp_stream *stream, const struct region_store *store)
 {
-	require(!model.deferred);
+	require(!model.deferred && store == &model.store);
 	model.deferred = true;
 }
 

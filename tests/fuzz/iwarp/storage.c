@@ -88,29 +88,79 @@ static int region_get_finish(struct region *region, struct region_get *get)
 	return 0;
 }
 
+static void check_put(struct region *region, const struct region_put *put)
+{
+	struct model_target *target = reach(region, put->pos, put->len);
+	const u8 *bytes = put->page->bytes + put->pos % REGION_BLOCK_SIZE;
+
+	require(target->rkey.attr.access & (RKEY_LOCAL_WRITE | RKEY_REMOTE_WRITE));
+	require(put->pos % REGION_BLOCK_SIZE + put->len <= REGION_BLOCK_SIZE);
+	require(model.tainted || (*bytes == INK && !memcmp(bytes, bytes + 1, put->len - 1)));
+	require(!put->summed || put->crc == crc32c(~0U, bytes, REGION_BLOCK_SIZE));
+	model.bytes_placed += put->len;
+}
+
 /* Takes three blocks at most, and keeps whole ones. */
 static int region_put(struct region *region, struct region_put *puts, unsigned int nr,
 		      unsigned int flags)
 {
+	/* It would overtake them. */
+	require(!model.nr_writing);
 	if (model.puts_wait && (flags & REGION_PUT_NOWAIT))
 		return -EAGAIN;
 	if (model.put_error)
 		return model.put_error;
 	nr = min(nr, 3U);
 	for (struct region_put *put = puts; put < puts + nr; put++) {
-		struct model_target *target = reach(region, put->pos, put->len);
-		const u8 *bytes = put->page->bytes + put->pos % REGION_BLOCK_SIZE;
-
-		require(target->rkey.attr.access & (RKEY_LOCAL_WRITE | RKEY_REMOTE_WRITE));
-		require(put->pos % REGION_BLOCK_SIZE + put->len <= REGION_BLOCK_SIZE);
-		require(model.tainted ||
-			(*bytes == INK && !memcmp(bytes, bytes + 1, put->len - 1)));
+		check_put(region, put);
 		if (put->len == REGION_BLOCK_SIZE) {
 			iwarp_buffers_put_staging(NULL, put->page);
 			put->page = NULL;
 		}
 	}
 	return (int)nr;
+}
+
+/* What the model keeps in a write. */
+struct model_write {
+	struct region *region;
+	bool doomed;
+};
+
+static struct model_write *kept_in(struct region_write *write)
+{
+	return (struct model_write *)write->private;
+}
+
+static bool region_write(struct region *region, struct region_write *write,
+			 struct region_write *previous)
+{
+	require(!model.deferred && model.nr_writing < MAX_WRITES);
+	require(!model.nr_writing || previous == model.writing[model.nr_writing - 1]);
+	require(write->nr && write->nr <= REGION_WRITE_MAX_BLOCKS);
+	for (unsigned int i = 0; i < write->nr; i++)
+		require(write->puts[i].len == REGION_BLOCK_SIZE);
+	if (model.refuses_writes)
+		return false;
+	*kept_in(write) = (struct model_write){
+		.region = region,
+		.doomed = model.bounces_writes || (previous && kept_in(previous)->doomed),
+	};
+	model.writing[model.nr_writing++] = write;
+	return true;
+}
+
+void storage_complete_write(void)
+{
+	struct region_write *write = model.writing[0];
+
+	memmove(model.writing, model.writing + 1, --model.nr_writing * sizeof(write));
+	write->placed = !kept_in(write)->doomed;
+	for (unsigned int i = 0; i < write->nr && write->placed; i++)
+		check_put(kept_in(write)->region, &write->puts[i]);
+	write->synced = write->placed && write->flags & REGION_PUT_SYNC && !model.sync_error;
+	model.nr_syncs += write->synced;
+	write->done(write);
 }
 
 static void region_sync(struct region *region, struct region_sync *sync)
@@ -136,7 +186,7 @@ static const struct region_ops memory_ops = {
 
 static const struct region_ops file_ops = {
 	region_get, region_get_finish, region_get_again, region_get_abort, region_put,
-	region_sync,
+	region_write, region_sync,
 };
 
 /* The last three rkeys are: read-only, without sync, and of another domain. */
@@ -224,6 +274,26 @@ void iwarp_buffers_put_page(struct iwarp_buffers *buffers, struct page *page)
 	release(page);
 }
 
+struct page *iwarp_buffers_get_pair(struct iwarp_buffers *buffers)
+{
+	return model.tight ? NULL : allocate(PAGE_SIZE << IWARP_PAIR);
+}
+
+void iwarp_buffers_put_pair(struct iwarp_buffers *buffers, struct page *pair)
+{
+	release(pair);
+}
+
+struct page *iwarp_buffers_get_span(struct iwarp_buffers *buffers)
+{
+	return model.tight ? NULL : allocate(SPAN_SIZE);
+}
+
+void iwarp_buffers_put_span(struct iwarp_buffers *buffers, struct page *span)
+{
+	release(span);
+}
+
 struct page *iwarp_buffers_get_staging(struct iwarp_buffers *buffers)
 {
 	return allocate(sizeof(struct page));
@@ -246,7 +316,7 @@ void iwarp_buffers_put_chunk(struct iwarp_buffers *buffers, struct iwarp_chunk *
 
 bool peer_charge(struct peer_conn *peer, enum peer_way way, unsigned int pages, bool needed)
 {
-	require(pages && pages <= 512);
+	require(pages && pages <= (way == PEER_IN ? 2048 : 512));
 	model.charged[way] += model.tight ? 0 : pages;
 	return !model.tight;
 }

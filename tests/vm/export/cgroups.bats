@@ -61,6 +61,21 @@ unwritten_kib() {
 	limit nvme0n1 wbps=max
 }
 
+@test "remote writes that go straight to flash keep to the limits of the export's cgroup" {
+	! on_debug_kernel || skip "the debug kernel has no io.max"
+	in_group guest dash -ec 'truncate -s 1M $POOL/billed; sync
+		flashnet-ctl register $POOL/billed --write --public'
+	limit nvme0n1 wbps=2
+	client_fio --name=job --filename=billed --rw=write --bs=1M --size=1M >/dev/null 3>&- &
+	eventually node_says 'length > 0' connections
+	client_fio --name=job --filename=open/unbilled --rw=write --bs=1M --size=4M >/dev/null
+	sleep 2
+	kill -0 $!
+	limit nvme0n1 wbps=max
+	wait $!
+	guest_sh 'flashnet-ctl unregister billed; rm $POOL/billed'
+}
+
 @test "a read that is held back delays neither metadata nor the reuse of its segment" {
 	local reader
 

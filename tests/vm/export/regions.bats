@@ -93,7 +93,8 @@ remote_job() {
 		echo 6M >small/memory.max; truncate -s 24M $POOL/limited
 		echo $$ >small/cgroup.procs
 		flashnet-ctl register $POOL/limited --write --public'
-	client_fio --name=job --filename=limited --rw=randwrite --bs=16k --size=24M --iodepth=8 \
+	# Deeper writes would go past the page cache.
+	client_fio --name=job --filename=limited --rw=randwrite --bs=16k --size=24M --iodepth=2 \
 		--verify=crc32c >/dev/null
 	guest_sh 'flashnet-ctl unregister limited; cd /sys/fs/cgroup
 		grep -q "^max [1-9]" small/memory.events; grep -qx "oom_kill 0" small/memory.events
