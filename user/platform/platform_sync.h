@@ -107,6 +107,7 @@ struct rw_semaphore {
 	struct lock_state state;
 	unsigned int waiting_writers;	/* they hold back new readers, as in the kernel */
 	wait_queue_head_t released;
+	struct lock_waiter *last_waiter;	/* without chaos, writers get it in order */
 };
 
 #define init_rwsem(lock)	(*(lock) = (struct rw_semaphore){})

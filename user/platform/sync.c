@@ -26,11 +26,36 @@ void down_read(struct rw_semaphore *lock)
 	wait_event(lock->released, down_read_trylock(lock));
 }
 
+struct lock_waiter {
+	struct lock_waiter *next;
+	struct completion turn;
+};
+
+/* The kernel's locks starve nobody, so times that are measured here must not come from that. */
+static void down_write_in_turn(struct rw_semaphore *lock)
+{
+	struct lock_waiter self = {}, *previous = lock->last_waiter;
+
+	lock->last_waiter = &self;
+	if (previous) {
+		previous->next = &self;
+		wait_for_completion(&self.turn);
+	}
+	wait_event(lock->released, down_write_trylock(lock));
+	if (self.next)
+		complete(&self.next->turn);
+	else
+		lock->last_waiter = NULL;
+}
+
 void down_write(struct rw_semaphore *lock)
 {
 	platform_assert(lock->state.owner != current);
 	lock->waiting_writers++;
-	wait_event(lock->released, down_write_trylock(lock));
+	if (platform_chaos.preempt_one_in)
+		wait_event(lock->released, down_write_trylock(lock));
+	else
+		down_write_in_turn(lock);
 	lock->waiting_writers--;
 }
 
