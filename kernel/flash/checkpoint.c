@@ -6,6 +6,8 @@
 #include "map/map.h"
 #include "member/member.h"
 
+#define LONGEST_PACE	(HZ / 10)
+
 /* The pool as of the commit that a checkpoint follows. */
 struct frozen_pool {
 	struct flash_disk_branch root;
@@ -16,6 +18,11 @@ struct frozen_pool {
 	u64 nodes;
 	u64 live;
 };
+
+static void step_done(struct flash_pool *pool)
+{
+	flash_checkpoint_advance(pool, FLASH_SHARE_STEP);
+}
 
 /* Nodes come first: giving them addresses changes the summaries and the live counts. */
 static int freeze_state(struct flash_pool *pool, struct frozen_pool *frozen)
@@ -41,6 +48,27 @@ static int freeze_state(struct flash_pool *pool, struct frozen_pool *frozen)
 	return 0;
 }
 
+static void nodes_work(struct work_struct *work)
+{
+	struct flash_pool *pool = container_of(work, struct flash_pool, checkpoint.nodes_work);
+	unsigned int nofs = memalloc_nofs_save();
+
+	pool->checkpoint.nodes_error = flash_map_write(pool);
+	memalloc_nofs_restore(nofs);
+}
+
+/* Not before the commit is durable: fsck may meet the nodes of an unfinished checkpoint. */
+static void start_nodes(struct flash_pool *pool)
+{
+	queue_work(pool->queues[FLASH_QUEUE_NODES], &pool->checkpoint.nodes_work);
+}
+
+static int await_nodes(struct flash_pool *pool)
+{
+	flush_work(&pool->checkpoint.nodes_work);
+	return pool->checkpoint.nodes_error;
+}
+
 static int commit_and_freeze(struct flash_pool *pool, struct frozen_pool *frozen)
 {
 	struct flash_closed_commit commit;
@@ -54,6 +82,7 @@ static int commit_and_freeze(struct flash_pool *pool, struct frozen_pool *frozen
 		flash_fail(pool, err, "cannot write a checkpoint");
 	mutex_unlock(&pool->txn_lock);
 
+	step_done(pool);
 	err = flash_commit_write(pool, &commit) ?: err;
 	WRITE_ONCE(pool->journal.frozen_start, pool->journal.head);
 	flash_commit_resume(pool);
@@ -85,8 +114,11 @@ static void advance_generation(struct flash_pool *pool)
 
 	mutex_lock(&pool->txn_lock);
 	WRITE_ONCE(pool->generation, pool->generation + 1);
+	/* A map that fits the limit needs few checkpoints, and starting sooner would spoil that. */
+	WRITE_ONCE(pool->checkpoint.is_pressed, pool->map.nodes > pool->limits.dirty_nodes &&
+						pool->map.touched > pool->limits.dirty_nodes / 8);
 	WRITE_ONCE(pool->map.frozen_count, 0);
-	pool->map.frozen_touched = 0;
+	WRITE_ONCE(pool->map.frozen_touched, 0);
 	flash_summaries_drop_frozen(pool);
 	flash_segments_checkpointed(pool);
 	mutex_unlock(&pool->txn_lock);
@@ -117,6 +149,12 @@ static int write_supers(struct flash_pool *pool, const struct frozen_pool *froze
 	return err;
 }
 
+static void request_if_due(struct flash_pool *pool)
+{
+	if (!flash_error(pool) && flash_checkpoint_is_due(pool))
+		flash_checkpoint_request(pool);
+}
+
 static int write_checkpoint(struct flash_pool *pool, u32 super_flags)
 {
 	struct frozen_pool frozen = {};
@@ -124,14 +162,29 @@ static int write_checkpoint(struct flash_pool *pool, u32 super_flags)
 
 	lockdep_assert_held(&pool->checkpoint.lock);
 	flash_map_compact(pool);
+	flash_map_freeze_early(pool);
 	err = commit_and_freeze(pool, &frozen);
-	err = err ?: flash_map_write(pool);
-	err = err ?: flash_summaries_write(pool);
-	err = err ?: flash_table_write(pool);
-	err = err ?: flash_flush(pool, flash_writable_drives(pool));
 	if (!err)
-		return write_supers(pool, &frozen, super_flags);
-	flash_fail(pool, err, "cannot write a checkpoint");
+		start_nodes(pool);
+	step_done(pool);
+	/* As two jobs at once, a checkpoint would yield only half as well. */
+	if (!flash_checkpoint_is_awaited(pool))
+		err = err ?: await_nodes(pool);
+	err = err ?: flash_summaries_write(pool);
+	step_done(pool);
+	err = err ?: flash_table_write(pool);
+	step_done(pool);
+	err = await_nodes(pool) ?: err;
+	err = err ?: flash_flush(pool, flash_writable_drives(pool));
+	step_done(pool);
+	if (err)
+		flash_fail(pool, err, "cannot write a checkpoint");
+	else
+		err = write_supers(pool, &frozen, super_flags);
+	atomic_set(&pool->checkpoint.share, 0);
+	wake_up_all(&pool->checkpoint.advanced);
+	/* Those who are still being paced end no transaction that would ask for the next one. */
+	request_if_due(pool);
 	return err;
 }
 
@@ -162,6 +215,23 @@ static void checkpoint_work(struct work_struct *work)
 	memalloc_nofs_restore(nofs);
 }
 
+static bool may_change(const struct flash_pool *pool, enum flash_rank rank)
+{
+	return !flash_checkpoint_lags(pool, rank) || flash_error(pool) || READ_ONCE(pool->readonly);
+}
+
+/* Slows whoever is about to change the map to the pace of checkpoints. Not for a transaction. */
+void flash_checkpoint_pace(struct flash_pool *pool, enum flash_rank rank)
+{
+	if (likely(may_change(pool, rank)))
+		return;
+	atomic_inc(&pool->checkpoint.waiters);
+	request_if_due(pool);
+	/* This only slows, since the limits themselves are kept when a transaction begins. */
+	wait_event_timeout(pool->checkpoint.advanced, may_change(pool, rank), LONGEST_PACE);
+	atomic_dec(&pool->checkpoint.waiters);
+}
+
 int flash_mark_losses(struct flash_pool *pool)
 {
 	bool marked;
@@ -182,5 +252,7 @@ int flash_mark_losses(struct flash_pool *pool)
 void flash_checkpoint_init(struct flash_pool *pool)
 {
 	mutex_init(&pool->checkpoint.lock);
+	init_waitqueue_head(&pool->checkpoint.advanced);
+	INIT_WORK(&pool->checkpoint.nodes_work, nodes_work);
 	INIT_WORK(&pool->checkpoint.work, checkpoint_work);
 }

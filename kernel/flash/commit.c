@@ -69,13 +69,11 @@ int flash_commit_write(struct flash_pool *pool, struct flash_closed_commit *comm
 	return 0;
 }
 
-/* It begins at three quarters of the limits, so that transactions have the rest meanwhile. */
+/* It begins well before the limits, so that transactions have the rest meanwhile. */
 bool flash_checkpoint_is_due(const struct flash_pool *pool)
 {
-	const struct flash_limits *limits = &pool->limits;
-
-	return READ_ONCE(pool->map.touched) >= limits->dirty_nodes / 4 * 3 ||
-	       READ_ONCE(pool->summaries.count) >= limits->dirty_summaries / 4 * 3 ||
+	return READ_ONCE(pool->map.touched) >= flash_checkpoint_due_nodes(pool) ||
+	       READ_ONCE(pool->summaries.count) >= flash_checkpoint_due_summaries(pool) ||
 	       flash_journal_is_filling(pool);
 }
 

@@ -9,14 +9,15 @@
  * recovery no longer needs the records before it.
  *
  * Both freeze what they are to write under txn_lock, and do all their IO without it. Transactions
- * go on during a commit, and both go on during a checkpoint.
+ * go on during a commit, and both go on during a checkpoint. Changes that would outrun a checkpoint
+ * are slowed to its pace, so that none has to wait for all of it.
  *
  * GC builds on this header, so nothing that is declared here may call GC or wait for it.
  */
 #ifndef FLASHNET_FLASH_COMMIT_H
 #define FLASHNET_FLASH_COMMIT_H
 
-#include "base/base.h"
+#include "log/log.h"
 
 /* journal.c */
 
@@ -75,6 +76,7 @@ void flash_checkpoint_request(struct flash_pool *pool);
 /* checkpoint.c */
 
 void flash_checkpoint_init(struct flash_pool *pool);
+void flash_checkpoint_pace(struct flash_pool *pool, enum flash_rank rank);
 int flash_checkpoint(struct flash_pool *pool, u32 super_flags);
 
 #endif /* FLASHNET_FLASH_COMMIT_H */

@@ -32,9 +32,11 @@ static int start_queues(struct flash_pool *pool)
 	queues[FLASH_QUEUE_GC] = alloc_workqueue("flash-gc", QUEUE_FLAGS, 0);
 	queues[FLASH_QUEUE_COMMIT] = alloc_workqueue("flash-commit", QUEUE_FLAGS, 1);
 	queues[FLASH_QUEUE_CHECKPOINT] = alloc_workqueue("flash-checkpoint", QUEUE_FLAGS, 1);
+	queues[FLASH_QUEUE_NODES] = alloc_workqueue("flash-nodes", QUEUE_FLAGS, 1);
 	queues[FLASH_QUEUE_RELEASE] = alloc_workqueue("flash-release", QUEUE_FLAGS, 0);
 	queues[FLASH_QUEUE_WATCH] = alloc_workqueue("flash-watch", QUEUE_FLAGS, 1);
-	/* No write waits for this one, so it needs no rescuer. */
+	/* No write waits for these, so they need no rescuer. */
+	queues[FLASH_QUEUE_ORDER] = alloc_workqueue("flash-order", WQ_UNBOUND, 1);
 	queues[FLASH_QUEUE_RESHAPE] = alloc_workqueue("flash-reshape", WQ_UNBOUND, 1);
 	for (u32 i = 0; i < FLASH_QUEUES; i++)
 		if (!queues[i])
@@ -67,6 +69,7 @@ struct flash_pool *flash_pool_alloc(const struct flash_open_options *options)
 	flash_roll_init(pool);
 	flash_roster_init(pool);
 	flash_gc_init(pool);
+	flash_order_init(pool);
 	flash_watchdog_init(pool);
 	flash_reshaper_init(pool);
 

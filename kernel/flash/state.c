@@ -77,6 +77,7 @@ int flash_pool_start(struct flash_pool *pool)
 	WRITE_ONCE(pool->readonly, false);
 	mutex_unlock(&pool->txn_lock);
 	WRITE_ONCE(pool->gc.stopped, false);
+	flash_order_start(pool);
 	flash_reshaper_start(pool);
 	return 0;
 }
@@ -88,13 +89,20 @@ static void await_mends(struct flash_pool *pool)
 		synchronize_srcu(&pool->drives.writes);
 }
 
+/* Ordering can wake GC, so it stops first. */
+static void stop_moving(struct flash_pool *pool)
+{
+	flash_reshaper_stop(pool);
+	flash_order_stop(pool);
+	flash_gc_stop(pool);
+}
+
 static int stop(struct flash_pool *pool)
 {
 	int err;
 
 	lockdep_assert_held(&pool->state_lock);
-	flash_reshaper_stop(pool);
-	flash_gc_stop(pool);
+	stop_moving(pool);
 	/* Commits check this flag, so none can follow the checkpoint below. */
 	mutex_lock(&pool->txn_lock);
 	WRITE_ONCE(pool->readonly, true);
@@ -161,8 +169,7 @@ int flash_freeze(struct flash_pool *pool)
 	int err;
 
 	mutex_lock(&pool->state_lock);
-	flash_reshaper_stop(pool);
-	flash_gc_stop(pool);
+	stop_moving(pool);
 	WRITE_ONCE(pool->frozen, true);
 	mutex_unlock(&pool->state_lock);
 	await_mends(pool);
@@ -181,6 +188,7 @@ void flash_thaw(struct flash_pool *pool)
 	WRITE_ONCE(pool->frozen, false);
 	if (!pool->readonly) {
 		WRITE_ONCE(pool->gc.stopped, false);
+		flash_order_start(pool);
 		flash_commit_soon(pool);
 		flash_reshaper_start(pool);
 	}

@@ -89,6 +89,7 @@ void flash_get_stats(struct flash_pool *pool, struct flash_stats *stats)
 		.total_wear = READ_ONCE(pool->log.total_wear),
 		.user_written = counter(pool, FLASH_COUNT_USER_WRITTEN),
 		.gc_written = counter(pool, FLASH_COUNT_GC_WRITTEN),
+		.ordered = counter(pool, FLASH_COUNT_ORDERED),
 		.meta_written = counter(pool, FLASH_COUNT_META_WRITTEN),
 		.map_written = counter(pool, FLASH_COUNT_MAP_WRITTEN),
 		.commits = counter(pool, FLASH_COUNT_COMMITS),

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Making writes and transactions wait while free segments are short. This is also what starts GC.
- * Writers are slowed to GC's pace first, and stop only when they reach their floor.
+ * Writers are slowed to GC's pace first, and stop only when they reach their floor. They also keep
+ * to the pace of checkpoints.
  */
 #include "pool.h"
 
@@ -49,6 +50,7 @@ static bool may_write(struct flash_pool *pool)
 void flash_throttle_pace(struct flash_pool *pool, u32 blocks)
 {
 	lockdep_assert_held(&pool->throttle_lock);
+	flash_checkpoint_pace(pool, FLASH_RANK_USER);
 	if (leeway(pool) > pool->limits.gc_band / 2)
 		return;
 	wait_event_timeout(pool->space_wait, may_write(pool), WAIT_STEP);
@@ -66,6 +68,7 @@ int flash_txn_begin(struct flash_pool *pool, struct flash_txn *txn, u32 new_bloc
 	if (err)
 		return err;
 
+	flash_checkpoint_pace(pool, FLASH_RANK_USER);
 	/* Many tasks can pass the floor and then queue for txn_lock, so check again under it. */
 	do {
 		err = flash_throttle_wait(pool, 0) ?: flash_txn_enter(pool, txn);

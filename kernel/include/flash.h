@@ -262,6 +262,7 @@ struct flash_stats {
 	u64 total_wear;
 	u64 user_written;
 	u64 gc_written;
+	u64 ordered;			/* the part of that for flash_order_soon() */
 	u64 meta_written;		/* the user's metadata blocks */
 	u64 map_written;		/* nodes, journal, segment table, superblocks */
 	u64 commits;
@@ -626,6 +627,19 @@ int flash_read_background(struct flash_pool *pool, u64 range, u64 block,
 /* As the last, but it reads every copy, mends the bad ones and adds them to @tally. */
 int flash_scrub(struct flash_pool *pool, u64 range, u64 block, struct flash_read_block *blocks,
 		u32 count, struct flash_tally *tally);
+
+/*
+ * Order
+ *
+ * Small overwrites scatter a range over the drives, so that a long read takes many requests. The
+ * pool can move an aligned stretch back to adjacent addresses. Neither of these functions sleeps.
+ */
+#define FLASH_STRETCH_BLOCKS	256
+
+/* Whether a read that has been verified was long, and found its blocks in many places. */
+bool flash_read_was_scattered(const struct flash_read *read);
+/* Wishes for the stretch around @block to be put in order. The pool is free to ignore that. */
+void flash_order_soon(struct flash_pool *pool, u64 range, u64 block);
 
 /* Writes */
 

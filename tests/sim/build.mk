@@ -25,4 +25,5 @@ rig.sources := tests/sim/rig.c
 rig.uses := sim repair
 lost_blocks.uses := rig
 lost_blocks.cflags := -iquote contigfs/core
-$(foreach name,map members damage gaps space drives copies reshape,$(eval flash_$(name).uses := rig))
+$(foreach name,map members damage gaps space drives copies reshape order, \
+	$(eval flash_$(name).uses := rig))

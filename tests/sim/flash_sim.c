@@ -22,7 +22,7 @@ struct life {
 
 static struct {
 	u64 cuts, in_recovery, in_close, on_several_disks, failed_pools;
-	u64 commits, checkpoints, collected_segments;
+	u64 commits, checkpoints, collected_segments, ordered;
 } totals;
 
 static u64 life_seed;
@@ -166,6 +166,7 @@ static void interrupt_work(struct life *life)
 	totals.commits += stats.commits;
 	totals.checkpoints += stats.checkpoints;
 	totals.collected_segments += stats.collected_segments;
+	totals.ordered += stats.ordered;
 	totals.failed_pools += stats.error && !machine->off;
 
 	if (platform_one_in(2))
@@ -280,5 +281,6 @@ int main(int argc, char **argv)
 	       totals.cuts, totals.in_recovery, totals.in_close, totals.on_several_disks);
 	printf("%llu commits, %llu checkpoints, %llu segments collected, %llu pools failed by faults\n",
 	       totals.commits, totals.checkpoints, totals.collected_segments, totals.failed_pools);
+	printf("%llu blocks put in order\n", totals.ordered);
 	return 0;
 }

@@ -304,6 +304,15 @@ static void do_meta(struct workload *work)
 		commit_perhaps(work, txn.sequence);
 }
 
+/* Any range will do: the controller must leave the one of metadata alone by itself. */
+static void do_order(struct workload *work)
+{
+	u32 at = pick_slot(work->model, get_random_u32_below(MODEL_RANGES));
+	const struct slot *slot = &work->model->slots[at];
+
+	flash_order_soon(work->pool, slot->range, slot->block);
+}
+
 static void report_damage(void *context, const struct flash_problem *problem)
 {
 	const struct workload *work = context;
@@ -321,6 +330,8 @@ static void do_something(struct workload *work)
 		do_extent(work, false);
 	else if (choice < 55)
 		do_write(work);
+	else if (choice < 59)
+		do_order(work);
 	else if (choice < 80)
 		do_read(work);
 	else if (choice < 92)

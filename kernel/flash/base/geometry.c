@@ -126,7 +126,8 @@ u64 flash_checkpoint_blocks(const struct flash_limits *limits, u64 nodes)
  */
 u64 flash_node_budget(const struct flash_limits *limits, u64 nodes)
 {
-	return 2 * nodes + 3 * flash_checkpoint_blocks(limits, nodes) + 4 * limits->segment_blocks;
+	return 2 * nodes + 3 * flash_checkpoint_blocks(limits, nodes) +
+	       (3 + limits->lane_heads) * limits->segment_blocks;
 }
 
 /* The largest capacity at which GC still finds garbage outside the heads and the reserves. */

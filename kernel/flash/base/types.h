@@ -111,6 +111,7 @@ struct flash_node {
 	/* Guarded by map.lock. */
 	bool dirty;
 	bool frozen;
+	bool superseded;		/* a spare whose page the same checkpoint replaces */
 	u16 cached_children;
 	struct flash_node *parent;
 	u64 address;			/* unless it is dirty */
@@ -154,6 +155,7 @@ struct flash_map {
 	u32 touched;			/* nodes that a replay would dirty since the last freeze */
 	u32 frozen_touched;		/* and before it, until that checkpoint is complete */
 	u32 frozen_count;
+	bool is_freezing;		/* some nodes are frozen, and the rest are yet to be */
 	struct list_head spares;	/* nodes that can take the place of frozen ones */
 	u32 spare_count;
 	u32 replayed_cuts;		/* splits of partial leaves that the replay asked for */
@@ -348,7 +350,12 @@ struct flash_journal {
 struct flash_checkpoints {
 	struct mutex lock;	/* held to write one; guards pool->scratch and pool->sought */
 	struct work_struct work;
-	atomic_t waiters;	/* tasks that cannot go on until one is complete */
+	atomic_t waiters;	/* tasks that cannot go on until one gets further */
+	struct work_struct nodes_work;	/* writes the nodes, for the lock's holder */
+	int nodes_error;	/* after an error, no checkpoint follows */
+	atomic_t share;		/* handed out by the running one; see enum flash_share */
+	wait_queue_head_t advanced;	/* woken when that changes */
+	bool is_pressed;	/* many nodes changed during the last one; under txn_lock */
 	bool blocks_commit;	/* a commit waits for room in the journal; under commit_lock */
 };
 
@@ -386,6 +393,7 @@ struct flash_collector {
 	struct flash_sought *sources;	/* one for each move */
 	struct flash_disk_summary *summary;
 	u32 write_failures;	/* in a row */
+	bool has_victim;	/* guarded by gc.choice_lock */
 };
 
 struct flash_gc {
@@ -406,9 +414,22 @@ struct flash_gc {
 	bool stopped;
 };
 
+#define FLASH_ORDER_WISHES	1024
+
+/* The stretches that are to be put in order, as a ring. */
+struct flash_order {
+	struct work_struct work;
+	spinlock_t lock;	/* guards the rest; nests with no other */
+	bool running;
+	u32 first;
+	u32 count;
+	struct flash_logical wishes[FLASH_ORDER_WISHES];
+};
+
 enum flash_counter {
 	FLASH_COUNT_USER_WRITTEN,
 	FLASH_COUNT_GC_WRITTEN,
+	FLASH_COUNT_ORDERED,
 	FLASH_COUNT_META_WRITTEN,
 	FLASH_COUNT_MAP_WRITTEN,
 	FLASH_COUNT_COMMITS,
@@ -428,9 +449,11 @@ enum flash_queue {
 	FLASH_QUEUE_GC,
 	FLASH_QUEUE_COMMIT,
 	FLASH_QUEUE_CHECKPOINT,
+	FLASH_QUEUE_NODES,
 	FLASH_QUEUE_RELEASE,
 	FLASH_QUEUE_WATCH,
 	FLASH_QUEUE_RESHAPE,
+	FLASH_QUEUE_ORDER,
 	FLASH_QUEUES
 };
 
@@ -501,6 +524,7 @@ struct flash_pool {
 	struct flash_roster roster;
 	struct flash_reshaper reshaper;
 	struct flash_evidence evidence[FLASH_DRIVE_SLOTS];
+	struct flash_order order;
 };
 
 static inline void flash_count(struct flash_pool *pool, enum flash_counter counter, u64 amount)

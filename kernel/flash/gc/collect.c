@@ -85,15 +85,28 @@ static bool can_use_help(struct flash_pool *pool)
 	       has_room_for_victim(pool);
 }
 
-static u32 count_victim(struct flash_pool *pool, const struct flash_segment *victim)
+static u32 count_victim(struct flash_collector *gc, const struct flash_segment *victim)
 {
 	u32 shelf = READ_ONCE(victim->shelf);
+	struct flash_pool *pool = gc->pool;
 
 	lockdep_assert_held(&pool->gc.choice_lock);
+	gc->has_victim = true;
 	pool->gc.busy_shelves |= BIT_ULL(shelf);
 	pool->gc.dead_ends = 0;
 	WRITE_ONCE(pool->gc.victims, pool->gc.victims + 1);
 	return shelf;
+}
+
+static void wake_helper(struct flash_pool *pool)
+{
+	lockdep_assert_held(&pool->gc.choice_lock);
+	for (u32 i = 0; i < pool->gc.collector_count && !READ_ONCE(pool->gc.stopped); i++) {
+		if (!pool->gc.collectors[i].has_victim) {
+			queue_work(pool->queues[FLASH_QUEUE_GC], &pool->gc.collectors[i].work);
+			return;
+		}
+	}
 }
 
 /* Returns a victim and its shelf, or NULL if this collector should rest. */
@@ -109,19 +122,21 @@ static struct flash_segment *take_victim(struct flash_collector *gc, u32 *shelf)
 			last_resort(pool);
 	}
 	if (victim) {
-		*shelf = count_victim(pool, victim);
-		if (gc + 1 < pool->gc.collectors + pool->gc.collector_count && can_use_help(pool) &&
-		    !READ_ONCE(pool->gc.stopped))
-			queue_work(pool->queues[FLASH_QUEUE_GC], &gc[1].work);
+		*shelf = count_victim(gc, victim);
+		if (can_use_help(pool))
+			wake_helper(pool);
 	}
 	mutex_unlock(&pool->gc.choice_lock);
 	return victim;
 }
 
-static void leave_victim(struct flash_pool *pool, struct flash_segment *victim, u32 shelf)
+static void leave_victim(struct flash_collector *gc, struct flash_segment *victim, u32 shelf)
 {
+	struct flash_pool *pool = gc->pool;
+
 	flash_segment_put(pool, victim);
 	mutex_lock(&pool->gc.choice_lock);
+	gc->has_victim = false;
 	pool->gc.busy_shelves &= ~BIT_ULL(shelf);
 	WRITE_ONCE(pool->gc.victims, pool->gc.victims - 1);
 	mutex_unlock(&pool->gc.choice_lock);
@@ -140,11 +155,11 @@ bool flash_gc_collect_chosen(struct flash_collector *gc, struct flash_segment *v
 	mutex_lock(&pool->gc.choice_lock);
 	held = has_room_for_victim(pool) && flash_victim_hold(pool, victim);
 	if (held)
-		shelf = count_victim(pool, victim);
+		shelf = count_victim(gc, victim);
 	mutex_unlock(&pool->gc.choice_lock);
 	if (held) {
 		collect(gc, victim);
-		leave_victim(pool, victim, shelf);
+		leave_victim(gc, victim, shelf);
 	}
 	return held;
 }
@@ -166,7 +181,7 @@ static void gc_work(struct work_struct *work)
 		if (!victim)
 			break;
 		collect(gc, victim);
-		leave_victim(pool, victim, shelf);
+		leave_victim(gc, victim, shelf);
 	}
 	if (READ_ONCE(pool->log.emptied_count))
 		flash_commit_request(pool);
@@ -185,7 +200,9 @@ void flash_gc_kick(struct flash_pool *pool)
 void flash_gc_stop(struct flash_pool *pool)
 {
 	WRITE_ONCE(pool->gc.stopped, true);
-	/* In this order, since each wakes only the next. */
+	/* Collectors wake each other under this lock, so none does after it. */
+	mutex_lock(&pool->gc.choice_lock);
+	mutex_unlock(&pool->gc.choice_lock);
 	for (u32 i = 0; i < ARRAY_SIZE(pool->gc.collectors); i++)
 		cancel_work_sync(&pool->gc.collectors[i].work);
 }

@@ -5,8 +5,10 @@
  * heads of the log, and points the map at the copies in ordinary transactions. The victim is then
  * empty, and the log frees it once those transactions are committed.
  *
- * A pool has one collector for each drive. The first works alone while it keeps up. The others join
+ * A pool has one collector for each drive. One works alone while it keeps up. The others join
  * it when it does not, each on other drives than the rest.
+ *
+ * Blocks are moved in the same way to put a scattered file in order again (order.c).
  *
  * GC uses transactions and commits as any writer does, and they know nothing of it. It moves only
  * users' blocks: a checkpoint compacts the map's own nodes (map/compact.c).
@@ -33,9 +35,25 @@ struct flash_segment *flash_victim_for_wear(struct flash_pool *pool);
 
 /* move.c */
 
+struct flash_move {
+	struct page *page;
+	struct flash_logical logical;
+	struct flash_entry entry;	/* as it was found */
+	u64 releases;			/* pool->releases before that */
+	u64 target;			/* 0 if the block is lost */
+	unsigned int lane;
+};
+
+int flash_moves_remap(struct flash_pool *pool, const struct flash_move *moves, u32 count);
 int flash_collector_alloc(struct flash_collector *gc, struct flash_pool *pool);
 void flash_collector_free(struct flash_collector *gc);
 int flash_gc_evacuate(struct flash_collector *gc, struct flash_segment *victim);
+
+/* order.c */
+
+void flash_order_init(struct flash_pool *pool);
+void flash_order_start(struct flash_pool *pool);
+void flash_order_stop(struct flash_pool *pool);
 
 /* recount.c */
 

@@ -9,14 +9,6 @@
 
 #define MAX_CREDIT	(2 * FLASH_WRITE_BLOCKS)
 
-struct flash_move {
-	struct page *page;
-	struct flash_logical logical;
-	struct flash_entry entry;	/* as it was found */
-	u64 target;			/* 0 if the block is lost */
-	unsigned int lane;
-};
-
 static u32 batch_blocks(const struct flash_pool *pool)
 {
 	return min_t(u32, pool->limits.segment_blocks, FLASH_SUMMARY_BLOCKS);
@@ -49,6 +41,7 @@ static int find_live(struct flash_collector *gc, const struct flash_segment *vic
 		if (found < 0 || flash_entry_address(move->entry) != address)
 			continue;
 		move->logical = owner.logical;
+		move->releases = U64_MAX;	/* the victim is held */
 		move->lane = flash_lane_for_move(pool, &move->entry);
 		count++;
 	}
@@ -107,11 +100,14 @@ static int read_live(struct flash_collector *gc, u32 count, bool insist)
 	return err;
 }
 
-static int take_address(struct flash_pool *pool, struct flash_io *io, struct flash_move *move)
+/* Returns how many adjacent addresses it got, up to @wanted, or an error. */
+static int take_addresses(struct flash_pool *pool, struct flash_io *io, unsigned int lane,
+			  u32 wanted, u64 *address)
 {
-	if (flash_log_allocate(pool, move->lane, FLASH_RANK_GC, 1, &move->target))
-		return 0;
+	u32 given = flash_log_allocate(pool, lane, FLASH_RANK_GC, wanted, address);
 
+	if (given)
+		return (int)given;
 	flash_bios_submit(&io->bios);
 	if (flash_commit(pool, flash_commit_request(pool)))
 		return -EROFS;
@@ -120,10 +116,43 @@ static int take_address(struct flash_pool *pool, struct flash_io *io, struct fla
 	 * Crashes in a row can leave less than GC's reserve. GC then borrows from the commits'
 	 * reserve, which the victim soon refills.
 	 */
-	if (flash_log_allocate(pool, move->lane, FLASH_RANK_GC, 1, &move->target) ||
-	    flash_log_allocate(pool, move->lane, FLASH_RANK_COMMIT, 1, &move->target))
-		return 0;
-	return -ENOSPC;
+	given = flash_log_allocate(pool, lane, FLASH_RANK_GC, wanted, address) ?:
+		flash_log_allocate(pool, lane, FLASH_RANK_COMMIT, wanted, address);
+	return given ? (int)given : -ENOSPC;
+}
+
+/* How many moves from @first on are adjacent blocks for one lane. Striping must not part those. */
+static u32 run_length(const struct flash_move *first, const struct flash_move *end)
+{
+	u32 count = 1;
+
+	while (first + count < end && first[count].lane == first->lane &&
+	       first[count].logical.range == first->logical.range &&
+	       first[count].logical.block == first->logical.block + count)
+		count++;
+	return count;
+}
+
+static int write_lane(struct flash_io *io, struct flash_move *move, const struct flash_move *end,
+		      unsigned int lane)
+{
+	while (move < end) {
+		u64 address;
+		int given;
+
+		if (move->lane != lane) {
+			move++;
+			continue;
+		}
+		given = take_addresses(io->bios.pool, io, lane, run_length(move, end), &address);
+		if (given < 0)
+			return given;
+		for (; given; given--, move++) {
+			move->target = address++;
+			flash_io_add(io, move->target, page_address(move->page));
+		}
+	}
+	return 0;
 }
 
 static int write_live(struct flash_pool *pool, struct flash_move *moves, u32 count)
@@ -132,16 +161,19 @@ static int write_live(struct flash_pool *pool, struct flash_move *moves, u32 cou
 	int err = 0;
 
 	flash_io_init_for_gc(&io, pool, REQ_OP_WRITE | REQ_SYNC | REQ_IDLE);
-	for (unsigned int lane = 0; lane < FLASH_LANE_NODES; lane++) {
-		for (struct flash_move *move = moves; move < moves + count && !err; move++) {
-			if (move->lane != lane)
-				continue;
-			err = take_address(pool, &io, move);
-			if (!err)
-				flash_io_add(&io, move->target, page_address(move->page));
-		}
-	}
+	for (unsigned int lane = 0; lane < FLASH_LANE_NODES && !err; lane++)
+		err = write_lane(&io, moves, moves + count, lane);
 	return flash_io_wait(&io) ? -EAGAIN : err;
+}
+
+/* If its segment has been reused, a newer version of the block may have the same address. */
+static bool is_unchanged(struct flash_pool *pool, const struct flash_move *move,
+			 struct flash_entry now)
+{
+	u64 address = flash_entry_address(move->entry);
+
+	return flash_entry_address(now) == address &&
+	       READ_ONCE(flash_segment_at(pool, address)->release) <= move->releases;
 }
 
 /* Points the map at the copy, unless the block was rewritten or trimmed meanwhile. */
@@ -152,14 +184,15 @@ static int remap_one(struct flash_txn *txn, const struct flash_move *move)
 	struct flash_entry old;
 	int err = flash_map_prepare(pool, &txn->fetch, move->logical, &old);
 
-	if (!err && flash_entry_address(old) == flash_entry_address(move->entry))
+	if (!err && is_unchanged(pool, move, old))
 		flash_change_replace(pool, move->logical, old,
 				     flash_entry_make(move->target ? FLASH_MAPPED : FLASH_LOST,
 						      move->target, heat, old.crc));
 	return err;
 }
 
-static int remap(struct flash_pool *pool, const struct flash_move *moves, u32 count)
+/* The caller has been in drives.writes since before it wrote the copies. */
+int flash_moves_remap(struct flash_pool *pool, const struct flash_move *moves, u32 count)
 {
 	u32 done = 0;
 	int err = 0;
@@ -167,6 +200,7 @@ static int remap(struct flash_pool *pool, const struct flash_move *moves, u32 co
 	while (done < count && (!err || err == -EAGAIN)) {
 		struct flash_txn txn;
 
+		flash_checkpoint_pace(pool, FLASH_RANK_GC);
 		err = flash_txn_enter(pool, &txn);
 		if (err)
 			break;
@@ -188,7 +222,7 @@ static int move_batch(struct flash_collector *gc, const struct flash_segment *vi
 	if (err)
 		return err;
 	srcu_index = srcu_read_lock(&pool->drives.writes);
-	err = write_live(pool, gc->moves, count) ?: remap(pool, gc->moves, count);
+	err = write_live(pool, gc->moves, count) ?: flash_moves_remap(pool, gc->moves, count);
 	srcu_read_unlock(&pool->drives.writes, srcu_index);
 	for (int i = 0; i < count; i++)
 		if (gc->moves[i].target)

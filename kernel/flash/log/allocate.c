@@ -2,32 +2,62 @@
 /* Handing out physical addresses. A lane appends to its heads in turn, to keep drives busy. */
 #include "log.h"
 
-#define STRIPE_BLOCKS	256	/* to one head, before the next has its turn */
+#define TURNS_AHEAD	4	/* see next_shelf() */
+
+/*
+ * How many blocks go to one head before the next has its turn. New data is mostly read in the order
+ * of its writing. The rest is not, so it can be spread more finely, which evens the drives' queues.
+ */
+static u32 stripe_blocks(unsigned int lane)
+{
+	return lane == FLASH_LANE_FRESH ? FLASH_WRITE_BLOCKS : FLASH_SHORT_STRIPE;
+}
+
+/* The shelves on which @lane has a head, as a mask. */
+static u64 shelves_of(const struct flash_pool *pool, unsigned int lane)
+{
+	const struct flash_head *heads = pool->log.heads[lane];
+	u64 shelves = 0;
+
+	for (u32 index = 0; index < pool->limits.lane_heads; index++)
+		if (heads[index].segment)
+			shelves |= BIT_ULL(heads[index].segment->shelf);
+	return shelves;
+}
 
 /*
  * Shelves take turns, each as often as its share of the free segments. So unequal drives fill
- * evenly, and one that is nearly empty does not get all the writes.
+ * evenly, and one that is nearly empty does not get all the writes. Those that are @taken let the
+ * others go a few turns ahead, so that a lane's heads lie on different drives.
  */
-static struct flash_shelf *next_shelf(struct flash_log *log)
+static struct flash_shelf *next_shelf(struct flash_log *log, u64 taken)
 {
+	u32 turn = log->free - log->doomed.free_count;
 	struct flash_shelf *best = NULL;
+	s64 best_claim = 0;
 
-	for (struct flash_shelf *shelf = log->shelves; shelf < log->shelves + log->shelf_count;
-	     shelf++) {
+	for (u32 i = 0; i < log->shelf_count; i++) {
+		struct flash_shelf *shelf = &log->shelves[i];
+		s64 claim;
+
 		shelf->credit += shelf->free_count;
-		if (shelf->free_count && (!best || shelf->credit > best->credit))
+		claim = shelf->credit - (taken & BIT_ULL(i) ? (s64)TURNS_AHEAD * turn : 0);
+		if (shelf->free_count && (!best || claim > best_claim)) {
 			best = shelf;
+			best_claim = claim;
+		}
 	}
 	if (!best)
 		return &log->doomed;
-	best->credit -= log->free - log->doomed.free_count;
+	best->credit -= turn;
 	return best;
 }
 
-static void open_segment(struct flash_pool *pool, struct flash_head *head, bool nodes)
+static void open_segment(struct flash_pool *pool, struct flash_head *head, unsigned int lane)
 {
-	struct flash_shelf *shelf = next_shelf(&pool->log);
+	struct flash_shelf *shelf = next_shelf(&pool->log, shelves_of(pool, lane));
 	struct flash_segment *segment = list_first_entry(&shelf->free, struct flash_segment, link);
+	bool nodes = lane == FLASH_LANE_NODES;
 	struct flash_log *log = &pool->log;
 
 	flash_segment_take(pool, segment);
@@ -47,22 +77,33 @@ static void open_segment(struct flash_pool *pool, struct flash_head *head, bool 
 	*head = (struct flash_head){ segment, 0 };
 }
 
-/* When free segments are nearly gone, GC uses the room in any head, whatever its lane. */
-static struct flash_head *any_open_head(struct flash_pool *pool)
+static struct flash_head *any_open_head(struct flash_pool *pool, u32 first_lane, u32 end_lane)
 {
-	for (u32 lane = 0; lane < FLASH_LANE_NODES; lane++)
+	for (u32 lane = first_lane; lane < end_lane; lane++)
 		for (u32 index = 0; index < pool->limits.lane_heads; index++)
 			if (pool->log.heads[lane][index].segment)
 				return &pool->log.heads[lane][index];
 	return NULL;
 }
 
+static struct flash_head *head_in_turn(struct flash_pool *pool, unsigned int lane)
+{
+	u32 stripe = pool->log.turn[lane] / stripe_blocks(lane);
+
+	/*
+	 * A recovery's checkpoint repeats the generation of one that the crash cut short. Each
+	 * segment that it fills in part could keep nodes of both, which fsck cannot tell apart.
+	 */
+	if (lane == FLASH_LANE_NODES && READ_ONCE(pool->readonly))
+		stripe = 0;
+	return &pool->log.heads[lane][stripe % pool->limits.lane_heads];
+}
+
 static struct flash_head *find_head(struct flash_pool *pool, unsigned int lane,
 				    enum flash_rank rank)
 {
 	bool nodes = lane == FLASH_LANE_NODES;
-	u32 index = nodes ? 0 : pool->log.turn[lane] / STRIPE_BLOCKS % pool->limits.lane_heads;
-	struct flash_head *head = &pool->log.heads[lane][index], *other;
+	struct flash_head *head = head_in_turn(pool, lane), *other = NULL;
 	u32 floor = flash_log_floor(pool, rank);
 
 	/* At their floor, users may not even fill the open heads: GC needs that room. */
@@ -70,14 +111,17 @@ static struct flash_head *find_head(struct flash_pool *pool, unsigned int lane,
 		return NULL;
 	if (head->segment)
 		return head;
-	if (rank == FLASH_RANK_GC && pool->log.free <= floor + FLASH_GC_SEGMENTS / 2) {
-		other = any_open_head(pool);
-		if (other)
-			return other;
-	}
+	/* When free segments are nearly gone, GC uses the room in any head, whatever its lane. */
+	if (rank == FLASH_RANK_GC && pool->log.free <= floor + FLASH_GC_SEGMENTS / 2)
+		other = any_open_head(pool, 0, FLASH_LANE_NODES);
+	/* The reserve for a checkpoint counts on one open segment of nodes. */
+	else if (nodes && pool->log.free <= flash_log_floor(pool, FLASH_RANK_GC))
+		other = any_open_head(pool, FLASH_LANE_NODES, FLASH_LANES);
+	if (other)
+		return other;
 	if (pool->log.free <= floor)
 		return NULL;
-	open_segment(pool, head, nodes);
+	open_segment(pool, head, lane);
 	return head;
 }
 
@@ -96,7 +140,7 @@ static u32 allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank 
 		count = min(wanted, pool->limits.segment_blocks - head->filled);
 		*address = flash_segment_address(pool, segment) + head->filled;
 		head->filled += count;
-		log->turn[lane] += count;
+		log->turn[lane] += min(count, stripe_blocks(lane));
 		if (head->filled == pool->limits.segment_blocks)
 			head->segment = NULL;
 		/* Each block gets a hold. A head that is now full drops its own. */

@@ -73,6 +73,8 @@ struct flash_lane_share {
 	u32 wanted;
 };
 
+#define FLASH_SHORT_STRIPE	32	/* blocks, as in the lane of nodes */
+
 u32 flash_log_allocate(struct flash_pool *pool, unsigned int lane, enum flash_rank rank,
 		       u32 wanted, u64 *address);
 void flash_log_allocate_lanes(struct flash_pool *pool, unsigned long lanes,
@@ -83,8 +85,26 @@ void flash_log_put(struct flash_pool *pool, u64 address);
 
 struct flash_io;
 
+/*
+ * A checkpoint is due well before the limits on changed nodes and summaries. If changes could take
+ * the rest at once, they would then stop for all of the checkpoint. So it is handed out in shares,
+ * as the checkpoint goes. What these leave of the whole is for writes that are already in flight.
+ */
+enum flash_share {
+	FLASH_SHARE_FIRST = 24,
+	FLASH_SHARE_USERS = 16,		/* their lead over GC */
+	FLASH_SHARE_STEP = 20,		/* for each of five steps; see checkpoint.c */
+	FLASH_SHARE_NODES = 80,		/* bit by bit, as they are written */
+	FLASH_SHARE_WHOLE = 256,
+};
+
 u32 flash_log_floor(const struct flash_pool *pool, enum flash_rank rank);
 bool flash_space_is_awaited(const struct flash_pool *pool);
+u32 flash_checkpoint_due_nodes(const struct flash_pool *pool);
+u32 flash_checkpoint_due_summaries(const struct flash_pool *pool);
+void flash_checkpoint_advance(struct flash_pool *pool, u32 share);
+bool flash_checkpoint_is_awaited(const struct flash_pool *pool);
+bool flash_checkpoint_lags(const struct flash_pool *pool, enum flash_rank rank);
 /* As flash_io_init(), for IO that yields to reads until somebody waits for it. */
 void flash_io_init_for_gc(struct flash_io *io, struct flash_pool *pool, blk_opf_t opf);
 void flash_io_init_for_checkpoint(struct flash_io *io, struct flash_pool *pool);

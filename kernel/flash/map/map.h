@@ -184,6 +184,7 @@ struct flash_logical flash_map_gap_end(struct flash_pool *pool, struct flash_log
 
 /* write.c */
 
+void flash_map_freeze_early(struct flash_pool *pool);
 int flash_map_freeze(struct flash_pool *pool);
 int flash_map_write(struct flash_pool *pool);
 

@@ -39,6 +39,7 @@ static void thaw(struct flash_map *map, struct flash_node *node)
 	copy_page(copy, node->disk);
 	spare->disk = node->disk;
 	spare->address = node->address;
+	spare->superseded = map->is_freezing;
 	list_move_tail(&spare->link, &node->link);
 	map->spare_count--;
 	node->frozen = false;
