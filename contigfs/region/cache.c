@@ -2,7 +2,7 @@
 /*
  * Remote reads go past the page cache. This file decides what should enter it all the same: blocks
  * that are missed three times, and the next blocks of a sequential run whose reader waits for each
- * answer.
+ * answer. It also decides which scattered parts of a file flash should put in order.
  */
 #include <linux/fadvise.h>
 #include <linux/hash.h>
@@ -40,14 +40,10 @@ static noinline bool note_repeat(u64 *bucket, u64 tags, u64 matches)
 	return tags & again;
 }
 
-/*
- * Remembers a miss, and returns whether it is the block's third of late. Two would be too few:
- * random reads of a file far larger than memory often miss a block twice by chance. A read of
- * @several blocks is remembered by its first block only, so that a scan evicts few tags.
- */
-bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several)
+/* Remembers @key, and returns whether it has come up for the third time of late. */
+static __always_inline bool is_third(u64 key)
 {
-	u64 hash = (region->miss_salt + 2 * first + several) * GOLDEN_RATIO_64;
+	u64 hash = key * GOLDEN_RATIO_64;
 	u64 *bucket = &recent_misses[hash >> (64 - bucket_bits)];
 	u64 tags = READ_ONCE(*bucket);
 	u64 tag = (u16)(hash >> 24) & ~TAG_AGAIN ?: 2;
@@ -64,6 +60,33 @@ bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool se
 		tags >>= TAG_BITS;
 	WRITE_ONCE(*bucket, tags << TAG_BITS | tag);
 	return false;
+}
+
+/*
+ * Remembers a miss, and returns whether it is the block's third of late. Two would be too few:
+ * random reads of a file far larger than memory often miss a block twice by chance. A read of
+ * @several blocks is remembered by its first block only, so that a scan evicts few tags.
+ */
+bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several)
+{
+	return is_third(region->miss_salt + 2 * first + several);
+}
+
+/*
+ * Has a stretch put in order once it has been found scattered three times. The @read that covers
+ * its first block stands for it, so a pass counts once. The checksums are part of what is
+ * remembered, so the count starts again for a stretch that is still being overwritten.
+ */
+void contigfs_note_long_read(const struct file_region *region, const struct flash_read *read)
+{
+	u64 start = round_up(read->block, FLASH_STRETCH_BLOCKS), key = region->miss_salt + start;
+
+	if (likely(start - read->block >= read->count) || !flash_read_was_scattered(read))
+		return;
+	for (u32 i = 0; i < read->count; i++)
+		key = key * GOLDEN_RATIO_64 + read->blocks[i].crc;
+	if (is_third(key))
+		flash_order_soon(region->pool, region->range, start);
 }
 
 /* Caches a copy of a block that was read at @version and @size, if that needs no waiting. */

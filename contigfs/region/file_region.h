@@ -171,6 +171,7 @@ int contigfs_folios_put(struct put_batch *batch, struct region_put *put);
 /* cache.c */
 void contigfs_region_cache_attach(struct file_region *region);
 bool contigfs_note_miss(const struct file_region *region, pgoff_t first, bool several);
+void contigfs_note_long_read(const struct file_region *region, const struct flash_read *read);
 void contigfs_promote(struct file_region *region, pgoff_t index, struct page *page, u64 version,
 		      loff_t size);
 void contigfs_follow_run(struct file_region *region, const struct region_get *get, bool missed);

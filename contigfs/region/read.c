@@ -208,6 +208,8 @@ static noinline int finish_blocks(struct file_region *self, struct region_get *g
 		else
 			err = finish_block(self, get, i);
 	}
+	if (state->missed > 1 && !damaged)
+		contigfs_note_long_read(self, &state->read);
 	contigfs_region_get_abort(&self->region, get);
 	return err;
 }

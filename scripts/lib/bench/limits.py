@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""How the cost holds up: with commits, large files, many connections, and mixed readers."""
+"""How the cost holds up: with commits, large or scattered files, connections and readers."""
 import json
 import re
 from argparse import Namespace
@@ -13,6 +13,7 @@ from .jobs import COMPARED, Job, run_fio
 from .report import Report
 from .rig import GIB, KIB, MIB, NODE, Rig
 
+POOL_DRIVE = "/dev/nvme0n1"
 DURABLE = Job("durable 4 KiB writes, 32 connections", "randsync", 4 * KIB, 32, 2048)
 
 
@@ -133,14 +134,61 @@ def large_file(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> Non
                run_fio(rig, large, job, 10 * size))
 
 
+def moved_bytes(rig: Rig) -> int:
+    status = json.loads(rig.node.run("flashnet-ctl", "status", "--json"))
+    return int(status["pools"][0]["gc_written"])
+
+
+def forget_misses(rig: Rig) -> None:
+    """Reloads the module, or blocks that have been missed often would be copied to the cache."""
+    rig.node.shell(f"""flashnet-ctl clear >/dev/null; umount {peers.POOL}
+        for try in $(seq 50); do rmmod flashnet && exit; sleep 0.2; done; exit 1""")
+    rig.node.load_module("stock")
+    rig.node.shell(f"""mount -i -t contigfs {POOL_DRIVE} {peers.POOL}
+        flashnet-ctl listen {NODE} >/dev/null
+        flashnet-ctl register {peers.POOL}/scattered --write --public >/dev/null""")
+
+
+def scattered_file(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    """It ends all exports, so it must run last."""
+    row, job = "cold 1 MiB read of a file", COMPARED[3]
+    size = job.requests * job.length
+    file = peers.FlashNet(rig.node, rig.client, NODE, size, "scattered")
+
+    def measure(column: str) -> None:
+        forget_misses(rig)
+        report.add(row, column, run_fio(rig, file, job, size))
+
+    measure("fresh")
+    # Durable in small groups, or writeback would sort the blocks again.
+    scatter = replace(COMPARED[4], requests=size // COMPARED[4].length, extra=("--fsync=256",))
+    rig.client.shell(" ".join(scatter.fio(file, size)), 3600)
+    measure("scattered")
+    if moved_bytes(rig):
+        raise GuestError("a single scan made the pool move blocks")
+
+    for _ in range(2):
+        rig.drop_caches()
+        rig.client.run(*job.fio(file, size))
+    earlier = -1
+    while earlier < (moved := moved_bytes(rig)):
+        earlier = moved
+        rig.node.run("busybox", "sleep", "2")
+    measure("after three reads")
+    report.add_ratio(row, "scattered", "fresh")
+    report.add_ratio(row, "after three reads", "fresh")
+    report.add_bound(row, "after three reads / fresh", 1.3)
+
+
 EXPERIMENTS = {"connections": many_connections, "caching": caching, "fairness": fairness,
-               "large": large_file, "durable": durable_writes, "verbs": verbs_region}
+               "large": large_file, "durable": durable_writes, "verbs": verbs_region,
+               "scattered": scattered_file}
 
 
 def limits(options: Namespace, report: Report) -> None:
     report.unit += ", unless the row says otherwise"
     with closing(Rig([f"{16 * options.size // GIB + 4}G", "4G", "4G"], options.profile)) as rig:
-        peers.make_pool(rig.node, NODE, "/dev/nvme0n1")
+        peers.make_pool(rig.node, NODE, POOL_DRIVE)
         ours = peers.FlashNet(rig.node, rig.client, NODE, options.size)
         for name, experiment in EXPERIMENTS.items():
             if report.wants(name):

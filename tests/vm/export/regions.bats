@@ -41,6 +41,29 @@ remote_job() {
 	(($(disk_stat 3) == before))
 }
 
+@test "a scattered file is put in order by its third read, and looks no different" {
+	local before moved
+
+	remote_job scattered --rw=write --bs=1M --size=2M --end_fsync=1
+	remote_job scattered --rw=randwrite --bs=4k --size=2M --iodepth=16 --fsync=16 --end_fsync=1
+	look() {
+		guest_sh 'cd $POOL/open; stat -c "%s %b %y %z" scattered; busybox md5sum scattered'
+	}
+	scan() {
+		drop_caches
+		remote_job scattered --rw=read --bs=1M --size=2M
+	}
+	before=$(look)
+	moved=$(guest flashnet-ctl --json status | jq '.pools[0].gc_written')
+	scan
+	scan
+	node_says ".pools[0].gc_written == $moved" status
+	scan
+	eventually node_says ".pools[0].gc_written == $moved + 2 * 1048576" status
+	drop_caches
+	[[ $(look) == "$before" ]]
+}
+
 @test "an overwrite of whole blocks reads none of them, even in fragments" {
 	local before
 
