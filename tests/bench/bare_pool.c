@@ -3,9 +3,7 @@
 #include <sys/mman.h>
 
 #include "bare_pool.h"
-
-#define BLOCK_NS	2000ULL
-#define LATENCY_NS	20000
+#include "format.h"
 
 struct request {
 	struct platform_timer timer;
@@ -17,28 +15,45 @@ struct awaited_write {
 	struct completion done;
 };
 
-static void forget(struct bare_pool *bare, u64 block)
+static void forget(struct bare_drive *drive, u64 block)
 {
-	if (test_bit(block, bare->kept)) {
-		clear_bit(block, bare->kept);
-		madvise(&bare->blocks[block], PAGE_SIZE, MADV_DONTNEED);
+	if (test_bit(block, drive->kept)) {
+		clear_bit(block, drive->kept);
+		madvise(&drive->blocks[block], PAGE_SIZE, MADV_DONTNEED);
 	}
 }
 
-static void transfer(struct bare_pool *bare, u64 block, struct page *page, bool reads)
+static bool is_worth_keeping(const struct bare_pool *bare, const struct page *page)
 {
-	if (reads && test_bit(block, bare->kept)) {
-		*page = bare->blocks[block];
+	const struct flash_disk_header *header = (const void *)page;
+
+	/* The controller's own blocks start with a magic number. */
+	return header->magic &&
+	       !(bare->drops_nodes && le32_to_cpu(header->type) == FLASH_TYPE_NODE);
+}
+
+static void transfer(struct bare_drive *drive, u64 block, struct page *page, bool reads)
+{
+	if (reads && test_bit(block, drive->kept)) {
+		*page = drive->blocks[block];
 	} else if (reads) {
 		clear_page(page);
-	} else if (get_unaligned_le32(page)) {
-		/* The controller's own blocks start with a magic number. */
-		set_bit(block, bare->kept);
-		bare->blocks[block] = *page;
+	} else if (is_worth_keeping(drive->bare, page)) {
+		set_bit(block, drive->kept);
+		drive->blocks[block] = *page;
 	} else {
-		forget(bare, block);
+		forget(drive, block);
 	}
-	bare->blocks_read += reads;
+	drive->bare->blocks_read += reads;
+}
+
+static u64 latency_of(const struct bare_model *model, const struct bio *bio)
+{
+	if (bio_op(bio) == REQ_OP_READ)
+		return model->read_ns;
+	if (bio_op(bio) == REQ_OP_DISCARD)
+		return model->discard_ns;
+	return bio->bi_opf & (REQ_PREFLUSH | REQ_FUA) ? model->flush_ns : model->write_ns;
 }
 
 static void end_request(struct platform_timer *timer)
@@ -51,8 +66,9 @@ static void end_request(struct platform_timer *timer)
 
 static void submit(struct bio *bio)
 {
-	struct bare_pool *bare = container_of(bio->bi_bdev, struct bare_pool, bdev);
-	u64 first = bio->bi_iter.bi_sector / (PAGE_SIZE >> SECTOR_SHIFT);
+	struct bare_drive *drive = container_of(bio->bi_bdev, struct bare_drive, bdev);
+	u64 first = bio->bi_iter.bi_sector / (PAGE_SIZE >> SECTOR_SHIFT), now = ktime_get_ns();
+	struct bare_pool *bare = drive->bare;
 	struct request *request;
 
 	if (bare->off)
@@ -60,13 +76,15 @@ static void submit(struct bio *bio)
 	else if (bare->on_write && bio_op(bio) == REQ_OP_WRITE)
 		bare->on_write();
 	for (u32 i = 0; i < bio->bi_vcnt && !bare->off; i++)
-		transfer(bare, first + i, bio->bi_io_vec[i].bv_page, bio_op(bio) == REQ_OP_READ);
+		transfer(drive, first + i, bio->bi_io_vec[i].bv_page, bio_op(bio) == REQ_OP_READ);
 
 	/* One request after the other, so that GC and writers take turns as on a real device. */
-	bare->busy_until = max(bare->busy_until, ktime_get_ns()) + bio->bi_vcnt * BLOCK_NS;
+	drive->busy_until = max(drive->busy_until, now) + bio->bi_vcnt * bare->model.block_ns;
+	drive->busy_ns += bio->bi_vcnt * bare->model.block_ns;
 	request = platform_zalloc(sizeof(*request));
 	*request = (struct request){ { LIST_HEAD_INIT(request->timer.link), 0, end_request }, bio };
-	platform_timer_start(&request->timer, bare->busy_until - ktime_get_ns() + LATENCY_NS);
+	platform_timer_start(&request->timer,
+			     drive->busy_until - now + latency_of(&bare->model, bio));
 }
 
 static void *map_sparse(u64 bytes)
@@ -80,26 +98,56 @@ static void *map_sparse(u64 bytes)
 	return memory;
 }
 
-void bare_format(struct bare_pool *bare, u64 blocks, struct flash_format_options options)
+void bare_format_drives(struct bare_pool *bare, const struct bare_model *model, u32 drives,
+			u64 blocks_each, struct flash_format_options options)
 {
 	struct flash_message why;
 
-	*bare = (struct bare_pool){
-		.bdev = { .bytes = blocks * PAGE_SIZE, .sector_size = PAGE_SIZE, .submit = submit },
-		.blocks = map_sparse(blocks * PAGE_SIZE),
-		.kept = map_sparse(BITS_TO_LONGS(blocks) * sizeof(long)),
-	};
+	if (drives > BARE_MAX_DRIVES)
+		errx(1, "there are at most %u drives", BARE_MAX_DRIVES);
+	*bare = (struct bare_pool){ .model = *model, .drive_count = drives };
+	for (u32 i = 0; i < drives; i++) {
+		bare->drives[i] = (struct bare_drive){
+			.bdev = { .bytes = blocks_each * PAGE_SIZE, .sector_size = PAGE_SIZE,
+				  .can_discard = model->discard_ns, .submit = submit },
+			.bare = bare,
+			.blocks = map_sparse(blocks_each * PAGE_SIZE),
+			.kept = map_sparse(BITS_TO_LONGS(blocks_each) * sizeof(long)),
+		};
+		bare->devices[i] = (struct flash_device){ &bare->drives[i].bdev, "disk" };
+	}
 	get_random_bytes(options.uuid, sizeof(options.uuid));
-	if (flash_format(&(struct flash_device){ &bare->bdev, "disk" }, 1, &options, &why))
+	if (flash_format(bare->devices, drives, &options, &why))
 		errx(1, "%s", why.text);
+}
+
+void bare_format(struct bare_pool *bare, u64 blocks, struct flash_format_options options)
+{
+	static const struct bare_model plain = {
+		.block_ns = 2000, .read_ns = 20000, .write_ns = 20000, .flush_ns = 20000
+	};
+
+	bare_format_drives(bare, &plain, 1, blocks, options);
 }
 
 void bare_open(struct bare_pool *bare, const struct flash_open_options *options)
 {
 	struct flash_message why;
 
-	if (flash_open(&(struct flash_device){ &bare->bdev, "disk" }, 1, options, &bare->pool, &why))
+	if (flash_open(bare->devices, bare->drive_count, options, &bare->pool, &why))
 		errx(1, "%s", why.text);
+}
+
+void bare_destroy(struct bare_pool *bare)
+{
+	if (flash_close(bare->pool))
+		errx(1, "the pool has failed");
+	rcu_barrier();
+	for (struct bare_drive *drive = bare->drives; drive < bare->drives + bare->drive_count;
+	     drive++) {
+		munmap(drive->blocks, drive->bdev.bytes);
+		munmap(drive->kept, BITS_TO_LONGS(drive->bdev.bytes / PAGE_SIZE) * sizeof(long));
+	}
 }
 
 static void write_done(struct flash_write *write, int error)
@@ -116,14 +164,18 @@ static int compare_numbers(const void *a, const void *b)
 
 void bare_write(struct bare_pool *bare, u64 *numbers, u32 count)
 {
-	static struct flash_write_block blocks[FLASH_WRITE_BLOCKS];
+	struct flash_write_block blocks[FLASH_WRITE_BLOCKS];
+	struct awaited_write awaited = {
+		{ .range = 1, .summed = true, .blocks = blocks, .done = write_done }
+	};
 	static struct page zeros;
-	struct awaited_write awaited = { { .range = 1, .blocks = blocks, .done = write_done } };
+	u32 crc = checksum_block(&zeros);
 
 	qsort(numbers, count, sizeof(*numbers), compare_numbers);
 	for (u32 i = 0; i < count; i++)
 		if (!i || numbers[i] != numbers[i - 1])
-			blocks[awaited.write.count++] = (struct flash_write_block){ numbers[i], &zeros };
+			blocks[awaited.write.count++] =
+				(struct flash_write_block){ numbers[i], &zeros, crc };
 	flash_write_submit(bare->pool, &awaited.write, 0);
 	wait_for_completion(&awaited.done);
 }

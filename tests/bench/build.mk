@@ -15,9 +15,18 @@ bench-ranges.sources := tests/bench/ranges.c tests/bench/window.c
 bench-ranges.uses := libflashnet.so
 bench-ranges.cflags := -Iuser/lib/include
 
-test_programs += bench-wa bench-scale
-bench-wa.sources := tests/bench/wa.c tests/bench/bare_pool.c
-bench-wa.uses := core
+archives += bare
+bare.sources := tests/bench/bare_pool.c tests/bench/write_load.c
+bare.uses := core
+bare.cflags := -Itests/bench -iquote kernel/flash
+
+test_programs += bench-wa bench-scale bench-writes
+bench-wa.sources := tests/bench/wa.c
+bench-wa.uses := bare
 bench-wa.libs := -lm
-bench-scale.sources := tests/bench/scale.c tests/bench/bare_pool.c
-bench-scale.uses := core
+bench-scale.sources := tests/bench/scale.c
+bench-scale.uses := bare
+bench-writes.sources := tests/bench/writes.c
+bench-writes.uses := bare
+flash_scaling.uses := bare
+flash_scaling.flavour := plain

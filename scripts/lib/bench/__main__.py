@@ -18,13 +18,13 @@ from .python import python
 from .remote import ssh
 from .report import Report
 from .rig import MIB
-from .simulated import scale, wa
+from .simulated import scale, wa, writes
 from .sync import sync
 from .thesis import thesis
 
 SUITES = {suite.__name__: suite
           for suite in (compare, limits, drives, copies, thesis, local, client, mount, sync,
-                        locks, python, wa, scale, ssh)}
+                        locks, python, wa, scale, writes, ssh)}
 ALL_PEERS = [*PEERS, "rsync"]
 
 

@@ -11,6 +11,12 @@ from .rig import MIB
 
 POOL_MIB, PASSES = 2048, 15
 
+# Small drives stand in for real ones. They have enough segments for the lanes to stripe over all
+# of them, and the limit on dirty nodes grows with the map, up to the largest on eight drives.
+DRIVE_COUNTS = (1, 2, 4, 8)
+DIRTY_NODES_PER_DRIVE, MOST_DIRTY_NODES = 2048, 16384
+LEAST_SPEEDUP = 6
+
 
 def run(program: str, *arguments: object) -> dict[str, float]:
     result: dict[str, float] = json.loads(subprocess.check_output(
@@ -42,3 +48,36 @@ def scale(options: Namespace, report: Report) -> None:
             report.add(row, "map nodes", result["nodes"])
             report.add(row, "MiB read by the mount", result["mount_read"] / MIB)
             report.add(row, "MiB of unreclaimable RAM, at most", result["heap"] / MIB)
+
+
+def add_waits(report: Report, row: str, result: dict[str, float], most_overlap: float) -> None:
+    report.add(row, "MB/s", result["rate"] / 1e6)
+    report.add(row, "drives busy", result["busy"])
+    report.add(row, "mean checkpoint, ms", result["checkpoint_ns"] / 1e6)
+    for request in ("write", "fsync"):
+        report.add(row, f"longest {request}, ms", result[f"{request}_ns"] / 1e6)
+        report.add(row, f"{request} overlap", result[f"{request}_overlap"])
+        report.add_bound(row, f"{request} overlap", most_overlap)
+
+
+def writes(options: Namespace, report: Report) -> None:
+    report.unit = ("random overwrites of a pool that is 80% full, in virtual time. An overlap is "
+                   "the largest part of any one checkpoint for which one request was waiting")
+    for title, kind, mib, segment in (("16 x 4 KiB", "small", 2048, 256),
+                                      ("1 MiB", "large", 8192, 1024)):
+        if not report.wants(title):
+            continue
+        rates = {}
+        for drives in DRIVE_COUNTS:
+            row = f"{title}, {drives} drive{'s' if drives > 1 else ''}"
+            result = run("bench-writes", kind, drives, mib, segment, drives * DIRTY_NODES_PER_DRIVE)
+            add_waits(report, row, result, 0.9)
+            rates[drives] = result["rate"]
+            report.add(row, "speedup", rates[drives] / rates[1])
+        report.add(row, "time per byte, of one drive's", rates[1] / rates[drives])
+        report.add_bound(row, "time per byte, of one drive's", 1 / LEAST_SPEEDUP)
+
+    # The longest checkpoints, which show that the waits do not grow with them.
+    row = "long checkpoints, 1 drive"
+    if report.wants(row):
+        add_waits(report, row, run("bench-writes", "small", 1, 16384, 2048, MOST_DIRTY_NODES), 0.3)
