@@ -198,7 +198,8 @@ static void submit(struct flash_write *write, unsigned long lanes, unsigned int 
 /* Writing several copies may wait for memory, and writers that are being paced must wait. */
 bool flash_may_write_at_once(const struct flash_pool *pool)
 {
-	return !flash_has_copies(pool) && !flash_space_is_awaited(pool);
+	return !flash_has_copies(pool) && !flash_space_is_awaited(pool) &&
+	       !flash_checkpoint_lags(pool, FLASH_RANK_USER);
 }
 
 void flash_write_submit(struct flash_pool *pool, struct flash_write *write, unsigned int flags)
