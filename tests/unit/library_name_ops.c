@@ -35,6 +35,7 @@ struct connection {
 	int fd;				/* readable while the node has something to do */
 	bool welcomed;
 	u32 serial;
+	unsigned int reads;		/* that await their answers */
 	unsigned int count;
 	struct {
 		u8 bytes[FLASHNET_MAX_REQUEST];
@@ -190,7 +191,11 @@ static unsigned int execute(u32 serial, const struct control_request *request,
 		fill_batch(request, inode, reply);
 		break;
 	}
-	reply->file = (struct control_file){ .handle = inode->attr.id.inode, .attr = inode->attr };
+	reply->file = (struct control_file){
+		.handle = inode->attr.id.inode,
+		.rkey = 2 * inode->attr.id.inode,
+		.attr = inode->attr,
+	};
 	return FLASHNET_OK;
 }
 
@@ -250,6 +255,24 @@ static int mock_send(struct endpoint *endpoint, const void *message, size_t leng
 	return eventfd_write(connection->fd, 1);
 }
 
+/* Only fences come. They are answered after the requests. */
+static int mock_read(struct endpoint *endpoint, const struct transfer *transfer)
+{
+	struct connection *connection = endpoint->state;
+
+	assert_int_equal(transfer->length, 0);
+	connection->reads++;
+	return eventfd_write(connection->fd, 1);
+}
+
+static int mock_write(struct endpoint *endpoint, const struct transfer *transfer)
+{
+	struct control_attr *attr = &node.inodes[transfer->rkey / 2].attr;
+
+	attr->size = max(attr->size, transfer->offset + transfer->length);
+	return 0;
+}
+
 static int mock_flush(struct endpoint *endpoint)
 {
 	return 0;
@@ -295,6 +318,8 @@ static int mock_progress(struct endpoint *endpoint)
 	}
 	for (unsigned int i = 0; i < count && !err; i++)
 		err = endpoint->events->message(endpoint, replies[i], lengths[i]);
+	for (; connection->reads && !err; connection->reads--)
+		endpoint->events->read_done(endpoint);
 	return err;
 }
 
@@ -303,6 +328,8 @@ const struct transport tcp_transport = {
 	.name = "tcp",
 	.connect = mock_connect,
 	.close = mock_close,
+	.read = mock_read,
+	.write = mock_write,
 	.send = mock_send,
 	.flush = mock_flush,
 	.progress = mock_progress,
@@ -529,6 +556,23 @@ static void a_truncation_whose_reply_is_lost_spares_later_appends(void **state)
 	}
 }
 
+static void a_truncation_whose_reply_is_lost_undoes_earlier_writes(void **state)
+{
+	struct flashnet_request request = { FLASHNET_WRITE, .buffer = "data", .length = 4 };
+	struct flashnet_completion done;
+
+	begin(0, 0);
+	assert_int_equal(flashnet_open(session, "e/0long", FLASHNET_O_WRITE, 0, &request.file), 0);
+	node.lose_after = node.executed + 1;
+	assert_int_equal(flashnet_submit(session, &request, 1), 1);
+	assert_int_equal(flashnet_truncate(request.file, 0), 0);
+	assert_int_equal(flashnet_reap(session, &done, 1, 1, -1), 1);
+	assert_int_equal(done.result, 4);
+	assert_int_equal(node.connections, 2);
+	assert_int_equal(find_inode("e/0long")->attr.size, 0);
+	flashnet_disconnect(session);
+}
+
 static void a_chmod_whose_reply_is_lost_spares_the_next_file_of_that_name(void **state)
 {
 	const struct flashnet_attributes mode = { FLASHNET_SET_MODE, 0666 };
@@ -596,6 +640,7 @@ int main(void)
 		cmocka_unit_test(a_reset_after_any_request_changes_no_result),
 		cmocka_unit_test(a_reboot_leaves_only_the_changes_under_way_in_doubt),
 		cmocka_unit_test(a_truncation_whose_reply_is_lost_spares_later_appends),
+		cmocka_unit_test(a_truncation_whose_reply_is_lost_undoes_earlier_writes),
 		cmocka_unit_test(a_chmod_whose_reply_is_lost_spares_the_next_file_of_that_name),
 		cmocka_unit_test(a_blocking_call_leaves_completions_for_reaping),
 		cmocka_unit_test(disconnecting_abandons_operations_at_any_step),

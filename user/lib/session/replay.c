@@ -75,6 +75,21 @@ static bool was_carried_out(const struct work *work, const struct control_outcom
 	return outcome && (s32)(work->number - outcome->executed) < 0;
 }
 
+/* A request is carried out after the WRITEs before it. Sent again, they could undo a truncation. */
+static void finish_arrived_writes(struct link *link, const struct control_outcome *outcome)
+{
+	struct work *work, *next, *last = NULL;
+
+	for (work = TAILQ_FIRST(&link->in_doubt); work; work = TAILQ_NEXT(work, entry))
+		if (work->type == WORK_CALL && was_carried_out(work, outcome))
+			last = work;
+	for (work = TAILQ_FIRST(&link->in_doubt); last && work != last; work = next) {
+		next = TAILQ_NEXT(work, entry);
+		if (work->type == WORK_WRITE)
+			work_finish(link, &link->in_doubt, work, 0);
+	}
+}
+
 /*
  * A request has succeeded, but its reply is gone, with any handle and attributes. If the caller
  * needs those, this changes the request into one that only fetches them, and returns true.
@@ -147,6 +162,7 @@ void link_replay(struct link *link, const struct control_outcome *outcome)
 
 	if (outcome && outcome->failed != FLASHNET_FAILED_NOTHING)
 		fail_culprit(link, outcome);
+	finish_arrived_writes(link, outcome);
 	for (work = TAILQ_FIRST(&link->in_doubt); work; work = next) {
 		next = TAILQ_NEXT(work, entry);
 		if (work->type == WORK_CALL)
