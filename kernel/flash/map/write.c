@@ -98,10 +98,17 @@ static void seal_placed(struct flash_pool *pool, struct list_head *placed)
 	}
 }
 
-/* Freezing early can waste addresses, so it leaves GC's reserve and a whole checkpoint's alone. */
+/*
+ * Freezing early can waste addresses. So it stays within what is set aside for one checkpoint, and
+ * leaves GC's reserve alone.
+ */
 static bool can_freeze_early(const struct flash_pool *pool)
 {
-	return !flash_error(pool) && pool->map.dirty_count > pool->limits.dirty_nodes / LATE_PART &&
+	const struct flash_map *map = &pool->map;
+	u64 allowed = flash_checkpoint_blocks(&pool->limits, map->nodes);
+
+	return !flash_error(pool) && map->dirty_count > pool->limits.dirty_nodes / LATE_PART &&
+	       map->frozen_count + map->dirty_count < allowed &&
 	       READ_ONCE(pool->log.free) > flash_log_floor(pool, FLASH_RANK_GC) + FLASH_GC_SEGMENTS;
 }
 
@@ -173,11 +180,11 @@ int flash_map_freeze(struct flash_pool *pool)
 
 /*
  * fsck tells the versions of a node apart by their generations. So one that was frozen early and
- * then changed must seem older than the checkpoint. Lookups never read the header.
+ * then changed must seem older than any that a checkpoint names. Lookups never read the header.
  */
-static void backdate(struct flash_pool *pool, struct flash_disk_node *disk)
+static void backdate(struct flash_disk_node *disk)
 {
-	disk->header.generation = cpu_to_le64(pool->generation);
+	disk->header.generation = 0;
 	disk->header.crc = cpu_to_le32(flash_block_crc(disk));
 }
 
@@ -200,7 +207,7 @@ static bool send_next(struct flash_pool *pool, struct flash_io *io)
 	}
 	read_sequnlock_excl(&map->lock);
 	if (superseded)
-		backdate(pool, disk);
+		backdate(disk);
 	if (disk)
 		flash_io_add(io, address, disk);
 	return disk;
