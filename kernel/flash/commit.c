@@ -56,7 +56,7 @@ int flash_commit_write(struct flash_pool *pool, struct flash_closed_commit *comm
 		flash_fail(pool, err, "cannot write metadata");
 	else if (commit->count)
 		err = write_records(pool, commit);
-	flash_journal_free(&commit->blocks);
+	flash_journal_free(pool, &commit->blocks);
 	if (err) {
 		/* These segments are never reused, but must not point into a dead @commit. */
 		list_del_init(&commit->emptied);
@@ -170,7 +170,7 @@ void flash_commit_vouch(struct flash_pool *pool)
 	if (pool->journal.unvouched && flash_journal_has_room(pool) && !flash_error(pool))
 		err = flash_journal_write(pool, &blocks, 0) ?: flash_roster_settle(pool);
 	mutex_unlock(&pool->commit_lock);
-	flash_journal_free(&blocks);
+	flash_journal_free(pool, &blocks);
 	if (err)
 		flash_fail(pool, err, "cannot write the journal");
 }

@@ -28,7 +28,8 @@ void flash_journal_add(struct flash_pool *pool, enum flash_record_type type,
 		       struct flash_logical logical, const struct flash_entry *entries, u32 count);
 u32 flash_journal_take(struct flash_pool *pool, struct list_head *blocks);
 int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 count);
-void flash_journal_free(struct list_head *blocks);
+void flash_journal_free(struct flash_pool *pool, struct list_head *blocks);
+void flash_journal_destroy(struct flash_pool *pool);
 
 /* change.c; all under txn_lock */
 

@@ -3,7 +3,7 @@
 #include "commit.h"
 #include "drive/drive.h"
 
-struct journal_block {
+struct flash_journal_block {
 	struct list_head link;
 	struct flash_disk_journal *disk;
 };
@@ -54,11 +54,15 @@ bool flash_journal_has_room(const struct flash_pool *pool)
 		       pool->limits.journal_blocks;
 }
 
-static struct flash_disk_journal *add_block(struct list_head *blocks)
+/* The last commit leaves a blank block for the next, which is cheaper than clearing a page. */
+static struct flash_disk_journal *add_block(struct flash_journal *journal, struct list_head *blocks)
 {
-	struct journal_block *block = kmalloc(sizeof(*block), FLASH_GFP_TXN);
+	struct flash_journal_block *block = xchg(&journal->spare, NULL);
 
-	block->disk = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
+	if (!block) {
+		block = kmalloc(sizeof(*block), FLASH_GFP_TXN);
+		block->disk = page_address(alloc_page(FLASH_GFP_TXN | __GFP_ZERO));
+	}
 	list_add_tail(&block->link, blocks);
 	return block->disk;
 }
@@ -67,13 +71,14 @@ static struct flash_disk_journal *add_block(struct list_head *blocks)
 static struct flash_disk_journal *open_block(struct flash_journal *journal)
 {
 	if (journal->count) {
-		struct journal_block *last = list_last_entry(&journal->blocks, typeof(*last), link);
+		struct flash_journal_block *last;
 
+		last = list_last_entry(&journal->blocks, struct flash_journal_block, link);
 		if (le32_to_cpu(last->disk->count) < FLASH_JOURNAL_RECORDS)
 			return last->disk;
 	}
 	journal->count++;
-	return add_block(&journal->blocks);
+	return add_block(journal, &journal->blocks);
 }
 
 /* Adds a record for each of @count adjacent blocks. */
@@ -118,14 +123,14 @@ int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 c
 {
 	struct flash_journal *journal = &pool->journal;
 	u64 position = journal->head, end = position + max(count, 1U);
-	struct journal_block *block;
+	struct flash_journal_block *block;
 	struct flash_io io;
 	int err;
 
 	if (end - journal->older_start > pool->limits.journal_blocks)
 		return -EOVERFLOW;
 	if (!count)
-		add_block(blocks);
+		add_block(journal, blocks);
 
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC | REQ_FUA);
 	list_for_each_entry(block, blocks, link) {
@@ -144,13 +149,33 @@ int flash_journal_write(struct flash_pool *pool, struct list_head *blocks, u32 c
 	return err;
 }
 
-void flash_journal_free(struct list_head *blocks)
+static void free_block(struct flash_journal_block *block)
 {
-	struct journal_block *block, *next;
+	if (block)
+		__free_page(virt_to_page(block->disk));
+	kfree(block);
+}
+
+/* Frees @blocks, but keeps the last as the spare. */
+void flash_journal_free(struct flash_pool *pool, struct list_head *blocks)
+{
+	struct flash_journal_block *block, *next;
 
 	list_for_each_entry_safe(block, next, blocks, link) {
+		struct flash_disk_journal *disk = block->disk;
+
 		list_del(&block->link);
-		__free_page(virt_to_page(block->disk));
-		kfree(block);
+		if (list_empty(blocks)) {
+			memset(disk->records, 0, le32_to_cpu(disk->count) * sizeof(*disk->records));
+			disk->count = 0;
+			block = xchg(&pool->journal.spare, block);
+		}
+		free_block(block);
 	}
+}
+
+void flash_journal_destroy(struct flash_pool *pool)
+{
+	flash_journal_free(pool, &pool->journal.blocks);
+	free_block(pool->journal.spare);
 }

@@ -128,7 +128,7 @@ void flash_pool_free(struct flash_pool *pool)
 	while (flash_meta_shrink(pool, SZ_1K))
 		cond_resched();
 	kvfree(pool->meta.buckets);
-	flash_journal_free(&pool->journal.blocks);
+	flash_journal_destroy(pool);
 	flash_summaries_drop(pool);
 	flash_map_destroy(pool);
 	flash_gc_free(pool);

@@ -334,7 +334,11 @@ struct flash_limits {
 	u64 node_allowance;	/* nodes beyond this are charged to the capacity */
 };
 
+struct flash_journal_block;
+
 struct flash_journal {
+	struct flash_journal_block *spare;	/* or NULL; it is taken and put with xchg() */
+
 	/* The running commit; guarded by txn_lock. */
 	struct list_head blocks;
 	u32 count;

@@ -114,6 +114,8 @@ int flash_flush(struct flash_pool *pool, unsigned long drives)
 	unsigned long slot;
 
 	drives &= flash_writable_drives(pool);
+	if (!drives)
+		return 0;
 	flash_io_init(&io, pool, REQ_OP_WRITE | REQ_META | REQ_SYNC | REQ_PREFLUSH);
 	io.bios.by_drive = true;
 	for_each_set_bit(slot, &drives, FLASH_DRIVE_SLOTS) {

@@ -36,12 +36,16 @@ static unsigned int put_flags(const struct rkey *rkey)
 struct iwarp_job *iwarp_place_add_job(struct iwarp_stream *stream, unsigned int nr)
 {
 	struct iwarp_place *place = &stream->place;
-	struct iwarp_job *job;
+	struct iwarp_job *job = nr == 1 ? place->spare : NULL;
 
-	job = kvmalloc(sizeof(*job) + nr * (sizeof(*job->puts) + sizeof(*job->staged)),
-		       GFP_KERNEL | __GFP_NOWARN);
+	if (job)
+		place->spare = NULL;
+	else
+		job = kvmalloc(sizeof(*job) + nr * (sizeof(*job->puts) + sizeof(*job->staged)),
+			       GFP_KERNEL | __GFP_NOWARN);
 	if (!job)
 		return NULL;
+	job->single = nr == 1;
 	job->next = NULL;
 	job->stream = stream;
 	job->rkey = NULL;
@@ -85,7 +89,10 @@ static void drop_blocks(struct iwarp_stream *stream, unsigned int nr)
 	if (place->last_started == job)
 		place->last_started = NULL;
 	let_go_of_rkey(job);
-	kvfree(job);
+	if (job->single && !place->spare)
+		place->spare = job;
+	else
+		kvfree(job);
 }
 
 /*

@@ -63,6 +63,7 @@ void iwarp_stream_free(struct iwarp_stream *stream)
 	if (!stream)
 		return;
 	iwarp_stage_shrink(&stream->stage);
+	kvfree(stream->place.spare);
 	kvfree(stream->ring.reads);
 	kvfree(stream);
 }

@@ -187,6 +187,7 @@ struct iwarp_job {
 	struct rkey *rkey;		/* held while a region has the job */
 	atomic_t state;			/* shared with whoever has it */
 	bool whole;			/* all its blocks are */
+	bool single;			/* it was made for one block */
 	unsigned int nr;		/* that are left, from @puts and @staged on */
 	struct region_put *puts;
 	struct iwarp_staged *staged;
@@ -200,6 +201,7 @@ struct iwarp_place {
 	struct iwarp_job *oldest;
 	struct iwarp_job *newest;
 	struct iwarp_job *last_started;	/* or NULL: write() has none of them */
+	struct iwarp_job *spare;	/* or NULL; it has room for one block */
 	unsigned int nr_jobs;
 	unsigned int nr_blocks;		/* in all jobs */
 	u32 placed;			/* blocks, ever */

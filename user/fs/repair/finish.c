@@ -52,7 +52,7 @@ static int mark_journal_cut(struct flash_pool *pool)
 	pool->journal.older_start = pool->journal.start;
 	pool->journal.head++;
 	err = flash_journal_write(pool, &blocks, 0);
-	flash_journal_free(&blocks);
+	flash_journal_free(pool, &blocks);
 	return err;
 }
 
@@ -71,7 +71,7 @@ static int write_metadata(struct flash_pool *pool, struct list_head *emptied)
 	flash_journal_take(pool, &records);
 	flash_segments_take_emptied(pool, emptied);
 	mutex_unlock(&pool->txn_lock);
-	flash_journal_free(&records);
+	flash_journal_free(pool, &records);
 	return flash_meta_write(pool, &copies) ?: err;
 }
 
