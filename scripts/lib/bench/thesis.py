@@ -12,10 +12,11 @@ from .rig import GIB, KIB, MIB, Rig
 JOBS = [
     *(Job(f"4 KiB read, clients: {count}", "randread", 4 * KIB, count, 2048)
       for count in (1, 2, 4, 8, 16, 32, 64, 128)),
-    *(Job(f"4 KiB synchronous write, clients: {count}", "randsync", 4 * KIB, count, requests)
-      for count, requests in ((1, 512), (8, 512), (64, 512), (128, 2048))),
     *(Job(f"{length // KIB} KiB read, clients: 8", "randread", length, 8, 32 * MIB // length)
       for length in (16 * KIB, 64 * KIB, 256 * KIB, MIB)),
+    # These come last, because they scatter the file.
+    *(Job(f"4 KiB synchronous write, clients: {count}", "randsync", 4 * KIB, count, requests)
+      for count, requests in ((1, 512), (8, 512), (64, 512), (128, 2048))),
 ]
 SERVERS = ["direct", "sendfile"]
 # The most that a synchronous write may cost, as a fraction of the O_DIRECT server's, by clients.

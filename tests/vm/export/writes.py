@@ -87,9 +87,11 @@ def overlapping():
         else:
             for step in range(20):
                 client.fill(chance.randrange(32) * 8 * BLOCK, BLOCK, byte + 10 * step)
-        client.ask()
+        # Only 16 READs may be outstanding.
+        if byte % 3 == 0:
+            client.ask()
     client.release()
-    for _ in range(40):
+    for _ in range(40 // 3):
         client.answer()
     client.verify()
 
@@ -109,10 +111,10 @@ def durable():
     client = Burst("durable", MIB)
     for block in range(8):
         client.fill(block * 2 * BLOCK, BLOCK, ord("D"))
-        client.ask(0, 1, sync=True)
+        client.ask(block * 2 * BLOCK, 1, sync=True)
         client.release()
         client.answer()
-    assert cached_pages("durable") == 0
+    assert (cached := cached_pages("durable")) == 0, cached
 
 
 def failing():
@@ -160,7 +162,8 @@ def stalled(device):
     except Ended:
         on_node(f"truncate -s {6 * MIB} $POOL/open/stalled")
         reader = Client(b"open/stalled")
-        assert reader.read(reader.file.rkey, 0, 6 * MIB) == client.contents[:2 * MIB] + bytes(4 * MIB)
+        expected = client.contents[:2 * MIB] + bytes(4 * MIB)
+        assert reader.read(reader.file.rkey, 0, 6 * MIB) == expected
     else:
         raise AssertionError("a WRITE past the new end was placed")
 
