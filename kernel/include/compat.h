@@ -43,6 +43,12 @@ typedef struct dentry *compat_mkdir_t;
 #define WQ_PERCPU			0
 #endif
 
+#ifdef HAVE_TCP_FRAGMENTS_TESTED
+#define COMPAT_FILLS_TCP_FRAGMENTS	true
+#else
+#define COMPAT_FILLS_TCP_FRAGMENTS	false
+#endif
+
 #ifdef HAVE_FILEATTR
 #define file_kattr			fileattr
 #endif

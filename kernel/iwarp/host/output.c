@@ -6,14 +6,10 @@
  * each. So where TCP lets a sender fill in the fragments of an skb, we do that ourselves. The skbs
  * come out as spliced ones do: they hold references to their pages, and count against TCP's memory.
  */
-#include <linux/version.h>
 #include <net/hotdata.h>
 #include <net/tcp.h>
 
 #include "host.h"
-
-/* No probe can tell how a kernel treats such an skb, so this names those that have been tested. */
-#define FILLS_FRAGMENTS	(LINUX_VERSION_CODE < KERNEL_VERSION(7, 4, 0))
 
 struct output {
 	struct msghdr msg;
@@ -93,7 +89,7 @@ size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
 	size_t sent = 0;
 
 	iov_iter_bvec(&out.msg.msg_iter, ITER_SOURCE, vecs, nr_vecs, bytes);
-	if (FILLS_FRAGMENTS) {
+	if (COMPAT_FILLS_TCP_FRAGMENTS) {
 		sent = send_rest(stream->conn, &out.msg, flags | MSG_ZEROCOPY);
 		if (likely(!out.lacks_memory))
 			return sent;
