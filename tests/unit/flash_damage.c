@@ -167,9 +167,13 @@ static void a_journal_cannot_pin_unbounded_memory(void **state)
 
 	rig_make((u64[]){ SZ_1M, 0 }, (struct flash_format_options){ .dirty_nodes = 32 });
 	assert_int_equal(flash_txn_begin(rig.pool, &txn, 0), 0);
-	for (u64 i = 100; i < 3000; i++)
+	for (u64 i = 100; i < 3000; i++) {
+		u64 address = i * FLASH_SUMMARY_BLOCKS;
+		struct flash_entry entry = flash_entry_make(FLASH_MAPPED, address, 0, 0);
+
 		flash_journal_add(rig.pool, FLASH_RECORD_SET, (struct flash_logical){ RIG_RANGE },
-				  flash_entry_make(FLASH_MAPPED, i * FLASH_SUMMARY_BLOCKS, 0, 0));
+				  &entry, 1);
+	}
 	flash_txn_end(&txn);
 	assert_int_equal(flash_commit(rig.pool, FLASH_COMMIT_ALL), 0);
 	rig_crash();

@@ -84,6 +84,8 @@ static inline void list_splice_tail_init(struct list_head *from, struct list_hea
 #define list_entry(link, type, member)		container_of(link, type, member)
 #define list_first_entry(list, type, member)	list_entry((list)->next, type, member)
 #define list_last_entry(list, type, member)	list_entry((list)->prev, type, member)
+#define list_next_entry(pos, member) \
+	list_entry((pos)->member.next, typeof(*(pos)), member)
 #define list_first_entry_or_null(list, type, member) \
 	(list_empty(list) ? NULL : list_first_entry(list, type, member))
 

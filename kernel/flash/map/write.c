@@ -4,9 +4,17 @@
 #include "../log/log.h"
 #include "map.h"
 
-#define EARLY_STEP	32	/* nodes that are frozen early in one hold of txn_lock */
+#define STEP		FLASH_SHORT_STRIPE	/* nodes that share one hold of a lock */
 #define LATE_PART	64	/* one in so many of the limit on dirty nodes is not frozen early */
-#define BATCH_PER_HEAD	(2 * FLASH_SHORT_STRIPE)
+#define STEPS_PER_HEAD	2	/* in one batch of writes */
+
+/* Frozen nodes on their way. A thaw leaves the page as it is, so reading that needs no lock. */
+struct node_step {
+	u32 count;
+	unsigned long superseded;
+	struct flash_disk_node *disks[STEP];
+	u64 addresses[STEP];
+};
 
 /*
  * The logical address by which summaries name @node. It leads to the node for as long as that stays
@@ -32,70 +40,90 @@ static struct flash_disk_branch *branch_to(const struct flash_node *node)
 	return &node->parent->disk->branches[flash_node_slot(node)];
 }
 
-/* Gives @node its address, and moves it to @list. From here on its contents are fixed. */
-static int place_node(struct flash_pool *pool, struct flash_node *node, struct list_head *list)
+/* Finds addresses for the first nodes of @dirty, which is not empty. */
+static int allocate_step(struct flash_pool *pool, struct list_head *dirty, struct node_step *step)
 {
-	struct flash_owner owner = { node_name(node), flash_node_level(node) + 1 };
-	struct flash_disk_branch *branch;
+	struct flash_node *node;
+	u32 wanted = 0;
 	u64 address;
 
-	lockdep_assert_held(&pool->txn_lock);
-	if (!flash_log_allocate(pool, FLASH_LANE_NODES, FLASH_RANK_COMMIT, 1, &address))
+	list_for_each_entry(node, dirty, link)
+		if (++wanted == STEP)
+			break;
+	step->count = flash_log_allocate(pool, FLASH_LANE_NODES, FLASH_RANK_COMMIT, wanted,
+					 &address);
+	if (!step->count)
 		return -ENOSPC;
-	flash_segment_gain(pool, address, owner, 1);
-	flash_log_put(pool, address);
-	WRITE_ONCE(pool->map.frozen_count, pool->map.frozen_count + 1);
-	WRITE_ONCE(pool->map.dirty_count, pool->map.dirty_count - 1);
 
-	read_seqlock_excl(&pool->map.lock);
-	node->address = address;
-	node->dirty = false;
-	node->frozen = true;
-	list_move_tail(&node->link, list);
-	branch = branch_to(node);
-	branch->address = cpu_to_le64(address);
-	branch->generation = cpu_to_le32(pool->generation + 1);
-	read_sequnlock_excl(&pool->map.lock);
+	node = list_first_entry(dirty, struct flash_node, link);
+	for (u32 i = 0; i < step->count; i++, node = list_next_entry(node, link)) {
+		struct flash_owner owner = { node_name(node), flash_node_level(node) + 1 };
+
+		flash_segment_gain(pool, address + i, owner, 1);
+		step->disks[i] = node->disk;
+		step->addresses[i] = address + i;
+	}
+	flash_segment_put_many(pool, flash_segment_at(pool, address), step->count);
 	return 0;
 }
 
-/* Returns NULL if @list is empty. A thaw leaves the page as it is, so that needs no lock. */
-static struct flash_disk_node *first_of(struct flash_map *map, struct list_head *list, u64 *address)
+/* Gives some nodes of @dirty their addresses, and moves them to @placed. That fixes their bytes. */
+static int place_step(struct flash_pool *pool, struct list_head *dirty, struct list_head *placed,
+		      struct node_step *step)
 {
-	struct flash_disk_node *disk = NULL;
-	struct flash_node *node;
+	struct flash_map *map = &pool->map;
+	int err = allocate_step(pool, dirty, step);
+
+	lockdep_assert_held(&pool->txn_lock);
+	if (err)
+		return err;
+	WRITE_ONCE(map->frozen_count, map->frozen_count + step->count);
+	WRITE_ONCE(map->dirty_count, map->dirty_count - step->count);
 
 	read_seqlock_excl(&map->lock);
-	node = list_first_entry_or_null(list, struct flash_node, link);
-	if (node) {
-		disk = node->disk;
-		*address = node->address;
+	for (u32 i = 0; i < step->count; i++) {
+		struct flash_node *node = list_first_entry(dirty, struct flash_node, link);
+		struct flash_disk_branch *branch = branch_to(node);
+
+		node->address = step->addresses[i];
+		node->dirty = false;
+		node->frozen = true;
+		list_move_tail(&node->link, placed);
+		branch->address = cpu_to_le64(node->address);
+		branch->generation = cpu_to_le32(pool->generation + 1);
 	}
 	read_sequnlock_excl(&map->lock);
-	return disk;
+	return 0;
 }
 
 /*
  * Sums the nodes in @placed, and enters each sum in the parent, which is still dirty. It needs
  * no txn_lock: a node that is thawed meanwhile leaves a spare in the list, and that has no parent.
  */
-static void seal_placed(struct flash_pool *pool, struct list_head *placed)
+static void seal_step(struct flash_pool *pool, struct list_head *placed,
+		      const struct node_step *step)
 {
-	u64 generation = pool->generation + 1, address;
 	struct flash_map *map = &pool->map;
-	struct flash_disk_node *disk;
+	struct flash_node *node;
 
-	while ((disk = first_of(map, placed, &address))) {
-		struct flash_node *node;
-
-		flash_block_seal(pool, disk, FLASH_TYPE_NODE, address, generation);
-		read_seqlock_excl(&map->lock);
-		node = list_first_entry(placed, struct flash_node, link);
+	for (u32 i = 0; i < step->count; i++)
+		flash_block_seal(pool, step->disks[i], FLASH_TYPE_NODE, step->addresses[i],
+				 pool->generation + 1);
+	read_seqlock_excl(&map->lock);
+	list_for_each_entry(node, placed, link)
 		if (node->parent)
 			branch_to(node)->crc = cpu_to_le32(flash_node_link_crc(node->disk));
-		list_move_tail(&node->link, &map->frozen);
-		read_sequnlock_excl(&map->lock);
-	}
+	list_splice_tail_init(placed, &map->frozen);
+	read_sequnlock_excl(&map->lock);
+}
+
+/* Children come before their parents, which hold their sums. Returns NULL if none is dirty. */
+static struct list_head *lowest_dirty(struct flash_map *map)
+{
+	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++)
+		if (!list_empty(&map->dirty[level]))
+			return &map->dirty[level];
+	return NULL;
 }
 
 /*
@@ -112,32 +140,24 @@ static bool can_freeze_early(const struct flash_pool *pool)
 	       READ_ONCE(pool->log.free) > flash_log_floor(pool, FLASH_RANK_GC) + FLASH_GC_SEGMENTS;
 }
 
-/* Freezes some of the lowest dirty nodes. Returns whether it made a whole step. */
-static bool freeze_step(struct flash_pool *pool)
+/* Returns whether it has frozen any. */
+static bool freeze_step_early(struct flash_pool *pool)
 {
 	struct flash_map *map = &pool->map;
-	u32 count = 0, level = 0;
+	struct list_head *dirty;
+	struct node_step step;
 	LIST_HEAD(placed);
+	bool has_placed;
 
 	mutex_lock(&pool->txn_lock);
 	map->finger.node = NULL;
 	map->is_freezing = true;
-	while (count < EARLY_STEP && level < FLASH_MAX_HEIGHT && can_freeze_early(pool)) {
-		struct flash_node *node =
-			list_first_entry_or_null(&map->dirty[level], struct flash_node, link);
-
-		if (!node) {
-			/* Parents hold the sums of their children. */
-			seal_placed(pool, &placed);
-			level++;
-		} else if (place_node(pool, node, &placed)) {
-			break;
-		}
-		count += !!node;
-	}
+	dirty = can_freeze_early(pool) ? lowest_dirty(map) : NULL;
+	has_placed = dirty && !place_step(pool, dirty, &placed, &step);
 	mutex_unlock(&pool->txn_lock);
-	seal_placed(pool, &placed);
-	return count == EARLY_STEP;
+	if (has_placed)
+		seal_step(pool, &placed, &step);
+	return has_placed;
 }
 
 /*
@@ -146,32 +166,31 @@ static bool freeze_step(struct flash_pool *pool)
  */
 void flash_map_freeze_early(struct flash_pool *pool)
 {
-	u32 steps = 2 * DIV_ROUND_UP(READ_ONCE(pool->map.dirty_count), EARLY_STEP);
+	u32 steps = 2 * DIV_ROUND_UP(READ_ONCE(pool->map.dirty_count), STEP);
 
 	lockdep_assert_held(&pool->checkpoint.lock);
-	while (steps-- && freeze_step(pool))
+	while (steps-- && freeze_step_early(pool))
 		cond_resched();
 }
 
-/* Gives each dirty node its address and checksum, children before the parents that hold those. */
+/* Gives each dirty node its address and checksum. */
 int flash_map_freeze(struct flash_pool *pool)
 {
 	struct flash_map *map = &pool->map;
-	struct flash_node *node, *next;
+	struct list_head *dirty;
+	struct node_step step;
 	LIST_HEAD(placed);
 
 	lockdep_assert_held(&pool->txn_lock);
 	map->finger.node = NULL;
 	map->is_freezing = false;
-	for (u32 level = 0; level < FLASH_MAX_HEIGHT; level++) {
-		list_for_each_entry_safe(node, next, &map->dirty[level], link) {
-			int err = place_node(pool, node, &placed);
+	while ((dirty = lowest_dirty(map))) {
+		int err = place_step(pool, dirty, &placed, &step);
 
-			if (err)
-				return err;
-			seal_placed(pool, &placed);
-			cond_resched();
-		}
+		if (err)
+			return err;
+		seal_step(pool, &placed, &step);
+		cond_resched();
 	}
 	WRITE_ONCE(map->frozen_touched, map->touched);
 	WRITE_ONCE(map->touched, 0);
@@ -188,58 +207,63 @@ static void backdate(struct flash_disk_node *disk)
 	disk->header.crc = cpu_to_le32(flash_block_crc(disk));
 }
 
-/* Returns false after the last. */
-static bool send_next(struct flash_pool *pool, struct flash_io *io)
+/* Moves the first frozen nodes to those that are being written. */
+static void take_step(struct flash_map *map, struct node_step *step)
 {
-	struct flash_map *map = &pool->map;
-	struct flash_disk_node *disk = NULL;
-	struct flash_node *node;
-	bool superseded = false;
-	u64 address = 0;
-
+	step->superseded = 0;
 	read_seqlock_excl(&map->lock);
-	node = list_first_entry_or_null(&map->frozen, struct flash_node, link);
-	if (node) {
+	for (step->count = 0; step->count < STEP && !list_empty(&map->frozen); step->count++) {
+		struct flash_node *node = list_first_entry(&map->frozen, struct flash_node, link);
+
 		list_move_tail(&node->link, &map->writing);
-		disk = node->disk;
-		address = node->address;
-		superseded = node->superseded;
+		step->disks[step->count] = node->disk;
+		step->addresses[step->count] = node->address;
+		if (node->superseded)
+			step->superseded |= BIT(step->count);
 	}
 	read_sequnlock_excl(&map->lock);
-	if (superseded)
-		backdate(disk);
-	if (disk)
-		flash_io_add(io, address, disk);
-	return disk;
 }
 
-/* Sends up to @count frozen nodes to the drives, and returns how many. */
-static u32 send_frozen(struct flash_pool *pool, struct flash_io *io, u32 count)
+/* Sends up to @steps steps of frozen nodes to the drives, and returns how many nodes. */
+static u32 send_frozen(struct flash_pool *pool, struct flash_io *io, u32 steps)
 {
+	struct node_step step;
 	u32 sent = 0;
 
-	while (sent < count && send_next(pool, io))
-		sent++;
+	do {
+		take_step(&pool->map, &step);
+		for (u32 i = 0; i < step.count; i++) {
+			if (step.superseded & BIT(i))
+				backdate(step.disks[i]);
+			flash_io_add(io, step.addresses[i], step.disks[i]);
+		}
+		sent += step.count;
+	} while (--steps && step.count);
 	flash_bios_submit(&io->bios);
 	return sent;
 }
 
-static bool clean_next(struct flash_map *map)
+/* Returns whether any written nodes are left. */
+static bool clean_step(struct flash_map *map)
 {
-	struct flash_node *node;
+	bool more;
 
 	read_seqlock_excl(&map->lock);
-	node = list_first_entry_or_null(&map->writing, struct flash_node, link);
-	if (node && node->parent) {
-		node->frozen = false;
-		list_move_tail(&node->link, &map->clean);
-		WRITE_ONCE(map->clean_count, map->clean_count + 1);
-	} else if (node) {
-		list_del(&node->link);
-		flash_node_free_rcu(node);
+	for (u32 i = 0; i < STEP && !list_empty(&map->writing); i++) {
+		struct flash_node *node = list_first_entry(&map->writing, struct flash_node, link);
+
+		if (node->parent) {
+			node->frozen = false;
+			list_move_tail(&node->link, &map->clean);
+			WRITE_ONCE(map->clean_count, map->clean_count + 1);
+		} else {
+			list_del(&node->link);
+			flash_node_free_rcu(node);
+		}
 	}
+	more = !list_empty(&map->writing);
 	read_sequnlock_excl(&map->lock);
-	return node;
+	return more;
 }
 
 /*
@@ -248,7 +272,7 @@ static bool clean_next(struct flash_map *map)
  */
 int flash_map_write(struct flash_pool *pool)
 {
-	u32 batch = pool->limits.lane_heads * BATCH_PER_HEAD, sent = batch, done = 0, shared = 0;
+	u32 steps = pool->limits.lane_heads * STEPS_PER_HEAD, sent = 1, done = 0, shared = 0;
 	u32 total = max(READ_ONCE(pool->map.frozen_count), 1U);
 	struct flash_io ios[2];
 	int err = 0;
@@ -258,7 +282,7 @@ int flash_map_write(struct flash_pool *pool)
 	for (u32 turn = 0; sent && !err; turn++) {
 		u32 share = FLASH_SHARE_NODES * done / total;
 
-		sent = send_frozen(pool, &ios[turn % 2], batch);
+		sent = send_frozen(pool, &ios[turn % 2], steps);
 		err = flash_io_wait(&ios[(turn + 1) % 2]) ?: flash_error(pool);
 		flash_checkpoint_advance(pool, share - shared);
 		shared = share;
@@ -267,7 +291,7 @@ int flash_map_write(struct flash_pool *pool)
 	}
 	err = flash_io_wait(&ios[0]) ?: err;
 	err = flash_io_wait(&ios[1]) ?: err;
-	while (!err && clean_next(&pool->map))
+	while (!err && clean_step(&pool->map))
 		cond_resched();
 	return err;
 }

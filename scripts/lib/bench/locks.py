@@ -31,7 +31,8 @@ def start_counting(rig: Rig) -> None:
     rig.node.shell("echo 0 >/proc/lock_stat; echo 1 >/proc/sys/kernel/lock_stat")
 
 
-def report_locks(rig: Rig, report: Report, title: str, requests: int) -> None:
+def report_locks(rig: Rig, report: Report, job: Job, requests: int) -> None:
+    title = job.title
     table = rig.node.shell("echo 0 >/proc/sys/kernel/lock_stat; cat /proc/lock_stat")
     pool_wide = {}
     for name, numbers in re.findall(r"^ *(\S.*?):((?: +[\d.]+){12})$", table, re.MULTILINE):
@@ -48,7 +49,9 @@ def report_locks(rig: Rig, report: Report, title: str, requests: int) -> None:
         row = f"{title}: pool-wide {name}"
         report.add(row, "taken", pool_wide[name][0])
         report.add(row, "contended", pool_wide[name][1])
-        report.add_bound(row, "taken", MOST)
+        # Each commit takes these locks, so their share depends on how many writes it serves.
+        if job != DURABLE_WRITES:
+            report.add_bound(row, "taken", MOST)
 
 
 def locks(options: Namespace, report: Report) -> None:
@@ -67,8 +70,10 @@ def locks(options: Namespace, report: Report) -> None:
         if report.wants(DEEP_WRITES.title):
             start_counting(rig)
             rig.client.run(*DEEP_WRITES.fio(ours, SIZE), "--numjobs=2", "--thread")
-            report_locks(rig, report, DEEP_WRITES.title, 2 * DEEP_WRITES.requests)
+            # A freeze writes a checkpoint, whose locks are part of the cost.
+            rig.node.shell(f"fsfreeze -f {peers.POOL}; fsfreeze -u {peers.POOL}")
+            report_locks(rig, report, DEEP_WRITES, 2 * DEEP_WRITES.requests)
         for job in (READS, DURABLE_WRITES, LONE_WRITES):
             if report.wants(job.title):
                 rig.measure_window(job.requests, *job.load(ours.load, SIZE), at_start=start)
-                report_locks(rig, report, job.title, job.requests)
+                report_locks(rig, report, job, job.requests)
