@@ -111,6 +111,7 @@ extern const char blob_filler[CONTIGFS_SYMLINK_MAX];
 /* A random file of this S_IF* type, or of any with 0. NULL if it finds none. */
 struct file *pick_file(u16 type);
 /* Looks up a path to @file, as the VFS would before any use. */
+bool can_follow(const struct link *link);
 bool can_reach(const struct file *file);
 struct file *create_file(struct file *dir, u16 type);
 /* With @stamp STAMP_FIRST, these write. */

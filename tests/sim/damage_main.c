@@ -178,12 +178,7 @@ static void delete_damaged_files(void)
 	for_each_file(file) {
 		for_each_link(link, file) {
 			if (!file->ino || !file->depends || S_ISDIR(file->mode) || !link->dir ||
-			    link->depends || !platform_one_in(3) || !can_reach(link->dir))
-				continue;
-			/* The directory's index may be what is damaged. */
-			if (contigfs_dir_lookup(&world.fs, link->dir->ino,
-						(struct contigfs_name[]){ name_of(link) },
-						&(struct contigfs_attr){}))
+			    link->depends || !platform_one_in(3) || !can_follow(link))
 				continue;
 			remove_link(file, link);
 			world.deleted_damaged = true;

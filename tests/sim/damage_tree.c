@@ -18,14 +18,19 @@ struct file *pick_file(u16 type)
 	return type == S_IFDIR ? world.files : NULL;
 }
 
-bool can_reach(const struct file *file)
+/* Even if its own block is sound, the directory's index may be what is damaged. */
+bool can_follow(const struct link *link)
 {
-	const struct link *link = file->links[0].dir ? &file->links[0] : &file->links[1];
 	struct contigfs_name name = name_of(link);
 	struct contigfs_attr attr;
 
-	return file == world.files ||
-	       (can_reach(link->dir) && !contigfs_dir_lookup(&world.fs, link->dir->ino, &name, &attr));
+	return can_reach(link->dir) &&
+	       !contigfs_dir_lookup(&world.fs, link->dir->ino, &name, &attr);
+}
+
+bool can_reach(const struct file *file)
+{
+	return file == world.files || can_follow(&file->links[!file->links[0].dir]);
 }
 
 static void name_link(struct file *file, struct link *link, struct file *dir)
@@ -169,7 +174,7 @@ static void toggle_link(struct file *file)
 	struct file *dir = link->dir ?: pick_file(S_IFDIR);
 	struct contigfs_name name;
 
-	if (!can_reach(dir) || (link->dir && link->depends))
+	if (link->dir ? link->depends || !can_follow(link) : !can_reach(dir))
 		return;
 	if (link->dir) {
 		remove_link(file, link);
