@@ -99,7 +99,7 @@ class Session:
         Returns how many bytes each buffer got, which is less than it holds only at the end of its
         file. With on_error="return", a range that fails has its OSError there instead.
         """
-        return self._read(ranges, cast(Method[int], Connection.read_into_buffers), on_error)
+        return self._read(ranges, cast("Method[int]", Connection.read_into_buffers), on_error)
 
     @overload
     def read(self, ranges: Iterable[SliceRange],
@@ -111,7 +111,7 @@ class Session:
 
     def read(self, ranges: Iterable[SliceRange], on_error: str = "raise") -> list[Any]:
         """As read_into(), but returns the bytes [start:end] for each (file, start, end)."""
-        return self._read(ranges, cast(Method[bytes], Connection.read_slices), on_error)
+        return self._read(ranges, cast("Method[bytes]", Connection.read_slices), on_error)
 
     def stat(self, path: Path, *, follow_links: bool = True) -> Stat:
         located = self._locate(path)
