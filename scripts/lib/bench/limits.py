@@ -2,6 +2,7 @@
 """How the cost holds up: with commits, large or scattered files, connections and readers."""
 import json
 import re
+import time
 from argparse import Namespace
 from contextlib import closing
 from dataclasses import replace
@@ -134,6 +135,35 @@ def large_file(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> Non
                run_fio(rig, large, job, 10 * size))
 
 
+def writes_in_flight(rig: Rig, ours: peers.FlashNet, size: int, report: Report) -> None:
+    """Counts what one connection sends to a drive that completes nothing."""
+    row, job = "MiB of one connection's writes in flight", replace(COMPARED[5], depth=16, requests=16)
+    rig.node.shell("""modprobe dm_mod; sectors=$(blockdev --getsz /dev/nvme1n1)
+        dmsetup --noudevsync create held --table "0 $sectors linear /dev/nvme1n1 0"
+        dmsetup mknodes; mkfs.contigfs -f -L held /dev/mapper/held >/dev/null
+        mkdir -p /mnt/held; mount -i -t contigfs /dev/mapper/held /mnt/held""")
+    held = peers.FlashNet(rig.node, rig.client, NODE, job.requests * MIB, "held", pool="/mnt/held")
+
+    def sent() -> int:
+        pools = json.loads(rig.node.run("flashnet-ctl", "status", "--json"))["pools"]
+        return sum(int(pool["devices"][0]["written"]) for pool in pools if pool["label"] == "held")
+
+    rig.node.shell("sync; dmsetup --noudevsync suspend --nolockfs held")
+    before = earlier = sent()
+    with closing(rig.client.spawn(*job.fio(held, job.requests * MIB))):
+        for _ in range(30):
+            time.sleep(2)
+            now = sent()
+            if before < earlier == now:
+                break
+            earlier = now
+        rig.node.shell("dmsetup --noudevsync resume held")
+    rig.node.shell("""flashnet-ctl unregister held >/dev/null; umount /mnt/held
+        dmsetup --noudevsync remove held""")
+    report.add(row, "flashnet", (earlier - before) / MIB)
+    report.add_lower_bound(row, "flashnet", 4)
+
+
 def moved_bytes(rig: Rig) -> int:
     status = json.loads(rig.node.run("flashnet-ctl", "status", "--json"))
     return int(status["pools"][0]["gc_written"])
@@ -181,8 +211,8 @@ def scattered_file(rig: Rig, ours: peers.FlashNet, size: int, report: Report) ->
 
 
 EXPERIMENTS = {"connections": many_connections, "caching": caching, "fairness": fairness,
-               "large": large_file, "durable": durable_writes, "verbs": verbs_region,
-               "scattered": scattered_file}
+               "large": large_file, "flight": writes_in_flight, "durable": durable_writes,
+               "verbs": verbs_region, "scattered": scattered_file}
 
 
 def limits(options: Namespace, report: Report) -> None:

@@ -33,13 +33,13 @@ class FlashNet(Peer):
     """One exported file of a pool that make_pool() made."""
 
     def __init__(self, node: Machine, client: Machine, address: str, size: int, name: str = "data",
-                 engine: str = f"{ROOT}/build/lib/fio-flashnet.so") -> None:
+                 engine: str = f"{ROOT}/build/lib/fio-flashnet.so", pool: str = POOL) -> None:
         self._client, self._size = client, size
         self.fio = [f"--ioengine=external:{engine}", f"--host={address}", f"--filename={name}"]
         self.saturate = ["flashnet", address, name]
         self.load = f"flashnet:{address}/{name}"
-        node.shell(f"""{fill(f"{POOL}/{name}", size)}
-            flashnet-ctl register {POOL}/{name} --write --public >/dev/null""", 3600)
+        node.shell(f"""{fill(f"{pool}/{name}", size)}
+            flashnet-ctl register {pool}/{name} --write --public >/dev/null""", 3600)
 
     def warm(self) -> None:
         """One read per MiB loads the map."""

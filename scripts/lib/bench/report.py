@@ -45,6 +45,12 @@ class Report:
         if cells[column] > most:
             self.broken_bounds.append(f"{row}: {column} is {cells[column]:.3f}, above {most:g}")
 
+    def add_lower_bound(self, row: str, column: str, least: float) -> None:
+        cells = self.rows[row]
+        cells[f"lower bound on {column}"] = least
+        if cells[column] < least:
+            self.broken_bounds.append(f"{row}: {column} is {cells[column]:.3f}, below {least:g}")
+
     def add_bounded_ratio(self, row: str, ours: str, theirs: str, most: float) -> None:
         """Does nothing unless both columns have been measured."""
         self.add_ratio(row, ours, theirs)

@@ -74,8 +74,7 @@ def writes(options: Namespace, report: Report) -> None:
             add_waits(report, row, result, 0.9)
             rates[drives] = result["rate"]
             report.add(row, "speedup", rates[drives] / rates[1])
-        report.add(row, "time per byte, of one drive's", rates[1] / rates[drives])
-        report.add_bound(row, "time per byte, of one drive's", 1 / LEAST_SPEEDUP)
+        report.add_lower_bound(row, "speedup", LEAST_SPEEDUP)
 
     # The longest checkpoints, which show that the waits do not grow with them.
     row = "long checkpoints, 1 drive"
