@@ -3,7 +3,7 @@
 
 load ../loads
 
-DISKS='24M 24M'
+DISKS='48M 48M'
 MEMBERS=(/dev/nvme0n1 /dev/nvme1n1)
 
 prepare_guest() {

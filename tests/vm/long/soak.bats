@@ -5,7 +5,7 @@
 load ../loads
 load ../rdma
 
-DISKS='24M 24M'
+DISKS='48M 48M'
 CPUS=2
 MEMBERS=(/dev/nvme0n1 /dev/nvme1n1)
 
