@@ -72,8 +72,9 @@ full_queue_stalls_nobody_on() {
 		flashnet-ctl register /mnt/other; flashnet-ctl register "$POOL/slow" --write --public
 		flashnet-ctl listen "$NODE"' "$PLAIN" >/dev/null
 	checked_fio --rw=randwrite --do_verify=0 --end_fsync=1
-	guest_sh 'busybox sync; echo 1 >/proc/sys/vm/drop_caches
-		cd /sys/block/nvme1c1n1/queue; echo 4 >nr_requests; echo 600000 >io_timeout'
+	# fio reads in the order of its writes, so merged reads would be too few to fill the queue.
+	guest_sh 'busybox sync; echo 1 >/proc/sys/vm/drop_caches; cd /sys/block/nvme1c1n1/queue
+		echo 2 >nomerges; echo 4 >nr_requests; echo 600000 >io_timeout'
 
 	limit_reads 1
 	checked_fio --rw=randread 3>&- &
