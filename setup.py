@@ -28,8 +28,9 @@ def files(*patterns: str) -> list[str]:
     return sorted({name for pattern in patterns for name in glob(pattern, recursive=True)})
 
 
-SOURCES = files("user/python/*/*.c", "user/lib/**/*.c", "kernel/wire/*.c", "user/common/key_file.c",
-                "user/common/remote.c")
+SOURCES = files("user/python/*/*.c", "user/lib/**/*.c", "kernel/wire/*.c",
+                *(f"user/common/{name}.c"
+                  for name in ("credential", "key_file", "remote", "tls_profile")))
 HEADERS = files("user/python/**/*.h", *(f"{folder}/**/*.h" for folder in INCLUDES))
 WITH_VERBS = files("user/lib/transport/verbs*.c", "user/lib/transport/rdma_core.c")
 WITHOUT_VERBS = ["user/python/native/no_verbs.c"]
@@ -90,7 +91,7 @@ with tempfile.TemporaryDirectory() as scratch:
         version=version(),
         distclass=WithLicences,
         ext_modules=[Extension("flashnet._native", SOURCES, include_dirs=INCLUDES,
-                               extra_compile_args=FLAGS, libraries=["isal", "crypto", "dl"],
+                               extra_compile_args=FLAGS, libraries=["isal", "ssl", "crypto", "dl"],
                                extra_link_args=["-pthread"], py_limited_api=True)],
         cmdclass={"build_ext": BuildExtension},
         options={"build": {"build_base": scratch}, "egg_info": {"egg_base": METADATA},

@@ -8,6 +8,7 @@
 #include "flash.h"
 #include "iwarp.h"
 #include "peer.h"
+#include "tls_server.h"
 #include "verbs.h"
 #include "version.h"
 
@@ -17,6 +18,7 @@ static const struct {
 } layers[] = {
 	{ contigfs_init, contigfs_exit },
 	{ peer_init, peer_exit },
+	{ tls_server_init, tls_server_exit },
 	{ iwarp_init, iwarp_exit },
 	{ export_init, export_exit },
 	{ admin_init, admin_exit },

@@ -16,8 +16,8 @@ the machine stops. A _pool_ is a contigfs file system with its drives.
 
 Most commands need CAP_SYS_ADMIN. Those that print take *--json*. A command
 refuses an option that does not apply to it, and a second value for any option
-but *--allow*. An error message does not quote a bad argument that could be a
-secret. *--help* shows a summary, and *--version* the version.
+but *--allow* and *--key-file*. An error message does not quote a bad argument that
+could be a secret. *--help* shows a summary, and *--version* the version.
 
 # SERVING
 
@@ -50,8 +50,25 @@ secret. *--help* shows a summary, and *--version* the version.
 		128 times.
 
 	*--key-file* _FILE_
-		Admit only clients that prove this secret. With *--allow*, a client
-		must pass both.
+		Admit only clients that have this secret, or a grant made from it, and
+		that use TLS. May be given up to 8 times. With *--allow*, a client must
+		pass both.
+
+	*--plaintext*
+		With a key, take plain connections too. Clients of release 1.0.0, and
+		those of the verbs transport, cannot make others.
+
+	*--limit-bytes* _SIZE_, *--limit-requests* _N_
+		Slow the export's clients to so many bytes, from 64K up, or requests a
+		second, all together. *none* is no limit.
+
+	*--weight* _N_
+		The export's part of its pool while other exports want that too, from 1
+		to 10000. Weights take effect once any export of the pool has one. The
+		others then count as 100. *none* takes it away.
+
+	*--audit*
+		Keep the records that *audit* prints.
 
 	*--public*
 		Admit anyone who can reach a listener. They can read all that the
@@ -65,6 +82,18 @@ secret. *--help* shows a summary, and *--version* the version.
 		privilege even if the owner is root. If the owner has no account, they
 		get the directory's group, or group 65534 if that would be root's. A
 		later *chown*(1) does not change whom they act as.
+
+*update* _NAME_
+	Change the settings that are given, all or none. It takes the options of
+	*register* but *--name*. *--allow* and *--key-file* replace the export's lists,
+	and undo *--public*. Key files are read only if they are given.
+
+	Clients that are still admitted notice nothing. When this returns, the others
+	have lost their connections: those without the right key, address or TLS, and
+	those with a file open that they could not open now.
+
+	*--read-only*, *--no-allow*, *--no-key*, *--no-public*, *--no-plaintext*, *--no-user*, *--no-audit*
+		Undo *--write*, *--allow*, *--key-file*, and so on.
 
 *unregister* _NAME_...
 	Revoke exports. Once this returns, nothing more is read or written through
@@ -82,16 +111,19 @@ secret. *--help* shows a summary, and *--version* the version.
 
 *list*
 	The exports, by mount, with whom their clients act as and what they serve.
+	For one with a key, TLS is required, or or-plaintext if it takes plain
+	connections too.
 
 *status*
-	The listeners, and the exports that are not active. For each pool:
+	The listeners, the exports that are not active, and whether TLS works. For each pool:
 	whether it takes writes or is degraded, its copies, the work on its drives,
 	its space, garbage collection, write amplification and errors, and each
 	drive's number, serial number and state.
 
 *connections*
 	The clients, with the ids that *disconnect* takes. CPU is that of the
-	connection's worker, the thread *flashnet/*_CPU_.
+	connection's worker, the thread *flashnet/*_CPU_. KEY is the name of the
+	client's secret, which is a hash of it.
 
 *stats* [_NAME_] [*--prometheus*]
 	Each export's traffic, and for one export its latency histograms. P50 and
@@ -103,6 +135,13 @@ secret. *--help* shows a summary, and *--version* the version.
 
 *top* [*--interval* _SECONDS_] [*--count* _N_]
 	Rates, updated every second.
+
+*audit* [_NAME_] [*--follow*]
+	For the exports with *--audit*: who opened, changed and was refused what, oldest
+	first. Without a _NAME_, also the keys that were refused. *--follow* goes on
+	printing new records, and flashnet-audit.service does that for the journal.
+	The module keeps only the newest records. Standard error says how many are
+	lost.
 
 *scrub* _MOUNT_|*--all* [*--limit* _BYTES_]
 	Verify every copy of every block of a pool while it is in use, rewrite the
@@ -155,8 +194,8 @@ given. Interrupting it stops nothing. A new _DEVICE_ is refused as by
 # SAVING
 
 The default _FILE_ is /etc/flashnet/config.json, and *-* is standard input or
-output. flashnet.service runs *restore* at boot and on a reload, and *clear* at
-shutdown.
+output. flashnet.service runs *restore* at boot, *restore --prune* on a reload, and
+*clear* at shutdown.
 
 *save* [_FILE_]
 	Write the listeners and exports, with those that still wait. The file
@@ -176,10 +215,9 @@ shutdown.
 	any other failure, *restore* changes nothing. The exception is an entry that
 	fails after it was waited for, which is reported and skipped.
 
-	If the node has an export already, its key file is read again. If the secret
-	has changed, the export gets the new one, its open files are revoked, and a
-	message says so. If any other setting differs from the file, that is a
-	failure, and the export keeps its old secret.
+	An export that the node has already gets the file's settings, as by *update*,
+	and its key files are read again. That comes last, and a message names each
+	export that has changed. If its path differs, its open files are revoked.
 
 	A path with a symbolic link in it is refused, since *save* writes none. As
 	an exception, an entry without *mount* may have links in the part of its
@@ -193,6 +231,9 @@ shutdown.
 	*--keep-going*
 		Report and skip the entries that cannot be added.
 
+	*--prune*
+		Also remove the listeners and exports that the file does not list.
+
 	*--timeout* _SECONDS_
 		Stop waiting after this long.
 
@@ -203,17 +244,20 @@ The file is JSON. Only *version*, a listener's *address* and an export's *name*
 and *path* are required. *mount* is the mount point to wait for. For a directory
 without a *user*, *owner* holds the user and group numbers that its clients act
 as. With neither field, they act as whoever owns the directory when it is
-restored. *save* writes version 2 if an export has an *owner*, and otherwise
-version 1.
+restored. Several keys go in the list *key_files*, in place of *key_file*.
+
+*save* writes version 3. In a file of version 1 or 2, an export with a key is
+*plaintext* unless it says otherwise, since those releases could not encrypt.
 
 ```
 {
-  "version": 2,
+  "version": 3,
   "listeners": [ { "address": "10.0.0.1:20050" } ],
   "exports": [
     { "name": "ckpt", "path": "/srv/pool/ckpt", "mount": "/srv/pool",
       "write": true, "public": false, "allow": [ "10.0.0.0/24" ],
-      "key_file": "/etc/flashnet/ckpt.key", "user": "trainer" },
+      "key_file": "/etc/flashnet/ckpt.key", "plaintext": false, "user": "trainer",
+      "limit_bytes": 1073741824, "limit_requests": 50000, "weight": 200, "audit": true },
     { "name": "data", "path": "/srv/pool/data", "owner": "1000:1000" }
   ]
 }
@@ -230,8 +274,10 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 	An array of exports. Strings: *name*, *state* (active, waiting, missing or
 	private), *type* (file or directory), *path*, [*key_file*], [*user*],
 	*mount*, [*owner*]. Booleans: *writable*, *public*, [*unknown_settings*] (see
-	*save*), *world_readable_only*. Also *allow* (an array of networks; empty
-	admits all), *uid*, *gid*, *open_files*. An export that is waiting has only
+	*save*), *world_readable_only*, [*plaintext*], *audit*. Also *allow* (an array of
+	networks; empty admits all), the arrays [*key_files*] and [*keys*] (the
+	secrets' names), [*limit_bytes*], [*limit_requests*], [*weight*], *uid*, *gid*,
+	*open_files*. *key_file* is the first of *key_files*. An export that is waiting has only
 	*state*, *writable* and the fields of its entry in the saved file.
 
 *status*
@@ -243,7 +289,9 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 		clients hold, counting each byte range and each *flock*(2) lock;
 		*buffer_bytes* and *max_buffer_bytes* for control messages; and since the
 		module was loaded, the connections *accepted*, *refused* and
-		*terminated*, and *auth_failures*.
+		*terminated*, *auth_failures*, *tls_handshakes*, *tls_failures* and
+		*audit_records*. The boolean *tlsd_failed* and the string [*tlsd_error*] say
+		whether the last attempt to start *flashnet-tlsd*(8) failed, and why.
 
 	*listeners*
 		An array. Strings: *address*, *state* (active, waiting or
@@ -279,13 +327,13 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 
 *connections*
 	An array. Strings: *client*, *listener*, *export* (of the newest open
-	file). Booleans: *authenticated*, *crc*. Also *id*, *open_files*, *cpu*,
+	file), [*key*]. Booleans: *authenticated*, *grant*, *encrypted*, *crc*. Also *id*, *open_files*, *cpu*,
 	*read_depth*, *age_ms*, *reads*, *read_bytes*, *writes*, *write_bytes*,
 	*control_requests*.
 
 *stats*
 	An array of exports, even with a _NAME_: *name*, *open_files*, *syncs*,
-	*control_requests*, *control_errors*, and the objects *read* and *write*.
+	*control_requests*, *control_errors*, *delays*, and the objects *read* and *write*.
 	These have *requests*, *bytes*, *errors*, *latency_ns* (the sum), the
 	times [*mean_ns*], [*p50_ns*] and [*p99_ns*], and *histogram*. A request
 	counts in the first element _n_, from 0, for which it took less than
@@ -295,6 +343,13 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 	An array of exports for each interval: *name*, *open_files*, *errors*, and
 	the objects *read* and *write*. These have *requests_per_second*,
 	*bytes_per_second*, and the interval's times and *histogram* as in *stats*.
+
+*audit*
+	One object a line. Strings: *time*, *client*, [*key*], [*grant*],
+	*operation*, [*export*], [*path*], [*other_path*], [*reason*]. Booleans: *encrypted*, *writes*,
+	*refused*. Also *id*, and the id of the *connection*, or 0. *other_path* is the new
+	name of a rename, and the source of a link, a publish or a copy. A path that
+	begins with a slash could not be placed within the export.
 
 *scrub*
 	An object, or with *--all* an array of them: *mount* (a string), *clean* (a
@@ -313,4 +368,4 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 
 # SEE ALSO
 
-*flashnet*(1), *mkfs.contigfs*(8)
+*flashnet*(1), *flashnet-tlsd*(8), *mkfs.contigfs*(8)

@@ -10,8 +10,8 @@ flashnet - read and write the files that a FlashNet storage node exports
 
 # DESCRIPTION
 
-*flashnet* needs no root, no module and no RDMA hardware. Traffic is not
-encrypted. A _LOCAL_ of *-* is standard input or output. A _REMOTE_ is one of
+*flashnet* needs no root, no module and no RDMA hardware. Traffic is encrypted
+if there is a *--key-file*. A _LOCAL_ of *-* is standard input or output. A _REMOTE_ is one of
 
 	_HOST_[:_PORT_][/_EXPORT_[/_PATH_]]++
 _HOST_:/_EXPORT_[/_PATH_]++
@@ -106,9 +106,16 @@ directory as their destination.
 	files. This runs *mount.flashnet*(8), which leaves a daemon to serve the mount.
 	Unmount with *fusermount3 -u* _DIRECTORY_.
 
-	It takes *--key-file*, *--transport*, *--timeout*, *--reconnect* and *--json*. If *-o*
+	It takes *--key-file*, *--plaintext*, *--transport*, *--timeout*, *--reconnect* and *--json*. If *-o*
 	sets the same thing, *-o* wins. *--quiet* has no effect. A mount has one
 	connection, so *--connections* above 1 is refused.
+
+*grant* [_REMOTE_]
+	Print a _grant_: a key file that allows less than the one in *--key-file*, which
+	may be a grant itself. This connects to no node. The limits are the path of the
+	_REMOTE_, *--read-only*, *--expires*, and the bytes of *--offset* and *--length*. At
+	least one must be given, and one that is wider than the key file's is refused.
+	If the output is a new file, only its owner gets to read it.
 
 # DIFFERENCES FROM CP, MV AND RM
 
@@ -293,7 +300,7 @@ A node of release 1.0 takes no path over 4,095 bytes, and cannot set a
 directory's mode or time. *put -r* warns of that once, and leaves new
 directories writable by their owner. Such a node keeps no group or ACL of a
 replaced file, and *--keep-mode* fails there if it would add readers. It cannot
-be mounted.
+be mounted. It takes no grant, and a secret only with *--plaintext*.
 
 It cannot be the destination of *sync* or *--atomic*, copy a file within itself, or
 answer *sum*, *df* and *sync --checksum*. Symbolic links are not copied to or from
@@ -374,9 +381,16 @@ A command refuses an option that does not apply to it.
 	*sync* prints those lines, or with *--json* the summary, and changes nothing.
 
 *--offset* _SIZE_, *--length* _SIZE_
-	The range for *cat*. A size is a decimal or 0x number, with a unit in either
+	The range for *cat* or *grant*. A size is a decimal or 0x number, with a unit in either
 	case: K, M, G, T, P and E, alone or with i or iB, are powers of 1024, and
 	with B powers of 1000. So 4k is 4096 bytes, 4kB is 4000, and 1.5KiB is 1536.
+
+*--read-only*
+	The *grant* allows no change.
+
+*--expires* _WHEN_
+	The *grant* ends after a number of s, m, h, d or w, such as 90m, or at a time with
+	its zone, such as 2030-01-31T12:00:00Z. The node's clock decides.
 
 *-o*, *--options* _LIST_
 	The options for *mount*, separated by commas, such as *ro*, *allow_other* and
@@ -392,8 +406,12 @@ A command refuses an option that does not apply to it.
 	Print listings, and a summary of what was changed, as JSON. Not for *cat*.
 
 *--key-file* _FILE_
-	Read the secret of a protected export from _FILE_, which may be a pipe. The
-	default is $FLASHNET_KEY_FILE.
+	Read the secret of a protected export, or a grant, from _FILE_, and encrypt with
+	it. A regular file is read again for each reconnection, and a pipe only once.
+	The default is $FLASHNET_KEY_FILE.
+
+*--plaintext*
+	Do not encrypt, although there is a key. The export must allow that.
 
 *--source-key-file* _FILE_
 	The secret for the source of *cp*, or of a *sync* between remotes. Without it,
@@ -402,7 +420,7 @@ A command refuses an option that does not apply to it.
 	no secret.
 
 *--transport* *tcp*|*verbs*
-	*verbs* uses an iWARP device. The default is $FLASHNET_TRANSPORT, or *tcp*.
+	*verbs* uses an iWARP device, and does not encrypt. The default is $FLASHNET_TRANSPORT, or *tcp*.
 
 *--connections* _N_
 	Spread each file over _N_ connections, at most 64.
@@ -457,6 +475,11 @@ whole numbers of up to 64 bits unless said otherwise.
 	One object, once the mount is ready: the strings *remote* (as given) and
 	*directory* (an absolute path), and the daemon's *pid*.
 
+*grant*
+	One object: the strings *grant* (the line for a key file), *id* and *key* (its name
+	and its secret's, as in the node's audit log), and the boolean *read_only*. If it
+	has such limits, also the strings *path* and *expires*, and *offset* and *length*.
+
 # EXIT STATUS
 
 0 on success, 1 if anything failed, 2 for a mistake in the command line. *mount*
@@ -474,6 +497,7 @@ flashnet sync --delete --exclude '*.tmp' ./cache 10.0.0.1/datasets/hf
 flashnet sum model.bin 10.0.0.1/model.bin
 flashnet cat 10.0.0.1/model.bin --offset 1G --length 4k
 flashnet mount -o ro 10.0.0.1/datasets /mnt/data
+flashnet grant --key-file a.key --read-only --expires 1h 10.0.0.1/ckpt/run7 >job.key
 tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'
 ```
 

@@ -51,6 +51,11 @@ its own, but only on tcp if the parent has used verbs.
 	failed attempts are repeated for _reconnect_ms_, and the error is that of
 	the last. A refused key or protocol version fails at once.
 
+	The _key_file_ holds a secret or a grant. With one, tcp encrypts, unless _flags_
+	has FLASHNET_PLAINTEXT. A regular file is read again for each reconnection, so
+	its directory stays open. Calls fail with EKEYREJECTED once the node has
+	withdrawn the key, and with EKEYEXPIRED at the end of a grant.
+
 *flashnet_disconnect*(_session_)
 	Abandons unfinished requests, and frees the session and its files. It
 	waits at most a second for the node to let go of them.

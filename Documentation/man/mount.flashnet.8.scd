@@ -69,8 +69,12 @@ _seconds_ may have a fraction, down to a millisecond.
 ## The connection
 
 *key_file=*_file_
-	Read the secret of a protected export from _file_, once, when mounting. The
-	default is $FLASHNET_KEY_FILE.
+	Read the secret of a protected export, or a grant, from _file_, and encrypt with
+	it. A regular file is read again for each reconnection. The default is
+	$FLASHNET_KEY_FILE.
+
+*plaintext*
+	Do not encrypt, although there is a key. The export must allow that.
 
 *transport=tcp*|*verbs*
 	*verbs* uses an iWARP device. The default is $FLASHNET_TRANSPORT, or *tcp*.

@@ -23,6 +23,8 @@ const struct admin_command *admin_find_command(unsigned int code);
 int admin_report_node(void *arg);
 int admin_report_listener(void *arg);
 int admin_report_export(void *arg);
+int admin_report_key(void *arg);
+int admin_report_audit(void *arg);
 int admin_report_connection(void *arg);
 int admin_report_pool(void *arg);
 

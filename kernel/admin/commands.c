@@ -6,9 +6,13 @@
 
 #include "command.h"
 #include "export.h"
+#include "tls_server.h"
 
 #define KNOWN_EXPORT_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC | \
-				 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE)
+				 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE | \
+				 FLASHNET_EXPORT_PLAINTEXT | FLASHNET_EXPORT_AUDIT)
+#define KNOWN_UPDATE_FLAGS	(FLASHNET_UPDATE_DRY_RUN | FLASHNET_UPDATE_KEEP_KEYS | \
+				 FLASHNET_UPDATE_KEEP_USER | FLASHNET_UPDATE_MOVE)
 
 #define is_terminated(array)	(strnlen(array, sizeof(array)) < sizeof(array))
 
@@ -28,28 +32,38 @@ static int run_unlisten(void *arg)
 	return is_valid_listen(arg) ? export_unlisten(arg) : -EINVAL;
 }
 
-static int run_register(void *arg)
+static bool are_valid_settings(const struct flashnet_register *args)
 {
-	const struct flashnet_register *args = arg;
 	const struct flashnet_export_config *config = &args->config;
 
 	if (config->flags & ~KNOWN_EXPORT_FLAGS || args->reserved ||
 	    memchr_inv(config->reserved, 0, sizeof(config->reserved)))
-		return -EINVAL;
-	if (!is_terminated(config->name) || !is_terminated(config->user) ||
-	    !is_terminated(config->key_file) || !is_terminated(args->file))
-		return -EINVAL;
-	return export_register(args);
+		return false;
+	return is_terminated(config->name) && is_terminated(config->user) &&
+	       is_terminated(config->key_file) && is_terminated(args->file);
+}
+
+static int run_register(void *arg)
+{
+	return are_valid_settings(arg) ? export_register(arg) : -EINVAL;
 }
 
 static int run_update(void *arg)
 {
 	struct flashnet_update *args = arg;
 
-	if (args->flags & ~FLASHNET_UPDATE_DRY_RUN || args->settings & ~FLASHNET_UPDATE_SECRET ||
-	    !is_terminated(args->name) || !is_terminated(args->key_file))
+	if (args->flags & ~KNOWN_UPDATE_FLAGS || !are_valid_settings(&args->settings))
 		return -EINVAL;
 	return export_update(args);
+}
+
+static int run_tlsd(void *arg)
+{
+	const struct flashnet_tlsd *args = arg;
+
+	if (args->fd < -1 || (args->fd < 0) != !args->pid)
+		return -EINVAL;
+	return tls_server_provide_daemon(args->fd, args->pid);
 }
 
 static int run_unregister(void *arg)
@@ -78,9 +92,12 @@ static const struct admin_command commands[] = {
 	{ FLASHNET_IOC_UPDATE,		run_update },
 	{ FLASHNET_IOC_UNREGISTER,	run_unregister },
 	{ FLASHNET_IOC_DISCONNECT,	run_disconnect },
+	{ FLASHNET_IOC_TLSD,		run_tlsd },
 	{ FLASHNET_IOC_NODE,		admin_report_node },
 	{ FLASHNET_IOC_LISTENER,	admin_report_listener, .lists = true },
 	{ FLASHNET_IOC_EXPORT,		admin_report_export, .lists = true },
+	{ FLASHNET_IOC_KEY,		admin_report_key, .lists = true },
+	{ FLASHNET_IOC_AUDIT,		admin_report_audit, .lists = true },
 	{ FLASHNET_IOC_CONNECTION,	admin_report_connection, .lists = true },
 	{ FLASHNET_IOC_POOL,		admin_report_pool, .lists = true },
 };

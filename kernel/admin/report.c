@@ -3,6 +3,7 @@
 #include "command.h"
 #include "contigfs.h"
 #include "export.h"
+#include "tls_server.h"
 
 int admin_report_node(void *arg)
 {
@@ -11,6 +12,7 @@ int admin_report_node(void *arg)
 	info->ioctl_version = FLASHNET_IOCTL_VERSION;
 	info->wire_version = FLASHNET_WIRE_VERSION;
 	export_report_node(info);
+	tls_server_report(info);
 	return 0;
 }
 
@@ -22,6 +24,16 @@ int admin_report_listener(void *arg)
 int admin_report_export(void *arg)
 {
 	return export_report_export(arg);
+}
+
+int admin_report_key(void *arg)
+{
+	return export_report_key(arg);
+}
+
+int admin_report_audit(void *arg)
+{
+	return export_report_audit(arg);
 }
 
 int admin_report_connection(void *arg)

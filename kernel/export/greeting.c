@@ -21,10 +21,15 @@ static u32 encode_short_read(void *context, const struct transport_short_read *r
 }
 
 /* Keeps the failure that ended the connection, for the client to ask about with RECOVER. */
-static void note_failure(struct control_outcome *outcome, const struct transport_end *end)
+static void note_failure(struct export_conn *conn, const struct transport_end *end)
 {
+	struct control_outcome *outcome = &conn->outcome;
+
 	outcome->status = end->error == -ENOKEY ? FLASHNET_ERR_STALE :
 						  control_errno_to_status(end->error);
+	if ((end->error == -ERANGE || end->error == -EFBIG) && conn_count_secrets(conn) &&
+	    conn->grant && grant_has_range(&conn->grant->limits))
+		outcome->status = FLASHNET_ERR_NOT_GRANTED;
 	if (end->failed == TRANSPORT_NO_REQUEST)
 		return;
 	outcome->rkey = end->rkey;
@@ -46,7 +51,7 @@ static void connection_closed(void *context, const struct transport_end *end)
 
 	if (end->error) {
 		this_cpu_inc(export_node_counters.terminated);
-		note_failure(&conn->outcome, end);
+		note_failure(conn, end);
 	}
 	conn_raise_flag(conn, &conn->closed);
 	conn_put(conn);
@@ -58,6 +63,7 @@ static const struct transport_events conn_events = {
 	.next_send = channel_next_send,
 	.send_done = channel_send_done,
 	.short_read = encode_short_read,
+	.delayed = channel_delayed,
 	.closed = connection_closed,
 };
 

@@ -25,10 +25,11 @@
 
 static struct workqueue_struct *retire_queue;
 
-/* Drops the location, the memory cgroup and the module. Nobody may be inside the export. */
+/* Drops what only those inside the export may use, and the module. Nobody may be inside. */
 static void release(struct export *export)
 {
 	export_location_destroy(&export->location);
+	share_destroy(export->share);
 	mem_cgroup_put(export->memcg);
 	module_put(THIS_MODULE);
 }
@@ -90,10 +91,10 @@ void export_discard(struct export *export)
 	export_put(export);
 }
 
-/* The caller sets up the access, the location and the memory cgroup. */
-struct export *export_create(const char *name, u32 flags, const char *user, const char *key_file)
+/* The caller sets up the location, the share and the memory cgroup. */
+struct export *export_create(const char *name, struct export_access *access)
 {
-	struct export *export = export_alloc(name, flags, user, key_file);
+	struct export *export = export_alloc(name, access);
 
 	if (!export)
 		return NULL;

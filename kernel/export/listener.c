@@ -39,6 +39,7 @@ static int open_listener(struct listener *listener, const struct transport_ops *
 		.net = current->nsproxy->net_ns,
 		.addr = &socket,
 		.hello = conn_take_hello,
+		.find_key = export_find_tls_key,
 		.busy = busy,
 		.busy_len = conn_encode_refusal(busy, sizeof(busy), FLASHNET_ERR_CONNECTIONS),
 	};

@@ -1,56 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Registers, updates and unregisters exports for the administrator. */
+/* Registers and unregisters exports for the administrator. */
 #include <linux/memcontrol.h>
 
 #include "export.h"
 #include "registry/view.h"
 #include "service.h"
 
+/* Lets one task at a time change which exports there are, or an export's access. */
+DEFINE_MUTEX(export_settings_lock);
+
 static bool is_component(const char *name)
 {
 	return *name && !strchr(name, '/') && strcmp(name, ".") && strcmp(name, "..");
 }
 
-static int check_arguments(const struct flashnet_register *args)
+int export_check_names(const struct flashnet_register *args)
 {
-	const struct flashnet_export_config *config = &args->config;
+	return is_component(args->config.name) && (!*args->file || is_component(args->file)) ?
+	       0 : -EINVAL;
+}
 
-	if (config->flags & FLASHNET_EXPORT_WRITE && config->flags & FLASHNET_EXPORT_WORLD_READABLE)
-		return -EINVAL;
-	if (!is_component(config->name) || (*args->file && !is_component(args->file)))
-		return -EINVAL;
+/* As a mask for export_probe(). */
+int export_needed_rights(const struct export_access *access)
+{
+	return MAY_READ | (access->flags & FLASHNET_EXPORT_WRITE ? MAY_WRITE : 0);
+}
+
+/* An export's access has gone from @old to @access. Either may be NULL. */
+void export_note_change(const struct export_access *old, const struct export_access *access)
+{
+	lockdep_assert_held(&export_settings_lock);
+	if (access)
+		export_count_audited(access, 1);
+	if (old) {
+		export_count_audited(old, -1);
+		export_note_withdrawn_keys(old);
+	}
+}
+
+static int add_share(struct export *export, const struct export_access *access)
+{
+	export->share = share_create(export->location.pool);
+	if (!export->share)
+		return -ENOMEM;
+	share_set(export->share, &access->share);
 	return 0;
 }
 
-/* An export that anybody may write to needs the flag FLASHNET_EXPORT_PUBLIC. */
-static int check_writers(const struct export *export)
+/* Returns an export that is not in the registry yet, and its @state; or else an ERR_PTR. */
+struct export *export_prepare(const struct flashnet_register *args, struct export_access *access,
+			      int *state)
 {
-	bool restricted = export->access.nr_allow || export->access.hmac;
+	struct export *export = export_create(args->config.name, access);
 
-	if (!export_writable(export) || restricted || export->flags & FLASHNET_EXPORT_PUBLIC)
-		return 0;
-	return -ENOKEY;
+	if (!export)
+		return ERR_PTR(-ENOMEM);
+	export->memcg = get_mem_cgroup_from_mm(current->mm);
+	/* If every client would get an error, report that error here instead. */
+	*state = export_location_init(&export->location, args->dir_fd, args->file) ?:
+		 add_share(export, access) ?:
+		 export_probe(export, access, export_needed_rights(access));
+	if (*state >= 0)
+		return export;
+	export_discard(export);
+	return ERR_PTR(*state);
 }
 
 int export_register(const struct flashnet_register *args)
 {
-	const struct flashnet_export_config *config = &args->config;
+	struct export_access *access __free(export_access) = NULL;
 	struct export *export;
 	int state, err;
 
-	err = check_arguments(args);
+	err = export_check_names(args);
 	if (err)
 		return err;
-	export = export_create(config->name, config->flags, config->user, config->key_file);
-	if (!export)
-		return -ENOMEM;
-	export->memcg = get_mem_cgroup_from_mm(current->mm);
+	access = export_access_create(args, NULL, 0);
+	export = IS_ERR(access) ? ERR_CAST(access) : export_prepare(args, access, &state);
+	if (IS_ERR(export))
+		return PTR_ERR(export);
 
-	err = export_access_init(&export->access, args) ?: check_writers(export) ?:
-	      export_location_init(&export->location, args->dir_fd, args->file);
-	/* If every client would get an error, report that error here instead. */
-	state = err ?: export_probe(export, MAY_READ | (export_writable(export) ? MAY_WRITE : 0));
-	err = state < 0 ? state : export_insert(export);
+	mutex_lock(&export_settings_lock);
+	err = export_insert(export);
+	if (!err)
+		export_note_change(NULL, access);
+	mutex_unlock(&export_settings_lock);
 	if (err)
 		export_discard(export);
 	return err ?: state;
@@ -58,65 +92,12 @@ int export_register(const struct flashnet_register *args)
 
 int export_unregister(const char *name)
 {
-	struct export *export = export_remove(name);
-
-	return export ? export_revoke(export) : -ENOENT;
-}
-
-/* The caller has entered @old. */
-static struct export *with_new_secret(struct export *old, const struct flashnet_update *args)
-{
-	struct export *export = export_create(old->name, old->flags, old->user, args->key_file);
-	int err;
-
-	if (!export)
-		return ERR_PTR(-ENOMEM);
-	export->memcg = mem_cgroup_tryget(old->memcg) ? old->memcg : NULL;
-	err = export_access_copy(&export->access, &old->access, args->secret, args->secret_len) ?:
-	      check_writers(export) ?: export_location_copy(&export->location, &old->location);
-	if (!err)
-		return export;
-	export_discard(export);
-	return ERR_PTR(err);
-}
-
-/* An export's access never changes, so a new export replaces @old. -EAGAIN if @old has gone. */
-static int update_secret(struct export *old, struct flashnet_update *args)
-{
 	struct export *export;
-	int err = 0;
 
-	if (!export_enter(old))
-		return -EAGAIN;
-	export = with_new_secret(old, args);
-	export_leave(old);
-	if (IS_ERR(export))
-		return PTR_ERR(export);
-
-	if (!export_same_secret(&export->access, &old->access) ||
-	    strcmp(export->key_file, old->key_file))
-		args->changed = FLASHNET_UPDATE_SECRET;
-	if (args->changed && !(args->flags & FLASHNET_UPDATE_DRY_RUN)) {
-		err = export_replace(old, export);
-		if (!err)
-			return export_revoke(old);
-	}
-	export_discard(export);
-	return err;
-}
-
-int export_update(struct flashnet_update *args)
-{
-	int err;
-
-	do {
-		struct export *export = export_find(args->name);
-
-		if (!export)
-			return -ENOENT;
-		args->changed = 0;
-		err = args->settings ? update_secret(export, args) : 0;
-		export_put(export);
-	} while (err == -EAGAIN);
-	return err;
+	mutex_lock(&export_settings_lock);
+	export = export_remove(name);
+	if (export)
+		export_note_change(export->access, NULL);
+	mutex_unlock(&export_settings_lock);
+	return export ? export_revoke(export) : -ENOENT;
 }

@@ -2,6 +2,7 @@
 /* Describes the node, its exports and its connections to the administrator. */
 #include <linux/cred.h>
 
+#include "conn/audit.h"
 #include "conn/handle.h"
 #include "export.h"
 #include "registry/view.h"
@@ -17,6 +18,7 @@ void export_report_node(struct flashnet_node_info *info)
 	export_handles_report(info);
 	export_locks_report(info);
 	channels_report(info);
+	audit_report(info);
 	for_each_possible_cpu(cpu) {
 		const struct node_counters *counters = per_cpu_ptr(&export_node_counters, cpu);
 
@@ -52,28 +54,62 @@ static void report_counters(const struct export *export, struct flashnet_export_
 	}
 }
 
-static void report_config(const struct export *export, struct flashnet_export_config *config)
+static void report_config(const struct export *export, const struct export_access *access,
+			  struct flashnet_export_config *config)
 {
-	const struct export_access *access = &export->access;
-
-	config->flags = export->flags;
+	config->flags = access->flags;
 	config->uid = from_kuid_munged(current_user_ns(), access->cred->fsuid);
 	config->gid = from_kgid_munged(current_user_ns(), access->cred->fsgid);
 	config->nr_allow = access->nr_allow;
 	for (unsigned int i = 0; i < access->nr_allow; i++)
 		config->allow[i] = access->allow[i];
 	strscpy(config->name, export->name);
-	strscpy(config->user, export->user);
-	strscpy(config->key_file, export->key_file);
+	strscpy(config->user, access->user);
+	if (access->nr_secrets) {
+		strscpy(config->key_file, access->secrets[0].key_file);
+		config->nr_more_keys = access->nr_secrets - 1;
+		if (!(access->flags & FLASHNET_EXPORT_PLAINTEXT))
+			config->flags |= FLASHNET_EXPORT_ENCRYPTED;
+	}
+	config->bytes_per_second = access->share.bytes_per_second;
+	config->requests_per_second = access->share.requests_per_second;
+	config->weight = access->share.weight;
 }
 
-static u32 state_of(struct export *export)
+static void report_access(struct export *export, struct flashnet_export_info *info)
 {
-	int result = export_probe(export, MAY_READ);
+	struct export_access *access __free(export_access) = export_get_access(export);
+	int result = export_probe(export, access, MAY_READ);
 
-	return (result < 0 ? FLASHNET_STATE_MISSING : result) |
-	       (export->location.file ? 0 : FLASHNET_STATE_DIRECTORY) |
-	       (export->access.hmac ? FLASHNET_STATE_SECRET : 0);
+	info->state = (result < 0 ? FLASHNET_STATE_MISSING : result) |
+		      (export->location.file ? 0 : FLASHNET_STATE_DIRECTORY) |
+		      (access->nr_secrets ? FLASHNET_STATE_SECRET : 0);
+	report_config(export, access, &info->config);
+}
+
+int export_report_key(struct flashnet_key_info *info)
+{
+	unsigned long id = info->id / FLASHNET_MAX_KEYS;
+	struct export *export;
+
+	for_each_export(export, id) {
+		struct export_access *access __free(export_access) = export_get_access(export);
+		u64 first = (u64)id * FLASHNET_MAX_KEYS, index = max(info->id, first) - first;
+
+		if (index >= access->nr_secrets)
+			continue;
+		info->id = first + index;
+		memcpy(info->name, access->secrets[index].name, sizeof(info->name));
+		strscpy(info->key_file, access->secrets[index].key_file);
+		export_put(export);
+		return 0;
+	}
+	return -ENOENT;
+}
+
+int export_report_audit(struct flashnet_audit_record *record)
+{
+	return audit_report_record(record);
 }
 
 int export_report_export(struct flashnet_export_info *info)
@@ -85,12 +121,12 @@ int export_report_export(struct flashnet_export_info *info)
 		if (!export_enter(export))
 			continue;
 		info->id = id;
-		info->state = state_of(export);
+		report_access(export, info);
 		spin_lock(&export->lock);
 		info->handles = export->nr_handles;
 		spin_unlock(&export->lock);
 		report_counters(export, info);
-		report_config(export, &info->config);
+		info->delays = share_delays(export->share);
 		export_location_print(&export->location, info->path, sizeof(info->path));
 		info->mount_len = export->location.mount_len;
 		export_leave(export);
@@ -136,6 +172,18 @@ static void report_last_export(struct export_conn *conn, struct flashnet_connect
 	xa_unlock(&conn->handles);
 }
 
+static void report_proofs(const struct export_conn *conn, struct flashnet_connection_info *info)
+{
+	if (conn->encrypted)
+		info->flags |= FLASHNET_CONNECTION_TLS;
+	if (!conn_count_secrets(conn))
+		return;
+	info->flags |= FLASHNET_CONNECTION_AUTHENTICATED;
+	if (conn->grant)
+		info->flags |= FLASHNET_CONNECTION_GRANT;
+	memcpy(info->key_name, conn->secrets[0].name, sizeof(info->key_name));
+}
+
 int export_report_connection(struct flashnet_connection_info *info)
 {
 	unsigned long id = info->id;
@@ -146,8 +194,7 @@ int export_report_connection(struct flashnet_connection_info *info)
 			continue;
 		info->id = id;
 		info->remote = conn->remote;
-		if (READ_ONCE(conn->nr_secrets))
-			info->flags |= FLASHNET_CONNECTION_AUTHENTICATED;
+		report_proofs(conn, info);
 		info->handles = READ_ONCE(conn->nr_handles);
 		info->age_ms = jiffies64_to_msecs(jiffies - conn->started);
 		info->control_requests = READ_ONCE(conn->outcome.executed);

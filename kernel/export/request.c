@@ -15,17 +15,11 @@
 /* Replies that may wait for each other. The client uses their credits while the rest are served. */
 #define HELD_REPLIES	(FLASHNET_MAX_CREDITS / 2)
 
-static enum flashnet_status status_of(int result)
-{
-	return result > 0 ? result : control_errno_to_status(result);
-}
-
 /* Counts a request that is over, and leaves its export. */
-static void leave(struct export_conn *conn, struct export *export, enum flashnet_status status)
+static void leave(struct export *export, enum flashnet_status status)
 {
 	if (!export)
 		return;
-	conn_note_export(conn, export);
 	this_cpu_inc(export->counters->control_requests);
 	if (status)
 		this_cpu_inc(export->counters->control_errors);
@@ -43,7 +37,8 @@ int conn_open_from_hello(struct export_conn *conn, const struct control_hello *h
 		.request.path = hello->path,
 	};
 	int result = export_run(&call);
-	enum flashnet_status status = result == CALL_LATER ? FLASHNET_ERR_BUSY : status_of(result);
+	enum flashnet_status status = result == CALL_LATER ? FLASHNET_ERR_BUSY :
+							     export_status_of(result);
 
 	if (result == CALL_LATER && time_before(jiffies, conn->started + HELLO_PATIENCE) &&
 	    !conn_stopping(conn)) {
@@ -51,7 +46,7 @@ int conn_open_from_hello(struct export_conn *conn, const struct control_hello *h
 			export_leave(call.export);
 		return CALL_LATER;
 	}
-	leave(conn, call.export, status);
+	leave(call.export, status);
 	*file = call.reply.file;
 	return status;
 }
@@ -89,14 +84,14 @@ static bool carry_out(struct export_conn *conn, u32 number)
 	call.reply.op = call.request.op;
 	call.reply.flags |= call.request.flags & FLASHNET_LONG;
 	call.reply.tag = call.request.tag;
-	call.reply.status = status_of(result);
+	call.reply.status = export_status_of(result);
 	put_reply(conn, number, &call.reply);
 	WRITE_ONCE(conn->outcome.executed, number + 1);
 
 	slot->op = call.reply.op;
 	slot->unsynced = call.unsynced;
 	if (!slot->unsynced) {
-		leave(conn, call.export, call.reply.status);
+		leave(call.export, call.reply.status);
 		return true;
 	}
 	slot->tag = call.reply.tag;
@@ -121,7 +116,7 @@ static void make_durable(struct export_conn *conn, u32 number)
 		const struct control_reply failure = {
 			.op = slot->op,
 			.tag = slot->tag,
-			.status = status_of(err),
+			.status = export_status_of(err),
 		};
 
 		if (slot->opened)
@@ -129,7 +124,7 @@ static void make_durable(struct export_conn *conn, u32 number)
 		put_reply(conn, number, &failure);
 		slot->status = failure.status;
 	}
-	leave(conn, slot->export, slot->status);
+	leave(slot->export, slot->status);
 }
 
 /* Applies @step to the files that the round's requests are going to sync. */

@@ -26,6 +26,10 @@
 int export_listeners_init(void);
 void export_listeners_exit(void);
 
+/* tls.c */
+int export_find_tls_key(const struct sockaddr_storage *remote, const u8 *identity, size_t len,
+			struct peer_key *found);
+
 /* work.c */
 int conn_take_hello(struct transport_conn *transport, const void *hello, u16 len);
 
@@ -38,8 +42,17 @@ int conn_open_from_hello(struct export_conn *conn, const struct control_hello *h
 			 struct control_file *file);
 bool conn_run_requests(struct export_conn *conn);
 
+/* register.c */
+extern struct mutex export_settings_lock;
+
+int export_check_names(const struct flashnet_register *args);
+struct export *export_prepare(const struct flashnet_register *args, struct export_access *access,
+			      int *state);
+int export_needed_rights(const struct export_access *access);
+void export_note_change(const struct export_access *old, const struct export_access *access);
+
 /* lifetime.c */
-struct export *export_create(const char *name, u32 flags, const char *user, const char *key_file);
+struct export *export_create(const char *name, struct export_access *access);
 void export_discard(struct export *export);
 int export_revoke(struct export *export);
 int export_lifetimes_init(void);

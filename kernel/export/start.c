@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Starts and stops the export layer. */
+#include "conn/audit.h"
 #include "export.h"
 #include "service.h"
 
@@ -35,4 +36,5 @@ void export_exit(void)
 	export_listeners_exit();
 	conns_exit();
 	export_lifetimes_exit();
+	audit_exit();
 }

@@ -7,6 +7,7 @@
  * down. Teardown also waits for the transport's closed(), after which the transport touches neither
  * the buffers nor the files.
  */
+#include "conn/audit.h"
 #include "conn/handle.h"
 #include "service.h"
 
@@ -60,6 +61,8 @@ static void end(struct export_conn *conn)
 
 	channel_drain(&conn->channel);
 	conn_drop_staged(conn);
+	if (export_any_audited())
+		audit_note_failed_transfer(conn);
 	lingers = conn_mark_ended(conn);
 
 	/*

@@ -33,6 +33,8 @@ void export_report_node(struct flashnet_node_info *info);
  */
 int export_report_listener(struct flashnet_listener_info *info);
 int export_report_export(struct flashnet_export_info *info);
+int export_report_key(struct flashnet_key_info *info);
 int export_report_connection(struct flashnet_connection_info *info);
+int export_report_audit(struct flashnet_audit_record *record);
 
 #endif /* FLASHNET_EXPORT_H */

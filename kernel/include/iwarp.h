@@ -193,6 +193,7 @@ struct iwarp_short_read {
  *	IWARP_MAX_INLINE bytes to @payload, and return its size. It goes in a SEND
  *	just ahead of the response. If the file shrinks after the response has
  *	begun, the READ fails with -EAGAIN instead.
+ * @delayed: an rkey's share is holding a request back. It may come very often. Optional.
  * @ending: the connection has failed or is closing, so no more requests will be
  *	taken. Those already taken complete after this. Optional.
  * @closed: the last callback, exactly once. Every request has completed, no
@@ -208,6 +209,7 @@ struct iwarp_conn_ops {
 	void (*recv_done)(void *context, const struct iwarp_work *work, enum iwarp_status status);
 	bool (*allows)(void *context, unsigned int right);
 	u32 (*short_read)(void *context, const struct iwarp_short_read *read, void *payload);
+	void (*delayed)(void *context);
 	void (*ending)(void *context, const struct iwarp_end *end);
 	void (*closed)(void *context, const struct iwarp_end *end);
 };
@@ -306,6 +308,8 @@ void iwarp_conn_query(const struct iwarp_conn *conn, struct iwarp_conn_info *inf
  *	the handshake timeout runs meanwhile. An error rejects the peer as busy.
  *	Calls for different connections may run at the same time.
  * @context: its first argument
+ * @find_key: if set, a peer may begin with a TLS handshake, and all else is then
+ *	encrypted. Its connection gets a peer_conn.key_id.
  * @busy_data: private data for rejecting peers as busy, which is also how
  *	those past the limits on connections are rejected
  * @busy_len: its size
@@ -318,6 +322,7 @@ struct iwarp_listen_attr {
 	u8 tos;
 	int (*request)(void *context, struct iwarp_conn *conn, const struct iwarp_hello *hello);
 	void *context;
+	peer_find_key_t *find_key;
 	const void *busy_data;
 	u16 busy_len;
 };

@@ -3,7 +3,8 @@
  * What a peer may reach and take, whatever transport it comes by. A peer is the
  * other end of a connection. It reaches regions through rkeys (rkey.h). It takes
  * a place among the node's connections, and memory for the data that is on its
- * way. This header bounds those two, over all transports together.
+ * way. This header bounds those two, over all transports together. share.h
+ * bounds how fast it is served.
  *
  * A transport embeds a &struct peer_conn in each of its connections. The layers
  * above a transport use the same struct, and so need not know which one it is.
@@ -40,6 +41,21 @@ enum peer_stake {
 	PEER_STAKE_ANSWER,		/* the peer waits for our answer, and is never dropped */
 };
 
+#define PEER_KEY_SIZE	32
+
+/* A key that a peer and the node both have, for encrypting a connection. */
+struct peer_key {
+	u8 secret[PEER_KEY_SIZE];
+	u8 id[PEER_KEY_SIZE];		/* tells keys apart, and gives nothing away */
+};
+
+/*
+ * Finds the key that a peer at @remote calls @identity. Returns 0, -EKEYREVOKED if it has been
+ * withdrawn, or another error if there is none. May sleep, but not for storage.
+ */
+typedef int peer_find_key_t(const struct sockaddr_storage *remote, const u8 *identity, size_t len,
+			    struct peer_key *key);
+
 /* The peer's READs and WRITEs so far. The transport adds to these without a lock. */
 struct peer_counters {
 	u64 reads;
@@ -69,6 +85,8 @@ struct peer_conn_ops {
  * @local: our address; final once the connection is established
  * @remote: the peer's address
  * @counters: see peer_conn_read_counters()
+ * @encrypted: set by the transport, if so, before its user gets the connection
+ * @key_id: of the key that it is then encrypted with
  * @surplus: set by peer_conn_admit(): the connection is past a limit, and the
  *	transport keeps it only to tell the peer that the node is busy
  * @stake: see peer_conn_set_stake(). This and the rest are private to kernel/peer.
@@ -84,6 +102,8 @@ struct peer_conn {
 	struct sockaddr_storage local;
 	struct sockaddr_storage remote;
 	struct peer_counters counters;
+	bool encrypted;
+	u8 key_id[PEER_KEY_SIZE];
 	bool surplus;
 
 	enum peer_stake stake;

@@ -11,6 +11,7 @@
 #include "platform.h"
 
 struct region;
+struct share;
 
 /*
  * Issued numbers are even. With this bit set, a number is the region's sync rkey:
@@ -62,6 +63,7 @@ struct rkey_stats {
  * @start: the region's position of that first byte
  * @access: the flags above
  * @stats: counters to add to, or NULL; rkeys may share them
+ * @share: paces the peers' READs and WRITEs (share.h), or NULL; must outlive the rkey
  */
 struct rkey_attr {
 	const void *domain;
@@ -71,6 +73,7 @@ struct rkey_attr {
 	u64 start;
 	unsigned int access;
 	struct rkey_stats __percpu *stats;
+	struct share *share;
 };
 
 /* Only @revoked ever changes. */

@@ -85,6 +85,7 @@ struct transport_end {
  * @short_read: for rkeys with RKEY_READS_TELL_END: write a message of at most
  *	TRANSPORT_NOTICE_ROOM bytes to @notice, and return its length. The client receives it
  *	before the READ completes.
+ * @delayed: an rkey's share is holding a READ or WRITE back. It may come very often.
  * @closed: the last call, which comes exactly once. The transport has given back every buffer,
  *	and uses no region for this connection any more.
  *
@@ -97,6 +98,7 @@ struct transport_events {
 	bool (*next_send)(void *context, struct transport_buffer *buffer);
 	void (*send_done)(void *context);
 	u32 (*short_read)(void *context, const struct transport_short_read *read, void *notice);
+	void (*delayed)(void *context);
 	void (*closed)(void *context, const struct transport_end *end);
 };
 
@@ -108,6 +110,7 @@ struct transport_events {
  *	the callee takes @conn, and owes accept() or reject(), and then release(). An error turns
  *	the client away as busy. Calls may run at the same time. They may allocate memory, but
  *	must not wait for storage.
+ * @find_key: for clients that encrypt, if the transport can
  * @busy: what a client is told when it is turned away, by @hello or by the limits on connections
  * @busy_len: its size
  */
@@ -115,6 +118,7 @@ struct transport_listen_attr {
 	struct net *net;
 	const struct sockaddr_storage *addr;
 	int (*hello)(struct transport_conn *conn, const void *hello, u16 len);
+	peer_find_key_t *find_key;
 	const void *busy;
 	u16 busy_len;
 };

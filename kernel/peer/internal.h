@@ -4,7 +4,7 @@
  * parts. rkey.c is the table of rkeys. admission.c lists all connections, counts
  * the incoming ones by the address that they come from, and at a limit asks
  * idle.c which one to drop. budget.c bounds the pages that connections hold,
- * with an account for each such address.
+ * with an account for each such address. shares.h has the rest.
  */
 #ifndef FLASHNET_PEER_INTERNAL_H
 #define FLASHNET_PEER_INTERNAL_H

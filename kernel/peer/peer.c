@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Starts and stops the peer layer. */
 #include "internal.h"
+#include "shares.h"
 
 int peer_init(void)
 {
@@ -18,6 +19,7 @@ int peer_init(void)
 
 void peer_exit(void)
 {
+	share_weights_exit();
 	peer_admission_exit();
 	rkey_table_exit();
 }

@@ -84,6 +84,13 @@ static u32 on_short_read(void *context, const struct iwarp_short_read *iwarp, vo
 	return connection->events->short_read(connection->context, &read, payload);
 }
 
+static void on_delayed(void *context)
+{
+	struct connection *connection = context;
+
+	connection->events->delayed(connection->context);
+}
+
 static void describe_terminate(const struct iwarp_end *iwarp, struct transport_end *end)
 {
 	end->error = iwarp->error;
@@ -112,6 +119,7 @@ static const struct iwarp_conn_ops connection_callbacks = {
 	.next_send = on_next_send,
 	.send_done = on_send_done,
 	.short_read = on_short_read,
+	.delayed = on_delayed,
 	.closed = on_closed,
 };
 
@@ -193,6 +201,7 @@ static struct transport_listener *listener_open(const struct transport_listen_at
 		.v6only = true,
 		.request = on_request,
 		.context = listener,
+		.find_key = attr->find_key,
 		.busy_data = attr->busy,
 		.busy_len = attr->busy_len,
 	};

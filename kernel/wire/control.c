@@ -21,6 +21,8 @@ LAYOUT(short_read, short_read, FIELD(short_read, notice, read_msn), FIELD(short_
 
 static_assert(HEADER_SIZE + sizeof(struct flashnet_wire_scope) +
 	      sizeof(struct flashnet_wire_rename) + CONTROL_TAIL_ROOM <= FLASHNET_MAX_REQUEST);
+static_assert(HEADER_SIZE + sizeof(struct flashnet_wire_scope) +
+	      sizeof(struct flashnet_wire_auth) + FLASHNET_MAX_GRANT <= FLASHNET_MAX_REQUEST);
 static_assert(2 * FLASHNET_MAX_PATH <= CONTROL_TAIL_ROOM);
 static_assert(HEADER_SIZE + sizeof(struct flashnet_wire_long_file) + FLASHNET_MAX_FETCH <=
 	      FLASHNET_MAX_REPLY);
@@ -208,12 +210,15 @@ int control_decode_reply(const void *buf, size_t len, struct control_reply *repl
 
 int control_encode_notice(void *buf, size_t room, const struct control_notice *notice)
 {
-	if (notice->op != FLASHNET_NOTICE_SHORT_READ)
+	bool is_short_read = notice->op == FLASHNET_NOTICE_SHORT_READ;
+	const struct layout *body = is_short_read ? &short_read_layout : &control_empty_layout;
+
+	if (!is_short_read && notice->op != FLASHNET_NOTICE_DELAYED)
 		return -EOPNOTSUPP;
-	if (room < HEADER_SIZE + short_read_layout.wire_size)
+	if (room < HEADER_SIZE + body->wire_size)
 		return -EMSGSIZE;
-	return (int)(pack_message(&notice_layout, &control_empty_layout, &short_read_layout, buf,
-				  notice) - (u8 *)buf);
+	return (int)(pack_message(&notice_layout, &control_empty_layout, body, buf, notice) -
+		     (u8 *)buf);
 }
 
 int control_decode_notice(const void *buf, size_t len, struct control_notice *notice)

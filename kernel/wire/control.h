@@ -143,7 +143,7 @@ struct control_request {
 	u16 umask;
 	u32 staged;
 	struct control_string text;		/* MKNODE, GETXATTR, SETXATTR */
-	struct control_string data;		/* SETXATTR, STAGE, APPEND */
+	struct control_string data;		/* AUTH, SETXATTR, STAGE, APPEND */
 	s64 atime_sec;				/* SETATTR */
 	u32 atime_nsec;				/* SETATTR */
 	u32 gid;				/* SETATTR */

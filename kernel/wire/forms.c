@@ -98,6 +98,7 @@ static const struct form short_forms[] = {
 
 /* How each long form differs: bodies that replace the short form's, and more flags and tails. */
 static const struct form long_forms[] = {
+	[FLASHNET_OP_AUTH]	= { NULL, NULL, FLASHNET_AUTH_GRANT, HAS_DATA },
 	[FLASHNET_OP_STAT]	= { NULL, &long_attr_layout },
 	[FLASHNET_OP_OPEN]	= { NULL, &long_file_layout,
 				    FLASHNET_OPEN_AS_OWNER | FLASHNET_OPEN_FETCH, GIVES_BYTES },

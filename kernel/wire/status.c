@@ -48,6 +48,10 @@ static const struct {
 	[FLASHNET_ERR_NO_XATTR]		= { ENODATA, false, "no such extended attribute" },
 	[FLASHNET_ERR_LOCKED]		= { EAGAIN, true, "another owner holds a lock" },
 	[FLASHNET_ERR_NO_LOCKS]		= { ENOLCK, false, "too many locks" },
+	[FLASHNET_ERR_NEEDS_TLS]	= { EKEYREJECTED, true,
+					    "the export takes only encrypted connections" },
+	[FLASHNET_ERR_EXPIRED]		= { EKEYEXPIRED, false, "the grant has expired" },
+	[FLASHNET_ERR_NOT_GRANTED]	= { EACCES, true, "the grant does not allow this" },
 };
 
 static unsigned int known_status(unsigned int status)

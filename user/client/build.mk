@@ -2,6 +2,6 @@
 
 programs += flashnet
 flashnet.sources := $(wildcard user/client/*.c user/client/*/*.c)
-flashnet.uses := libflashnet.so command remote
+flashnet.uses := libflashnet.so command credential remote
 flashnet.cflags := -Iuser/lib/include
 flashnet.libs := -lisal

@@ -69,6 +69,7 @@ int command_sync(int count, char **operands);
 int command_sum(int count, char **operands);
 int command_df(int count, char **operands);
 int command_du(int count, char **operands);
+int command_grant(int count, char **operands);
 int command_mkdir(int count, char **operands);
 int command_mount(int count, char **operands);
 int command_mv(int count, char **operands);

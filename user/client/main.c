@@ -30,6 +30,7 @@ static const struct option long_options[] = {
 	{ "dereference", no_argument, NULL, 'L' },
 	{ "dry-run", no_argument, NULL, 'Y' },
 	{ "exclude", required_argument, NULL, 'X' },
+	{ "expires", required_argument, NULL, 'e' },
 	{ "force", no_argument, NULL, 'f' },
 	{ "foreground", no_argument, NULL, 'F' },
 	{ "help", no_argument, NULL, 'h' },
@@ -47,8 +48,10 @@ static const struct option long_options[] = {
 	{ "offset", required_argument, NULL, 'O' },
 	{ "options", required_argument, NULL, 'o' },
 	{ "parents", no_argument, NULL, 'p' },
+	{ "plaintext", no_argument, NULL, 'x' },
 	{ "progress", no_argument, NULL, 'P' },
 	{ "quiet", no_argument, NULL, 'q' },
+	{ "read-only", no_argument, NULL, 'y' },
 	{ "reconnect", required_argument, NULL, 'E' },
 	{ "recursive", no_argument, NULL, 'r' },
 	{ "source-key-file", required_argument, NULL, 'S' },
@@ -80,6 +83,8 @@ static const struct command commands[] = {
 	{ "rm", command_rm, 1, ANY, "fGjr", "[-r] REMOTE...", "remove files or empty directories" },
 	{ "mount", command_mount, 2, 2, "Fo", "[-o OPTIONS] REMOTE DIR",
 	  "mount a directory, for any program" },
+	{ "grant", command_grant, 0, 1, "eNOy", "[REMOTE]",
+	  "print a key file with fewer rights, offline" },
 	{}
 };
 
@@ -113,17 +118,21 @@ static const char help_text[] =
 	"      --include PATTERN  sync: keep it, whatever a later --exclude says\n"
 	"  -v, --verbose          sync: print each change\n"
 	"      --dry-run          sync: print the changes, and make none\n"
-	"      --offset SIZE      cat: where to start, such as 4k or 1GiB\n"
-	"      --length SIZE      cat: how much at most\n"
+	"      --offset SIZE      cat, grant: where to start, such as 4k or 1GiB\n"
+	"      --length SIZE      cat, grant: how much at most\n"
+	"      --read-only        grant: allow no change\n"
+	"      --expires WHEN     grant: after 90s, 30m, 12h or 7d, or at 2030-01-31T12:00:00Z\n"
 	"  -o, --options LIST     mount: ro, allow_other, cache=SECS and more; see\n"
 	"                         mount.flashnet(8). Unmount with 'fusermount3 -u DIR'.\n"
 	"      --foreground       mount: stay until it is unmounted, and log to the terminal\n"
 	"      --progress         sync, a copy: show progress even without a terminal\n"
 	"  -q, --quiet            show no progress\n"
 	"      --json             print results as JSON\n"
-	"      --key-file FILE    the secret of a protected export ($FLASHNET_KEY_FILE)\n"
+	"      --key-file FILE    a protected export's secret, or a grant; it also encrypts\n"
+	"                         ($FLASHNET_KEY_FILE)\n"
 	"      --source-key-file FILE\n"
 	"                         cp, sync: that of a source node, or '' for none\n"
+	"      --plaintext        do not encrypt, although there is a key\n"
 	"      --transport NAME   tcp, or verbs for an RDMA device ($FLASHNET_TRANSPORT)\n"
 	"      --connections N    connections for each file (1)\n"
 	"      --timeout SECS     of silence before a connection counts as lost (30)\n"
@@ -141,6 +150,7 @@ static const char help_text[] =
 	"  flashnet put -r --atomic step-900 10.0.0.1/ckpt/\n"
 	"  flashnet sync --delete ./cache 10.0.0.1/datasets/hf\n"
 	"  flashnet mount 10.0.0.1/datasets /mnt/data\n"
+	"  flashnet grant --key-file a.key --read-only --expires 1h 10.0.0.1/ckpt/run7 >job.key\n"
 	"  tar -c logs | flashnet put - '[fd00::1]/ckpt/logs.tar'\n";
 
 static void add_mount_options(const char *list)
@@ -201,6 +211,9 @@ static void apply_value(int letter, const char *name, const char *value)
 	case 'd':
 		settings.depth = strcmp(value, "0") ? parse_count(name, value, INT_MAX) : 0;
 		break;
+	case 'e':
+		settings.expires = value;
+		break;
 	case 'j':
 		settings.jobs = parse_count(name, value, MAX_JOBS);
 		break;
@@ -230,10 +243,13 @@ static void apply_flag(int letter)
 		['p'] = &settings.parents,
 		['r'] = &settings.recursive,
 		['v'] = &settings.verbose,
+		['y'] = &settings.read_only,
 	};
 
 	if (letter == 'q')
 		settings.progress = false;
+	else if (letter == 'x')
+		settings.options.flags |= FLASHNET_PLAINTEXT;
 	else
 		*flags[letter] = true;
 	/* The tree is built as sync --checksum --delete would, but with the modes of a copy. */
@@ -276,7 +292,7 @@ int main(int argc, char **argv)
 		.commands = commands,
 		.options = long_options,
 		.short_options = ":cfhj:Llno:pqrTvV",
-		.common_options = "CEJKqRW",
+		.common_options = "CEJKqRWx",
 		.apply_option = apply_option,
 		.help = help_text,
 	};

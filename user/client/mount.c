@@ -35,7 +35,7 @@ static void run_helper(char **words)
 int command_mount(int count, char **operands)
 {
 	const struct flashnet_options *options = &settings.options;
-	char timeout[OPTION_SIZE], reconnect[OPTION_SIZE], *words[12], **word = words;
+	char timeout[OPTION_SIZE], reconnect[OPTION_SIZE], *words[13], **word = words;
 
 	if (options->connections > 1)
 		usage_error("a mount has one connection, so it does not take --connections");
@@ -49,6 +49,8 @@ int command_mount(int count, char **operands)
 		*word++ = seconds_option(timeout, "timeout", options->timeout_ms);
 	if (options->reconnect_ms)
 		*word++ = seconds_option(reconnect, "reconnect", options->reconnect_ms);
+	if (options->flags & FLASHNET_PLAINTEXT)
+		*word++ = "-oplaintext";
 	if (settings.mount_options) {
 		*word++ = "-o";
 		*word++ = settings.mount_options;

@@ -36,7 +36,7 @@ static int prepare(const char **path, const char **secret)
 		report("%s", why);
 		return err;
 	}
-	*secret = must(strndup((char *)key.secret, key.len));
+	*secret = must(strdup(key.line));
 	explicit_bzero(&key, sizeof(key));
 	return !stat(*path, &status) && S_ISREG(status.st_mode) ? 0 : serve_from_memory(path, *secret);
 }

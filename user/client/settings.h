@@ -19,11 +19,12 @@ struct settings {
 	unsigned int staged_files;	/* local files that a job may have open at once */
 	unsigned int depth;
 	const char *source_key_file;
+	const char *expires;
 	mode_t umask;
 	char *mount_options;
 	bool json, long_listing, recursive, parents, no_clobber, force, keep_mode, progress;
 	bool foreground, human, dereference, no_target_directory, no_glob, atomic;
-	bool checksum, delete, dry_run, verbose;
+	bool checksum, delete, dry_run, verbose, read_only;
 	/* For sync and --atomic: what is in the way is replaced, and never written to. */
 	bool mirrors;
 	/* For sync: every mode, time, FIFO and socket is kept, whatever the umask or an ACL says. */

@@ -6,15 +6,19 @@
  * would show only as a failure to authenticate.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "key_file.h"
 
-#define MAX_FILE_SIZE	8192
+#define MAX_FILE_SIZE	65536
+/* Any release's grants begin so. */
+#define GRANT_MARK	"flashnet-grant-"
 #define DOS_END_OF_FILE	0x1a
 #define NOT_ASCII	0xff
 #define HIDDEN		"<hidden in case it is a secret>"
@@ -130,10 +134,15 @@ static const char *take_secret(struct text line, struct key_file *key)
 		if (!is_secret_character(line.at[i]))
 			return "a secret is printable ASCII without spaces";
 	if (key->len)
-		return "a second secret; a key file holds one";
-	if (len < FLASHNET_MIN_SECRET || len > FLASHNET_MAX_SECRET)
+		return key->is_grant ? "a grant is one line, and a key file holds nothing else" :
+				       "a second secret; a key file holds one";
+	key->is_grant = len > strlen(GRANT_PREFIX) &&
+			!memcmp(line.at, GRANT_MARK, strlen(GRANT_MARK));
+	if (key->is_grant && len >= sizeof(key->line))
+		return "a grant is not that long";
+	if (!key->is_grant && (len < FLASHNET_MIN_SECRET || len > FLASHNET_MAX_SECRET))
 		return "a secret has 16 to 256 characters";
-	memcpy(key->secret, line.at, len);
+	memcpy(key->line, line.at, len);
 	key->len = len;
 	return NULL;
 }
@@ -150,9 +159,8 @@ static int parse(struct text text, const char *path, struct key_file *key, char 
 			continue;
 		fault = take_secret(line, key);
 		if (fault) {
-			snprintf(why, why_size,
-				 "key file %s, line %u: %s (flashnet-ctl genkey makes one)", path,
-				 number, fault);
+			snprintf(why, why_size, "key file %s, line %u: %s (%s makes one)", path, number,
+				 fault, key->is_grant ? "flashnet grant" : "flashnet-ctl genkey");
 			return -EINVAL;
 		}
 	}
@@ -163,43 +171,50 @@ static int parse(struct text text, const char *path, struct key_file *key, char 
 	return -EINVAL;
 }
 
-static long read_whole(const char *path, unsigned char *buf, size_t size)
+static long read_whole(int directory, const char *name, unsigned char *buf, size_t size)
 {
-	FILE *file = fopen(path, "re");
-	long len;
+	int fd = openat(directory, name, O_RDONLY | O_CLOEXEC);
+	long len = 0, more = 1;
 
-	if (!file)
+	if (fd < 0)
 		return -errno;
-	/* A buffer of stdio's own would keep a copy of the secret. */
-	setvbuf(file, NULL, _IONBF, 0);
-	len = (long)fread(buf, 1, size, file);
-	if (ferror(file))
-		len = -errno;
-	fclose(file);
+	while (more > 0 && len < size) {
+		more = TEMP_FAILURE_RETRY(read(fd, buf + len, size - len));
+		len = more < 0 ? -errno : len + more;
+	}
+	close(fd);
 	return len;
 }
 
 int key_file_read(const char *path, struct key_file *key, char *why, size_t why_size)
 {
-	unsigned char buf[MAX_FILE_SIZE + 1];
-	long len = read_whole(path, buf, sizeof(buf));
+	return key_file_read_at(AT_FDCWD, path, path, key, why, why_size);
+}
+
+int key_file_read_at(int directory, const char *name, const char *path, struct key_file *key,
+		     char *why, size_t why_size)
+{
+	unsigned char *buf = malloc(MAX_FILE_SIZE + 1);
+	long len = buf ? read_whole(directory, name, buf, MAX_FILE_SIZE + 1) : -ENOMEM;
 	int err;
 
 	memset(key, 0, sizeof(*key));
 	if (len < 0) {
 		char shown[PATH_MAX];
-		const char *name = key_file_name(path, shown, sizeof(shown));
+		const char *quoted = key_file_name(path, shown, sizeof(shown));
 
 		err = (int)len;
-		snprintf(why, why_size, "cannot read key file %s: %s%s", name, strerror(-err),
-			 name == path ? "" : "; give the name of a file that holds the secret");
+		snprintf(why, why_size, "cannot read key file %s: %s%s", quoted, strerror(-err),
+			 quoted == path ? "" : "; give the name of a file that holds the secret");
 	} else if (len > MAX_FILE_SIZE) {
 		err = -EINVAL;
 		snprintf(why, why_size, "%s is too large to be a key file", path);
 	} else {
 		err = parse((struct text){ buf, buf + len }, path, key, why, why_size);
 	}
-	explicit_bzero(buf, sizeof(buf));
+	if (buf)
+		explicit_bzero(buf, MAX_FILE_SIZE + 1);
+	free(buf);
 	if (err)
 		explicit_bzero(key, sizeof(*key));
 	return err;

@@ -158,6 +158,14 @@ const char *format_duration(char *text, double duration)
 	return text;
 }
 
+/* The first six bytes are enough to tell keys apart. */
+const char *format_key_name(char *text, const unsigned char *name)
+{
+	snprintf(text, TEXT_SIZE, "%02x%02x%02x%02x%02x%02x", name[0], name[1], name[2], name[3],
+		 name[4], name[5]);
+	return text;
+}
+
 double clock_seconds(void)
 {
 	struct timespec time;

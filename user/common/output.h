@@ -15,6 +15,7 @@
 #define TEXT_SIZE	32	/* of the buffer that a format_*() function fills and returns */
 #define JSON_STYLE	(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | \
 			 JSON_C_TO_STRING_NOSLASHESCAPE)
+#define JSON_LINE_STYLE	(JSON_STYLE & ~JSON_C_TO_STRING_PRETTY)
 
 #define __printf(fmt, args)	__attribute__((__format__(printf, fmt, args)))
 
@@ -35,6 +36,7 @@ void print_json(struct json_object *object);
 void print_json_element(struct json_object *object);
 const char *format_bytes(char *text, double bytes);
 const char *format_duration(char *text, double duration);
+const char *format_key_name(char *text, const unsigned char *name);
 double clock_seconds(void);
 
 #endif /* COMMON_OUTPUT_H */

@@ -8,5 +8,7 @@ configuration.cflags := -Iuser/ctl
 
 programs += flashnet-ctl
 flashnet-ctl.sources := $(filter-out $(configuration.sources),$(wildcard user/ctl/*.c user/ctl/*/*.c))
+flashnet-ctl.sources += kernel/wire/status.c
+flashnet-ctl.cflags := -iquote kernel/wire
 flashnet-ctl.uses := configuration members
 flashnet-ctl.libs := -lsmartcols -luuid

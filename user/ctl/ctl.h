@@ -18,12 +18,12 @@
 #define DEFAULT_CONFIG		"/etc/flashnet/config.json"
 
 struct settings {
-	struct json_object *export;	/* what the options say of the export to register */
+	struct json_object *export;	/* what the options say of an export; null takes away */
 	uint32_t interval_ms;
 	uint32_t timeout_ms;		/* 0 for none */
 	unsigned int count;		/* 0 for no end */
 	uint64_t limit;			/* bytes a second; 0 for none */
-	bool json, prometheus, all, keep_going, check, background, force;
+	bool json, prometheus, all, keep_going, check, background, force, prune, follow;
 };
 
 extern struct settings settings;
@@ -42,11 +42,13 @@ int command_listen(int count, char **operands);
 int command_unlisten(int count, char **operands);
 int command_disconnect(int count, char **operands);
 int command_register(int count, char **operands);
+int command_update(int count, char **operands);
 int command_unregister(int count, char **operands);
 int command_list(int count, char **operands);
 int command_status(int count, char **operands);
 int command_connections(int count, char **operands);
 int command_stats(int count, char **operands);
+int command_audit(int count, char **operands);
 int command_top(int count, char **operands);
 int command_scrub(int count, char **operands);
 int command_pool(int count, char **operands);

@@ -9,9 +9,11 @@ struct settings settings = { .interval_ms = 1000 };
 static const struct option options[] = {
 	{ "all", no_argument, NULL, 'a' },
 	{ "allow", required_argument, NULL, 'A' },
+	{ "audit", no_argument, NULL, 'd' },
 	{ "background", no_argument, NULL, 'b' },
 	{ "check", no_argument, NULL, 'C' },
 	{ "count", required_argument, NULL, 'c' },
+	{ "follow", no_argument, NULL, 'F' },
 	{ "force", no_argument, NULL, 'f' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "interval", required_argument, NULL, 'i' },
@@ -19,20 +21,52 @@ static const struct option options[] = {
 	{ "keep-going", no_argument, NULL, 'k' },
 	{ "key-file", required_argument, NULL, 'K' },
 	{ "limit", required_argument, NULL, 'l' },
+	{ "limit-bytes", required_argument, NULL, 'B' },
+	{ "limit-requests", required_argument, NULL, 'R' },
 	{ "name", required_argument, NULL, 'n' },
+	{ "no-allow", no_argument, NULL, '1' },
+	{ "no-audit", no_argument, NULL, '2' },
+	{ "no-key", no_argument, NULL, '3' },
+	{ "no-plaintext", no_argument, NULL, '4' },
+	{ "no-public", no_argument, NULL, '5' },
+	{ "no-user", no_argument, NULL, '6' },
+	{ "plaintext", no_argument, NULL, 'x' },
 	{ "prometheus", no_argument, NULL, 'M' },
+	{ "prune", no_argument, NULL, 'P' },
 	{ "public", no_argument, NULL, 'p' },
+	{ "read-only", no_argument, NULL, 'r' },
 	{ "timeout", required_argument, NULL, 't' },
 	{ "user", required_argument, NULL, 'u' },
 	{ "version", no_argument, NULL, 'V' },
+	{ "weight", required_argument, NULL, 'W' },
 	{ "write", no_argument, NULL, 'w' },
 	{}
 };
 
+/* The options that stand for a field of an export. Those with @removes are for update. */
+static const struct export_option {
+	const char *field;
+	int letter;
+	bool removes;
+} export_options[] = {
+	{ "allow", 'A' }, { "allow", '1', true },
+	{ "audit", 'd' }, { "audit", '2', true },
+	{ "key_files", 'K' }, { "key_files", '3', true },
+	{ "plaintext", 'x' }, { "plaintext", '4', true },
+	{ "public", 'p' }, { "public", '5', true },
+	{ "user", 'u' }, { "user", '6', true },
+	{ "write", 'w' }, { "write", 'r', true },
+	{ "name", 'n' }, { "limit_bytes", 'B' }, { "limit_requests", 'R' }, { "weight", 'W' },
+};
+
+#define SETTINGS	"ABdKpRuWwx"
+
 static const struct command commands[] = {
 	{ "listen", command_listen, 1, ANY, "", "ADDR[:PORT]...", "accept clients (port 20050)" },
 	{ "unlisten", command_unlisten, 1, ANY, "", "ADDR[:PORT]...", "stop accepting clients" },
-	{ "register", command_register, 1, 1, "AKnpuw", "PATH", "export a file or a directory" },
+	{ "register", command_register, 1, 1, SETTINGS "n", "PATH", "export a file or a directory" },
+	{ "update", command_update, 1, 1, SETTINGS "123456r", "NAME",
+	  "change an export, while its clients go on" },
 	{ "unregister", command_unregister, 1, ANY, "", "NAME...", "revoke exports" },
 	{ "disconnect", command_disconnect, 0, 1, "a", "ID|NETWORK|--all", "end connections" },
 	{ "genkey", command_genkey, 0, 1, "J", "[FILE]", "make a secret for --key-file" },
@@ -42,11 +76,13 @@ static const struct command commands[] = {
 	{ "stats", command_stats, 0, 1, "JM", "[NAME]",
 	  "show traffic, and one export's latencies" },
 	{ "top", command_top, 0, 0, "ciJ", "", "watch the traffic" },
+	{ "audit", command_audit, 0, 1, "FJ", "[NAME]",
+	  "show who opened, changed and was refused what" },
 	{ "scrub", command_scrub, 0, 1, "aJl", "MOUNT|--all",
 	  "verify and mend a pool, and list damaged files" },
 	{ "pool", command_pool, 2, ANY, "bfJ", "ACTION MOUNT ...", "change a pool's drives" },
 	{ "save", command_save, 0, 1, "J", "[FILE]", "write listeners and exports to a file" },
-	{ "restore", command_restore, 0, 1, "CJkt", "[FILE]", "bring them back" },
+	{ "restore", command_restore, 0, 1, "CJkPt", "[FILE]", "bring them back, or into line" },
 	{ "clear", command_clear, 0, 0, "", "", "drop all listeners, clients and exports" },
 	{}
 };
@@ -65,11 +101,24 @@ static const char help_text[] =
 	"\n"
 	"Options:\n"
 	"  --name NAME          register: what clients call it (the file's name)\n"
-	"  --write              register: take writes; needs one of the next three\n"
-	"  --allow NETWORK      register: admit only these addresses; repeatable\n"
-	"  --key-file FILE      register: admit only clients that have this secret\n"
-	"  --public             register: admit anyone, even to write or to read private files\n"
-	"  --user USER[:GROUP]  register: whom clients act as (a directory's owner)\n"
+	"  --write              register, update: take writes; needs one of the next three\n"
+	"  --allow NETWORK      register, update: admit only these addresses; repeatable\n"
+	"  --key-file FILE      register, update: require this secret, and TLS; repeatable\n"
+	"  --public             register, update: admit anyone, even to write or to private files\n"
+	"  --plaintext          register, update: with a key, take plain connections too\n"
+	"  --user USER[:GROUP]  register, update: whom clients act as (a directory's owner)\n"
+	"  --limit-bytes SIZE   register, update: at most so much a second, as in 1G; or none\n"
+	"  --limit-requests N   register, update: at most so many a second; or none\n"
+	"  --weight N           register, update: its part of a busy pool (100); or none\n"
+	"  --audit              register, update: keep a log for the command audit\n"
+	"  --read-only          update: undo --write\n"
+	"  --no-allow           update: admit every address\n"
+	"  --no-key             update: require no secret\n"
+	"  --no-public          update: undo --public\n"
+	"  --no-plaintext       update: require TLS\n"
+	"  --no-user            update: undo --user\n"
+	"  --no-audit           update: undo --audit\n"
+	"  --follow             audit: go on printing new records\n"
 	"  --all                disconnect: every client; scrub: every pool\n"
 	"  --limit BYTES        scrub: check at most so much a second, as in 200M\n"
 	"  --background         pool: return at once, and let the work go on\n"
@@ -79,6 +128,7 @@ static const char help_text[] =
 	"  --count N            top: stop after N updates\n"
 	"  --check              restore: only check the file, its users, keys and paths\n"
 	"  --keep-going         restore: skip what fails, instead of undoing everything\n"
+	"  --prune              restore: also remove what the file does not list\n"
 	"  --timeout SECS       restore: stop waiting for mounts and addresses\n"
 	"  --json               print results as JSON\n"
 	"  -h, --help           show this text\n"
@@ -92,33 +142,70 @@ static const char help_text[] =
 	"  flashnet-ctl listen 10.0.0.1\n"
 	"  flashnet-ctl register /srv/pool/model.bin\n"
 	"  flashnet-ctl register /srv/pool/ckpt --write --allow 10.0.0.0/24\n"
+	"  flashnet-ctl update ckpt --key-file a.key --key-file b.key --limit-bytes 1G\n"
 	"  flashnet-ctl stats model.bin\n"
 	"  flashnet-ctl pool replace /srv/pool 2 /dev/nvme4n1\n"
 	"  flashnet-ctl save\n";
+
+/* Returns NULL for "none". */
+static struct json_object *parse_amount(int letter, const char *name, const char *value)
+{
+	uint64_t amount;
+
+	if (!strcmp(value, "none"))
+		return NULL;
+	if (letter == 'B')
+		amount = parse_bytes(name, value);
+	else
+		amount = parse_count(name, value,
+				     letter == 'W' ? FLASHNET_MAX_WEIGHT : MAX_REQUEST_LIMIT);
+	if (letter == 'B' && (amount < FLASHNET_MIN_BYTE_LIMIT || amount > MAX_BYTE_LIMIT))
+		usage_error("bad --%s '%s': expected 64K to 1P, or none", name, value);
+	return must(json_object_new_uint64(amount));
+}
+
+static void apply_to_export(const struct export_option *option, const char *name, const char *value)
+{
+	struct json_object *export = settings.export;
+	const char *field = option->field;
+	bool is_list = option->letter == 'A' || option->letter == 'K';
+
+	if (has_field(export, field) && option->removes != !get_value(export, field))
+		usage_error("--%s contradicts an earlier option", name);
+	if (option->removes) {
+		set_value(export, field, NULL);
+	} else if (is_list) {
+		if (!get_value(export, field))
+			set_value(export, field, new_array());
+		append(get_value(export, field), json_object_new_string(value));
+	} else if (!value) {
+		set_flag(export, field, true);
+	} else if (strchr("BRW", option->letter)) {
+		set_value(export, field, parse_amount(option->letter, name, value));
+	} else {
+		set_text(export, field, value);
+	}
+}
 
 static void apply_option(int letter, const char *name, const char *value)
 {
 	static bool given[UCHAR_MAX + 1];
 
-	if (value && given[letter] && letter != 'A')
+	if (value && given[letter] && letter != 'A' && letter != 'K')
 		usage_error("--%s is given twice", name);
 	given[letter] = true;
+	for (size_t i = 0; i < ARRAY_SIZE(export_options); i++) {
+		if (export_options[i].letter == letter) {
+			apply_to_export(&export_options[i], name, value);
+			return;
+		}
+	}
 	switch (letter) {
-	case 'A':
-		if (!get_value(settings.export, name))
-			set_value(settings.export, name, new_array());
-		append(get_value(settings.export, name), json_object_new_string(value));
+	case 'F':
+		settings.follow = true;
 		break;
-	case 'K':
-		set_text(settings.export, "key_file", value);
-		break;
-	case 'n':
-	case 'u':
-		set_text(settings.export, name, value);
-		break;
-	case 'p':
-	case 'w':
-		set_flag(settings.export, name, true);
+	case 'P':
+		settings.prune = true;
 		break;
 	case 'a':
 		settings.all = true;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * flashnet-ctl restore. It works in rounds. Each round adds what it can, exports before listeners,
- * and leaves the rest waiting. If the first round fails, it is undone. A change of key cannot be
- * undone, so keys are changed last.
+ * and leaves the rest waiting. If the first round fails, it is undone. Cutting clients off cannot
+ * be undone, so changes to the exports that the node has are only checked at first, and made last.
  */
 #include <time.h>
 #include <unistd.h>
@@ -13,30 +13,45 @@
 #define EXIT_PARTIAL		3
 
 enum outcome { ADDED, PRESENT, WAITING };
+enum { EXPORTS, LISTENERS };
 
 struct restore {
 	const char *path;
 	struct json_object *present;	/* the exports at the start of the round, by name */
 	struct json_object *added;	/* a configuration */
-	struct json_object *new_keys;	/* the exports whose key is to change */
+	struct json_object *changed;	/* the exports whose settings are to change */
+	struct json_object *dropped;	/* the listeners that --prune has removed */
+	struct json_object *waived;	/* the names that config_upgrade() has made plaintext */
 	size_t without_identity;	/* directories that were saved with no user or owner */
 	bool first_round;
 	bool partial;			/* something failed, and was skipped */
 };
 
-static int keep_export(struct restore *restore, struct json_object *export,
-		       struct json_object *present)
+static struct json_object *present_as(struct restore *restore, struct json_object *export)
 {
-	int result = compare_settings(export, present);
+	return json_object_object_get(restore->present, get_text(export, "name"));
+}
 
-	if (result || !get_value(export, "key_file"))
-		return result ?: PRESENT;
-	result = export_update_key(export, true);
-	if (result < 0)
-		return result;
-	if (result)
-		append(restore->new_keys, json_object_get(export));
-	return PRESENT;
+static bool has_moved(struct json_object *export, struct json_object *present)
+{
+	return !path_is_same(export, get_text(present, "path"));
+}
+
+static int update_export(struct restore *restore, struct json_object *export, uint32_t flags)
+{
+	struct json_object *present = present_as(restore, export);
+
+	flags |= has_moved(export, present) ? FLASHNET_UPDATE_MOVE : 0;
+	return fail_within(export_update(export, present, flags), "it keeps all that it has");
+}
+
+static int keep_export(struct restore *restore, struct json_object *export)
+{
+	int result = update_export(restore, export, FLASHNET_UPDATE_DRY_RUN);
+
+	if (result > 0)
+		append(restore->changed, json_object_get(export));
+	return result < 0 ? result : PRESENT;
 }
 
 static int add_export(struct restore *restore, struct json_object *export)
@@ -59,13 +74,12 @@ static int add_export(struct restore *restore, struct json_object *export)
 
 static int restore_export(struct restore *restore, struct json_object *export)
 {
-	struct json_object *present = json_object_object_get(restore->present,
-							     get_text(export, "name"));
+	struct json_object *present = present_as(restore, export);
 
-	if (present)
-		return keep_export(restore, export, present);
+	if (present && !has_moved(export, present))
+		return keep_export(restore, export);
 	if (path_is_mounted(export))
-		return add_export(restore, export);
+		return present ? keep_export(restore, export) : add_export(restore, export);
 	if (restore->first_round)
 		report("waiting for a contigfs mount at %s", path_awaited(export));
 	return WAITING;
@@ -88,8 +102,8 @@ static const struct kind {
 	int (*add)(struct restore *restore, struct json_object *item);
 	int (*remove)(const char *text);
 } kinds[] = {
-	{ "exports", "name", restore_export, export_remove },
-	{ "listeners", "address", restore_listener, listener_remove },
+	[EXPORTS] = { "exports", "name", restore_export, export_remove },
+	[LISTENERS] = { "listeners", "address", restore_listener, listener_remove },
 };
 
 static int restore_list(struct restore *restore, const struct kind *kind,
@@ -115,19 +129,63 @@ static int restore_list(struct restore *restore, const struct kind *kind,
 	return 0;
 }
 
-static void change_keys(struct restore *restore)
+static void change_exports(struct restore *restore)
 {
 	struct json_object *export;
 
-	for_each_item(export, restore->new_keys) {
+	for_each_item(export, restore->changed) {
 		const char *name = get_text(export, "name");
-		int result = export_update_key(export, false);
+		int result = update_export(restore, export, 0);
 
 		if (reported(fail_within(result, "%s: name '%s'", restore->path, name)) < 0)
 			restore->partial = true;
 		else if (result)
-			report("the new key of '%s' is in force", name);
+			report("the new settings of '%s' are in force", name);
 	}
+}
+
+/* Removes what the node has of a kind, and @config does not list. Returns those items. */
+static struct json_object *prune(struct restore *restore, const struct kind *kind,
+				 struct json_object *config, struct json_object *present)
+{
+	struct json_object *listed = index_by(get_value(config, kind->list), kind->field);
+	struct json_object *removed = new_array(), *item;
+
+	for_each_item(item, present) {
+		const char *text = get_text(item, kind->field);
+		int err;
+
+		if (has_field(listed, text) || !strcmp(get_text(item, "state"), "other-namespace"))
+			continue;
+		err = kind->remove(text);
+		if (!err)
+			append(removed, json_object_get(item));
+		else if (err != -ENOENT)
+			restore->partial |= reported(err) < 0;
+	}
+	json_object_put(listed);
+	return removed;
+}
+
+/* Frees @removed. */
+static void report_pruned(const struct restore *restore, const struct kind *kind,
+			  struct json_object *removed)
+{
+	struct json_object *item;
+
+	for_each_item(item, removed)
+		report("removed '%s', which %s does not list", get_text(item, kind->field),
+		       restore->path);
+	json_object_put(removed);
+}
+
+/* Listeners go before the rest, since a new one may need the port of an old one. */
+static void prune_listeners(struct restore *restore, struct json_object *config)
+{
+	struct json_object *listeners = sample_listeners();
+
+	restore->dropped = prune(restore, &kinds[LISTENERS], config, listeners);
+	json_object_put(listeners);
 }
 
 /* The first release saved directory exports without a user or an owner, and served them as root. */
@@ -137,6 +195,15 @@ static void report_new_default(struct restore *restore)
 		report("%s: directory exports that name no user (%zu) act as their owners, not as root; check 'flashnet-ctl list', then save",
 		       restore->path, restore->without_identity);
 	restore->without_identity = 0;
+}
+
+static void report_waived(const struct restore *restore)
+{
+	struct json_object *name;
+
+	for_each_item(name, restore->first_round ? restore->waived : NULL)
+		report("%s is from before encryption, so '%s' takes plain connections too; see 'update --no-plaintext'",
+		       restore->path, json_object_get_string(name));
 }
 
 static size_t count_entries(struct json_object *config)
@@ -150,23 +217,35 @@ static size_t count_entries(struct json_object *config)
  */
 static int run_round(struct restore *restore, struct json_object *config)
 {
-	struct json_object *waiting = config_new(), *exports = sample_exports();
+	bool prunes = settings.prune && restore->first_round;
+	struct json_object *waiting = config_new(), *exports;
 	int count, err = 0;
 
+	device_lock();
+	if (prunes)
+		prune_listeners(restore, config);
+	exports = sample_exports();
 	restore->present = index_by(exports, "name");
-	restore->new_keys = new_array();
+	restore->changed = new_array();
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
 		err = restore_list(restore, &kinds[i], config, waiting);
 	count = (int)count_entries(waiting);
 	if (!err && (restore->first_round || count != count_entries(config)))
 		err = waiting_write(waiting);
 	if (!err) {
-		change_keys(restore);
+		change_exports(restore);
 		report_new_default(restore);
-	} else if (length_of(restore->new_keys)) {
-		fail_within(err, "no changed key is in force");
+		report_waived(restore);
+	} else if (length_of(restore->changed)) {
+		fail_within(err, "no changed setting is in force");
 	}
-	json_object_put(restore->new_keys);
+	if (!err && prunes) {
+		report_pruned(restore, &kinds[LISTENERS], json_object_get(restore->dropped));
+		report_pruned(restore, &kinds[EXPORTS],
+			      prune(restore, &kinds[EXPORTS], config, exports));
+	}
+	device_unlock();
+	json_object_put(restore->changed);
 	json_object_put(restore->present);
 	json_object_put(exports);
 	json_object_put(waiting);
@@ -181,6 +260,8 @@ static void undo(struct restore *restore)
 	for (size_t i = ARRAY_SIZE(kinds); i--;)
 		for_each_item(item, get_value(restore->added, kinds[i].list))
 			reported(kinds[i].remove(get_text(item, kinds[i].field)));
+	for_each_item(item, restore->dropped)
+		reported(listener_add(get_text(item, "address")));
 }
 
 /* Long rounds get long pauses, so that waiting never takes much of a CPU. */
@@ -223,9 +304,10 @@ static int run_rounds(struct restore *restore, struct json_object *config)
 
 static void check_options(void)
 {
-	if (settings.check && (settings.keep_going || settings.timeout_ms))
+	if (settings.check && (settings.keep_going || settings.timeout_ms || settings.prune))
 		usage_error("restore --check adds nothing, so it does not take --%s",
-			    settings.keep_going ? "keep-going" : "timeout");
+			    settings.keep_going ? "keep-going" :
+			    settings.prune ? "prune" : "timeout");
 	if (settings.json && !settings.check)
 		usage_error("restore prints nothing without --check, so it does not take --json");
 }
@@ -247,18 +329,21 @@ int command_restore(int count, char **operands)
 	config = config_read(restore.path);
 	if (!config)
 		return reported(-EINVAL);
+	restore.waived = config_upgrade(config);
 	if (settings.check) {
+		report_waived(&restore);
 		result = check_config_file(restore.path, config);
 	} else {
 		device_open();
 		result = reported(waiting_own());
 	}
-	if (result || settings.check) {
-		json_object_put(config);
-		return result;
-	}
 	restore.added = config_new();
-	result = run_rounds(&restore, config);
+	if (result || settings.check)
+		json_object_put(config);
+	else
+		result = run_rounds(&restore, config);
+	json_object_put(restore.waived);
 	json_object_put(restore.added);
+	json_object_put(restore.dropped);
 	return result;
 }

@@ -41,7 +41,6 @@ static int describe_node(struct json_object *config)
 		err = err ?: fail_within(check_known(item) ?: config_check_export(export),
 					 "cannot save export '%s'", get_text(item, "name"));
 	}
-	config_set_version(config);
 	json_object_put(listeners);
 	json_object_put(exports);
 	return err;

@@ -28,27 +28,52 @@ static void summarize_identity(struct json_object *export)
 			 get_flag(export, "world_readable_only") ? "world-readable" : "all");
 }
 
+/* Sets the table's KEY FILE, TLS and LIMITS cells. */
+static void summarize_access(struct json_object *export)
+{
+	struct json_object *files = config_key_files(export), *limits = new_array();
+	char amount[TEXT_SIZE], text[2 * TEXT_SIZE];
+
+	if (length_of(files))
+		set_text(export, "tls",
+			 get_flag(export, "plaintext") ? "or-plaintext" : "required");
+	set_value(export, "key_files", files);
+	if (get_value(export, "limit_bytes")) {
+		snprintf(text, sizeof(text), "%s/s",
+			 format_bytes(amount, (double)get_number(export, "limit_bytes")));
+		append(limits, json_object_new_string(text));
+	}
+	if (get_value(export, "limit_requests")) {
+		snprintf(text, sizeof(text), "%s requests/s", get_text(export, "limit_requests"));
+		append(limits, json_object_new_string(text));
+	}
+	set_value(export, "limits", limits);
+}
+
 int command_list(int count, char **operands)
 {
 	static const struct column columns[] = {
 		{ "MOUNT", "mount" }, { "NAME", "name" }, { "STATE", "state" },
-		{ "WRITE", "writable" }, { "ALLOW", "allow" }, { "KEY FILE", "key_file" },
-		{ "USER", "user" }, { "SERVES", "serves" }, { "OPEN", "open_files", CELL_NUMBER },
-		{ "PATH", "path" }, {}
+		{ "WRITE", "writable" }, { "ALLOW", "allow" }, { "KEY FILE", "key_files" },
+		{ "TLS", "tls" }, { "USER", "user" }, { "SERVES", "serves" },
+		{ "LIMITS", "limits" }, { "WEIGHT", "weight", CELL_NUMBER }, { "AUDIT", "audit" },
+		{ "OPEN", "open_files", CELL_NUMBER }, { "PATH", "path" }, {}
 	};
 	struct json_object *exports = exports_for_output(), *export;
 
 	json_object_array_sort(exports, compare_exports);
-	if (!settings.json)
-		for_each_item(export, exports)
-			summarize_identity(export);
+	for_each_item(export, settings.json ? NULL : exports) {
+		summarize_identity(export);
+		summarize_access(export);
+	}
 	return show_rows(columns, exports, settings.json);
 }
 
 int command_connections(int count, char **operands)
 {
 	static const struct column columns[] = {
-		{ "ID", "id", CELL_NUMBER }, { "CLIENT", "client" }, { "KEY", "authenticated" },
+		{ "ID", "id", CELL_NUMBER }, { "CLIENT", "client" }, { "KEY", "key" },
+		{ "GRANT", "grant" }, { "TLS", "encrypted" },
 		{ "AGE", "age_ms", CELL_MILLISECONDS }, { "CPU", "cpu", CELL_NUMBER },
 		{ "OPEN", "open_files", CELL_NUMBER }, { "READ", "read_bytes", CELL_BYTES },
 		{ "WRITTEN", "write_bytes", CELL_BYTES }, { "EXPORT", "export" }, {}
@@ -78,6 +103,7 @@ static struct json_object *describe_counters(const struct counters *counters)
 	COPY_NUMBER(export, counters, syncs);
 	COPY_NUMBER(export, counters, control_requests);
 	COPY_NUMBER(export, counters, control_errors);
+	COPY_NUMBER(export, counters, delays);
 	COPY_NUMBER(export, counters, open_files);
 	return export;
 }
@@ -94,7 +120,8 @@ static void show_counters(struct counters_list exports)
 		{ "WRITTEN", "write.bytes", CELL_BYTES },
 		{ "P50", "write.p50_ns", CELL_NANOSECONDS },
 		{ "P99", "write.p99_ns", CELL_NANOSECONDS },
-		{ "FAILED", "write.errors", CELL_NUMBER }, { "SYNCS", "syncs", CELL_NUMBER }, {}
+		{ "FAILED", "write.errors", CELL_NUMBER }, { "SYNCS", "syncs", CELL_NUMBER },
+		{ "DELAYS", "delays", CELL_NUMBER }, {}
 	};
 	struct listing listing = listing_start(columns, settings.json);
 

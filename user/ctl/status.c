@@ -35,6 +35,11 @@ static void print_node(struct json_object *status)
 	printf("\nConnections  %s now; %s accepted, %s refused, %s terminated, %s wrong keys\n",
 	       get_text(node, "connections"), get_text(node, "accepted"), get_text(node, "refused"),
 	       get_text(node, "terminated"), get_text(node, "auth_failures"));
+	printf("TLS          %s handshakes, %s failed", get_text(node, "tls_handshakes"),
+	       get_text(node, "tls_failures"));
+	if (get_flag(node, "tlsd_failed"))
+		printf("; UNAVAILABLE, since %s", get_text(node, "tlsd_error"));
+	putchar('\n');
 }
 
 static void print_state(struct json_object *pool)

@@ -26,6 +26,7 @@ struct engine_options {
 	unsigned int silence_ms;
 	unsigned int reconnect_ms;
 	unsigned int coalesce;
+	unsigned int plaintext;
 };
 
 struct engine {

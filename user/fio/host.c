@@ -24,7 +24,8 @@ int engine_connect(struct thread_data *td, const char *transport,
 	const struct engine_options *given = td->eo;
 	const struct flashnet_options options = {
 		.size = sizeof(options),
-		.flags = given->reconnect_ms ? FLASHNET_RETRY_CONNECT : 0,
+		.flags = (given->reconnect_ms ? FLASHNET_RETRY_CONNECT : 0) |
+			 (given->plaintext ? FLASHNET_PLAINTEXT : 0),
 		.transport = transport,
 		.key_file = given->key_file,
 		.connections = given->connections,

@@ -3,9 +3,9 @@
 # Tests link the archive, which they can have with sanitizers.
 archives += library
 library.sources := $(wildcard user/lib/*.c user/lib/*/*.c kernel/wire/*.c) \
-	user/common/key_file.c
+	$(addprefix user/common/,credential.c key_file.c tls_profile.c)
 library.cflags := -Iuser/lib/include -Iuser/common -iquote kernel/wire
-library.libs := -lisal -lcrypto
+library.libs := -lisal -lssl -lcrypto
 
 libraries += libflashnet.so
 libflashnet.so.uses := library

@@ -31,8 +31,8 @@ static int copy_options(struct flashnet_options *options, const struct flashnet_
 		return fail(-EINVAL, "set options.size to sizeof(struct flashnet_options)");
 	known = min_t(size_t, given->size, sizeof(*options));
 	memcpy(options, given, known);
-	if ((options->flags & ~FLASHNET_RETRY_CONNECT) || options->reserved ||
-	    memchr_inv((const char *)given + known, 0, given->size - known))
+	if ((options->flags & ~(FLASHNET_RETRY_CONNECT | FLASHNET_PLAINTEXT)) ||
+	    options->reserved || memchr_inv((const char *)given + known, 0, given->size - known))
 		return fail(-EOPNOTSUPP, "an option is set that libflashnet %s does not know",
 			    flashnet_version());
 	if (options->connections > FLASHNET_MAX_CONNECTIONS)
@@ -43,7 +43,6 @@ static int copy_options(struct flashnet_options *options, const struct flashnet_
 
 static int apply_options(struct flashnet_session *session, const struct flashnet_options *options)
 {
-	char why[ERROR_SIZE];
 	int err;
 
 	session->timeout_ms = options->timeout_ms ?: DEFAULT_TIMEOUT_MS;
@@ -60,8 +59,9 @@ static int apply_options(struct flashnet_session *session, const struct flashnet
 
 	if (err || !options->key_file)
 		return err;
-	err = key_file_read(options->key_file, &session->key, why, sizeof(why));
-	return err ? fail(err, "%s", why) : 0;
+	session->encrypts = session->transport->can_encrypt &&
+			    !(options->flags & FLASHNET_PLAINTEXT);
+	return keyring_open(&session->keyring, options->key_file);
 }
 
 /* Connects the links from @first up to @end side by side, with one attempt each. */

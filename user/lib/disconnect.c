@@ -88,7 +88,9 @@ static void free_session(struct flashnet_session *session)
 		free(buffer);
 	}
 	resolver_destroy(&session->resolver);
-	explicit_bzero(&session->key, sizeof(session->key));
+	keyring_close(&session->keyring);
+	for (unsigned int i = 0; i < session->link_count; i++)
+		explicit_bzero(&session->links[i].credential, sizeof(struct credential));
 	free(session->name);
 	free(session);
 }

@@ -148,6 +148,7 @@ static void queue_pieces(struct batch *batch, const struct flashnet_request *req
 static void queue_sync(struct batch *batch, struct flashnet_file *file, struct operation *operation,
 		       struct work *work)
 {
+	u64 range_end = batch->session->keyring.range_end;
 	struct link *link = pick_link(batch, 0);
 
 	*work = (struct work){
@@ -155,7 +156,7 @@ static void queue_sync(struct batch *batch, struct flashnet_file *file, struct o
 		.file = file,
 		.transfer = {
 			.memory.iov = &link->sync_buffer,
-			.offset = SYNC_OFFSET,
+			.offset = range_end ? range_end - 1 : SYNC_OFFSET,
 			.length = 1,
 		},
 		.type = WORK_SYNC,

@@ -61,13 +61,21 @@ bool loop_has_unsent(struct flashnet_session *session)
 	return unsent;
 }
 
-const char *loop_outage(struct flashnet_session *session)
+bool loop_has_range(struct flashnet_session *session)
+{
+	const struct grant_limits limits = credential_limits(&session->keyring.latest);
+
+	return grant_has_range(&limits);
+}
+
+const char *loop_outage(struct flashnet_session *session, bool *refused)
 {
 	const struct link *link = &session->links[0];
 	const char *why;
 
 	session_lock(session);
 	why = link->state == LINK_READY ? NULL : link->why;
+	*refused = why && is_final_error(link->error);
 	session_unlock(session);
 	return why;
 }

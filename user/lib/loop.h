@@ -21,7 +21,9 @@ unsigned int loop_wait(struct flashnet_session *session);
 bool loop_reap(struct flashnet_session *session, struct flashnet_completion *completion);
 /* Whether any request is waiting to be sent, so that another would travel with it. */
 bool loop_has_unsent(struct flashnet_session *session);
-/* NULL while there is a connection, and otherwise why the last one has ended. */
-const char *loop_outage(struct flashnet_session *session);
+/* Whether its key is a grant that is limited to a range of bytes. */
+bool loop_has_range(struct flashnet_session *session);
+/* NULL while there is a connection, or else why there is none. @refused: retrying is of no use. */
+const char *loop_outage(struct flashnet_session *session, bool *refused);
 
 #endif /* LIB_LOOP_H */

@@ -5,6 +5,7 @@
 
 #include "command.h"
 #include "json_build.h"
+#include "loop.h"
 #include "mount.h"
 
 #define FUSE_DEVICE	"/dev/fuse"
@@ -59,6 +60,11 @@ static int find_root(void)
 		report("%s: not a directory", settings.source);
 		return -ENOTDIR;
 	}
+	if (!control_id_given(&reply.file.attr.id)) {
+		report("%s: the grant is for a path beneath it; mount that one", settings.source);
+		return -EACCES;
+	}
+	state.has_range = loop_has_range(state.session);
 	inodes_init(&reply.file.attr);
 	return 0;
 }

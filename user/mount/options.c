@@ -26,7 +26,8 @@ static const char help_text[] =
 	"\n"
 	"Options for -o:\n"
 	"  ro                  read only\n"
-	"  key_file=FILE       the secret of a protected export ($FLASHNET_KEY_FILE)\n"
+	"  key_file=FILE       a protected export's secret, or a grant ($FLASHNET_KEY_FILE)\n"
+	"  plaintext           do not encrypt, although there is a key\n"
 	"  cache=SECS          for which attributes and names are trusted (1)\n"
 	"  allow_other         let other users in, as far as modes and ACLs allow\n"
 	"  noperm              with allow_other: give them all the rights of the export's user\n"
@@ -128,7 +129,7 @@ static void apply_option(char *option)
 		usage_error("the option %s is refused: a mount is always nosuid and nodev", name);
 	if (!strcmp(name, "remount"))
 		usage_error("a mount cannot be changed: unmount it, and mount it again");
-	if (!is_for_fuse(name) && strcmp(name, "noperm") != 0)
+	if (!is_for_fuse(name) && strcmp(name, "noperm") != 0 && strcmp(name, "plaintext") != 0)
 		usage_error("unknown option '%s'; see mount.flashnet(8)", unless_secret(name));
 	if (value)
 		usage_error("the option %s takes no value", name);
@@ -138,6 +139,8 @@ static void apply_option(char *option)
 	settings.dirsync |= !strcmp(name, "dirsync");
 	if (is_for_fuse(name))
 		pass_to_fuse(name);
+	else if (!strcmp(name, "plaintext"))
+		settings.options.flags |= FLASHNET_PLAINTEXT;
 	else
 		leaves_permissions = true;
 }

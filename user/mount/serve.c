@@ -119,15 +119,20 @@ static void tick(void)
 
 static void log_outage(void)
 {
-	static bool was_away;
-	const char *why = loop_outage(state.session);
+	static bool was_away, was_refused;
+	bool refused;
+	const char *why = loop_outage(state.session, &refused);
 
-	if (why && !was_away)
+	if (refused && !was_refused)
+		report("%s: %s refuses the connection: %s", settings.directory,
+		       settings.remote.address, why);
+	else if (why && !was_away)
 		report("%s: lost the connection to %s: %s", settings.directory,
 		       settings.remote.address, why);
 	else if (!why && was_away)
 		report("%s: connected to %s again", settings.directory, settings.remote.address);
 	was_away = why;
+	was_refused = refused;
 }
 
 static void turn(void)

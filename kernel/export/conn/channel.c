@@ -124,19 +124,51 @@ void channel_recv_done(void *context, int len)
 	conn_wake(conn);
 }
 
+/* A client gives up on a silent node, so tell it now and then that it is only being held back. */
+void channel_delayed(void *context)
+{
+	struct export_conn *conn = context;
+	struct channel *channel = &conn->channel;
+
+	if (!(conn->features & FLASHNET_FEATURE_NOTIFY) ||
+	    time_in_range(jiffies, READ_ONCE(channel->noticed), READ_ONCE(channel->noticed) + HZ))
+		return;
+	spin_lock(&channel->lock);
+	WRITE_ONCE(channel->noticed, jiffies);
+	channel->owes_notice = !channel->notice_out;
+	spin_unlock(&channel->lock);
+	conn->transport->ops->kick(conn->transport);
+}
+
+static void offer_notice(struct channel *channel, struct transport_buffer *buffer)
+{
+	const struct control_notice notice = { .op = FLASHNET_NOTICE_DELAYED };
+
+	lockdep_assert_held(&channel->lock);
+	channel->owes_notice = false;
+	channel->notice_out = true;
+	channel->notice_after = channel->offered;
+	buffer->data = channel->notice;
+	buffer->len = control_encode_notice(channel->notice, sizeof(channel->notice), &notice);
+}
+
 bool channel_next_send(void *context, struct transport_buffer *buffer)
 {
 	struct channel *channel = &((struct export_conn *)context)->channel;
-	const struct channel_slot *slot = NULL;
+	bool found = true;
 
 	spin_lock(&channel->lock);
-	if (channel->offered != channel->answered)
-		slot = channel_slot(channel, channel->offered++);
+	if (channel->offered != channel->answered) {
+		const struct channel_slot *slot = channel_slot(channel, channel->offered++);
+
+		*buffer = (struct transport_buffer){ .data = slot->buffer, .len = slot->len };
+	} else if (channel->owes_notice) {
+		offer_notice(channel, buffer);
+	} else {
+		found = false;
+	}
 	spin_unlock(&channel->lock);
-	if (!slot)
-		return false;
-	*buffer = (struct transport_buffer){ .data = slot->buffer, .len = slot->len };
-	return true;
+	return found;
 }
 
 void channel_send_done(void *context)
@@ -147,6 +179,11 @@ void channel_send_done(void *context)
 	void *buffer;
 
 	spin_lock(&channel->lock);
+	if (channel->notice_out && channel->notice_after == channel->freed) {
+		channel->notice_out = false;
+		spin_unlock(&channel->lock);
+		return;
+	}
 	buffer = channel_slot(channel, channel->freed++)->buffer;
 	if (channel->busy && atomic_long_read(&nr_buffers) < buffer_limit() / 2) {
 		push_spare(channel, buffer);

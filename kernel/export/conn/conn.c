@@ -2,8 +2,8 @@
 /*
  * The table of connections, their references, and the ways to signal one.
  *
- * The table, the transport and a queued work item each hold a reference. The timer needs none,
- * because it is shut down before the table's goes.
+ * The table, the transport and a queued work item each hold a reference. The timers need none,
+ * because they are shut down before the table's goes.
  */
 #include <linux/moduleparam.h>
 #include <linux/socket.h>
@@ -13,6 +13,9 @@
 static unsigned int auth_timeout = 10;
 module_param(auth_timeout, uint, 0644);
 MODULE_PARM_DESC(auth_timeout, "Seconds for which a connection may stay with no export open to it");
+
+/* The clock may be set, so the end of a grant is not awaited in one piece. */
+#define CLOCK_CHECK_MS	5000
 
 DEFINE_PER_CPU(struct node_counters, export_node_counters);
 
@@ -26,7 +29,10 @@ static DECLARE_WAIT_QUEUE_HEAD(conn_ended);
 
 static void conn_free(struct kref *kref)
 {
-	kfree_sensitive(container_of(kref, struct export_conn, kref));
+	struct export_conn *conn = container_of(kref, struct export_conn, kref);
+
+	kfree(conn->grant);
+	kfree_sensitive(conn);
 }
 
 void conn_put(struct export_conn *conn)
@@ -129,6 +135,42 @@ void conn_log(const struct export_conn *conn, const char *what)
 	pr_notice_ratelimited("client %pISpc: %s\n", &socket, what);
 }
 
+/* The connection has lost rights that it uses. */
+void conn_cut_off(struct export_conn *conn, const char *why)
+{
+	scoped_guard(spinlock, &conn->lock)
+		WRITE_ONCE(conn->cut_off, true);
+	if (conn_abort(conn))
+		conn_log(conn, why);
+}
+
+/* Ends a connection whose grant has expired. Its client may come back with a renewed one. */
+bool conn_end_if_expired(struct export_conn *conn)
+{
+	if (!conn->grant || ktime_get_real_seconds() < conn->grant->limits.expires)
+		return false;
+	conn_cut_off(conn, "dropped, since its grant has expired");
+	return true;
+}
+
+/* It has a work item of its own, since READs go on while a control request waits for storage. */
+static void check_expiry(struct work_struct *work)
+{
+	struct export_conn *conn = container_of(to_delayed_work(work), struct export_conn, expiry);
+	s64 left_ms = conn->grant->limits.expires * MSEC_PER_SEC - ktime_to_ms(ktime_get_real());
+
+	if (!conn_end_if_expired(conn))
+		queue_delayed_work(system_highpri_wq, &conn->expiry,
+				   msecs_to_jiffies(clamp_t(s64, left_ms, 1, CLOCK_CHECK_MS)));
+}
+
+/* For the work item, once the connection has its grant. */
+void conn_watch_expiry(struct export_conn *conn)
+{
+	if (conn->grant->limits.expires < KTIME_SEC_MAX)
+		queue_delayed_work(system_highpri_wq, &conn->expiry, 0);
+}
+
 static void conn_init(struct export_conn *conn, struct transport_conn *transport, work_func_t work)
 {
 	struct control_hello hello;
@@ -138,10 +180,14 @@ static void conn_init(struct export_conn *conn, struct transport_conn *transport
 	spin_lock_init(&conn->channel.lock);
 	INIT_WORK(&conn->work, work);
 	timer_setup(&conn->timer, conn_timer, 0);
+	INIT_DELAYED_WORK(&conn->expiry, check_expiry);
 	xa_init_flags(&conn->handles, XA_FLAGS_ALLOC1);
 	conn->started = jiffies;
 	conn->linger_ms = CONN_LINGER_MS;
+	conn->channel.noticed = jiffies;
 	conn->transport = transport;
+	conn->encrypted = transport->peer->encrypted;
+	memcpy(conn->tls_key_id, transport->peer->key_id, sizeof(conn->tls_key_id));
 	peer_conn_set_stake(transport->peer, PEER_STAKE_ANSWER);
 	export_address_from_socket(&conn->remote, &transport->peer->remote);
 
@@ -188,6 +234,7 @@ bool conn_mark_ended(struct export_conn *conn)
 {
 	bool lingers;
 
+	disable_delayed_work_sync(&conn->expiry);
 	conn->ended = jiffies;
 	atomic_dec(&nr_connected);
 

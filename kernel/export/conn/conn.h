@@ -63,6 +63,11 @@ struct channel {
 	bool starved;				/* the work item must allocate a spare */
 	bool busy;				/* requests have come lately, so spares are kept */
 	bool throttled;				/* receiving waits until a buffer is freed */
+	bool owes_notice;			/* FLASHNET_NOTICE_DELAYED is to be sent */
+	bool notice_out;			/* sent after @notice_after replies */
+	u32 notice_after;
+	unsigned long noticed;			/* jiffies */
+	u8 notice[sizeof(struct flashnet_wire_header)];
 	struct spare *spares;			/* buffers for the next requests */
 	unsigned long busy_until;		/* jiffies; for the work item alone */
 	struct channel_slot slots[FLASHNET_MAX_CREDITS];
@@ -80,9 +85,24 @@ struct conn_hello {
 	u8 data[] __counted_by(len);
 };
 
-/* The exports that a connection has used, of those that allow only some addresses. */
-struct address_proofs {
-	u32 export_ids[16];
+/* A secret that a connection has proved to know, or to have a grant from. */
+struct secret_proof {
+	u8 id[SECRET_ID_SIZE];
+	u8 name[FLASHNET_KEY_NAME_SIZE];
+	bool encrypted;				/* with the very key that was proved */
+};
+
+/* A connection's grant, which is then its only proof. */
+struct conn_grant {
+	struct grant_limits limits;
+	u8 key_id[SECRET_ID_SIZE];
+	u8 name[FLASHNET_KEY_NAME_SIZE];	/* for the audit */
+	char path[];				/* what @limits points to, and a NUL */
+};
+
+/* The exports that a connection has used, of those that admit only some clients. */
+struct used_exports {
+	u32 ids[16];
 	unsigned int nr;
 	bool overflowed;
 };
@@ -111,6 +131,9 @@ struct export_conn {
 	u8 nonce[FLASHNET_NONCE_SIZE];
 	struct work_struct work;
 	struct timer_list timer;		/* only queues @work */
+	struct delayed_work expiry;		/* aborts the connection at the end of @grant */
+	bool encrypted;
+	u8 tls_key_id[SECRET_ID_SIZE];
 	struct sibling_rank rank;
 	struct rb_node sibling_node;		/* guarded by siblings_lock */
 	struct linger_entry linger;		/* guarded by linger_lock */
@@ -130,8 +153,11 @@ struct export_conn {
 	char *staged;				/* FLASHNET_MAX_DATA bytes, or NULL */
 	u32 staged_len;
 	unsigned int nr_failures;
-	unsigned int nr_secrets;
-	u8 secret_ids[CONN_MAX_SECRETS][SECRET_ID_SIZE];
+	unsigned int nr_secrets;		/* others may read the proofs that this counts, */
+	struct secret_proof secrets[CONN_MAX_SECRETS];
+	struct conn_grant *grant;		/* and then this, which may be NULL */
+	struct share_ticket tickets[2];		/* for the next request's export, and source */
+	bool has_paid[2];
 	struct transport_conn *ended_transport;	/* kept, to count against the limits */
 	struct control_outcome outcome;		/* for RECOVER; final in CONN_ENDED */
 
@@ -139,7 +165,8 @@ struct export_conn {
 	spinlock_t lock;			/* guards the rest */
 	enum conn_state state;
 	struct transport_conn *transport;	/* NULL from CONN_ENDED on */
-	struct address_proofs address_proofs;
+	struct used_exports used;
+	bool cut_off;				/* it has lost rights; updates wait for it */
 	bool aborted;				/* @transport has been told to abort */
 	bool closed;				/* @transport has sent its last event */
 	bool recovered;				/* after RECOVER, nobody will reopen its files */
@@ -171,6 +198,9 @@ int conn_wait_for_end(struct export_conn *conn);
 bool conn_has_token(const struct export_conn *conn);
 void conn_log(const struct export_conn *conn, const char *what);
 void conns_report(struct flashnet_node_info *info);
+void conn_cut_off(struct export_conn *conn, const char *why);
+bool conn_end_if_expired(struct export_conn *conn);
+void conn_watch_expiry(struct export_conn *conn);
 unsigned int conn_auth_timeout(void);
 int conns_init(void);
 void conns_exit(void);
@@ -179,11 +209,12 @@ void conns_exit(void);
 #define for_each_conn(conn, id) \
 	for (; ((conn) = conn_next(&(id))); conn_put(conn), (id)++)
 
-/* channel.c: four of these are the transport's events, and the rest are for the work item. */
+/* channel.c: five of these are the transport's events, and the rest are for the work item. */
 int channel_next_recv(void *context, struct transport_buffer *buffer);
 void channel_recv_done(void *context, int len);
 bool channel_next_send(void *context, struct transport_buffer *buffer);
 void channel_send_done(void *context);
+void channel_delayed(void *context);
 u32 channel_pending(struct channel *channel, u32 *first);
 void channel_answer(struct export_conn *conn);
 void channel_flush(struct export_conn *conn);
@@ -208,12 +239,23 @@ int conn_join_staged(struct export_conn *conn, struct control_request *request);
 void conn_drop_staged(struct export_conn *conn);
 
 /* proofs.c */
-int conn_note_secret(struct export_conn *conn, const u8 *secret_id);
-void conn_note_export(struct export_conn *conn, const struct export *export);
-bool conn_may_use(const struct export_conn *conn, const struct export *export);
+bool conn_is_encrypted_with(const struct export_conn *conn, const struct export_key *key);
+int conn_note_secret(struct export_conn *conn, const struct export_secret *secret,
+		     const struct export_key *key, const struct grant_limits *grant,
+		     const u8 *grant_name);
+unsigned int conn_count_secrets(const struct export_conn *conn);
+void conn_note_export(struct export_conn *conn, const struct export *export,
+		      const struct export_access *access);
+int conn_admit(const struct export_conn *conn, const struct export *export,
+	       struct export_rights *rights);
+bool conn_may_use(const struct export_conn *conn, struct export *export);
 bool conn_may_use_any(const struct export_conn *conn);
+bool conn_has_used(struct export_conn *conn, const struct export *export);
 int conn_check_proofs(const struct export_conn *conn, struct export_conn *other);
 unsigned int conn_count_proofs(struct export_conn *conn);
+
+/* review.c, for anybody who has entered the export */
+void conn_review(struct export_conn *conn, struct export *export, struct export_access *old);
 
 /* siblings.c */
 void siblings_add(struct export_conn *conn);

@@ -62,12 +62,18 @@ static int issue_rkey(struct export_handle *handle, const struct export_conn *co
 		.length = S64_MAX,
 		.access = RKEY_REMOTE_READ | (handle->writable ? RKEY_REMOTE_WRITE : 0),
 		.stats = &export->counters->rkeys,
+		.share = export->share,
 	};
 	struct rkey *rkey;
 
 	if (handle->directory)
 		return 0;
-	if (conn->features & FLASHNET_FEATURE_GROW)
+	if (handle->grant) {
+		attr.base = handle->grant->start;
+		attr.start = handle->grant->start;
+		attr.length = handle->grant->end - handle->grant->start;
+	}
+	if (conn->features & FLASHNET_FEATURE_GROW && attr.length == S64_MAX)
 		attr.access |= RKEY_WRITES_GROW;
 	if (conn->features & FLASHNET_FEATURE_NOTIFY)
 		attr.access |= RKEY_READS_TELL_END;
@@ -128,8 +134,9 @@ void export_handle_describe(const struct export_handle *handle, struct control_f
 }
 
 /* The caller has entered @export. Takes over the reference to @file, even after a failure. */
-int export_handle_open(struct export_conn *conn, struct export *export, struct file *file,
-		       bool writable, struct control_file *reply)
+int export_handle_open(struct export_conn *conn, struct export *export,
+		       const struct export_rights *rights, struct file *file, bool writable,
+		       struct control_file *reply)
 {
 	struct export_handle *handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
 	int err;
@@ -144,9 +151,10 @@ int export_handle_open(struct export_conn *conn, struct export *export, struct f
 	handle->export = export;
 	handle->file = file;
 	handle->writable = writable;
+	handle->grant = rights->grant;
 	handle->directory = d_is_dir(file_dentry(file));
 
-	err = export_getattr(export, &file->f_path, &reply->attr) ?:
+	err = export_getattr(rights, &file->f_path, &reply->attr) ?:
 	      issue_rkey(handle, conn) ?: join_export(handle);
 	if (err)
 		goto release;
@@ -265,12 +273,30 @@ bool export_handles_release(struct export *export)
 	return list_empty(&export->handles);
 }
 
+/* A client with a grant keeps only the files that lie under its path, or did when opened. */
+static bool is_within(const struct export_handle *handle, const struct grant_limits *grant,
+		      const struct export_view *view)
+{
+	struct file *file = handle->file;
+
+	if (!*export_granted_names(grant) ||
+	    (handle->grant && grant_path_covers(grant->path, handle->grant->path)))
+		return true;
+	/* A grant of one file also covers the temporary file that is to take its place. */
+	return view && view->root.dentry && export_contains(view, file_dentry(file)) &&
+	       (!view->file || (file->f_flags & __O_TMPFILE && !file_inode(file)->i_nlink &&
+				READ_ONCE(file_dentry(file)->d_parent) == view->root.dentry));
+}
+
 /*
  * Returns a reference to a file that @conn has open in @export, or NULL. No file is closed during
  * the search. @conn erases a handle from its xarray, under the lock held here, before it closes the
- * file. The export closes files only once all have left it, and the caller has entered it.
+ * file. The export closes files only once all have left it, and the caller has entered it. @view is
+ * narrowed to @grant, or is NULL.
  */
 struct file *export_handles_find_file(struct export_conn *conn, const struct export *export,
+				      const struct grant_limits *grant,
+				      const struct export_view *view,
 				      const struct control_id *id, bool writable)
 {
 	struct export_handle *handle;
@@ -280,7 +306,8 @@ struct file *export_handles_find_file(struct export_conn *conn, const struct exp
 	xa_lock(&conn->handles);
 	xa_for_each(&conn->handles, index, handle) {
 		if (handle->export == export && (handle->writable || !writable) &&
-		    export_is_file(file_inode(handle->file), id)) {
+		    export_is_file(file_inode(handle->file), id) &&
+		    is_within(handle, grant, view)) {
 			file = get_file(handle->file);
 			break;
 		}

@@ -9,6 +9,7 @@
 #ifndef FLASHNET_EXPORT_HANDLE_H
 #define FLASHNET_EXPORT_HANDLE_H
 
+#include "../registry/view.h"
 #include "conn.h"
 
 /* The locks of a handle belong to an open file of their own, which can move to another handle. */
@@ -24,6 +25,7 @@ struct export_handle {
 	u32 id;
 	bool writable;
 	bool directory;				/* a directory has no region and no rkey */
+	const struct grant_limits *grant;	/* the connection's, if it was opened under that */
 	unsigned int nr_locks;			/* as last counted; for the connection's work item */
 
 	/* Only for those who have entered @export. */
@@ -36,8 +38,9 @@ struct export_handle {
 
 /* For the connection's work item. */
 bool export_handle_available(const struct export_conn *conn);
-int export_handle_open(struct export_conn *conn, struct export *export, struct file *file,
-		       bool writable, struct control_file *reply);
+int export_handle_open(struct export_conn *conn, struct export *export,
+		       const struct export_rights *rights, struct file *file, bool writable,
+		       struct control_file *reply);
 void export_handle_describe(const struct export_handle *handle, struct control_file *reply);
 void export_handle_close(struct export_conn *conn, u32 id);
 bool export_handle_must_wait(struct export_handle *handle);
@@ -51,6 +54,8 @@ bool export_handles_release(struct export *export);
 
 /* For anybody. */
 struct file *export_handles_find_file(struct export_conn *conn, const struct export *export,
+				      const struct grant_limits *grant,
+				      const struct export_view *view,
 				      const struct control_id *id, bool writable);
 void export_handles_report(struct flashnet_node_info *info);
 

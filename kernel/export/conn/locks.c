@@ -79,6 +79,13 @@ struct file *export_lock_owner(struct export_conn *conn, struct export_handle *h
 			      give_owner(handle, (struct lock_owner){ file, conn->serial, handle->id });
 }
 
+static bool may_lock_as(const struct export_handle *taker, const struct export_handle *holder)
+{
+	const struct grant_limits held = holder->grant ? *holder->grant : GRANT_NO_LIMITS;
+
+	return !taker->grant || grant_covers_bytes(taker->grant, held.start, held.end - held.start);
+}
+
 /* The caller has entered the export, so a handle that is still in its xarray has its files. */
 static struct file *take_from(struct export_conn *other, const struct export_handle *taker,
 			      const struct lock_owner *wanted)
@@ -90,7 +97,8 @@ static struct file *take_from(struct export_conn *other, const struct export_han
 	xa_lock(&other->handles);
 	xa_for_each(&other->handles, id, handle) {
 		if (handle->export != taker->export ||
-		    file_inode(handle->file) != file_inode(taker->file))
+		    file_inode(handle->file) != file_inode(taker->file) ||
+		    !may_lock_as(taker, handle))
 			continue;
 		spin_lock(&handle->export->lock);
 		if (handle->locks.serial == wanted->serial &&

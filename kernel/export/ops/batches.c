@@ -44,20 +44,34 @@ static bool add_extent(struct export_call *call, const struct control_extent *ex
 							       CONTROL_BATCH_ROOM - used, extent));
 }
 
-static int stat_export(struct export *export, struct control_attr *attr)
+static int stat_root(struct export *export, const struct export_rights *rights,
+		     struct control_attr *attr)
 {
-	const struct cred *saved;
+	const struct cred *saved = override_creds(rights->access->cred);
 	struct export_view view;
-	int err;
+	int err = export_view_open(&view, export, rights) ?:
+		  export_stat(&view, &export_route_to_itself, attr);
 
-	if (!export_enter(export))
-		return -ENOENT;
-	saved = override_creds(export->access.cred);
-	err = export_view_open(&view, export) ?: export_stat(&view, &export_route_to_itself, attr);
 	export_view_close(&view);
 	revert_creds(saved);
-	export_leave(export);
 	return err == -ELOOP ? -ENOENT : err;
+}
+
+/* Returns -ENOENT if the export is not for this client. */
+static int stat_export(struct export_call *call, struct export *export, struct control_attr *attr)
+{
+	struct export_access *access __free(export_access) = export_get_access(export);
+	struct export_rights rights = { .access = access };
+	int err = 0;
+
+	if (conn_admit(call->conn, export, &rights) || !export_enter(export))
+		return -ENOENT;
+	if (*export_granted_names(rights.grant))
+		export_describe_waypoint(attr);
+	else
+		err = stat_root(export, &rights, attr);
+	export_leave(export);
+	return err;
 }
 
 /* Leaves out an export whose path leads nowhere. After other errors, it lists just the name. */
@@ -73,8 +87,7 @@ static int list_exports(struct export_call *call)
 			.next = id + 1,
 		};
 
-		if (!conn_may_use(call->conn, export) ||
-		    stat_export(export, &entry.attr) == -ENOENT)
+		if (stat_export(call, export, &entry.attr) == -ENOENT)
 			continue;
 		if (!add_entry(call, &entry)) {
 			export_put(export);
@@ -183,7 +196,9 @@ int export_op_list(struct export_call *call)
 
 int export_op_extents(struct export_call *call)
 {
-	loff_t pos = min_t(u64, call->request.cursor, S64_MAX);
+	const struct grant_limits *grant = call->rights.grant;
+	loff_t limit = grant ? grant->end : S64_MAX;
+	loff_t pos = clamp_t(u64, call->request.cursor, grant ? grant->start : 0, limit);
 	struct file *file = call->handle->file;
 
 	if (call->handle->directory)
@@ -191,11 +206,11 @@ int export_op_extents(struct export_call *call)
 	start_batch(call);
 	for (;;) {
 		loff_t start = vfs_llseek(file, pos, SEEK_DATA);
-		loff_t end = start < 0 ? start : vfs_llseek(file, start, SEEK_HOLE);
+		loff_t end = start < 0 ? start : min(vfs_llseek(file, start, SEEK_HOLE), limit);
 		const struct control_extent extent = { .offset = start, .length = end - start };
 
 		call->reply.cursor = pos;
-		if (end == -ENXIO) {
+		if (end == -ENXIO || start >= limit) {
 			call->reply.flags = FLASHNET_BATCH_END;
 			return 0;
 		}

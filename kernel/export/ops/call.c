@@ -34,24 +34,33 @@ static int enter_by_handle(struct export_call *call, u32 id, struct export_handl
 		return -ESTALE;
 	}
 	call->export = handle->export;
-	return 0;
+	call->rights.access = export_get_access(call->export);
+	if (!conn_admit(call->conn, call->export, &call->rights))
+		return 0;
+	/* An update is about to drop the connection. It may come back. */
+	conn_cut_off(call->conn, "dropped, since it is no longer admitted");
+	return CALL_LATER;
 }
 
-/* An export that is not for this client looks just like one that does not exist. */
-static int enter_by_name(struct export_call *call, const char *name)
+static int enter_by_name(struct export_call *call, const struct export_route *route)
 {
 	struct export *export;
+	int status;
 
 	if (call->export)
-		return strcmp(name, call->export->name) ? -EXDEV : 0;
+		return strcmp(route->path.export, call->export->name) ? -EXDEV : 0;
 
-	export = export_find(name);
+	export = export_find(route->path.export);
 	if (!export)
 		return FLASHNET_ERR_NO_EXPORT;
-	if (conn_may_use(call->conn, export) && export_enter(export))
+	call->rights.access = export_get_access(export);
+	status = conn_admit(call->conn, export, &call->rights);
+	if (status)
+		export_audit_stranger(call, export, route, status);
+	else if (export_enter(export))
 		call->export = export;
 	export_put(export);
-	return call->export ? 0 : FLASHNET_ERR_NO_EXPORT;
+	return call->export ? 0 : status ?: FLASHNET_ERR_NO_EXPORT;
 }
 
 static const struct control_id *if_given(const struct control_id *id)
@@ -71,7 +80,7 @@ static int enter_by_path(struct export_call *call, u32 directory, struct control
 		err = control_split_path(path, buffer, &route->path);
 		if (err || (!*route->path.export && call->operation->traits & MAY_LACK_EXPORT))
 			return err;
-		return enter_by_name(call, route->path.export);
+		return enter_by_name(call, route);
 	}
 	err = enter_by_handle(call, directory, &handle);
 	if (err)
@@ -109,8 +118,11 @@ static int enter(struct export_call *call, unsigned int traits, char *buffer)
 static int check_traits(const struct export_call *call, unsigned int traits)
 {
 	if (traits & CHANGES) {
-		if (!export_writable(call->export))
+		if (!(call->rights.access->flags & FLASHNET_EXPORT_WRITE))
 			return -EROFS;
+		if (!export_writable(&call->rights) ||
+		    (export_has_range(&call->rights) && !(traits & KEEPS_TO_RANGE)))
+			return FLASHNET_ERR_NOT_GRANTED;
 		if (call->handle && !call->handle->writable &&
 		    !(traits & ANY_HANDLE && call->request.flags & FLASHNET_LONG))
 			return call->handle->directory ? -EISDIR : -EBADF;
@@ -124,15 +136,38 @@ static bool meets_frozen_pool(const struct export_call *call)
 	       (call->view.root.dentry && export_frozen(call->view.root.dentry->d_sb));
 }
 
+static int narrow_routes(struct export_call *call, unsigned int traits, const char *names)
+{
+	enum export_scope scope = export_route_narrow(&call->route, names);
+
+	call->is_above_grant = scope == EXPORT_ABOVE && traits & SEES_ABOVE;
+	if ((scope != EXPORT_WITHIN && !call->is_above_grant) ||
+	    (traits & TAKES_NEW_PATH &&
+	     export_route_narrow(&call->new_route, names) != EXPORT_WITHIN))
+		return FLASHNET_ERR_NOT_GRANTED;
+	return 0;
+}
+
+static int open_view(struct export_call *call, unsigned int traits)
+{
+	const char *names = export_granted_names(call->rights.grant);
+	int err = *names ? narrow_routes(call, traits, names) : 0;
+
+	if (err)
+		return err;
+	err = export_view_open(&call->view, call->export, &call->rights);
+	if (!err && *names && !call->is_above_grant)
+		err = export_view_narrow(&call->view, names);
+	return err == -EACCES || !(traits & MAY_LACK_ROOT) ? err : 0;
+}
+
 static int run_in_view(struct export_call *call, unsigned int traits)
 {
-	int result = traits & TAKES_PATH ? export_view_open(&call->view, call->export) : 0;
+	int result = traits & TAKES_PATH ? open_view(call, traits) : 0;
 
-	if (result == -EACCES || (result && !(traits & MAY_LACK_ROOT)))
-		return result;
-	if (traits & CHANGES && meets_frozen_pool(call))
+	if (!result && traits & CHANGES && meets_frozen_pool(call))
 		result = CALL_LATER;
-	else
+	else if (!result)
 		result = call->operation->run(call);
 	export_view_close(&call->view);
 	/* The holder of a lease or a delegation has been told to give it up. */
@@ -141,12 +176,32 @@ static int run_in_view(struct export_call *call, unsigned int traits)
 
 static int run_as_export(struct export_call *call, unsigned int traits)
 {
-	const struct cred *cred = override_creds(call->export->access.cred);
+	const struct cred *cred = override_creds(call->rights.access->cred);
 	struct mem_cgroup *memcg = set_active_memcg(call->export->memcg);
 	int result = run_in_view(call, traits);
 
 	set_active_memcg(memcg);
 	revert_creds(cred);
+	return result;
+}
+
+static int run_in_export(struct export_call *call, unsigned int traits)
+{
+	struct export_access *access = call->rights.access;
+	struct export_audit audit;
+	int result;
+
+	/* Closing only gives back, so it never waits. */
+	if (!(traits & CLOSES) && export_share_holds_back(call, call->export))
+		return CALL_LATER;
+	conn_note_export(call->conn, call->export, access);
+	export_audit_begin(call, traits, &audit);
+	result = check_traits(call, traits) ?: run_as_export(call, traits);
+	export_audit_end(call, &audit, result);
+
+	/* An update may have reviewed the connection too early to see the new handle. */
+	if (call->opened && !export_has_access(call->export, access))
+		conn_review(call->conn, call->export, access);
 	return result;
 }
 
@@ -164,6 +219,8 @@ int export_run(struct export_call *call)
 	call->operation = export_find_operation(request->op);
 	if (!call->operation)
 		return -EOPNOTSUPP;
+	if (conn_end_if_expired(call->conn))
+		return CALL_LATER;
 	traits = traits_of(call);
 	result = traits & TAKES_DATA ? conn_join_staged(call->conn, &call->request) : 0;
 	if (result)
@@ -174,9 +231,12 @@ int export_run(struct export_call *call)
 		if (!buffer)
 			return -ENOMEM;
 	}
-	result = enter(call, traits, buffer) ?: check_traits(call, traits);
+	result = enter(call, traits, buffer);
 	if (!result)
-		result = call->export ? run_as_export(call, traits) : call->operation->run(call);
+		result = call->export ? run_in_export(call, traits) : call->operation->run(call);
+	if (result != CALL_LATER)
+		memset(call->conn->has_paid, 0, sizeof(call->conn->has_paid));
+	export_access_put(call->rights.access);
 	kfree(buffer);
 	return result;
 }

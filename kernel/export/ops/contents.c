@@ -17,8 +17,8 @@ bool export_fetch(struct export_call *call, struct file *file)
 	struct inode *inode = file_inode(file);
 	loff_t pos = 0;
 
-	if (i_size_read(inode) > FLASHNET_MAX_FETCH ||
-	    export_getattr(call->export, &file->f_path, attr) || attr->size > FLASHNET_MAX_FETCH)
+	if (export_has_range(&call->rights) || i_size_read(inode) > FLASHNET_MAX_FETCH ||
+	    export_getattr(&call->rights, &file->f_path, attr) || attr->size > FLASHNET_MAX_FETCH)
 		return false;
 	/* A client that only reads causes no writes. Nobody else has the file yet. */
 	file->f_flags |= O_NOATIME;
@@ -26,7 +26,7 @@ bool export_fetch(struct export_call *call, struct file *file)
 	    contigfs_change_counter(inode) != attr->change)
 		return false;
 	call->reply.tail = (struct control_string){ call->batch, attr->size };
-	this_cpu_add(call->export->counters->rkeys.read.bytes, attr->size);
+	export_count_bytes(call->export, false, attr->size);
 	return true;
 }
 
@@ -60,6 +60,6 @@ int export_op_append(struct export_call *call)
 	written = vfs_iter_write(call->handle->file, &iter, &pos, RWF_APPEND);
 	if (written < 0)
 		return written;
-	this_cpu_add(call->export->counters->rkeys.write.bytes, written);
+	export_count_bytes(call->export, true, written);
 	return written < data->len ? -ENOSPC : export_describe(call);
 }

@@ -39,6 +39,9 @@ int export_op_checksum(struct export_call *call)
 
 	if (call->handle->directory)
 		return -EISDIR;
+	/* The sum of one byte tells that byte. */
+	if (!export_covers_bytes(&call->rights, request->offset, request->length))
+		return FLASHNET_ERR_NOT_GRANTED;
 	call->reply.checksum = request->checksum;
 	length = contigfs_checksum(call->handle->file, request->offset, request->length,
 				   &call->reply.checksum);
@@ -98,22 +101,37 @@ static ssize_t copy_range(struct file *from, struct file *to, const struct contr
 	return result;
 }
 
+static bool is_granted(const struct export_call *call, const struct export_handle *source)
+{
+	const struct control_request *request = &call->request;
+	const struct export_rights from = { .grant = source->grant };
+
+	return export_covers_bytes(&from, request->source_offset, request->length) &&
+	       export_covers_bytes(&call->rights, request->offset, request->length) &&
+	       !export_grows_past_grant(call);
+}
+
 /* The source may be in another export: whoever holds its handle could read it just as well. */
 int export_op_copy(struct export_call *call)
 {
 	struct export_handle *source = xa_load(&call->conn->handles, call->request.source);
-	ssize_t copied;
+	ssize_t copied = CALL_LATER;
 
 	if (!source)
 		return -EBADF;
 	if (source->directory)
 		return -EISDIR;
+	if (!is_granted(call, source))
+		return FLASHNET_ERR_NOT_GRANTED;
 	if (!export_enter(source->export))
 		return -ESTALE;
-	copied = copy_range(source->file, call->handle->file, &call->request);
+	if (source->export == call->export || !export_share_holds_back(call, source->export))
+		copied = copy_range(source->file, call->handle->file, &call->request);
+	export_charge(source->export, max(copied, 0L));
 	export_leave(source->export);
 	if (copied < 0)
 		return copied;
+	export_charge(call->export, copied);
 	call->reply.length = copied;
 	return export_describe(call);
 }

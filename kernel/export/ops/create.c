@@ -26,7 +26,7 @@ static int open_and_resize(struct export_call *call, struct file *file, bool emp
 	if (err)
 		return err;
 	err = empty ? export_empty(file, size, reserve) : export_resize(file, size, true, reserve);
-	err = err ?: export_getattr(call->export, &file->f_path, &call->reply.file.attr);
+	err = err ?: export_getattr(&call->rights, &file->f_path, &call->reply.file.attr);
 	if (err)
 		export_handle_close(call->conn, call->reply.file.handle);
 	return err;

@@ -11,11 +11,20 @@
 int export_reply_with_handle(struct export_call *call, struct file *file, bool writable)
 {
 	struct control_file *reply = &call->reply.file;
-	int err = export_handle_open(call->conn, call->export, file, writable, reply);
+	int err = export_handle_open(call->conn, call->export, &call->rights, file, writable,
+				     reply);
 
 	if (!err)
 		call->opened = reply->handle;
 	return err;
+}
+
+/* A directory that is only passed through: the list of exports, or one above a grant's path. */
+void export_describe_waypoint(struct control_attr *attr)
+{
+	attr->type = FLASHNET_TYPE_DIRECTORY;
+	attr->mode = 0555;
+	attr->details.format = S_IFDIR;
 }
 
 int export_op_stat(struct export_call *call)
@@ -23,12 +32,10 @@ int export_op_stat(struct export_call *call)
 	struct control_attr *attr = &call->reply.file.attr;
 
 	if (call->handle)
-		return export_getattr(call->export, &call->handle->file->f_path, attr);
-	if (call->export)
+		return export_getattr(&call->rights, &call->handle->file->f_path, attr);
+	if (call->export && !call->is_above_grant)
 		return export_stat(&call->view, &call->route, attr);
-	attr->type = FLASHNET_TYPE_DIRECTORY;
-	attr->mode = 0555;
-	attr->details.format = S_IFDIR;
+	export_describe_waypoint(attr);
 	return 0;
 }
 
@@ -66,7 +73,8 @@ static int describe_space(struct export_call *call, const struct path *path)
 
 int export_op_statfs(struct export_call *call)
 {
-	return export_act_on_file(call, describe_space);
+	return call->is_above_grant ? describe_space(call, &call->view.root) :
+				      export_act_on_file(call, describe_space);
 }
 
 /* Replies with the request's own open file. */
@@ -85,13 +93,28 @@ int export_op_resize(struct export_call *call)
 			     request->flags & FLASHNET_RESIZE_RESERVE) ?: export_describe(call);
 }
 
-static int allocate(struct export_call *call, int mode)
+/* A grant of a range cannot change the size of a file, which its other users rely on. */
+bool export_grows_past_grant(const struct export_call *call)
 {
 	const struct control_request *request = &call->request;
 
+	return export_has_range(&call->rights) &&
+	       request->offset + request->length > i_size_read(file_inode(call->handle->file));
+}
+
+static int allocate(struct export_call *call, int mode)
+{
+	const struct control_request *request = &call->request;
+	int err = 0;
+
 	if (request->offset > S64_MAX || request->length > S64_MAX)
 		return -EFBIG;
-	return vfs_fallocate(call->handle->file, mode, request->offset, request->length) ?:
+	if (!export_covers_bytes(&call->rights, request->offset, request->length) ||
+	    (!(mode & FALLOC_FL_KEEP_SIZE) && export_grows_past_grant(call)))
+		return FLASHNET_ERR_NOT_GRANTED;
+	if (!(mode & FALLOC_FL_PUNCH_HOLE))
+		err = export_check_room(&call->handle->file->f_path, request->length);
+	return err ?: vfs_fallocate(call->handle->file, mode, request->offset, request->length) ?:
 	       export_describe(call);
 }
 
@@ -104,8 +127,7 @@ int export_op_allocate(struct export_call *call)
 {
 	u16 flags = call->request.flags;
 
-	return export_check_room(&call->handle->file->f_path, call->request.length) ?:
-	       allocate(call, (flags & FLASHNET_ALLOCATE_KEEP_SIZE ? FALLOC_FL_KEEP_SIZE : 0) |
+	return allocate(call, (flags & FLASHNET_ALLOCATE_KEEP_SIZE ? FALLOC_FL_KEEP_SIZE : 0) |
 			      (flags & FLASHNET_ALLOCATE_ZERO ? FALLOC_FL_ZERO_RANGE : 0));
 }
 

@@ -37,7 +37,7 @@ static bool may_write(const struct export_call *call)
 	struct file *file = call->handle->file;
 
 	return call->handle->writable ||
-	       (export_writable(call->export) &&
+	       (export_writable(&call->rights) &&
 		(!file_permission(file, MAY_WRITE) ||
 		 inode_owner_or_capable(file_mnt_idmap(file), file_inode(file))));
 }
@@ -99,6 +99,10 @@ int export_op_lock(struct export_call *call)
 		return -EINVAL;
 	if (call->handle->directory)
 		return -EISDIR;
+	if (request->lock.type &&
+	    !export_covers_bytes(&call->rights, request->lock.first,
+				 request->lock.last - request->lock.first + 1))
+		return FLASHNET_ERR_NOT_GRANTED;
 	owner = export_lock_owner(call->conn, call->handle);
 	if (IS_ERR(owner))
 		return PTR_ERR(owner);

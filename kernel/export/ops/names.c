@@ -68,7 +68,7 @@ int export_describe_child(struct export_call *call, const struct export_destinat
 
 	if (!(call->request.flags & FLASHNET_LONG))
 		return 0;
-	return export_getattr(call->export, &path, &call->reply.file.attr);
+	return export_getattr(&call->rights, &path, &call->reply.file.attr);
 }
 
 /* Removes the file that a request has made before it failed, if that still has the name. */
@@ -112,7 +112,12 @@ static int make_directory(struct export_call *call, const struct export_destinat
 
 int export_op_mkdir(struct export_call *call)
 {
-	return *call->route.path.name ? export_change_name(call, make_directory) : -EEXIST;
+	/* A grant's own path need not exist yet. */
+	bool is_granted_name = call->view.file && !call->export->location.file;
+
+	if (call->is_above_grant || (!*call->route.path.name && !is_granted_name))
+		return -EEXIST;
+	return export_change_name(call, make_directory);
 }
 
 static int remove_name(struct export_call *call, const struct export_destination *dest)

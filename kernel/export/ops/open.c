@@ -26,16 +26,6 @@ static int check_open(const struct export_call *call, const struct path *path)
 	return export_everybody_may(d_inode(path->dentry), MAY_READ);
 }
 
-/* An owner who may write to the export could change the file's mode, and so gains nothing here. */
-static bool opens_as_owner(const struct export_call *call, const struct path *path)
-{
-	struct inode *inode = d_inode(path->dentry);
-
-	return call->request.flags & FLASHNET_OPEN_AS_OWNER && export_writable(call->export) &&
-	       !__mnt_is_readonly(path->mnt) && !IS_APPEND(inode) && !IS_IMMUTABLE(inode) &&
-	       inode_owner_or_capable(mnt_idmap(path->mnt), inode);
-}
-
 static struct file *open_found(struct export_call *call, const struct path *path)
 {
 	int err = check_open(call, path);
@@ -46,9 +36,20 @@ static struct file *open_found(struct export_call *call, const struct path *path
 	if (d_is_dir(path->dentry))
 		return export_open_directory(path);
 	file = export_open_regular(path, wants_write(call));
-	if (file == ERR_PTR(-EACCES) && opens_as_owner(call, path))
+	if (file == ERR_PTR(-EACCES) && call->request.flags & FLASHNET_OPEN_AS_OWNER &&
+	    export_acts_as_owner(&call->rights, path))
 		return export_open_again(path, wants_write(call));
 	return file;
+}
+
+/* Returns 0, -EROFS or a status. */
+static int check_may_write(const struct export_call *call)
+{
+	if (!wants_write(call) || export_writable(&call->rights))
+		return 0;
+	if (call->rights.access->flags & FLASHNET_EXPORT_WRITE)
+		return FLASHNET_ERR_NOT_GRANTED;
+	return -EROFS;
 }
 
 static struct file *open_path(struct export_call *call)
@@ -57,8 +58,6 @@ static struct file *open_path(struct export_call *call)
 	struct path path;
 	int err;
 
-	if (wants_write(call) && !export_writable(call->export))
-		return ERR_PTR(-EROFS);
 	err = export_lookup(&call->view, &call->route, &path);
 	if (err)
 		return ERR_PTR(err);
@@ -70,10 +69,13 @@ static struct file *open_path(struct export_call *call)
 int export_op_open(struct export_call *call)
 {
 	bool fetches = call->request.flags & FLASHNET_OPEN_FETCH;
+	int refusal = check_may_write(call);
 	struct file *file;
 
 	if (fetches && call->request.flags & (FLASHNET_OPEN_WRITE | FLASHNET_OPEN_DIRECTORY))
 		return -EINVAL;
+	if (refusal)
+		return refusal;
 	file = open_path(call);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
@@ -89,8 +91,9 @@ static struct file *find_in_session(struct export_call *call)
 	struct export_conn *other;
 
 	for_each_sibling(other, call->conn, 0) {
-		file = export_handles_find_file(other, call->export, &call->request.id,
-						wants_write(call));
+		file = export_handles_find_file(other, call->export, call->rights.grant,
+						call->is_above_grant ? NULL : &call->view,
+						&call->request.id, wants_write(call));
 		if (file) {
 			conn_put(other);
 			break;
@@ -99,11 +102,17 @@ static struct file *find_in_session(struct export_call *call)
 	return file;
 }
 
-/* The file's directory may have been moved out of the export, so check from the mount's root. */
-static int check_kept(const struct export_call *call, const struct path *path)
+/*
+ * The export may have had another user when the file was opened. The file's directory may have been
+ * moved out of the export, so the check for everybody starts at the mount's root.
+ */
+static int check_kept(const struct export_call *call, const struct file *kept)
 {
+	const struct path *path = &kept->f_path;
 	int err = check_open(call, path);
 
+	if (!err && !export_same_user(kept->f_cred, call->rights.access->cred))
+		err = export_check_openable(&call->view, path, wants_write(call));
 	if (err || !call->view.world_readable)
 		return err;
 	return export_everybody_reaches(path->mnt->mnt_root, path->dentry);
@@ -116,11 +125,11 @@ static struct file *reopen(struct export_call *call)
 	int err;
 
 	call->route.target = &call->request.id;
-	file = open_path(call);
+	file = call->is_above_grant ? ERR_PTR(-ESTALE) : open_path(call);
 	kept = IS_ERR(file) ? find_in_session(call) : NULL;
 	if (!kept)
 		return file;
-	err = check_kept(call, &kept->f_path);
+	err = check_kept(call, kept);
 	if (!err)
 		return kept;
 	fput(kept);
@@ -130,9 +139,12 @@ static struct file *reopen(struct export_call *call)
 int export_op_reopen(struct export_call *call)
 {
 	const struct control_request *request = &call->request;
-	struct file *file = reopen(call);
-	int err;
+	int err = check_may_write(call);
+	struct file *file;
 
+	if (err)
+		return err;
+	file = reopen(call);
 	err = IS_ERR(file) ? PTR_ERR(file) : export_reply_with_handle(call, file, wants_write(call));
 	if (err)
 		return err;

@@ -30,6 +30,8 @@
 #define TAKES_NEW_FIRST	BIT(11)	/* the second path leads to the file, and the first is its new name */
 #define TAKES_DATA	BIT(12)	/* gets what was staged as part of call->request.data */
 #define ANY_HANDLE	BIT(13)	/* in the long form, changes a file that is open for reading too */
+#define KEEPS_TO_RANGE	BIT(14)	/* checks by itself that it changes only the bytes of a grant */
+#define SEES_ABOVE	BIT(15)	/* has an answer for the directories above a grant's path */
 
 struct export_operation {
 	int (*run)(struct export_call *call);
@@ -102,6 +104,17 @@ int export_op_setxattr(struct export_call *call);
 
 /* The helpers, by file. */
 
+/* audited.c */
+struct export_audit {
+	char *path;
+	char *other_path;
+};
+
+void export_audit_begin(struct export_call *call, unsigned int traits, struct export_audit *audit);
+void export_audit_end(struct export_call *call, struct export_audit *audit, int result);
+void export_audit_stranger(struct export_call *call, struct export *export,
+			   const struct export_route *route, int status);
+
 /* contents.c */
 bool export_fetch(struct export_call *call, struct file *file);
 void export_reply_with_piece(struct export_call *call, const void *value, size_t size);
@@ -110,6 +123,8 @@ void export_reply_with_piece(struct export_call *call, const void *value, size_t
 typedef int export_file_action(struct export_call *call, const struct path *path);
 int export_act_on_file(struct export_call *call, export_file_action *action);
 int export_describe(struct export_call *call);
+bool export_grows_past_grant(const struct export_call *call);
+void export_describe_waypoint(struct control_attr *attr);
 int export_reply_with_handle(struct export_call *call, struct file *file, bool writable);
 
 /* names.c */
@@ -122,6 +137,11 @@ int export_describe_child(struct export_call *call, const struct export_destinat
 			  struct dentry *child);
 void export_take_back(const struct export_view *view, const struct export_destination *dest,
 		      struct dentry *made);
+
+/* pace.c */
+bool export_share_holds_back(struct export_call *call, struct export *export);
+void export_count_bytes(struct export *export, bool write, u64 bytes);
+void export_charge(struct export *export, u64 bytes);
 
 /* permissions.c */
 struct export_permissions {

@@ -139,7 +139,7 @@ static int move_named(struct export_call *call, const struct path *file,
 	int err = -ESTALE;
 
 	/* In an export of one file, any other name is outside. */
-	if (call->export->location.file)
+	if (call->view.file)
 		return -EXDEV;
 	data.old_parent = dget_parent(file->dentry);
 	take_dentry_name_snapshot(&snapshot, file->dentry);

@@ -2,8 +2,8 @@
 /*
  * The operations by which a client outlives a lost connection. LINGER says in advance for how long
  * it is to be kept. RECOVER, on a new connection, ends the old one and asks what became of its
- * requests. The token travels in the clear, so it only names the old connection: the caller must
- * also have proved all that the old connection did.
+ * requests. The token may have travelled in the clear, and then it only names the old connection:
+ * the caller must also have proved all that the old connection did.
  */
 #include "ops.h"
 

@@ -132,7 +132,7 @@ static int set_requested(struct export_call *call, const struct path *path)
 		err = set_size(call, path);
 	if (!err && attr.ia_valid)
 		err = apply(call, path, &attr);
-	return err ?: export_getattr(call->export, path, &call->reply.file.attr);
+	return err ?: export_getattr(&call->rights, path, &call->reply.file.attr);
 }
 
 int export_op_setattr(struct export_call *call)

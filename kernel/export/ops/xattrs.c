@@ -81,7 +81,7 @@ static int get_xattr(struct export_call *call, const struct path *path)
 		return get_acl(call, path, name);
 	if (*name && !is_for_clients(name))
 		return -ENODATA;
-	if (*name && export_world_readable(call->export) &&
+	if (*name && export_world_readable(&call->rights) &&
 	    export_everybody_may(d_inode(path->dentry), MAY_READ))
 		return -EACCES;
 
@@ -150,7 +150,7 @@ static int set_xattr(struct export_call *call, const struct path *path)
 		return err;
 	err = store(call, path, name);
 	mnt_drop_write(path->mnt);
-	return err ?: export_getattr(call->export, path, &call->reply.file.attr);
+	return err ?: export_getattr(&call->rights, path, &call->reply.file.attr);
 }
 
 int export_op_setxattr(struct export_call *call)

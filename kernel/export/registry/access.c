@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Who may use an export: by address, by secret, and under which local identity. */
-#include <crypto/hash.h>
 #include <crypto/utils.h>
 #include <linux/cred.h>
-#include <linux/uaccess.h>
+#include <linux/sched/signal.h>
+#include <linux/wait_bit.h>
 
 #include "registry.h"
-
-#define SECRET_ID_LABEL		"flashnet1 secret"
 
 static int init_networks(struct export_access *access, const struct flashnet_network *allow,
 			 unsigned int count)
@@ -23,132 +21,180 @@ static int init_networks(struct export_access *access, const struct flashnet_net
 	return access->allow ? 0 : -ENOMEM;
 }
 
-static int init_secret(struct export_access *access, const u8 *secret, u32 len)
+static int add_user_secret(struct export_access *access, const struct flashnet_key __user *from)
 {
-	struct crypto_shash *hmac;
-
-	if (!len)
-		return 0;
-	if (len < FLASHNET_MIN_SECRET || len > FLASHNET_MAX_SECRET)
-		return -EINVAL;
-
-	hmac = crypto_alloc_shash("hmac(sha256)", 0, 0);
-	if (IS_ERR(hmac))
-		return PTR_ERR(hmac) == -ENOENT ? -ENOPKG : PTR_ERR(hmac);
-	access->hmac = hmac;
-	return crypto_shash_setkey(hmac, secret, len) ?:
-	       crypto_shash_tfm_digest(hmac, SECRET_ID_LABEL, strlen(SECRET_ID_LABEL),
-				       access->secret_id);
-}
-
-static int copy_groups(struct group_info *groups, const u32 __user *gids)
-{
-	for (int i = 0; i < groups->ngroups; i++) {
-		u32 gid;
-
-		if (get_user(gid, gids + i))
-			return -EFAULT;
-		groups->gid[i] = make_kgid(current_user_ns(), gid);
-		if (!gid_valid(groups->gid[i]))
-			return -EINVAL;
-	}
-	groups_sort(groups);
-	return 0;
-}
-
-static int init_groups(struct cred *cred, const struct flashnet_register *args)
-{
-	struct group_info *groups;
+	struct flashnet_key *key = kmalloc(sizeof(*key), GFP_KERNEL);
 	int err;
 
-	if (args->nr_groups > NGROUPS_MAX)
-		return -EINVAL;
-	groups = groups_alloc(args->nr_groups);
-	if (!groups)
+	if (!key)
 		return -ENOMEM;
-	err = copy_groups(groups, u64_to_user_ptr(args->groups));
-	if (!err)
-		set_groups(cred, groups);
-	put_group_info(groups);
+	if (copy_from_user(key, from, sizeof(*key)))
+		err = -EFAULT;
+	else if (key->reserved || !memchr(key->key_file, 0, sizeof(key->key_file)))
+		err = -EINVAL;
+	else
+		err = export_secret_init(&access->secrets[access->nr_secrets++], key->secret,
+					 key->secret_len, key->key_file);
+	kfree_sensitive(key);
 	return err;
 }
 
-/*
- * A client that acts as root passes permission checks, but has no other capability. Since it lacks
- * CAP_FSETID, its writes clear a file's setuid bit.
- */
-static kernel_cap_t capabilities_of(kuid_t uid, u32 flags)
+static int init_secrets(struct export_access *access, const struct flashnet_register *args)
 {
-	kernel_cap_t caps = CAP_EMPTY_SET;
+	const struct flashnet_key __user *more = u64_to_user_ptr(args->more_keys);
+	u32 nr_more = args->config.nr_more_keys;
+	int err;
 
-	if (uid_eq(uid, GLOBAL_ROOT_UID) && !(flags & FLASHNET_EXPORT_UNPRIVILEGED)) {
-		cap_raise(caps, CAP_DAC_OVERRIDE);
-		cap_raise(caps, CAP_DAC_READ_SEARCH);
-		cap_raise(caps, CAP_FOWNER);
-	}
-	return cap_intersect(caps, current_cap());
-}
-
-static int init_identity(struct export_access *access, const struct flashnet_register *args)
-{
-	kuid_t uid = make_kuid(current_user_ns(), args->config.uid);
-	kgid_t gid = make_kgid(current_user_ns(), args->config.gid);
-	struct cred *cred;
-
-	if (!uid_valid(uid) || !gid_valid(gid))
+	if (!args->secret_len)
+		return nr_more ? -EINVAL : 0;
+	if (nr_more >= FLASHNET_MAX_KEYS)
 		return -EINVAL;
-	if (!uid_eq(uid, current_fsuid()) && !capable(CAP_SETUID))
-		return -EPERM;
-	if ((!gid_eq(gid, current_fsgid()) || args->nr_groups) && !capable(CAP_SETGID))
-		return -EPERM;
-	cred = prepare_creds();
-	if (!cred)
-		return -ENOMEM;
+	err = export_secret_init(&access->secrets[access->nr_secrets++], args->secret,
+				 args->secret_len, args->config.key_file);
+	for (u32 i = 0; i < nr_more && !err; i++)
+		err = add_user_secret(access, more + i);
+	return err;
+}
+
+static int keep_secrets(struct export_access *access, const struct export_access *old)
+{
+	int err = 0;
+
+	for (unsigned int i = 0; i < old->nr_secrets && !err; i++)
+		err = export_secret_copy(&access->secrets[access->nr_secrets++], &old->secrets[i]);
+	return err;
+}
+
+/* Takes over the reference to @cred, which may be an ERR_PTR. */
+static int init_user(struct export_access *access, const struct cred *cred, const char *user)
+{
+	if (IS_ERR(cred))
+		return PTR_ERR(cred);
 	access->cred = cred;
-
-	cred->uid = uid;
-	cred->euid = uid;
-	cred->suid = uid;
-	cred->fsuid = uid;
-	cred->gid = gid;
-	cred->egid = gid;
-	cred->sgid = gid;
-	cred->fsgid = gid;
-	cred->cap_effective = capabilities_of(uid, args->config.flags);
-	cred->cap_permitted = cred->cap_effective;
-	cap_clear(cred->cap_inheritable);
-	cap_clear(cred->cap_ambient);
-	return init_groups(cred, args);
+	access->user = kstrdup(user, GFP_KERNEL);
+	return access->user ? 0 : -ENOMEM;
 }
 
-/* @access starts out zeroed, and needs export_access_destroy() even after a failure. */
-int export_access_init(struct export_access *access, const struct flashnet_register *args)
+static int check_access(const struct export_access *access)
 {
-	return init_networks(access, args->config.allow, args->config.nr_allow) ?:
-	       init_secret(access, args->secret, args->secret_len) ?:
-	       init_identity(access, args);
+	const struct share_settings *share = &access->share;
+	u32 flags = access->flags;
+
+	if (flags & FLASHNET_EXPORT_WRITE && flags & FLASHNET_EXPORT_WORLD_READABLE)
+		return -EINVAL;
+	if (flags & FLASHNET_EXPORT_PLAINTEXT && !access->nr_secrets)
+		return -EINVAL;
+	if ((share->bytes_per_second && share->bytes_per_second < FLASHNET_MIN_BYTE_LIMIT) ||
+	    share->weight > FLASHNET_MAX_WEIGHT)
+		return -EINVAL;
+	/* An export that anybody may write to must say that this is meant. */
+	if (flags & FLASHNET_EXPORT_WRITE && !(flags & FLASHNET_EXPORT_PUBLIC) &&
+	    !access->nr_allow && !access->nr_secrets)
+		return -ENOKEY;
+	return 0;
 }
 
-/* As export_access_init(), with the networks and the identity of @from. */
-int export_access_copy(struct export_access *access, const struct export_access *from,
-		       const u8 *secret, u32 secret_len)
+/* Returns a reference, or an ERR_PTR. The FLASHNET_UPDATE_KEEP_* flags in @keep take from @old. */
+struct export_access *export_access_create(const struct flashnet_register *args,
+					   const struct export_access *old, u32 keep)
 {
-	access->cred = get_cred(from->cred);
-	return init_networks(access, from->allow, from->nr_allow) ?:
-	       init_secret(access, secret, secret_len);
+	struct export_access *access __free(export_access) = kzalloc(sizeof(*access), GFP_KERNEL);
+	const struct flashnet_export_config *config = &args->config;
+	int err;
+
+	if (!access)
+		return ERR_PTR(-ENOMEM);
+	refcount_set(&access->refs, 1);
+	access->flags = config->flags;
+	access->share = (struct share_settings){
+		.bytes_per_second = config->bytes_per_second,
+		.requests_per_second = config->requests_per_second,
+		.weight = config->weight,
+	};
+	if (keep & FLASHNET_UPDATE_KEEP_USER) {
+		access->flags &= ~FLASHNET_EXPORT_UNPRIVILEGED;
+		access->flags |= old->flags & FLASHNET_EXPORT_UNPRIVILEGED;
+		err = init_user(access, get_cred(old->cred), old->user);
+	} else {
+		err = init_user(access, export_make_user(args), config->user);
+	}
+	if (!err && keep & FLASHNET_UPDATE_KEEP_KEYS)
+		err = keep_secrets(access, old);
+	else if (!err)
+		err = init_secrets(access, args);
+	err = err ?: init_networks(access, config->allow, config->nr_allow) ?: check_access(access);
+	return err ? ERR_PTR(err) : no_free_ptr(access);
 }
 
-bool export_same_secret(const struct export_access *a, const struct export_access *b)
+/* @access may be NULL or an ERR_PTR. */
+void export_access_put(struct export_access *access)
 {
-	return !crypto_memneq(a->secret_id, b->secret_id, SECRET_ID_SIZE);
-}
-
-void export_access_destroy(struct export_access *access)
-{
+	if (IS_ERR_OR_NULL(access))
+		return;
+	if (!refcount_dec_and_test(&access->refs)) {
+		/* The decrement must precede the wake, which needs only the address. */
+		smp_mb__after_atomic();
+		wake_up_var(access);
+		return;
+	}
+	for (unsigned int i = 0; i < access->nr_secrets; i++)
+		export_secret_destroy(&access->secrets[i]);
 	put_cred(access->cred);
-	crypto_free_shash(access->hmac);
-	memzero_explicit(access->secret_id, sizeof(access->secret_id));
+	kfree(access->user);
 	kfree(access->allow);
+	kfree(access);
+}
+
+/* Waits until the caller's reference is the last, or until a fatal signal. */
+int export_access_await_unused(struct export_access *access)
+{
+	/* Storage may stand still for long. Waiting in steps keeps the hung task detector quiet. */
+	while (!wait_var_event_timeout(access, refcount_read(&access->refs) == 1, HZ / 4))
+		if (fatal_signal_pending(current))
+			return -EINTR;
+	return 0;
+}
+
+bool export_has_secret(const struct export_access *access, const u8 *id)
+{
+	for (unsigned int i = 0; i < access->nr_secrets; i++)
+		if (!crypto_memneq(access->secrets[i].key->id, id, SECRET_ID_SIZE))
+			return true;
+	return false;
+}
+
+static bool same_secrets(const struct export_access *a, const struct export_access *b)
+{
+	if (a->nr_secrets != b->nr_secrets)
+		return false;
+	for (unsigned int i = 0; i < a->nr_secrets; i++)
+		if (crypto_memneq(a->secrets[i].key->id, b->secrets[i].key->id, SECRET_ID_SIZE) ||
+		    strcmp(a->secrets[i].key_file, b->secrets[i].key_file))
+			return false;
+	return true;
+}
+
+static bool lists_networks_of(const struct export_access *a, const struct export_access *b)
+{
+	for (unsigned int i = 0; i < b->nr_allow; i++) {
+		unsigned int at = 0;
+
+		while (at < a->nr_allow && memcmp(&a->allow[at], &b->allow[i], sizeof(*a->allow)))
+			at++;
+		if (at == a->nr_allow)
+			return false;
+	}
+	return true;
+}
+
+bool export_same_access(const struct export_access *a, const struct export_access *b)
+{
+	return a->flags == b->flags && lists_networks_of(a, b) && lists_networks_of(b, a) &&
+	       same_secrets(a, b) && export_same_user(a->cred, b->cred) &&
+	       !strcmp(a->user, b->user) &&
+	       a->share.bytes_per_second == b->share.bytes_per_second &&
+	       a->share.requests_per_second == b->share.requests_per_second &&
+	       a->share.weight == b->share.weight;
 }
 
 bool export_allows_address(const struct export_access *access,

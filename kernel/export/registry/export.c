@@ -2,16 +2,16 @@
 /* Allocates and frees an export's structure, which outlasts the export's use of its pool. */
 #include "registry.h"
 
+static atomic_t nr_audited;
+
 static void export_free(struct kref *kref)
 {
 	struct export *export = container_of(kref, struct export, kref);
 
 	percpu_ref_exit(&export->entered);
-	export_access_destroy(&export->access);
+	export_access_put(export->access);
 	free_percpu(export->counters);
 	kfree(export->name);
-	kfree(export->user);
-	kfree(export->key_file);
 	kfree(export);
 }
 
@@ -20,7 +20,8 @@ void export_put(struct export *export)
 	kref_put(&export->kref, export_free);
 }
 
-struct export *export_alloc(const char *name, u32 flags, const char *user, const char *key_file)
+/* The export takes a reference of its own to @access. */
+struct export *export_alloc(const char *name, struct export_access *access)
 {
 	struct export *export = kzalloc(sizeof(*export), GFP_KERNEL);
 
@@ -30,13 +31,56 @@ struct export *export_alloc(const char *name, u32 flags, const char *user, const
 	spin_lock_init(&export->lock);
 	spin_lock_init(&export->location.lock);
 	INIT_LIST_HEAD(&export->handles);
-	export->flags = flags;
+	refcount_inc(&access->refs);
+	export->access = access;
 	export->name = kstrdup(name, GFP_KERNEL);
-	export->user = kstrdup(user, GFP_KERNEL);
-	export->key_file = kstrdup(key_file, GFP_KERNEL);
 	export->counters = alloc_percpu(struct export_counters);
-	if (export->name && export->user && export->key_file && export->counters)
+	if (export->name && export->counters)
 		return export;
 	export_put(export);
 	return NULL;
+}
+
+/* Returns a reference to the access that is in force. An update waits for it to be put. */
+struct export_access *export_get_access(struct export *export)
+{
+	struct export_access *access;
+
+	spin_lock(&export->lock);
+	access = export->access;
+	refcount_inc(&access->refs);
+	spin_unlock(&export->lock);
+	return access;
+}
+
+bool export_has_access(struct export *export, const struct export_access *access)
+{
+	bool has;
+
+	spin_lock(&export->lock);
+	has = export->access == access;
+	spin_unlock(&export->lock);
+	return has;
+}
+
+/* The export takes a reference of its own to @access, and hands over the one to its old access. */
+struct export_access *export_swap_access(struct export *export, struct export_access *access)
+{
+	refcount_inc(&access->refs);
+	spin_lock(&export->lock);
+	swap(export->access, access);
+	spin_unlock(&export->lock);
+	return access;
+}
+
+/* @change is 1 when @access comes into force, and -1 when it ceases to be. */
+void export_count_audited(const struct export_access *access, int change)
+{
+	if (access->flags & FLASHNET_EXPORT_AUDIT)
+		atomic_add(change, &nr_audited);
+}
+
+bool export_any_audited(void)
+{
+	return atomic_read(&nr_audited) > 0;
 }

@@ -26,7 +26,7 @@ bool export_is_file(const struct inode *inode, const struct control_id *id)
 }
 
 /* Whether the export's user could walk down from the view's root to @dir: 0, or why not. */
-static int check_way(const struct export_view *view, struct dentry *dir)
+int export_check_way(const struct export_view *view, struct dentry *dir)
 {
 	struct path at = { .mnt = view->root.mnt, .dentry = dget(dir) };
 	int err = d_unlinked(dir) ? -ESTALE : export_contains(view, dir) ? 0 : -EXDEV;
@@ -57,7 +57,7 @@ struct dentry *export_find_directory(const struct export_view *view, const struc
 	dir = contigfs_find_directory(view->root.mnt, id->inode, id->generation);
 	if (IS_ERR(dir))
 		return dir;
-	err = check_way(view, dir);
+	err = export_check_way(view, dir);
 	if (!err)
 		return dir;
 	dput(dir);

@@ -147,6 +147,7 @@ static int set_directory(struct export_location *location, const struct path *di
 	if (!d_is_dir(dir->dentry))
 		return -ENOTDIR;
 	location->pin = mntget(dir->mnt);
+	location->pool = dir->dentry->d_sb->s_dev;
 	return spell_out(location, dir) ?: check_leads_to(location, dir) ?:
 	       note_way_to_mount(location);
 }
@@ -172,19 +173,6 @@ int export_location_init(struct export_location *location, int dir_fd, const cha
 	err = set_file(location, file) ?: set_directory(location, &dir->f_path);
 	fput(dir);
 	return err;
-}
-
-/* As export_location_init(). */
-int export_location_copy(struct export_location *location, struct export_location *from)
-{
-	location->origin = from->origin;
-	path_get(&location->origin);
-	location->cred = get_cred(from->cred);
-	location->pin = get_pin(from);
-	location->mount_len = from->mount_len;
-	location->mount_public = from->mount_public;
-	location->directory = kstrdup(from->directory, GFP_KERNEL);
-	return location->directory ? set_file(location, from->file) : -ENOMEM;
 }
 
 /* Leaves the pin to export_location_unpin(). */

@@ -6,9 +6,6 @@
 
 #include "view.h"
 
-/* There is no LOOKUP_FOLLOW, so a link at the end is found as itself. */
-#define CONFINED	(LOOKUP_BENEATH | LOOKUP_NO_SYMLINKS | LOOKUP_NO_XDEV)
-
 const struct export_route export_route_to_itself = { .path = { .parent = "", .name = "" } };
 
 /* Returns a reference, if a walk down from the export's root could still get there. */
@@ -29,20 +26,21 @@ static struct dentry *find_start(const struct export_view *view, const struct ex
 int export_lookup_parent(const struct export_view *view, const struct export_route *route,
 			 struct export_destination *dest)
 {
-	const char *file = view->export->location.file;
+	const char *file = view->file;
 	struct path from = { .mnt = view->root.mnt };
 	int err;
 
 	if (!view->root.dentry)
 		return -ENOENT;
 	/* An export of one file has no names beneath it. */
-	if (file && (*route->path.name || route->start_id))
+	if (file && (*route->path.name || route->start_id || route->start))
 		return -ENOTDIR;
 	dest->name = file ?: route->path.name;
 	from.dentry = find_start(view, route);
 	if (IS_ERR(from.dentry))
 		return PTR_ERR(from.dentry);
-	err = export_walk(&from, route->path.parent, CONFINED, view->world_readable, &dest->dir);
+	err = export_walk(&from, route->path.parent, EXPORT_CONFINED, view->world_readable,
+			  &dest->dir);
 	dput(from.dentry);
 	if (err)
 		return err;
@@ -55,7 +53,7 @@ int export_lookup_parent(const struct export_view *view, const struct export_rou
 int export_lookup_name(const struct export_view *view, const struct export_destination *dest,
 		       struct path *found)
 {
-	int err = export_walk(&dest->dir, dest->name, CONFINED, view->world_readable, found);
+	int err = export_walk(&dest->dir, dest->name, EXPORT_CONFINED, view->world_readable, found);
 
 	if (err || export_contains(view, found->dentry))
 		return err;
@@ -98,7 +96,7 @@ int export_check_directory(const struct export_view *view, const struct path *pa
 
 	if (err)
 		return err;
-	return view->export->location.file ? -ENOTDIR : export_permission(view, path, mask);
+	return view->file ? -ENOTDIR : export_permission(view, path, mask);
 }
 
 /* Opens the very dentry whose type it has checked, so no device or FIFO can slip in. */

@@ -19,10 +19,8 @@
 #include <linux/workqueue.h>
 
 #include "rkey.h"
-#include "uapi/flashnet_ioctl.h"
-
-/* A secret's id is a hash of the secret. It is how a connection remembers what it has proved. */
-#define SECRET_ID_SIZE		FLASHNET_PROOF_SIZE
+#include "secret.h"
+#include "share.h"
 
 struct export_counters {
 	struct rkey_stats rkeys;
@@ -30,13 +28,23 @@ struct export_counters {
 	u64 control_errors;
 };
 
-/* Who may use an export, and as whom. Never changes. */
+/* Who may use an export, as whom, and how much. It never changes: an update replaces it. */
 struct export_access {
+	refcount_t refs;			/* the export's, and each user's */
+	u32 flags;				/* FLASHNET_EXPORT_* */
 	struct flashnet_network *allow;
 	unsigned int nr_allow;			/* 0 allows every address */
-	struct crypto_shash *hmac;		/* keyed with the secret, or NULL */
-	u8 secret_id[SECRET_ID_SIZE];
+	struct export_secret secrets[FLASHNET_MAX_KEYS];
+	unsigned int nr_secrets;
 	const struct cred *cred;
+	char *user;
+	struct share_settings share;
+};
+
+/* What one client may do in an export. */
+struct export_rights {
+	struct export_access *access;		/* holds a reference */
+	const struct grant_limits *grant;	/* that it was admitted under, or NULL */
 };
 
 /* The path that was registered. */
@@ -46,6 +54,7 @@ struct export_location {
 	char *directory;			/* absolute; of the export, or of its file */
 	char *file;				/* the file's name, or NULL */
 	unsigned int mount_len;			/* that much of @directory was the mount point */
+	dev_t pool;				/* that it was on */
 	bool mount_public;			/* every local user could reach the mount point */
 	spinlock_t lock;			/* guards @pin */
 	struct vfsmount *pin;			/* keeps the mount busy, or NULL */
@@ -54,12 +63,8 @@ struct export_location {
 struct export {
 	struct kref kref;			/* keeps the structure, but not the mount */
 	u32 id;
-	u32 flags;				/* FLASHNET_EXPORT_* */
 	char *name;
-	char *user;
-	char *key_file;
 	struct rb_node by_name;			/* guarded by registry_lock */
-	struct export_access access;
 	struct export_counters __percpu *counters;
 
 	/* The top of lifetime.c says how these end an export. */
@@ -70,8 +75,10 @@ struct export {
 	/* Only for those who have entered. */
 	struct export_location location;
 	struct mem_cgroup *memcg;		/* pays for what clients allocate and cache */
+	struct share *share;
 
 	spinlock_t lock;			/* guards the rest */
+	struct export_access *access;		/* changes under export_settings_lock too */
 	struct list_head handles;
 	unsigned int nr_handles;
 };
@@ -89,17 +96,36 @@ unsigned int export_count(void);
 	for (; ((export) = export_next(&(id))); export_put(export), (id)++)
 
 /* export.c */
-struct export *export_alloc(const char *name, u32 flags, const char *user, const char *key_file);
+struct export *export_alloc(const char *name, struct export_access *access);
 void export_put(struct export *export);
+struct export_access *export_get_access(struct export *export);
+bool export_has_access(struct export *export, const struct export_access *access);
+struct export_access *export_swap_access(struct export *export, struct export_access *access);
+bool export_any_audited(void);
+void export_count_audited(const struct export_access *access, int change);
 
 /* access.c */
-int export_access_init(struct export_access *access, const struct flashnet_register *args);
-int export_access_copy(struct export_access *access, const struct export_access *from,
-		       const u8 *secret, u32 secret_len);
-void export_access_destroy(struct export_access *access);
-bool export_same_secret(const struct export_access *a, const struct export_access *b);
+struct export_access *export_access_create(const struct flashnet_register *args,
+					   const struct export_access *old, u32 keep);
+void export_access_put(struct export_access *access);
+int export_access_await_unused(struct export_access *access);
+bool export_same_access(const struct export_access *a, const struct export_access *b);
+bool export_has_secret(const struct export_access *access, const u8 *id);
 bool export_allows_address(const struct export_access *access,
 			   const struct flashnet_address *address);
+
+DEFINE_FREE(export_access, struct export_access *, export_access_put(_T))
+
+/* user.c */
+const struct cred *export_make_user(const struct flashnet_register *args);
+bool export_same_user(const struct cred *a, const struct cred *b);
+
+/* keys.c */
+typedef int export_key_use(const struct export_secret *secret, const struct export_access *access,
+			   void *context);
+int export_try_keys(const struct flashnet_address *remote, export_key_use *use, void *context);
+void export_note_withdrawn_keys(const struct export_access *access);
+bool export_key_was_withdrawn(const u8 *name);
 
 /* address.c */
 void export_address_from_socket(struct flashnet_address *address,
@@ -112,7 +138,6 @@ bool export_network_holds(const struct flashnet_network *network,
 
 /* location.c */
 int export_location_init(struct export_location *location, int dir_fd, const char *file);
-int export_location_copy(struct export_location *location, struct export_location *from);
 int export_location_find(struct export_location *location, bool world_readable, struct path *found);
 int export_location_print(const struct export_location *location, char *buf, size_t size);
 void export_location_unpin(struct export_location *location);
@@ -147,14 +172,26 @@ static inline bool export_revoked(struct export *export)
 	return percpu_ref_is_dying(&export->entered);
 }
 
-static inline bool export_writable(const struct export *export)
+static inline bool export_writable(const struct export_rights *rights)
 {
-	return export->flags & FLASHNET_EXPORT_WRITE;
+	return rights->access->flags & FLASHNET_EXPORT_WRITE &&
+	       !(rights->grant && rights->grant->read_only);
 }
 
-static inline bool export_world_readable(const struct export *export)
+static inline bool export_world_readable(const struct export_rights *rights)
 {
-	return export->flags & FLASHNET_EXPORT_WORLD_READABLE;
+	return rights->access->flags & FLASHNET_EXPORT_WORLD_READABLE;
+}
+
+/* Whether a grant limits the client to a range of each file. */
+static inline bool export_has_range(const struct export_rights *rights)
+{
+	return rights->grant && grant_has_range(rights->grant);
+}
+
+static inline bool export_covers_bytes(const struct export_rights *rights, u64 offset, u64 length)
+{
+	return !export_has_range(rights) || grant_covers_bytes(rights->grant, offset, length);
 }
 
 /*

@@ -14,26 +14,27 @@ static enum flashnet_type type_of(umode_t mode)
 	return S_ISLNK(mode) ? FLASHNET_TYPE_SYMLINK : FLASHNET_TYPE_OTHER;
 }
 
-static u8 rights_to(const struct export *export, const struct path *path)
+static u8 permission_bits(const struct export_rights *rights, const struct path *path)
 {
-	u8 rights = 0;
+	u8 bits = 0;
 
 	static_assert(MAY_READ == 4 && MAY_WRITE == 2 && MAY_EXEC == 1);
 	for (int mask = MAY_EXEC; mask <= MAY_READ; mask <<= 1) {
-		if (mask == MAY_WRITE && !export_writable(export))
+		if (mask == MAY_WRITE && !export_writable(rights))
 			continue;
-		if (export_world_readable(export) && export_everybody_may(d_inode(path->dentry), mask))
+		if (export_world_readable(rights) &&
+		    export_everybody_may(d_inode(path->dentry), mask))
 			continue;
 		if (!path_permission(path, mask))
-			rights |= mask;
+			bits |= mask;
 	}
-	return rights;
+	return bits;
 }
 
-static void add_details(const struct export *export, const struct path *path,
+static void add_details(const struct export_rights *rights, const struct path *path,
 			const struct kstat *stat, struct control_details *details)
 {
-	const struct cred *cred = export->access.cred;
+	const struct cred *cred = rights->access->cred;
 
 	*details = (struct control_details){
 		.atime_sec = stat->atime.tv_sec,
@@ -46,7 +47,7 @@ static void add_details(const struct export *export, const struct path *path,
 		.device_major = MAJOR(stat->rdev),
 		.device_minor = MINOR(stat->rdev),
 		.format = stat->mode & S_IFMT,
-		.rights = rights_to(export, path),
+		.rights = permission_bits(rights, path),
 	};
 	if (uid_eq(stat->uid, cred->fsuid))
 		details->facts |= FLASHNET_DETAIL_OWN_USER;
@@ -56,7 +57,8 @@ static void add_details(const struct export *export, const struct path *path,
 		details->facts |= FLASHNET_DETAIL_NO_XATTRS;
 }
 
-int export_getattr(const struct export *export, const struct path *path, struct control_attr *attr)
+int export_getattr(const struct export_rights *rights, const struct path *path,
+		   struct control_attr *attr)
 {
 	struct inode *inode = d_inode(path->dentry);
 	struct kstat stat;
@@ -73,9 +75,9 @@ int export_getattr(const struct export *export, const struct path *path, struct 
 	attr->mtime_nsec = stat.mtime.tv_nsec;
 	attr->mode = stat.mode & S_IALLUGO;
 	attr->type = type_of(stat.mode);
-	attr->flags = export_writable(export) ? FLASHNET_ATTR_WRITABLE : 0;
+	attr->flags = export_writable(rights) ? FLASHNET_ATTR_WRITABLE : 0;
 	export_identify(inode, &attr->id);
-	add_details(export, path, &stat, &attr->details);
+	add_details(rights, path, &stat, &attr->details);
 	return 0;
 }
 
@@ -88,7 +90,7 @@ int export_stat_name(const struct export_view *view, const struct export_destina
 	err = export_lookup_name(view, dest, &path);
 	if (err)
 		return err;
-	err = export_getattr(view->export, &path, attr);
+	err = export_getattr(view->rights, &path, attr);
 	path_put(&path);
 	return err;
 }
@@ -102,7 +104,7 @@ int export_stat(const struct export_view *view, const struct export_route *route
 	err = export_lookup(view, route, &path);
 	if (err)
 		return err;
-	err = export_getattr(view->export, &path, attr);
+	err = export_getattr(view->rights, &path, attr);
 	path_put(&path);
 	return err;
 }

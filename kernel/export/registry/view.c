@@ -6,12 +6,18 @@
 #include "contigfs.h"
 #include "view.h"
 
-static int open_view(struct export_view *view, struct export *export, bool world_readable)
+static int open_view(struct export_view *view, struct export *export,
+		     const struct export_rights *rights, bool world_readable)
 {
 	struct path root;
 	int err;
 
-	*view = (struct export_view){ .export = export, .world_readable = world_readable };
+	*view = (struct export_view){
+		.export = export,
+		.rights = rights,
+		.file = export->location.file,
+		.world_readable = world_readable,
+	};
 	err = export_location_find(&export->location, world_readable, &root);
 	if (err)
 		return err == -ENOTDIR ? -ENOENT : err;
@@ -25,9 +31,10 @@ static int open_view(struct export_view *view, struct export *export, bool world
 }
 
 /* After a failure, @view is still valid, and every lookup in it gives -ENOENT. */
-int export_view_open(struct export_view *view, struct export *export)
+int export_view_open(struct export_view *view, struct export *export,
+		     const struct export_rights *rights)
 {
-	return open_view(view, export, export_world_readable(export));
+	return open_view(view, export, rights, export_world_readable(rights));
 }
 
 void export_view_close(struct export_view *view)
@@ -37,7 +44,7 @@ void export_view_close(struct export_view *view)
 
 static int check_view(const struct export_view *view, int mask)
 {
-	bool is_file = view->export->location.file;
+	bool is_file = view->file;
 	struct path path;
 	int err;
 
@@ -54,11 +61,12 @@ static int check_view(const struct export_view *view, int mask)
 	return err;
 }
 
-static int probe(struct export *export, bool world_readable, int mask)
+static int probe(struct export *export, const struct export_rights *rights, bool world_readable,
+		 int mask)
 {
-	const struct cred *saved = override_creds(export->access.cred);
+	const struct cred *saved = override_creds(rights->access->cred);
 	struct export_view view;
-	int err = open_view(&view, export, world_readable) ?: check_view(&view, mask);
+	int err = open_view(&view, export, rights, world_readable) ?: check_view(&view, mask);
 
 	export_view_close(&view);
 	revert_creds(saved);
@@ -68,14 +76,15 @@ static int probe(struct export *export, bool world_readable, int mask)
 /*
  * Returns 0 if the export can serve clients, or the error that every client would get, or
  * FLASHNET_STATE_PRIVATE if all that stops them is that not every local user may read it. @mask has
- * the rights that clients need. This takes on the export's credentials by itself.
+ * the rights that clients need. This takes on the credentials of @access by itself.
  */
-int export_probe(struct export *export, int mask)
+int export_probe(struct export *export, struct export_access *access, int mask)
 {
-	int err = probe(export, false, mask);
+	const struct export_rights rights = { .access = access };
+	int err = probe(export, &rights, false, mask);
 
-	if (err || !export_world_readable(export))
+	if (err || !export_world_readable(&rights))
 		return err;
-	err = probe(export, true, mask);
+	err = probe(export, &rights, true, mask);
 	return err == -EACCES ? FLASHNET_STATE_PRIVATE : err;
 }

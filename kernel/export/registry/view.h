@@ -2,7 +2,9 @@
 /*
  * An export is a path, so each request first finds the directory that the path leads to at that
  * moment. The result is a view. The request's own paths are then looked up within the view, and
- * never leave it. The caller has entered the export, and runs with the export's credentials.
+ * never leave it. A grant narrows the view to its own path, which then works like an export of
+ * that directory or file. The caller has entered the export, and runs with the export's
+ * credentials.
  */
 #ifndef FLASHNET_EXPORT_VIEW_H
 #define FLASHNET_EXPORT_VIEW_H
@@ -13,9 +15,14 @@
 /* With O_NONBLOCK, an open that has to break a lease fails, and its request is tried again. */
 #define EXPORT_OPEN_FLAGS	(O_LARGEFILE | O_NOFOLLOW | O_NONBLOCK)
 
+/* There is no LOOKUP_FOLLOW, so a link at the end is found as itself. */
+#define EXPORT_CONFINED		(LOOKUP_BENEATH | LOOKUP_NO_SYMLINKS | LOOKUP_NO_XDEV)
+
 struct export_view {
 	struct export *export;
+	const struct export_rights *rights;
 	struct path root;			/* the directory, or the file's directory */
+	const char *file;			/* the file's name, or NULL */
 	bool world_readable;			/* shows only what every local user may see */
 };
 
@@ -34,17 +41,34 @@ struct export_destination {
 };
 
 /* view.c */
-int export_view_open(struct export_view *view, struct export *export);
+int export_view_open(struct export_view *view, struct export *export,
+		     const struct export_rights *rights);
 void export_view_close(struct export_view *view);
-int export_probe(struct export *export, int mask);
+int export_probe(struct export *export, struct export_access *access, int mask);
+
+/* scope.c */
+
+/* Where a route leads, compared with a grant's path. */
+enum export_scope { EXPORT_WITHIN, EXPORT_ABOVE, EXPORT_ELSEWHERE };
+
+bool export_is_granted(const struct grant_limits *grant, const char *name);
+const char *export_granted_names(const struct grant_limits *grant);
+int export_view_narrow(struct export_view *view, const char *names);
+enum export_scope export_route_narrow(struct export_route *route, const char *names);
 
 /* identity.c */
 void export_identify(const struct inode *inode, struct control_id *id);
 bool export_is_file(const struct inode *inode, const struct control_id *id);
+int export_check_way(const struct export_view *view, struct dentry *dir);
 struct dentry *export_find_directory(const struct export_view *view, const struct control_id *id);
 
+/* openable.c */
+bool export_acts_as_owner(const struct export_rights *rights, const struct path *path);
+int export_check_openable(const struct export_view *view, const struct path *path, bool writable);
+
 /* stat.c */
-int export_getattr(const struct export *export, const struct path *path, struct control_attr *attr);
+int export_getattr(const struct export_rights *rights, const struct path *path,
+		   struct control_attr *attr);
 int export_stat_name(const struct export_view *view, const struct export_destination *dest,
 		     struct control_attr *attr);
 int export_stat(const struct export_view *view, const struct export_route *route,

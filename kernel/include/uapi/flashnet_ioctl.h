@@ -27,6 +27,10 @@
 #define FLASHNET_MAX_EXPORTS	65536
 #define FLASHNET_MAX_LISTENERS	256
 #define FLASHNET_MAX_ALLOW	128
+#define FLASHNET_MAX_KEYS	8	/* of one export */
+#define FLASHNET_MIN_BYTE_LIMIT	65536
+#define FLASHNET_DEFAULT_WEIGHT	100
+#define FLASHNET_MAX_WEIGHT	10000
 #define FLASHNET_MAX_MEMBERS	32
 #define FLASHNET_LATENCY_BUCKETS 24
 
@@ -66,6 +70,11 @@ struct flashnet_node_info {
 	__u32 auth_timeout;		/* seconds */
 	/* Since version 2. */
 	__u64 locks;			/* that clients hold */
+	__u64 tls_handshakes;		/* that succeeded */
+	__u64 tls_failures;
+	__u64 audit_records;
+	__u32 tlsd_error;		/* an errno if flashnet-tlsd has failed, or 0 */
+	__u32 padding;
 };
 
 /* A listener lives in the caller's network namespace. IPv6 ones take no IPv4 peers. */
@@ -90,6 +99,12 @@ struct flashnet_listener_info {
 #define FLASHNET_EXPORT_UNPRIVILEGED	(1U << 2)
 /* Since version 2. Serves only what every local user may reach and read. Excludes WRITE. */
 #define FLASHNET_EXPORT_WORLD_READABLE	(1U << 3)
+/* Since version 2. An export with a secret takes plain connections too. Needs a secret. */
+#define FLASHNET_EXPORT_PLAINTEXT	(1U << 4)
+/* Since version 2. See struct flashnet_audit_record. */
+#define FLASHNET_EXPORT_AUDIT		(1U << 5)
+/* Since version 2. Only listed: it requires TLS, which an older program must not overlook. */
+#define FLASHNET_EXPORT_ENCRYPTED	(1U << 6)
 
 /* A new setting takes a flag or a reserved field, so that older programs can see it is set. */
 struct flashnet_export_config {
@@ -102,7 +117,20 @@ struct flashnet_export_config {
 	/* Where the identity and the secret came from. The kernel only stores and lists these. */
 	char user[256];
 	char key_file[FLASHNET_MAX_PATH + 1];
-	__u64 reserved[8];
+	/* Since version 2. 0 is no limit. */
+	__u64 bytes_per_second;			/* at least FLASHNET_MIN_BYTE_LIMIT */
+	__u64 requests_per_second;
+	__u32 weight;				/* 0 for none, which counts as the default */
+	__u32 nr_more_keys;			/* besides the first */
+	__u64 reserved[5];
+};
+
+/* Since version 2. */
+struct flashnet_key {
+	__u32 secret_len;
+	__u32 reserved;
+	__u8 secret[FLASHNET_MAX_SECRET];
+	char key_file[FLASHNET_MAX_PATH + 1];
 };
 
 /*
@@ -124,25 +152,42 @@ struct flashnet_register {
 	__u32 reserved;
 	__u8 secret[FLASHNET_MAX_SECRET];
 	char file[FLASHNET_MAX_NAME + 1];
+	/* Since version 2. */
+	__aligned_u64 more_keys;		/* points to @config.nr_more_keys of flashnet_key */
 };
 
-#define FLASHNET_UPDATE_SECRET		(1U << 0)	/* @secret_len, @secret and @key_file */
-
-#define FLASHNET_UPDATE_DRY_RUN		(1U << 0)	/* only set @changed */
+#define FLASHNET_UPDATE_DRY_RUN		(1U << 0)	/* only check, and set @changed */
+#define FLASHNET_UPDATE_KEEP_KEYS	(1U << 1)	/* the secrets and their key files */
+#define FLASHNET_UPDATE_KEEP_USER	(1U << 2)	/* the ids, the groups and @config.user */
+/* The export gets the path of @dir_fd and @file. Its files are revoked, as by unregistering. */
+#define FLASHNET_UPDATE_MOVE		(1U << 3)
 
 /*
- * Since version 2. Changes settings of the export @name in one step, unless it has them already.
- * If they differ, the export's open files are revoked, as by unregistering, and its counters start
- * again, under a new id. Fails with ENOENT, or with ENOKEY as registering does.
+ * Since version 2. Gives the export that is named in @settings all of those settings, or after an
+ * error none. Returns once the connections that it no longer admits have ended; the others notice
+ * nothing. A fatal signal ends only the wait. Fails with ENOENT, or as registering does.
  */
 struct flashnet_update {
-	char name[FLASHNET_MAX_NAME + 1];
-	__u32 flags;				/* FLASHNET_UPDATE_DRY_RUN */
-	__u32 settings;				/* which to change: FLASHNET_UPDATE_SECRET */
-	__u32 changed;				/* returned: those of @settings that differed */
-	__u32 secret_len;			/* 0 for none */
-	__u8 secret[FLASHNET_MAX_SECRET];
+	__u32 flags;				/* FLASHNET_UPDATE_* */
+	__u32 changed;				/* returned: 1 if anything differed */
+	struct flashnet_register settings;
+};
+
+/* Since version 2. The keys of export n have the ids from n * FLASHNET_MAX_KEYS on. */
+struct flashnet_key_info {
+	__u64 id;
+	__u8 name[FLASHNET_KEY_NAME_SIZE];	/* of the secret, as in flashnet_wire.h */
 	char key_file[FLASHNET_MAX_PATH + 1];
+};
+
+/*
+ * Since version 2. With an @fd of -1, starts flashnet-tlsd unless it runs, and fails if it cannot:
+ * with ENOENT if it is not installed, or ENOPKG if the kernel lacks TLS. Otherwise @fd is one end
+ * of a pair of SOCK_SEQPACKET sockets, and the caller has started flashnet-tlsd on the other.
+ */
+struct flashnet_tlsd {
+	__s32 fd;
+	__s32 pid;				/* of that process; 0 without an @fd */
 };
 
 /*
@@ -188,10 +233,14 @@ struct flashnet_export_info {
 	char path[FLASHNET_MAX_PATH + 1];	/* as it was registered */
 	__u32 mount_len;			/* length of the mount point in @path */
 	__u32 reserved;
+	/* Since version 2. */
+	__u64 delays;				/* requests held back by a limit or a weight */
 };
 
 #define FLASHNET_CONNECTION_AUTHENTICATED	(1U << 0)
 #define FLASHNET_CONNECTION_CRC			(1U << 1)
+#define FLASHNET_CONNECTION_TLS			(1U << 2)	/* since version 2 */
+#define FLASHNET_CONNECTION_GRANT		(1U << 3)	/* likewise */
 
 struct flashnet_connection_info {
 	__u64 id;
@@ -208,6 +257,38 @@ struct flashnet_connection_info {
 	__u64 write_bytes;
 	__u64 control_requests;
 	char last_export[FLASHNET_MAX_NAME + 1];	/* of its newest open file */
+	/* Since version 2. */
+	__u8 key_name[FLASHNET_KEY_NAME_SIZE];	/* of the first secret that it has proved */
+};
+
+#define FLASHNET_AUDIT_KEY		(1U << 0)	/* @key_name is set */
+#define FLASHNET_AUDIT_GRANT		(1U << 1)	/* so is @grant_name */
+#define FLASHNET_AUDIT_TLS		(1U << 2)
+#define FLASHNET_AUDIT_WRITE		(1U << 3)	/* a change, or an open for writing */
+
+/* @op of a READ or WRITE that was refused. */
+#define FLASHNET_AUDIT_OP_READ		0x100
+#define FLASHNET_AUDIT_OP_WRITE		0x101
+
+/*
+ * Since version 2. An export with FLASHNET_EXPORT_AUDIT gets a record for each request that opens
+ * or changes something, or is refused. While there is such an export, so does each key that is
+ * refused. Ids count up from 1. The node keeps the newest records, so a gap means that some are
+ * lost.
+ */
+struct flashnet_audit_record {
+	__u64 id;
+	__u64 time_ns;				/* since 1970 */
+	__u64 connection;			/* its id, or 0 if it had none yet */
+	struct flashnet_address remote;
+	__u8 key_name[FLASHNET_KEY_NAME_SIZE];
+	__u8 grant_name[FLASHNET_KEY_NAME_SIZE];	/* the start of its last step's digest */
+	__u32 flags;				/* FLASHNET_AUDIT_* */
+	__u16 op;				/* enum flashnet_op */
+	__u16 status;				/* enum flashnet_status */
+	char export[FLASHNET_MAX_NAME + 1];	/* empty if a key was refused */
+	char path[FLASHNET_MAX_PATH + 1];	/* within the export; a longer one is cut */
+	char other_path[FLASHNET_MAX_PATH + 1];	/* of RENAME, LINK, PUBLISH and COPY */
 };
 
 enum flashnet_disconnect_by {
@@ -323,5 +404,8 @@ struct flashnet_pool_info {
 #define FLASHNET_IOC_CONNECTION	_IOWR(FLASHNET_IOC_TYPE, 0x08, struct flashnet_connection_info)
 #define FLASHNET_IOC_POOL	_IOWR(FLASHNET_IOC_TYPE, 0x09, struct flashnet_pool_info)
 #define FLASHNET_IOC_UPDATE	_IOWR(FLASHNET_IOC_TYPE, 0x0a, struct flashnet_update)
+#define FLASHNET_IOC_KEY	_IOWR(FLASHNET_IOC_TYPE, 0x0b, struct flashnet_key_info)
+#define FLASHNET_IOC_TLSD	_IOW(FLASHNET_IOC_TYPE, 0x0c, struct flashnet_tlsd)
+#define FLASHNET_IOC_AUDIT	_IOWR(FLASHNET_IOC_TYPE, 0x0d, struct flashnet_audit_record)
 
 #endif /* FLASHNET_IOCTL_H */

@@ -32,6 +32,10 @@
 #define FLASHNET_PROOF_SIZE	32
 #define FLASHNET_MIN_SECRET	16
 #define FLASHNET_MAX_SECRET	256
+#define FLASHNET_KEY_NAME_SIZE	16
+#define FLASHNET_SALT_SIZE	16
+#define FLASHNET_MAX_STEPS	8	/* of a grant */
+#define FLASHNET_MAX_GRANT	8192	/* bytes: its key's name and its steps */
 
 /*
  * An rkey addresses its file from 0, is even, and is valid only on the connection that got it.
@@ -57,6 +61,7 @@
 #define FLASHNET_FEATURE_GROW		(1U << 6)	/* a WRITE past the end grows the file */
 #define FLASHNET_FEATURE_POSIX		(1U << 7)	/* the long form of requests */
 #define FLASHNET_FEATURE_COPYING	(1U << 8)	/* COMMIT and on; more flags for PUBLISH */
+#define FLASHNET_FEATURE_GRANTS		(1U << 9)	/* AUTH with a grant */
 
 /* The outcome of a connection attempt or of a request, with the nearest errno. */
 enum flashnet_status {
@@ -94,6 +99,9 @@ enum flashnet_status {
 	FLASHNET_ERR_NO_XATTR		= 31,	/* ENODATA */
 	FLASHNET_ERR_LOCKED		= 32,	/* EAGAIN: another owner holds a lock */
 	FLASHNET_ERR_NO_LOCKS		= 33,	/* ENOLCK: too many locks */
+	FLASHNET_ERR_NEEDS_TLS		= 34,	/* EKEYREJECTED: the key is right, but needs TLS */
+	FLASHNET_ERR_EXPIRED		= 35,	/* EKEYEXPIRED: the grant's time is over */
+	FLASHNET_ERR_NOT_GRANTED	= 36,	/* EACCES: past a limit of the grant */
 };
 
 enum flashnet_type {
@@ -259,7 +267,10 @@ struct flashnet_wire_scope {
  * is a struct flashnet_wire_auth. "Durable" means that the result is on flash before the reply.
  */
 enum flashnet_op {
-	/* body auth -> body proof. Unlocks every export that has this secret. */
+	/*
+	 * body auth -> body proof. Unlocks every export that has this secret. With GRANT, the data
+	 * is a grant, the proofs are of the grant's key, and its limits hold for the connection.
+	 */
 	FLASHNET_OP_AUTH	= 1,
 	/* body cursor, tail path -> body batch, tail entries. The empty path lists exports. */
 	FLASHNET_OP_LIST	= 2,
@@ -364,7 +375,12 @@ enum flashnet_notice {
 	 * notice, the READ fails with BUSY instead, and may be sent again.
 	 */
 	FLASHNET_NOTICE_SHORT_READ	= FLASHNET_FIRST_NOTICE,
+	/* No body. Comes about once a second while an export's limits hold the connection back. */
+	FLASHNET_NOTICE_DELAYED		= 0x8001,
 };
+
+/* AUTH */
+#define FLASHNET_AUTH_GRANT		(1U << 0)	/* long form only */
 
 /* OPEN, REOPEN */
 #define FLASHNET_OPEN_WRITE		(1U << 0)
@@ -445,6 +461,36 @@ enum flashnet_notice {
 #define FLASHNET_LABEL_CLIENT	"flashnet1 client"
 #define FLASHNET_LABEL_SERVER	"flashnet1 server"
 #define FLASHNET_LABEL_SIZE	16
+
+/*
+ * HMAC-SHA256(key, label) gives a secret's name (the first FLASHNET_KEY_NAME_SIZE bytes), and the
+ * pre-shared key of TLS 1.3. In TLS, a key's identity is the prefix and then, in hexadecimal,
+ * the secret's name and the digest of each step, if the key is a grant's.
+ */
+#define FLASHNET_LABEL_NAME	"flashnet1 name"
+#define FLASHNET_LABEL_TLS	"flashnet1 tls"
+#define FLASHNET_TLS_PREFIX	"flashnet1:"
+#define FLASHNET_MAX_IDENTITY	(FLASHNET_KEY_NAME_SIZE + FLASHNET_MAX_STEPS * FLASHNET_PROOF_SIZE)
+
+#define FLASHNET_STEP_READ_ONLY	(1U << 0)
+#define FLASHNET_UNLIMITED	0x7fffffffffffffffULL
+
+/*
+ * A grant is a secret's name and one or more of these steps, each followed by its path. It allows
+ * only what every step allows. A step's digest is HMAC-SHA256(salt, the step with its path). Each
+ * step turns the key before it, at first the secret, into HMAC-SHA256(that key, digest).
+ *
+ * An unknown flag or a reserved field that is not zero may be a limit, and so voids the grant.
+ */
+struct flashnet_wire_step {
+	__u8 salt[FLASHNET_SALT_SIZE];	/* random, so that the digest gives nothing away */
+	__be64 expires;		/* seconds since 1970, or FLASHNET_UNLIMITED */
+	__be64 start;		/* the first byte that is allowed, in every file */
+	__be64 end;		/* the first that is not, or FLASHNET_UNLIMITED */
+	__be16 flags;		/* FLASHNET_STEP_* */
+	__be16 path_len;	/* "EXPORT/NAME/..." with no empty component or "."; 0 for any */
+	__be32 reserved;
+} __attribute__((packed));
 
 struct flashnet_wire_auth {
 	__u8 nonce[FLASHNET_NONCE_SIZE];

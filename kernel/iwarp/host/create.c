@@ -15,6 +15,11 @@ static void review_timer_fired(struct timer_list *timer)
 	iwarp_signal(conn, 0);
 }
 
+static void pause_timer_fired(struct timer_list *timer)
+{
+	iwarp_signal(container_of(timer, struct iwarp_conn, pause_timer), IWARP_EVENT_WRITABLE);
+}
+
 static void run_place_job(struct work_struct *work)
 {
 	iwarp_place_run(container_of(work, struct iwarp_conn, place_job)->stream);
@@ -29,7 +34,9 @@ static s64 conn_idle_ns(const struct peer_conn *peer, u64 now_ns)
 
 	if (!stream)
 		return now_ns - conn->created_ns;
-	return iwarp_stream_keeps_peer_waiting(stream) ? 0 : now_ns - READ_ONCE(stream->now_ns);
+	if (iwarp_stream_keeps_peer_waiting(stream) || timer_pending(&conn->pause_timer))
+		return 0;
+	return now_ns - READ_ONCE(stream->now_ns);
 }
 
 static void conn_evict(struct peer_conn *peer)
@@ -54,6 +61,7 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 	refcount_set(&conn->users, 1);
 	timer_setup(&conn->timer, timer_fired, 0);
 	timer_setup(&conn->review_timer, review_timer_fired, 0);
+	timer_setup(&conn->pause_timer, pause_timer_fired, 0);
 	INIT_WORK(&conn->place_job, run_place_job);
 	conn->socket = socket;
 	conn->peer.ops = &iwarp_peer_ops;
@@ -62,7 +70,7 @@ static struct iwarp_conn *conn_create(struct socket *socket, const struct sockad
 	kernel_getsockname(socket, (struct sockaddr *)&conn->peer.local);
 	conn->listener = listener;
 	conn->created_ns = ktime_get_ns();
-	conn->phase = listener ? IWARP_PHASE_AWAITING_REQUEST : IWARP_PHASE_UNCONNECTED;
+	conn->phase = listener ? IWARP_PHASE_AWAITING_BYTE : IWARP_PHASE_UNCONNECTED;
 
 	/* With IWARP_EVENT_QUEUED set, signals queue no turn before the connection is set up. */
 	atomic_set(&conn->events, IWARP_EVENT_QUEUED | IWARP_EVENT_READABLE);

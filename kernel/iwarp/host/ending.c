@@ -27,6 +27,8 @@ void iwarp_conn_reset(struct iwarp_conn *conn, enum iwarp_end_cause cause, int e
 	conn->phase = IWARP_PHASE_GONE;
 
 	timer_shutdown_sync(&conn->timer);
+	tls_server_destroy(conn->tls);
+	conn->tls = NULL;
 	iwarp_socket_release(conn);
 	peer_conn_disconnected(&conn->peer);
 	if (conn->listener) {
@@ -44,7 +46,7 @@ void iwarp_conn_linger(struct iwarp_conn *conn)
 {
 	conn->phase = IWARP_PHASE_LINGERING;
 	iwarp_conn_set_deadline(conn, IWARP_ENDING_TIME);
-	kernel_sock_shutdown(conn->socket, SHUT_WR);
+	iwarp_socket_send_fin(conn);
 	iwarp_signal(conn, IWARP_EVENT_READABLE);
 }
 
@@ -59,6 +61,7 @@ static void conn_free_rcu(struct rcu_head *rcu)
 void iwarp_conn_free(struct iwarp_conn *conn)
 {
 	timer_shutdown_sync(&conn->review_timer);
+	timer_shutdown_sync(&conn->pause_timer);
 	peer_conn_release(&conn->peer);
 	call_rcu(&conn->rcu, conn_free_rcu);
 }

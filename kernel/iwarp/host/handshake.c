@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From a new socket to a stream: TCP's handshake, and the MPA request and reply. */
+/* From a new socket to a stream: TCP's handshake, perhaps TLS's, and the MPA request and reply. */
 #include <linux/moduleparam.h>
 #include <net/tcp_states.h>
 
@@ -223,7 +223,6 @@ static void take_request(struct iwarp_conn *conn)
 	struct iwarp_listener *listener = conn->listener;
 	int err;
 
-	start_clock(conn);
 	err = receive_frame(conn, false);
 	if (err == -EAGAIN || failed(conn, err))
 		return;
@@ -242,15 +241,62 @@ static void take_request(struct iwarp_conn *conn)
 	iwarp_listener_put(listener);
 }
 
+static void tls_has_news(struct peer_conn *peer)
+{
+	iwarp_signal(container_of(peer, struct iwarp_conn, peer), IWARP_EVENT_READABLE);
+}
+
+static void take_first_byte(struct iwarp_conn *conn)
+{
+	peer_find_key_t *find_key = conn->listener->attr.find_key;
+	struct msghdr msg = {};
+	u8 byte;
+	struct kvec vec = { .iov_base = &byte, .iov_len = 1 };
+	int len = kernel_recvmsg(conn->socket, &msg, &vec, 1, 1, MSG_DONTWAIT | MSG_PEEK);
+
+	start_clock(conn);
+	if (len == -EAGAIN || failed(conn, len ?: -ECONNRESET))
+		return;
+	if (!find_key || !tls_server_recognizes(byte)) {
+		conn->phase = IWARP_PHASE_AWAITING_REQUEST;
+		return;
+	}
+	conn->phase = IWARP_PHASE_AWAITING_TLS;
+	conn->tls = tls_server_create(&conn->peer, find_key, tls_has_news);
+	failed(conn, conn->tls ? 0 : -ENOMEM);
+}
+
+static void advance_tls(struct iwarp_conn *conn)
+{
+	int err = tls_server_advance(conn->tls, conn->socket);
+
+	if (err == -EAGAIN)
+		return;
+	tls_server_destroy(conn->tls);
+	conn->tls = NULL;
+	/* A reset could overtake the alert that tells the peer why. */
+	if (err == -EKEYREJECTED) {
+		conn->has_deadline = false;
+		iwarp_conn_linger(conn);
+	} else if (!failed(conn, err)) {
+		conn->phase = IWARP_PHASE_AWAITING_REQUEST;
+	}
+}
+
 /* Takes the next step, after the socket has received data or changed its state. */
 void iwarp_handshake_advance(struct iwarp_conn *conn)
 {
 	conn->readable = false;
+	if (conn->phase == IWARP_PHASE_AWAITING_BYTE)
+		take_first_byte(conn);
+	if (conn->phase == IWARP_PHASE_AWAITING_TLS)
+		advance_tls(conn);
+
 	if (conn->phase == IWARP_PHASE_AWAITING_REQUEST)
 		take_request(conn);
 	else if (conn->phase == IWARP_PHASE_AWAITING_REPLY)
 		take_reply(conn);
-	else if (conn->phase != IWARP_PHASE_UNCONNECTED)
+	else if (conn->phase == IWARP_PHASE_CONNECTING || conn->phase == IWARP_PHASE_AWAITING_USER)
 		failed(conn, iwarp_socket_error(conn));
 
 	if (conn->phase == IWARP_PHASE_CONNECTING)

@@ -16,7 +16,11 @@
 #include <net/sock.h>
 
 #include "buffers.h"
+#include "tls_server.h"
 #include "../stream/stream.h"
+
+/* Kernel TLS does not tell when it has memory again, or has passed its last record on to TCP. */
+#define IWARP_TLS_RETRY_MS	20
 
 enum iwarp_event {
 	IWARP_EVENT_QUEUED	= BIT(0),	/* it is on its worker's list */
@@ -39,6 +43,8 @@ enum iwarp_phase {
 	IWARP_PHASE_UNCONNECTED,
 	IWARP_PHASE_CONNECTING,
 	IWARP_PHASE_AWAITING_REPLY,
+	IWARP_PHASE_AWAITING_BYTE,	/* the first, which tells TLS from MPA */
+	IWARP_PHASE_AWAITING_TLS,
 	IWARP_PHASE_AWAITING_REQUEST,
 	IWARP_PHASE_AWAITING_USER,
 	IWARP_PHASE_STREAMING,
@@ -112,10 +118,13 @@ struct iwarp_socket_callbacks {
  * @socket: NULL in IWARP_PHASE_GONE
  * @stream: from the end of the handshake. Others may read it, for statistics.
  * @listener: a reference, until the request has been passed on
+ * @tls: in IWARP_PHASE_AWAITING_TLS
+ * @tls_bytes: how many the TLS keys have encrypted and decrypted
  * @deadline: in jiffies; for the handshake, and later for the ending
  * @request_sent: in jiffies; when our MPA request left
  * @timer: fires at @deadline, and when a responder has waited long enough for the first FPDU
  * @review_timer: see iwarp_host_review_in(); it outlasts @socket
+ * @pause_timer: see iwarp_host_pause(); likewise
  * @place_job: runs iwarp_place_run()
  * @saved: the socket's own callbacks
  * @end: why it ended, if it never had a stream
@@ -147,10 +156,13 @@ struct iwarp_conn {
 	struct socket *socket;
 	struct iwarp_stream *stream;
 	struct iwarp_listener *listener;
+	struct tls_server *tls;
+	u64 tls_bytes;
 	unsigned long deadline;
 	unsigned long request_sent;
 	struct timer_list timer;
 	struct timer_list review_timer;
+	struct timer_list pause_timer;
 	struct work_struct place_job;
 	struct iwarp_socket_callbacks saved;
 	struct iwarp_end end;
@@ -261,6 +273,8 @@ void iwarp_socket_attach(struct iwarp_conn *conn);
 void iwarp_socket_release(struct iwarp_conn *conn);
 int iwarp_socket_connect(struct iwarp_conn *conn);
 int iwarp_socket_reconnect(struct iwarp_conn *conn);
+void iwarp_socket_send_fin(struct iwarp_conn *conn);
+bool iwarp_socket_wear_keys(struct iwarp_conn *conn, size_t bytes);
 int iwarp_socket_error(struct iwarp_conn *conn);
 u64 iwarp_socket_received(struct iwarp_conn *conn);
 

@@ -14,6 +14,12 @@ struct feed {
 	size_t len;
 };
 
+struct record_reader {
+	read_descriptor_t desc;
+	struct sock *sk;
+	u32 first_seq;
+};
+
 /* Returns false once there is no point in going on. */
 static bool feed_bytes(struct feed *feed, const u8 *data, size_t size)
 {
@@ -64,6 +70,39 @@ static int receive_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned in
 	return len;
 }
 
+/* A record may be all padding, so the budget of an encrypted connection counts what TCP gave. */
+static int receive_record(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
+			  size_t len)
+{
+	struct record_reader *reader = container_of(desc, struct record_reader, desc);
+	int taken = receive_skb(desc, skb, offset, len);
+
+	if (tcp_sk(reader->sk)->copied_seq - reader->first_seq >= RECEIVE_BUDGET)
+		desc->count = 0;
+	return taken;
+}
+
+/*
+ * Only whole records that have passed their check get this far. Fails with -EINVAL at an alert, or
+ * any other record that is not data.
+ */
+static read_descriptor_t read_records(struct iwarp_conn *conn, read_descriptor_t desc)
+{
+	struct sock *sk = conn->socket->sk;
+	struct record_reader reader = { desc, sk, tcp_sk(sk)->copied_seq };
+	int result;
+
+	/* A read that has brought data does not tell how it ended. */
+	do {
+		result = READ_ONCE(conn->socket->ops)->read_sock(sk, &reader.desc, receive_record);
+		if (result > 0 && iwarp_socket_wear_keys(conn, result))
+			result = -EKEYEXPIRED;
+	} while (result > 0 && reader.desc.count);
+	if (result < 0 && result != -EAGAIN)
+		reader.desc.error = result;
+	return reader.desc;
+}
+
 /* Feeds the stream, or drops the data if there is none. An error means that TCP is over. */
 int iwarp_socket_receive(struct iwarp_conn *conn)
 {
@@ -77,7 +116,10 @@ int iwarp_socket_receive(struct iwarp_conn *conn)
 		return iwarp_socket_error(conn);
 
 	lock_sock(sk);
-	tcp_read_sock(sk, &desc, receive_skb);
+	if (conn->peer.encrypted)
+		desc = read_records(conn, desc);
+	else
+		tcp_read_sock(sk, &desc, receive_skb);
 #ifdef CONFIG_NET_RX_BUSY_POLL
 	conn->worker->napi_id = sk->sk_napi_id;
 #endif

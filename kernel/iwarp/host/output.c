@@ -56,6 +56,14 @@ static int fill_fragments(struct sk_buff *skb, struct iov_iter *from, size_t len
 	return left ? -EMSGSIZE : 0;
 }
 
+/* The peer's Terminate may still wait to be read, and is the better explanation. */
+static size_t note_failure(struct iwarp_conn *conn, int err)
+{
+	conn->send_error = err;
+	iwarp_signal(conn, IWARP_EVENT_READABLE);
+	return 0;
+}
+
 static size_t send_rest(struct iwarp_conn *conn, struct msghdr *msg, unsigned int flags)
 {
 	int sent;
@@ -64,13 +72,35 @@ static size_t send_rest(struct iwarp_conn *conn, struct msghdr *msg, unsigned in
 	sent = tcp_sendmsg(conn->socket->sk, msg, msg_data_left(msg));
 	if (likely(sent >= 0))
 		return sent;
+	return sent == -EAGAIN || sent == -EFAULT ? 0 : note_failure(conn, sent);
+}
 
-	/* The peer's Terminate may still wait to be read, and is the better explanation. */
-	if (sent != -EAGAIN && sent != -EFAULT) {
-		conn->send_error = sent;
-		iwarp_signal(conn, IWARP_EVENT_READABLE);
-	}
-	return 0;
+/*
+ * Kernel TLS encrypts straight from our pages into its own, even without MSG_SPLICE_PAGES. With
+ * that flag, Linux before 6.12.55 sends stray memory after a record of many fragments.
+ */
+static noinline size_t send_encrypted(struct iwarp_conn *conn, struct msghdr *msg,
+				      unsigned int flags)
+{
+	struct sock *sk = conn->socket->sk;
+	size_t bytes = msg_data_left(msg);
+	int sent;
+
+	if (iwarp_socket_wear_keys(conn, 0))
+		return note_failure(conn, -EKEYEXPIRED);
+	msg->msg_flags = flags | MSG_DONTWAIT | MSG_NOSIGNAL;
+	/* Otherwise each record would be a packet of its own. */
+	tcp_sock_set_cork(sk, true);
+	sent = sock_sendmsg(conn->socket, msg);
+	tcp_sock_set_cork(sk, false);
+	if (sent < 0 && sent != -EAGAIN)
+		return note_failure(conn, sent);
+	sent = max(sent, 0);
+	iwarp_socket_wear_keys(conn, sent);
+	/* If it lacked memory, and not room in the socket, nothing else would wake us. */
+	if (sent < bytes && sk_stream_memory_free(sk))
+		iwarp_host_pause(conn->stream, IWARP_TLS_RETRY_MS);
+	return sent;
 }
 
 size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
@@ -89,6 +119,10 @@ size_t iwarp_host_send(struct iwarp_stream *stream, const struct bio_vec *vecs,
 	size_t sent = 0;
 
 	iov_iter_bvec(&out.msg.msg_iter, ITER_SOURCE, vecs, nr_vecs, bytes);
+	if (stream->conn->peer.encrypted) {
+		out.msg.msg_ubuf = NULL;
+		return send_encrypted(stream->conn, &out.msg, flags);
+	}
 	if (COMPAT_FILLS_TCP_FRAGMENTS) {
 		sent = send_rest(stream->conn, &out.msg, flags | MSG_ZEROCOPY);
 		if (likely(!out.lacks_memory))

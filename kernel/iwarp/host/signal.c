@@ -23,6 +23,11 @@ void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms)
 	timer_reduce(&stream->conn->review_timer, jiffies + msecs_to_jiffies(ms));
 }
 
+void iwarp_host_pause(struct iwarp_stream *stream, unsigned int ms)
+{
+	timer_reduce(&stream->conn->pause_timer, jiffies + msecs_to_jiffies(ms));
+}
+
 void iwarp_host_defer(struct iwarp_stream *stream, const struct region_store *store)
 {
 	queue_work(store->queue, &stream->conn->place_job);

@@ -4,6 +4,7 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 #include <net/tcp.h>
+#include <net/tls.h>
 
 #include "host.h"
 
@@ -13,6 +14,10 @@
 static unsigned int peer_timeout = 120;
 module_param(peer_timeout, uint, 0644);
 MODULE_PARM_DESC(peer_timeout, "Seconds that a peer may be dead, or take no data (default: 120)");
+
+static unsigned int tls_key_mib = SZ_256K;
+module_param(tls_key_mib, uint, 0644);
+MODULE_PARM_DESC(tls_key_mib, "MiB after which an encrypted client must reconnect (default: 262144)");
 
 int iwarp_socket_create(struct net *net, sa_family_t family, struct socket **socket)
 {
@@ -83,11 +88,22 @@ static void socket_has_space(struct sock *sk)
 static void swap_callbacks(struct iwarp_conn *conn, struct iwarp_conn *owner)
 {
 	struct sock *sk = conn->socket->sk;
+	typeof(sk->sk_data_ready) *data_ready = &sk->sk_data_ready;
+	typeof(sk->sk_write_space) *write_space = &sk->sk_write_space;
 
 	lock_sock(sk);
+	/* Kernel TLS has put two callbacks in front of ours, and puts ours back later. */
+	if (IS_ENABLED(CONFIG_TLS) && inet_csk_has_ulp(sk)) {
+		struct tls_context *tls = tls_get_ctx(sk);
+
+		if (*data_ready != socket_has_news)
+			data_ready = &tls_sw_ctx_rx(tls)->saved_data_ready;
+		if (*write_space != socket_has_space)
+			write_space = &tls->sk_write_space;
+	}
 	rcu_assign_sk_user_data(sk, owner);
-	swap(sk->sk_data_ready, conn->saved.data_ready);
-	swap(sk->sk_write_space, conn->saved.write_space);
+	swap(*data_ready, conn->saved.data_ready);
+	swap(*write_space, conn->saved.write_space);
 	swap(sk->sk_state_change, conn->saved.state_change);
 	swap(sk->sk_error_report, conn->saved.error_report);
 	release_sock(sk);
@@ -118,6 +134,40 @@ void iwarp_socket_release(struct iwarp_conn *conn)
 	swap_callbacks(conn, NULL);
 	iwarp_socket_discard(conn->socket);
 	conn->socket = NULL;
+}
+
+static bool holds_records(struct sock *sk)
+{
+	bool holds;
+
+	lock_sock(sk);
+	holds = !list_empty(&tls_sw_ctx_tx(tls_get_ctx(sk))->tx_list);
+	release_sock(sk);
+	return holds;
+}
+
+/* FIN must not overtake what kernel TLS still holds. Then a later turn tries again. */
+void iwarp_socket_send_fin(struct iwarp_conn *conn)
+{
+	struct sock *sk = conn->socket->sk;
+
+	if (READ_ONCE(sk->sk_shutdown) & SEND_SHUTDOWN)
+		return;
+	if (conn->peer.encrypted && holds_records(sk))
+		timer_reduce(&conn->pause_timer, jiffies + msecs_to_jiffies(IWARP_TLS_RETRY_MS));
+	else
+		kernel_sock_shutdown(conn->socket, SHUT_WR);
+}
+
+/*
+ * One key of AES-GCM is safe for about 360 GiB (RFC 8446, section 5.5), and kernel TLS cannot agree
+ * on the next. Returns true once the connection must end for that, so that the client makes
+ * another.
+ */
+bool iwarp_socket_wear_keys(struct iwarp_conn *conn, size_t bytes)
+{
+	conn->tls_bytes += bytes;
+	return conn->tls_bytes / SZ_1M >= clamp_t(unsigned int, READ_ONCE(tls_key_mib), 1, SZ_256K);
 }
 
 /* Returns 0 for as long as TCP lives. */

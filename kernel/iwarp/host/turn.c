@@ -64,8 +64,10 @@ static void take_life_events(struct iwarp_conn *conn, unsigned int events)
 
 static void take_stream_events(struct iwarp_stream *stream, unsigned int events)
 {
-	if (events & IWARP_EVENT_WRITABLE)
+	if (events & IWARP_EVENT_WRITABLE && stream->tx.blocked) {
 		stream->tx.blocked = false;
+		stream->pace.unblocked_ns = stream->now_ns;
+	}
 	if (events & IWARP_EVENT_KICK)
 		iwarp_stream_kick(stream);
 	if (events & IWARP_EVENT_SYNCED)
@@ -166,6 +168,8 @@ bool iwarp_turn_end(struct iwarp_conn *conn, u64 now_ns)
 			return false;
 		follow_ending_stream(conn);
 	}
+	if (conn->phase == IWARP_PHASE_LINGERING)
+		iwarp_socket_send_fin(conn);
 	if (conn->streaming || conn->phase != IWARP_PHASE_GONE)
 		return false;
 	if (conn->owes_closed)

@@ -48,7 +48,15 @@ static bool begin_write(struct iwarp_stream *stream)
 		iwarp_allowance_retry_later(stream);
 		return false;
 	}
-	return iwarp_stage_make_room(stream, segment->payload_len);
+	if (likely(!iwarp_is_paced(rkey)))
+		return iwarp_stage_make_room(stream, segment->payload_len);
+
+	/* Pay last, and so only once. Making room may have let go of the rkey. */
+	if (!iwarp_stage_make_room(stream, segment->payload_len))
+		return false;
+	rkey = iwarp_access(stream, segment->stag, segment->offset, segment->payload_len,
+			    RKEY_REMOTE_WRITE, &rx->fault);
+	return !rkey || !iwarp_is_paced(rkey) || iwarp_pace_write(stream, rkey);
 }
 
 /* A Read Response's STag is never looked up. It must echo what our oldest READ asked for. */

@@ -195,7 +195,8 @@ static __always_inline void begin_get(struct iwarp_stream *stream, struct iwarp_
 	chunk->rkey = rkey;
 }
 
-static void fetch_from_rkey(struct iwarp_stream *stream, const struct iwarp_sge *source,
+/* Returns false if the rkey's share holds the READ back. */
+static bool fetch_from_rkey(struct iwarp_stream *stream, const struct iwarp_sge *source,
 			    unsigned int right, u32 total)
 {
 	u32 flags = wants_crcs(stream) ? 0 : REGION_GET_NO_CRC;
@@ -206,18 +207,22 @@ static void fetch_from_rkey(struct iwarp_stream *stream, const struct iwarp_sge 
 	rkey = iwarp_access(stream, source->stag, source->addr, source->length, right, &fault);
 	if (unlikely(!rkey)) {
 		add_failure(stream, fault.error, fault.code);
-		return;
+		return true;
 	}
+	if (iwarp_is_paced(rkey) && right == RKEY_REMOTE_READ &&
+	    !iwarp_pace_read(stream, rkey, source->length))
+		return false;
 	chunk = add_chunk(stream, rkey_pos(rkey, source->addr), source->length, total);
 	if (unlikely(!chunk))
-		return;
+		return true;
 	if (unlikely(stream->polls) && stream->fetch.oldest == chunk &&
 	    stream->ring.fetched == stream->ring.received)
 		flags |= REGION_GET_POLL;
 	begin_get(stream, chunk, rkey, flags);
+	return true;
 }
 
-static void fetch_response(struct iwarp_stream *stream)
+static bool fetch_response(struct iwarp_stream *stream)
 {
 	const struct iwarp_read *read = stream->fetch.read;
 	struct iwarp_sge source = {
@@ -228,10 +233,11 @@ static void fetch_response(struct iwarp_stream *stream)
 
 	if (unlikely(!iwarp_sync_reached(&stream->sync, read->sync_round)))
 		add_failure(stream, stream->sync.error, IWARP_TERM_RDMAP_STREAM);
-	else if (source.length)
-		fetch_from_rkey(stream, &source, RKEY_REMOTE_READ, read->wire.length);
-	else
+	else if (!source.length)
 		add_chunk(stream, 0, 0, 0);
+	else
+		return fetch_from_rkey(stream, &source, RKEY_REMOTE_READ, read->wire.length);
+	return true;
 }
 
 static void fetch_from_memory(struct iwarp_stream *stream, const u8 *payload, u32 total)
@@ -297,6 +303,19 @@ static bool choose_message(struct iwarp_stream *stream)
 	return fetch->read || fetch->request;
 }
 
+/* A READ that is held back must not hold up our own requests, unless its response has begun. */
+static bool overtake_read(struct iwarp_stream *stream)
+{
+	struct iwarp_fetch *fetch = &stream->fetch;
+
+	if (fetch->offset)
+		return false;
+	stream->ring.fetched--;
+	fetch->read = NULL;
+	fetch->request = may_have_requests(stream) ? iwarp_request_next(stream) : NULL;
+	return fetch->request;
+}
+
 /* Every stream may hold a few pages, so none can stall another by using up the budget. */
 static __always_inline bool has_room(struct iwarp_stream *stream, unsigned int pages)
 {
@@ -335,6 +354,8 @@ static noinline void fetch_blocks(struct iwarp_stream *stream)
 				    RKEY_REMOTE_READ, &ignored);
 		if (!rkey || rkey_pos(rkey, addr) % REGION_BLOCK_SIZE ||
 		    !iwarp_sync_reached(&stream->sync, read->sync_round))
+			return;
+		if (iwarp_is_paced(rkey) && !iwarp_pace_read(stream, rkey, REGION_BLOCK_SIZE))
 			return;
 		chunk = append_chunk(stream, rkey_pos(rkey, addr), REGION_BLOCK_SIZE);
 		if (unlikely(!chunk))
@@ -381,10 +402,10 @@ void iwarp_fetch_start(struct iwarp_stream *stream)
 			iwarp_host_wake(stream);
 			return;
 		}
-		if (fetch->read)
-			fetch_response(stream);
-		else
+		if (!fetch->read)
 			fetch_request(stream);
+		else if (unlikely(!fetch_response(stream)) && !overtake_read(stream))
+			return;
 	}
 }
 
@@ -450,6 +471,8 @@ static __always_inline void end_response_get(struct iwarp_stream *stream, struct
 {
 	s64 end = chunk->get.pos + (chunk->read->wire.length - chunk->offset);
 
+	if (iwarp_is_paced(chunk->rkey))
+		iwarp_pace_fetched(stream, chunk);
 	if ((chunk->rkey->attr.access & RKEY_READS_TELL_END) &&
 	    unlikely(!chunk->last || chunk->get.size < end) &&
 	    !agrees_on_end(&stream->fetch, chunk, end))

@@ -134,6 +134,18 @@ static inline struct iwarp_read *iwarp_ring_at(const struct iwarp_ring *ring, u3
 	return &ring->reads[position & (ring->size - 1)];
 }
 
+/* pace.c, for an rkey of which the first says so */
+static __always_inline bool iwarp_is_paced(const struct rkey *rkey)
+{
+	return unlikely(share_is_paced(rkey->attr.share));
+}
+
+bool iwarp_pace_read(struct iwarp_stream *stream, const struct rkey *rkey, u32 left);
+bool iwarp_pace_write(struct iwarp_stream *stream, const struct rkey *rkey);
+void iwarp_pace_fetched(struct iwarp_stream *stream, const struct iwarp_chunk *chunk);
+void iwarp_pace_placed(struct iwarp_stream *stream, const struct rkey *rkey,
+		       unsigned int nr_blocks);
+
 /* sync.c */
 bool iwarp_sync_has_room(const struct iwarp_stream *stream, const struct rkey *rkey);
 void iwarp_sync_want(struct iwarp_stream *stream, struct rkey *rkey);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What a stream needs of its host. kernel/iwarp/host implements this, and so does the
- * fuzzer. Besides these, a stream calls only rkey.h, peer.h's budget and the codecs.
+ * fuzzer. Besides these, a stream calls only rkey.h, share.h, peer.h's budget and the codecs.
  */
 #ifndef FLASHNET_IWARP_NEEDS_H
 #define FLASHNET_IWARP_NEEDS_H
@@ -41,6 +41,9 @@ void iwarp_buffers_put_chunk(struct iwarp_buffers *buffers, struct iwarp_chunk *
 
 /* Sets allowance.review_due and gives a turn, after @ms at the latest. An earlier time stands. */
 void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms);
+
+/* Gives a turn after @ms at the latest, in which sending is tried again too. */
+void iwarp_host_pause(struct iwarp_stream *stream, unsigned int ms);
 
 /* Asks for another turn. From any context; see chunk_done() for what keeps @stream alive. */
 void iwarp_host_wake(struct iwarp_stream *stream);

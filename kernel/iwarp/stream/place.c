@@ -50,6 +50,7 @@ struct iwarp_job *iwarp_place_add_job(struct iwarp_stream *stream, unsigned int 
 	job->stream = stream;
 	job->rkey = NULL;
 	atomic_set(&job->state, IWARP_JOB_NEW);
+	job->created_ns = stream->now_ns;
 	job->nr = nr;
 	job->puts = (struct region_put *)(job + 1);
 	job->staged = (struct iwarp_staged *)(job->puts + nr);
@@ -151,6 +152,8 @@ static void count_writes(struct iwarp_stream *stream, struct rkey *rkey, unsigne
 	const struct iwarp_job *job = stream->place.oldest;
 	u32 bytes = 0;
 
+	if (iwarp_is_paced(rkey))
+		iwarp_pace_placed(stream, rkey, nr);
 	for (unsigned int i = 0; i < nr; i++) {
 		const struct iwarp_staged *staged = &job->staged[i];
 

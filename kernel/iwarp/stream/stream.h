@@ -21,6 +21,7 @@
 
 #include "iwarp.h"
 #include "region.h"
+#include "share.h"
 #include "../../wire/framing.h"
 
 struct iwarp_buffers;
@@ -193,6 +194,7 @@ struct iwarp_job {
 	struct iwarp_staged *staged;
 	unsigned int put_count;		/* the result of IWARP_JOB_PUT, with the next */
 	int put_error;
+	u64 created_ns;
 	struct region_write write;
 };
 
@@ -317,6 +319,13 @@ struct iwarp_allowance {
 	u16 stalls;			/* reviews since then that found it waiting for the peer */
 };
 
+/* See pace.c. */
+struct iwarp_pace {
+	struct share_ticket tickets[PEER_WAYS];
+	u32 paid_offset;		/* in the response that is being fetched */
+	u64 unblocked_ns;		/* the host sets it when it clears tx.blocked */
+};
+
 struct iwarp_stream {
 	struct iwarp_conn *conn;	/* for the host; the stream never looks inside */
 	struct peer_conn *peer;		/* is charged for pages, and has the counters */
@@ -349,6 +358,7 @@ struct iwarp_stream {
 	struct iwarp_tx tx;
 	struct iwarp_place place;
 	struct iwarp_stage stage;
+	struct iwarp_pace pace;
 };
 
 /* terms.c: the handshake's decisions */

@@ -103,7 +103,8 @@ int worker_check(struct worker *worker, int result)
 {
 	if (result < 0)
 		worker_fail(worker, result, "%s", flashnet_last_error());
-	if (result == -ETIMEDOUT || result == -EPROTO || result == -EKEYREJECTED) {
+	if (result == -ETIMEDOUT || result == -EPROTO || result == -EKEYREJECTED ||
+	    result == -EKEYEXPIRED) {
 		worker->lost = true;
 		(worker->owner ?: worker)->lost = true;
 	}

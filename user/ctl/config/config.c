@@ -4,6 +4,7 @@
  * restriction.
  */
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "config.h"
 
@@ -33,8 +34,14 @@ static const struct field export_fields[] = {
 	{ "public", json_type_boolean },
 	{ "allow", json_type_array },
 	{ "key_file", json_type_string },
+	{ "key_files", json_type_array },
+	{ "plaintext", json_type_boolean },
 	{ "user", json_type_string },
 	{ "owner", json_type_string },
+	{ "limit_bytes", json_type_int },
+	{ "limit_requests", json_type_int },
+	{ "weight", json_type_int },
+	{ "audit", json_type_boolean },
 	{}
 };
 
@@ -128,16 +135,73 @@ static int check_name(const char *name)
 	return 0;
 }
 
+static int check_absolute(const char *path)
+{
+	if (path && *path != '/')
+		return fail(-EINVAL, "expected an absolute path, not '%s'", unless_secret(path));
+	if (path && strlen(path) > FLASHNET_MAX_PATH)
+		return fail(-EINVAL, "the limit is %u bytes", FLASHNET_MAX_PATH);
+	return 0;
+}
+
 static int check_path(struct json_object *export, const char *field)
 {
-	const char *path = get_text(export, field);
+	return fail_within(check_absolute(get_text(export, field)), "'%s'", field);
+}
 
-	if (path && *path != '/')
-		return fail(-EINVAL, "'%s': expected an absolute path, not '%s'", field,
-			    unless_secret(path));
-	if (path && strlen(path) > FLASHNET_MAX_PATH)
-		return fail(-EINVAL, "'%s': the limit is %u bytes", field, FLASHNET_MAX_PATH);
+static int check_key_file(struct json_object *item)
+{
+	return check_type(item, json_type_string) ?: check_absolute(json_object_get_string(item));
+}
+
+static bool has_key(struct json_object *export)
+{
+	return get_value(export, "key_file") || get_value(export, "key_files");
+}
+
+/* Returns a new list, whichever of the two fields the export has. */
+struct json_object *config_key_files(struct json_object *export)
+{
+	struct json_object *files = json_object_get(get_value(export, "key_files"));
+
+	if (files)
+		return files;
+	files = new_array();
+	if (get_value(export, "key_file"))
+		append(files, json_object_get(get_value(export, "key_file")));
+	return files;
+}
+
+static int check_keys(struct json_object *export)
+{
+	struct json_object *files = get_value(export, "key_files");
+
+	if (files && get_value(export, "key_file"))
+		return fail(-EINVAL, "'key_files' takes the place of 'key_file'; remove one of them");
+	if (files && (!length_of(files) || length_of(files) > FLASHNET_MAX_KEYS))
+		return fail(-EINVAL, "an export takes 1 to %u key files", FLASHNET_MAX_KEYS);
+	if (get_flag(export, "plaintext") && !has_key(export))
+		return fail(-EINVAL, "--plaintext is for an export with a key; one without is never encrypted");
+	return check_path(export, "key_file") ?: check_list(export, "key_files", check_key_file);
+}
+
+static int check_range(struct json_object *export, const char *field, int64_t least, int64_t most)
+{
+	struct json_object *value = get_value(export, field);
+	int64_t number = json_object_get_int64(value);
+
+	if (value && (number < least || number > most))
+		return fail(-EINVAL,
+			    "'%s': expected %" PRId64 " to %" PRId64 "; leave it out for none",
+			    field, least, most);
 	return 0;
+}
+
+static int check_share(struct json_object *export)
+{
+	return check_range(export, "limit_bytes", FLASHNET_MIN_BYTE_LIMIT, MAX_BYTE_LIMIT) ?:
+	       check_range(export, "limit_requests", 1, MAX_REQUEST_LIMIT) ?:
+	       check_range(export, "weight", 1, FLASHNET_MAX_WEIGHT);
 }
 
 /* Returns what follows the number and @separator, or NULL. */
@@ -188,14 +252,13 @@ static int check_owner(struct json_object *export)
 /* Whether the administrator has said who the clients may be. */
 bool config_has_audience(struct json_object *export)
 {
-	return get_value(export, "allow") || get_value(export, "key_file") ||
-	       get_flag(export, "public");
+	return get_value(export, "allow") || has_key(export) || get_flag(export, "public");
 }
 
 static int check_access(struct json_object *export)
 {
 	struct json_object *allow = get_value(export, "allow");
-	bool restricted = allow || get_value(export, "key_file");
+	bool restricted = allow || has_key(export);
 
 	if (allow && (!length_of(allow) || length_of(allow) > FLASHNET_MAX_ALLOW))
 		return fail(-EINVAL, "'allow' takes 1 to %u networks", FLASHNET_MAX_ALLOW);
@@ -211,7 +274,8 @@ int config_check_export(struct json_object *export)
 {
 	return check_fields(export, export_fields) ?: check_name(get_text(export, "name")) ?:
 	       check_path(export, "path") ?: check_path(export, "mount") ?:
-	       check_path(export, "key_file") ?: check_owner(export) ?: check_access(export);
+	       check_keys(export) ?: check_owner(export) ?: check_share(export) ?:
+	       check_access(export);
 }
 
 static int check_unique(struct json_object *config, const char *list, const char *field)
@@ -269,6 +333,24 @@ struct json_object *config_parse(const char *text, size_t length)
 	return NULL;
 }
 
+/*
+ * Brings @config to the newest version. Before version 3 no export was encrypted, and its clients
+ * may not be able to. Returns the names of the exports that are plaintext for that reason.
+ */
+struct json_object *config_upgrade(struct json_object *config)
+{
+	struct json_object *waived = new_array(), *export;
+
+	for_each_item(export, get_number(config, "version") < 3 ? get_value(config, "exports") : NULL) {
+		if (has_key(export) && !get_value(export, "plaintext")) {
+			set_flag(export, "plaintext", true);
+			append(waived, json_object_get(get_value(export, "name")));
+		}
+	}
+	set_number(config, "version", CONFIG_VERSION);
+	return waived;
+}
+
 struct json_object *config_new(void)
 {
 	struct json_object *config = new_object();
@@ -279,31 +361,22 @@ struct json_object *config_new(void)
 	return config;
 }
 
-/* Chooses the oldest version that can hold @config, so that earlier releases may read it. */
-void config_set_version(struct json_object *config)
-{
-	struct json_object *export;
-	unsigned int version = 1;
-
-	for_each_item(export, get_value(config, "exports"))
-		if (get_value(export, "owner"))
-			version = 2;
-	set_number(config, "version", version);
-}
-
 /*
  * Prepares for output an export whose key file and user have not been verified to exist. Either
  * field may hold a secret by mistake.
  */
 void config_hide_secret(struct json_object *export)
 {
-	const char *key_file = get_text(export, "key_file"), *user = get_text(export, "user");
+	struct json_object *files = config_key_files(export), *file;
+	const char *user = get_text(export, "user");
 	char shown[PATH_MAX];
 
 	if (user && quotable_name(user) != user)
 		set_text(export, "user", quotable_name(user));
-	if (key_file && key_file_name(key_file, shown, sizeof(shown)) != key_file)
-		set_text(export, "key_file", shown);
+	for_each_item(file, files)
+		if (key_file_name(json_object_get_string(file), shown, sizeof(shown)) == shown)
+			json_object_set_string(file, shown);
+	json_object_put(files);
 }
 
 /*
@@ -321,5 +394,9 @@ struct json_object *config_of_export(struct json_object *export)
 						     json_object_get_boolean(value))
 			set_value(kept, field->name, json_object_get(value));
 	}
+	/* A sample has both. */
+	if (get_value(kept, "key_file"))
+		json_object_object_del(kept, length_of(get_value(kept, "key_files")) > 1 ?
+					     "key_file" : "key_files");
 	return kept;
 }

@@ -10,7 +10,9 @@
 
 #include "../base/base.h"
 
-#define CONFIG_VERSION		2	/* the newest; it added "owner" */
+#define CONFIG_VERSION		3	/* 2 added "owner"; since 3, a key means encryption */
+#define MAX_BYTE_LIMIT		(1LL << 50)
+#define MAX_REQUEST_LIMIT	1000000000
 #define ADDRESS_SIZE		80
 
 /* address.c */
@@ -25,8 +27,9 @@ struct json_object *config_parse_text(const char *text, size_t length);
 /* config.c */
 struct json_object *config_new(void);
 struct json_object *config_parse(const char *text, size_t length);
+struct json_object *config_upgrade(struct json_object *config);
 int config_check_export(struct json_object *export);
-void config_set_version(struct json_object *config);
+struct json_object *config_key_files(struct json_object *export);
 struct json_object *config_of_export(struct json_object *export);
 bool config_has_audience(struct json_object *export);
 void config_hide_secret(struct json_object *export);

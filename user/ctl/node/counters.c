@@ -26,6 +26,7 @@ struct counters_list counters_read(const char *name)
 			.syncs = info.syncs,
 			.control_requests = info.control_requests,
 			.control_errors = info.control_errors,
+			.delays = info.delays,
 			.read = info.read,
 			.write = info.write,
 		};

@@ -2,6 +2,7 @@
 /* Opens /dev/flashnet and makes ioctls on it. */
 #include <fcntl.h>
 #include <libgen.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
@@ -28,6 +29,18 @@ void device_open(void)
 	else
 		reported(fail_errno(FLASHNET_DEVICE));
 	exit(EXIT_FAILURE);
+}
+
+/* Keeps other commands that lock it waiting, until device_unlock() or the end of this one. */
+void device_lock(void)
+{
+	device_open();
+	flock(device, LOCK_EX);
+}
+
+void device_unlock(void)
+{
+	flock(device, LOCK_UN);
 }
 
 int device_call(unsigned long command, void *argument)
@@ -57,9 +70,10 @@ bool device_query(unsigned long command, void *info)
 
 int device_check_version(void)
 {
-	struct flashnet_node_info info = {};
+	static struct flashnet_node_info info;
 
-	device_query(FLASHNET_IOC_NODE, &info);
+	if (!info.ioctl_version)
+		device_query(FLASHNET_IOC_NODE, &info);
 	return info.ioctl_version < FLASHNET_IOCTL_VERSION ? fail(-ENOTTY, OLD_MODULE) : 0;
 }
 

@@ -1,36 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Adds, checks and removes one export. Each @export has passed config_check_export(). */
+/* Adds, checks, changes and removes one export. Each @export has passed config_check_export(). */
 #include <unistd.h>
 
 #include "node.h"
-
-static int read_secret(const char *path, uint8_t *secret, uint32_t *length)
-{
-	char why[MESSAGE_SIZE];
-	struct key_file key;
-	int err;
-
-	if (!path)
-		return 0;
-	err = key_file_read(path, &key, why, sizeof(why));
-	if (err)
-		return fail(err, "%s", why);
-	memcpy(secret, key.secret, key.len);
-	*length = key.len;
-	explicit_bzero(&key, sizeof(key));
-	return 0;
-}
-
-/* @path may be NULL. */
-int export_check_key(const char *path)
-{
-	uint8_t secret[FLASHNET_MAX_SECRET];
-	uint32_t length;
-	int err = read_secret(path, secret, &length);
-
-	explicit_bzero(secret, sizeof(secret));
-	return err;
-}
 
 static int explain_denial(const struct flashnet_export_config *config)
 {
@@ -78,27 +50,40 @@ static void describe_settings(struct json_object *export, struct flashnet_export
 	struct json_object *network;
 
 	snprintf(config->name, sizeof(config->name), "%s", get_text(export, "name"));
-	snprintf(config->key_file, sizeof(config->key_file), "%s",
-		 get_text(export, "key_file") ?: "");
 	config->flags = (get_flag(export, "write") ? FLASHNET_EXPORT_WRITE : 0) |
-			(get_flag(export, "public") ? FLASHNET_EXPORT_PUBLIC : 0);
+			(get_flag(export, "public") ? FLASHNET_EXPORT_PUBLIC : 0) |
+			(get_flag(export, "plaintext") ? FLASHNET_EXPORT_PLAINTEXT : 0) |
+			(get_flag(export, "audit") ? FLASHNET_EXPORT_AUDIT : 0);
+	config->bytes_per_second = get_number(export, "limit_bytes");
+	config->requests_per_second = get_number(export, "limit_requests");
+	config->weight = get_number(export, "weight");
 	for_each_item(network, get_value(export, "allow"))
 		network_parse(json_object_get_string(network), &config->allow[config->nr_allow++]);
+}
+
+/* An older module would take the key, and then serve the export in the clear. */
+static int check_encryption(const struct flashnet_register *args)
+{
+	return args->secret_len ? device_check_version() : 0;
 }
 
 /* Registers @export, and returns the status of its file or directory in @root. */
 int export_add(struct json_object *export, struct stat *root)
 {
 	struct flashnet_register args = { .dir_fd = -1 };
+	struct export_keys keys;
 	int err;
 
+	keys.count = 0;
 	describe_settings(export, &args.config);
 	err = path_open(export, &args, root) ?: identity_choose(export, root, &args) ?:
-	      read_secret(get_text(export, "key_file"), args.secret, &args.secret_len) ?:
+	      keys_read(export, &keys, &args) ?: check_encryption(&args) ?:
 	      explain_refusal(device_call(FLASHNET_IOC_REGISTER, &args), &args.config);
 	if (args.dir_fd >= 0)
 		close(args.dir_fd);
-	explicit_bzero(args.secret, sizeof(args.secret));
+	keys_wipe(&keys, &args);
+	if (err >= 0 && keys.count)
+		keys_provide_tlsd();
 	if (err > 0 && (err & FLASHNET_STATE_PRIVATE))
 		report("%s serves nothing, since not every local user may enter it; see --allow, --key-file and --public",
 		       get_text(export, "path"));
@@ -113,6 +98,7 @@ int export_check(struct json_object *export)
 {
 	struct flashnet_register args = { .dir_fd = -1 };
 	const char *user = get_text(export, "user");
+	struct export_keys keys;
 	struct stat root;
 	int err = 0;
 
@@ -124,28 +110,73 @@ int export_check(struct json_object *export)
 		err = identity_of_user(user, &args);
 	if (args.dir_fd >= 0)
 		close(args.dir_fd);
-	return err ?: export_check_key(get_text(export, "key_file"));
+	if (err)
+		return err;
+	err = keys_read(export, &keys, &args);
+	keys_wipe(&keys, &args);
+	return err;
+}
+
+/* Most changes must work whatever has become of the path, so it is opened only if need be. */
+static int choose_identity(struct json_object *export, struct json_object *present,
+			   struct flashnet_update *args)
+{
+	bool is_directory = !strcmp(get_text(present, "type"), "directory");
+	bool names_nobody = !get_value(export, "user") && !get_value(export, "owner");
+	struct stat root = { .st_mode = is_directory ? S_IFDIR : S_IFREG };
+	int err = 0;
+
+	if (!(args->flags & FLASHNET_UPDATE_MOVE) && names_nobody && get_value(present, "owner"))
+		args->flags |= FLASHNET_UPDATE_KEEP_USER;
+	if (args->flags & FLASHNET_UPDATE_KEEP_USER) {
+		if (get_value(present, "owner") && !config_has_audience(export))
+			args->settings.config.flags |= FLASHNET_EXPORT_WORLD_READABLE;
+		return 0;
+	}
+	if (args->flags & FLASHNET_UPDATE_MOVE || (is_directory && names_nobody))
+		err = fail_within(path_open(export, &args->settings, &root), "%s",
+				  get_text(export, "path"));
+	return err ?: identity_choose(export, &root, &args->settings);
+}
+
+static int explain_update(int err, struct json_object *present, struct flashnet_update *args)
+{
+	struct flashnet_export_config *config = &args->settings.config;
+
+	if (err == -ENOENT)
+		return fail(err, "it has just been unregistered");
+	if (args->flags & FLASHNET_UPDATE_KEEP_USER) {
+		config->uid = get_number(present, "uid");
+		config->flags |= get_value(present, "owner") ? FLASHNET_EXPORT_UNPRIVILEGED : 0;
+		snprintf(config->user, sizeof(config->user), "%s", get_text(present, "user") ?: "");
+	}
+	return explain_refusal(err, config);
 }
 
 /*
- * Gives the node's export of the same name the key in @export's key file. Returns 1 if that changes
- * its key, 0 if not, or an error.
+ * Gives the node's export @present all the settings of @export, except those that @flags say to
+ * keep. Returns 1 if that changes anything, 0 if not, or an error.
  */
-int export_update_key(struct json_object *export, bool dry_run)
+int export_update(struct json_object *export, struct json_object *present, uint32_t flags)
 {
-	struct flashnet_update args = {
-		.flags = dry_run ? FLASHNET_UPDATE_DRY_RUN : 0,
-		.settings = FLASHNET_UPDATE_SECRET,
-	};
-	const char *key_file = get_text(export, "key_file");
+	struct flashnet_update args = { .flags = flags, .settings.dir_fd = -1 };
+	struct export_keys keys;
 	int err;
 
-	snprintf(args.name, sizeof(args.name), "%s", get_text(export, "name"));
-	snprintf(args.key_file, sizeof(args.key_file), "%s", key_file);
-	err = read_secret(key_file, args.secret, &args.secret_len) ?:
-	      device_call(FLASHNET_IOC_UPDATE, &args);
-	explicit_bzero(args.secret, sizeof(args.secret));
-	return fail_within(err, "it keeps the key that it has") ?: !!args.changed;
+	if (get_flag(present, "unknown_settings"))
+		return fail(-EOPNOTSUPP, "it has settings that only a newer flashnet-ctl knows");
+	keys.count = 0;
+	describe_settings(export, &args.settings.config);
+	err = device_check_version() ?: choose_identity(export, present, &args);
+	if (!err && !(flags & FLASHNET_UPDATE_KEEP_KEYS))
+		err = keys_read(export, &keys, &args.settings);
+	err = err ?: explain_update(device_call(FLASHNET_IOC_UPDATE, &args), present, &args);
+	if (args.settings.dir_fd >= 0)
+		close(args.settings.dir_fd);
+	keys_wipe(&keys, &args.settings);
+	if (!err && keys.count)
+		keys_provide_tlsd();
+	return err ?: !!args.changed;
 }
 
 int export_remove(const char *name)

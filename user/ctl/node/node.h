@@ -15,6 +15,8 @@
 
 /* device.c */
 void device_open(void);
+void device_lock(void);
+void device_unlock(void);
 int device_call(unsigned long command, void *argument);
 bool device_query(unsigned long command, void *info);
 int device_check_version(void);
@@ -24,6 +26,7 @@ int refuse_frozen_pool(const char *path);
 struct json_object *sample_node(void);
 struct json_object *sample_listeners(void);
 struct json_object *sample_exports(void);
+struct json_object *sample_export(const char *name);
 struct json_object *sample_connections(void);
 struct json_object *sample_pool_of(dev_t device);
 struct json_object *sample_pools(void);
@@ -32,7 +35,7 @@ struct json_object *sample_pools(void);
 struct counters {
 	uint64_t id;
 	char *name;
-	uint64_t open_files, syncs, control_requests, control_errors;
+	uint64_t open_files, syncs, control_requests, control_errors, delays;
 	struct flashnet_traffic read, write;
 };
 
@@ -59,14 +62,22 @@ int identity_of_user(const char *user, struct flashnet_register *args);
 int identity_choose(struct json_object *export, const struct stat *root,
 		    struct flashnet_register *args);
 
+/* keys.c */
+struct export_keys {
+	size_t count;
+	struct flashnet_key keys[FLASHNET_MAX_KEYS];
+};
+
+int keys_check_file(const char *path);
+int keys_read(struct json_object *export, struct export_keys *keys, struct flashnet_register *args);
+void keys_wipe(struct export_keys *keys, struct flashnet_register *args);
+const char *keys_explain_tlsd(int error);
+void keys_provide_tlsd(void);
+
 /* export.c */
 int export_add(struct json_object *export, struct stat *root);
 int export_check(struct json_object *export);
-int export_check_key(const char *path);
-int export_update_key(struct json_object *export, bool dry_run);
+int export_update(struct json_object *export, struct json_object *present, uint32_t flags);
 int export_remove(const char *name);
-
-/* compare.c */
-int compare_settings(struct json_object *wanted, struct json_object *present);
 
 #endif /* CTL_NODE_H */

@@ -7,7 +7,9 @@
 #include "node.h"
 
 #define KNOWN_FLAGS	(FLASHNET_EXPORT_WRITE | FLASHNET_EXPORT_PUBLIC | \
-			 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE)
+			 FLASHNET_EXPORT_UNPRIVILEGED | FLASHNET_EXPORT_WORLD_READABLE | \
+			 FLASHNET_EXPORT_PLAINTEXT | FLASHNET_EXPORT_AUDIT | \
+			 FLASHNET_EXPORT_ENCRYPTED)
 /* A line of /proc/self/mounts names every member, and takes four bytes for a space. */
 #define MOUNT_LINE_SIZE	((FLASHNET_MAX_MEMBERS + 2) * 4 * PATH_MAX)
 
@@ -30,6 +32,12 @@ struct json_object *sample_node(void)
 	COPY_NUMBER(node, &info, refused);
 	COPY_NUMBER(node, &info, auth_failures);
 	COPY_NUMBER(node, &info, terminated);
+	COPY_NUMBER(node, &info, tls_handshakes);
+	COPY_NUMBER(node, &info, tls_failures);
+	set_flag(node, "tlsd_failed", info.tlsd_error);
+	if (info.tlsd_error)
+		set_text(node, "tlsd_error", keys_explain_tlsd((int)info.tlsd_error));
+	COPY_NUMBER(node, &info, audit_records);
 	return node;
 }
 
@@ -68,6 +76,36 @@ static const char *name_state(uint32_t state)
 	return state & FLASHNET_STATE_PRIVATE ? "private" : "active";
 }
 
+static void describe_keys(struct json_object *export, const struct flashnet_export_info *info)
+{
+	struct flashnet_key_info key = { .id = info->id * FLASHNET_MAX_KEYS };
+	struct json_object *files = new_array(), *names = new_array();
+	char text[TEXT_SIZE];
+
+	/* An older module has one key, tells no name, and never encrypts. */
+	for (; !device_call(FLASHNET_IOC_KEY, &key) && key.id / FLASHNET_MAX_KEYS == info->id;
+	     key.id++) {
+		append(files, json_object_new_string(key.key_file));
+		append(names, json_object_new_string(format_key_name(text, key.name)));
+	}
+	set_flag(export, "plaintext", !(info->config.flags & FLASHNET_EXPORT_ENCRYPTED));
+	set_text(export, "key_file", info->config.key_file);
+	if (!length_of(files))
+		append(files, json_object_new_string(info->config.key_file));
+	set_value(export, "key_files", files);
+	set_value(export, "keys", names);
+}
+
+static void describe_share(struct json_object *export, const struct flashnet_export_config *config)
+{
+	if (config->bytes_per_second)
+		set_number(export, "limit_bytes", config->bytes_per_second);
+	if (config->requests_per_second)
+		set_number(export, "limit_requests", config->requests_per_second);
+	if (config->weight)
+		COPY_NUMBER(export, config, weight);
+}
+
 static struct json_object *describe_export(const struct flashnet_export_info *info)
 {
 	const struct flashnet_export_config *config = &info->config;
@@ -86,7 +124,7 @@ static struct json_object *describe_export(const struct flashnet_export_info *in
 		append(allow, json_object_new_string(network_format(text, &config->allow[i])));
 	set_value(export, "allow", allow);
 	if (info->state & FLASHNET_STATE_SECRET)
-		set_text(export, "key_file", config->key_file);
+		describe_keys(export, info);
 	if (*config->user)
 		set_text(export, "user", config->user);
 	if (config->flags & FLASHNET_EXPORT_UNPRIVILEGED)
@@ -94,6 +132,8 @@ static struct json_object *describe_export(const struct flashnet_export_info *in
 	set_flag(export, "world_readable_only", config->flags & FLASHNET_EXPORT_WORLD_READABLE);
 	COPY_NUMBER(export, config, uid);
 	COPY_NUMBER(export, config, gid);
+	describe_share(export, config);
+	set_flag(export, "audit", config->flags & FLASHNET_EXPORT_AUDIT);
 	if (has_unknown_settings(info))
 		set_flag(export, "unknown_settings", true);
 	set_number(export, "open_files", info->handles);
@@ -110,6 +150,17 @@ struct json_object *sample_exports(void)
 	return exports;
 }
 
+/* Returns NULL if there is none of that name. */
+struct json_object *sample_export(const char *name)
+{
+	struct flashnet_export_info info = {};
+
+	for (; device_query(FLASHNET_IOC_EXPORT, &info); info.id++)
+		if (!strcmp(info.config.name, name))
+			return describe_export(&info);
+	return NULL;
+}
+
 struct json_object *sample_connections(void)
 {
 	struct json_object *connections = new_array();
@@ -124,6 +175,10 @@ struct json_object *sample_connections(void)
 		set_text(connection, "listener", address_format(text, &info.local));
 		set_flag(connection, "authenticated",
 			 info.flags & FLASHNET_CONNECTION_AUTHENTICATED);
+		if (info.flags & FLASHNET_CONNECTION_AUTHENTICATED)
+			set_text(connection, "key", format_key_name(text, info.key_name));
+		set_flag(connection, "grant", info.flags & FLASHNET_CONNECTION_GRANT);
+		set_flag(connection, "encrypted", info.flags & FLASHNET_CONNECTION_TLS);
 		set_flag(connection, "crc", info.flags & FLASHNET_CONNECTION_CRC);
 		set_text(connection, "export", info.last_export);
 		set_number(connection, "open_files", info.handles);

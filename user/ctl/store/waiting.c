@@ -63,11 +63,14 @@ int waiting_own(void)
 /* Returns an empty configuration if nothing waits. */
 struct json_object *waiting_read(void)
 {
+	struct json_object *waiting;
 	struct flock lock;
 	bool alive = owned ||
 		     (!lock_byte(F_GETLK, F_WRLCK, BYTE_ALIVE, &lock) && lock.l_type != F_UNLCK);
 
-	return (alive ? config_read(LIST) : NULL) ?: config_new();
+	waiting = (alive ? config_read(LIST) : NULL) ?: config_new();
+	json_object_put(config_upgrade(waiting));
+	return waiting;
 }
 
 /*

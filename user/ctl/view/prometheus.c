@@ -35,6 +35,10 @@ static const struct metric node_metrics[] = {
 	{ "connections_refused_total", "refused", "Connections refused after their hello" },
 	{ "connections_terminated_total", "terminated", "Connections ended with Terminate" },
 	{ "auth_failures_total", "auth_failures", "Keys that fitted no export" },
+	{ "tls_handshakes_total", "tls_handshakes", "TLS handshakes that succeeded" },
+	{ "tls_failures_total", "tls_failures", "TLS handshakes that failed or were given up" },
+	{ "tlsd_failed", "tlsd_failed", "Whether the last attempt to start flashnet-tlsd failed" },
+	{ "audit_records_total", "audit_records", "Records made for the audit log" },
 	{}
 };
 
@@ -63,6 +67,7 @@ static const struct export_metric export_metrics[] = {
 	{ "export_syncs_total", AT(syncs), "Syncs" },
 	{ "export_control_requests_total", AT(control_requests), "Control requests" },
 	{ "export_control_errors_total", AT(control_errors), "Control requests that failed" },
+	{ "export_delays_total", AT(delays), "Times that a limit or a weight held a request back" },
 	{}
 };
 

@@ -40,13 +40,15 @@ const char *flashnet_last_error(void);
 
 /* flashnet_connect() keeps trying for @reconnect_ms, as a session does after a failure. */
 #define FLASHNET_RETRY_CONNECT		(1U << 0)
+/* With a key, tcp encrypts. This has it connect without TLS, to an export that allows that. */
+#define FLASHNET_PLAINTEXT		(1U << 1)
 
 /* Zero or NULL picks a field's default. */
 struct flashnet_options {
 	uint32_t size;			/* sizeof(struct flashnet_options) */
-	uint32_t flags;			/* FLASHNET_RETRY_CONNECT */
+	uint32_t flags;			/* FLASHNET_RETRY_CONNECT, FLASHNET_PLAINTEXT */
 	const char *transport;		/* "tcp" (default) or "verbs" */
-	const char *key_file;		/* holds the secret of a protected export */
+	const char *key_file;		/* a secret or a grant; read anew for each reconnection */
 	uint32_t connections;		/* that each file's IO is spread over; default 1 */
 	uint32_t timeout_ms;		/* of silence before a connection is dead; default 30 s */
 	uint32_t reconnect_ms;		/* of attempts before requests fail; default 60 s */

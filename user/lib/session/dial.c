@@ -24,8 +24,12 @@ void dial_start(struct link *link, u64 now)
 	struct flashnet_session *session = link->session;
 
 	link->dial = (struct dial){ .look_up_at = now + LOOKUP_INTERVAL_MS };
-	if (session->established)
+	if (session->established) {
 		resolver_refresh(&session->resolver, now);
+		keyring_refresh(&session->keyring);
+	}
+	if (session->keyring.latest.key_len)
+		link->credential = session->keyring.latest;
 }
 
 /* Ends the attempts that are left, each with @end. */
@@ -78,7 +82,7 @@ static void attempt_failed(struct link *link, struct attempt *attempt, int err)
 {
 	struct dial *dial = &link->dial;
 
-	if (!dial->error || err == -EPROTO) {
+	if (!dial->error || err == -EPROTO || err == -ENOKEY || is_final_error(err)) {
 		dial->error = err;
 		snprintf(link->why, sizeof(link->why), "%s", flashnet_last_error());
 	}
@@ -104,6 +108,7 @@ static int start_attempt(struct link *link, const struct addrinfo *address, u64 
 		return fail_no_memory();
 	memcpy(&attempt->address, address->ai_addr, address->ai_addrlen);
 	attempt->endpoint = link->endpoint;
+	attempt->endpoint.credential = session->encrypts ? &link->credential : NULL;
 	attempt->serial = hello.serial;
 	SLIST_INSERT_HEAD(&link->dial.attempts, attempt, entry);
 	link->dial.running++;
@@ -143,7 +148,12 @@ int dial_run(struct link *link, u64 now, u64 *again)
 			return err;
 	}
 	*again = dial->next_at > now ? dial->next_at : now + HEAD_START_MS;
-	return dial->running ? 0 : fail(dial->error, "%s", link->why);
+	if (dial->running)
+		return 0;
+	/* A node that has just restarted may listen before it has all its exports' keys back. */
+	if (dial->error == -ENOKEY)
+		dial->error = link->doubt_serial ? -ESTALE : -EKEYREJECTED;
+	return fail(dial->error, "%s", link->why);
 }
 
 /* The first attempt that the node welcomes becomes the link's connection. */

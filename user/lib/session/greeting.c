@@ -5,7 +5,6 @@
  * again, and a RECOVER asks the node how it ended.
  */
 #include <openssl/crypto.h>
-#include <openssl/hmac.h>
 #include <sys/random.h>
 
 #include "link_parts.h"
@@ -132,12 +131,10 @@ static int recover(struct link *link)
 
 static int prove(const struct link *link, const char *label, const u8 *nonce, u8 *proof)
 {
-	const struct key_file *key = &link->session->key;
 	u8 challenge[CONTROL_CHALLENGE_SIZE];
 
 	control_challenge(challenge, label, link->nonce, nonce);
-	if (!HMAC(EVP_sha256(), key->secret, (int)key->len, challenge, sizeof(challenge), proof,
-		  NULL))
+	if (credential_sign(&link->credential, challenge, sizeof(challenge), proof))
 		return fail(-EIO, "OpenSSL cannot compute HMAC-SHA256");
 	return 0;
 }
@@ -164,16 +161,24 @@ static int authenticated(struct link *link, struct flashnet_file *unused, struct
 
 int link_greet(struct link *link)
 {
+	const struct credential *credential = &link->credential;
 	struct call *call;
 
 	link->linger_ms = FIXED_LINGER_MS;
-	if (!link->session->key.len)
+	if (!credential->key_len)
 		return recover(link);
+	if (credential->grant_len && !(link->features & FLASHNET_FEATURE_GRANTS))
+		return fail(-EKEYREJECTED, NODE_LACKS "take grants");
 
 	call = errand_add(link, NULL, FLASHNET_OP_AUTH);
 	if (!call)
 		return fail_no_memory();
 	call->replied = authenticated;
+	if (credential->grant_len) {
+		call->request.flags = FLASHNET_LONG | FLASHNET_AUTH_GRANT;
+		call->request.data.data = (const char *)credential->grant;
+		call->request.data.len = credential->grant_len;
+	}
 	if (getrandom(call->request.nonce, FLASHNET_NONCE_SIZE, 0) != FLASHNET_NONCE_SIZE)
 		return fail_errno("getrandom");
 	return prove(link, FLASHNET_LABEL_CLIENT, call->request.nonce, call->request.proof);

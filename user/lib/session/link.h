@@ -11,6 +11,7 @@
 #ifndef LIB_LINK_H
 #define LIB_LINK_H
 
+#include "credential.h"
 #include "operation.h"
 #include "trail.h"
 
@@ -18,7 +19,7 @@
 #define LIBRARY_FEATURES	(FLASHNET_FEATURE_SETATTR | FLASHNET_FEATURE_DIRECTORIES | \
 				 FLASHNET_FEATURE_LINGER | FLASHNET_FEATURE_NOTIFY | \
 				 FLASHNET_FEATURE_GROW | FLASHNET_FEATURE_POSIX | \
-				 FLASHNET_FEATURE_COPYING)
+				 FLASHNET_FEATURE_COPYING | FLASHNET_FEATURE_GRANTS)
 
 /* How a message starts that says what an older node lacks. */
 #define NODE_LACKS	"the node's release of FlashNet cannot "
@@ -83,12 +84,14 @@ struct link {
 	unsigned int backoff_ms;
 	int error;			/* why the last connection ended */
 	char why[ERROR_SIZE];
+
+	struct credential credential;	/* of the present connection, or of the attempts at one */
 };
 
 /* Whether another connection would only get the same answer. */
 static inline bool is_final_error(int err)
 {
-	return err == -EKEYREJECTED || err == -EPROTONOSUPPORT;
+	return err == -EKEYREJECTED || err == -EKEYEXPIRED || err == -EPROTONOSUPPORT;
 }
 
 void link_init(struct link *link, struct flashnet_session *session, unsigned int index);

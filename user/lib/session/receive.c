@@ -85,6 +85,11 @@ static int on_reply(struct link *link, const void *data, size_t length)
 	    (!reply.status && !!(reply.flags & FLASHNET_LONG) != work->call->long_form))
 		return fail(-EPROTO, "the node sent a malformed or unexpected reply");
 
+	/* The export may have a new key, while the old one still opens others. */
+	if (reply.status == FLASHNET_ERR_NO_EXPORT && link->state == LINK_READY &&
+	    keyring_has_replaced(&link->session->keyring, &link->credential))
+		return fail(-ECONNRESET, "the key file has changed");
+
 	call = work->call;
 	call->reply = reply;
 	if (call->tail && reply.tail.len) {

@@ -145,6 +145,9 @@ static void settle_call(struct link *link, struct work *work, const struct contr
 	}
 
 	status = outcome->results[work->number % FLASHNET_MAX_CREDITS];
+	/* This connection may have a better key. */
+	if (status == FLASHNET_ERR_NO_EXPORT)
+		return;
 	if (status == FLASHNET_OK)
 		work->call->has_succeeded = true;
 	if ((status == FLASHNET_OK && ask_for_reply(link, request)) || !is_settled_by_status(work))

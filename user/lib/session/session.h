@@ -15,7 +15,7 @@
 #include <pthread.h>
 
 #include "clock.h"
-#include "key_file.h"
+#include "keyring.h"
 #include "link.h"
 #include "resolver.h"
 
@@ -56,7 +56,8 @@ struct flashnet_session {
 	unsigned int corks;		/* threads that will queue more, and then run it */
 	bool (*is_interrupted)(void);	/* see ../binding.h; NULL in other sessions */
 	const struct transport *transport;
-	struct key_file key;		/* of length 0 if there is none */
+	struct keyring keyring;
+	bool encrypts;
 	u32 timeout_ms;
 	u32 reconnect_ms;
 	u32 linger_ms;			/* that the node is asked to wait for a lost connection */

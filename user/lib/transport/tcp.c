@@ -25,6 +25,7 @@ static void tcp_disown(struct endpoint *endpoint)
 	struct tcp_connection *connection = endpoint->state;
 
 	close(connection->fd);
+	tcp_tls_free(connection->tls);
 	tcp_discard_held(&connection->held);
 	free(connection);
 	endpoint->state = NULL;
@@ -54,6 +55,7 @@ static int tcp_connect(struct endpoint *endpoint, const struct sockaddr *address
 		.private_data = private_data,
 	};
 	struct tcp_connection *connection = calloc(1, sizeof(*connection));
+	int err = 0;
 
 	if (!connection)
 		return fail_no_memory();
@@ -64,7 +66,12 @@ static int tcp_connect(struct endpoint *endpoint, const struct sockaddr *address
 	for (size_t i = 0; i < ARRAY_SIZE(socket_options); i++)
 		setsockopt(connection->fd, socket_options[i].level, socket_options[i].name,
 			   &socket_options[i].value, sizeof(int));
-	tcp_allow_loans(connection);
+	if (endpoint->credential)
+		err = tcp_tls_start(connection, endpoint->credential);
+	else
+		tcp_allow_loans(connection);
+	if (err)
+		return err;
 	if (connect(connection->fd, address, size) && errno != EINPROGRESS)
 		return fail_with(errno);
 
@@ -84,11 +91,15 @@ static int tcp_progress(struct endpoint *endpoint)
 		err = tcp_report_held(endpoint);
 	}
 	err = err ?: tcp_receive(endpoint);
-	return err ?: connection->output.blocked ? tcp_flush(endpoint) : 0;
+	/* Until the MPA reply has come, each step of TLS's handshake may have something to send. */
+	if (!err && (connection->output.blocked || !connection->streaming))
+		err = tcp_flush(endpoint);
+	return err;
 }
 
 const struct transport tcp_transport = {
 	.name = "tcp",
+	.can_encrypt = true,
 	.connect = tcp_connect,
 	.close = tcp_close,
 	.disown = tcp_disown,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The tcp transport: an iWARP initiator on an ordinary socket. */
+/* The tcp transport: an iWARP initiator on an ordinary socket, with TLS if it has a key. */
 #ifndef LIB_TCP_H
 #define LIB_TCP_H
 
@@ -74,6 +74,7 @@ struct tcp_input {
 
 struct tcp_connection {
 	int fd;
+	struct tcp_tls *tls;				/* NULL for a plain connection */
 	bool streaming;					/* the MPA reply has come */
 	u32 reads_posted, reads_done;
 	struct transfer reads[TRANSPORT_MAX_READS];	/* what is left of each, by number */
@@ -123,6 +124,18 @@ void tcp_discard_held(struct tcp_held *held);
 int tcp_parse(struct endpoint *endpoint);
 /* A further @length bytes of that payload are in place. */
 void tcp_payload_arrived(struct tcp_input *input, size_t length);
+
+/* tcp_tls.c */
+int tcp_tls_start(struct tcp_connection *connection, const struct credential *credential);
+void tcp_tls_free(struct tcp_tls *tls);
+/* Returns how many bytes it has taken, or an error. It takes none during the handshake. */
+ssize_t tcp_tls_send(struct tcp_connection *connection, const struct msghdr *batch);
+/* Whether the socket was too full for all that has been encrypted. */
+bool tcp_tls_is_blocked(const struct tcp_tls *tls);
+/* Takes bytes from the socket. Returns 1 if there may be more, 0, or an error. */
+int tcp_tls_fill(struct tcp_connection *connection);
+/* Returns how many bytes it has decrypted, 0 if it needs more, or an error. */
+int tcp_tls_read(struct tcp_tls *tls, void *buffer, size_t size);
 
 /* tcp_receive.c */
 int tcp_receive(struct endpoint *endpoint);

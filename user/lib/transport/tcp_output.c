@@ -79,7 +79,8 @@ int tcp_read(struct endpoint *endpoint, const struct transfer *transfer)
 		return -EAGAIN;
 	append_arena(output, iwarp_fpdu_encode(arena_end(output), &segment, NULL, true));
 	connection->reads[slot] = *transfer;
-	connection->reads[slot].is_scratch &= transfer->length >= SMALLEST_IN_PLACE;
+	connection->reads[slot].is_scratch &= transfer->length >= SMALLEST_IN_PLACE &&
+					      !connection->tls;
 	connection->read_ends[slot] = output->bytes_queued;
 	connection->reads_posted++;
 	return 0;
@@ -167,6 +168,21 @@ static void consume(struct tcp_output *output, size_t sent)
 	}
 }
 
+/* Returns how many bytes the socket has taken, or an error. */
+static ssize_t send_plain(struct tcp_connection *connection, const struct msghdr *batch)
+{
+	ssize_t sent;
+
+	if (!connection->output.blocked)
+		tcp_consider_loan(connection);
+	/* A READ that has joined a loan is in the arena, which cannot be lent. */
+	if (connection->loans.lent_runs == connection->output.run_count)
+		sent = tcp_send_lent(connection, batch);
+	else
+		sent = sendmsg(connection->fd, batch, MSG_NOSIGNAL);
+	return sent >= 0 ? sent : errno == EAGAIN ? 0 : fail_with(errno);
+}
+
 int tcp_flush(struct endpoint *endpoint)
 {
 	struct tcp_connection *connection = endpoint->state;
@@ -177,24 +193,19 @@ int tcp_flush(struct endpoint *endpoint)
 	};
 	ssize_t sent;
 
-	if (!batch.msg_iovlen)
+	if (!batch.msg_iovlen && !output->blocked)
 		return 0;
-	if (!output->blocked)
-		tcp_consider_loan(connection);
-	/* A READ that has joined a loan is in the arena, which cannot be lent. */
-	if (connection->loans.lent_runs == output->run_count)
-		sent = tcp_send_lent(connection, &batch);
-	else
-		sent = sendmsg(connection->fd, &batch, MSG_NOSIGNAL);
-	if (sent < 0 && errno != EAGAIN)
-		return fail_with(errno);
-	if (sent > 0) {
+	sent = connection->tls ? tcp_tls_send(connection, &batch) : send_plain(connection, &batch);
+	if (sent < 0)
+		return (int)sent;
+	if (sent) {
 		consume(output, sent);
 		/* Room in a socket that was full means that the node has been reading. */
 		endpoint->heard |= output->blocked;
 	}
 
-	if (output->blocked == !!output->run_count)
+	if (output->blocked == (connection->tls ? tcp_tls_is_blocked(connection->tls) :
+						  !!output->run_count))
 		return 0;
 	output->blocked = !output->blocked;
 	return endpoint_watch(endpoint, EPOLL_CTL_MOD, connection->fd,
@@ -205,8 +216,13 @@ int tcp_flush(struct endpoint *endpoint)
 void tcp_terminate(struct tcp_connection *connection, u16 code, const void *header)
 {
 	u8 fpdu[IWARP_MAX_TERMINATE_FPDU];
+	struct iovec run = { fpdu, iwarp_terminate_encode(fpdu, code, header, true) };
+	const struct msghdr message = { .msg_iov = &run, .msg_iovlen = 1 };
 
-	if (!connection->output.blocked)
-		send(connection->fd, fpdu, iwarp_terminate_encode(fpdu, code, header, true),
-		     MSG_NOSIGNAL);
+	if (connection->output.blocked)
+		return;
+	if (connection->tls)
+		tcp_tls_send(connection, &message);
+	else
+		sendmsg(connection->fd, &message, MSG_NOSIGNAL);
 }

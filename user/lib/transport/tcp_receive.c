@@ -152,6 +152,24 @@ static int receive_in_place(struct endpoint *endpoint, const struct transfer *re
 	return take_planned(endpoint, &plan, length) ?: length == plan.length;
 }
 
+/* Leaves nothing behind that could be decrypted, since only the socket wakes the caller. */
+static int receive_encrypted(struct endpoint *endpoint)
+{
+	struct tcp_connection *connection = endpoint->state;
+	struct tcp_input *input = &connection->input;
+	int more = tcp_tls_fill(connection), result = more;
+
+	while (result >= 0) {
+		result = tcp_tls_read(connection->tls, input->buffer + input->end,
+				      TCP_INPUT_SIZE - input->end);
+		if (result <= 0)
+			break;
+		input->end += result;
+		result = tcp_parse(endpoint);
+	}
+	return result ?: more;
+}
+
 static int receive_once(struct endpoint *endpoint)
 {
 	struct tcp_connection *connection = endpoint->state;
@@ -159,6 +177,8 @@ static int receive_once(struct endpoint *endpoint)
 	struct tcp_input *input = &connection->input;
 	ssize_t length;
 
+	if (connection->tls)
+		return receive_encrypted(endpoint);
 	if (read && read->is_scratch &&
 	    (input->payload || input->end - input->start < IWARP_TAGGED_HEADER))
 		return receive_in_place(endpoint, read);

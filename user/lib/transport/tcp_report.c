@@ -6,6 +6,7 @@
  */
 #include <stdlib.h>
 
+#include "control.h"
 #include "tcp.h"
 
 /* A reply for each request, and a notice for each READ, with room to spare. */
@@ -52,13 +53,22 @@ int tcp_report_held(struct endpoint *endpoint)
 	return err;
 }
 
+/* Any number of these may come, and their order does not matter. */
+static bool says_delayed(const void *data, size_t length)
+{
+	struct control_notice notice;
+
+	return !control_decode_notice(data, length, &notice) &&
+	       notice.op == FLASHNET_NOTICE_DELAYED;
+}
+
 int tcp_report_message(struct endpoint *endpoint, const void *data, size_t length)
 {
 	struct tcp_connection *connection = endpoint->state;
 	struct tcp_held *held = &connection->held;
 	struct tcp_held_message *message;
 
-	if (!held->reads)
+	if (!held->reads || says_delayed(data, length))
 		return endpoint->events->message(endpoint, data, length);
 	if (held->messages == MAX_HELD_MESSAGES)
 		return fail(-EPROTO, "the node sent more messages than were asked for");

@@ -32,6 +32,7 @@ struct transfer {
 	bool is_scratch;	/* of a READ: nobody looks at its memory unless it succeeds */
 };
 
+struct credential;
 struct endpoint;
 
 /* How a transport reports to its owner, from progress(). Returning an error ends the connection. */
@@ -48,6 +49,7 @@ struct endpoint {
 	const struct transport *transport;
 	const struct endpoint_events *events;
 	void *owner;		/* what epoll reports for the transport's descriptors */
+	const struct credential *credential;	/* if connect() is to encrypt */
 	void *state;		/* the transport's own; NULL while closed */
 	int epoll_fd;		/* the transport adds its descriptors, with endpoint_watch() */
 	unsigned int max_reads;	/* outstanding; the transport sets it before answered() */
@@ -56,6 +58,8 @@ struct endpoint {
 
 struct transport {
 	const char *name;
+	/* A connection then fails with -ENOKEY if the node does not know the key. */
+	bool can_encrypt;
 	/* Optional. Runs before a session first connects, and fails if no attempt could succeed. */
 	int (*prepare)(void);
 	int (*connect)(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,

@@ -12,8 +12,8 @@
 
 #define VERBS_QUEUE_DEPTH	256
 /*
- * Half of the receives are for replies, and half for notices of short READs. A burst of more
- * notices ends the connection. That heals itself: reopening a file tells the library its size.
+ * Half of the receives are for replies, and half for notices. More notices than that, between two
+ * polls, end the connection. That heals itself: reopening a file tells the library its size.
  */
 #define VERBS_RECEIVES		(2 * TRANSPORT_MAX_MESSAGES)
 #define VERBS_RECEIVES_SIZE	((size_t)VERBS_RECEIVES * FLASHNET_MAX_REPLY)

@@ -256,7 +256,7 @@ void op_read(fuse_req_t req, fuse_ino_t number, size_t size, off_t offset,
 	read->offset = offset;
 	read->length = size;
 	read->is_direct = info->flags & O_DIRECT;
-	read->is_exact = read->is_direct;
+	read->is_exact = read->is_direct || state.has_range;
 	if (shared->snapshot && shared->snapshot_version == shared->inode->version) {
 		use_snapshot(read);
 		collect_parts(&read->job, 0);

@@ -42,6 +42,7 @@ int errno_for_programs(int err)
 	case ECANCELED:
 	case ECONNREFUSED:
 	case ECONNRESET:
+	case EKEYEXPIRED:
 	case EKEYREJECTED:
 	case ENOLCK:
 	case ENOTCONN:

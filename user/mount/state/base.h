@@ -36,6 +36,7 @@ struct daemon_state {
 	struct fuse_session *fuse;
 	char *export;
 	bool may_bypass_cache;	/* the kernel keeps its cache right, and can still map the file */
+	bool has_range;		/* of a grant, so nothing but what is asked for may be read */
 	int timer_fd;
 	u64 now;		/* in milliseconds, as of this turn of the loop */
 	u64 timer_at;		/* 0 if the timer is not set */

@@ -167,8 +167,8 @@ struct opening *opening_new(struct inode *inode, int flags, struct flashnet_file
 	add_handle(shared, handle, writable, snapshot);
 	opening->shared = shared;
 	opening->flags = flags;
-	opening->bypasses_cache = state.may_bypass_cache && !(flags & O_DIRECT) &&
-				  should_bypass_cache(inode, flags);
+	opening->bypasses_cache = !(flags & O_DIRECT) &&
+		(state.has_range || (state.may_bypass_cache && should_bypass_cache(inode, flags)));
 	inode->was_opened |= (flags & O_ACCMODE) != O_WRONLY;
 	opening->syncs_on_close = writable;
 	/* It was not this opening's write, so it keeps only fsync() and close() from succeeding. */

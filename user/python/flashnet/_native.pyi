@@ -48,7 +48,8 @@ _Files = dict[Any, Handle | OSError]
 @final
 class Connection:
     def __new__(cls, address: str, transport: str | None, key_file: bytes | None, connections: int,
-                timeout_ms: int, reconnect_ms: int, retry_first: bool, /) -> Connection: ...
+                timeout_ms: int, reconnect_ms: int, retry_first: bool, plaintext: bool,
+                /) -> Connection: ...
 
     @property
     def inherited(self) -> bool:

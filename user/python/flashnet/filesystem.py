@@ -56,16 +56,17 @@ class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
     def __init__(self, *, key_file: str | os.PathLike[str] | None = None,
                  transport: str | None = None, connections: int = 1, timeout: float = 30,
                  reconnect: float | None = None, detect_changes: bool = True,
-                 auto_mkdir: bool = True, **generic: Any) -> None:
+                 plaintext: bool = False, auto_mkdir: bool = True, **generic: Any) -> None:
         for name in generic.keys() - GENERIC_OPTIONS:
             hint = ": name the node in each path" if name in ("host", "port") else ""
             raise TypeError(f"the flashnet file system has no option {name!r}{hint}")
         super().__init__(**generic)
-        checked = make_options(key_file, transport, connections, timeout, reconnect, detect_changes)
+        checked = make_options(key_file, transport, connections, timeout, reconnect, detect_changes,
+                               plaintext)
         self._options: dict[str, Any] = {
             "key_file": key_file and checked.key_file, "transport": transport,
             "connections": connections, "timeout": timeout, "reconnect": reconnect,
-            "detect_changes": detect_changes}
+            "detect_changes": detect_changes, "plaintext": plaintext}
         self.auto_mkdir = auto_mkdir
         self._sessions: dict[tuple[Any, ...], Session] = {}
         self._transaction: Transaction | None = None

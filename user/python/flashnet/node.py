@@ -40,7 +40,7 @@ class Node:
         fresh = Connection(self.address, options.transport,
                            None if options.key_file is None else os.fsencode(options.key_file),
                            options.connections, options.timeout_ms, options.reconnect_ms,
-                           options.reconnect_ms > 0)
+                           options.reconnect_ms > 0, options.plaintext)
         # Another thread may have been faster.
         found = self._find(room)
         if not found:

@@ -17,6 +17,7 @@ class Options:
     timeout_ms: int
     reconnect_ms: int       # 0 for the default, with which the first attempt is the only one
     detect_changes: bool
+    plaintext: bool
 
 
 def environment() -> tuple[str | None, str | None]:
@@ -43,13 +44,17 @@ def _checked_key_file(path: str) -> str:
 
 
 def make_options(key_file: str | os.PathLike[str] | None, transport: str | None, connections: int,
-                 timeout: float, reconnect: float | None, detect_changes: bool) -> Options:
+                 timeout: float, reconnect: float | None, detect_changes: bool,
+                 plaintext: bool) -> Options:
     default_key_file, default_transport = environment()
     path = default_key_file if key_file is None else os.fsdecode(key_file)
     if not isinstance(connections, int) or not 1 <= connections <= _native.MAX_CONNECTIONS:
         raise ValueError(f"connections must be from 1 to {_native.MAX_CONNECTIONS}")
+    # The string "false", as from a configuration file, must not turn encryption off.
+    if not isinstance(plaintext, bool):
+        raise ValueError("plaintext must be True or False")
     return Options(None if path is None else _checked_key_file(path),
                    default_transport if transport is None else transport, connections,
                    _milliseconds("timeout", timeout),
                    0 if reconnect is None else _milliseconds("reconnect", reconnect),
-                   detect_changes)
+                   detect_changes, plaintext)

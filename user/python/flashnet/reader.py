@@ -54,7 +54,7 @@ class Reader(io.BufferedIOBase):
         disconnect_at_exit(self)
         self._position = 0
         self._ahead, self._ahead_start = b"", 0
-        self._fetched_to, self._window = 0, 0
+        self._fetched_to, self._window, self._reads_ahead = 0, 0, True
 
     def __repr__(self) -> str:
         return f"<flashnet.Reader {self.name!r}>"
@@ -114,12 +114,21 @@ class Reader(io.BufferedIOBase):
         self._window = min(max(self._window, FIRST_READ_AHEAD), self.block_size)
         return self._window
 
+    def _pread_ahead(self, length: int, position: int) -> bytes:
+        """Reads at least @length. A grant of a range may allow that, but nothing more."""
+        if self._reads_ahead:
+            try:
+                return self.pread(max(length, self._next_window(position)), position)
+            except PermissionError:
+                self._reads_ahead = False
+        return self.pread(length, position)
+
     def _buffered(self, position: int, length: int) -> bytes:
         at = position - self._ahead_start
         return self._ahead[at:at + length] if at >= 0 else b""
 
     def _fetch(self, position: int, length: int) -> bytes:
-        data = self.pread(max(length, self._next_window(position)), position)
+        data = self._pread_ahead(length, position)
         self._fetched_to = position + len(data)
         if len(data) > length:
             self._ahead, self._ahead_start = data, position
@@ -171,7 +180,7 @@ class Reader(io.BufferedIOBase):
         while position < end:
             at = position - self._ahead_start
             if not 0 <= at < len(self._ahead):
-                data = self.pread(max(self._next_window(position), 256), position)
+                data = self._pread_ahead(256, position)
                 self._ahead, self._ahead_start, at = data, position, 0
                 self._fetched_to = position + len(data)
             stop = at + end - position

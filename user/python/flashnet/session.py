@@ -37,10 +37,11 @@ class Session:
 
     def __init__(self, remote: str, *, key_file: str | os.PathLike[str] | None = None,
                  transport: str | None = None, connections: int = 1, timeout: float = 30,
-                 reconnect: float | None = None, detect_changes: bool = True) -> None:
+                 reconnect: float | None = None, detect_changes: bool = True,
+                 plaintext: bool = False) -> None:
         host, port, self._prefix = parse_remote(remote)
-        self.node = Node(address_of(host, port), make_options(key_file, transport, connections,
-                                                              timeout, reconnect, detect_changes))
+        self.node = Node(address_of(host, port), make_options(
+            key_file, transport, connections, timeout, reconnect, detect_changes, plaintext))
 
     def __repr__(self) -> str:
         return f"<flashnet.Session {self.node.address + '/' + self._prefix!r}>"

@@ -9,13 +9,13 @@ static PyObject *connection_new(PyTypeObject *type, PyObject *arguments, PyObjec
 	const char *address;
 	Py_ssize_t key_file_length;
 	struct wait wait;
-	int retry, err;
+	int retry, plaintext, err;
 
-	if (!PyArg_ParseTuple(arguments, "szz#IIIp", &address, &options.transport,
+	if (!PyArg_ParseTuple(arguments, "szz#IIIpp", &address, &options.transport,
 			      &options.key_file, &key_file_length, &options.connections,
-			      &options.timeout_ms, &options.reconnect_ms, &retry))
+			      &options.timeout_ms, &options.reconnect_ms, &retry, &plaintext))
 		return NULL;
-	options.flags = retry ? FLASHNET_RETRY_CONNECT : 0;
+	options.flags = (retry ? FLASHNET_RETRY_CONNECT : 0) | (plaintext ? FLASHNET_PLAINTEXT : 0);
 	connection = (struct connection *)PyType_GenericAlloc(type, 0);
 	if (!connection)
 		return NULL;

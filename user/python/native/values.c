@@ -17,7 +17,8 @@ static PyObject *without_name(const char *message, PyObject *name)
 PyObject *error_new(PyObject *address, PyObject *path, int err, const char *message)
 {
 	/* For other numbers, OSError picks the subclass itself. */
-	PyObject *type = err == -EKEYREJECTED ? PyExc_PermissionError : PyExc_OSError;
+	PyObject *type = err == -EKEYREJECTED || err == -EKEYEXPIRED ? PyExc_PermissionError :
+								       PyExc_OSError;
 	PyObject *name, *why, *error;
 
 	if (!message)
