@@ -8,3 +8,5 @@ fuzz-control_reply.uses := library
 fuzz-client_stream.uses := library
 fuzz-control_reply.cflags := -iquote user/lib
 fuzz-client_stream.cflags := -iquote user/lib
+fuzz-grant.sources += kernel/wire/grant.c kernel/wire/path.c
+fuzz-grant.cflags := -iquote kernel/wire

@@ -168,6 +168,15 @@ static void kick(void)
 	model.woken = true;
 }
 
+/* Only the pause that a stream has asked for gets it going again. */
+static void set_pacing(bool paced, bool holds_back)
+{
+	model.share.paced = paced;
+	model.holds_back = holds_back;
+	model.woken |= model.pause_wanted && !over;
+	model.pause_wanted = false;
+}
+
 static void change_world(u32 what)
 {
 	bool on = what & 0x80;
@@ -187,7 +196,9 @@ static void change_world(u32 what)
 		model.targets[draw(1) % NR_RKEYS].rkey.revoked = true;
 	else if (what == 10)
 		model.store.frozen = on;
-	else if (what < 14)
+	else if (what == 13)
+		set_pacing(on, draw(1) % 2);
+	else if (what < 13)
 		model.file_size = on ? draw_length() * 2L - 1 : S64_MAX;
 	else if (what == 14)
 		model.recv_error = 0;
@@ -305,6 +316,7 @@ static void step(u32 choice)
 /* Lets everything that is under way come to its end. */
 static void settle(void)
 {
+	set_pacing(model.share.paced, false);
 	make_room(SIZE_MAX);
 	model.store.frozen = false;
 	/* Only receiving may wait for buffers. */

@@ -83,25 +83,29 @@ fails_discreetly() {
 }
 
 @test "an option that would have no effect is refused" {
+	settings='allow audit key-file limit-bytes limit-requests plaintext public user weight write'
+	undoing='no-allow no-audit no-key no-plaintext no-public no-user read-only'
 	declare -A takes=(
 		['listen ::1']='' ['unlisten ::1']='' ['unregister x']='' [clear]='' ['disconnect 1']=''
-		['register .']='allow key-file name public user write' ['genkey file']='' ['save file']=''
+		['register .']="$settings name" ['update x']="$settings $undoing" [audit]='follow json'
+		['genkey file']='' ['save file']=''
 		[genkey]=json ['save -']=json [list]=json [status]=json [connections]=json
 		['scrub .']='json limit' [stats]='json prometheus' [top]='count interval json'
 		['pool add . x']='background force json'
-		['restore file']='check keep-going timeout' ['restore --check file']='check json'
+		['restore file']='check keep-going prune timeout' ['restore --check file']='check json'
 	)
-	options=$(flashnet-ctl --help | sed -n 's/^  \(--[a-z-]*\) [A-Z].*/\1=1/p; s/^  \(--[a-z-]*\)  .*/\1/p')
+	options=$(flashnet-ctl --help | sed -n 's/^  \(--limit-bytes\) .*/\1=1M/p
+		s/^  \(--[a-z-]*\) [A-Z].*/\1=1/p; s/^  \(--[a-z-]*\)  .*/\1/p')
 	[[ $options == *--name=1*--json* ]]
 	for command in "${!takes[@]}"; do
 		for option in $options; do
-			name=${option%=1}
+			name=${option%=*}
 			[[ " ${takes[$command]} " != *" ${name#--} "* ]] || continue
 			# shellcheck disable=SC2086 # a command and its operands
 			expect_error "not take $name|or else $name" model-ctl $command "$option"
 		done
 	done
-	for option in name user key-file count interval timeout; do
+	for option in name user weight count interval timeout; do
 		expect_error "--$option is given twice" model-ctl list --"$option" 1 --"$option" 2
 	done
 	[[ ! -e file ]]

@@ -8,6 +8,7 @@ teardown() { :; }
 teardown_file() { :; }
 
 FIXTURE=$ROOT/tests/fixtures/config-1.json
+NEWEST=$ROOT/tests/fixtures/config-3.json
 
 check_edited() {
 	sed "$1" "$FIXTURE" >edited
@@ -15,13 +16,32 @@ check_edited() {
 }
 
 @test "a configuration reads the same however an editor saves it" {
-	for fixture in "$ROOT"/tests/fixtures/config-*.json; do
-		flashnet-ctl restore --check "$fixture" | cmp - "$fixture"
-	done
+	flashnet-ctl restore --check "$NEWEST" | cmp - "$NEWEST"
+	flashnet-ctl restore --check "$FIXTURE" >clean || :
 	for edit in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 's/^ */\t/' '$s/$/\n\n/' s/1:20050/1/ s/0.0.24/0.9\\/24/; do
-		check_edited "$edit" | cmp - "$FIXTURE"
+		check_edited "$edit" | cmp - clean
 	done
-	iconv -f UTF-8 -t UTF-16 "$FIXTURE" | flashnet-ctl restore --check - | cmp - "$FIXTURE"
+	iconv -f UTF-8 -t UTF-16 "$FIXTURE" | flashnet-ctl restore --check - | cmp - clean
+}
+
+@test "an older configuration keeps all its settings, and its keys do not require TLS" {
+	for fixture in "$ROOT"/tests/fixtures/config-[12].json; do
+		jq -S '.version = 3 | (.exports[] | select(.key_file)).plaintext = true' "$fixture" >expected
+		flashnet-ctl restore --check "$fixture" | jq -S . | cmp - expected
+	done
+	run flashnet-ctl restore --check "$FIXTURE"
+	[[ $output == *"'ckpt é' takes plain connections too"* ]]
+}
+
+@test "a mistake in the keys or the share of an export is named" {
+	local FIXTURE=$NEWEST
+
+	expect_error "'weight': expected 1 to 10000" check_edited 's/300/0/'
+	expect_error "'limit_bytes': expected 65536 to" check_edited 's/1073741824/1000/'
+	expect_error "'limit_bytes': expected a" check_edited 's/1073741824/"1G"/'
+	expect_error "'key_files' takes the place" check_edited 's/"audit": true/"key_file": "\/a"/'
+	expect_error 'key_files\[1\]: expected an absolute path' check_edited s,/run/b,b,
+	expect_error 'is for an export with a key' check_edited '/"key_file":/d'
 }
 
 @test "a mistake in a configuration is named by its line or key" {
@@ -35,7 +55,7 @@ check_edited() {
 	expect_error 'expected an absolute path' check_edited s,/run/,,
 	expect_error "the name 'model.bin' is given twice" check_edited 's/ckpt é/model.bin/'
 	expect_error "'allow' takes 1 to" check_edited 23,24d
-	expect_error "'version' is 3" check_edited '2s/1/3/'
+	expect_error "'version' is 4" check_edited '2s/1/4/'
 	expect_error 'line 1' check_edited d
 }
 
@@ -122,6 +142,34 @@ completions() {
 	[[ $(completions flashnet mount -o ro,a) == 'ro,allow_other ro,auto_unmount' ]]
 	[[ $(completions flashnet get --tr) == --transport ]]
 	[[ $(completions flashnet-ctl un) == 'unlisten unregister' ]]
-	[[ $(completions flashnet-ctl register --p) == --public ]]
+	[[ $(completions flashnet-ctl register --p) == '--public --plaintext' ]]
+	[[ $(completions flashnet-ctl update --no-p) == '--no-public --no-plaintext' ]]
 	[[ $(completions flashnet-ctl list --j) == --json && ! $(completions flashnet-ctl clear --j) ]]
+}
+
+@test "a grant is made offline, can only be narrowed, and may come from any editor" {
+	grant() { flashnet grant --key-file "$@"; }
+
+	flashnet-ctl genkey key
+	grant key --expires 1h --offset 4k --length 4k h/e//run/. >wide
+	sed -n 's/^# //p' wide | json_says '.path == "e/run" and .offset == 4096 and (.read_only | not)'
+	grant wide --json --read-only h/e/run/a | json_says '.read_only and .length == 4096 and .expires'
+	for wider in h/e h/e/runs '--expires 2h' '--offset 0' '--length 8k'; do
+		# shellcheck disable=SC2086 # an option and its value
+		expect_error 'can only be narrowed' grant wide $wider
+	done
+	expect_error 'needs a limit' grant key
+	expect_error "cannot have '..'" grant key h/e/../f
+	for time in 1 0s 2030-02-30T00:00:00Z 2030-01-31T12:00:00 2001-01-01T00:00:00Z; do
+		expect_error 'bad --expires' grant key --expires "$time"
+	done
+
+	sed 's/$/\r/' wide | iconv -t UTF-16 >edited
+	grant edited --read-only >step0
+	head -c -9 wide >edited
+	expect_error 'damaged or cut short' grant edited --read-only
+	sed s/grant-1/grant-2/ wide >edited
+	expect_error 'later release' grant edited --read-only
+	for step in {1..6}; do grant "step$((step - 1))" --read-only >"step$step"; done
+	expect_error 'at most 7 times' grant step6 --read-only
 }

@@ -98,7 +98,7 @@ static void a_mistake_is_named_without_its_secret(void **state)
 
 	expect_refusal("127.0.0.1", (struct flashnet_options){ .key_file = SECRET }, "key file");
 	expect_refusal("127.0.0.1", (struct flashnet_options){ .transport = SECRET }, "transport");
-	expect_refusal("127.0.0.1", (struct flashnet_options){ .flags = 2 }, "does not know");
+	expect_refusal("127.0.0.1", (struct flashnet_options){ .flags = 4 }, "does not know");
 	expect_refusal("127.0.0.1:" SECRET, none, "bad port");
 	expect_refusal("[::1]" SECRET, none, "bad address");
 	expect_refusal(SECRET "@127.0.0.1", none, "bad address");

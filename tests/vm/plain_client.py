@@ -60,13 +60,13 @@ def parse_file(data):
 
 class Client:
     def __init__(self, path=b"", flags=0, version=1, magic=b"FNET", session=b"", serial=0,
-                 node=os.environ["NODE"], source=None):
+                 node=os.environ["NODE"], source=None, features=0):
         self.socket = socket.create_connection((node, 20050), 60, source and (source, 0))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.stream = self.socket.makefile("rb")
         self.numbers = [0, 0]
-        private = struct.pack(">HH4sBBH4xI16s", 0, 16, magic, version, flags, len(path), serial,
-                              session) + path
+        private = struct.pack(">HH4sBBHII16s", 0, 16, magic, version, flags, len(path), features,
+                              serial, session) + path
         self.socket.sendall(b"MPA ID Req Frame\x50\x02" + struct.pack(">H", len(private)) + private)
         welcome = self.receive(int.from_bytes(self.receive(20)[18:], "big"))[4:]
         self.credits, self.status, self.features, self.max_handles = struct.unpack_from(
@@ -111,8 +111,11 @@ class Client:
             if segment[0] & 0x40:
                 return message
 
-    def read(self, rkey, offset, length):
+    def ask_to_read(self, rkey, offset, length):
         self.send_untagged(READ_REQUEST, 1, struct.pack(">IQIIQ", 2, 0, length, rkey, offset))
+
+    def read(self, rkey, offset, length):
+        self.ask_to_read(rkey, offset, length)
         return self.receive_message(READ_RESPONSE)
 
     def write(self, rkey, offset, data):
@@ -139,3 +142,12 @@ class Client:
     def auth_body(self, secret):
         nonce = os.urandom(32)
         return nonce + hmac.digest(secret, b"flashnet1 client" + self.nonce + nonce, "sha256")
+
+
+def has_ended(client, action=lambda: None):
+    try:
+        action()
+        client.call(STAT)
+    except Ended:
+        return True
+    return False

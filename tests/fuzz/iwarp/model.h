@@ -30,8 +30,11 @@ struct model {
 	struct peer_conn peer;
 	bool woken;
 	bool review_wanted;
-	unsigned int charged[PEER_WAYS];
+	struct share share;		/* of every other rkey */
+	bool holds_back;
+	bool pause_wanted;
 	bool deferred;
+	unsigned int charged[PEER_WAYS];
 	struct region_write *writing[MAX_WRITES];	/* oldest first */
 	unsigned int nr_writing;
 	u64 bytes_placed;		/* by put() and write() */

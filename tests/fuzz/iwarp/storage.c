@@ -202,6 +202,7 @@ void storage_reset(void)
 		target->rkey.attr = (struct rkey_attr) {
 			.domain = i == NR_RKEYS - 1 ? NULL : &model,
 			.region = &target->region,
+			.share = i % 2 ? NULL : &model.share,
 			.base = RKEY_BASE,
 			.length = RKEY_LENGTH,
 			.start = i % 2 * 5000ULL,
@@ -330,6 +331,28 @@ void peer_uncharge(struct peer_conn *peer, enum peer_way way, unsigned int pages
 bool peer_is_short(const struct peer_conn *peer, enum peer_way way, unsigned int pages)
 {
 	return model.tight;
+}
+
+unsigned int share_wait_ms(struct share *share, struct share_ticket *ticket, u32 bytes,
+			   u32 requests, u64 now_ns)
+{
+	require(share == &model.share && share->paced);
+	return model.holds_back;
+}
+
+void share_note_stay(struct share *share, u32 bytes, u64 stay_ns)
+{
+	share_note_queue(share);
+}
+
+void share_note_queue(struct share *share)
+{
+	require(share == &model.share && share->paced);
+}
+
+void iwarp_host_pause(struct iwarp_stream *stream, unsigned int ms)
+{
+	model.pause_wanted = true;
 }
 
 void iwarp_host_review_in(struct iwarp_stream *stream, unsigned int ms)

@@ -29,6 +29,8 @@ over_verbs() {
 	expect_error 'no such export' over_verbs cat "$NODE/locked/text"
 	expect_error 'no such export' over_verbs cat "$NODE/elsewhere/text"
 	expect_error 'the key fits no export' over_verbs --key-file "$KEY.other" ls "$NODE"
+	expect_error 'only encrypted connections' over_verbs --key-file "$KEY" ls "$NODE"
+	guest flashnet-ctl update locked --plaintext
 	[[ $(over_verbs --key-file "$KEY" cat "$NODE/locked/text") == secret ]]
 }
 

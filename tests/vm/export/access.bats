@@ -13,7 +13,7 @@ prepare_guest() {
 		for directory in open fixed locked brief outside outside/below; do
 			echo secret >$directory/text
 		done
-		flashnet-ctl register locked --write --key-file "$1"' "$KEY"
+		flashnet-ctl register locked --write --plaintext --key-file "$1"' "$KEY"
 }
 
 plain_client() {

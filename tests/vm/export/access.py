@@ -10,15 +10,6 @@ import time
 from plain_client import *
 
 
-def is_ended_by(client, action):
-    try:
-        action()
-        client.call(STAT)
-    except Ended:
-        return True
-    return False
-
-
 def short_way_in():
     client = Client(b"open/text", flags=1)
     assert (client.status, client.file.size, client.file.rkey & 1) == (OK, 7, 0)
@@ -26,7 +17,7 @@ def short_way_in():
     assert client.read(client.file.rkey | 1, 0, 9) == b"Secret\n\0\0"
     client.write(client.file.rkey | 1, 0, b"s")
     assert client.read(client.file.rkey, 0, 1) == b"s"
-    assert is_ended_by(client, lambda: client.write(client.file.rkey, 7, b"past the end"))
+    assert has_ended(client, lambda: client.write(client.file.rkey, 7, b"past the end"))
     assert Client(b"fixed/text", flags=1).status == READ_ONLY
     assert Client(b"locked/text").status == NO_EXPORT
     assert Client(version=0).status == VERSION
@@ -40,13 +31,13 @@ def keys_stay_put():
                   lambda thief: thief.write(owner.file.rkey, 0, b"stolen")):
         thief = Client(b"open/text", flags=1)
         assert thief.file.rkey != owner.file.rkey
-        assert is_ended_by(thief, lambda: steal(thief))
+        assert has_ended(thief, lambda: steal(thief))
     reader = Client(b"open/text")
     assert reader.call(RESIZE, body=bytes(8), handle=reader.file.handle)[0] == BAD_HANDLE
-    assert is_ended_by(reader, lambda: reader.write(reader.file.rkey, 0, b"sneaky"))
+    assert has_ended(reader, lambda: reader.write(reader.file.rkey, 0, b"sneaky"))
     assert owner.read(owner.file.rkey, 0, 7) == b"secret\n"
     assert owner.call(CLOSE, handle=owner.file.handle)[0] == OK
-    assert is_ended_by(owner, lambda: owner.read(owner.file.rkey, 0, 7))
+    assert has_ended(owner, lambda: owner.read(owner.file.rkey, 0, 7))
 
 
 def proofs_stay_put(key_file):
@@ -66,8 +57,8 @@ def revocation(command):
     reader, writer = Client(b"brief/text"), Client(b"brief/text", flags=1)
     assert reader.read(reader.file.rkey, 0, 7) == writer.read(writer.file.rkey, 0, 7) == b"secret\n"
     on_node(command)
-    assert is_ended_by(reader, lambda: reader.read(reader.file.rkey, 0, 7))
-    assert is_ended_by(writer, lambda: writer.write(writer.file.rkey, 0, b"late"))
+    assert has_ended(reader, lambda: reader.read(reader.file.rkey, 0, 7))
+    assert has_ended(writer, lambda: writer.write(writer.file.rkey, 0, b"late"))
 
 
 def no_special_modes():
@@ -104,8 +95,8 @@ def limits():
     try:
         closing.request(CLOSE, handle=unnamed.handle)
         leaving.socket.shutdown(socket.SHUT_RDWR)
-        assert is_ended_by(client, lambda: [client.request(MKDIR, b"open/late", bytes(8))
-                                            for _ in range(client.credits)])
+        assert has_ended(client, lambda: [client.request(MKDIR, b"open/late", bytes(8))
+                                          for _ in range(client.credits)])
         assert Client().open(b"open/text").size == 7
         on_node("test -z \"$(grep -s evict /proc/[0-9]*/stack)\"")
     finally:
@@ -129,7 +120,7 @@ def frozen_sessions_count():
                 return
             assert client.call(REOPEN, b"open/unnamed", file_id)[0] == OK
             client.socket.shutdown(socket.SHUT_WR)
-            assert is_ended_by(client, lambda: client.receive(1))
+            assert has_ended(client, lambda: client.receive(1))
             time.sleep(0.3)
         sys.exit("the node kept more sessions than the address may have connections")
     finally:
@@ -139,7 +130,7 @@ def frozen_sessions_count():
 def stranger_is_dropped():
     client = Client()
     assert client.status == OK
-    assert is_ended_by(client, lambda: client.receive(1))
+    assert has_ended(client, lambda: client.receive(1))
 
 
 def random_requests(seed, count):

@@ -27,7 +27,7 @@ metric() {
 		chmod 600 d/own d/roots; chmod 640 d/group; chown 1234 d d/own
 		flashnet-ctl register d --name plain; flashnet-ctl register d --name public --public
 		flashnet-ctl register d --name root --user root; flashnet-ctl save "$1"' "$WORK/owner"
-	cmp "$FIXTURE" "$WORK/owner"
+	sed '2s/2/3/' "$FIXTURE" | cmp - "$WORK/owner"
 	for round in registered restored; do
 		served=$(for path in {plain,public,root}/{all,own,roots,group}; do
 			! serves "$path" || echo "$path"
@@ -64,7 +64,7 @@ metric() {
 	grep -qxF 'flashnet_export_private{name="closed"} 1' <<<"$said"
 }
 
-@test "restore puts a changed key in force, and names each other setting that it leaves" {
+@test "restore puts a changed key in force, unless the file fails" {
 	flashnet-ctl genkey "$WORK/first"
 	flashnet-ctl genkey "$WORK/second"
 	guest_sh 'mkdir $POOL/keyed; cp "$1/first" /run/key
@@ -73,19 +73,16 @@ metric() {
 	jq '{ version, exports: .exports | map(select(.name == "keyed")) }' "$WORK/saved" >"$WORK/keyed"
 
 	jq '.exports += [{ name: "bad", path: "/mnt/pool/absent" }]' "$WORK/keyed" >"$WORK/failing"
-	expect_error 'no changed key is in force.*absent' ctl restore "$WORK/failing"
-	jq '.exports[0] |= (del(.owner) + { path: "/mnt/pool", write: true, allow: ["::2"], user: "root" })' \
-		"$WORK/keyed" >"$WORK/other"
-	expect_error 'other settings \(path, write, allow, user\)' ctl restore "$WORK/other"
+	expect_error 'no changed setting is in force.*absent' ctl restore "$WORK/failing"
 	flashnet --key-file "$WORK/first" ls "$NODE/keyed"
 
-	[[ $(ctl restore "$WORK/keyed" 2>&1) == *"new key of 'keyed' is in force" ]]
+	[[ $(ctl restore "$WORK/keyed" 2>&1) == *"new settings of 'keyed' are in force" ]]
 	flashnet --key-file "$WORK/second" ls "$NODE/keyed"
 	run ! flashnet --key-file "$WORK/first" ls "$NODE/keyed"
 	jq '.exports[0] |= (.allow |= reverse | .path += "/")' "$WORK/keyed" >"$WORK/same"
 	[[ ! $(ctl restore "$WORK/same" 2>&1) ]]
 	guest rm /run/key
-	expect_error 'keeps the key that it has: cannot read' ctl restore "$WORK/keyed"
+	expect_error 'keeps all that it has: cannot read' ctl restore "$WORK/keyed"
 }
 
 @test "save keeps the path that was registered, and restore follows no link that came later" {

@@ -61,7 +61,7 @@ ctl() {
 	expect_error 'not listening on' ctl unlisten "$NODE:1"
 }
 
-@test "a configuration of version 1 is restored, and saved again unchanged" {
+@test "a configuration of version 1 is restored, with its key as plaintext, and saved again" {
 	guest_sh 'flashnet-ctl clear; cd $POOL; echo weights >model.bin; mkdir -m 777 ckpt
 		flashnet-ctl genkey /run/ckpt.key'
 	expect_error refused flashnet ls "$NODE"
@@ -69,11 +69,15 @@ ctl() {
 	ctl restore "$FIXTURE"
 	[[ $(flashnet cat "[$NODE6]:7000/model.bin") == weights ]]
 	ctl save "$WORK/saved"
-	cmp "$FIXTURE" "$WORK/saved"
-	[[ $(ctl list) =~ /mnt/pool\ +ckpt.*\ active\ +yes\ +10.0.0.0/24,fd00::/64\ +/run/ckpt.key\ +nobody ]]
+	jq -S '.version = 3 | .exports[1].plaintext = true' "$FIXTURE" | cmp - <(jq -S . "$WORK/saved")
+	[[ $(ctl list) =~ /mnt/pool\ +ckpt.*\ yes\ +10.0.0.0/24,fd00::/64\ +/run/ckpt.key\ +or-plaintext\ +nobody ]]
+	guest flashnet --key-file /run/ckpt.key --plaintext ls "$NODE/ckpt é"
+}
 
-	jq '.exports[1].allow = ["::1"]' "$FIXTURE" >"$WORK/edited"
-	expect_error "'ckpt é': it is registered with other settings" ctl restore "$WORK/edited"
+@test "a configuration of version 3 is restored, and saved again unchanged" {
+	guest_sh 'flashnet-ctl clear; mkdir $POOL/d; flashnet-ctl genkey /run/a.key; flashnet-ctl genkey /run/b.key
+		flashnet-ctl restore "$1"; flashnet-ctl save - | cmp - "$1"' "${FIXTURE/1.json/3.json}"
+	guest flashnet --key-file /run/b.key ls "$NODE/rotating"
 }
 
 @test "a restore that fails changes nothing, unless told to keep going" {
@@ -100,9 +104,9 @@ ctl() {
 	[[ -z $(ctl save "$WORK/config" 2>&1) ]]
 	cmp "$WORK/old" "$WORK/config.bak"
 
-	echo '{ "version": 3 }' >"$WORK/newer"
-	[[ $(ctl save "$WORK/newer" 2>&1) == *"'version' is 3"*newer.bak ]]
-	json_says '.version == 3' <"$WORK/newer.bak"
+	echo '{ "version": 4 }' >"$WORK/newer"
+	[[ $(ctl save "$WORK/newer" 2>&1) == *"'version' is 4"*newer.bak ]]
+	json_says '.version == 4' <"$WORK/newer.bak"
 }
 
 @test "save refuses an export with settings that it does not know" {

@@ -302,14 +302,14 @@ def a_new_key_revokes(old, new):
             return client.call(AUTH, body=client.auth_body(key.read().strip()))[0], client
 
     on_node(f"""mkdir $POOL/locked; echo text >$POOL/locked/file; cp {old} /run/key
-        flashnet-ctl register $POOL/locked --key-file /run/key; flashnet-ctl save /run/saved""")
+        flashnet-ctl register $POOL/locked --plaintext --key-file /run/key
+        flashnet-ctl save /run/saved""")
     client = authenticated(old)[1]
     file = client.open(b"locked/file")
     on_node("flashnet-ctl restore /run/saved")
     assert client.call(STAT, handle=file.handle)[0] == OK
     on_node(f"cp {new} /run/key; flashnet-ctl restore /run/saved")
-    assert client.call(STAT, handle=file.handle)[0] == STALE
-    assert client.call(OPEN, b"locked/file")[0] == NO_EXPORT
+    assert has_ended(client, lambda: client.read(file.rkey, 0, 1))
     assert authenticated(old)[0] == BAD_SECRET
     assert authenticated(new)[1].open(b"locked/file").size == 5
 

@@ -15,7 +15,7 @@ prepare_guest() {
 	add_stranger
 	flashnet-ctl genkey "$KEY"
 	guest_sh 'cd $POOL; mkdir locked near; echo text >open/text
-		flashnet-ctl register locked --write --key-file "$1"
+		flashnet-ctl register locked --write --plaintext --key-file "$1"
 		flashnet-ctl register near --write --allow "$2" --allow fd00::/64' "$KEY" "$HOST"
 }
 

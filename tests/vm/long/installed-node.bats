@@ -115,6 +115,15 @@ serves() {
 	node_says '.pools[0].devices | length == 2' status
 }
 
+@test "a reload applies an edited file, and the audit log reaches the journal" {
+	guest_sh 'flashnet-ctl register /srv/pool/open --name unsaved
+		sed -i "s/\"key_file\":/\"audit\": true, &/" /etc/flashnet/config.json
+		systemctl reload flashnet; systemctl enable --now flashnet-audit'
+	node_says 'all(.name != "unsaved") and any(.audit and .plaintext == false)' list
+	flashnet --key-file "$WORK/key" cat "$NODE/ckpt/page" | cmp - "$PAGE"
+	eventually guest_sh 'journalctl -u flashnet-audit | grep -q "open export=.ckpt. path=.page"'
+}
+
 @test "a pool is found by its UUID too, and the service can be restarted" {
 	guest_sh 'systemctl stop flashnet; umount /srv/pool; fsck.contigfs -n /dev/nvme0n1
 		eval "$(contigfs-probe /dev/nvme1n1)"

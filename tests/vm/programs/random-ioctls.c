@@ -22,15 +22,35 @@
 static const unsigned long commands[] = {
 	FLASHNET_IOC_NODE, FLASHNET_IOC_LISTEN, FLASHNET_IOC_UNLISTEN, FLASHNET_IOC_REGISTER,
 	FLASHNET_IOC_UNREGISTER, FLASHNET_IOC_DISCONNECT, FLASHNET_IOC_LISTENER, FLASHNET_IOC_EXPORT,
-	FLASHNET_IOC_CONNECTION, FLASHNET_IOC_POOL, FLASHNET_IOC_UPDATE,
+	FLASHNET_IOC_CONNECTION, FLASHNET_IOC_POOL, FLASHNET_IOC_UPDATE, FLASHNET_IOC_KEY,
+	FLASHNET_IOC_TLSD, FLASHNET_IOC_AUDIT,
 	_IOWR(FLASHNET_IOC_TYPE, 0xff, long),
 };
 
 static union {
 	struct flashnet_register registration;
+	struct flashnet_update update;
 	struct flashnet_disconnect disconnect;
 	unsigned char bytes[ROOM];
 } argument;
+
+static void fill_settings(struct flashnet_register *settings, int directory)
+{
+	static struct flashnet_key keys[FLASHNET_MAX_KEYS];
+
+	settings->config.name[0] = '?';
+	settings->config.nr_allow = random() % (FLASHNET_MAX_ALLOW + 9);
+	settings->secret_len = random() % 2 * random() % (FLASHNET_MAX_SECRET + 9);
+	settings->dir_fd = random() % 4 ? directory : random() % 8 - 2;
+	if (random() % 2)
+		return;
+	settings->config.weight = random() % (FLASHNET_MAX_WEIGHT + 999);
+	settings->config.bytes_per_second = random() << random() % 33;
+	settings->config.nr_more_keys = random() % (FLASHNET_MAX_KEYS + 2);
+	settings->more_keys = (unsigned long)keys;
+	for (int i = 0; i < FLASHNET_MAX_KEYS; i++)
+		keys[i].secret_len = random() % (FLASHNET_MAX_SECRET + 9);
+}
 
 static void fill_argument(unsigned long command, int directory)
 {
@@ -38,10 +58,10 @@ static void fill_argument(unsigned long command, int directory)
 
 	memset(&argument, 0, sizeof(argument));
 	if (command == FLASHNET_IOC_REGISTER) {
-		argument.registration.config.name[0] = '?';
-		argument.registration.config.nr_allow = random() % (FLASHNET_MAX_ALLOW + 9);
-		argument.registration.secret_len = random() % 2 * random() % (FLASHNET_MAX_SECRET + 9);
-		argument.registration.dir_fd = random() % 4 ? directory : random() % 8 - 2;
+		fill_settings(&argument.registration, directory);
+	} else if (command == FLASHNET_IOC_UPDATE) {
+		argument.update.flags = random() % 17;
+		fill_settings(&argument.update.settings, directory);
 	} else if (command == FLASHNET_IOC_DISCONNECT) {
 		argument.disconnect.by = random() % 5;
 	}
@@ -55,11 +75,15 @@ static void fill_argument(unsigned long command, int directory)
 	}
 }
 
-static void remove_export(int device)
+static void update_and_remove_export(int device, int directory)
 {
 	struct flashnet_unregister export = {};
 
 	memcpy(export.name, argument.registration.config.name, sizeof(export.name));
+	for (int i = 0; i < 4; i++) {
+		fill_argument(FLASHNET_IOC_UPDATE, directory);
+		ioctl(device, FLASHNET_IOC_UPDATE, &argument);
+	}
 	if (ioctl(device, FLASHNET_IOC_UNREGISTER, &export))
 		err(1, "cannot remove an export that was made");
 }
@@ -88,7 +112,7 @@ int main(int argc, char **argv)
 		if (ioctl(device, code, address) < 0) {
 			refused++;
 		} else if (command == FLASHNET_IOC_REGISTER) {
-			remove_export(device);
+			update_and_remove_export(device, directory);
 			made++;
 		}
 	}

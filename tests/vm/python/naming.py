@@ -168,3 +168,14 @@ def keys() -> None:
     wrong.write_text(secret[::-1])
     with raises(PermissionError, errno.EKEYREJECTED):
         filesystem(key_file=wrong).cat(url)
+    with raises(PermissionError, text="only encrypted connections"):
+        filesystem(key_file=key_file, plaintext=True).cat(url)
+
+    grant = Path(os.environ["BATS_TEST_TMPDIR"], "grant")
+    grant.write_bytes(subprocess.check_output(["flashnet", "grant", "--key-file", key_file,
+                                               "--read-only", "--length", "4", f"{NODE}/locked/file"]))
+    assert filesystem(key_file=grant).cat_file(url, 1, 4) == b"riv"
+    with filesystem(key_file=grant).open(url) as part:
+        assert part.read(4) == b"priv"
+    with raises(PermissionError, text="the grant does not allow"):
+        filesystem(key_file=grant).cat(url)
