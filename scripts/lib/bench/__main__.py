@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The options of scripts/bench, which documents them."""
 import argparse
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -18,13 +19,14 @@ from .python import python
 from .remote import ssh
 from .report import Report
 from .rig import MIB
+from .sharing import sharing
 from .simulated import scale, wa, writes
 from .sync import sync
 from .thesis import thesis
 
 SUITES = {suite.__name__: suite
           for suite in (compare, limits, drives, copies, thesis, local, client, mount, sync,
-                        locks, python, wa, scale, writes, ssh)}
+                        sharing, locks, python, wa, scale, writes, ssh)}
 ALL_PEERS = [*PEERS, "rsync"]
 
 
@@ -37,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--profile", action="store_true")
     parser.add_argument("--json", type=Path)
     parser.add_argument("--chart", type=Path, default=ROOT / "build/bench/compare.svg")
+    parser.add_argument("--tlshd", type=lambda name: Path(name).resolve(), default=shutil.which("tlshd"))
     parser.add_argument("--no-build", action="store_true")
     for name in ("--node", "--client", "--address"):
         parser.add_argument(name)

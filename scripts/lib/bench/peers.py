@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The storage services under test, each at its defaults. All can run side by side."""
+import shlex
+import uuid
+from pathlib import Path
 from typing import Protocol
 
 from vm.guest import CACHE, ROOT
@@ -8,7 +11,8 @@ from .rig import MIB
 
 POOL = "/mnt/pool"
 EXT4 = "/mnt/ext4"
-NVMET_PORTS = {"tcp": 4420, "rdma": 4421}
+NVMET_PORTS = {"tcp": 4420, "rdma": 4421, "tls": 4422}
+HOST_NQN = "bench-client"
 
 
 class Machine(Protocol):
@@ -54,22 +58,35 @@ def make_pool(node: Machine, address: str, *devices: str, copies: int = 1) -> No
         flashnet-ctl listen {address} >/dev/null""")
 
 
+def start_tlshd(machine: Machine, tlshd: Path) -> None:
+    """Gives the machine the key for nvmet's transport "tls", and the daemon that shakes hands."""
+    machine.shell(f"""modprobe -a tls nvme-tcp
+        head -c 32 /dev/zero | keyctl padd psk "NVMe0R01 {HOST_NQN} bench-tls" %:.nvme
+        printf '[authenticate]\\nkeyrings=.nvme\\n' >/run/tlshd.conf
+        setsid {shlex.quote(str(tlshd))} -c /run/tlshd.conf </dev/null >/dev/null 2>&1 &
+        sleep 3""")
+
+
 class Nvmet(Peer):
     def __init__(self, node: Machine, client: Machine, address: str, device: str,
                  transport: str) -> None:
         name, port = f"bench-{transport}", NVMET_PORTS[transport]
+        secure = identity = ""
+        if transport == "tls":
+            transport, secure = "tcp", "echo tls1.3 >addr_tsas"
+            identity = f",tls,hostnqn={HOST_NQN},hostid={uuid.uuid4()}"
         node.shell(f"""modprobe nvmet-{transport}
             mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
             cd /sys/kernel/config/nvmet; mkdir subsystems/{name} ports/{port}
             cd subsystems/{name}; echo 1 >attr_allow_any_host; mkdir namespaces/1
             printf {device} >namespaces/1/device_path; echo 1 >namespaces/1/enable
             cd ../../ports/{port}; echo {transport} >addr_trtype; echo ipv4 >addr_adrfam
-            echo {address} >addr_traddr; echo {port} >addr_trsvcid
+            echo {address} >addr_traddr; echo {port} >addr_trsvcid; {secure}
             ln -s /sys/kernel/config/nvmet/subsystems/{name} subsystems/""")
         # Keep-alives would be counted against whoever is measured later.
         disk = client.shell(f"""modprobe nvme-{transport}
-            echo transport={transport},traddr={address},trsvcid={port},nqn={name},keep_alive_tmo=0 \\
-                >/dev/nvme-fabrics
+            where=transport={transport},traddr={address},trsvcid={port},nqn={name}
+            echo $where,keep_alive_tmo=0{identity} >/dev/nvme-fabrics
             for try in $(seq 100); do
                 for disk in /sys/block/nvme*n1; do
                     grep -qsx {name} $disk/device/subsysnqn && [ -b /dev/${{disk##*/}} ] &&
