@@ -135,21 +135,24 @@ void conn_log(const struct export_conn *conn, const char *what)
 	pr_notice_ratelimited("client %pISpc: %s\n", &socket, what);
 }
 
-/* The connection has lost rights that it uses. */
-void conn_cut_off(struct export_conn *conn, const char *why)
+/* An update has taken rights that the connection uses. Unless @is_admitted, it has none left. */
+void conn_cut_off(struct export_conn *conn, bool is_admitted)
 {
-	scoped_guard(spinlock, &conn->lock)
-		WRITE_ONCE(conn->cut_off, true);
+	spin_lock(&conn->lock);
+	WRITE_ONCE(conn->cut_off, true);
+	WRITE_ONCE(conn->shut_out, conn->shut_out || !is_admitted);
+	spin_unlock(&conn->lock);
 	if (conn_abort(conn))
-		conn_log(conn, why);
+		conn_log(conn, "dropped, since an export's settings have changed");
 }
 
 /* Ends a connection whose grant has expired. Its client may come back with a renewed one. */
 bool conn_end_if_expired(struct export_conn *conn)
 {
-	if (!conn->grant || ktime_get_real_seconds() < conn->grant->limits.expires)
+	if (!conn->grant || !export_has_expired(&conn->grant->limits))
 		return false;
-	conn_cut_off(conn, "dropped, since its grant has expired");
+	if (conn_abort(conn))
+		conn_log(conn, "dropped, since its grant has expired");
 	return true;
 }
 

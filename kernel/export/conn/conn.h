@@ -166,7 +166,8 @@ struct export_conn {
 	enum conn_state state;
 	struct transport_conn *transport;	/* NULL from CONN_ENDED on */
 	struct used_exports used;
-	bool cut_off;				/* it has lost rights; updates wait for it */
+	bool cut_off;				/* by an update, which waits for its end */
+	bool shut_out;				/* an export has ceased to admit it */
 	bool aborted;				/* @transport has been told to abort */
 	bool closed;				/* @transport has sent its last event */
 	bool recovered;				/* after RECOVER, nobody will reopen its files */
@@ -198,7 +199,7 @@ int conn_wait_for_end(struct export_conn *conn);
 bool conn_has_token(const struct export_conn *conn);
 void conn_log(const struct export_conn *conn, const char *what);
 void conns_report(struct flashnet_node_info *info);
-void conn_cut_off(struct export_conn *conn, const char *why);
+void conn_cut_off(struct export_conn *conn, bool is_admitted);
 bool conn_end_if_expired(struct export_conn *conn);
 void conn_watch_expiry(struct export_conn *conn);
 unsigned int conn_auth_timeout(void);

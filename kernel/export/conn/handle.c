@@ -277,15 +277,11 @@ bool export_handles_release(struct export *export)
 static bool is_within(const struct export_handle *handle, const struct grant_limits *grant,
 		      const struct export_view *view)
 {
-	struct file *file = handle->file;
-
 	if (!*export_granted_names(grant) ||
 	    (handle->grant && grant_path_covers(grant->path, handle->grant->path)))
 		return true;
-	/* A grant of one file also covers the temporary file that is to take its place. */
-	return view && view->root.dentry && export_contains(view, file_dentry(file)) &&
-	       (!view->file || (file->f_flags & __O_TMPFILE && !file_inode(file)->i_nlink &&
-				READ_ONCE(file_dentry(file)->d_parent) == view->root.dentry));
+	return view && view->root.dentry && !view->file &&
+	       export_contains(view, file_dentry(handle->file));
 }
 
 /*

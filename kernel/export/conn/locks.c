@@ -83,7 +83,8 @@ static bool may_lock_as(const struct export_handle *taker, const struct export_h
 {
 	const struct grant_limits held = holder->grant ? *holder->grant : GRANT_NO_LIMITS;
 
-	return !taker->grant || grant_covers_bytes(taker->grant, held.start, held.end - held.start);
+	return !taker->grant || (taker->grant->read_only <= held.read_only &&
+				 taker->grant->start <= held.start && taker->grant->end >= held.end);
 }
 
 /* The caller has entered the export, so a handle that is still in its xarray has its files. */

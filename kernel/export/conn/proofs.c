@@ -223,10 +223,11 @@ static int check_admitted(const struct export_conn *conn, u32 export_id)
 /* A grant is no heir to a key with more rights, unless that key has lost them. */
 static bool has_rights_of(const struct export_conn *conn, const struct export_conn *other)
 {
-	if (!conn->grant || READ_ONCE(other->cut_off))
+	if (!conn->grant || READ_ONCE(other->shut_out))
 		return conn->nr_secrets;
 	return conn_count_secrets(other) && other->grant &&
-	       grant_covers(&conn->grant->limits, &other->grant->limits);
+	       (export_has_expired(&other->grant->limits) ||
+		grant_covers(&conn->grant->limits, &other->grant->limits));
 }
 
 /*
@@ -239,12 +240,13 @@ static bool has_rights_of(const struct export_conn *conn, const struct export_co
 int conn_check_proofs(const struct export_conn *conn, struct export_conn *other)
 {
 	const struct used_exports used = used_by(other);
+	bool same_address = !memcmp(conn->remote.ip, other->remote.ip, sizeof(other->remote.ip));
 	bool same_keys = has_keys_of(conn, other);
 	int refusal = same_keys ? -EACCES : -EKEYREJECTED, nr_admitted = 0;
 
 	if (other->encrypted && conn->encrypted)
 		return 0;
-	if (same_keys && !memcmp(conn->remote.ip, other->remote.ip, sizeof(other->remote.ip)))
+	if (same_keys && same_address)
 		return 0;
 	if (used.overflowed || (!same_keys && !has_rights_of(conn, other)))
 		return refusal;
@@ -255,7 +257,7 @@ int conn_check_proofs(const struct export_conn *conn, struct export_conn *other)
 			return refusal;
 		nr_admitted += result;
 	}
-	return same_keys || nr_admitted || !used.nr ? 0 : refusal;
+	return same_keys || nr_admitted || (!used.nr && same_address) ? 0 : refusal;
 }
 
 unsigned int conn_count_proofs(struct export_conn *conn)

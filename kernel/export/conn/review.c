@@ -98,5 +98,5 @@ void conn_review(struct export_conn *conn, struct export *export, struct export_
 
 	if (!may_keep_files(conn, export, &rights, admitted, has_new_user) ||
 	    (!admitted && needs_new_key(conn, export, old)))
-		conn_cut_off(conn, "dropped, since an export's settings have changed");
+		conn_cut_off(conn, admitted);
 }

@@ -52,7 +52,7 @@ static int accept_key(struct claim *claim, const struct export_access *access,
 	}
 	if (!grant->nr_steps)
 		return conn_note_secret(conn, secret, key, NULL, NULL);
-	if (ktime_get_real_seconds() >= grant->limits.expires)
+	if (export_has_expired(&grant->limits))
 		return FLASHNET_ERR_EXPIRED;
 	return conn_note_secret(conn, secret, key, &grant->limits,
 				claim->digests[grant->nr_steps - 1]);

@@ -38,7 +38,7 @@ static int enter_by_handle(struct export_call *call, u32 id, struct export_handl
 	if (!conn_admit(call->conn, call->export, &call->rights))
 		return 0;
 	/* An update is about to drop the connection. It may come back. */
-	conn_cut_off(call->conn, "dropped, since it is no longer admitted");
+	conn_cut_off(call->conn, false);
 	return CALL_LATER;
 }
 

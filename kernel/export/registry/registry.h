@@ -183,6 +183,11 @@ static inline bool export_world_readable(const struct export_rights *rights)
 	return rights->access->flags & FLASHNET_EXPORT_WORLD_READABLE;
 }
 
+static inline bool export_has_expired(const struct grant_limits *grant)
+{
+	return ktime_get_real_seconds() >= grant->expires;
+}
+
 /* Whether a grant limits the client to a range of each file. */
 static inline bool export_has_range(const struct export_rights *rights)
 {

@@ -176,6 +176,6 @@ def keys() -> None:
                                                "--read-only", "--length", "4", f"{NODE}/locked/file"]))
     assert filesystem(key_file=grant).cat_file(url, 1, 4) == b"riv"
     with filesystem(key_file=grant).open(url) as part:
-        assert part.read(4) == b"priv"
+        assert part.read(2) + part.readline(2) == b"priv"
     with raises(PermissionError, text="the grant does not allow"):
         filesystem(key_file=grant).cat(url)

@@ -135,6 +135,11 @@ def stays_in_subtree():
     assert client.call(RECOVER, body=struct.pack(">I4x", 1))[0] == BAD_SECRET
     assert not has_ended(owner)
 
+    # That client keeps its rights even while an update makes it reconnect.
+    owner.open(at(b"out/file"), WRITE)
+    on_node(f"flashnet-ctl update {NAME} --read-only; flashnet-ctl update {NAME} --write")
+    assert client.call(RECOVER, body=struct.pack(">I4x", 1))[0] == BAD_SECRET
+
 
 def stays_at_file():
     client = holder(step(at(b"in/file")))
@@ -145,6 +150,13 @@ def stays_at_file():
     assert rename(client, at(b"in/deep/file"), at(b"in/file")) == NOT_GRANTED
     assert long_call(client, LINK, at(b"in/new"), at(b"in/file"))[0] == NOT_GRANTED
     assert long_call(client, OPEN, at(b"deep/file"), start=id_of(b"in"))[0] == NOT_DIRECTORY
+
+    session = os.urandom(16)
+    owner = admitted(session=session, serial=1)
+    beside = owner.call(CREATE, at(b"in/other"), bytes(16), flags=TEMPORARY)[1]
+    identity = owner.call(STAT, handle=parse_file(beside).handle)[1][36:56]
+    client = holder(step(at(b"in/file")), session=session, serial=2)
+    assert client.call(REOPEN, at(b"in/file"), identity)[0] == STALE
 
 
 def only_reads():

@@ -71,6 +71,28 @@ static void note_export(struct link *link, const char *path)
 		 export.data);
 }
 
+/*
+ * An export may have a new key, while the old one still opens others. Files that are open in those
+ * must not be put at risk for it.
+ */
+static bool should_try_new_key(struct link *link, const struct work *work)
+{
+	const char *path = work->file ? work->file->path : work->call->request.path.data;
+	const struct flashnet_file *file;
+	struct control_string wanted;
+
+	if (link->state != LINK_READY || !path)
+		return false;
+	wanted = path_export(path);
+	for (file = LIST_FIRST(&link->session->files); file; file = LIST_NEXT(file, entry)) {
+		struct control_string export = path_export(file->path);
+
+		if (export.len != wanted.len || memcmp(export.data, wanted.data, export.len) != 0)
+			return false;
+	}
+	return keyring_has_replaced(&link->session->keyring, &link->credential);
+}
+
 static int on_reply(struct link *link, const void *data, size_t length)
 {
 	struct work *work = TAILQ_FIRST(&link->sent);
@@ -85,9 +107,7 @@ static int on_reply(struct link *link, const void *data, size_t length)
 	    (!reply.status && !!(reply.flags & FLASHNET_LONG) != work->call->long_form))
 		return fail(-EPROTO, "the node sent a malformed or unexpected reply");
 
-	/* The export may have a new key, while the old one still opens others. */
-	if (reply.status == FLASHNET_ERR_NO_EXPORT && link->state == LINK_READY &&
-	    keyring_has_replaced(&link->session->keyring, &link->credential))
+	if (reply.status == FLASHNET_ERR_NO_EXPORT && should_try_new_key(link, work))
 		return fail(-ECONNRESET, "the key file has changed");
 
 	call = work->call;

@@ -4,6 +4,7 @@ import errno
 import io
 import operator
 import os
+import sys
 from typing import Any, TypeVar
 
 from . import links
@@ -54,7 +55,7 @@ class Reader(io.BufferedIOBase):
         disconnect_at_exit(self)
         self._position = 0
         self._ahead, self._ahead_start = b"", 0
-        self._fetched_to, self._window, self._reads_ahead = 0, 0, True
+        self._fetched_to, self._window, self._most_ahead = 0, 0, sys.maxsize
 
     def __repr__(self) -> str:
         return f"<flashnet.Reader {self.name!r}>"
@@ -114,21 +115,23 @@ class Reader(io.BufferedIOBase):
         self._window = min(max(self._window, FIRST_READ_AHEAD), self.block_size)
         return self._window
 
-    def _pread_ahead(self, length: int, position: int) -> bytes:
-        """Reads at least @length. A grant of a range may allow that, but nothing more."""
-        if self._reads_ahead:
+    def _pread_ahead(self, needed: int, wanted: int, position: int) -> bytes:
+        """Settles for less than @wanted where a grant's range ends."""
+        while True:
+            length = max(needed, min(wanted, self._most_ahead))
             try:
-                return self.pread(max(length, self._next_window(position)), position)
+                return self.pread(length, position)
             except PermissionError:
-                self._reads_ahead = False
-        return self.pread(length, position)
+                if length == needed:
+                    raise
+                self._most_ahead = min(length, self.size - position) // 16
 
     def _buffered(self, position: int, length: int) -> bytes:
         at = position - self._ahead_start
         return self._ahead[at:at + length] if at >= 0 else b""
 
     def _fetch(self, position: int, length: int) -> bytes:
-        data = self._pread_ahead(length, position)
+        data = self._pread_ahead(length, self._next_window(position), position)
         self._fetched_to = position + len(data)
         if len(data) > length:
             self._ahead, self._ahead_start = data, position
@@ -180,7 +183,7 @@ class Reader(io.BufferedIOBase):
         while position < end:
             at = position - self._ahead_start
             if not 0 <= at < len(self._ahead):
-                data = self._pread_ahead(256, position)
+                data = self._pread_ahead(1, max(self._next_window(position), 256), position)
                 self._ahead, self._ahead_start, at = data, position, 0
                 self._fetched_to = position + len(data)
             stop = at + end - position
