@@ -78,6 +78,7 @@ static int answer(unsigned long request, void *argument)
 		return report_export(argument);
 	case FLASHNET_IOC_POOL:
 		return report_pool(argument);
+	case FLASHNET_IOC_UPDATE:
 	case FLASHNET_IOC_UNREGISTER:
 	case FLASHNET_IOC_DISCONNECT:
 		return 0;

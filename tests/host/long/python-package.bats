@@ -29,7 +29,7 @@ works_without_the_tree() {
 	rm -rf tree
 	[[ $(refusal) == *'Connection refused'* ]]
 	[[ $(ldd venv/lib/*/site-packages/flashnet/*.so | grep -o 'lib[a-z]*\.so' | sort -u | xargs) == \
-	   'libc.so libcrypto.so libisal.so' ]]
+	   'libc.so libcrypto.so libisal.so libssl.so' ]]
 }
 
 # without_header NAME COMMAND...: the compiler fails on that header, as if it were missing.
