@@ -77,14 +77,25 @@ struct flashnet_node_info {
 	__u32 padding;
 };
 
+/*
+ * Since version 2. Listens on RDMA adapters, and not on TCP. Fails with ENODEV if no adapter has
+ * the address, EXDEV outside the first network namespace, and EOPNOTSUPP if the module was built
+ * without an RDMA core. If the adapter goes away later, the listener waits for it.
+ */
+#define FLASHNET_LISTEN_RDMA		(1U << 1)
+/* With RDMA, to listen: waits for the address and its adapter, if they are not there yet. */
+#define FLASHNET_LISTEN_WAIT		(1U << 2)
+
 /* A listener lives in the caller's network namespace. IPv6 ones take no IPv4 peers. */
 struct flashnet_listen {
 	struct flashnet_address address;	/* port 0 picks one, which is returned */
-	__u32 flags;
+	__u32 flags;				/* FLASHNET_LISTEN_* */
 	__u32 reserved;
 };
 
 #define FLASHNET_LISTENER_FOREIGN	(1U << 0)	/* in another network namespace */
+#define FLASHNET_LISTENER_RDMA		FLASHNET_LISTEN_RDMA
+#define FLASHNET_LISTENER_WAITING	(1U << 2)	/* for its address or its adapter */
 
 struct flashnet_listener_info {
 	__u64 id;
@@ -241,6 +252,7 @@ struct flashnet_export_info {
 #define FLASHNET_CONNECTION_CRC			(1U << 1)
 #define FLASHNET_CONNECTION_TLS			(1U << 2)	/* since version 2 */
 #define FLASHNET_CONNECTION_GRANT		(1U << 3)	/* likewise */
+#define FLASHNET_CONNECTION_RDMA		(1U << 4)	/* likewise: through an adapter */
 
 struct flashnet_connection_info {
 	__u64 id;

@@ -15,6 +15,7 @@
 #include <linux/types.h>
 
 #define FLASHNET_PORT		20050
+#define FLASHNET_RDMA_PORT	20051	/* for RDMA adapters */
 #define FLASHNET_MAGIC		0x464e4554	/* "FNET" */
 #define FLASHNET_WIRE_VERSION	1
 
