@@ -21,10 +21,19 @@ could be a secret. *--help* shows a summary, and *--version* the version.
 
 # SERVING
 
-*listen* _ADDRESS_[:_PORT_]..., *unlisten* _ADDRESS_[:_PORT_]...
+*listen* _ADDRESS_[:_PORT_]... [*--rdma*], *unlisten* _ADDRESS_[:_PORT_]... [*--rdma*]
 	Start or stop accepting clients, on port 20050 by default. An address is
 	numeric; *0.0.0.0* is every IPv4 one and *[::]* every IPv6 one. Clients
 	that are connected stay.
+
+	*--rdma*
+		On RDMA adapters (RoCE, InfiniBand or iWARP) instead of TCP, and on port
+		20051 by default. A TCP and an RDMA listener are separate, even with the
+		same address and port; messages mark the second with (rdma).
+
+		*listen* needs an adapter that has the address, and the first network
+		namespace. If the adapter goes away later, the listener waits, and starts
+		again when it is back.
 
 *register* _PATH_
 	Export a file or a directory tree on contigfs, read-only unless told
@@ -115,13 +124,14 @@ could be a secret. *--help* shows a summary, and *--version* the version.
 	connections too.
 
 *status*
-	The listeners, the exports that are not active, and whether TLS works. For each pool:
+	The listeners and which of them wait, the exports that are not active, and whether TLS works. For each pool:
 	whether it takes writes or is degraded, its copies, the work on its drives,
 	its space, garbage collection, write amplification and errors, and each
 	drive's number, serial number and state.
 
 *connections*
-	The clients, with the ids that *disconnect* takes. CPU is that of the
+	The clients, with the ids that *disconnect* takes. TRANSPORT is tcp, or rdma
+	for one that came through an RDMA listener. CPU is that of the
 	connection's worker, the thread *flashnet/*_CPU_. KEY is the name of the
 	client's secret, which is a hash of it.
 
@@ -132,6 +142,12 @@ could be a secret. *--help* shows a summary, and *--version* the version.
 	the same labels, as for a pool and its clone, the later one also gets the
 	label *copy*. The gauge *flashnet_locks* counts the file locks that clients
 	hold.
+
+	*flashnet_listeners*, *flashnet_waiting_listeners* and *flashnet_connections*
+	count both transports. *flashnet_rdma_listeners*,
+	*flashnet_waiting_rdma_listeners* and *flashnet_rdma_connections* are RDMA's
+	part of them. *flashnet_listener_waiting* has a series for each TCP listener,
+	and *flashnet_rdma_listener_waiting* for each RDMA listener.
 
 *top* [*--interval* _SECONDS_] [*--count* _N_]
 	Rates, updated every second.
@@ -215,6 +231,9 @@ output. flashnet.service runs *restore* at boot, *restore --prune* on a reload, 
 	any other failure, *restore* changes nothing. The exception is an entry that
 	fails after it was waited for, which is reported and skipped.
 
+	An RDMA listener whose address or adapter is missing waits in the node
+	instead. *restore* says so, and counts it as added.
+
 	An export that the node has already gets the file's settings, as by *update*,
 	and its key files are read again. That comes last, and a message names each
 	export that has changed. If its path differs, its open files are revoked.
@@ -244,7 +263,9 @@ The file is JSON. Only *version*, a listener's *address* and an export's *name*
 and *path* are required. *mount* is the mount point to wait for. For a directory
 without a *user*, *owner* holds the user and group numbers that its clients act
 as. With neither field, they act as whoever owns the directory when it is
-restored. Several keys go in the list *key_files*, in place of *key_file*.
+restored. Several keys go in the list *key_files*, in place of *key_file*. A
+listener's *transport* is tcp, the default, or rdma. An *address* without a port
+takes that transport's default.
 
 *save* writes version 3. In a file of version 1 or 2, an export with a key is
 *plaintext* unless it says otherwise, since those releases could not encrypt.
@@ -252,7 +273,10 @@ restored. Several keys go in the list *key_files*, in place of *key_file*.
 ```
 {
   "version": 3,
-  "listeners": [ { "address": "10.0.0.1:20050" } ],
+  "listeners": [
+    { "address": "10.0.0.1:20050" },
+    { "address": "10.0.0.1:20051", "transport": "rdma" }
+  ],
   "exports": [
     { "name": "ckpt", "path": "/srv/pool/ckpt", "mount": "/srv/pool",
       "write": true, "public": false, "allow": [ "10.0.0.0/24" ],
@@ -285,7 +309,8 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 
 	*node*
 		*ioctl_version* and *wire_version* of the module; *exports*,
-		*connections*, *open_files*, *max_open_files*; the *locks* that
+		*connections*, the *rdma_connections* among them, *open_files*,
+		*max_open_files*; the *locks* that
 		clients hold, counting each byte range and each *flock*(2) lock;
 		*buffer_bytes* and *max_buffer_bytes* for control messages; and since the
 		module was loaded, the connections *accepted*, *refused* and
@@ -294,8 +319,8 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 		whether the last attempt to start *flashnet-tlsd*(8) failed, and why.
 
 	*listeners*
-		An array. Strings: *address*, *state* (active, waiting or
-		other-namespace).
+		An array. Strings: *address*, *transport* (tcp or rdma), *state* (active,
+		waiting or other-namespace). The boolean *waiting* is true in that state.
 
 	*waiting_exports*, *missing_exports*, *private_exports*
 		Arrays of the exports in those states, as in *list*.
@@ -326,8 +351,8 @@ that ends in \_ns or \_ms is a time. Strings are made valid UTF-8.
 	The pool afterwards, as in *status*.
 
 *connections*
-	An array. Strings: *client*, *listener*, *export* (of the newest open
-	file), [*key*]. Booleans: *authenticated*, *grant*, *encrypted*, *crc*. Also *id*, *open_files*, *cpu*,
+	An array. Strings: *client*, *listener*, *transport* (tcp or rdma), *export* (of the
+	newest open file), [*key*]. Booleans: *authenticated*, *grant*, *encrypted*, *crc*. Also *id*, *open_files*, *cpu*,
 	*read_depth*, *age_ms*, *reads*, *read_bytes*, *writes*, *write_bytes*,
 	*control_requests*.
 

@@ -2,6 +2,7 @@
 # flashnet-ctl's messages, options and files, and its output for a node that model-node.c plays.
 
 load ../vm/guest
+load model-node
 
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
 teardown() { :; }
@@ -11,6 +12,26 @@ teardown_file() { :; }
 config_with() {
 	jq -n --arg key "$1" --arg value "$2" \
 		'{ version: 1, exports: [{ name: "x", path: "/absent/x", ($key): $value }] }'
+}
+
+RDMA_FIXTURE=$ROOT/tests/fixtures/config-3-rdma.json
+
+# listeners_config ENTRY...: each is an object in jq's syntax.
+listeners_config() {
+	local IFS=,
+
+	jq -n "{ version: 3, listeners: [$*] }"
+}
+
+# From here on the model has no exports, keeps its listeners, and has an adapter at 10.0.0.1.
+keep_listeners() {
+	export EXPORTS=0 LISTENERS=$PWD/listeners ADAPTER=10.0.0.1
+}
+
+# listeners_are 'ADDRESS TRANSPORT STATE'...
+listeners_are() {
+	diff <(printf '%s\n' "$@" | sort) <(model-ctl status --json |
+		jq -r '.listeners[] | "\(.address) \(.transport) \(.state)"' | sort)
 }
 
 # fails_discreetly COMMAND...: it must fail with a message, and show no part of $secret.
@@ -32,6 +53,8 @@ fails_discreetly() {
 		for command in register restore scrub listen unlisten disconnect stats list; do
 			fails_discreetly model-ctl "$command" "$secret"
 		done
+		fails_discreetly model-ctl listen --rdma "$secret"
+		fails_discreetly model-ctl unlisten --rdma "$secret"
 		fails_discreetly flashnet-ctl "$secret"
 		fails_discreetly flashnet-ctl list --secret="$secret"
 		fails_discreetly flashnet-ctl top --count "$secret"
@@ -41,8 +64,9 @@ fails_discreetly() {
 		config_with key "$secret" >unknown
 		config_with "$secret" x >swapped
 		config_with user "$secret" >as-user
+		listeners_config "$(jq -n --arg value "$secret" '{ address: "::1", transport: $value }')" >transport
 		echo "{ \"version\": 1, \"key_file\": $secret }" >unquoted
-		for file in key relative absolute unknown swapped as-user unquoted; do
+		for file in key relative absolute unknown swapped as-user transport unquoted; do
 			fails_discreetly flashnet-ctl restore --check "$file"
 		done
 	done
@@ -86,7 +110,7 @@ fails_discreetly() {
 	settings='allow audit key-file limit-bytes limit-requests plaintext public user weight write'
 	undoing='no-allow no-audit no-key no-plaintext no-public no-user read-only'
 	declare -A takes=(
-		['listen ::1']='' ['unlisten ::1']='' ['unregister x']='' [clear]='' ['disconnect 1']=''
+		['listen ::1']=rdma ['unlisten ::1']=rdma ['unregister x']='' [clear]='' ['disconnect 1']=''
 		['register .']="$settings name" ['update x']="$settings $undoing" [audit]='follow json'
 		['genkey file']='' ['save file']=''
 		[genkey]=json ['save -']=json [list]=json [status]=json [connections]=json
@@ -96,7 +120,7 @@ fails_discreetly() {
 	)
 	options=$(flashnet-ctl --help | sed -n 's/^  \(--limit-bytes\) .*/\1=1M/p
 		s/^  \(--[a-z-]*\) [A-Z].*/\1=1/p; s/^  \(--[a-z-]*\)  .*/\1/p')
-	[[ $options == *--name=1*--json* ]]
+	[[ $options == *--rdma*--name=1*--json* ]]
 	for command in "${!takes[@]}"; do
 		for option in $options; do
 			name=${option%=*}
@@ -151,4 +175,120 @@ fails_discreetly() {
 	done
 	model-ctl --json status | iconv -f UTF-8 -t UTF-8 | json_says '.pools | length == 2'
 	EXPORTS=0 model-ctl --json list | json_says '. == []'
+}
+
+@test "TCP and RDMA listeners are separate, each with its default port" {
+	keep_listeners
+	model-ctl listen 10.0.0.1 10.0.0.1:7000
+	[[ -z $(model-ctl listen 10.0.0.1 10.0.0.1:7000 10.0.0.1 --rdma 2>&1) ]]
+	listeners_are '10.0.0.1:'{20050,7000}' tcp active' '10.0.0.1:'{20051,7000}' rdma active'
+	model-ctl unlisten 10.0.0.1:7000
+	model-ctl unlisten 10.0.0.1 --rdma
+	listeners_are '10.0.0.1:20050 tcp active' '10.0.0.1:7000 rdma active'
+
+	expect_error 'on 10.0.0.1:7000, but .* an RDMA listener; add --rdma$' model-ctl unlisten 10.0.0.1:7000
+	expect_error ':20051 \(rdma\), but 10.0.0.1:20050 is a TCP listener; leave out --rdma$' \
+		model-ctl unlisten 10.0.0.1 --rdma
+	expect_error 'not listening on 10.0.0.2:20051 \(rdma\)$' model-ctl unlisten 10.0.0.2 --rdma
+	model-ctl clear
+	model-ctl status --json | json_says '.listeners == []'
+}
+
+@test "each failure to listen on an adapter names its cause and a remedy" {
+	fails_with() {
+		LISTEN_ERRNO=$(python3 -c "import errno; print(errno.$1)") \
+			expect_error "$2" model-ctl listen --rdma "${3:-10.0.0.1}"
+	}
+
+	expect_error "10.0.0.2:20051 \(rdma\): no RDMA adapter has that address; see 'rdma link'" \
+		model-ctl listen 10.0.0.2 --rdma
+	for wildcard in 0.0.0.0 ::; do
+		expect_error 'has no RDMA adapter; .*type rxe' model-ctl listen "$wildcard" --rdma
+	done
+	expect_error 'no such interface$' model-ctl listen fe80::1%absent --rdma
+	fails_with EADDRNOTAVAIL "no such address; see 'ip address'"
+	fails_with EADDRINUSE 'in use; choose another'
+	fails_with EXDEV 'first network namespace; run'
+	fails_with EOPNOTSUPP 'without an RDMA core; build it with RDMA_CORE='
+	fails_with EINVAL 'module is older.*reboot'
+	fails_with EINVAL 'needs its interface' fe80::1
+}
+
+@test "an RDMA listener is restored before its adapter is there, and saved while it waits" {
+	keep_listeners
+	run with_own_run model-ctl restore --timeout 5 "$RDMA_FIXTURE"
+	((status == 0 && ${#lines[@]} == 1))
+	[[ $output == *'10.0.0.2:20051 (rdma) waits for its address or its adapter'* ]]
+	listeners_are '10.0.0.1:7000 '{tcp,rdma}' active' '10.0.0.2:20051 rdma waiting'
+	model-ctl save - | jq . | cmp - "$RDMA_FIXTURE"
+	[[ $(model-ctl listen 10.0.0.2 --rdma 2>&1) == "$output" ]]
+}
+
+@test "a reload, a failed reload and save tell the transports of one address apart" {
+	keep_listeners
+	with_own_run model-ctl restore "$RDMA_FIXTURE"
+	listeners_config '{ address: "10.0.0.1:7000", transport: "tcp" }' >tcp-only
+	expect_error waiting.json with_own_run sh -c \
+		'mkdir -p /run/flashnet/waiting.json; model-ctl restore --prune tcp-only'
+	model-ctl save - | jq . | cmp - "$RDMA_FIXTURE"
+
+	[[ $(with_own_run model-ctl restore --prune tcp-only 2>&1) == *"removed '10.0.0.1:7000 (rdma)'"* ]]
+	listeners_are '10.0.0.1:7000 tcp active'
+	cp "$RDMA_FIXTURE" config
+	[[ $(model-ctl save config 2>&1) == *"dropping listener '10.0.0.1:7000 (rdma)'"* ]]
+	json_says '.listeners == [{ address: "10.0.0.1:7000" }]' <config
+}
+
+cancel_one_transport_at_a_time() {
+	local address='[fe80::1%absent]:7000'
+
+	listeners_config "{ address: \"$address\" }" "{ address: \"$address\", transport: \"rdma\" }" >late
+	model-ctl restore --timeout 30 late 3>&- &
+	GUEST_TIMEOUT=20 eventually listeners_are "$address "{tcp,rdma}' waiting'
+	model-ctl save - | jq .listeners | cmp - <(jq .listeners late)
+	model-ctl unlisten "$address"
+	listeners_are "$address rdma waiting"
+	model-ctl unlisten "$address" --rdma
+	wait "$!"
+}
+
+@test "the waiting list tells the transports of one address apart" {
+	keep_listeners
+	export -f cancel_one_transport_at_a_time eventually listeners_are listeners_config
+	with_own_run bash -ec cancel_one_transport_at_a_time
+}
+
+@test "a listener's transport is checked, and chooses its default port" {
+	check_listeners() { listeners_config "$@" | flashnet-ctl restore --check -; }
+
+	flashnet-ctl restore --check "$RDMA_FIXTURE" | jq . | cmp - "$RDMA_FIXTURE"
+	check_listeners '{ address: "::1", transport: ("tcp", "rdma") }' |
+		json_says '.listeners | map(.address) == ["[::1]:20050", "[::1]:20051"]'
+	expect_error "listeners\[0\]: bad transport 'roce': expected \"tcp\" or \"rdma\"" \
+		check_listeners '{ address: "::1", transport: "roce" }'
+	expect_error "'transport': expected a string" check_listeners '{ address: "::1", transport: true }'
+	expect_error "'\[::1\]:20051 \(rdma\)' is given twice" \
+		check_listeners '{ address: ("::1", "[::1]:20051"), transport: "rdma" }'
+	expect_error 'is given twice' check_listeners '{ address: "::1" }' '{ address: "::1", transport: "tcp" }'
+}
+
+@test "reports show each transport, and an RDMA listener that waits" {
+	keep_listeners
+	with_own_run model-ctl restore "$RDMA_FIXTURE"
+	export CONNECTIONS=rtr
+	[[ $(model-ctl status) == *':7000, 10.0.0.1:7000 (rdma), 10.0.0.2:20051 (rdma) is WAITING'* ]]
+	[[ $(model-ctl status) == *'3 now (2 rdma);'* ]]
+	[[ $(model-ctl top --count 1 --interval 0.01) == *'3 connections (2 rdma),'* ]]
+	[[ $(model-ctl connections | awk '{ print $3 }' | xargs) == 'TRANSPORT rdma tcp rdma' ]]
+	model-ctl connections --json | json_says 'map(.transport) == ["rdma", "tcp", "rdma"]'
+	model-ctl status --json | json_says '.listeners | map(.waiting) == [false, false, true]'
+
+	model-ctl stats --prometheus >scrape
+	"$CACHE/promtool/promtool" check metrics <scrape
+	grep -E '^flashnet_\w*(listener|connections\{)' scrape | diff - <(printf 'flashnet_%s\n' \
+		'listeners{} 2' 'waiting_listeners{} 1' 'rdma_listeners{} 1' \
+		'waiting_rdma_listeners{} 1' 'connections{} 3' 'rdma_connections{} 2' \
+		'listener_waiting{address="10.0.0.1:7000"} 0' \
+		'rdma_listener_waiting{address="10.0.0.1:7000"} 0' \
+		'rdma_listener_waiting{address="10.0.0.2:20051"} 1')
 }

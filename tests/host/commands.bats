@@ -142,6 +142,8 @@ completions() {
 	[[ $(completions flashnet mount -o ro,a) == 'ro,allow_other ro,auto_unmount' ]]
 	[[ $(completions flashnet get --tr) == --transport ]]
 	[[ $(completions flashnet-ctl un) == 'unlisten unregister' ]]
+	[[ $(completions flashnet-ctl listen --r) == --rdma && $(completions flashnet-ctl unlisten --r) == --rdma ]]
+	[[ ! $(completions flashnet-ctl list --r) ]]
 	[[ $(completions flashnet-ctl register --p) == '--public --plaintext' ]]
 	[[ $(completions flashnet-ctl update --no-p) == '--no-public --no-plaintext' ]]
 	[[ $(completions flashnet-ctl list --j) == --json && ! $(completions flashnet-ctl clear --j) ]]

@@ -23,7 +23,7 @@ struct settings {
 	uint32_t timeout_ms;		/* 0 for none */
 	unsigned int count;		/* 0 for no end */
 	uint64_t limit;			/* bytes a second; 0 for none */
-	bool json, prometheus, all, keep_going, check, background, force, prune, follow;
+	bool json, prometheus, all, keep_going, check, background, force, prune, follow, rdma;
 };
 
 extern struct settings settings;
@@ -36,6 +36,9 @@ struct json_object *pool_find(const char *name);
 int pool_open(struct json_object *pool);
 int pool_await(struct json_object *pool);
 void print_task(FILE *out, struct json_object *pool);
+
+/* status.c */
+void print_rdma_connections(struct json_object *node);
 
 /* The commands, given their operands. */
 int command_listen(int count, char **operands);

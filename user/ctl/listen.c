@@ -2,44 +2,73 @@
 /* flashnet-ctl listen, unlisten and disconnect. */
 #include "ctl.h"
 
+/* A bad address stays as it is, to be reported when it is used. */
+static struct json_object *listener_of(const char *operand, bool rdma)
+{
+	struct json_object *listener = listener_new(operand, rdma);
+
+	listener_normalize(listener);
+	return listener;
+}
+
 int command_listen(int count, char **operands)
 {
 	int result = 0;
 
 	for (int i = 0; i < count; i++) {
-		int err = listener_add(operands[i]);
+		struct json_object *listener = listener_of(operands[i], settings.rdma);
+		int err = listener_add(listener, false);
 
-		result = reported(err == -EEXIST ? 0 : err) ?: result;
+		if (err == -EEXIST)
+			listener_report_waiting(listener);
+		else
+			result = reported(err) ?: result;
+		json_object_put(listener);
 	}
 	return result;
 }
 
-/* Returns the address @given, spelled as it is in the waiting list. */
-static const char *normal_form(char *text, const char *given)
+/* Adds to the reason for a failure, if @operand names a listener of the other transport. */
+static void suggest_other_transport(const char *operand)
 {
-	struct flashnet_address address;
+	char *reason = must(strdup(failure()));
+	struct json_object *listeners = listeners_for_output(), *item;
+	struct json_object *other = listener_of(operand, !settings.rdma);
 
-	return address_parse(given, &address) ? given : address_format(text, &address);
+	/* Reading the listeners has replaced the reason. */
+	fail(-ENOENT, "%s", reason);
+	for_each_item(item, listeners)
+		if (!strcmp(entry_name(item), entry_name(other)) &&
+		    !is_in_state(item, "other-namespace"))
+			fail(-ENOENT, "%s, but %s is %s --rdma", reason, get_text(other, "address"),
+			     settings.rdma ? "a TCP listener; leave out" : "an RDMA listener; add");
+	json_object_put(other);
+	json_object_put(listeners);
+	free(reason);
 }
 
 int command_unlisten(int count, char **operands)
 {
-	struct json_object *addresses = new_object(), *cancelled;
-	char text[ADDRESS_SIZE];
+	struct json_object *listeners = new_array(), *names, *cancelled, *listener;
 	int result = 0;
 
 	for (int i = 0; i < count; i++)
-		set_value(addresses, normal_form(text, operands[i]), NULL);
-	cancelled = waiting_cancel("listeners", "address", addresses);
-	for (int i = 0; i < count; i++) {
-		bool waited = has_field(cancelled, normal_form(text, operands[i]));
-		int err = listener_remove(operands[i]);
+		append(listeners, listener_of(operands[i], settings.rdma));
+	names = entries_by_name(listeners);
+	cancelled = waiting_cancel("listeners", names);
+	for_each_item(listener, listeners) {
+		bool waited = has_field(cancelled, entry_name(listener));
+		int err = listener_remove(listener);
 
-		if (!waited || (err != -ENOENT && err != -ENODEV))
-			result = reported(err) ?: result;
+		if (waited && (err == -ENOENT || err == -ENODEV))
+			continue;
+		if (err == -ENOENT)
+			suggest_other_transport(operands[listener_index]);
+		result = reported(err) ?: result;
 	}
 	json_object_put(cancelled);
-	json_object_put(addresses);
+	json_object_put(names);
+	json_object_put(listeners);
 	return result;
 }
 

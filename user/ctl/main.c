@@ -34,6 +34,7 @@ static const struct option options[] = {
 	{ "prometheus", no_argument, NULL, 'M' },
 	{ "prune", no_argument, NULL, 'P' },
 	{ "public", no_argument, NULL, 'p' },
+	{ "rdma", no_argument, NULL, 'D' },
 	{ "read-only", no_argument, NULL, 'r' },
 	{ "timeout", required_argument, NULL, 't' },
 	{ "user", required_argument, NULL, 'u' },
@@ -62,8 +63,8 @@ static const struct export_option {
 #define SETTINGS	"ABdKpRuWwx"
 
 static const struct command commands[] = {
-	{ "listen", command_listen, 1, ANY, "", "ADDR[:PORT]...", "accept clients (port 20050)" },
-	{ "unlisten", command_unlisten, 1, ANY, "", "ADDR[:PORT]...", "stop accepting clients" },
+	{ "listen", command_listen, 1, ANY, "D", "ADDR[:PORT]...", "accept clients (port 20050)" },
+	{ "unlisten", command_unlisten, 1, ANY, "D", "ADDR[:PORT]...", "stop accepting clients" },
 	{ "register", command_register, 1, 1, SETTINGS "n", "PATH", "export a file or a directory" },
 	{ "update", command_update, 1, 1, SETTINGS "123456r", "NAME",
 	  "change an export, while its clients go on" },
@@ -100,6 +101,7 @@ static const char help_text[] =
 	"  rejoin MOUNT DEVICE           take back a drive, if it is the pool's; for udev\n"
 	"\n"
 	"Options:\n"
+	"  --rdma               listen, unlisten: on RDMA adapters, not on TCP (port 20051)\n"
 	"  --name NAME          register: what clients call it (the file's name)\n"
 	"  --write              register, update: take writes; needs one of the next three\n"
 	"  --allow NETWORK      register, update: admit only these addresses; repeatable\n"
@@ -140,6 +142,7 @@ static const char help_text[] =
 	"\n"
 	"Examples:\n"
 	"  flashnet-ctl listen 10.0.0.1\n"
+	"  flashnet-ctl listen 10.0.0.1 --rdma\n"
 	"  flashnet-ctl register /srv/pool/model.bin\n"
 	"  flashnet-ctl register /srv/pool/ckpt --write --allow 10.0.0.0/24\n"
 	"  flashnet-ctl update ckpt --key-file a.key --key-file b.key --limit-bytes 1G\n"
@@ -201,6 +204,9 @@ static void apply_option(int letter, const char *name, const char *value)
 		}
 	}
 	switch (letter) {
+	case 'D':
+		settings.rdma = true;
+		break;
 	case 'F':
 		settings.follow = true;
 		break;

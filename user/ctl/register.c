@@ -147,7 +147,7 @@ int command_unregister(int count, char **operands)
 
 	for (int i = 0; i < count; i++)
 		set_value(names, operands[i], NULL);
-	cancelled = waiting_cancel("exports", "name", names);
+	cancelled = waiting_cancel("exports", names);
 	for (int i = 0; i < count; i++) {
 		int err = export_remove(operands[i]);
 

@@ -87,22 +87,30 @@ static int restore_export(struct restore *restore, struct json_object *export)
 
 static int restore_listener(struct restore *restore, struct json_object *listener)
 {
-	int err = listener_add(get_text(listener, "address"));
+	int err = listener_add(listener, true);
 
+	/* An RDMA listener waits in the node, so this restore need not stay for it. */
+	if (!err || err == -EEXIST)
+		listener_report_waiting(listener);
 	if (err != -EADDRNOTAVAIL && err != -ENODEV)
 		return err == -EEXIST ? PRESENT : err ?: ADDED;
 	if (restore->first_round)
-		report("waiting for the address %s", get_text(listener, "address"));
+		report("waiting for the address %s", entry_name(listener));
 	return WAITING;
+}
+
+static int remove_export(struct json_object *export)
+{
+	return export_remove(get_text(export, "name"));
 }
 
 static const struct kind {
 	const char *list;
 	const char *field;
 	int (*add)(struct restore *restore, struct json_object *item);
-	int (*remove)(const char *text);
+	int (*remove)(struct json_object *item);
 } kinds[] = {
-	[EXPORTS] = { "exports", "name", restore_export, export_remove },
+	[EXPORTS] = { "exports", "name", restore_export, remove_export },
 	[LISTENERS] = { "listeners", "address", restore_listener, listener_remove },
 };
 
@@ -119,8 +127,7 @@ static int restore_list(struct restore *restore, const struct kind *kind,
 			       json_object_get(item));
 		if (outcome >= 0)
 			continue;
-		fail_within(outcome, "%s: %s '%s'", restore->path, kind->field,
-			    get_text(item, kind->field));
+		fail_within(outcome, "%s: %s '%s'", restore->path, kind->field, entry_name(item));
 		if (restore->first_round && !settings.keep_going)
 			return outcome;
 		reported(outcome);
@@ -148,16 +155,15 @@ static void change_exports(struct restore *restore)
 static struct json_object *prune(struct restore *restore, const struct kind *kind,
 				 struct json_object *config, struct json_object *present)
 {
-	struct json_object *listed = index_by(get_value(config, kind->list), kind->field);
+	struct json_object *listed = entries_by_name(get_value(config, kind->list));
 	struct json_object *removed = new_array(), *item;
 
 	for_each_item(item, present) {
-		const char *text = get_text(item, kind->field);
 		int err;
 
-		if (has_field(listed, text) || !strcmp(get_text(item, "state"), "other-namespace"))
+		if (has_field(listed, entry_name(item)) || is_in_state(item, "other-namespace"))
 			continue;
-		err = kind->remove(text);
+		err = kind->remove(item);
 		if (!err)
 			append(removed, json_object_get(item));
 		else if (err != -ENOENT)
@@ -168,14 +174,12 @@ static struct json_object *prune(struct restore *restore, const struct kind *kin
 }
 
 /* Frees @removed. */
-static void report_pruned(const struct restore *restore, const struct kind *kind,
-			  struct json_object *removed)
+static void report_pruned(const struct restore *restore, struct json_object *removed)
 {
 	struct json_object *item;
 
 	for_each_item(item, removed)
-		report("removed '%s', which %s does not list", get_text(item, kind->field),
-		       restore->path);
+		report("removed '%s', which %s does not list", entry_name(item), restore->path);
 	json_object_put(removed);
 }
 
@@ -225,7 +229,7 @@ static int run_round(struct restore *restore, struct json_object *config)
 	if (prunes)
 		prune_listeners(restore, config);
 	exports = sample_exports();
-	restore->present = index_by(exports, "name");
+	restore->present = entries_by_name(exports);
 	restore->changed = new_array();
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
 		err = restore_list(restore, &kinds[i], config, waiting);
@@ -240,9 +244,8 @@ static int run_round(struct restore *restore, struct json_object *config)
 		fail_within(err, "no changed setting is in force");
 	}
 	if (!err && prunes) {
-		report_pruned(restore, &kinds[LISTENERS], json_object_get(restore->dropped));
-		report_pruned(restore, &kinds[EXPORTS],
-			      prune(restore, &kinds[EXPORTS], config, exports));
+		report_pruned(restore, json_object_get(restore->dropped));
+		report_pruned(restore, prune(restore, &kinds[EXPORTS], config, exports));
 	}
 	device_unlock();
 	json_object_put(restore->changed);
@@ -259,9 +262,9 @@ static void undo(struct restore *restore)
 
 	for (size_t i = ARRAY_SIZE(kinds); i--;)
 		for_each_item(item, get_value(restore->added, kinds[i].list))
-			reported(kinds[i].remove(get_text(item, kinds[i].field)));
+			reported(kinds[i].remove(item));
 	for_each_item(item, restore->dropped)
-		reported(listener_add(get_text(item, "address")));
+		reported(listener_add(item, true));
 }
 
 /* Long rounds get long pauses, so that waiting never takes much of a CPU. */

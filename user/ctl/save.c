@@ -6,7 +6,7 @@
 
 static bool is_foreign(struct json_object *listener)
 {
-	return !strcmp(get_text(listener, "state"), "other-namespace");
+	return is_in_state(listener, "other-namespace");
 }
 
 /*
@@ -23,17 +23,15 @@ static int check_known(struct json_object *export)
 /* What still waits is saved too, or saving during a slow boot would lose it. */
 static int describe_node(struct json_object *config)
 {
-	struct json_object *listeners = waiting_join("listeners", "address", sample_listeners());
-	struct json_object *exports = waiting_join("exports", "name", sample_exports());
+	struct json_object *listeners = waiting_join("listeners", sample_listeners());
+	struct json_object *exports = waiting_join("exports", sample_exports());
 	struct json_object *item;
 	int err = 0;
 
-	for_each_item(item, listeners) {
-		if (is_foreign(item))
-			continue;
-		json_object_object_del(item, "state");
-		append(get_value(config, "listeners"), json_object_get(item));
-	}
+	for_each_item(item, listeners)
+		if (!is_foreign(item))
+			append(get_value(config, "listeners"),
+			       listener_new(get_text(item, "address"), listener_is_rdma(item)));
 	for_each_item(item, exports) {
 		struct json_object *export = config_of_export(item);
 
@@ -47,16 +45,15 @@ static int describe_node(struct json_object *config)
 }
 
 static bool report_dropped(struct json_object *old, struct json_object *config, const char *list,
-			   const char *field, const char *noun)
+			   const char *noun)
 {
-	struct json_object *kept = index_by(get_value(config, list), field), *item;
+	struct json_object *kept = entries_by_name(get_value(config, list)), *item;
 	bool dropped = false;
 
 	for_each_item(item, get_value(old, list)) {
-		if (has_field(kept, get_text(item, field)))
+		if (has_field(kept, entry_name(item)))
 			continue;
-		report("dropping %s '%s', which the node does not have", noun,
-		       get_text(item, field));
+		report("dropping %s '%s', which the node does not have", noun, entry_name(item));
 		dropped = true;
 	}
 	json_object_put(kept);
@@ -79,9 +76,9 @@ static int back_up_if_needed(const char *path, struct json_object *config)
 		return 0;
 	old = config_read(path);
 	if (old) {
-		bool dropped = report_dropped(old, config, "listeners", "address", "listener");
+		bool dropped = report_dropped(old, config, "listeners", "listener");
 
-		dropped |= report_dropped(old, config, "exports", "name", "export");
+		dropped |= report_dropped(old, config, "exports", "export");
 		json_object_put(old);
 		if (!dropped)
 			return 0;
@@ -126,8 +123,8 @@ int command_clear(int count, char **operands)
 	struct json_object *listeners, *exports, *item;
 	int result = 0;
 
-	json_object_put(waiting_cancel("listeners", "address", NULL));
-	json_object_put(waiting_cancel("exports", "name", NULL));
+	json_object_put(waiting_cancel("listeners", NULL));
+	json_object_put(waiting_cancel("exports", NULL));
 
 	/*
 	 * Listeners and connections go first. A client that finds the node gone tries again,
@@ -136,7 +133,7 @@ int command_clear(int count, char **operands)
 	listeners = sample_listeners();
 	for_each_item(item, listeners)
 		if (!is_foreign(item))
-			result = unless_gone(listener_remove(get_text(item, "address"))) ?: result;
+			result = unless_gone(listener_remove(item)) ?: result;
 	result = reported(device_call(FLASHNET_IOC_DISCONNECT, &everyone)) ?: result;
 	exports = sample_exports();
 	for_each_item(item, exports)

@@ -72,8 +72,8 @@ int command_list(int count, char **operands)
 int command_connections(int count, char **operands)
 {
 	static const struct column columns[] = {
-		{ "ID", "id", CELL_NUMBER }, { "CLIENT", "client" }, { "KEY", "key" },
-		{ "GRANT", "grant" }, { "TLS", "encrypted" },
+		{ "ID", "id", CELL_NUMBER }, { "CLIENT", "client" }, { "TRANSPORT", "transport" },
+		{ "KEY", "key" }, { "GRANT", "grant" }, { "TLS", "encrypted" },
 		{ "AGE", "age_ms", CELL_MILLISECONDS }, { "CPU", "cpu", CELL_NUMBER },
 		{ "OPEN", "open_files", CELL_NUMBER }, { "READ", "read_bytes", CELL_BYTES },
 		{ "WRITTEN", "write_bytes", CELL_BYTES }, { "EXPORT", "export" }, {}

@@ -15,6 +15,22 @@ static void print_names(const char *title, struct json_object *exports)
 	}
 }
 
+static void print_listener(struct json_object *listener)
+{
+	print_name(stdout, entry_name(listener));
+	if (listener_is_rdma(listener) && get_flag(listener, "waiting"))
+		printf(" is WAITING for its address or adapter");
+	else if (!is_in_state(listener, "active"))
+		printf(" (%s)", get_text(listener, "state"));
+}
+
+/* Follows the number of all connections. */
+void print_rdma_connections(struct json_object *node)
+{
+	if (get_number(node, "rdma_connections"))
+		printf(" (%s rdma)", get_text(node, "rdma_connections"));
+}
+
 static void print_node(struct json_object *status)
 {
 	struct json_object *node = get_value(status, "node"), *item;
@@ -23,17 +39,17 @@ static void print_node(struct json_object *status)
 	printf("Listeners    %s", length_of(listeners) ? "" : "none");
 	for_each_item(item, listeners) {
 		printf("%s", item_index ? ", " : "");
-		print_name(stdout, get_text(item, "address"));
-		if (strcmp(get_text(item, "state"), "active") != 0)
-			printf(" (%s)", get_text(item, "state"));
+		print_listener(item);
 	}
 	printf("\nExports      %s, with %s files open", get_text(node, "exports"),
 	       get_text(node, "open_files"));
 	print_names("; waiting for a mount: ", get_value(status, "waiting_exports"));
 	print_names("; nothing to serve at the path of: ", get_value(status, "missing_exports"));
 	print_names("; too private to serve: ", get_value(status, "private_exports"));
-	printf("\nConnections  %s now; %s accepted, %s refused, %s terminated, %s wrong keys\n",
-	       get_text(node, "connections"), get_text(node, "accepted"), get_text(node, "refused"),
+	printf("\nConnections  %s now", get_text(node, "connections"));
+	print_rdma_connections(node);
+	printf("; %s accepted, %s refused, %s terminated, %s wrong keys\n",
+	       get_text(node, "accepted"), get_text(node, "refused"),
 	       get_text(node, "terminated"), get_text(node, "auth_failures"));
 	printf("TLS          %s handshakes, %s failed", get_text(node, "tls_handshakes"),
 	       get_text(node, "tls_failures"));

@@ -98,9 +98,12 @@ static void show_screen(const struct counters *rows, size_t count, double second
 		if (terminal.ws_row > HEADING_ROWS)
 			count = MIN(count, terminal.ws_row - HEADING_ROWS);
 	}
-	if (!settings.json)
-		printf("%s exports, %s connections, %s open files\n\n", get_text(node, "exports"),
-		       get_text(node, "connections"), get_text(node, "open_files"));
+	if (!settings.json) {
+		printf("%s exports, %s connections", get_text(node, "exports"),
+		       get_text(node, "connections"));
+		print_rdma_connections(node);
+		printf(", %s open files\n\n", get_text(node, "open_files"));
+	}
 	listing = listing_start(columns, settings.json);
 	for (size_t i = 0; i < count; i++)
 		listing_add(&listing, describe_row(&rows[i], seconds));

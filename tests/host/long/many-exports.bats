@@ -2,15 +2,11 @@
 # flashnet-ctl at the limit of exports, on a node that ../model-node.c plays.
 
 load ../../vm/guest
+load ../model-node
 
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
 teardown() { :; }
 teardown_file() { :; }
-
-# with_own_run COMMAND...: restore keeps what it waits for in /run.
-with_own_run() {
-	unshare --map-root-user --mount sh -ec 'mount -t tmpfs none /run; exec "$@"' sh "$@"
-}
 
 # Each command takes a few seconds of CPU time. Comparing every pair of exports takes minutes.
 @test "a full node is saved, restored and shown in bounded time and memory" {

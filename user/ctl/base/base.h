@@ -42,7 +42,6 @@ const char *get_text(struct json_object *object, const char *path);
 size_t length_of(struct json_object *array);
 struct json_object *item_at(struct json_object *array, size_t index);
 bool has_field(struct json_object *object, const char *field);
-struct json_object *index_by(struct json_object *array, const char *field);
 
 #define COPY_NUMBER(object, info, field)	set_number(object, #field, (info)->field)
 

@@ -45,13 +45,3 @@ bool has_field(struct json_object *object, const char *field)
 {
 	return json_object_object_get_ex(object, field, NULL);
 }
-
-/* Returns an object that holds each item of @array under the text that it has for @field. */
-struct json_object *index_by(struct json_object *array, const char *field)
-{
-	struct json_object *index = new_object(), *item;
-
-	for_each_item(item, array)
-		set_value(index, get_text(item, field), json_object_get(item));
-	return index;
-}

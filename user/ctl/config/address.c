@@ -68,12 +68,12 @@ static const char *split_port(char **host)
 }
 
 /* Takes IPV4[:PORT], IPV6[%INTERFACE] or [IPV6[%INTERFACE]][:PORT]. ENODEV: no such interface. */
-int address_parse(const char *text, struct flashnet_address *address)
+int address_parse(const char *text, uint16_t default_port, struct flashnet_address *address)
 {
 	char copy[ADDRESS_SIZE], *host = copy, *interface;
 	bool fits = snprintf(copy, sizeof(copy), "%s", text) < sizeof(copy);
 	const char *port_text = split_port(&host);
-	long port = port_text ? parse_number(port_text, UINT16_MAX) : FLASHNET_PORT;
+	long port = port_text ? parse_number(port_text, UINT16_MAX) : default_port;
 
 	memset(address, 0, sizeof(*address));
 	interface = strchr(host, '%');
@@ -81,7 +81,7 @@ int address_parse(const char *text, struct flashnet_address *address)
 		*interface++ = '\0';
 	if (!fits || !parse_ip(host, address->ip) || (interface && is_mapped(address->ip)))
 		return fail(-EINVAL, "bad address '%s': expected one like 10.0.0.1 or [fd00::1]:%u",
-			    quotable(text), FLASHNET_PORT);
+			    quotable(text), default_port);
 	if (port < 1)
 		return fail(-EINVAL, "bad port '%s': expected 1 to 65535",
 			    unless_secret(port_text));

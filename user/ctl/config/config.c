@@ -23,6 +23,7 @@ static const struct field config_fields[] = {
 
 static const struct field listener_fields[] = {
 	{ "address", json_type_string, true },
+	{ "transport", json_type_string },
 	{}
 };
 
@@ -99,16 +100,21 @@ static int check_list(struct json_object *parent, const char *field,
 	return 0;
 }
 
-/* Rewrites the address as the node prints it, so that the two compare as text. */
+static int check_transport(struct json_object *listener)
+{
+	const char *given = get_text(listener, "transport");
+
+	if (given && strcmp(given, transport_name(listener_is_rdma(listener))) != 0)
+		return fail(-EINVAL, "bad transport '%s': expected \"tcp\" or \"rdma\"",
+			    unless_secret(given));
+	return 0;
+}
+
 static int check_listener(struct json_object *listener)
 {
-	struct flashnet_address address;
-	char text[ADDRESS_SIZE];
-	int err = check_fields(listener, listener_fields) ?:
-		  address_parse(get_text(listener, "address"), &address);
+	int err = check_fields(listener, listener_fields) ?: check_transport(listener) ?:
+		  listener_normalize(listener);
 
-	if (!err)
-		set_text(listener, "address", address_format(text, &address));
 	/* A missing interface is no error here: restore waits for it to appear. */
 	return err == -ENODEV ? 0 : err;
 }
@@ -284,7 +290,7 @@ static int check_unique(struct json_object *config, const char *list, const char
 	int err = 0;
 
 	for_each_item(item, get_value(config, list)) {
-		const char *text = get_text(item, field);
+		const char *text = entry_name(item);
 
 		if (!err && has_field(seen, text))
 			err = fail(-EEXIST, "%s[%zu]: the %s '%s' is given twice", list, item_index,

@@ -14,12 +14,26 @@
 #define MAX_BYTE_LIMIT		(1LL << 50)
 #define MAX_REQUEST_LIMIT	1000000000
 #define ADDRESS_SIZE		80
+#define RDMA_SUFFIX		" (rdma)"
+#define LISTENER_NAME_SIZE	(ADDRESS_SIZE + sizeof(RDMA_SUFFIX))
 
 /* address.c */
-int address_parse(const char *text, struct flashnet_address *address);
+int address_parse(const char *text, uint16_t default_port, struct flashnet_address *address);
 const char *address_format(char *text, const struct flashnet_address *address);
 int network_parse(const char *text, struct flashnet_network *network);
 const char *network_format(char *text, const struct flashnet_network *network);
+
+/* entry.c */
+const char *transport_name(bool rdma);
+bool listener_is_rdma(struct json_object *listener);
+struct json_object *listener_new(const char *address, bool rdma);
+int listener_address(struct json_object *listener, struct flashnet_address *address);
+int listener_normalize(struct json_object *listener);
+const char *entry_format_name(char *text, struct json_object *entry);
+struct json_object *entries_by_name(struct json_object *entries);
+
+/* The text lasts until the end of the enclosing block. */
+#define entry_name(entry)	entry_format_name((char [LISTENER_NAME_SIZE]) {}, entry)
 
 /* text.c */
 struct json_object *config_parse_text(const char *text, size_t length);

@@ -25,6 +25,7 @@ int refuse_frozen_pool(const char *path);
 /* sample.c */
 struct json_object *sample_node(void);
 struct json_object *sample_listeners(void);
+bool is_in_state(struct json_object *entry, const char *state);
 struct json_object *sample_exports(void);
 struct json_object *sample_export(const char *name);
 struct json_object *sample_connections(void);
@@ -48,8 +49,9 @@ struct counters_list counters_read(const char *name);
 void counters_free(struct counters_list list);
 
 /* listener.c */
-int listener_add(const char *text);
-int listener_remove(const char *text);
+int listener_add(struct json_object *listener, bool may_wait);
+int listener_remove(struct json_object *listener);
+void listener_report_waiting(struct json_object *listener);
 
 /* path.c */
 bool path_is_mounted(struct json_object *export);

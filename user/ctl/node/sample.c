@@ -13,6 +13,16 @@
 /* A line of /proc/self/mounts names every member, and takes four bytes for a space. */
 #define MOUNT_LINE_SIZE	((FLASHNET_MAX_MEMBERS + 2) * 4 * PATH_MAX)
 
+static uint64_t count_rdma_connections(void)
+{
+	struct flashnet_connection_info info = {};
+	uint64_t count = 0;
+
+	for (; device_query(FLASHNET_IOC_CONNECTION, &info); info.id++)
+		count += !!(info.flags & FLASHNET_CONNECTION_RDMA);
+	return count;
+}
+
 struct json_object *sample_node(void)
 {
 	struct json_object *node = new_object();
@@ -23,6 +33,7 @@ struct json_object *sample_node(void)
 	COPY_NUMBER(node, &info, wire_version);
 	COPY_NUMBER(node, &info, exports);
 	COPY_NUMBER(node, &info, connections);
+	set_number(node, "rdma_connections", count_rdma_connections());
 	set_number(node, "open_files", info.handles);
 	set_number(node, "max_open_files", info.max_handles);
 	COPY_NUMBER(node, &info, locks);
@@ -41,6 +52,18 @@ struct json_object *sample_node(void)
 	return node;
 }
 
+bool is_in_state(struct json_object *entry, const char *state)
+{
+	return !strcmp(get_text(entry, "state"), state);
+}
+
+static const char *name_listener_state(uint32_t flags)
+{
+	if (flags & FLASHNET_LISTENER_FOREIGN)
+		return "other-namespace";
+	return flags & FLASHNET_LISTENER_WAITING ? "waiting" : "active";
+}
+
 struct json_object *sample_listeners(void)
 {
 	struct json_object *listeners = new_array();
@@ -48,11 +71,10 @@ struct json_object *sample_listeners(void)
 	char text[ADDRESS_SIZE];
 
 	for (; device_query(FLASHNET_IOC_LISTENER, &info); info.id++) {
-		struct json_object *listener = new_object();
+		struct json_object *listener = listener_new(address_format(text, &info.address),
+							    info.flags & FLASHNET_LISTENER_RDMA);
 
-		set_text(listener, "address", address_format(text, &info.address));
-		set_text(listener, "state",
-			 info.flags & FLASHNET_LISTENER_FOREIGN ? "other-namespace" : "active");
+		set_text(listener, "state", name_listener_state(info.flags));
 		append(listeners, listener);
 	}
 	return listeners;
@@ -173,6 +195,8 @@ struct json_object *sample_connections(void)
 		COPY_NUMBER(connection, &info, id);
 		set_text(connection, "client", address_format(text, &info.remote));
 		set_text(connection, "listener", address_format(text, &info.local));
+		set_text(connection, "transport",
+			 transport_name(info.flags & FLASHNET_CONNECTION_RDMA));
 		set_flag(connection, "authenticated",
 			 info.flags & FLASHNET_CONNECTION_AUTHENTICATED);
 		if (info.flags & FLASHNET_CONNECTION_AUTHENTICATED)

@@ -24,7 +24,7 @@ void waiting_lock(void);
 void waiting_unlock(void);
 struct json_object *waiting_read(void);
 int waiting_write(struct json_object *config);
-struct json_object *waiting_cancel(const char *list, const char *field, struct json_object *texts);
-struct json_object *waiting_join(const char *list, const char *field, struct json_object *active);
+struct json_object *waiting_cancel(const char *list, struct json_object *names);
+struct json_object *waiting_join(const char *list, struct json_object *active);
 
 #endif /* CTL_STORE_H */

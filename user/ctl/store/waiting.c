@@ -82,18 +82,18 @@ int waiting_write(struct json_object *config)
 }
 
 /*
- * Drops the items of @list whose @field is in the set @texts, or all items if @texts is NULL.
+ * Drops the items of @list whose names are in the set @names, or all items if @names is NULL.
  * Returns the set of those that it dropped.
  */
-struct json_object *waiting_cancel(const char *list, const char *field, struct json_object *texts)
+struct json_object *waiting_cancel(const char *list, struct json_object *names)
 {
 	struct json_object *config, *kept = new_array(), *cancelled = new_object(), *item;
 
 	waiting_lock();
 	config = waiting_read();
 	for_each_item(item, get_value(config, list)) {
-		if (!texts || has_field(texts, get_text(item, field)))
-			set_value(cancelled, get_text(item, field), NULL);
+		if (!names || has_field(names, entry_name(item)))
+			set_value(cancelled, entry_name(item), NULL);
 		else
 			append(kept, json_object_get(item));
 	}
@@ -108,12 +108,12 @@ struct json_object *waiting_cancel(const char *list, const char *field, struct j
 /*
  * Appends the waiting items of @list to @active, a sample of the node's own, and returns @active.
  */
-struct json_object *waiting_join(const char *list, const char *field, struct json_object *active)
+struct json_object *waiting_join(const char *list, struct json_object *active)
 {
-	struct json_object *config = waiting_read(), *present = index_by(active, field), *item;
+	struct json_object *config = waiting_read(), *present = entries_by_name(active), *item;
 
 	for_each_item(item, get_value(config, list)) {
-		if (has_field(present, get_text(item, field)))
+		if (has_field(present, entry_name(item)))
 			continue;
 		set_text(item, "state", "waiting");
 		append(active, json_object_get(item));

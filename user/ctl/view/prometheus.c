@@ -22,12 +22,16 @@ struct export_metric {
 static const struct metric node_metrics[] = {
 	{ "listeners", "listeners", "Addresses on which clients are accepted" },
 	{ "waiting_listeners", "waiting_listeners", "Listeners that wait for their address" },
+	{ "rdma_listeners", "rdma_listeners", "RDMA listeners that accept clients" },
+	{ "waiting_rdma_listeners", "waiting_rdma_listeners",
+	  "RDMA listeners that wait for their address or adapter" },
 	{ "waiting_exports", "waiting_exports", "Exports that wait for their mount" },
 	{ "missing_exports", "missing_exports", "Exports with nothing to serve at their path" },
 	{ "private_exports", "private_exports", "Exports that are too private to serve" },
 	{ "pools", "pools", "Mounted pools" },
 	{ "exports", "exports", "Registered exports" },
 	{ "connections", "connections", "Open connections" },
+	{ "rdma_connections", "rdma_connections", "Open connections through RDMA adapters" },
 	{ "open_files", "open_files", "Files that clients hold open" },
 	{ "locks", "locks", "Locks that clients hold" },
 	{ "control_buffer_bytes", "buffer_bytes", "Memory held by control messages" },
@@ -42,8 +46,15 @@ static const struct metric node_metrics[] = {
 	{}
 };
 
-static const struct metric listener_metrics[] = {
+/* A TCP and an RDMA listener may share their address, which is the only label. */
+static const struct metric tcp_listener_metrics[] = {
 	{ "listener_waiting", "waiting", "Whether the listener waits for its address" },
+	{}
+};
+
+static const struct metric rdma_listener_metrics[] = {
+	{ "rdma_listener_waiting", "waiting",
+	  "Whether the RDMA listener waits for its address or adapter" },
 	{}
 };
 
@@ -204,38 +215,41 @@ static void print_exports(struct counters_list exports)
 	json_object_put(labels);
 }
 
-static size_t count_in_state(struct json_object *listeners, const char *state)
+static struct json_object *listener_rows(struct json_object *status, bool rdma)
+{
+	struct json_object *rows = new_array(), *listener;
+
+	for_each_item(listener, get_value(status, "listeners"))
+		if (listener_is_rdma(listener) == rdma)
+			append(rows, json_object_get(listener));
+	return rows;
+}
+
+static void count_listeners(struct json_object *node, struct json_object *listeners,
+			    const char *accepting_field, const char *waiting_field)
 {
 	struct json_object *listener;
-	size_t count = 0;
+	size_t waiting = 0;
 
 	for_each_item(listener, listeners)
-		count += !strcmp(get_text(listener, "state"), state);
-	return count;
+		waiting += get_flag(listener, "waiting");
+	set_number(node, accepting_field, length_of(listeners) - waiting);
+	set_number(node, waiting_field, waiting);
 }
 
 static struct json_object *node_rows(struct json_object *status)
 {
 	struct json_object *rows = new_array(), *node = get_value(status, "node");
-	struct json_object *listeners = get_value(status, "listeners");
-	size_t waiting = count_in_state(listeners, "waiting");
+	struct json_object *rdma_listeners = listener_rows(status, true);
 
-	set_number(node, "listeners", length_of(listeners) - waiting);
-	set_number(node, "waiting_listeners", waiting);
+	count_listeners(node, get_value(status, "listeners"), "listeners", "waiting_listeners");
+	count_listeners(node, rdma_listeners, "rdma_listeners", "waiting_rdma_listeners");
+	json_object_put(rdma_listeners);
 	set_number(node, "pools", length_of(get_value(status, "pools")));
 	for (const struct metric *metric = state_metrics; metric->name; metric++)
 		set_number(node, metric->path, length_of(get_value(status, metric->path)));
 	append(rows, json_object_get(node));
 	return rows;
-}
-
-static struct json_object *listener_rows(struct json_object *status)
-{
-	struct json_object *listeners = get_value(status, "listeners"), *listener;
-
-	for_each_item(listener, listeners)
-		set_flag(listener, "waiting", !strcmp(get_text(listener, "state"), "waiting"));
-	return json_object_get(listeners);
 }
 
 static struct json_object *device_rows(struct json_object *status)
@@ -271,7 +285,10 @@ void prometheus_print(struct counters_list exports, const char *only)
 	struct json_object *status = status_read();
 
 	print_metrics(node_metrics, node_rows(status), (const char *[]){ NULL });
-	print_metrics(listener_metrics, listener_rows(status), (const char *[]){ "address", NULL });
+	print_metrics(tcp_listener_metrics, listener_rows(status, false),
+		      (const char *[]){ "address", NULL });
+	print_metrics(rdma_listener_metrics, listener_rows(status, true),
+		      (const char *[]){ "address", NULL });
 	print_metrics(pool_metrics, json_object_get(get_value(status, "pools")),
 		      (const char *[]){ "uuid", "label", NULL });
 	print_metrics(device_metrics, device_rows(status),

@@ -11,6 +11,7 @@
 
 /* state.c */
 struct json_object *exports_for_output(void);
+struct json_object *listeners_for_output(void);
 struct json_object *status_read(void);
 
 /* table.c */
