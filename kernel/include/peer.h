@@ -79,11 +79,12 @@ struct peer_conn_ops {
 
 /**
  * struct peer_conn - the part of a connection that all transports have. The
- *	transport zeroes it, and sets the first four fields before peer_conn_admit().
+ *	transport zeroes it, and sets the first five fields before peer_conn_admit().
  * @ops: the transport's operations
  * @net: holds no reference; a dying namespace evicts its connections and waits
  * @local: our address; final once the connection is established
  * @remote: the peer's address
+ * @heavy: it has an adapter's queues, and so counts against a second, lower limit
  * @counters: see peer_conn_read_counters()
  * @encrypted: set by the transport, if so, before its user gets the connection
  * @key_id: of the key that it is then encrypted with
@@ -101,6 +102,7 @@ struct peer_conn {
 	struct net *net;
 	struct sockaddr_storage local;
 	struct sockaddr_storage remote;
+	bool heavy;
 	struct peer_counters counters;
 	bool encrypted;
 	u8 key_id[PEER_KEY_SIZE];
@@ -151,6 +153,9 @@ void peer_evict_all(const struct peer_conn_ops *ops);
 /* The limit on incoming connections, by which a listener sizes its backlog. */
 unsigned int peer_max_connections(void);
 
+/* For how long a peer may be dead, or take no data, before its connection ends. At least 2. */
+unsigned int peer_timeout_seconds(void);
+
 /*
  * The budget of pages for data, for transports. These never sleep. The calls for
  * one connection come from one thread at a time, in process context.
@@ -167,5 +172,41 @@ void peer_uncharge(struct peer_conn *peer, enum peer_way way, unsigned int pages
 
 /* Whether so many needed pages would be refused. */
 bool peer_is_short(const struct peer_conn *peer, enum peer_way way, unsigned int pages);
+
+/*
+ * A connection's allowance is the number of pages that it may hold one way. It grows in steps and
+ * shrinks now and then, so that a steady connection does not take the budget's lock for a request.
+ * The first pages are free of charge, so that a payload of one block always gets through.
+ */
+#define PEER_FREE_PAGES		3U
+/* Enough for iWARP's largest frame, or two gets. More than this only makes a connection faster. */
+#define PEER_NEEDED_PAGES	32U
+#define PEER_REVIEW_MS		250
+
+/* Raises *@allowance to at least @pages, which is more, or fails and leaves it. */
+static inline bool peer_allowance_grow(struct peer_conn *peer, enum peer_way way,
+				       unsigned int *allowance, unsigned int pages)
+{
+	/* Incoming pages are held until the drives have them, and many drives need many at once. */
+	unsigned int most = way == PEER_IN ? 2048 : 512;
+
+	pages = roundup_pow_of_two(pages);
+	if (pages > most || !peer_charge(peer, way, pages - *allowance, pages <= PEER_NEEDED_PAGES))
+		return false;
+	*allowance = pages;
+	return true;
+}
+
+/* Lowers *@allowance to @pages, if it is more. Returns whether some of it is still charged. */
+static inline bool peer_allowance_shrink(struct peer_conn *peer, enum peer_way way,
+					 unsigned int *allowance, unsigned int pages)
+{
+	pages = max(pages, PEER_FREE_PAGES);
+	if (pages < *allowance) {
+		peer_uncharge(peer, way, *allowance - pages);
+		*allowance = pages;
+	}
+	return *allowance > PEER_FREE_PAGES;
+}
 
 #endif /* FLASHNET_PEER_H */

@@ -17,6 +17,8 @@
 #define REGION_GET_MAX_BLOCKS	16
 #define REGION_GET_PRIVATE_SIZE	904
 #define REGION_WRITE_MAX_BLOCKS	256
+/* Fewer whole blocks than this cost less in the page cache than in a write() of their own. */
+#define REGION_WRITE_MIN_BLOCKS	12
 #define REGION_WRITE_PRIVATE_SIZE	384
 
 /* Pages staged for put() may end up in the page cache, so they are movable. */
@@ -57,10 +59,15 @@ struct region_get {
 /* The caller has nothing else to do, so get() may poll storage for a moment. */
 #define REGION_GET_POLL		BIT(1)
 
+/* How many blocks @len bytes at @pos touch. @len is not 0. */
+static inline unsigned int region_blocks_spanned(u64 pos, u32 len)
+{
+	return (pos % REGION_BLOCK_SIZE + len + REGION_BLOCK_SIZE - 1) >> REGION_BLOCK_SHIFT;
+}
+
 static inline unsigned int region_get_nr_blocks(const struct region_get *get)
 {
-	return (get->pos % REGION_BLOCK_SIZE + get->len + REGION_BLOCK_SIZE - 1) >>
-	       REGION_BLOCK_SHIFT;
+	return region_blocks_spanned(get->pos, get->len);
 }
 
 /**
@@ -178,5 +185,29 @@ struct region {
 	const struct region_ops *ops;
 	const struct region_store *store;	/* NULL if put() never waits */
 };
+
+/* Whether put() would wait for a thaw. It is only a hint. */
+static inline bool region_is_frozen(const struct region *region)
+{
+	return region->store && READ_ONCE(region->store->frozen);
+}
+
+/* Places all @nr blocks, and may wait. Returns how many it did; if fewer, *@error says why. */
+static inline unsigned int region_put_all(struct region *region, struct region_put *puts,
+					  unsigned int nr, unsigned int flags, int *error)
+{
+	unsigned int done = 0;
+
+	*error = 0;
+	while (done < nr && !*error) {
+		int placed = region->ops->put(region, puts + done, nr - done, flags);
+
+		if (placed > 0)
+			done += placed;
+		else
+			*error = placed ?: -EIO;
+	}
+	return done;
+}
 
 #endif /* FLASHNET_REGION_H */

@@ -21,6 +21,8 @@
  * own state is about 80 KiB at most, so all of them together stay within half of the RAM.
  */
 #define RAM_PER_CONNECTION	(160 * SZ_1K)
+/* With its queues and receives, a heavy connection can take nearly 1 MiB. */
+#define RAM_PER_HEAVY		SZ_2M
 #define DEFAULT_MAX_CONNECTIONS	(1UL << 18)
 /*
  * By default, one address gets a quarter of the connections. On a small node that is too
@@ -34,6 +36,9 @@
  */
 #define IDLE_SAMPLE	256
 
+/* The most that TCP's keepalive takes. */
+#define MAX_PEER_SECONDS	32767U
+
 static unsigned int max_connections;
 module_param(max_connections, uint, 0644);
 MODULE_PARM_DESC(max_connections, "Incoming connections in all (default: 1 per 160 KiB of RAM)");
@@ -43,21 +48,38 @@ module_param(max_connections_per_address, uint, 0644);
 MODULE_PARM_DESC(max_connections_per_address,
 		 "Those from one address (default: a quarter of them, or more on a small node)");
 
+static unsigned int max_rdma_connections;
+module_param(max_rdma_connections, uint, 0644);
+MODULE_PARM_DESC(max_rdma_connections, "Those through RDMA adapters (default: 1 per 2 MiB of RAM)");
+
+static unsigned int peer_timeout = 120;
+module_param(peer_timeout, uint, 0644);
+MODULE_PARM_DESC(peer_timeout, "Seconds that a peer may be dead, or take no data (default: 120)");
+
 /* An address that connections come from. */
 struct peer_origin {
 	struct hlist_node link;
 	const struct net *net;
 	struct in6_addr address;
 	unsigned int nr_conns;
+	unsigned int nr_heavy;
 	struct peer_account account;
 };
 
-static DEFINE_MUTEX(conns_lock);	/* guards the next five, and all origins */
+/* The limit that a new connection has met. Only one that counts against it can make room. */
+struct limit {
+	const char *name;
+	bool own;		/* it is that of the newcomer's address */
+	bool heavy;
+};
+
+static DEFINE_MUTEX(conns_lock);	/* guards the next six, and all origins */
 static LIST_HEAD(conns);		/* until they are disconnected */
 static DEFINE_HASHTABLE(origins, 12);
 static unsigned int nr_admitted;
+static unsigned int nr_heavy;		/* of the admitted ones */
+static unsigned int nr_displaced;	/* likewise */
 static unsigned int nr_surplus;
-static unsigned int nr_displaced;	/* of the admitted ones */
 
 static struct peer_account outgoing;	/* for all connections without an origin */
 
@@ -104,11 +126,8 @@ static void origin_put(struct peer_origin *origin)
 	kfree(origin);
 }
 
-/*
- * Finds a connection to drop for a new one from @origin; with @own, among those
- * of @origin only. Each search begins where the last one stopped.
- */
-static struct peer_conn *find_idle(const struct peer_origin *origin, bool own)
+/* Finds a connection to drop for a new one from @origin. A search begins where the last stopped. */
+static struct peer_conn *find_idle(const struct peer_origin *origin, const struct limit *limit)
 {
 	struct peer_idle_search search = {
 		.now_ns = ktime_get_ns(),
@@ -119,7 +138,8 @@ static struct peer_conn *find_idle(const struct peer_origin *origin, bool own)
 
 	lockdep_assert_held(&conns_lock);
 	list_for_each_entry(peer, &conns, link) {
-		if (!peer->origin || peer->displaced || (own && peer->origin != origin))
+		if (!peer->origin || peer->displaced || (limit->own && peer->origin != origin) ||
+		    (limit->heavy && !peer->heavy))
 			continue;
 		peer_idle_consider(&search, peer, peer->origin->nr_conns);
 		if (search.best.peer && search.best.stake <= PEER_STAKE_FILES &&
@@ -132,44 +152,65 @@ static struct peer_conn *find_idle(const struct peer_origin *origin, bool own)
 }
 
 /* The newcomer does not wait until the idle one is freed, so a limit is exceeded for a moment. */
-static bool displace_idle(const struct peer_origin *origin, bool own)
+static bool displace_idle(const struct peer_origin *origin, const struct limit *limit)
 {
 	struct peer_conn *idle;
 
 	lockdep_assert_held(&conns_lock);
 	if (nr_displaced >= max(READ_ONCE(max_connections) / 4, MAX_SURPLUS))
 		return false;
-	idle = find_idle(origin, own);
+	idle = find_idle(origin, limit);
 	if (!idle)
 		return false;
-	pr_notice_ratelimited("dropping idle %pISpc: max_connections%s reached\n", &idle->remote,
-			      own ? "_per_address" : "");
+	pr_notice_ratelimited("dropping idle %pISpc: %s reached\n", &idle->remote, limit->name);
 	idle->displaced = true;
 	nr_displaced++;
 	idle->ops->evict(idle);
 	return true;
 }
 
+static unsigned int part_for_address(unsigned int total)
+{
+	return max(total / 4, min(total - total / 8, AMPLE_FOR_ADDRESS));
+}
+
+/* Has no name if there is room. @origin counts the newcomer in @nr_conns alone. */
+static struct limit limit_met(const struct peer_conn *peer, const struct peer_origin *origin)
+{
+	unsigned int max_heavy = READ_ONCE(max_rdma_connections);
+	bool origin_full = origin->nr_conns > READ_ONCE(max_connections_per_address);
+	bool origin_heavy = origin->nr_heavy >= part_for_address(max_heavy);
+
+	lockdep_assert_held(&conns_lock);
+	if (peer->heavy && (origin_heavy || nr_heavy >= max_heavy))
+		return (struct limit){ "max_rdma_connections", origin_full || origin_heavy, true };
+	if (origin_full)
+		return (struct limit){ "max_connections_per_address", true };
+	if (nr_admitted >= READ_ONCE(max_connections))
+		return (struct limit){ "max_connections" };
+	return (struct limit){};
+}
+
 static int admit_incoming(struct peer_conn *peer)
 {
 	struct peer_origin *origin = origin_get(peer);
-	bool full = nr_admitted >= READ_ONCE(max_connections);
-	bool origin_full;
+	struct limit limit;
 
 	lockdep_assert_held(&conns_lock);
 	if (!origin)
 		return -ENOMEM;
-	origin_full = origin->nr_conns > READ_ONCE(max_connections_per_address);
-	if (!(full || origin_full) || displace_idle(origin, origin_full)) {
+	limit = limit_met(peer, origin);
+	if (!limit.name || displace_idle(origin, &limit)) {
 		peer->origin = origin;
 		peer->account = &origin->account;
+		origin->nr_heavy += peer->heavy;
+		nr_heavy += peer->heavy;
 		nr_admitted++;
 		return 0;
 	}
 
 	origin_put(origin);
-	pr_notice_ratelimited("refusing %pISpc: max_connections%s reached\n", &peer->remote,
-			      full ? "" : "_per_address");
+	pr_notice_ratelimited("refusing %pISpc: %s reached\n", &peer->remote, limit.name);
 	if (nr_surplus == MAX_SURPLUS)
 		return -EBUSY;
 	peer->surplus = true;
@@ -180,6 +221,11 @@ static int admit_incoming(struct peer_conn *peer)
 unsigned int peer_max_connections(void)
 {
 	return READ_ONCE(max_connections);
+}
+
+unsigned int peer_timeout_seconds(void)
+{
+	return clamp(READ_ONCE(peer_timeout), 2, MAX_PEER_SECONDS);
 }
 
 int peer_conn_admit(struct peer_conn *peer, bool incoming)
@@ -211,6 +257,8 @@ void peer_conn_release(struct peer_conn *peer)
 	if (!peer->origin)
 		return;
 	guard(mutex)(&conns_lock);
+	peer->origin->nr_heavy -= peer->heavy;
+	nr_heavy -= peer->heavy;
 	origin_put(peer->origin);
 	nr_admitted--;
 	nr_displaced -= peer->displaced;
@@ -264,9 +312,10 @@ int peer_admission_init(void)
 	if (!max_connections)
 		max_connections = min(affordable, DEFAULT_MAX_CONNECTIONS);
 	if (!max_connections_per_address)
-		max_connections_per_address = max(max_connections / 4,
-						  min(max_connections - max_connections / 8,
-						      AMPLE_FOR_ADDRESS));
+		max_connections_per_address = part_for_address(max_connections);
+	if (!max_rdma_connections)
+		max_rdma_connections = min(totalram_pages() / (RAM_PER_HEAVY / PAGE_SIZE),
+					   DEFAULT_MAX_CONNECTIONS);
 	return register_pernet_subsys(&admission_net_ops);
 }
 

@@ -56,9 +56,9 @@ static void turn(void)
 		wire_taken += iwarp_receive(stream, wire + wire_taken, wire_arrived - wire_taken);
 	require(stream->rx.parked || wire_taken == wire_arrived);
 	iwarp_stream_start_io(stream);
-	require(stream->fetch.held <= IWARP_FREE_PAGES + model.charged[PEER_OUT]);
+	require(stream->fetch.held <= PEER_FREE_PAGES + model.charged[PEER_OUT]);
 	require(stream->stage.nr_staged + stream->place.nr_blocks <=
-		IWARP_FREE_PAGES + model.charged[PEER_IN] + 2 * IWARP_MAX_SGE);
+		PEER_FREE_PAGES + model.charged[PEER_IN] + 2 * IWARP_MAX_SGE);
 	iwarp_stream_transmit(stream);
 	over = iwarp_stream_finished(stream);
 	require(model.review_wanted || !(model.charged[PEER_IN] + model.charged[PEER_OUT]));

@@ -9,11 +9,6 @@
 #include "host.h"
 
 #define KEEPALIVE_PROBES	4
-#define MAX_PEER_SECONDS	32767U
-
-static unsigned int peer_timeout = 120;
-module_param(peer_timeout, uint, 0644);
-MODULE_PARM_DESC(peer_timeout, "Seconds that a peer may be dead, or take no data (default: 120)");
 
 static unsigned int tls_key_mib = SZ_256K;
 module_param(tls_key_mib, uint, 0644);
@@ -111,7 +106,7 @@ static void swap_callbacks(struct iwarp_conn *conn, struct iwarp_conn *owner)
 
 void iwarp_socket_attach(struct iwarp_conn *conn)
 {
-	unsigned int seconds = clamp(READ_ONCE(peer_timeout), 2, MAX_PEER_SECONDS);
+	unsigned int seconds = peer_timeout_seconds();
 	struct sock *sk = conn->socket->sk;
 
 	tcp_sock_set_nodelay(sk);

@@ -20,11 +20,6 @@ static bool is_send(u8 opcode)
 	return opcode >= IWARP_RDMAP_SEND && opcode <= IWARP_RDMAP_SEND_SOLICITED_INVALIDATE;
 }
 
-static bool is_frozen(const struct region *region)
-{
-	return region->store && READ_ONCE(region->store->frozen);
-}
-
 static bool begin_write(struct iwarp_stream *stream)
 {
 	struct iwarp_rx *rx = &stream->rx;
@@ -44,7 +39,7 @@ static bool begin_write(struct iwarp_stream *stream)
 	 * Leave the payload with TCP while its pool is frozen. Staging it would use up the
 	 * pages that the peer needs for WRITEs to other pools.
 	 */
-	if (unlikely(is_frozen(rkey->attr.region))) {
+	if (unlikely(region_is_frozen(rkey->attr.region))) {
 		iwarp_allowance_retry_later(stream);
 		return false;
 	}

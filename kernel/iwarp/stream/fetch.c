@@ -30,7 +30,7 @@ static void chunk_done(struct region_get *get)
 
 static unsigned int blocks_spanned(u64 pos, u32 len)
 {
-	return len ? DIV_ROUND_UP(pos % REGION_BLOCK_SIZE + len, REGION_BLOCK_SIZE) : 0;
+	return len ? region_blocks_spanned(pos, len) : 0;
 }
 
 static void fail_chunk(struct iwarp_stream *stream, struct iwarp_chunk *chunk, int error, u16 code)

@@ -70,9 +70,6 @@ static inline unsigned int iwarp_most_blocks(u32 len)
 
 /* stage.c */
 
-/* Fewer whole blocks than this cost less in the page cache than in a write() of their own. */
-#define IWARP_WRITE_BLOCKS	12
-
 static inline unsigned int iwarp_right_for(const struct iwarp_staged *staged)
 {
 	return staged->opcode == IWARP_OP_WRITE ? RKEY_REMOTE_WRITE : RKEY_LOCAL_WRITE;

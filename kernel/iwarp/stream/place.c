@@ -228,7 +228,7 @@ static bool start_write(struct iwarp_stream *stream, struct iwarp_job *job, stru
 	struct region *region = rkey->attr.region;
 	bool syncs = following_sync(stream, job);
 
-	if (!region->ops->write || (job->nr < IWARP_WRITE_BLOCKS && !previous && !syncs))
+	if (!region->ops->write || (job->nr < REGION_WRITE_MIN_BLOCKS && !previous && !syncs))
 		return false;
 	job->write.puts = job->puts;
 	job->write.nr = job->nr;
@@ -340,19 +340,9 @@ static bool try_put(struct iwarp_stream *stream, struct iwarp_job *job)
 void iwarp_place_run(struct iwarp_stream *stream)
 {
 	struct iwarp_job *job = stream->place.oldest;
-	struct region *region = job->rkey->attr.region;
 
-	job->put_count = 0;
-	job->put_error = 0;
-	while (job->put_count < job->nr && !job->put_error) {
-		int placed = region->ops->put(region, job->puts + job->put_count,
-					      job->nr - job->put_count, put_flags(job->rkey));
-
-		if (placed > 0)
-			job->put_count += placed;
-		else
-			job->put_error = placed ?: -EIO;
-	}
+	job->put_count = region_put_all(job->rkey->attr.region, job->puts, job->nr,
+					put_flags(job->rkey), &job->put_error);
 	hand_back(job, IWARP_JOB_PUT);
 }
 

@@ -90,10 +90,10 @@ static unsigned int measure_job(const struct iwarp_stage *stage, unsigned int mo
 	most = min_t(unsigned int, most, REGION_WRITE_MAX_BLOCKS);
 	for (nr = 0; nr < most && same_rkey(stage->staged, &stage->staged[nr]); nr++) {
 		if (stage->puts[nr].len != REGION_BLOCK_SIZE) {
-			if (stretch >= IWARP_WRITE_BLOCKS)
+			if (stretch >= REGION_WRITE_MIN_BLOCKS)
 				break;
 			stretch = 0;
-		} else if (++stretch == IWARP_WRITE_BLOCKS && stretch <= nr) {
+		} else if (++stretch == REGION_WRITE_MIN_BLOCKS && stretch <= nr) {
 			*whole = false;
 			return nr + 1 - stretch;
 		}

@@ -27,8 +27,8 @@ struct iwarp_stream *iwarp_stream_create(struct iwarp_conn *conn, struct peer_co
 	stream->domain = attr->domain;
 	stream->terms = *terms;
 	iwarp_stage_init(&stream->stage);
-	stream->allowance.pages[PEER_IN] = IWARP_FREE_PAGES;
-	stream->allowance.pages[PEER_OUT] = IWARP_FREE_PAGES;
+	stream->allowance.pages[PEER_IN] = PEER_FREE_PAGES;
+	stream->allowance.pages[PEER_OUT] = PEER_FREE_PAGES;
 	stream->receiving = true;
 	stream->taking = true;
 	stream->queue.kicked = true;

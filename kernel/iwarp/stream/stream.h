@@ -308,9 +308,6 @@ struct iwarp_last_access {
 	u64 end;
 };
 
-/* Any stream may hold this many pages each way: a payload of one block always gets through. */
-#define IWARP_FREE_PAGES	3U
-
 /* The stream's part of the budget of pages; see allowance.c. */
 struct iwarp_allowance {
 	unsigned int pages[PEER_WAYS];	/* the most that it may stage, and hold in chunks */
