@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# RDMA_CORE says what the RDMA device is built against:
+# RDMA_CORE says what the RDMA device, and the serving of exports through adapters, are built against:
 #
 #   auto        a vendor's core if one is installed for this kernel, or else the kernel's, or none
 #   kernel      the kernel's own
-#   none        nothing: the device is left out
+#   none        nothing: both are left out
 #   /DIRECTORY  a vendor's (OFED), with include/ and Module.symvers
 
 ifneq ($(shell expr $(VERSION) \* 1000 + $(PATCHLEVEL) \>= 6012),1)
@@ -18,8 +18,9 @@ clean-files := probed
 sources_in = $(sort $(patsubst $(src)/%.c,%,$(filter-out %.mod.c,$(wildcard $(1:%=$(src)/%/*.c)))))
 
 sources := $(call sources_in,kernel kernel/* kernel/*/* contigfs contigfs/*)
-flashnet-y := $(addsuffix .o,$(filter-out kernel/probes/% kernel/verbs/%,$(sources)))
+flashnet-y := $(addsuffix .o,$(filter-out kernel/probes/% kernel/verbs/% kernel/adapter/%,$(sources)))
 verbs := $(addsuffix .o,$(filter kernel/verbs/%,$(sources)))
+adapter := $(addsuffix .o,$(filter kernel/adapter/%,$(sources)))
 
 ccflags-y := -I$(src)/kernel/include -I$(obj)/probed -D'pr_fmt(fmt)="flashnet: " fmt'
 ccflags-y += -include $(src)/kernel/include/compat.h
@@ -67,6 +68,11 @@ endif
 ifneq ($(rdma-core),none)
 flashnet-y += $(verbs)
 CFLAGS_kernel/main.o := -DFLASHNET_WITH_VERBS
+ifneq ($(vendor)$(CONFIG_INFINIBAND_ADDR_TRANS),)
+flashnet-y += $(adapter)
+CFLAGS_kernel/main.o += -DFLASHNET_WITH_ADAPTERS
+CFLAGS_kernel/transport/list.o := -DFLASHNET_WITH_ADAPTERS
+endif
 endif
 
 # Probes: see kernel/probes/probe.h. Each is redone when it, its command or a header changes.
@@ -100,10 +106,10 @@ $(addprefix $(obj)/,$(flashnet-y)): $(obj)/probed/kernel_forms.h
 $(addprefix $(obj)/,$(verbs) kernel/main.o): $(obj)/probed/rdma_forms.h
 $(addprefix $(obj)/,$(verbs)): private ccflags-y += -include $(src)/kernel/include/compat_rdma.h
 
-# A vendor also wraps many of the kernel's other headers, so only the device gets to see them.
+# A vendor also wraps many of the kernel's other headers, so only its users get to see them.
 ifdef vendor
 $(rdma-answers): private probed-headers = the RDMA core in $(vendor)
-$(addprefix $(obj)/,$(verbs)) $(rdma-answers): private LINUXINCLUDE := \
+$(addprefix $(obj)/,$(verbs) $(adapter)) $(rdma-answers): private LINUXINCLUDE := \
 	-I$(vendor)/include -I$(vendor)/include/uapi $(LINUXINCLUDE) \
 	$(addprefix -include ,$(wildcard $(vendor)/include/linux/compat-2.6.h))
 endif

@@ -2,6 +2,7 @@
 /* Starts the layers from the bottom up, and stops them from the top down. */
 #include <linux/module.h>
 
+#include "adapter.h"
 #include "admin.h"
 #include "contigfs.h"
 #include "export.h"
@@ -20,6 +21,9 @@ static const struct {
 	{ peer_init, peer_exit },
 	{ tls_server_init, tls_server_exit },
 	{ iwarp_init, iwarp_exit },
+#ifdef FLASHNET_WITH_ADAPTERS
+	{ adapter_init, adapter_exit },
+#endif
 	{ export_init, export_exit },
 	{ admin_init, admin_exit },
 #ifdef FLASHNET_WITH_VERBS

@@ -113,8 +113,10 @@ static int consider_hello(struct export_conn *conn, struct control_file *file)
 		return FLASHNET_ERR_MALFORMED;
 	if (hello.version < FLASHNET_WIRE_VERSION)
 		return FLASHNET_ERR_VERSION;
-	if (hello.flags & ~FLASHNET_HELLO_WRITE)
+	if (hello.flags & ~(FLASHNET_HELLO_WRITE | FLASHNET_HELLO_BUNDLES))
 		return FLASHNET_ERR_UNSUPPORTED;
+	if ((hello.flags & FLASHNET_HELLO_BUNDLES) != conn->transport->ops->hello_flags)
+		return FLASHNET_ERR_TRANSPORT;
 	conn->features = hello.features & (CONN_FEATURES | CALL_FEATURES);
 	return hello.path.len ? conn_open_from_hello(conn, &hello, file) : FLASHNET_OK;
 }

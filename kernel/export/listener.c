@@ -31,20 +31,21 @@ static struct listener *find_listener(const struct transport_ops *transport,
 }
 
 static int open_listener(struct listener *listener, const struct transport_ops *transport,
-			 const struct flashnet_address *address)
+			 const struct flashnet_listen *args)
 {
 	u8 busy[sizeof(struct flashnet_wire_welcome)];
 	struct sockaddr_storage socket;
 	const struct transport_listen_attr attr = {
 		.net = current->nsproxy->net_ns,
 		.addr = &socket,
+		.wait = args->flags & FLASHNET_LISTEN_WAIT,
 		.hello = conn_take_hello,
 		.find_key = export_find_tls_key,
 		.busy = busy,
 		.busy_len = conn_encode_refusal(busy, sizeof(busy), FLASHNET_ERR_CONNECTIONS),
 	};
 
-	export_address_to_socket(address, &socket);
+	export_address_to_socket(&args->address, &socket);
 	listener->net = attr.net;
 	listener->bound = transport->listen(&attr);
 	if (IS_ERR(listener->bound))
@@ -55,14 +56,14 @@ static int open_listener(struct listener *listener, const struct transport_ops *
 
 int export_listen(struct flashnet_listen *args)
 {
-	const struct transport_ops *transport = transport_find(args->flags);
+	const struct transport_ops *transport = transport_find(args->flags & ~FLASHNET_LISTEN_WAIT);
 	struct listener *listener;
 	unsigned long index;
 	int err;
 	u32 id;
 
-	if (!transport)
-		return -EINVAL;
+	if (IS_ERR(transport))
+		return PTR_ERR(transport);
 
 	guard(mutex)(&listeners_lock);
 	if (find_listener(transport, &args->address, &index))
@@ -76,7 +77,7 @@ int export_listen(struct flashnet_listen *args)
 		err = err == -EBUSY ? -ENOSPC : err;
 		goto free;
 	}
-	err = open_listener(listener, transport, &args->address);
+	err = open_listener(listener, transport, args);
 	if (err)
 		goto erase;
 	args->address = listener->address;
@@ -103,8 +104,8 @@ int export_unlisten(const struct flashnet_listen *args)
 	const struct transport_ops *transport = transport_find(args->flags);
 	unsigned long id;
 
-	if (!transport)
-		return -EINVAL;
+	if (IS_ERR(transport))
+		return PTR_ERR(transport);
 
 	guard(mutex)(&listeners_lock);
 	if (!find_listener(transport, &args->address, &id))
@@ -127,6 +128,8 @@ int export_report_listener(struct flashnet_listener_info *info)
 	info->flags = listener->bound->ops->flags;
 	if (!net_eq(listener->net, current->nsproxy->net_ns))
 		info->flags |= FLASHNET_LISTENER_FOREIGN;
+	if (READ_ONCE(listener->bound->waiting))
+		info->flags |= FLASHNET_LISTENER_WAITING;
 	return 0;
 }
 

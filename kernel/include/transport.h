@@ -7,7 +7,7 @@
  *
  * The export layer calls a transport through &struct transport_ops, and is called back through
  * &struct transport_events. Neither knows more of the other. To add a transport, write its table
- * of operations in kernel/transport, and name the table in kernel/transport/list.c.
+ * of operations, and name the table in kernel/transport/list.c.
  */
 #ifndef FLASHNET_TRANSPORT_H
 #define FLASHNET_TRANSPORT_H
@@ -30,6 +30,7 @@ struct transport_conn {
 struct transport_listener {
 	const struct transport_ops *ops;
 	struct sockaddr_storage addr;
+	bool waiting;		/* for its address or its adapter; may change at any time */
 };
 
 /* A control message to send, or the room for one to receive. @data may be vmalloc memory. */
@@ -106,6 +107,7 @@ struct transport_events {
  * struct transport_listen_attr - where and how to listen; the transport copies it
  * @net: the namespace; the caller closes the listener before that is gone
  * @addr: IPv4 or IPv6; port 0 picks one. An IPv6 listener takes no IPv4 clients.
+ * @wait: succeed even if the address or its adapter is not there yet, or give -EINVAL
  * @hello: called with each client's hello, which is valid during the call only. By returning 0
  *	the callee takes @conn, and owes accept() or reject(), and then release(). An error turns
  *	the client away as busy. Calls may run at the same time. They may allocate memory, but
@@ -117,6 +119,7 @@ struct transport_events {
 struct transport_listen_attr {
 	struct net *net;
 	const struct sockaddr_storage *addr;
+	bool wait;
 	int (*hello)(struct transport_conn *conn, const void *hello, u16 len);
 	peer_find_key_t *find_key;
 	const void *busy;
@@ -142,7 +145,8 @@ struct transport_accept_attr {
 /**
  * struct transport_ops - a transport
  * @flags: the flags of &struct flashnet_listen that choose it. Its listeners report them too,
- *	so they must not include the bit of FLASHNET_LISTENER_FOREIGN.
+ *	so they must not include the bits of FLASHNET_LISTENER_FOREIGN and _WAITING.
+ * @hello_flags: the flags of a hello by which a client shows that it means this transport
  * @listen: returns a listener, or an ERR_PTR
  * @unlisten: frees the listener, and returns once no call of its hello() runs. The connections
  *	that it has handed over live on.
@@ -159,6 +163,7 @@ struct transport_accept_attr {
  */
 struct transport_ops {
 	u32 flags;
+	u8 hello_flags;
 	struct transport_listener *(*listen)(const struct transport_listen_attr *attr);
 	void (*unlisten)(struct transport_listener *listener);
 	int (*accept)(struct transport_conn *conn, const struct transport_accept_attr *attr);
@@ -169,7 +174,7 @@ struct transport_ops {
 	void (*report)(struct transport_conn *conn, struct flashnet_connection_info *info);
 };
 
-/* Returns the transport that the flags of &struct flashnet_listen choose, or NULL. */
+/* Returns the transport that the flags of &struct flashnet_listen choose, or an ERR_PTR. */
 const struct transport_ops *transport_find(u32 flags);
 
 #endif /* FLASHNET_TRANSPORT_H */

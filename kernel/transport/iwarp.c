@@ -194,21 +194,24 @@ static int on_request(void *context, struct iwarp_conn *iwarp, const struct iwar
 
 static struct transport_listener *listener_open(const struct transport_listen_attr *attr)
 {
-	struct listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL);
-	const struct iwarp_listen_attr iwarp = {
+	struct iwarp_listen_attr iwarp = {
 		.net = attr->net,
 		.addr = attr->addr,
 		.v6only = true,
 		.request = on_request,
-		.context = listener,
 		.find_key = attr->find_key,
 		.busy_data = attr->busy,
 		.busy_len = attr->busy_len,
 	};
+	struct listener *listener;
 	int err;
 
+	if (attr->wait)
+		return ERR_PTR(-EINVAL);
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
+	iwarp.context = listener;
 	listener->base.ops = &transport_iwarp;
 	listener->hello = attr->hello;
 	listener->iwarp = iwarp_listen(&iwarp);

@@ -52,6 +52,8 @@ static const struct {
 					    "the export takes only encrypted connections" },
 	[FLASHNET_ERR_EXPIRED]		= { EKEYEXPIRED, false, "the grant has expired" },
 	[FLASHNET_ERR_NOT_GRANTED]	= { EACCES, true, "the grant does not allow this" },
+	[FLASHNET_ERR_TRANSPORT]	= { EPROTONOSUPPORT, true,
+					    "that port of the node is for another transport" },
 };
 
 static unsigned int known_status(unsigned int status)

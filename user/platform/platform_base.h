@@ -177,6 +177,10 @@ static inline u64 div_u64_rem(u64 dividend, u32 divisor, u32 *remainder)
 #define le16_to_cpu(x)	cpu_to_le16(x)
 #define le32_to_cpu(x)	cpu_to_le32(x)
 #define le64_to_cpu(x)	cpu_to_le64(x)
+#define cpu_to_be32(x)	PLATFORM_ORDER_be(32, x)
+#define cpu_to_be64(x)	PLATFORM_ORDER_be(64, x)
+#define be32_to_cpu(x)	cpu_to_be32(x)
+#define be64_to_cpu(x)	cpu_to_be64(x)
 
 #define PLATFORM_ORDER_HELPERS(order, bits)						\
 static inline u##bits get_unaligned_##order##bits(const void *from)			\

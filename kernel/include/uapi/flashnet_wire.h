@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The FlashNet wire protocol: what travels over an iWARP connection to a storage node.
+ * The FlashNet wire protocol: what travels over a connection to a storage node.
  * Documentation/protocol.md has the same in prose, with an example of every message.
  *
  * A client connects with a hello in the MPA private data, and gets a welcome. It then opens
- * files with requests, one in each SEND, and moves their bytes with RDMA READ and WRITE.
+ * files with requests, one in each SEND, and moves their bytes with RDMA READ and WRITE. Through an
+ * RDMA adapter of the node's, all three travel in bundles instead: see the end of this file.
  *
  * Integers are big-endian and structures have no padding. Reserved fields are sent as zero and
  * ignored on receipt. Strings carry no terminating NUL.
@@ -103,6 +104,7 @@ enum flashnet_status {
 	FLASHNET_ERR_NEEDS_TLS		= 34,	/* EKEYREJECTED: the key is right, but needs TLS */
 	FLASHNET_ERR_EXPIRED		= 35,	/* EKEYEXPIRED: the grant's time is over */
 	FLASHNET_ERR_NOT_GRANTED	= 36,	/* EACCES: past a limit of the grant */
+	FLASHNET_ERR_TRANSPORT		= 37,	/* EPROTONOSUPPORT: see FLASHNET_HELLO_BUNDLES */
 };
 
 enum flashnet_type {
@@ -176,6 +178,7 @@ struct flashnet_wire_long_file {
 } __attribute__((packed));
 
 #define FLASHNET_HELLO_WRITE	(1U << 0)	/* open the path for writing too */
+#define FLASHNET_HELLO_BUNDLES	(1U << 1)	/* set if, and only if, the port takes those */
 
 /*
  * The private data of the MPA request, followed by @path_len bytes of path.
@@ -656,7 +659,7 @@ struct flashnet_wire_linger {
 } __attribute__((packed));
 
 struct flashnet_wire_short_read {
-	__be32 read_msn;	/* the READ's DDP message number: the first READ is 1 */
+	__be32 read_msn;	/* which of the connection's READs it is, counting from 1 */
 	__be32 rkey;
 	__be64 offset;		/* at which the READ starts */
 	__be64 size;		/* of the file; ignore the response's bytes from here on */
@@ -683,9 +686,58 @@ struct flashnet_wire_outcome {
 	__be16 status;		/* why it failed */
 	__be32 rkey;		/* the rkey or sync rkey that it used */
 	__be64 offset;		/* of some byte in the range that failed */
-	__be32 read_msn;	/* for a READ, its DDP message number: the first READ is 1 */
+	__be32 read_msn;	/* for a READ, its number, as in a notice */
 	__be32 executed;
 	__u8 results[FLASHNET_MAX_CREDITS];
+} __attribute__((packed));
+
+/*
+ * An adapter answers READs without software, and so cannot reach flash. There the roles turn round:
+ * the client SENDs bundles of items that name its own buffers, and the node moves the bytes by RDMA
+ * and SENDs answers. The hello and the welcome are the private data of rdma_cm. Items are ordered,
+ * and fail, as READs, WRITEs and requests are and do over iWARP.
+ *
+ * All counts run from the start of the connection, and wrap around.
+ */
+#define FLASHNET_MAX_BUNDLE	16384		/* bytes */
+#define FLASHNET_MAX_ANSWER	(8 + FLASHNET_MAX_REPLY)	/* post receives of this size */
+#define FLASHNET_MAX_TRANSFER	(1U << 20)	/* bytes of one READ or WRITE */
+/* How many of each may be sent beyond the count that the other side has last given. */
+#define FLASHNET_BUNDLE_WINDOW	8
+#define FLASHNET_ANSWER_WINDOW	16
+#define FLASHNET_READ_WINDOW	128
+
+/*
+ * Items follow, to the end of the SEND. A bundle without any is not counted. It may be sent
+ * only once half a window of answers has come since the last bundle.
+ */
+struct flashnet_wire_bundle {
+	__be32 answers;		/* that the client has taken, and posted receives again for */
+	__be32 reserved;
+} __attribute__((packed));
+
+enum flashnet_item {
+	FLASHNET_ITEM_READ		= 1,	/* the node WRITEs into the buffer */
+	FLASHNET_ITEM_WRITE		= 2,	/* the node READs from the buffer */
+	FLASHNET_ITEM_SHORT_WRITE	= 3,	/* the bytes follow the item */
+	FLASHNET_ITEM_SYNC		= 4,	/* as a READ under the sync rkey; length 0 */
+	FLASHNET_ITEM_REQUEST		= 5,	/* a request follows the item */
+};
+
+struct flashnet_wire_item {
+	__u8 kind;		/* enum flashnet_item */
+	__u8 reserved[3];
+	__be32 length;
+	__be32 rkey;		/* of the file; never a sync rkey */
+	__be32 buffer_key;	/* from the client's adapter */
+	__be64 offset;		/* in the file */
+	__be64 buffer;		/* its address under that key */
+} __attribute__((packed));
+
+/* One reply or notice may follow, to the end of the SEND. */
+struct flashnet_wire_answer {
+	__be32 bundles;		/* that the node has taken */
+	__be32 reads;		/* READs and SYNCs that are done, with all WRITEs before them */
 } __attribute__((packed));
 
 #endif /* FLASHNET_WIRE_H */
