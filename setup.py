@@ -32,8 +32,8 @@ SOURCES = files("user/python/*/*.c", "user/lib/**/*.c", "kernel/wire/*.c",
                 *(f"user/common/{name}.c"
                   for name in ("credential", "key_file", "remote", "tls_profile")))
 HEADERS = files("user/python/**/*.h", *(f"{folder}/**/*.h" for folder in INCLUDES))
-WITH_VERBS = files("user/lib/transport/verbs*.c", "user/lib/transport/rdma_core.c")
-WITHOUT_VERBS = ["user/python/native/no_verbs.c"]
+WITH_ADAPTERS = files(*(f"user/lib/transport/{name}*.c" for name in ("adapter", "rdma", "verbs")))
+WITHOUT_ADAPTERS = ["user/python/native/no_adapters.c"]
 
 
 class BuildExtension(build_ext):  # type: ignore[misc]
@@ -56,7 +56,7 @@ class BuildExtension(build_ext):  # type: ignore[misc]
         for header, package in DEBIAN_PACKAGES.items():
             if not self.has_header(header):
                 sys.exit(f"flashnet needs the header {header}. On Debian, install {package}.")
-        left_out = WITHOUT_VERBS if self.has_header("rdma/rdma_cma.h") else WITH_VERBS
+        left_out = WITHOUT_ADAPTERS if self.has_header("rdma/rdma_cma.h") else WITH_ADAPTERS
         extension.sources = [source for source in SOURCES if source not in left_out]
         self.compile_in_parallel()
         super().build_extension(extension)

@@ -49,7 +49,7 @@ static void old_addresses_serve_until_a_lookup_succeeds(void **state)
 {
 	struct resolver resolver = {};
 
-	assert_int_equal(address_parse("store:7000", &resolver.name), 0);
+	assert_int_equal(address_parse("store:7000", FLASHNET_PORT, &resolver.name), 0);
 	answer_with("127.0.0.1");
 	assert_int_equal(resolver_look_up(&resolver, NULL), 0);
 
@@ -74,7 +74,7 @@ static void an_address_needs_no_thread(void **state)
 {
 	struct resolver resolver = {};
 
-	assert_int_equal(address_parse("[::1]:7000", &resolver.name), 0);
+	assert_int_equal(address_parse("[::1]:7000", FLASHNET_PORT, &resolver.name), 0);
 	assert_int_equal(resolver_look_up(&resolver, NULL), 0);
 	resolver_refresh(&resolver, 0);
 	assert_null(resolver.lookup);

@@ -74,9 +74,12 @@ static void a_node_has_several_spellings(void **state)
 	struct remote plain = parsed("node/x"), url = parsed("flashnet://NODE:20050/y");
 	struct remote port = parsed("node:7/x"), host = parsed("node2/x");
 
-	assert_true(remote_same_node(&plain, &url));
-	assert_false(remote_same_node(&plain, &port));
-	assert_false(remote_same_node(&plain, &host));
+	assert_true(remote_same_node(&plain, &url, NULL));
+	assert_false(remote_same_node(&plain, &port, NULL));
+	assert_false(remote_same_node(&plain, &host, NULL));
+	assert_false(remote_same_node(&plain, &url, "rdma"));
+	url = parsed("node:20051/y");
+	assert_true(remote_same_node(&plain, &url, "rdma"));
 }
 
 int main(void)

@@ -18,7 +18,8 @@ struct cp {
  */
 int read_from(struct worker *worker, const struct remote *source, const struct remote *destination)
 {
-	bool shares = remote_same_node(source, destination) && !settings.source_key_file;
+	bool shares = remote_same_node(source, destination, settings.options.transport) &&
+		      !settings.source_key_file;
 
 	worker_set_source(worker, shares ? NULL : source->address);
 	return connect_operand(worker);
@@ -81,7 +82,7 @@ static int cp_all(struct worker *worker, const char *path, void *context)
 	for (int i = 0; i < cp->count && !worker->lost; i++) {
 		const struct remote *source = &cp->sources[i];
 
-		if (!i || !remote_same_node(source, source - 1)) {
+		if (!i || !remote_same_node(source, source - 1, settings.options.transport)) {
 			result = copy_flush(worker, &cp->copy) ?: result;
 			unreachable = read_from(worker, source, &cp->destination);
 		}

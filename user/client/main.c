@@ -133,7 +133,7 @@ static const char help_text[] =
 	"      --source-key-file FILE\n"
 	"                         cp, sync: that of a source node, or '' for none\n"
 	"      --plaintext        do not encrypt, although there is a key\n"
-	"      --transport NAME   tcp, or verbs for an RDMA device ($FLASHNET_TRANSPORT)\n"
+	"      --transport NAME   tcp, rdma for an RDMA adapter, or verbs ($FLASHNET_TRANSPORT)\n"
 	"      --connections N    connections for each file (1)\n"
 	"      --timeout SECS     of silence before a connection counts as lost (30)\n"
 	"      --reconnect SECS   of trying to get a lost connection back (60, but 49 days\n"

@@ -101,7 +101,7 @@ static int parse_source(const struct move *move, const char *text, struct remote
 {
 	int err = parse_remote(text, source);
 
-	if (err || remote_same_node(source, &move->destination))
+	if (err || remote_same_node(source, &move->destination, settings.options.transport))
 		return err;
 	report("'%s' and '%s' are not the same node: expected HOST/EXPORT/PATH for both names",
 	       source->address, move->destination.address);

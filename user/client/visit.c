@@ -90,7 +90,8 @@ static bool is_on_node(const char *text, const struct remote *node, struct remot
 {
 	char why[REMOTE_WHY_SIZE];
 
-	return !remote_parse(text, remote, why) && remote_same_node(node, remote);
+	return !remote_parse(text, remote, why) &&
+	       remote_same_node(node, remote, settings.options.transport);
 }
 
 /* Visits the remotes from *@next on in one session, for as long as they are on @node. */

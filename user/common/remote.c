@@ -82,7 +82,7 @@ int remote_parse(const char *text, struct remote *remote, char why[REMOTE_WHY_SI
 	const char *end = strchrnul(start, '/');
 	char *colon;
 
-	*remote = (struct remote){ .port = FLASHNET_PORT, .path = end + strspn(end, "/") };
+	*remote = (struct remote){ .path = end + strspn(end, "/") };
 	if (memchr(start, '@', end - start))
 		return refuse(why, "a remote has no user name or password", NULL);
 	if (end == start || *start == '.')
@@ -105,7 +105,10 @@ int remote_parse(const char *text, struct remote *remote, char why[REMOTE_WHY_SI
 	return take_port(remote, colon + 1) ? 0 : refuse(why, "bad port", colon + 1);
 }
 
-bool remote_same_node(const struct remote *a, const struct remote *b)
+bool remote_same_node(const struct remote *a, const struct remote *b, const char *transport)
 {
-	return a->port == b->port && !strcasecmp(a->host, b->host);
+	unsigned int port = transport && !strcmp(transport, "rdma") ? FLASHNET_RDMA_PORT :
+								      FLASHNET_PORT;
+
+	return (a->port ?: port) == (b->port ?: port) && !strcasecmp(a->host, b->host);
 }

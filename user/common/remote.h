@@ -15,7 +15,7 @@
 struct remote {
 	char address[REMOTE_HOST_SIZE + sizeof("[]:65535")];	/* for flashnet_connect() */
 	char host[REMOTE_HOST_SIZE];
-	unsigned int port;
+	unsigned int port;	/* 0 for the default of the transport */
 	const char *path;	/* "", "EXPORT" or "EXPORT/PATH"; points into the text */
 };
 
@@ -25,7 +25,7 @@ struct remote {
  */
 int remote_parse(const char *text, struct remote *remote, char why[REMOTE_WHY_SIZE]);
 
-/* Compares the host names and ports as text, and resolves nothing. */
-bool remote_same_node(const struct remote *a, const struct remote *b);
+/* Compares the host names and ports as text, and resolves nothing. @transport may be NULL. */
+bool remote_same_node(const struct remote *a, const struct remote *b, const char *transport);
 
 #endif /* COMMON_REMOTE_H */

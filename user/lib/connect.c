@@ -127,7 +127,7 @@ static int set_up(struct flashnet_session *session, const char *address,
 		  const struct flashnet_options *options)
 {
 	int err = session_events_init(session) ?: apply_options(session, options) ?:
-		  address_parse(address, &session->resolver.name);
+		  address_parse(address, session->transport->default_port, &session->resolver.name);
 
 	for (unsigned int i = 0; i < session->link_count; i++)
 		link_init(&session->links[i], session, i);

@@ -2,6 +2,7 @@
 /* The end of a session, in the process that made it or in a forked child. */
 #include <stdlib.h>
 
+#include "buffer.h"
 #include "session/file.h"
 #include "session/session.h"
 
@@ -85,7 +86,7 @@ static void free_session(struct flashnet_session *session)
 	}
 	for (buffer = LIST_FIRST(&session->buffers); buffer; buffer = next_buffer) {
 		next_buffer = LIST_NEXT(buffer, entry);
-		free(buffer);
+		buffer_free(session, buffer);
 	}
 	resolver_destroy(&session->resolver);
 	keyring_close(&session->keyring);

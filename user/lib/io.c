@@ -2,6 +2,7 @@
 /* Cuts reads, writes and syncs into works, and spreads those over the links. */
 #include <stdlib.h>
 
+#include "buffer.h"
 #include "io.h"
 #include "name_op.h"
 
@@ -76,6 +77,25 @@ static s64 check_request(const struct flashnet_session *session,
 	return length;
 }
 
+/* Only an adapter can reach a dma-buf, and it takes one run of bytes. NULL for host memory. */
+static const struct buffer *find_dmabuf(const struct flashnet_session *session,
+					const struct flashnet_request *request)
+{
+	const struct iovec whole = { request->buffer, request->length }, *iov = request->buffer;
+	const struct buffer *dmabuf = NULL;
+
+	if (request->opcode == FLASHNET_READ || request->opcode == FLASHNET_WRITE) {
+		dmabuf = buffer_find_dmabuf(session, whole);
+		if (dmabuf && !run_is_within(whole, dmabuf->start, dmabuf->length))
+			return ERR_PTR(fail(-EINVAL, "a request reaches out of its dma-buf"));
+	} else if (request->opcode != FLASHNET_SYNC) {
+		for (size_t i = 0; i < request->length; i++)
+			if (buffer_find_dmabuf(session, iov[i]))
+				return ERR_PTR(fail(-EINVAL, "a vector cannot lie in a dma-buf"));
+	}
+	return dmabuf;
+}
+
 /* Cuts fall between blocks, because only what one WRITE puts into a block is atomic. */
 static u64 piece_length(u64 offset, u64 left)
 {
@@ -118,9 +138,13 @@ static struct link *link_for(struct batch *batch, const struct work *work)
 }
 
 static void queue_pieces(struct batch *batch, const struct flashnet_request *request,
-			 struct io *io, u64 left)
+			 const struct buffer *dmabuf, struct io *io, u64 left)
 {
-	struct transfer next = { .memory.iov = request->buffer, .offset = request->offset };
+	struct transfer next = {
+		.memory.iov = request->buffer,
+		.dmabuf = dmabuf,
+		.offset = request->offset,
+	};
 	u64 part = first_part(request, left);
 
 	next.is_scratch = request->opcode == FLASHNET_READ;
@@ -167,6 +191,7 @@ static void queue_sync(struct batch *batch, struct flashnet_file *file, struct o
 static struct operation *queue_request(struct batch *batch, const struct flashnet_request *request)
 {
 	s64 length = check_request(batch->session, request);
+	const struct buffer *dmabuf;
 	struct io *io;
 	size_t works;
 	u64 part;
@@ -174,6 +199,9 @@ static struct operation *queue_request(struct batch *batch, const struct flashne
 
 	if (length < 0)
 		return ERR_PTR(length);
+	dmabuf = batch->session->dmabufs ? find_dmabuf(batch->session, request) : NULL;
+	if (IS_ERR(dmabuf))
+		return (void *)dmabuf;
 	sync = (request->opcode == FLASHNET_SYNC || (request->flags & FLASHNET_DURABLE)) &&
 	       request->file->writable;
 	part = first_part(request, length);
@@ -191,7 +219,7 @@ static struct operation *queue_request(struct batch *batch, const struct flashne
 	};
 	operation_start(batch->session, &io->operation);
 
-	queue_pieces(batch, request, io, length);
+	queue_pieces(batch, request, dmabuf, io, length);
 	if (sync)
 		queue_sync(batch, request->file, &io->operation, &io->works[works]);
 	return &io->operation;

@@ -34,7 +34,7 @@ static const char help_text[] =
 	"  uid=N, gid=N        whom the export's user appears as (you)\n"
 	"  timeout=SECS        of silence before a connection counts as lost (30)\n"
 	"  reconnect=SECS      of trying to get it back before calls fail (49 days)\n"
-	"  transport=NAME      tcp, or verbs for an RDMA device ($FLASHNET_TRANSPORT)\n"
+	"  transport=NAME      tcp, rdma for an RDMA adapter, or verbs ($FLASHNET_TRANSPORT)\n"
 	"  auto_unmount        unmount if the daemon is killed\n"
 	"\n"
 	"Example: mount -t flashnet -o ro,allow_other 10.0.0.1:/models /mnt/models\n";

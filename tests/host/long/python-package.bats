@@ -67,7 +67,8 @@ without_header() {
 @test "without the RDMA headers it builds, and refuses verbs" {
 	without_header rdma/rdma_cma.h pip install --no-build-isolation ./tree
 	works_without_the_tree
-	[[ $(refusal 'transport="verbs"') == *'built without verbs'* ]]
+	[[ $(refusal 'transport="verbs"') == *'built without RDMA'* ]]
+	[[ $(refusal 'transport="rdma"') == *'built without RDMA'* ]]
 }
 
 @test "a missing compiler or header is named" {

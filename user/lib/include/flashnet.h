@@ -47,7 +47,7 @@ const char *flashnet_last_error(void);
 struct flashnet_options {
 	uint32_t size;			/* sizeof(struct flashnet_options) */
 	uint32_t flags;			/* FLASHNET_RETRY_CONNECT, FLASHNET_PLAINTEXT */
-	const char *transport;		/* "tcp" (default) or "verbs" */
+	const char *transport;		/* "tcp" (default), "rdma" or "verbs" */
 	const char *key_file;		/* a secret or a grant; read anew for each reconnection */
 	uint32_t connections;		/* that each file's IO is spread over; default 1 */
 	uint32_t timeout_ms;		/* of silence before a connection is dead; default 30 s */
@@ -383,9 +383,16 @@ int flashnet_reap(struct flashnet_session *session, struct flashnet_completion *
 /* A descriptor that polls readable whenever flashnet_reap() has work to do. Do not close it. */
 int flashnet_poll_fd(struct flashnet_session *session);
 
-/* Lets the verbs transport use this memory without a copy. Any memory works without it. */
+/* Lets an RDMA adapter use this memory without a copy. Any memory works without it. */
 int flashnet_register_buffer(struct flashnet_session *session, void *buffer, size_t length);
-/* Fails with -EBUSY while the session has unfinished requests. */
+/*
+ * For transport rdma: the same for device memory, which is @length bytes at @offset of the dma-buf
+ * @fd. Reads and writes then name it by addresses from @buffer on, such as a GPU's pointers. The
+ * library never follows those, and keeps a descriptor of its own. No other call takes them.
+ */
+int flashnet_register_dmabuf(struct flashnet_session *session, void *buffer, size_t length, int fd,
+			     uint64_t offset);
+/* For both kinds. Fails with -EBUSY while the session has unfinished requests. */
 int flashnet_unregister_buffer(struct flashnet_session *session, void *buffer);
 
 #ifdef __cplusplus

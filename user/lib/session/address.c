@@ -13,7 +13,7 @@ static bool valid_port(const char *text)
 }
 
 /* Takes HOST, HOST:PORT, [IPV6], [IPV6]:PORT, or an IPv6 address without brackets or a port. */
-int address_parse(const char *address, struct node_name *name)
+int address_parse(const char *address, unsigned int default_port, struct node_name *name)
 {
 	const char *start = address, *end, *rest;
 
@@ -40,6 +40,6 @@ int address_parse(const char *address, struct node_name *name)
 
 	snprintf(name->host, sizeof(name->host), "%.*s", (int)(end - start), start);
 	snprintf(name->port, sizeof(name->port), "%lu",
-		 *rest ? strtoul(rest + 1, NULL, 10) : FLASHNET_PORT);
+		 *rest ? strtoul(rest + 1, NULL, 10) : default_port);
 	return 0;
 }

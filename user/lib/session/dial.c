@@ -98,6 +98,7 @@ static int start_attempt(struct link *link, const struct addrinfo *address, u64 
 	struct attempt *attempt = calloc(1, sizeof(*attempt));
 	struct control_hello hello = {
 		.version = FLASHNET_WIRE_VERSION,
+		.flags = session->transport->hello_flags,
 		.features = LIBRARY_FEATURES,
 		.serial = ++session->last_serial,
 	};

@@ -148,6 +148,10 @@ static int authenticated(struct link *link, struct flashnet_file *unused, struct
 		link->secret_refused = true;
 		return recover(link);
 	}
+	if (call->reply.status == FLASHNET_ERR_NEEDS_TLS && !link->session->transport->can_encrypt)
+		return fail(-EKEYREJECTED, "%s, which transport %s cannot make (use transport tcp)",
+			    control_status_text(call->reply.status),
+			    link->session->transport->name);
 	if (call->reply.status != FLASHNET_OK)
 		return fail_status(call->reply.status);
 

@@ -310,8 +310,10 @@ static void check_silence(struct link *link, u64 now)
 {
 	/* Answers may have been waiting all along, while the caller made no call. */
 	link_progress(link);
-	if (link->state != LINK_DOWN && !link->endpoint.heard && now >= link->deadline)
-		link_fail(link, fail(-ETIMEDOUT, "the node does not answer"));
+	if (link->state == LINK_DOWN || link->endpoint.heard || now < link->deadline)
+		return;
+	link_fail(link, link->state == LINK_CONNECTING ? fail_silence(link->endpoint.transport) :
+			fail(-ETIMEDOUT, "the node does not answer"));
 }
 
 u64 link_run(struct link *link, u64 now)
@@ -342,7 +344,8 @@ u64 link_run(struct link *link, u64 now)
 
 		if (err)
 			link_fail(link, err);
-	} else if (link->state == LINK_READY && TAILQ_EMPTY(&link->sent)) {
+	} else if (link->state == LINK_READY && TAILQ_EMPTY(&link->sent) &&
+		   !link->endpoint.probing) {
 		link->deadline = NEVER;
 	} else if (link->state != LINK_DOWN && (link->endpoint.heard || link->deadline == NEVER)) {
 		link->deadline = silence_deadline(link, now);

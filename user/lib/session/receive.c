@@ -18,6 +18,9 @@ static int on_answered(struct endpoint *endpoint, bool accepted, const void *dat
 		return accepted ? fail(-EPROTO, "the peer is not a FlashNet storage node") :
 				  fail_with(ECONNREFUSED);
 	link->dial.refused = welcome.status != FLASHNET_OK;
+	if (welcome.status == FLASHNET_ERR_UNSUPPORTED && endpoint->transport->hello_flags)
+		return fail(-EPROTONOSUPPORT, NODE_LACKS "serve transport %s",
+			    endpoint->transport->name);
 	if (link->dial.refused)
 		return fail_status(welcome.status);
 	if (!accepted || !welcome.credits || welcome.version != FLASHNET_WIRE_VERSION)
@@ -28,12 +31,11 @@ static int on_answered(struct endpoint *endpoint, bool accepted, const void *dat
 	memcpy(link->nonce, welcome.nonce, sizeof(link->nonce));
 	link->state = LINK_GREETING;
 
-	/* A buffer that cannot be registered again still works, with a copy. */
+	/* Host memory that cannot be registered again still works, with a copy. */
 	if (endpoint->transport->register_buffer)
 		for (buffer = LIST_FIRST(&link->session->buffers); buffer;
 		     buffer = LIST_NEXT(buffer, entry))
-			endpoint->transport->register_buffer(endpoint, buffer->start,
-							     buffer->length);
+			endpoint->transport->register_buffer(endpoint, &buffer->memory);
 	return link_greet(link);
 }
 

@@ -21,7 +21,7 @@ struct resolver {
 };
 
 /* address.c */
-int address_parse(const char *address, struct node_name *name);
+int address_parse(const char *address, unsigned int default_port, struct node_name *name);
 
 /* resolver.c */
 int resolver_look_up(struct resolver *resolver, bool (*is_interrupted)(void));

@@ -23,8 +23,7 @@
 
 struct registered_buffer {
 	LIST_ENTRY(registered_buffer) entry;
-	void *start;
-	size_t length;
+	struct buffer memory;		/* a dma-buf's descriptor is the session's own */
 };
 
 LIST_HEAD(file_list, flashnet_file);
@@ -67,6 +66,7 @@ struct flashnet_session {
 	struct file_list files;
 	unsigned int locked_files;	/* those that hold locks */
 	struct buffer_list buffers;
+	unsigned int dmabufs;		/* among those */
 	struct operation_queue resumable;	/* whose next step is due */
 	struct operation_queue completions;	/* for flashnet_reap() */
 	size_t completion_count;

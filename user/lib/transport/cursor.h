@@ -3,6 +3,8 @@
 #ifndef LIB_CURSOR_H
 #define LIB_CURSOR_H
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/uio.h>
 
@@ -10,6 +12,13 @@ struct cursor {
 	const struct iovec *iov;
 	size_t skip;		/* bytes of *iov that have been passed */
 };
+
+static inline bool run_is_within(struct iovec run, const void *start, size_t length)
+{
+	uintptr_t offset = (uintptr_t)run.iov_base - (uintptr_t)start;
+
+	return offset <= length && run.iov_len <= length - offset;
+}
 
 /* Steps over the next contiguous run, of 1 to @limit bytes, and returns it. */
 static inline struct iovec cursor_next(struct cursor *cursor, size_t limit)

@@ -26,6 +26,7 @@ static const struct function {
 	FUNCTION(ibv_get_device_name),
 	FUNCTION(ibv_query_device),
 	FUNCTION(ibv_query_port),
+	FUNCTION(ibv_reg_dmabuf_mr),
 	FUNCTION(ibv_reg_mr),
 	FUNCTION(ibv_wc_status_str),
 	FUNCTION(rdma_ack_cm_event),
@@ -65,7 +66,6 @@ int rdma_core_load(void)
 
 	pthread_once(&once, load);
 	if (*failure)
-		return fail(-ELIBACC, "the verbs transport needs librdmacm and libibverbs: %s",
-			    failure);
+		return fail(-ELIBACC, "this transport needs librdmacm and libibverbs: %s", failure);
 	return 0;
 }

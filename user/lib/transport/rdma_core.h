@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The functions of librdmacm and libibverbs. They are loaded when the verbs transport is first
- * used, so that a client which uses only tcp runs without those libraries.
+ * The functions of librdmacm and libibverbs. They are loaded when a transport first needs them,
+ * so that a client which uses only tcp runs without those libraries.
  */
 #ifndef LIB_RDMA_CORE_H
 #define LIB_RDMA_CORE_H
@@ -26,6 +26,7 @@ struct rdma_core {
 	typeof(ibv_get_device_name) *ibv_get_device_name;
 	typeof(ibv_query_device) *ibv_query_device;
 	typeof(ibv_query_port) *ibv_query_port;
+	typeof(ibv_reg_dmabuf_mr) *ibv_reg_dmabuf_mr;
 	typeof(ibv_reg_mr) *ibv_reg_mr;
 	typeof(ibv_wc_status_str) *ibv_wc_status_str;
 	typeof(rdma_ack_cm_event) *rdma_ack_cm_event;

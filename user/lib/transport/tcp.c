@@ -100,6 +100,7 @@ static int tcp_progress(struct endpoint *endpoint)
 const struct transport tcp_transport = {
 	.name = "tcp",
 	.can_encrypt = true,
+	.default_port = FLASHNET_PORT,
 	.connect = tcp_connect,
 	.close = tcp_close,
 	.disown = tcp_disown,

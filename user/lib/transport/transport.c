@@ -6,7 +6,9 @@
 #include "transport.h"
 
 /* The first is the default. */
-static const struct transport *const transports[] = { &tcp_transport, &verbs_transport };
+static const struct transport *const transports[] = {
+	&tcp_transport, &rdma_transport, &verbs_transport,
+};
 
 const struct transport *transport_find(const char *name)
 {
@@ -14,6 +16,11 @@ const struct transport *transport_find(const char *name)
 		if (!name || !strcmp(name, transports[i]->name))
 			return transports[i];
 	return NULL;
+}
+
+int fail_silence(const struct transport *transport)
+{
+	return fail(-ETIMEDOUT, "the node does not answer%s", transport->silence_hint ?: "");
 }
 
 int epoll_watch(int epoll_fd, int operation, int fd, uint32_t events, void *owner)

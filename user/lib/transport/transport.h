@@ -2,7 +2,8 @@
 /*
  * A transport carries one connection to a node: RDMA READs and WRITEs for file data, and messages
  * for the control channel. It is a table of functions that work on an endpoint, which is our end of
- * the connection. "tcp" speaks iWARP on an ordinary socket, and "verbs" uses an RDMA device.
+ * the connection. "tcp" speaks iWARP on an ordinary socket, and "verbs" on an iWARP device. "rdma"
+ * has the node move the bytes, through any RDMA adapter.
  *
  * A transport knows nothing of sessions, files or what the messages mean. It has no thread and no
  * lock: it adds its descriptors to its owner's epoll set, and the owner calls progress() when one
@@ -23,9 +24,18 @@
 #define TRANSPORT_MAX_MESSAGES	8	/* that await their replies */
 #define TRANSPORT_MAX_TRANSFER	(1U << 20)
 
+/* Memory that the caller has registered. A dma-buf's @start is only a name, and never followed. */
+struct buffer {
+	void *start;
+	size_t length;
+	int dmabuf;		/* a descriptor, or -1 */
+	uint64_t dmabuf_offset;
+};
+
 /* One RDMA READ or WRITE. */
 struct transfer {
 	struct cursor memory;
+	const struct buffer *dmabuf;	/* that holds all of @memory, or NULL */
 	uint64_t offset;
 	uint32_t length;
 	uint32_t rkey;
@@ -54,12 +64,18 @@ struct endpoint {
 	int epoll_fd;		/* the transport adds its descriptors, with endpoint_watch() */
 	unsigned int max_reads;	/* outstanding; the transport sets it before answered() */
 	bool heard;		/* set by the transport whenever the node shows signs of life */
+	bool probing;		/* send() gives -EAGAIN until the node has shown that it is there */
 };
 
 struct transport {
 	const char *name;
 	/* A connection then fails with -ENOKEY if the node does not know the key. */
 	bool can_encrypt;
+	bool takes_dmabufs;
+	uint16_t default_port;
+	uint8_t hello_flags;
+	/* Optional: what to tell the user if no attempt to connect is answered. */
+	const char *silence_hint;
 	/* Optional. Runs before a session first connects, and fails if no attempt could succeed. */
 	int (*prepare)(void);
 	int (*connect)(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
@@ -83,18 +99,22 @@ struct transport {
 	int (*progress)(struct endpoint *endpoint);
 
 	/* Optional. A failure to register leaves the connection usable. */
-	int (*register_buffer)(struct endpoint *endpoint, void *buffer, size_t length);
-	void (*unregister_buffer)(struct endpoint *endpoint, void *buffer);
+	int (*register_buffer)(struct endpoint *endpoint, const struct buffer *buffer);
+	void (*unregister_buffer)(struct endpoint *endpoint, void *start);
 };
 
 extern const struct transport tcp_transport;
+extern const struct transport rdma_transport;
 extern const struct transport verbs_transport;
 
 /* For messages. */
-#define TRANSPORT_NAMES	"tcp or verbs"
+#define TRANSPORT_NAMES	"tcp, rdma or verbs"
 
 /* Returns the transport of that name, the default one for NULL, or NULL if there is none. */
 const struct transport *transport_find(const char *name);
+
+/* Fails with -ETIMEDOUT, for a node that has not answered an attempt to connect. */
+int fail_silence(const struct transport *transport);
 
 /* epoll_ctl() with an error message. epoll reports @owner for the descriptor. */
 int epoll_watch(int epoll_fd, int operation, int fd, uint32_t events, void *owner);

@@ -1,17 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The verbs transport's connection management. */
-#include <stdlib.h>
-#include <sys/epoll.h>
-#include <unistd.h>
+/* The verbs transport: one-sided READs and WRITEs from an iWARP device, to a TCP listener. */
+#include "adapter.h"
 
-#include "verbs.h"
+#define QUEUE_DEPTH	256
+/* On iWARP, the sink of a READ needs remote write access. */
+#define SINK_ACCESS	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
 
-#define RESOLVE_TIMEOUT_MS	5000
+/* A work request, from when it is queued until it, or a later one, completes. */
+struct verbs_request {
+	struct ibv_send_wr wr;
+	struct ibv_sge sge;
+	struct cursor memory;	/* where a READ's bytes go from @bounced */
+	u8 *bounced;		/* NULL if the device uses the caller's memory itself */
+	u64 bounce_end;		/* its completion frees the bounce ring up to here */
+};
 
-static int no_device(void)
-{
-	return fail(-ENODEV, "no iWARP device leads there (see 'rdma link', or use transport tcp)");
-}
+struct verbs_connection {
+	struct adapter adapter;
+	u64 queued, posted, completed;		/* running counts of requests */
+	struct verbs_request requests[QUEUE_DEPTH];
+};
 
 /* The kernel has picked the device, and a program cannot ask for another. */
 static int check_device(const struct rdma_cm_id *id)
@@ -24,160 +32,161 @@ static int check_device(const struct rdma_cm_id *id)
 	roce = !rdma_core.ibv_query_port(id->verbs, id->port_num, (void *)&port) &&
 	       port.link_layer == IBV_LINK_LAYER_ETHERNET;
 	return fail(-ENODEV,
-		    "the %s device %s leads there, but nodes speak only iWARP (use transport tcp)",
+		    "the %s device %s leads there, but is not iWARP (use transport tcp or rdma)",
 		    roce ? "RoCE" : "InfiniBand", rdma_core.ibv_get_device_name(id->verbs->device));
 }
 
-static void verbs_close(struct endpoint *endpoint)
+static int negotiate(struct endpoint *endpoint, const struct ibv_device_attr *limits,
+		     struct rdma_conn_param *parameters)
 {
-	struct verbs_connection *connection = endpoint->state;
+	struct adapter *adapter = endpoint->state;
 
-	if (connection->id) {
-		if (connection->established)
-			rdma_core.rdma_disconnect(connection->id);
-		verbs_queue_destroy(endpoint);
-		rdma_core.rdma_destroy_id(connection->id);
-	}
-	if (connection->events) {
-		epoll_ctl(endpoint->epoll_fd, EPOLL_CTL_DEL, connection->events->fd, NULL);
-		rdma_core.rdma_destroy_event_channel(connection->events);
-	}
-	free(connection);
-	endpoint->state = NULL;
+	endpoint->max_reads = clamp(limits->max_qp_init_rd_atom, 1, TRANSPORT_MAX_READS);
+	parameters->initiator_depth = endpoint->max_reads;
+	parameters->responder_resources = 1;
+	return check_device(adapter->id);
 }
 
-/* The RDMA libraries cannot free an object without destroying it for the parent too. */
-static void verbs_disown(struct endpoint *endpoint)
+/* Returns false if the bounce ring has no room for it. */
+static bool choose_memory(struct adapter *adapter, struct verbs_request *request,
+			  enum ibv_wr_opcode opcode, const struct transfer *transfer)
+{
+	void *start = adapter->memory;
+	struct ibv_mr *mr = NULL;
+
+	request->memory = transfer->memory;
+	request->bounced = NULL;
+	if (opcode != IBV_WR_SEND && transfer->length)
+		mr = adapter_find_registered(adapter, transfer, &start);
+	if (!mr && transfer->length) {
+		start = adapter_take_bounce(adapter, transfer->length);
+		if (!start)
+			return false;
+		request->bounced = start;
+		if (opcode != IBV_WR_RDMA_READ)
+			cursor_gather(&request->memory, start, transfer->length);
+	}
+	request->bounce_end = adapter->bounce_head;
+	request->sge = (struct ibv_sge){
+		.addr = (uintptr_t)start,
+		.length = transfer->length,
+		.lkey = (mr ?: adapter->bounce_mr)->lkey,
+	};
+	return true;
+}
+
+static int queue(struct verbs_connection *connection, enum ibv_wr_opcode opcode,
+		 const struct transfer *transfer)
+{
+	struct verbs_request *request = &connection->requests[connection->queued % QUEUE_DEPTH];
+	/* The last place is kept for the empty READ that follows WRITEs. */
+	unsigned int places = transfer->length ? QUEUE_DEPTH - 1 : QUEUE_DEPTH;
+
+	if (connection->queued - connection->completed >= places ||
+	    !choose_memory(&connection->adapter, request, opcode, transfer))
+		return -EAGAIN;
+	request->wr = (struct ibv_send_wr){
+		.wr_id = connection->queued,
+		.sg_list = &request->sge,
+		.num_sge = 1,
+		.opcode = opcode,
+		.send_flags = opcode == IBV_WR_RDMA_WRITE ? 0 : IBV_SEND_SIGNALED,
+		.wr.rdma = { .remote_addr = transfer->offset, .rkey = transfer->rkey },
+	};
+	if (connection->queued > connection->posted)
+		connection->requests[(connection->queued - 1) % QUEUE_DEPTH].wr.next = &request->wr;
+	connection->queued++;
+	return 0;
+}
+
+static int verbs_read(struct endpoint *endpoint, const struct transfer *transfer)
+{
+	return queue(endpoint->state, IBV_WR_RDMA_READ, transfer);
+}
+
+static int verbs_write(struct endpoint *endpoint, const struct transfer *transfer)
+{
+	return queue(endpoint->state, IBV_WR_RDMA_WRITE, transfer);
+}
+
+static int verbs_send(struct endpoint *endpoint, const void *message, size_t length)
+{
+	const struct iovec whole = { (void *)message, length };
+	const struct transfer transfer = { .memory.iov = &whole, .length = length };
+
+	return queue(endpoint->state, IBV_WR_SEND, &transfer);
+}
+
+static int verbs_flush(struct endpoint *endpoint)
 {
 	struct verbs_connection *connection = endpoint->state;
-	struct verbs_buffer *buffer, *next;
+	struct ibv_send_wr *first = &connection->requests[connection->posted % QUEUE_DEPTH].wr;
 
-	for (buffer = LIST_FIRST(&connection->buffers); buffer; buffer = next) {
-		next = LIST_NEXT(buffer, entry);
-		free(buffer);
-	}
-	if (connection->channel)
-		close(connection->channel->fd);
-	if (connection->events)
-		close(connection->events->fd);
-	free(connection);
-	endpoint->state = NULL;
+	if (connection->posted == connection->queued)
+		return 0;
+	connection->posted = connection->queued;
+	return adapter_post(&connection->adapter, first);
 }
+
+static int received(struct endpoint *endpoint, const void *data, size_t length)
+{
+	return endpoint->events->message(endpoint, data, length);
+}
+
+static int completed(struct endpoint *endpoint, u64 id)
+{
+	struct verbs_connection *connection = endpoint->state;
+	struct verbs_request *request = &connection->requests[id % QUEUE_DEPTH];
+
+	connection->completed = id + 1;
+	adapter_free_bounce(&connection->adapter, request->bounce_end);
+	if (request->wr.opcode == IBV_WR_RDMA_READ) {
+		if (request->bounced)
+			cursor_scatter(&request->memory, request->bounced, request->sge.length);
+		endpoint->events->read_done(endpoint);
+	}
+	return 0;
+}
+
+static const struct adapter_kind kind = {
+	.state_size = sizeof(struct verbs_connection),
+	.no_device = "no iWARP device leads there (see 'rdma link', or use transport tcp)",
+	.send_depth = QUEUE_DEPTH,
+	/*
+	 * Half are for replies, and half for notices. More notices than that, between two polls,
+	 * end the connection. That heals itself: reopening a file tells the library its size.
+	 */
+	.receives = 2 * TRANSPORT_MAX_MESSAGES,
+	.receive_size = FLASHNET_MAX_REPLY,
+	.bounce_access = SINK_ACCESS,
+	.negotiate = negotiate,
+	.received = received,
+	.completed = completed,
+};
 
 static int verbs_connect(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
 			 const void *private_data, size_t length)
 {
-	struct verbs_connection *connection = calloc(1, sizeof(*connection));
-
-	if (!connection)
-		return fail_no_memory();
-	endpoint->state = connection;
-	memcpy(connection->private_data, private_data, length);
-	connection->private_length = length;
-
-	connection->events = rdma_core.rdma_create_event_channel();
-	if (!connection->events)
-		return errno == ENODEV || errno == ENOENT ? no_device() :
-							    fail_errno("rdma_create_event_channel");
-	if (rdma_core.rdma_create_id(connection->events, &connection->id, NULL, RDMA_PS_TCP))
-		return fail_errno("rdma_create_id");
-	if (rdma_core.rdma_resolve_addr(connection->id, NULL, (struct sockaddr *)address,
-					RESOLVE_TIMEOUT_MS))
-		return errno == ENODEV ? no_device() : fail_with(errno);
-	return verbs_watch(endpoint, connection->events->fd);
+	return adapter_connect(endpoint, &kind, address, private_data, length);
 }
 
-static int resolve_route(struct rdma_cm_id *id)
+static int verbs_register_buffer(struct endpoint *endpoint, const struct buffer *buffer)
 {
-	if (rdma_core.rdma_resolve_route(id, RESOLVE_TIMEOUT_MS))
-		return fail_errno("rdma_resolve_route");
-	return 0;
-}
-
-static int request_connection(struct endpoint *endpoint)
-{
-	struct verbs_connection *connection = endpoint->state;
-	struct ibv_context *device = connection->id->verbs;
-	struct rdma_conn_param parameters = {
-		.private_data = connection->private_data,
-		.private_data_len = connection->private_length,
-		.responder_resources = 1,
-	};
-	struct ibv_device_attr limits;
-	int err;
-
-	err = rdma_core.ibv_query_device(device, &limits);
-	if (err)
-		return fail(-err, "ibv_query_device: %s", strerror(err));
-	endpoint->max_reads = clamp(limits.max_qp_init_rd_atom, 1, TRANSPORT_MAX_READS);
-	parameters.initiator_depth = endpoint->max_reads;
-
-	err = verbs_queue_create(endpoint);
-	if (err)
-		return err;
-	return rdma_core.rdma_connect(connection->id, &parameters) ? fail_with(errno) : 0;
-}
-
-static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *event)
-{
-	struct verbs_connection *connection = endpoint->state;
-	const struct rdma_conn_param *answer = &event->param.conn;
-
-	switch (event->event) {
-	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		return check_device(connection->id) ?: resolve_route(connection->id);
-	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		return request_connection(endpoint);
-	case RDMA_CM_EVENT_ESTABLISHED:
-	case RDMA_CM_EVENT_REJECTED:
-		connection->established = event->event == RDMA_CM_EVENT_ESTABLISHED;
-		endpoint->heard = true;
-		return endpoint->events->answered(endpoint, connection->established,
-						  answer->private_data, answer->private_data_len);
-	case RDMA_CM_EVENT_DISCONNECTED:
-		return fail(-ECONNRESET, "the node closed the connection");
-	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		return fail(-ENODEV, "the RDMA device was removed");
-	case RDMA_CM_EVENT_ADDR_CHANGE:
-	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
-		return 0;
-	default:
-		if (event->status == -ENODEV)
-			return no_device();
-		return fail_with(event->status < 0 ? -event->status : ECONNABORTED);
-	}
-}
-
-static int verbs_progress(struct endpoint *endpoint)
-{
-	struct verbs_connection *connection = endpoint->state;
-	struct rdma_cm_event *event;
-	int err;
-
-	/* Take completions first, so that answers which came before a disconnection count. */
-	if (connection->cq) {
-		err = verbs_queue_poll(endpoint);
-		if (err)
-			return min(err, 0);
-	}
-	if (rdma_core.rdma_get_cm_event(connection->events, &event))
-		return errno == EAGAIN ? 0 : fail_errno("rdma_get_cm_event");
-	err = handle_event(endpoint, event);
-	rdma_core.rdma_ack_cm_event(event);
-	return err;
+	return adapter_register(endpoint->state, buffer, SINK_ACCESS);
 }
 
 const struct transport verbs_transport = {
 	.name = "verbs",
+	.default_port = FLASHNET_PORT,
 	.prepare = rdma_core_load,
 	.connect = verbs_connect,
-	.close = verbs_close,
-	.disown = verbs_disown,
+	.close = adapter_close,
+	.disown = adapter_disown,
 	.read = verbs_read,
 	.write = verbs_write,
 	.send = verbs_send,
 	.flush = verbs_flush,
-	.progress = verbs_progress,
+	.progress = adapter_progress,
 	.register_buffer = verbs_register_buffer,
-	.unregister_buffer = verbs_unregister_buffer,
+	.unregister_buffer = adapter_unregister,
 };

@@ -9,7 +9,6 @@ _Stat = tuple[Literal["file", "directory", "link", "other"], int, int, float, tu
               int]
 
 version: str
-DEFAULT_PORT: int
 MAX_CONNECTIONS: int
 O_WRITE: int
 O_CREATE: int

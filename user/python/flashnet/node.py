@@ -4,7 +4,7 @@ import os
 import weakref
 from typing import Any
 
-from ._native import DEFAULT_PORT, Connection
+from ._native import Connection
 from .leaving import disconnect_at_exit
 from .options import Options
 
@@ -14,7 +14,7 @@ FILES_PER_CONNECTION = 3072
 
 def address_of(host: str, port: int) -> str:
     host = f"[{host}]" if ":" in host else host
-    return host if port == DEFAULT_PORT else f"{host}:{port}"
+    return f"{host}:{port}" if port else host
 
 
 class Node:

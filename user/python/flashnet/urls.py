@@ -8,7 +8,8 @@ import ipaddress
 import re
 from functools import lru_cache
 
-from ._native import DEFAULT_PORT, parse_remote
+from ._native import parse_remote
+from .node import address_of
 
 # The second slash is only there to tell another scheme from HOST:/.
 _NODE = re.compile(r"(?:flashnet://)?[^/]*/{0,2}", re.IGNORECASE)
@@ -21,13 +22,13 @@ def _spell_node(text: str) -> tuple[str, str]:
         raise ValueError("fsspec splits a URL at '::': write all eight groups of an IPv6 address, "
                          "as in flashnet://[fd00:0:0:0:0:0:0:1]/EXPORT/PATH")
     host, port, _ = parse_remote(_NINE_GROUPS.sub(r"\1[\2]\3", text))
-    remote = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    remote = address_of(host, port)
     if ":" in host:
         numbers, percent, zone = host.partition("%")
         packed = ipaddress.IPv6Address(numbers).packed
         host = ":".join(group.lstrip("0") or "0" for group in packed.hex(":", 2).split(":"))
         host += percent + zone
-    return host if port == DEFAULT_PORT else f"{host}:{port}", remote
+    return f"{host}:{port}" if port else host, remote
 
 
 def split(text: str) -> tuple[str, str, str]:

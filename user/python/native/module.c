@@ -81,7 +81,6 @@ PyMODINIT_FUNC PyInit__native(void)
 	    PyModule_AddIntConstant(module, "O_WRITE", FLASHNET_O_WRITE) ||
 	    PyModule_AddIntConstant(module, "O_CREATE", FLASHNET_O_CREATE) ||
 	    PyModule_AddIntConstant(module, "O_TEMPORARY", FLASHNET_O_TEMPORARY) ||
-	    PyModule_AddIntConstant(module, "DEFAULT_PORT", FLASHNET_PORT) ||
 	    PyModule_AddIntConstant(module, "MAX_CONNECTIONS", FLASHNET_MAX_CONNECTIONS))
 		Py_CLEAR(module);
 	return module;

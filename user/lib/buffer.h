@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the rest of the library needs of registered buffers. The session's lock is held. */
+#ifndef LIB_BUFFER_H
+#define LIB_BUFFER_H
+
+#include "session/session.h"
+
+/* Returns a registered dma-buf that has some of @run, or NULL. */
+const struct buffer *buffer_find_dmabuf(const struct flashnet_session *session, struct iovec run);
+/* Frees one that no link and no list needs any more. */
+void buffer_free(struct flashnet_session *session, struct registered_buffer *buffer);
+
+#endif /* LIB_BUFFER_H */
