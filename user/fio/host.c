@@ -18,6 +18,22 @@ static int parse_host(struct thread_data *td, struct remote *remote)
 	return 0;
 }
 
+bool engine_uses_rdma(const struct thread_data *td)
+{
+	const char *transport = ((const struct engine_options *)td->eo)->transport;
+
+	return transport && !strcmp(transport, "rdma");
+}
+
+/*
+ * For what is done before fio starts the job. An RDMA device does not survive a fork, so verbs uses
+ * tcp here, which has the same listener. rdma has one of its own, and its jobs are threads instead.
+ */
+int engine_connect_early(struct thread_data *td, struct flashnet_session **session)
+{
+	return engine_connect(td, engine_uses_rdma(td) ? "rdma" : "tcp", session);
+}
+
 int engine_connect(struct thread_data *td, const char *transport,
 		   struct flashnet_session **session)
 {

@@ -282,16 +282,12 @@ static int lay_out(struct layout *layout)
 	return measure_files(layout);
 }
 
-/*
- * This usually runs before fio forks, and RDMA resources do not survive a fork. So it always uses
- * tcp.
- */
 int engine_setup(struct thread_data *td)
 {
 	struct layout layout = { .td = td };
 	int failed;
 
-	if (engine_refuse_unsupported(td) || engine_connect(td, "tcp", &layout.session))
+	if (engine_refuse_unsupported(td) || engine_connect_early(td, &layout.session))
 		return 1;
 	/*
 	 * With this flag, fio assumes that the files have their planned sizes. Opening a file
