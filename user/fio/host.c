@@ -18,11 +18,17 @@ static int parse_host(struct thread_data *td, struct remote *remote)
 	return 0;
 }
 
+const char *engine_transport(const struct thread_data *td)
+{
+	const struct engine_options *options = td->eo;
+	const char *transport = options->transport ?: getenv("FLASHNET_TRANSPORT");
+
+	return transport && *transport ? transport : "tcp";
+}
+
 bool engine_uses_rdma(const struct thread_data *td)
 {
-	const char *transport = ((const struct engine_options *)td->eo)->transport;
-
-	return transport && !strcmp(transport, "rdma");
+	return !strcmp(engine_transport(td), "rdma");
 }
 
 /*

@@ -32,7 +32,7 @@ struct fio_option engine_options[] = {
 	{ OPTION(host, "host", FIO_OPT_STR_STORE,
 		 "The storage node, as HOST[:PORT][/EXPORT[/PATH]]"),
 	  .cb = note_host },
-	{ OPTION(transport, "transport", FIO_OPT_STR_STORE, "tcp (the default), rdma or verbs") },
+	{ OPTION(transport, "transport", FIO_OPT_STR_STORE, "tcp, rdma or verbs ($FLASHNET_TRANSPORT)") },
 	{ OPTION(key_file, "key_file", FIO_OPT_STR_STORE,
 		 "The file with a protected export's secret, or a grant"),
 	  .alias = "key-file", .cb = note_remote },
