@@ -156,6 +156,15 @@ static const char *connection_letters(void)
 	return getenv("CONNECTIONS") ?: "";
 }
 
+static unsigned int count_rdma_connections(void)
+{
+	unsigned int count = 0;
+
+	for (const char *letter = connection_letters(); *letter; letter++)
+		count += *letter == 'r';
+	return count;
+}
+
 static int report_connection(struct flashnet_connection_info *info)
 {
 	if (info->id >= strlen(connection_letters()))
@@ -175,6 +184,7 @@ static int answer(unsigned long request, void *argument)
 			.ioctl_version = FLASHNET_IOCTL_VERSION,
 			.exports = count_exports(),
 			.connections = strlen(connection_letters()),
+			.rdma_connections = count_rdma_connections(),
 		};
 		return 0;
 	case FLASHNET_IOC_LISTEN:

@@ -23,6 +23,7 @@ static struct workqueue_struct *conn_queue;
 static DEFINE_XARRAY_ALLOC1(conns);
 static u32 next_conn_id;			/* guarded by the table's lock */
 static atomic_t nr_connected;
+static atomic_t nr_on_adapters;			/* of those */
 
 /* Woken when a connection ends or goes. */
 static DECLARE_WAIT_QUEUE_HEAD(conn_ended);
@@ -200,6 +201,13 @@ static void conn_init(struct export_conn *conn, struct transport_conn *transport
 	}
 }
 
+static void count_connected(const struct transport_conn *transport, int change)
+{
+	atomic_add(change, &nr_connected);
+	if (transport->ops->flags & FLASHNET_LISTEN_RDMA)
+		atomic_add(change, &nr_on_adapters);
+}
+
 /* Makes a connection, and queues its work item. After 0, @transport is the connection's. */
 int conn_start(struct transport_conn *transport, const void *hello, u16 len, work_func_t work)
 {
@@ -216,10 +224,10 @@ int conn_start(struct transport_conn *transport, const void *hello, u16 len, wor
 
 	/* Once it is in the table, others may wake it, and it may go at any time. */
 	kref_get(&conn->kref);
-	atomic_inc(&nr_connected);
+	count_connected(transport, 1);
 	if (xa_alloc_cyclic(&conns, &conn->id, conn, xa_limit_31b, &next_conn_id,
 			    GFP_KERNEL) < 0) {
-		atomic_dec(&nr_connected);
+		count_connected(transport, -1);
 		goto free;
 	}
 	conn_wake(conn);
@@ -239,7 +247,7 @@ bool conn_mark_ended(struct export_conn *conn)
 
 	disable_delayed_work_sync(&conn->expiry);
 	conn->ended = jiffies;
-	atomic_dec(&nr_connected);
+	count_connected(conn->transport, -1);
 
 	spin_lock(&conn->lock);
 	conn->transport = NULL;
@@ -282,6 +290,7 @@ unsigned int conn_auth_timeout(void)
 void conns_report(struct flashnet_node_info *info)
 {
 	info->connections = atomic_read(&nr_connected);
+	info->rdma_connections = atomic_read(&nr_on_adapters);
 	info->auth_timeout = conn_auth_timeout();
 }
 

@@ -74,7 +74,7 @@ struct flashnet_node_info {
 	__u64 tls_failures;
 	__u64 audit_records;
 	__u32 tlsd_error;		/* an errno if flashnet-tlsd has failed, or 0 */
-	__u32 padding;
+	__u32 rdma_connections;		/* of @connections, those through adapters */
 };
 
 /*

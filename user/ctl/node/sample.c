@@ -13,16 +13,6 @@
 /* A line of /proc/self/mounts names every member, and takes four bytes for a space. */
 #define MOUNT_LINE_SIZE	((FLASHNET_MAX_MEMBERS + 2) * 4 * PATH_MAX)
 
-static uint64_t count_rdma_connections(void)
-{
-	struct flashnet_connection_info info = {};
-	uint64_t count = 0;
-
-	for (; device_query(FLASHNET_IOC_CONNECTION, &info); info.id++)
-		count += !!(info.flags & FLASHNET_CONNECTION_RDMA);
-	return count;
-}
-
 struct json_object *sample_node(void)
 {
 	struct json_object *node = new_object();
@@ -33,7 +23,7 @@ struct json_object *sample_node(void)
 	COPY_NUMBER(node, &info, wire_version);
 	COPY_NUMBER(node, &info, exports);
 	COPY_NUMBER(node, &info, connections);
-	set_number(node, "rdma_connections", count_rdma_connections());
+	COPY_NUMBER(node, &info, rdma_connections);
 	set_number(node, "open_files", info.handles);
 	set_number(node, "max_open_files", info.max_handles);
 	COPY_NUMBER(node, &info, locks);
