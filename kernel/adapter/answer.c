@@ -29,6 +29,7 @@ static void send_answer(struct adapter_conn *conn, const void *message, u32 len)
 	tx->told.bundles = conn->rx.taken;
 	tx->told.reads = conn->fetch.posted;
 	tx->sent++;
+	tx->progress = jiffies;
 	bundle_encode_answer(answer, &tx->told);
 	if (len)
 		memcpy(answer + BUNDLE_ANSWER_SIZE, message, len);

@@ -188,6 +188,7 @@ struct adapter_fetch {
 struct adapter_tx {
 	u32 sent;			/* answers */
 	u32 taken;			/* of those, by the client's last word */
+	unsigned long progress;		/* jiffies: either of those last rose */
 	struct bundle_answer told;	/* in the last one */
 };
 
@@ -266,6 +267,12 @@ struct adapter_conn {
 	struct adapter_queue queue;
 };
 
+/* A READ of no bytes only shows that the WRITEs before it have been placed, and has no rkey. */
+static inline bool adapter_is_fence(const struct bundle_item *item)
+{
+	return item->kind == FLASHNET_ITEM_READ && !item->length;
+}
+
 static inline struct adapter_read *adapter_read_at(struct adapter_conn *conn, u32 sequence)
 {
 	return &conn->fetch.reads[sequence % FLASHNET_READ_WINDOW];
@@ -327,7 +334,7 @@ bool adapter_post_has_room(const struct adapter_queue *queue, unsigned int nr_wr
 bool adapter_post_piece(struct adapter_conn *conn, struct adapter_piece *piece);
 void adapter_post_answer(struct adapter_conn *conn, void *answer, u32 len);
 void adapter_post_flush(struct adapter_conn *conn);
-int adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 buffer, u32 key);
+bool adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 buffer, u32 key);
 void adapter_post_probe(struct adapter_conn *conn);
 struct adapter_mark *adapter_post_retire(struct adapter_conn *conn, bool all);
 
@@ -355,5 +362,7 @@ void adapter_wake(struct adapter_conn *conn);
 void adapter_wake_in(struct adapter_conn *conn, unsigned int ms);
 void adapter_fail(struct adapter_conn *conn, enum adapter_blame blame,
 		  const struct transport_end *end);
+void adapter_fail_item(struct adapter_conn *conn, enum adapter_blame blame,
+		       const struct bundle_item *item, u32 sequence, u32 done, int error);
 
 #endif /* FLASHNET_ADAPTER_CONN_H */

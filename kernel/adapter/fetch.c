@@ -157,7 +157,7 @@ static bool start_piece(struct adapter_conn *conn, const struct rkey **syncing)
 	const struct bundle_item *item = &read->item;
 	struct rkey *rkey;
 
-	if (item->kind == FLASHNET_ITEM_READ && !item->length) {
+	if (adapter_is_fence(item)) {
 		add_piece(conn, 0);
 		return true;
 	}
@@ -271,22 +271,6 @@ static bool end_request(struct adapter_conn *conn, struct adapter_piece *piece,
 	return true;
 }
 
-static void blame(struct adapter_conn *conn, const struct adapter_piece *piece,
-		  const struct bundle_item *item)
-{
-	const struct transport_end end = {
-		.error = piece->error,
-		.failed = TRANSPORT_READ,
-		.sequence = piece->sequence,
-		.rkey = item->rkey | (item->kind == FLASHNET_ITEM_SYNC ? RKEY_SYNC_BIT : 0),
-		.offset = item->offset + piece->offset,
-	};
-
-	conn->fetch.stopped = true;
-	conn->fetch.discards = true;
-	adapter_fail(conn, ADAPTER_BLAME_FETCH, &end);
-}
-
 static void release_piece(struct adapter_conn *conn, struct adapter_piece *piece)
 {
 	while (piece->nr_pages)
@@ -299,15 +283,20 @@ void adapter_fetch_finish(struct adapter_conn *conn)
 	struct adapter_fetch *fetch = &conn->fetch;
 	struct adapter_piece *piece;
 
-	/* Pairs with piece_is_ready(). */
-	while ((piece = list_first_entry_or_null(&fetch->fetching, typeof(*piece), link)) &&
-	       smp_load_acquire(&piece->ready)) {
+	while ((piece = list_first_entry_or_null(&fetch->fetching, typeof(*piece), link))) {
 		const struct adapter_read *read = adapter_read_at(conn, piece->sequence);
 
+		/* Pairs with piece_is_ready(). */
+		if (!smp_load_acquire(&piece->ready))
+			return;
 		if (piece->rkey && !end_request(conn, piece, read))
 			continue;
-		if (unlikely(piece->error) && !fetch->discards)
-			blame(conn, piece, &read->item);
+		if (unlikely(piece->error) && !fetch->discards) {
+			fetch->stopped = true;
+			fetch->discards = true;
+			adapter_fail_item(conn, ADAPTER_BLAME_FETCH, &read->item, piece->sequence,
+					  piece->offset, piece->error);
+		}
 		if (unlikely(fetch->discards)) {
 			release_piece(conn, piece);
 			continue;

@@ -3,6 +3,8 @@
 #include "conn.h"
 
 #define RUN_ORDER	4
+/* A client can make rxe complete a pull without its bytes, and then read what the pages held. */
+#define IN_GFP		(REGION_STAGING_GFP | __GFP_ZERO)
 
 static bool grow(struct adapter_conn *conn, enum peer_way way, unsigned int total)
 {
@@ -51,8 +53,7 @@ struct page *adapter_page_get(struct adapter_conn *conn, enum peer_way way)
 	if (likely(page))
 		list_del(&page->lru);
 	else
-		page = allocate(pages, (way == PEER_IN ? REGION_STAGING_GFP : GFP_KERNEL) |
-				       __GFP_NOWARN);
+		page = allocate(pages, (way == PEER_IN ? IN_GFP : GFP_KERNEL) | __GFP_NOWARN);
 	pages->held += !!page;
 	return page;
 }

@@ -250,7 +250,12 @@ static bool step(struct adapter_conn *conn, struct adapter_job *job)
 {
 	enum adapter_job_state state = state_of(job);
 
-	conn->place.stopped |= state == ADAPTER_JOB_LOST;
+	if (unlikely(state == ADAPTER_JOB_LOST) && !conn->place.stopped) {
+		conn->place.stopped = true;
+		/* To blame a later WRITE would be to say that this one was placed. */
+		if (conn->end.failed == TRANSPORT_WRITE)
+			conn->end.failed = TRANSPORT_NO_REQUEST;
+	}
 	/* No region has a job once placing has stopped. */
 	if (unlikely(conn->place.stopped) && state != ADAPTER_JOB_PULLING)
 		adapter_place_free_job(conn, job);

@@ -9,6 +9,9 @@
  */
 #include "conn.h"
 
+/* An IOMMU or its bounce buffers can be full for a moment, and nothing tells when that is over. */
+#define MAP_RETRY_MS	10
+
 static struct adapter_mark *mark_at(struct adapter_queue *queue, u32 number)
 {
 	return &queue->marks[number % ADAPTER_MARKS];
@@ -149,7 +152,7 @@ bool adapter_post_piece(struct adapter_conn *conn, struct adapter_piece *piece)
 	if (!adapter_post_has_room(queue, piece->nr_pages + 1))
 		return false;
 	if (unlikely(!map_piece(queue, piece))) {
-		adapter_signal(conn, ADAPTER_END);
+		adapter_wake_in(conn, MAP_RETRY_MS);
 		return false;
 	}
 
@@ -187,8 +190,8 @@ void adapter_post_answer(struct adapter_conn *conn, void *answer, u32 len)
 	adapter_post_flush(conn);
 }
 
-/* Has the adapter fill the job's pages from the client's @buffer. No chain is open. */
-int adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 buffer, u32 key)
+/* Has the job's pages filled from the client's @buffer. No chain is open. False to retry. */
+bool adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 buffer, u32 key)
 {
 	struct adapter_queue *queue = &conn->queue;
 	struct adapter_mark *mark = open_mark(queue);
@@ -197,22 +200,29 @@ int adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 bu
 
 	nr_wrs = rdma_rw_ctx_init(&job->pull, id->qp, id->port_num, job->sg, job->nr, 0, buffer,
 				  key, DMA_FROM_DEVICE);
-	if (unlikely(nr_wrs < 0))
-		return -ENOMEM;
+	if (unlikely(nr_wrs < 0)) {
+		adapter_wake_in(conn, MAP_RETRY_MS);
+		return false;
+	}
 	mark->job = job;
 	queue->nr_pulls++;
 	take_slots(queue, nr_wrs);
 	post(conn, rdma_rw_ctx_wrs(&job->pull, id->qp, id->port_num, &mark->cqe, NULL));
-	return 0;
+	return true;
 }
 
-/* A READ of no bytes needs no key, and completes only if the client's adapter is still there. */
+/*
+ * A READ of no bytes needs no key, and completes only if the client's adapter is still there.
+ * iWARP's drivers insist on one scatter-gather entry, whereas mlx4 would take an empty one for 2
+ * GiB.
+ */
 void adapter_post_probe(struct adapter_conn *conn)
 {
 	struct adapter_queue *queue = &conn->queue;
 	struct ib_sge nothing = { .lkey = queue->pd->local_dma_lkey };
 
-	append(queue, IB_WR_RDMA_READ, &nothing, 1);
+	append(queue, IB_WR_RDMA_READ, &nothing,
+	       rdma_protocol_iwarp(queue->id->device, queue->id->port_num));
 	adapter_post_flush(conn);
 }
 
@@ -227,9 +237,10 @@ struct adapter_mark *adapter_post_retire(struct adapter_conn *conn, bool all)
 	struct rdma_cm_id *id = queue->id;
 	struct adapter_piece *piece;
 
+	if (queue->retired == queue->posted)
+		return NULL;
 	/* Pairs with mark_completed(). */
-	if (queue->retired == queue->posted ||
-	    (smp_load_acquire(&mark->state) != ADAPTER_MARK_DONE && !all))
+	if (smp_load_acquire(&mark->state) != ADAPTER_MARK_DONE && !all)
 		return NULL;
 	list_for_each_entry(piece, &mark->pieces, link)
 		unmap_piece(id->device, piece);

@@ -14,18 +14,10 @@ static bool refuse(struct adapter_conn *conn, int error)
 	return false;
 }
 
-static bool refuse_write(struct adapter_conn *conn, int error)
+static bool refuse_item(struct adapter_conn *conn, u32 sequence, int error)
 {
-	const struct adapter_rx *rx = &conn->rx;
-	const struct transport_end end = {
-		.error = error,
-		.failed = TRANSPORT_WRITE,
-		.sequence = rx->nr_writes + 1,
-		.rkey = rx->item.rkey,
-		.offset = rx->item.offset + rx->staged,
-	};
-
-	adapter_fail(conn, ADAPTER_BLAME_RECEIVE, &end);
+	adapter_fail_item(conn, ADAPTER_BLAME_RECEIVE, &conn->rx.item, sequence, conn->rx.staged,
+			  error);
 	return false;
 }
 
@@ -33,7 +25,12 @@ static bool take_read(struct adapter_conn *conn, u64 arrival_ns)
 {
 	struct adapter_fetch *fetch = &conn->fetch;
 	struct adapter_rx *rx = &conn->rx;
+	int err = 0;
 
+	if (!adapter_is_fence(&rx->item))
+		err = PTR_ERR_OR_ZERO(adapter_access(conn, &rx->item, RKEY_REMOTE_READ));
+	if (unlikely(err))
+		return refuse_item(conn, fetch->received + 1, err);
 	if (unlikely(fetch->received - conn->tx.told.reads == FLASHNET_READ_WINDOW))
 		return refuse(conn, -ENOBUFS);
 	*adapter_read_at(conn, ++fetch->received) = (struct adapter_read){
@@ -56,7 +53,7 @@ static bool stage_write(struct adapter_conn *conn, u64 arrival_ns)
 	struct rkey *rkey = adapter_access(conn, &rx->item, RKEY_REMOTE_WRITE);
 
 	if (IS_ERR(rkey))
-		return refuse_write(conn, PTR_ERR(rkey));
+		return refuse_item(conn, rx->nr_writes + 1, PTR_ERR(rkey));
 	/* Staging it would use up the pages that the client needs for WRITEs to other pools. */
 	if (unlikely(region_is_frozen(rkey->attr.region))) {
 		adapter_wake_in(conn, THAW_POLL_MS);
@@ -67,7 +64,7 @@ static bool stage_write(struct adapter_conn *conn, u64 arrival_ns)
 		int staged = adapter_stage(conn, rkey, arrival_ns);
 
 		if (staged <= 0)
-			return staged && refuse_write(conn, staged);
+			return staged && refuse_item(conn, rx->nr_writes + 1, staged);
 		rx->staged += staged;
 	}
 	return rx->paid;
@@ -152,6 +149,8 @@ static void take_header(struct adapter_conn *conn, struct adapter_receive *bundl
 		refuse(conn, -EPROTO);
 		return;
 	}
+	if (tx->taken != answers)
+		tx->progress = jiffies;
 	tx->taken = answers;
 	if (!bundle->items.left) {
 		adapter_queue_receive(conn, bundle);

@@ -57,3 +57,20 @@ void adapter_fail(struct adapter_conn *conn, enum adapter_blame blame,
 	conn->blame = blame;
 	conn->end = *end;
 }
+
+/* The same for a READ, SYNC or WRITE, which has failed after @done bytes. */
+void adapter_fail_item(struct adapter_conn *conn, enum adapter_blame blame,
+		       const struct bundle_item *item, u32 sequence, u32 done, int error)
+{
+	bool syncs = item->kind == FLASHNET_ITEM_SYNC;
+	bool reads = syncs || item->kind == FLASHNET_ITEM_READ;
+	const struct transport_end end = {
+		.error = error,
+		.failed = reads ? TRANSPORT_READ : TRANSPORT_WRITE,
+		.sequence = sequence,
+		.rkey = item->rkey | (syncs ? RKEY_SYNC_BIT : 0),
+		.offset = item->offset + done,
+	};
+
+	adapter_fail(conn, blame, &end);
+}

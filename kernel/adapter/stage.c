@@ -13,14 +13,15 @@
 
 static_assert(FLASHNET_MAX_BUNDLE / REGION_BLOCK_SIZE + 1 <= SHORT_JOB_BLOCKS);
 
-/* How many of @left bytes at @pos make one job. A long stretch of whole blocks gets its own. */
-static u32 measure_job(u64 pos, u32 left)
+/*
+ * How many of @left bytes at @pos make one pull. Part of a block goes alone: a bounce buffer of the
+ * IOMMU's may move it within its page, and one registration then cannot span it and its neighbours.
+ */
+static u32 measure_pull(u64 pos, u32 left)
 {
 	u32 head = -pos % REGION_BLOCK_SIZE;
 
-	if (left < head + REGION_WRITE_MIN_BLOCKS * REGION_BLOCK_SIZE)
-		return left;
-	return head ?: round_down(left, REGION_BLOCK_SIZE);
+	return head ? min(head, left) : round_down(left, REGION_BLOCK_SIZE) ?: left;
 }
 
 /* Appends an empty job, with @room for so many blocks. May give NULL. */
@@ -90,33 +91,38 @@ static int add_blocks(struct adapter_conn *conn, struct adapter_job *job, u64 po
 	return 0;
 }
 
+/* Returns @len, 0 to try again, or an error. */
 static int fill_job(struct adapter_conn *conn, struct adapter_job *job, u64 pos, u32 len)
 {
 	const struct bundle_item *item = &conn->rx.item;
 	u32 staged = conn->rx.staged;
 	int err = add_blocks(conn, job, pos, len, item->bytes ? item->bytes + staged : NULL);
 
-	if (!err && !item->bytes)
-		err = adapter_post_pull(conn, job, item->buffer + staged, item->buffer_key);
-	if (unlikely(err) && (!item->bytes || !job->nr))
+	if (likely(!err) &&
+	    (item->bytes ||
+	     adapter_post_pull(conn, job, item->buffer + staged, item->buffer_key))) {
+		__assign_bit(job->nr - 1, job->ends_write, staged + len == item->length);
+		return len;
+	}
+	if (!item->bytes || !job->nr) {
+		conn->place.staged -= job->nr;
 		adapter_place_free_job(conn, job);
-	else if (!err && staged + len == item->length)
-		__set_bit(job->nr - 1, job->ends_write);
+	}
 	return err;
 }
 
 /*
  * Stages the next bytes of the WRITE that is being taken. Returns how many, or an error. With 0 it
- * has to wait, until an earlier job or work request ends.
+ * has to wait for a later turn, which is sure to come.
  */
 int adapter_stage(struct adapter_conn *conn, const struct rkey *rkey, u64 arrival_ns)
 {
 	const struct bundle_item *item = &conn->rx.item;
 	const struct adapter_queue *queue = &conn->queue;
 	u64 pos = rkey_pos(rkey, item->offset + conn->rx.staged);
-	u32 len = measure_job(pos, item->length - conn->rx.staged);
-	unsigned int nr, wanted = region_blocks_spanned(pos, len);
 	bool pulled = !item->bytes;
+	u32 left = item->length - conn->rx.staged, len = pulled ? measure_pull(pos, left) : left;
+	unsigned int nr, wanted = region_blocks_spanned(pos, len);
 	struct adapter_job *job;
 
 	if (conn->place.nr_jobs == MAX_JOBS ||
@@ -135,5 +141,5 @@ int adapter_stage(struct adapter_conn *conn, const struct rkey *rkey, u64 arriva
 		job = add_job(conn, rkey, pulled ? nr : SHORT_JOB_BLOCKS, pulled, arrival_ns);
 	if (unlikely(!job))
 		return -ENOMEM;
-	return fill_job(conn, job, pos, len) ?: len;
+	return fill_job(conn, job, pos, len);
 }

@@ -3,7 +3,7 @@
 #include "conn.h"
 
 #define MAX_ANNOUNCED	32U
-/* While pages are short, a client whose adapter holds some up gets only this long. */
+/* While pages are short, a client that holds some up gets only this long. */
 #define SHORT_PATIENCE	(5UL * HZ)
 
 /* Takes back the memory of the marks that are done or, for the life, of @all. */
@@ -37,27 +37,34 @@ static bool holds_scarce_pages(const struct adapter_conn *conn, enum peer_way wa
 	       peer_is_short(&conn->peer, way, PEER_NEEDED_PAGES);
 }
 
+/* Whether memory is held that only the client can free, and if so since when it has freed none. */
+static bool waits_for_client(const struct adapter_conn *conn, unsigned long *since)
+{
+	bool lacks_answers = conn->tx.sent - conn->tx.taken == FLASHNET_ANSWER_WINDOW &&
+			     !list_empty(&conn->fetch.fetched);
+
+	*since = lacks_answers ? conn->tx.progress : conn->queue.progress;
+	return lacks_answers || conn->queue.posted != conn->queue.retired;
+}
+
 /* An idle queue pair does not notice that its peer is gone, so it gets something to do. */
 static void review(struct adapter_conn *conn)
 {
-	unsigned long patience = (unsigned long)peer_timeout_seconds() * HZ / 2;
-	struct adapter_queue *queue = &conn->queue;
-	bool charged = give_up_spares(conn);
+	unsigned long since, patience = (unsigned long)peer_timeout_seconds() * HZ / 2;
+	bool charged = give_up_spares(conn), waits = waits_for_client(conn, &since);
 
-	if (queue->posted == queue->retired) {
-		if (time_after_eq(jiffies, queue->progress + patience))
-			adapter_post_probe(conn);
-	} else {
-		if (holds_scarce_pages(conn, PEER_IN) || holds_scarce_pages(conn, PEER_OUT))
-			patience = min(patience, SHORT_PATIENCE);
-		if (time_after_eq(jiffies, queue->progress + patience)) {
-			pr_notice_ratelimited("dropping %pISpc: its adapter takes no data\n",
-					      &conn->peer.remote);
+	if (waits && (holds_scarce_pages(conn, PEER_IN) || holds_scarce_pages(conn, PEER_OUT)))
+		patience = min(patience, SHORT_PATIENCE);
+	if (time_after_eq(jiffies, since + patience)) {
+		if (waits) {
+			pr_notice_ratelimited("dropping %pISpc: it takes no data\n", &conn->peer.remote);
 			adapter_signal(conn, ADAPTER_END);
+		} else {
+			adapter_post_probe(conn);
 		}
+		since = jiffies;
 	}
-	conn->review_at = charged ? jiffies + msecs_to_jiffies(PEER_REVIEW_MS) :
-				    queue->progress + patience;
+	conn->review_at = charged ? jiffies + msecs_to_jiffies(PEER_REVIEW_MS) : since + patience;
 }
 
 static bool uses_storage(const struct adapter_conn *conn)

@@ -2,7 +2,7 @@
 /* Encodes and decodes bundles and answers. Every READ passes here, so it uses no layout table. */
 #include "bundle.h"
 
-static_assert(FLASHNET_MAX_ANSWER == BUNDLE_ANSWER_SIZE + FLASHNET_MAX_REPLY);
+static_assert(BUNDLE_ANSWER_SIZE + FLASHNET_MAX_REPLY == FLASHNET_MAX_ANSWER);
 static_assert(BUNDLE_HEADER_SIZE + 2 * BUNDLE_ITEM_SIZE + FLASHNET_MAX_REQUEST <=
 	      FLASHNET_MAX_BUNDLE);
 
