@@ -39,7 +39,7 @@ static int engine_init(struct thread_data *td)
 	}
 	if (!engine || !engine->unsent || !engine->ready || !engine->events)
 		return engine_no_memory(td);
-	return engine_connect(td, engine_transport(td), &engine->session);
+	return engine_connect(td, &engine->session);
 }
 
 /* Memory that cannot be registered is copied instead. */

@@ -61,11 +61,7 @@ int engine_no_memory(struct thread_data *td);
 
 /* host.c */
 int engine_check_options(struct thread_data *td);
-const char *engine_transport(const struct thread_data *td);
-bool engine_uses_rdma(const struct thread_data *td);
-int engine_connect_early(struct thread_data *td, struct flashnet_session **session);
-int engine_connect(struct thread_data *td, const char *transport,
-		   struct flashnet_session **session);
+int engine_connect(struct thread_data *td, struct flashnet_session **session);
 int remote_path(struct thread_data *td, const char *name, struct remote_path *path);
 
 /* job.c */

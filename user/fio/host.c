@@ -18,37 +18,15 @@ static int parse_host(struct thread_data *td, struct remote *remote)
 	return 0;
 }
 
-const char *engine_transport(const struct thread_data *td)
-{
-	const struct engine_options *options = td->eo;
-	const char *transport = options->transport ?: getenv("FLASHNET_TRANSPORT");
-
-	return transport && *transport ? transport : "tcp";
-}
-
-bool engine_uses_rdma(const struct thread_data *td)
-{
-	return !strcmp(engine_transport(td), "rdma");
-}
-
-/*
- * For what is done before fio starts the job. An RDMA device does not survive a fork, so verbs uses
- * tcp here, which has the same listener. rdma has one of its own, and its jobs are threads instead.
- */
-int engine_connect_early(struct thread_data *td, struct flashnet_session **session)
-{
-	return engine_connect(td, engine_uses_rdma(td) ? "rdma" : "tcp", session);
-}
-
-int engine_connect(struct thread_data *td, const char *transport,
-		   struct flashnet_session **session)
+int engine_connect(struct thread_data *td, struct flashnet_session **session)
 {
 	const struct engine_options *given = td->eo;
+	const char *transport = given->transport ?: getenv("FLASHNET_TRANSPORT");
 	const struct flashnet_options options = {
 		.size = sizeof(options),
 		.flags = (given->reconnect_ms ? FLASHNET_RETRY_CONNECT : 0) |
 			 (given->plaintext ? FLASHNET_PLAINTEXT : 0),
-		.transport = transport,
+		.transport = transport && *transport ? transport : NULL,
 		.key_file = given->key_file,
 		.connections = given->connections,
 		.timeout_ms = given->silence_ms,

@@ -106,13 +106,10 @@ static int review_remote_job(struct thread_data *td, bool must_list)
 	 */
 	if (engine_check_options(td))
 		return 1;
-	/* See engine_connect_early(). */
-	if (engine_uses_rdma(td))
-		td->o.use_thread = 1;
 	if (!td->o.directory && !must_list)
 		return 0;
 
-	if (engine_connect_early(td, &session))
+	if (engine_connect(td, &session))
 		return 1;
 	failed = (td->o.directory && check_directories(td, session)) ||
 		 (must_list && list_directory(td, session));

@@ -287,7 +287,7 @@ int engine_setup(struct thread_data *td)
 	struct layout layout = { .td = td };
 	int failed;
 
-	if (engine_refuse_unsupported(td) || engine_connect_early(td, &layout.session))
+	if (engine_refuse_unsupported(td) || engine_connect(td, &layout.session))
 		return 1;
 	/*
 	 * With this flag, fio assumes that the files have their planned sizes. Opening a file

@@ -44,6 +44,24 @@ const struct buffer *buffer_find_dmabuf(const struct flashnet_session *session, 
 	return buffer ? &buffer->memory : NULL;
 }
 
+int buffer_refuse_dmabuf(const struct flashnet_session *session, const void *start, size_t length)
+{
+	if (buffer_find_dmabuf(session, (struct iovec){ (void *)start, length }))
+		return fail(-EINVAL, "only plain reads and writes can use a dma-buf");
+	return 0;
+}
+
+int buffer_check_copyable(struct flashnet_session *session, const void *start, size_t length)
+{
+	int err = session_enter(session);
+
+	if (err)
+		return err;
+	err = buffer_refuse_dmabuf(session, start, length);
+	session_unlock(session);
+	return err;
+}
+
 static int check_buffer(struct flashnet_session *session, const struct buffer *memory)
 {
 	if (!memory->start || !memory->length)

@@ -90,8 +90,8 @@ static const struct buffer *find_dmabuf(const struct flashnet_session *session,
 			return ERR_PTR(fail(-EINVAL, "a request reaches out of its dma-buf"));
 	} else if (request->opcode != FLASHNET_SYNC) {
 		for (size_t i = 0; i < request->length; i++)
-			if (buffer_find_dmabuf(session, iov[i]))
-				return ERR_PTR(fail(-EINVAL, "a vector cannot lie in a dma-buf"));
+			if (buffer_refuse_dmabuf(session, iov[i].iov_base, iov[i].iov_len))
+				return ERR_PTR(-EINVAL);
 	}
 	return dmabuf;
 }

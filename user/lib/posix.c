@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "buffer.h"
 #include "name_op.h"
 
 static int call_on_path(struct flashnet_session *session, const char *path,
@@ -165,7 +166,8 @@ int flashnet_append(struct flashnet_file *file, const void *buffer, size_t lengt
 		.data = { buffer, length },
 	};
 
-	return file_check_writable(file) ?: call_on_file(file, &request, NULL);
+	return file_check_writable(file) ?: buffer_check_copyable(file->session, buffer, length) ?:
+	       call_on_file(file, &request, NULL);
 }
 
 static int request_lock(struct control_request *request, const struct flashnet_lock *lock)

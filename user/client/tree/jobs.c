@@ -11,7 +11,7 @@
 #define SESSION_DESCRIPTORS	6
 #define FILE_DESCRIPTORS	3
 #define TCP_DESCRIPTORS		1
-#define VERBS_DESCRIPTORS	4
+#define ADAPTER_DESCRIPTORS	6
 
 /* A job that stages several files needs these for each further one. */
 #define STAGED_DESCRIPTORS	2
@@ -42,7 +42,7 @@ bool jobs_fit_descriptors(unsigned int sessions)
 	bool tcp = !strcmp(settings.options.transport ?: "tcp", "tcp");
 	unsigned int connections = settings.options.connections ?: 1, unused = 0, spare;
 	unsigned int each = FILE_DESCRIPTORS + sessions * (SESSION_DESCRIPTORS +
-			    connections * (tcp ? TCP_DESCRIPTORS : VERBS_DESCRIPTORS));
+			    connections * (tcp ? TCP_DESCRIPTORS : ADAPTER_DESCRIPTORS));
 	unsigned int plenty = settings.jobs * (each + STAGED_DESCRIPTORS * MAX_STAGED_FILES);
 	struct rlimit limit = {};
 

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "../buffer.h"
 #include "job.h"
 
 /* Jobs in a round. Each holds up to two of the connection's handles. */
@@ -64,6 +65,8 @@ static void begin_job(struct job *job)
 {
 	int err = check_task(job->task);
 
+	if (!err && job->task->length)
+		err = buffer_check_copyable(job->session, job->task->buffer, job->task->length);
 	job->task->result = 0;
 	if (err)
 		job_fail(job, err);

@@ -196,6 +196,12 @@ static int send_first(struct link *link, struct work_list *list)
 	struct work *work = TAILQ_FIRST(list);
 	int err = work->type == WORK_CALL ? send_call(link, work) : send_transfer(link, work);
 
+	if (unlikely(err == -EFAULT) && work->type != WORK_CALL) {
+		if (work->type == WORK_WRITE && work_end(work) > work->file->size)
+			file_fell_short(work->file, FLASHNET_ERR_IO);
+		work_finish(link, list, work, err);
+		return 0;
+	}
 	if (err)
 		return err;
 	TAILQ_REMOVE(list, work, entry);

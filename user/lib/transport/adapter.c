@@ -10,6 +10,8 @@
 #define RESOLVE_TIMEOUT_MS	5000
 /* The most that InfiniBand allows. For a missing receive, it means without limit. */
 #define MAX_RETRIES		7
+/* InfiniBand's reason for refusing a queue pair whose number the node has in another connection. */
+#define REJECTED_AS_STALE	10
 
 /* @number is the errno of finding an adapter, a route or a listener. */
 static int cannot_reach(const struct adapter *adapter, int number)
@@ -24,8 +26,7 @@ static int cannot_reach(const struct adapter *adapter, int number)
 		return fail(-number, "no route leads there (see 'ip route')");
 	case EHOSTUNREACH:
 	case ETIMEDOUT:
-		return fail(-EHOSTUNREACH,
-			    "no machine answers there (check the address, and see 'ip route')");
+		return fail(-number, "no machine answers there (check the address, and see 'ip route')");
 	default:
 		return fail_with(number);
 	}
@@ -62,6 +63,10 @@ void adapter_disown(struct endpoint *endpoint)
 		next = LIST_NEXT(buffer, entry);
 		free(buffer);
 	}
+	if (adapter->device) {
+		close(adapter->device->cmd_fd);
+		close(adapter->device->async_fd);
+	}
 	if (adapter->channel)
 		close(adapter->channel->fd);
 	if (adapter->events)
@@ -71,7 +76,8 @@ void adapter_disown(struct endpoint *endpoint)
 }
 
 int adapter_connect(struct endpoint *endpoint, const struct adapter_kind *kind,
-		    const struct sockaddr *address, const void *private_data, size_t length)
+		    const struct sockaddr *address, socklen_t size, const void *private_data,
+		    size_t length)
 {
 	struct adapter *adapter = calloc(1, kind->state_size);
 
@@ -79,6 +85,7 @@ int adapter_connect(struct endpoint *endpoint, const struct adapter_kind *kind,
 		return fail_no_memory();
 	endpoint->state = adapter;
 	adapter->kind = kind;
+	memcpy(&adapter->address, address, size);
 	memcpy(adapter->private_data, private_data, length);
 	adapter->private_length = length;
 
@@ -113,6 +120,7 @@ static int request_connection(struct endpoint *endpoint)
 	      adapter_queue_create(endpoint);
 	if (err)
 		return err;
+	parameters.qp_num = adapter->qp->qp_num;
 	return rdma_core.rdma_connect(adapter->id, &parameters) ? cannot_reach(adapter, errno) : 0;
 }
 
@@ -142,6 +150,9 @@ static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *e
 		       fail_errno("rdma_resolve_route") : 0;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		return request_connection(endpoint);
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
+		return adapter_queue_start(adapter) ?:
+		       take_answer(endpoint, true, &event->param.conn);
 	case RDMA_CM_EVENT_ESTABLISHED:
 	case RDMA_CM_EVENT_REJECTED:
 		return take_answer(endpoint, event->event == RDMA_CM_EVENT_ESTABLISHED,
@@ -160,10 +171,28 @@ static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *e
 	}
 }
 
+/*
+ * After this machine has rebooted, the node may still have a connection with the same queue pair
+ * number. It refuses the new one, and ends the old one.
+ */
+static int connect_again(struct endpoint *endpoint)
+{
+	const struct adapter old = *(struct adapter *)endpoint->state;
+	int err;
+
+	adapter_close(endpoint);
+	err = adapter_connect(endpoint, old.kind, (const struct sockaddr *)&old.address,
+			      sizeof(old.address), old.private_data, old.private_length);
+	if (!err)
+		((struct adapter *)endpoint->state)->retries = old.retries + 1;
+	return err;
+}
+
 int adapter_progress(struct endpoint *endpoint)
 {
 	struct adapter *adapter = endpoint->state;
 	struct rdma_cm_event *event;
+	bool is_stale;
 	int err;
 
 	/* Take completions first, so that answers which came before a disconnection count. */
@@ -174,7 +203,9 @@ int adapter_progress(struct endpoint *endpoint)
 	}
 	if (rdma_core.rdma_get_cm_event(adapter->events, &event))
 		return errno == EAGAIN ? 0 : fail_errno("rdma_get_cm_event");
-	err = handle_event(endpoint, event);
+	is_stale = event->event == RDMA_CM_EVENT_REJECTED && event->status == REJECTED_AS_STALE &&
+		   adapter->retries < MAX_RETRIES;
+	err = is_stale ? 0 : handle_event(endpoint, event);
 	rdma_core.rdma_ack_cm_event(event);
-	return err;
+	return is_stale ? connect_again(endpoint) : err;
 }

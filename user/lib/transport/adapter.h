@@ -44,10 +44,14 @@ struct adapter {
 	const struct adapter_kind *kind;
 	struct rdma_event_channel *events;
 	struct rdma_cm_id *id;
+	struct ibv_context *device;		/* see adapter_queue_create() */
 	struct ibv_pd *pd;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq;
+	struct ibv_qp *qp;
 	bool established;
+	unsigned int retries;			/* after refusals as stale */
+	struct sockaddr_storage address;
 	u8 private_data[FLASHNET_MAX_PRIVATE];
 	u8 private_length;
 
@@ -63,7 +67,8 @@ struct adapter {
 
 /* adapter.c */
 int adapter_connect(struct endpoint *endpoint, const struct adapter_kind *kind,
-		    const struct sockaddr *address, const void *private_data, size_t length);
+		    const struct sockaddr *address, socklen_t size, const void *private_data,
+		    size_t length);
 void adapter_close(struct endpoint *endpoint);
 void adapter_disown(struct endpoint *endpoint);
 int adapter_progress(struct endpoint *endpoint);
@@ -71,6 +76,7 @@ int adapter_progress(struct endpoint *endpoint);
 /* adapter_queue.c */
 int adapter_watch(struct endpoint *endpoint, int fd);
 int adapter_queue_create(struct endpoint *endpoint);
+int adapter_queue_start(struct adapter *adapter);
 void adapter_queue_destroy(struct endpoint *endpoint);
 int adapter_queue_poll(struct endpoint *endpoint);
 int adapter_post(struct adapter *adapter, struct ibv_send_wr *first);

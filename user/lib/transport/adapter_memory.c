@@ -15,7 +15,7 @@ int adapter_fail_to(const char *action)
 
 	if ((number == ENOMEM || number == EPERM) && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
 	    limit.rlim_cur != RLIM_INFINITY)
-		return fail(-ENOMEM,
+		return fail(-number,
 			    "the RDMA device cannot %s with %llu KiB of locked memory (%s)",
 			    action, (unsigned long long)limit.rlim_cur / SZ_1K,
 			    "raise 'ulimit -l', or a service's LimitMEMLOCK");

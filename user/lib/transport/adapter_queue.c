@@ -25,7 +25,7 @@ static int post_receive(struct adapter *adapter, u64 id)
 	};
 	struct ibv_recv_wr wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 }, *refused;
 
-	if (ibv_post_recv(adapter->id->qp, &wr, &refused))
+	if (ibv_post_recv(adapter->qp, &wr, &refused))
 		return fail(-ECONNRESET, "the RDMA device refused a receive buffer");
 	return 0;
 }
@@ -42,12 +42,37 @@ static int arm(struct adapter *adapter)
 	return ibv_req_notify_cq(adapter->cq, 0) ? fail(-EIO, "ibv_req_notify_cq failed") : 0;
 }
 
-/* Call adapter_queue_destroy() even if this fails. */
+static int move_queue_pair(struct adapter *adapter, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attributes = { .qp_state = state };
+	int mask, err;
+
+	if (rdma_core.rdma_init_qp_attr(adapter->id, &attributes, &mask))
+		return fail_errno("rdma_init_qp_attr");
+	err = rdma_core.ibv_modify_qp(adapter->qp, &attributes, mask);
+	return err ? fail(-err, "ibv_modify_qp: %s", strerror(err)) : 0;
+}
+
+/* Once the node has accepted, except on iWARP. The first step adds the rights that were agreed. */
+int adapter_queue_start(struct adapter *adapter)
+{
+	int err = move_queue_pair(adapter, IBV_QPS_INIT) ?: move_queue_pair(adapter, IBV_QPS_RTR) ?:
+		  move_queue_pair(adapter, IBV_QPS_RTS);
+
+	if (err)
+		return err;
+	return rdma_core.rdma_establish(adapter->id) ? fail_errno("rdma_establish") : 0;
+}
+
+/*
+ * Call adapter_queue_destroy() even if this fails. librdmacm opens a device only once, and a forked
+ * child cannot post to what its parent has opened. So each connection opens the device for itself.
+ */
 int adapter_queue_create(struct endpoint *endpoint)
 {
 	struct adapter *adapter = endpoint->state;
 	const struct adapter_kind *kind = adapter->kind;
-	struct ibv_context *device = adapter->id->verbs;
+	struct ibv_context *device = rdma_core.ibv_open_device(adapter->id->verbs->device);
 	struct ibv_qp_init_attr attributes = {
 		.qp_type = IBV_QPT_RC,
 		.cap = {
@@ -59,6 +84,9 @@ int adapter_queue_create(struct endpoint *endpoint)
 	};
 	int err;
 
+	if (!device)
+		return fail_errno("cannot open the RDMA device");
+	adapter->device = device;
 	adapter->pd = rdma_core.ibv_alloc_pd(device);
 	if (!adapter->pd)
 		return fail_errno("ibv_alloc_pd");
@@ -71,10 +99,11 @@ int adapter_queue_create(struct endpoint *endpoint)
 		return adapter_fail_to("make a completion queue");
 	attributes.send_cq = adapter->cq;
 	attributes.recv_cq = adapter->cq;
-	if (rdma_core.rdma_create_qp(adapter->id, adapter->pd, &attributes))
+	adapter->qp = rdma_core.ibv_create_qp(adapter->pd, &attributes);
+	if (!adapter->qp)
 		return adapter_fail_to("make a queue pair");
 
-	err = adapter_memory_create(adapter);
+	err = move_queue_pair(adapter, IBV_QPS_INIT) ?: adapter_memory_create(adapter);
 	for (unsigned int i = 0; i < kind->receives && !err; i++)
 		err = post_receive(adapter, ADAPTER_RECEIVE_ID | i);
 	return err ?: arm(adapter) ?: adapter_watch(endpoint, adapter->channel->fd);
@@ -84,8 +113,8 @@ void adapter_queue_destroy(struct endpoint *endpoint)
 {
 	struct adapter *adapter = endpoint->state;
 
-	if (adapter->id->qp)
-		rdma_core.rdma_destroy_qp(adapter->id);
+	if (adapter->qp)
+		rdma_core.ibv_destroy_qp(adapter->qp);
 	adapter_memory_destroy(adapter);
 	if (adapter->cq)
 		rdma_core.ibv_destroy_cq(adapter->cq);
@@ -95,16 +124,15 @@ void adapter_queue_destroy(struct endpoint *endpoint)
 	}
 	if (adapter->pd)
 		rdma_core.ibv_dealloc_pd(adapter->pd);
+	if (adapter->device)
+		rdma_core.ibv_close_device(adapter->device);
 }
 
 int adapter_post(struct adapter *adapter, struct ibv_send_wr *first)
 {
 	struct ibv_send_wr *refused;
-	int err = ibv_post_send(adapter->id->qp, first, &refused);
+	int err = ibv_post_send(adapter->qp, first, &refused);
 
-	/* librdmacm opens a device once, and the kernel ties it to the credentials of that time. */
-	if (abs(err) == EPERM)
-		return fail(-EPERM, "the RDMA device was opened before a fork or a change of user");
 	return err ? fail(-ECONNRESET, "ibv_post_send: %s", strerror(abs(err))) : 0;
 }
 

@@ -11,6 +11,11 @@
 #define READ_DEPTH		16
 /* After so long a silence, a request waits for a probe. */
 #define QUIET_MS		1000
+/* A probe needs no key, but some iWARP adapters take 0 for their own. */
+#define PROBE_KEY		2
+
+#define WINDOWS			(IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B)
+#define RXE_VENDOR		0xffffff
 
 /* The outbox has a place for each bundle of the window, and then for those without items. */
 #define EMPTY_BUNDLES_AT	((size_t)FLASHNET_BUNDLE_WINDOW * FLASHNET_MAX_BUNDLE)
@@ -36,8 +41,9 @@ static int negotiate(struct endpoint *endpoint, const struct ibv_device_attr *li
 	parameters->initiator_depth = min3(limits->max_qp_init_rd_atom, limits->max_qp_rd_atom,
 					   READ_DEPTH);
 	parameters->responder_resources = parameters->initiator_depth;
-	connection->has_windows = limits->device_cap_flags &
-				  (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B);
+	/* When rxe resends a packet it closes windows a second time, which crashes the kernel. */
+	connection->has_windows = limits->device_cap_flags & WINDOWS &&
+				  limits->vendor_id != RXE_VENDOR;
 	connection->heard_ms = coarse_ms();
 	return 0;
 }
@@ -165,14 +171,19 @@ static int rdma_write(struct endpoint *endpoint, const struct transfer *transfer
 
 /*
  * An idle queue pair does not notice that its node has rebooted, and a change that was sent on it
- * would be in doubt for good. A READ of no bytes needs no key, and the node's adapter answers it.
+ * would be in doubt for good. The node's adapter answers a READ of no bytes by itself.
  */
 static int probe(struct endpoint *endpoint)
 {
 	struct rdma_connection *connection = endpoint->state;
 	struct adapter *adapter = &connection->adapter;
 	struct ibv_sge sge = { (uintptr_t)adapter->memory, 0, adapter->bounce_mr->lkey };
-	const struct ibv_send_wr wr = { .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_RDMA_READ };
+	const struct ibv_send_wr wr = {
+		.sg_list = &sge,
+		.num_sge = adapter->device->device->transport_type == IBV_TRANSPORT_IWARP,
+		.opcode = IBV_WR_RDMA_READ,
+		.wr.rdma.rkey = PROBE_KEY,
+	};
 	int err = rdma_chain(connection, &wr);
 
 	rdma_chain_signal(connection, RDMA_PROBED, 0);
@@ -264,7 +275,7 @@ static const struct adapter_kind kind = {
 static int rdma_start(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
 		      const void *private_data, size_t length)
 {
-	return adapter_connect(endpoint, &kind, address, private_data, length);
+	return adapter_connect(endpoint, &kind, address, size, private_data, length);
 }
 
 const struct transport rdma_transport = {

@@ -22,8 +22,7 @@ enum rdma_completion { RDMA_SENT = 1, RDMA_WINDOWS_CLOSED, RDMA_PROBED };
 /* A registration with remote access, which lasts only as long as some loan uses it. */
 struct rdma_opening {
 	struct ibv_mr *mr;
-	const struct buffer *dmabuf;	/* that it is all of, or NULL */
-	unsigned int access;
+	const struct iovec *request;	/* in a dma-buf, whose transfers share it; or NULL */
 	unsigned int loans;		/* 0 if this one is free */
 };
 

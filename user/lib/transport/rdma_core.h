@@ -16,14 +16,19 @@
 struct rdma_core {
 	typeof(ibv_ack_cq_events) *ibv_ack_cq_events;
 	typeof(ibv_alloc_pd) *ibv_alloc_pd;
+	typeof(ibv_close_device) *ibv_close_device;
 	typeof(ibv_create_comp_channel) *ibv_create_comp_channel;
 	typeof(ibv_create_cq) *ibv_create_cq;
+	typeof(ibv_create_qp) *ibv_create_qp;
 	typeof(ibv_dealloc_pd) *ibv_dealloc_pd;
 	typeof(ibv_dereg_mr) *ibv_dereg_mr;
 	typeof(ibv_destroy_comp_channel) *ibv_destroy_comp_channel;
 	typeof(ibv_destroy_cq) *ibv_destroy_cq;
+	typeof(ibv_destroy_qp) *ibv_destroy_qp;
 	typeof(ibv_get_cq_event) *ibv_get_cq_event;
 	typeof(ibv_get_device_name) *ibv_get_device_name;
+	typeof(ibv_modify_qp) *ibv_modify_qp;
+	typeof(ibv_open_device) *ibv_open_device;
 	typeof(ibv_query_device) *ibv_query_device;
 	typeof(ibv_query_port) *ibv_query_port;
 	typeof(ibv_reg_dmabuf_mr) *ibv_reg_dmabuf_mr;
@@ -33,12 +38,12 @@ struct rdma_core {
 	typeof(rdma_connect) *rdma_connect;
 	typeof(rdma_create_event_channel) *rdma_create_event_channel;
 	typeof(rdma_create_id) *rdma_create_id;
-	typeof(rdma_create_qp) *rdma_create_qp;
 	typeof(rdma_destroy_event_channel) *rdma_destroy_event_channel;
 	typeof(rdma_destroy_id) *rdma_destroy_id;
-	typeof(rdma_destroy_qp) *rdma_destroy_qp;
 	typeof(rdma_disconnect) *rdma_disconnect;
+	typeof(rdma_establish) *rdma_establish;
 	typeof(rdma_get_cm_event) *rdma_get_cm_event;
+	typeof(rdma_init_qp_attr) *rdma_init_qp_attr;
 	typeof(rdma_resolve_addr) *rdma_resolve_addr;
 	typeof(rdma_resolve_route) *rdma_resolve_route;
 };

@@ -7,8 +7,8 @@
  * - Where the adapter has no windows, a long transfer gets a registration of its own.
  * - Any other bytes are copied through the bounce ring, which holds only what the node has seen.
  *
- * A dma-buf can have no window, and costs as much to register in part as whole. So it is open as a
- * whole, for as long as transfers in that direction are under way.
+ * A dma-buf can have no window, and is slow to register. So the transfers of one request share a
+ * registration of that request's bytes.
  */
 #include "rdma.h"
 
@@ -21,12 +21,19 @@ static struct rdma_loan *loan_at(struct rdma_connection *connection, u32 number)
 	return &connection->loans[number % RDMA_MAX_LOANS];
 }
 
-static struct ibv_mr *register_dmabuf(struct ibv_pd *pd, const struct buffer *buffer,
-				      unsigned int access)
+/* The node names a dma-buf's bytes by their offsets: the two must agree within a page. */
+static u64 offset_in(const struct buffer *dmabuf, const void *name)
 {
-	/* Its address for the node is its offset, since the two must agree within a page. */
-	return rdma_core.ibv_reg_dmabuf_mr(pd, buffer->dmabuf_offset, buffer->length,
-					   buffer->dmabuf_offset, buffer->dmabuf, (int)access);
+	return dmabuf->dmabuf_offset + ((uintptr_t)name - (uintptr_t)dmabuf->start);
+}
+
+static struct ibv_mr *register_dmabuf(struct ibv_pd *pd, const struct buffer *dmabuf,
+				      struct iovec run, unsigned int access)
+{
+	u64 offset = offset_in(dmabuf, run.iov_base);
+
+	return rdma_core.ibv_reg_dmabuf_mr(pd, offset, run.iov_len, offset, dmabuf->dmabuf,
+					   (int)access);
 }
 
 static int fail_dmabuf(const struct adapter *adapter)
@@ -47,16 +54,17 @@ int rdma_register_buffer(struct endpoint *endpoint, const struct buffer *buffer)
 	if (buffer->dmabuf < 0)
 		return adapter_register(adapter, buffer, IBV_ACCESS_LOCAL_WRITE |
 					(connection->has_windows ? IBV_ACCESS_MW_BIND : 0));
-	mr = register_dmabuf(adapter->pd, buffer, IBV_ACCESS_LOCAL_WRITE);
+	mr = register_dmabuf(adapter->pd, buffer, (struct iovec){ buffer->start, buffer->length },
+			     IBV_ACCESS_LOCAL_WRITE);
 	if (!mr)
 		return fail_dmabuf(adapter);
 	rdma_core.ibv_dereg_mr(mr);
 	return 0;
 }
 
-/* Returns the opening that is already there for @dmabuf, or else a free one. */
+/* Returns the opening that is already there for @request, or else a free one. */
 static struct rdma_opening *find_opening(struct rdma_connection *connection,
-					 const struct buffer *dmabuf, unsigned int access)
+					 const struct iovec *request)
 {
 	struct rdma_opening *spare = NULL;
 
@@ -65,7 +73,7 @@ static struct rdma_opening *find_opening(struct rdma_connection *connection,
 
 		if (!opening->loans)
 			spare = opening;
-		else if (dmabuf && opening->dmabuf == dmabuf && opening->access == access)
+		else if (request && opening->request == request)
 			return opening;
 	}
 	return spare ?: &connection->openings[connection->openings_used++];
@@ -76,23 +84,21 @@ static bool lend_by_opening(struct rdma_connection *connection, struct rdma_loan
 			    const struct buffer *dmabuf, void *start, struct bundle_item *item)
 {
 	unsigned int access = loan->is_read ? SINK_ACCESS : IBV_ACCESS_REMOTE_READ;
-	struct rdma_opening *opening = find_opening(connection, dmabuf, access);
+	const struct iovec *request = dmabuf ? loan->memory.iov : NULL;
+	struct rdma_opening *opening = find_opening(connection, request);
 	struct ibv_pd *pd = connection->adapter.pd;
 
 	if (!opening->loans) {
-		opening->mr = dmabuf ? register_dmabuf(pd, dmabuf, access) :
+		opening->mr = dmabuf ? register_dmabuf(pd, dmabuf, *request, access) :
 				       rdma_core.ibv_reg_mr(pd, start, loan->length, (int)access);
 		if (!opening->mr)
 			return false;
-		opening->dmabuf = dmabuf;
-		opening->access = access;
+		opening->request = request;
 	}
 	opening->loans++;
 	loan->opening = opening;
 	item->buffer_key = opening->mr->rkey;
-	item->buffer = (uintptr_t)start;
-	if (dmabuf)
-		item->buffer += dmabuf->dmabuf_offset - (uintptr_t)dmabuf->start;
+	item->buffer = dmabuf ? offset_in(dmabuf, start) : (uintptr_t)start;
 	return true;
 }
 
@@ -149,8 +155,10 @@ static int open_memory(struct rdma_connection *connection, struct rdma_loan *loa
 
 	if (transfer->dmabuf) {
 		start = cursor_next(&loan->memory, loan->length).iov_base;
-		return lend_by_opening(connection, loan, transfer->dmabuf, start, item) ?
-		       0 : fail_dmabuf(adapter);
+		if (lend_by_opening(connection, loan, transfer->dmabuf, start, item))
+			return 0;
+		fail_dmabuf(adapter);
+		return -EFAULT;
 	}
 	mr = adapter_find_registered(adapter, transfer, &start);
 	loan->window = mr ? take_window(connection) : NULL;
@@ -162,7 +170,7 @@ static int open_memory(struct rdma_connection *connection, struct rdma_loan *loa
 	return lend_by_bouncing(adapter, loan, item);
 }
 
-/* Fills in the buffer of @item, which has its kind and length. May give -EAGAIN. */
+/* Fills in the buffer of @item, which has its kind and length. May give -EAGAIN or -EFAULT. */
 int rdma_lend(struct rdma_connection *connection, const struct transfer *transfer,
 	      struct bundle_item *item)
 {

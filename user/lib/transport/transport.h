@@ -8,8 +8,8 @@
  * A transport knows nothing of sessions, files or what the messages mean. It has no thread and no
  * lock: it adds its descriptors to its owner's epoll set, and the owner calls progress() when one
  * is ready. No function blocks, except that close() waits for the device to let go of posted
- * memory. After one has returned an error other than -EAGAIN, with the thread's error message set,
- * the endpoint can only be closed.
+ * memory. An error other than -EAGAIN sets the thread's error message. After one other than
+ * -EFAULT, the endpoint can only be closed.
  */
 #ifndef LIB_TRANSPORT_H
 #define LIB_TRANSPORT_H
@@ -35,7 +35,7 @@ struct buffer {
 /* One RDMA READ or WRITE. */
 struct transfer {
 	struct cursor memory;
-	const struct buffer *dmabuf;	/* that holds all of @memory, or NULL */
+	const struct buffer *dmabuf;	/* or NULL; if so, @memory is part of one iovec in it */
 	uint64_t offset;
 	uint32_t length;
 	uint32_t rkey;
@@ -88,7 +88,8 @@ struct transport {
 	/*
 	 * These only queue, and return -EAGAIN when there is no room until more progress is made.
 	 * A READ of no bytes always has room behind a WRITE. A message is copied, whereas a WRITE's
-	 * memory stays in use until a later READ finishes.
+	 * memory stays in use until a later READ finishes. -EFAULT fails only that transfer, whose
+	 * memory cannot be reached.
 	 */
 	int (*read)(struct endpoint *endpoint, const struct transfer *transfer);
 	int (*write)(struct endpoint *endpoint, const struct transfer *transfer);

@@ -167,7 +167,7 @@ static const struct adapter_kind kind = {
 static int verbs_connect(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size,
 			 const void *private_data, size_t length)
 {
-	return adapter_connect(endpoint, &kind, address, private_data, length);
+	return adapter_connect(endpoint, &kind, address, size, private_data, length);
 }
 
 static int verbs_register_buffer(struct endpoint *endpoint, const struct buffer *buffer)

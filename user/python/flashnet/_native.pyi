@@ -9,6 +9,8 @@ _Stat = tuple[Literal["file", "directory", "link", "other"], int, int, float, tu
               int]
 
 version: str
+PORT: int
+RDMA_PORT: int
 MAX_CONNECTIONS: int
 O_WRITE: int
 O_CREATE: int

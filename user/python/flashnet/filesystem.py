@@ -13,6 +13,7 @@ from fsspec.core import get_compression
 from fsspec.utils import stringify_path
 
 from . import trees, urls
+from ._native import PORT, RDMA_PORT
 from .attributes import Stat
 from .options import environment, make_options
 from .reader import DEFAULT_BLOCK_SIZE
@@ -81,7 +82,10 @@ class FlashNetFileSystem(AbstractFileSystem):  # type: ignore[misc]
         """Returns the session with the path's node, and the path on that node."""
         _, remote, name = urls.split(os.fsdecode(stringify_path(path)))
         # fsspec hands out the same file system again, also after the environment has changed.
-        key = remote, *environment()
+        key_file, transport = environment()
+        # With or without its default port, it is one node, within which a move is a rename.
+        default_port = RDMA_PORT if (self._options["transport"] or transport) == "rdma" else PORT
+        key = remote.removesuffix(f":{default_port}"), key_file, transport
         session = self._sessions.get(key)
         return session or self._sessions.setdefault(key, Session(remote, **self._options)), name
 

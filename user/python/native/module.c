@@ -78,6 +78,8 @@ PyMODINIT_FUNC PyInit__native(void)
 	handle_type = add_type(module, &handle_spec);
 	if (!handle_type || !add_type(module, &connection_spec) ||
 	    PyModule_AddStringConstant(module, "version", flashnet_version()) ||
+	    PyModule_AddIntConstant(module, "PORT", FLASHNET_PORT) ||
+	    PyModule_AddIntConstant(module, "RDMA_PORT", FLASHNET_RDMA_PORT) ||
 	    PyModule_AddIntConstant(module, "O_WRITE", FLASHNET_O_WRITE) ||
 	    PyModule_AddIntConstant(module, "O_CREATE", FLASHNET_O_CREATE) ||
 	    PyModule_AddIntConstant(module, "O_TEMPORARY", FLASHNET_O_TEMPORARY) ||
