@@ -10,3 +10,5 @@ fuzz-control_reply.cflags := -iquote user/lib
 fuzz-client_stream.cflags := -iquote user/lib
 fuzz-grant.sources += kernel/wire/grant.c kernel/wire/path.c
 fuzz-grant.cflags := -iquote kernel/wire
+fuzz-bundle.sources += kernel/wire/bundle.c
+fuzz-bundle.cflags := -iquote kernel/wire

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "bundle.h"
 #include "control.h"
 
 #include <cmocka.h>
@@ -259,6 +260,41 @@ static void notices(void **state)
 	assert_int_equal(control_decode_notice(shown, length, &notice), -ENOMSG);
 }
 
+static void bundle_and_answer(void **state)
+{
+	const struct control_request close = { FLASHNET_OP_CLOSE, .tag = 42, .handle = 1 };
+	u8 request[sizeof(struct flashnet_wire_header)], *end = encoded + BUNDLE_HEADER_SIZE;
+	const struct bundle_item items[] = {
+		{ FLASHNET_ITEM_READ, 4096, 0x9abcdef0, 0x1234, 8192, 0x7f0000001000 },
+		{ FLASHNET_ITEM_WRITE, 65536, 0x9abcdef0, 0x5678, 0, 0x7f0000100000 },
+		{ FLASHNET_ITEM_SHORT_WRITE, 2, 0x9abcdef0, 0, 100, 0, (const u8 *)"hi" },
+		{ FLASHNET_ITEM_SYNC, 0, 0x9abcdef0 },
+		{ FLASHNET_ITEM_REQUEST, sizeof(request), .bytes = request },
+	};
+	struct bundle_items left;
+	struct bundle_item item;
+	u32 answers;
+
+	assert_int_equal(control_encode_request(request, sizeof(request), &close), sizeof(request));
+	bundle_encode_header(encoded, 3);
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
+		bundle_encode_item(end, &items[i]);
+		end += BUNDLE_ITEM_SIZE;
+		if (items[i].bytes)
+			end = mempcpy(end, items[i].bytes, items[i].length);
+	}
+	expect_shown("bundle", "", (int)(end - encoded));
+	assert_int_equal(bundle_decode_header(shown, end - encoded, &answers, &left), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
+		assert_int_equal(bundle_next_item(&left, &item), 0);
+		assert_true(item.kind == items[i].kind && item.buffer == items[i].buffer);
+	}
+	assert_true(answers == 3 && !left.left);
+
+	bundle_encode_answer(encoded, &(struct bundle_answer){ .bundles = 4, .reads = 2 });
+	expect_shown("answer", "", BUNDLE_ANSWER_SIZE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -267,6 +303,7 @@ int main(void)
 		cmocka_unit_test(requests),
 		cmocka_unit_test(replies),
 		cmocka_unit_test(notices),
+		cmocka_unit_test(bundle_and_answer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
