@@ -17,7 +17,7 @@ if there is a *--key-file*. A _LOCAL_ of *-* is standard input or output. A _REM
 _HOST_:/_EXPORT_[/_PATH_]++
 *flashnet://*_HOST_[:_PORT_][/_EXPORT_[/_PATH_]]
 
-with an IPv6 address in brackets. The port is 20050 by default. _PATH_ is never
+with an IPv6 address in brackets. The port is 20050 by default, or 20051 for *rdma*. _PATH_ is never
 percent-encoded. Local and remote paths may have any length.
 
 A _copy_ is *get*, *put* or *cp*. What *put*, *cp*, *sync*, *mkdir*, *mv* and *rm* have done
@@ -419,8 +419,9 @@ A command refuses an option that does not apply to it.
 	the data passes through this client. An empty _FILE_ means that the source has
 	no secret.
 
-*--transport* *tcp*|*verbs*
-	*verbs* uses an iWARP device, and does not encrypt. The default is $FLASHNET_TRANSPORT, or *tcp*.
+*--transport* *tcp*|*rdma*|*verbs*
+	*rdma* uses any RDMA adapter, to a node that has run *flashnet-ctl listen --rdma*.
+	*verbs* uses an iWARP device, to a TCP listener. Neither encrypts. The default is $FLASHNET_TRANSPORT, or *tcp*.
 
 *--connections* _N_
 	Spread each file over _N_ connections, at most 64.

@@ -38,13 +38,13 @@ looks up a host name when it reconnects, and has all signals blocked.
 After *fork*(2), the child may pass what it inherited to *flashnet_close*(),
 *flashnet_closedir*() and *flashnet_disconnect*(), which leave the parent's session
 alone. Its other calls on that session fail with EBADF. It can make sessions of
-its own, but only on tcp if the parent has used verbs.
+its own.
 
 ## Sessions
 
 *flashnet_connect*(_address_, _options_, _session_)
 	Connects to _HOST_[:_PORT_] or [_IPV6_][:_PORT_]. The options choose the
-	_transport_ (tcp or verbs), a _key_file_, the number of _connections_, the
+	_transport_ (tcp, rdma or verbs), a _key_file_, the number of _connections_, the
 	_timeout_ms_ of silence (30 s) and the _reconnect_ms_ of attempts (60 s).
 	If the host has several addresses, each is tried 0.2 s after the last,
 	and the first to answer is used. With FLASHNET_RETRY_CONNECT in _flags_,
@@ -356,7 +356,16 @@ lock it.
 	A descriptor that is readable whenever *flashnet_reap*() has work to do.
 
 *flashnet_register_buffer*(), *flashnet_unregister_buffer*()
-	Let the verbs transport use memory without a copy.
+	Let an RDMA adapter use memory without a copy. On the rdma transport, the
+	node can reach only the bytes of a request, while that is under way.
+
+*flashnet_register_dmabuf*(_session_, _buffer_, _length_, _fd_, _offset_)
+	The same for device memory: _length_ bytes at _offset_ of the dma-buf _fd_.
+	Reads and writes name it by addresses from _buffer_ on, which the library
+	never follows. Vectors, appends and tasks cannot use it (*EINVAL*). It fails
+	with *EOPNOTSUPP* unless the transport is rdma and the adapter takes
+	dma-bufs. A request whose bytes the adapter cannot register fails with
+	*EFAULT*. *flashnet_unregister_buffer*() takes it back.
 
 # ERRORS
 

@@ -25,7 +25,7 @@ _remote_ names an export that is a directory, or a directory inside one:
 _HOST_:/_EXPORT_[/_PATH_]++
 *flashnet://*_HOST_[:_PORT_]/_EXPORT_[/_PATH_]
 
-with an IPv6 address in brackets. The port is 20050 by default.
+with an IPv6 address in brackets. The port is 20050 by default, or 20051 for *rdma*.
 
 The command returns once the mount is ready. It leaves a process, the _daemon_,
 which serves the mount over one connection. The mount's type is shown as
@@ -76,8 +76,9 @@ _seconds_ may have a fraction, down to a millisecond.
 *plaintext*
 	Do not encrypt, although there is a key. The export must allow that.
 
-*transport=tcp*|*verbs*
-	*verbs* uses an iWARP device. The default is $FLASHNET_TRANSPORT, or *tcp*.
+*transport=tcp*|*rdma*|*verbs*
+	*rdma* uses any RDMA adapter, to a node that has run *flashnet-ctl listen --rdma*.
+	*verbs* uses an iWARP device, to a TCP listener. Neither encrypts. The default is $FLASHNET_TRANSPORT, or *tcp*.
 
 *timeout=*_seconds_
 	How long the node may be silent before the connection counts as lost. The
