@@ -38,8 +38,18 @@ static int establish(struct adapter_conn *conn)
 		.initiator_depth = min_t(int, conn->read_depth, limits->max_qp_init_rd_atom),
 		.rnr_retry_count = RNR_RETRY_FOREVER,
 	};
-	int err = adapter_queue_create(conn);
+	int err;
 
+	/*
+	 * Without RDMA READs the node could neither pull nor probe. This comes after the hello, so
+	 * that a client of the tcp transport, which offers none, is told of its mistake.
+	 */
+	if (!conn->read_depth) {
+		conn->refusal.len = 0;
+		reject(conn);
+		return -ECONNREFUSED;
+	}
+	err = adapter_queue_create(conn);
 	if (err) {
 		pr_notice_ratelimited("refusing %pISpc: no queue pair on %s (%pe)\n",
 				      &conn->peer.remote, dev_name(&id->device->dev), ERR_PTR(err));

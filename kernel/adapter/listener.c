@@ -110,8 +110,7 @@ static int take_request(struct listener *listener, struct rdma_cm_id *id,
 	u8 read_depth = min(param->initiator_depth, param->responder_resources);
 	struct adapter_conn *conn;
 
-	/* Without RDMA READs the node could neither pull nor probe. */
-	if (!is_acceptable(listener, id) || !read_depth)
+	if (!is_acceptable(listener, id))
 		return -ECONNREFUSED;
 	conn = adapter_conn_create(id, read_depth, &listener->busy);
 	if (!conn)
