@@ -160,6 +160,14 @@ static bool is_in_place(struct rdma_cm_id *id)
 	       now.bound_dev_if == addr->dev_addr.bound_dev_if;
 }
 
+static bool is_own_address(struct sockaddr_storage *address)
+{
+	struct rdma_dev_addr found = { .net = &init_net };
+	struct in6_addr ip = ip_of(address);
+
+	return is_wildcard(&ip) || !rdma_translate_ip((struct sockaddr *)address, &found);
+}
+
 static int bind(struct listener *listener)
 {
 	struct rdma_cm_id *id;
@@ -171,6 +179,9 @@ static int bind(struct listener *listener)
 	WRITE_ONCE(listener->lost, false);
 	listener->id = id;
 	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, (struct sockaddr *)&listener->base.addr);
+	/* rdma_cm also says this if the port would be shared with a wildcard or loopback. */
+	if (err == -EADDRNOTAVAIL && is_own_address(&listener->base.addr))
+		err = -EADDRINUSE;
 	if (!err && !is_in_place(id))
 		err = -ENODEV;
 	if (!err) {
