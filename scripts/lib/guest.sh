@@ -16,6 +16,10 @@
 export NODE=10.0.0.1 NODE6=fd00::1 HOST=10.0.0.254 HOST6=fd00::fe POOL=/mnt/pool
 [[ $PATH == "$ROOT/build/bin:"* ]] || PATH=$ROOT/build/bin:$ROOT/build/tests:$PATH
 
+# The words that run a command on the host. There are some only for a script that itself runs in a
+# guest, and reaches the host's agent through the directory $HOST_AGENT.
+ON_HOST=(${HOST_AGENT:+"$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$HOST_AGENT" 1000000})
+
 DEFAULT_DISKS='1G 1G 1G 1G'
 KERNEL_WARNING='WARNING:|BUG[: ]|Oops|UBSAN:|INFO: (task|rcu|trying)|rcu: INFO|Kernel panic'
 KERNEL_WARNING+='|general protection|page allocation failure|VFS: Busy|unregister_netdevice: wait'
@@ -82,8 +86,19 @@ make_guest_directory() {
 	trap 'rm -rf "$GUESTS"' EXIT
 }
 
+on_host() {
+	"${ON_HOST[@]}" "$@"
+}
+
+# with_input FUNCTION...: what that runs on the host gets the standard input.
+with_input() {
+	local ON_HOST=("${ON_HOST[@]}" ${HOST_AGENT:+--input})
+
+	"$@"
+}
+
 guest_control() {
-	"$PYTHON" -S -m vm "$GUESTS/${GUEST:-1}" "$@"
+	on_host "$PYTHON" -S -m vm "$GUESTS/${GUEST:-1}" "$@"
 }
 
 # Boots the guest. It keeps any disks that it has.
@@ -107,18 +122,19 @@ load_module() {
 
 # guest COMMAND...: runs a program in the guest, in the source directory, with no input.
 guest() {
-	"$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" "${GUEST_TIMEOUT:-180}" "$@"
+	on_host "$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" \
+		"${GUEST_TIMEOUT:-180}" "$@"
 }
 
 # Like guest, but passes on this function's standard input.
 guest_input() {
-	guest --input "$@"
+	with_input guest --input "$@"
 }
 
 # Like guest, but in the background. Wait for $!, or send it TERM, INT, HUP or USR1.
 guest_start() {
-	"$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" "${GUEST_TIMEOUT:-600}" \
-		"$@" 3>&- &
+	"${ON_HOST[@]}" "$PYTHON" -S "$ROOT/scripts/lib/vm/channel.py" "$GUESTS/${GUEST:-1}" \
+		"${GUEST_TIMEOUT:-600}" "$@" 3>&- &
 }
 
 # guest_sh SCRIPT [ARGUMENT...]: runs a POSIX shell script, which stops at its first failure.
@@ -172,7 +188,7 @@ show_kernel_log() {
 	{
 		grep -aE -m 1 -B 10 -A 150 "$KERNEL_WARNING|sysrq: Show" <<<"$log" ||
 			tail -n 20 <<<"$log"
-	} | guest_control symbolize "$KERNEL"
+	} | with_input guest_control symbolize "$KERNEL"
 }
 
 # Fails if a kernel has warned or a command has hung.

@@ -117,7 +117,8 @@ reset_guest() {
 
 	guest "$ROOT/tests/vm/harness/reset" || return
 	for image in "$GUESTS"/1/*.img; do
-		[[ ! -e $image ]] || fallocate --punch-hole --length "$(stat -c %s "$image")" "$image"
+		[[ ! -e $image ]] ||
+			on_host fallocate --punch-hole --length "$(stat -c %s "$image")" "$image"
 	done
 }
 

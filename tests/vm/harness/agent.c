@@ -2,6 +2,8 @@
 /*
  * Runs the host's commands in a guest, any number at once, at the cost of one exec each.
  * scripts/lib/vm/channel.py is the other end, and describes the frames.
+ *
+ * It also runs a guest's commands on the host. Its port is then the socket on standard input, "-".
  */
 #include <err.h>
 #include <errno.h>
@@ -54,13 +56,23 @@ static void write_all(int fd, const void *data, size_t length)
 	}
 }
 
+static _Noreturn void abandon_commands(void)
+{
+	pthread_mutex_lock(&commands_lock);
+	for (struct command *command = LIST_FIRST(&commands); command;
+	     command = LIST_NEXT(command, link))
+		if (command->pid)
+			kill(-command->pid, SIGKILL);
+	errx(1, "the other end has gone");
+}
+
 static void receive(void *data, size_t length)
 {
 	for (size_t done = 0; done < length;) {
 		ssize_t got = read(port, data + done, length - done);
 
 		if (got <= 0)
-			errx(1, "the host has gone");
+			abandon_commands();
 		done += got;
 	}
 }
@@ -209,7 +221,7 @@ int main(int argc, char **argv)
 {
 	if (argc != 2)
 		errx(2, "usage: guest-agent PORT");
-	port = open(argv[1], O_RDWR | O_CLOEXEC);
+	port = strcmp(argv[1], "-") ? open(argv[1], O_RDWR | O_CLOEXEC) : STDIN_FILENO;
 	if (port < 0)
 		err(1, "%s", argv[1]);
 
