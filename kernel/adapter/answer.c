@@ -6,9 +6,6 @@
  */
 #include "conn.h"
 
-/* Replies wait while the adapter has so many bytes of them. */
-#define MAX_ANSWER_BYTES	SZ_64K
-
 static bool can_answer(const struct adapter_conn *conn)
 {
 	return conn->tx.sent - conn->tx.taken < FLASHNET_ANSWER_WINDOW &&
@@ -85,7 +82,7 @@ void adapter_answer(struct adapter_conn *conn)
 	list_for_each_entry_safe(piece, next, &conn->fetch.fetched, link)
 		if (!send_piece(conn, piece))
 			break;
-	while (can_answer(conn) && conn->queue.answer_bytes < MAX_ANSWER_BYTES &&
+	while (can_answer(conn) && conn->queue.answer_bytes < ADAPTER_ANSWER_BYTES &&
 	       events->next_send(conn->user.context, &message)) {
 		send_answer(conn, message.data, message.len);
 		events->send_done(conn->user.context);

@@ -136,6 +136,7 @@ struct adapter_queue {
 	unsigned int nr_pulls;
 	unsigned int answer_bytes;
 	unsigned long progress;		/* jiffies: it last was empty, or completed a mark */
+	bool awaited;			/* a mark that completes wakes the turn */
 	struct adapter_mark marks[ADAPTER_MARKS];
 	struct ib_rdma_wr chain[ADAPTER_CHAIN];
 };
@@ -328,6 +329,7 @@ void adapter_queue_receive(struct adapter_conn *conn, struct adapter_receive *re
 #define ADAPTER_SEND_SLOTS	256
 #define ADAPTER_MAX_PULLS	16
 #define ADAPTER_PULL_WRS	16U	/* the most that one pull takes */
+#define ADAPTER_ANSWER_BYTES	SZ_64K	/* replies wait while the adapter has so many */
 
 void adapter_post_init(struct adapter_queue *queue);
 bool adapter_post_has_room(const struct adapter_queue *queue, unsigned int nr_wrs);
@@ -336,6 +338,7 @@ void adapter_post_answer(struct adapter_conn *conn, void *answer, u32 len);
 void adapter_post_flush(struct adapter_conn *conn);
 bool adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 buffer, u32 key);
 void adapter_post_probe(struct adapter_conn *conn);
+void adapter_post_await(struct adapter_conn *conn, bool awaited);
 struct adapter_mark *adapter_post_retire(struct adapter_conn *conn, bool all);
 
 /* pages.c */

@@ -33,9 +33,13 @@ static void mark_completed(struct ib_cq *cq, struct ib_wc *wc)
 		adapter_signal(conn, ADAPTER_END);
 		return;
 	}
+	WRITE_ONCE(conn->queue.progress, jiffies);
 	/* Pairs with adapter_post_retire(). */
 	smp_store_release(&mark->state, ADAPTER_MARK_DONE);
-	adapter_wake(conn);
+	/* Pairs with adapter_post_await(). */
+	smp_mb();
+	if (READ_ONCE(conn->queue.awaited))
+		adapter_wake(conn);
 }
 
 void adapter_post_init(struct adapter_queue *queue)
@@ -66,7 +70,7 @@ static void post(struct adapter_conn *conn, const struct ib_send_wr *first)
 	struct adapter_queue *queue = &conn->queue;
 
 	if (queue->posted == queue->retired)
-		queue->progress = jiffies;
+		WRITE_ONCE(queue->progress, jiffies);
 	open_mark(queue)->state = ADAPTER_MARK_POSTED;
 	queue->posted++;
 	if (unlikely(ib_post_send(queue->id->qp, first, NULL)))
@@ -226,6 +230,20 @@ void adapter_post_probe(struct adapter_conn *conn)
 	adapter_post_flush(conn);
 }
 
+/* Ends each turn. Marks that are not @awaited are left for whatever brings about the next one. */
+void adapter_post_await(struct adapter_conn *conn, bool awaited)
+{
+	struct adapter_queue *queue = &conn->queue;
+
+	WRITE_ONCE(queue->awaited, awaited);
+	if (!awaited || queue->retired == queue->posted)
+		return;
+	/* Pairs with mark_completed(): either that sees the flag, or this sees its mark. */
+	smp_mb();
+	if (READ_ONCE(mark_at(queue, queue->retired)->state) == ADAPTER_MARK_DONE)
+		adapter_wake(conn);
+}
+
 /*
  * Returns the oldest mark if it is done, with its pieces and its job unmapped for the caller to
  * take; or NULL. Once the queue is drained, @all takes marks in any state.
@@ -259,6 +277,5 @@ struct adapter_mark *adapter_post_retire(struct adapter_conn *conn, bool all)
 	queue->nr_wrs -= mark->nr_wrs;
 	mark->nr_wrs = 0;
 	queue->retired++;
-	queue->progress = jiffies;
 	return mark;
 }

@@ -43,7 +43,7 @@ static bool waits_for_client(const struct adapter_conn *conn, unsigned long *sin
 	bool lacks_answers = conn->tx.sent - conn->tx.taken == FLASHNET_ANSWER_WINDOW &&
 			     !list_empty(&conn->fetch.fetched);
 
-	*since = lacks_answers ? conn->tx.progress : conn->queue.progress;
+	*since = lacks_answers ? conn->tx.progress : READ_ONCE(conn->queue.progress);
 	return lacks_answers || conn->queue.posted != conn->queue.retired;
 }
 
@@ -57,7 +57,8 @@ static void review(struct adapter_conn *conn)
 		patience = min(patience, SHORT_PATIENCE);
 	if (time_after_eq(jiffies, since + patience)) {
 		if (waits) {
-			pr_notice_ratelimited("dropping %pISpc: it takes no data\n", &conn->peer.remote);
+			pr_notice_ratelimited("dropping %pISpc: it takes no data\n",
+					      &conn->peer.remote);
 			adapter_signal(conn, ADAPTER_END);
 		} else {
 			adapter_post_probe(conn);
@@ -78,6 +79,16 @@ static bool is_drained(struct adapter_conn *conn)
 	return !uses_storage(conn) && !adapter_fetch_can_start(conn) &&
 	       list_empty(&conn->fetch.fetched) && conn->fetch.posted == conn->tx.told.reads &&
 	       conn->queue.posted == conn->queue.retired;
+}
+
+/* Whether anything may be waiting for the bytes, the pages or the slots of a mark. */
+static bool awaits_marks(const struct adapter_conn *conn)
+{
+	const struct adapter_queue *queue = &conn->queue;
+
+	return queue->nr_pulls || conn->rx.parked || conn->fetch.starved || conn->blame ||
+	       !list_empty(&conn->fetch.fetched) || !adapter_post_has_room(queue, 1) ||
+	       queue->answer_bytes >= ADAPTER_ANSWER_BYTES;
 }
 
 /* Changes whenever something ends that a parked item may be waiting for. */
@@ -127,6 +138,7 @@ static void serve(struct adapter_conn *conn)
 		if (is_drained(conn) || time_after_eq(jiffies, conn->end_at))
 			adapter_signal(conn, ADAPTER_END);
 	}
+	adapter_post_await(conn, awaits_marks(conn));
 
 	WRITE_ONCE(conn->cpu, raw_smp_processor_id());
 	WRITE_ONCE(conn->keeps_peer_waiting, conn->rx.parked || conn->paced || uses_storage(conn));
