@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vm.guest import ROOT, Guest, GuestError, Hardware
+from vm.guest import Guest, GuestError, Hardware
 
-from .profile import Profiler, by_function
+from .profile import Counts, Owner, Profiler, Rule
 
 NODE = "10.0.0.1"
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
@@ -26,6 +26,7 @@ class Cost:
     reads: float
     profile: dict[str, float] = field(default_factory=dict)
     by_guest: dict[str, float] = field(default_factory=dict)
+    by_owner: dict[Owner, float] = field(default_factory=dict)
 
     def beyond(self, other: "Cost", requests: int) -> "Cost":
         """Of two totals: what this one has more than @other, spread over @requests."""
@@ -42,13 +43,13 @@ class Cost:
 class Meter:
     """Counts the instructions of one guest, and with @profile tells them apart by function."""
 
-    def __init__(self, guest: Guest, hardware: Hardware, profile: bool) -> None:
+    def __init__(self, guest: Guest, hardware: Hardware, profile: bool, rule: Rule | None) -> None:
         table = guest.directory.with_suffix(".profile")
         self._guest = guest
-        self._profiler = Profiler(table) if profile else None
-        self._kallsyms, self._modules, self._before = "", 0, 0
+        self._profiler = Profiler(table, rule) if profile or rule else None
+        self._modules, self._before = -1, 0
         hardware.count_instructions = True
-        hardware.plugin = f"{ROOT}/build/tests/bench-profile.so,table={table}" if profile else None
+        hardware.plugin = self._profiler.plugin if self._profiler else None
 
     def _count(self) -> int:
         return int(self._guest.monitor("query-replay")["icount"])
@@ -58,25 +59,29 @@ class Meter:
             self._profiler.start()
         self._before = self._count()
 
-    def stop(self) -> tuple[int, dict[int, int]]:
+    def stop(self) -> tuple[int, Counts]:
         """Returns the instructions since start(), and those at each address."""
         return self._count() - self._before, self._profiler.stop() if self._profiler else {}
 
-    def name_functions(self, counts: dict[int, int]) -> Counter[str]:
-        if not counts:
-            return Counter()
+    def learn_symbols(self) -> None:
+        if not self._profiler:
+            return
         modules = len(self._guest.run("busybox", "cat", "/proc/modules").splitlines())
-        if not self._kallsyms or modules != self._modules:
-            self._kallsyms = self._guest.run("busybox", "cat", "/proc/kallsyms")
+        if modules != self._modules:
+            self._profiler.learn(self._guest.run("busybox", "cat", "/proc/kallsyms"))
         self._modules = modules
-        return by_function(counts, self._kallsyms)
+
+    def name_functions(self, counts: Counts) -> Counter[str]:
+        self.learn_symbols()
+        return self._profiler.by_function(counts) if self._profiler else Counter()
 
 
 class Rig:
-    """@counted is node, client, both or none."""
+    """@counted is node, client, both or none. A @rule needs learn_symbols() after new modules."""
 
     def __init__(self, disks: Sequence[str], profile: bool, counted: str = "node",
-                 with_client: bool = True, cpus: int = 1, kernel: str = "stock") -> None:
+                 with_client: bool = True, cpus: int = 1, kernel: str = "stock",
+                 rule: Rule | None = None) -> None:
         directory = Path(os.environ["GUESTS"])
         self.node, self.client = Guest(directory / "1"), Guest(directory / "2")
         self._meters: dict[str, Meter] = {}
@@ -90,7 +95,7 @@ class Rig:
             hardware.mtu = MTU
             name = "node" if guest is self.node else "client"
             if counted in (name, "both"):
-                self._meters[name] = Meter(guest, hardware, profile)
+                self._meters[name] = Meter(guest, hardware, profile, rule)
             guest.start(hardware, int(os.environ["GUESTS_OWNER"]))
         for guest in guests:
             guest.wait_for_boot()
@@ -99,6 +104,10 @@ class Rig:
     def close(self) -> None:
         self.node.stop()
         self.client.stop()
+
+    def learn_symbols(self) -> None:
+        for meter in self._meters.values():
+            meter.learn_symbols()
 
     def drop_caches(self) -> None:
         self.node.run("busybox", "sh", "-c", "sync; echo 3 >/proc/sys/vm/drop_caches")
@@ -119,12 +128,15 @@ class Rig:
                 (new - old) / requests for new, old in zip(self._disk_counters(), before))
             by_guest = {name: total / requests for name, (total, _) in counts.items()}
             functions: Counter[str] = Counter()
+            by_owner = dict.fromkeys(Owner, 0.0)
             for name, (_, addresses) in counts.items():
+                for (_, owner), count in addresses.items():
+                    by_owner[owner] += count / requests
                 prefix = f"{name}: " if len(counts) > 1 else ""
                 for function, count in self._meters[name].name_functions(addresses).items():
                     functions[prefix + function] = count
             profile = {name: count / requests for name, count in functions.most_common(PROFILE_ROWS)}
-            return Cost(sum(by_guest.values()), bytes_read, reads, profile, by_guest)
+            return Cost(sum(by_guest.values()), bytes_read, reads, profile, by_guest, by_owner)
         return close
 
     def measure(self, requests: int, *argv: str, local: bool = False) -> Cost:
