@@ -32,7 +32,7 @@ child_leaves_parent_alone() {
 	local before
 
 	before=$(accepted)
-	check fork
+	with_tcp check fork
 	(($(accepted) == before + 4))
 }
 
@@ -43,16 +43,18 @@ leaving_frees_files() {
 
 name_is_followed() {
 	make_dead_address
-	guest_sh 'ip address replace $1/24 dev eth0; flashnet-ctl listen $1' "$MOVED"
+	guest_sh 'ip address replace $1/24 dev eth0; flashnet-ctl listen $1 $2' "$MOVED" \
+		"$(listener_option)"
 	check moved reset_connections
-	guest_sh 'flashnet-ctl unlisten $1; ip address del $1/24 dev eth0' "$MOVED"
+	guest_sh 'flashnet-ctl unlisten $1 $2; ip address del $1/24 dev eth0' "$MOVED" \
+		"$(listener_option)"
 }
 
 listen_soon() {
-	guest_start dash -c 'sleep 1; flashnet-ctl listen $NODE:20051'
+	guest_start dash -c 'sleep 1; flashnet-ctl listen $NODE:20052 $1' dash "$(listener_option)"
 }
 
 first_connection_is_retried() {
 	make_dead_address
-	run_check session-check "$NODE:20051" retry listen_soon
+	run_check session-check "$NODE:20052" retry listen_soon
 }

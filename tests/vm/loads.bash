@@ -6,6 +6,8 @@
 . "${BASH_SOURCE[0]%/*}/client.bash"
 
 declare -gA LOADS=()
+# For netem.
+BAD_NETWORK='loss 2% delay 3ms 2ms reorder 25% duplicate 1%'
 
 record_of() {
 	echo "$WORK/${1/\//:}.$2"
@@ -20,7 +22,8 @@ start_load() {
 
 # start_guest_load NAME OPTION...: on the node, by the ways that the options give.
 start_guest_load() {
-	GUEST_TIMEOUT=86400 guest_start busybox env "SEED=$(next_seed)" checked-load "${@:2}" \
+	GUEST_TIMEOUT=86400 guest_start busybox env "SEED=$(next_seed)" \
+		FLASHNET_TRANSPORT="$TRANSPORT" checked-load "${@:2}" \
 		"$(record_of "$1" ledger)" >>"$(record_of "$1" log)" 2>&1
 	LOADS[$1]=$!
 }
@@ -93,7 +96,7 @@ check_ledgers() {
 
 	for ledger in "$WORK"/*.ledger; do
 		name=$(basename "$ledger" .ledger)
-		checked-load -v -r "$NODE/${name/://}" "$ledger" || return
+		client checked-load -v -r "$NODE/${name/://}" "$ledger" || return
 	done
 }
 

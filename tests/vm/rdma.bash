@@ -136,7 +136,7 @@ peer() {
 
 # The same in the background. Wait for $!, or kill it.
 start_peer() {
-	"$PYTHON" -BS "$ROOT/tests/vm/peer" "$NODE" "$@" 3>&- &
+	"${ON_HOST[@]}" "$PYTHON" -BS "$ROOT/tests/vm/peer" "$NODE" "$@" 3>&- &
 }
 
 # start_responder ADDRESS ANSWER...: plays a responder on the host, at port 6950.

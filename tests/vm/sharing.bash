@@ -14,7 +14,8 @@ new_export() {
 	rm -rf "${WORK:?}"/*
 	flashnet-ctl genkey "$KEY"
 	guest_sh '[ ! -e $1 ] || { flashnet-ctl unregister ${1##*/}; rm -r $1; }
-		mkdir $1; echo secret >$1/text; flashnet-ctl register "$@"' "$THERE" --write --key-file "$KEY" "$@"
+		mkdir $1; echo secret >$1/text; flashnet-ctl register "$@"' "$THERE" --write \
+		--key-file "$KEY" ${PLAINTEXT:+"$PLAINTEXT"} "$@"
 }
 
 update() {
@@ -27,7 +28,8 @@ with_key() {
 
 # sharing_check FUNCTION [ARGUMENT...]: runs one of tests/vm/sharing/checks.py.
 sharing_check() {
-	PYTHONPATH=$ROOT/tests/vm timeout 300 "$PYTHON" -B "$ROOT/tests/vm/sharing/checks.py" "$@"
+	PYTHONPATH=$ROOT/tests/vm with_tcp timeout 300 "$PYTHON" -B \
+		"$ROOT/tests/vm/sharing/checks.py" "$@"
 }
 
 # export_says JQ_TEST: of the export's entry in "list".

@@ -29,8 +29,10 @@ describe_tree() {
 
 tree_makes_the_trip() {
 	local name=tree-$TRANSPORT home=$WORK tar=(tar --sparse --format=posix)
-	local tree=$WORK/$name
+	local tree
 
+	[[ ! ${ADAPTER-} ]] || home=$BATS_TEST_TMPDIR
+	tree=$home/$name
 	make_tree "$tree" "$1"
 	# 9p shows a guest neither holes nor nanoseconds, so its files come and go in archives.
 	if [[ $TRANSPORT == verbs ]]; then
@@ -122,14 +124,17 @@ clients_share_a_file() {
 
 @test "pipes, sizes with units, and IPv6" {
 	make_data "$WORK/data" 3000000
-	flashnet put - "[$NODE6]:20050/open/piped" < <(cat "$WORK/data")
+	flashnet put - "[$NODE6]:$PORT/open/piped" < <(cat "$WORK/data")
 	flashnet get "[$NODE6]/open/piped" - | cmp - "$WORK/data"
 	flashnet cat "$NODE/open/piped" --offset 1MiB --length 4k |
 		cmp - <(tail -c +1048577 "$WORK/data" | head -c 4096)
 	flashnet put - "$NODE/open/empty" </dev/null
 	flashnet cat "$NODE/open/empty" >"$WORK/empty"
 	[[ ! -s $WORK/empty ]]
-	[[ $(guest flashnet-ctl listen 127.0.0.1 && guest flashnet ls localhost) == $'fixed\nopen' ]]
+	# rdma_cm takes loopback for a wildcard, which needs a port to itself.
+	listen "127.0.0.1${ADAPTER:+:7000}"
+	[[ $(guest flashnet --transport "$TRANSPORT" ls "localhost${ADAPTER:+:7000}") == \
+	   $'fixed\nopen' ]]
 }
 
 @test "ls, stat, mkdir, mv and rm" {

@@ -51,12 +51,16 @@ changes_of() {
 @test "a file's size and data appear together, and a read past the end is short" {
 	check follow
 	check short
-	check round-trips
 	check shrink-race
 }
 
+@test "neither takes a further round trip" {
+	only_over_tcp "it counts the calls that send on a socket"
+	check round-trips
+}
+
 @test "a remote write raises IN_MODIFY" {
-	guest contents-check "$NODE" "$POOL/open" events
+	guest env FLASHNET_TRANSPORT="$TRANSPORT" contents-check "$NODE" "$POOL/open" events
 }
 
 @test "writes that find the pool full leave no zeros" {

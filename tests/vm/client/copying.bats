@@ -110,7 +110,8 @@ same_trees() {
 	mkdir many back
 	touch many/{1..100}
 	flashnet-ctl genkey "$WORK/key"
-	guest_sh 'mkdir $POOL/locked; flashnet-ctl register $POOL/locked --write --key-file "$1"' "$WORK/key"
+	guest_sh 'mkdir $POOL/locked
+		flashnet-ctl register $POOL/locked --write --key-file "$1" $2' "$WORK/key" "$PLAINTEXT"
 	(
 		ulimit -n 64
 		flashnet --key-file <(cat "$WORK/key") put -r -j 64 many "$NODE/locked"
@@ -351,6 +352,8 @@ same_trees() {
 	flashnet ls -r "$OPEN/order" | diff - expected
 	flashnet ls -r --json "$OPEN/order" | jq -r '.[].name' | diff - expected
 	flashnet ls --json "$OPEN/order/a0" | json_says '. == []'
+	# Only on TCP is each request a sendmsg.
+	[[ $TRANSPORT == tcp ]] || return 0
 	strace -e trace=write,sendmsg -o calls flashnet ls -r --json "$OPEN/order" >/dev/null
 	sed -n '/^write(1,/,$p' calls | grep -q ^sendmsg
 }
@@ -361,7 +364,8 @@ same_trees() {
 	flashnet mkdir --json -p "$OPEN/options/a" | json_says '.directories == 2'
 	flashnet put text "$OPEN/options"
 	[[ $(flashnet get --progress "$OPEN/options/text" - 2>&1 >/dev/null) == *'5 B'* ]]
-	flashnet mv --json "$OPEN/options/text" "$NODE:20050/open/options/a" | json_says '.files == 1'
+	flashnet mv --json "$OPEN/options/text" "$NODE:$PORT/open/options/a" |
+		json_says '.files == 1'
 	flashnet rm --json -r "$OPEN/options" | json_says '.files == 1 and .directories == 2'
 	expect_error 'no such export' flashnet rm -f "$NODE/unknown/file"
 }

@@ -1,49 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # libflashnet and the flashnet command, when requests fail, files change and the node goes away.
 
-load ../client
+load ../library-failures
 
 DISKS=256M
 
-check() {
-	run_check library-check "$NODE" "$@"
-}
-
-damage_block() {
-	"$PYTHON" - "$GUESTS/1/nvme0.img" <<-'END'
-		import mmap, sys
-		with open(sys.argv[1], "r+b") as file, mmap.mmap(file.fileno(), 0) as disk:
-		    while (at := disk.find(b"e" * 4096)) >= 0:
-		        disk[at + 2000] ^= 1
-	END
-	drop_caches
-}
-
-library_works() {
-	check blocking
-	check queue
-	check threads
-	check disconnect guest flashnet-ctl disconnect --all
-	[[ $(flashnet cat "$NODE/open/unnamed") == 'before after' ]]
-}
-
-requests_fail_alone() {
-	check damage damage_block
-	check full fill_pool
-	guest_sh 'rm $POOL/filler; mkdir -p $POOL/revoked
-		flashnet-ctl register $POOL/revoked --write --public'
-	check revoked guest flashnet-ctl unregister revoked
-	guest busybox cmp -n 65536 /dev/zero "$POOL/revoked/file"
-}
-
 # Slows the node's link in both directions, so that a transfer is sure to be caught under way.
 throttle() {
-	tc qdisc replace dev tap1 root tbf rate 8mbit burst 128k limit 256k
+	on_host tc qdisc replace dev tap1 root tbf rate 8mbit burst 128k limit 256k
 	guest tc qdisc replace dev eth0 root netem rate 8mbit
 }
 
 unthrottle() {
-	tc qdisc del dev tap1 root
+	on_host tc qdisc del dev tap1 root
 	guest tc qdisc del dev eth0 root 2>/dev/null || :
 }
 
@@ -155,13 +124,13 @@ start_stopped_get() {
 }
 
 @test "a get never splices two versions, and leaves nothing when it is killed" {
-	mkdir "$WORK/gets"
+	mkdir "$WORK/gets" "$BATS_TEST_TMPDIR/gets"
 	make_data "$WORK/one" 24M 1
 	flashnet put "$WORK/one" "$NODE/open/changing"
 
-	start_stopped_get "$WORK/gets/killed"
+	start_stopped_get "$BATS_TEST_TMPDIR/gets/killed"
 	kill -KILL "$GET"
-	[[ -z $(ls -A "$WORK/gets") ]]
+	[[ -z $(ls -A "$BATS_TEST_TMPDIR/gets") ]]
 
 	start_stopped_get "$WORK/gets/rewritten"
 	guest_sh 'for at in 0 25000000; do

@@ -41,7 +41,7 @@ size_of() {
 	local host secret=Zm9yIHRoZSB0ZXN0IG9ubHkK
 
 	flashnet mkdir "$NODE/open/host"
-	for host in "$NODE:20050/open/host" "$NODE:/open/host/" "flashnet://[$NODE6]/open/host"; do
+	for host in "$NODE:$PORT/open/host" "$NODE:/open/host/" "flashnet://[$NODE6]/open/host"; do
 		job "$host" --rw=write --size=4k --file_append=1
 	done
 	job "flashnet://$NODE" --directory=open/host --rw=write --size=4k --file_append=1

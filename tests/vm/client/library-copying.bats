@@ -20,7 +20,7 @@ once_written() {
 }
 
 slow_down() {
-	tc qdisc replace dev tap1 root tbf rate 16mbit burst 128k limit 256k
+	on_host tc qdisc replace dev tap1 root tbf rate 16mbit burst 128k limit 256k
 }
 
 @test "each task of a batch has its own result" {
@@ -30,7 +30,7 @@ slow_down() {
 @test "batches share a session, and outlive a lost connection" {
 	slow_down
 	check threads once_written $(($(written) + 500000)) guest flashnet-ctl disconnect --all
-	tc qdisc del dev tap1 root
+	on_host tc qdisc del dev tap1 root
 }
 
 @test "a checksum of any range is that of its bytes, as the file changes" {
@@ -50,10 +50,12 @@ slow_down() {
 }
 
 @test "the node refuses to sum, copy or move what a client has no right to" {
+	only_over_tcp "its client is a raw iWARP peer"
 	PYTHONPATH=$ROOT/tests/vm "$PYTHON" -B "$ROOT/tests/vm/mount/guards.py" copying
 }
 
 @test "a node of the first release takes a batch, and says what it lacks" {
+	only_over_tcp "a TCP relay plays that node"
 	exec 5< <("$PYTHON" "$BATS_TEST_DIRNAME/old_node.py" "$NODE" 3>&-)
 	relay=$!
 	read -r port <&5
@@ -66,7 +68,7 @@ slow_down() {
 	only_when_long
 	slow_down
 	check reboot once_written $(($(written) + 6000000)) reboot_node
-	tc qdisc del dev tap1 root
+	on_host tc qdisc del dev tap1 root
 }
 
 @test "a copy on the node that meets a freeze holds up no export" {

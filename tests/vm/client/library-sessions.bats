@@ -28,6 +28,7 @@ requests() {
 }
 
 @test "the library says what an older node lacks" {
+	only_over_tcp "a TCP relay plays that node"
 	"$PYTHON" tests/vm/client/old_node.py "$NODE" >"$WORK/port" 3>&- &
 	eventually test -s "$WORK/port"
 	run_check session-check "127.0.0.1:$(<"$WORK/port")" old-node
@@ -50,7 +51,8 @@ requests() {
 
 @test "a session proves its secret again to recover" {
 	flashnet-ctl genkey "$WORK/key"
-	guest_sh 'mkdir $POOL/locked; flashnet-ctl register $POOL/locked --write --key-file $1' "$WORK/key"
+	guest_sh 'mkdir $POOL/locked; flashnet-ctl register $POOL/locked --write --key-file $1 $2' \
+		"$WORK/key" "$PLAINTEXT"
 	check secret reset_connections
 }
 

@@ -17,14 +17,16 @@ prepare_guest() {
 }
 
 plain_client() {
-	PYTHONPATH=$ROOT/tests/vm "$PYTHON" -B "$BATS_TEST_DIRNAME/access.py" "$@"
+	PYTHONPATH=$ROOT/tests/vm with_tcp "$PYTHON" -B "$BATS_TEST_DIRNAME/access.py" "$@"
 }
 
 @test "the short way in needs no SEND, and a bad hello is refused" {
+	only_over_tcp "its client is a raw iWARP peer"
 	plain_client short_way_in
 }
 
 @test "a key works only on its own connection, for what it was opened, until it is closed" {
+	only_over_tcp "its client is a raw iWARP peer"
 	plain_client keys_stay_put
 }
 
@@ -74,6 +76,7 @@ plain_client() {
 }
 
 @test "nor does a directory that is swapped for a link meanwhile" {
+	only_over_tcp "its client is a raw iWARP peer"
 	guest_sh 'cd $POOL/open; mkdir -p real/below; echo inside >real/below/text; ln -s ../outside fake'
 	guest_start busybox sh -c 'cd $POOL/open
 		while :; do mv real racing; mv racing real; mv fake racing; mv -T racing fake; done'
@@ -107,6 +110,7 @@ plain_client() {
 }
 
 @test "unregister and disconnect revoke keys at once" {
+	only_over_tcp "its client is a raw iWARP peer"
 	guest flashnet-ctl register "$POOL/brief" --write --public
 	plain_client revocation "flashnet-ctl disconnect $HOST"
 	plain_client revocation 'flashnet-ctl unregister brief'
@@ -114,17 +118,20 @@ plain_client() {
 }
 
 @test "open files, requests in flight and reservations have limits" {
+	only_over_tcp "its client is a raw iWARP peer"
 	guest_sh 'echo 50 >/sys/module/flashnet/parameters/max_open_files'
 	plain_client limits
 	guest_sh 'echo 4096 >/sys/module/flashnet/parameters/max_open_files'
 }
 
 @test "a connection that a frozen pool keeps from closing its files still counts" {
+	only_over_tcp "its client is a raw iWARP peer"
 	plain_client frozen_sessions_count
 	eventually node_says '.node.open_files == 0' status
 }
 
 @test "random requests harm nothing" {
+	only_over_tcp "its client is a raw iWARP peer"
 	guest flashnet-ctl register "$POOL/brief" --write --public
 	plain_client random_requests "${SEED-1}" "$(scaled 4000 1500)"
 	guest flashnet-ctl unregister brief
@@ -143,6 +150,7 @@ plain_client() {
 }
 
 @test "exports keep their mount busy, and a client with nothing to use is dropped" {
+	only_over_tcp "its client is a raw iWARP peer"
 	expect_error busy unmount_pool
 	guest_sh 'flashnet-ctl unregister open fixed; echo 1 >/sys/module/flashnet/parameters/auth_timeout'
 	plain_client stranger_is_dropped

@@ -41,8 +41,9 @@ other_pool_works() {
 	rm "$(record_of other/parts ledger)"
 }
 
-# start_throng LENGTH: more writers than a workqueue has threads.
+# start_throng LENGTH: more writers than a workqueue has threads. They always use TCP.
 start_throng() {
+	guest flashnet-ctl listen "$NODE"
 	start_peer 20050/open/crowded throng 600 "$1" >"$WORK/throng"
 	THRONG=$!
 	eventually grep -q sent "$WORK/throng"
@@ -139,10 +140,11 @@ start_throng() {
 }
 
 @test "packets that are lost, late, doubled and out of order" {
+	only_over_tcp "an adapter has no use for lo; long/adapter-loads.bats has the loss both ways"
 	start_node "$A"
 	guest_sh 'for device in eth0 lo; do
-		tc qdisc add dev $device root netem loss 2% delay 3ms 2ms reorder 25% duplicate 1%
-	done'
+		tc qdisc add dev $device root netem $1
+	done' "$BAD_NETWORK"
 	# Only on loopback do the client's packets suffer too.
 	start_guest_load open/looped -r "$NODE/open/looped" -s 1024
 	start_loads

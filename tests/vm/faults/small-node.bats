@@ -16,6 +16,7 @@ counter() {
 }
 
 @test "an address that hoards buffers gets its share, and delays no other" {
+	only_over_tcp "its crowd is a raw iWARP peer"
 	local before buffers tcp count hoarder
 
 	count=$(scaled 1024 400)
@@ -48,6 +49,7 @@ counter() {
 }
 
 @test "more writers and readers than there are buffers all get their turn" {
+	only_over_tcp "its crowd is a raw iWARP peer"
 	guest truncate -s 32M "$POOL/open/crowded"
 	set_parameter buffer_mib 1
 	peer 20050/open/crowded throng "$(scaled 40 20)" 300000

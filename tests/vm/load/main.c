@@ -4,7 +4,8 @@
  *
  * Checks that a file has all that the ledger holds to be durable. Then reads, writes, punches,
  * truncates and syncs it at random until SIGTERM, and checks every byte that it reads. It prints a
- * line for each sync and each failure. SEED chooses the requests.
+ * line for each sync and each failure. SEED chooses the requests, and FLASHNET_TRANSPORT the
+ * transport.
  *
  *   -r, -l  the file's remote and local names; with both, each request takes either way
  *   -m      use a mapping too, whose stores a crash may tear

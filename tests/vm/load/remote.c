@@ -29,6 +29,7 @@ void remote_open(const char *address, size_t size)
 {
 	const struct flashnet_options options = {
 		.size = sizeof(options),
+		.transport = getenv("FLASHNET_TRANSPORT"),
 		.reconnect_ms = PATIENCE_MS,
 	};
 	char host[64];

@@ -309,7 +309,11 @@ int main(int argc, char **argv)
 		{ "old", check_old },
 	};
 	const struct check *check = choose_check(argc, argv, checks, ARRAY_SIZE(checks));
-	const struct flashnet_options options = { .size = sizeof(options), .reconnect_ms = 240000 };
+	const struct flashnet_options options = {
+		.size = sizeof(options),
+		.transport = getenv("FLASHNET_TRANSPORT"),
+		.reconnect_ms = 240000,
+	};
 	unsigned int seed = strtoul(getenv("SEED") ?: "1", NULL, 10);
 
 	printf("seed %u\n", seed);

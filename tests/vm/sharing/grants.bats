@@ -5,6 +5,8 @@ load ../sharing
 
 DISKS=256M
 GRANT=$WORK/grant
+# What the node says of a client with a key.
+PRIVACY=".encrypted == $([[ $PLAINTEXT ]] && echo false || echo true)"
 
 # The checks' client does not encrypt.
 new_tree() {
@@ -22,11 +24,13 @@ holder() {
 }
 
 @test "a grant cannot be edited, shortened or widened" {
+	only_over_tcp "its client is a raw iWARP peer"
 	new_tree
 	sharing_check only_narrower
 }
 
 @test "a grant of a subtree or a file reaches nothing else, by rename and link neither" {
+	only_over_tcp "its client is a raw iWARP peer"
 	new_tree
 	guest flashnet-ctl register "$THERE/out" --name sibling --key-file "$KEY" --plaintext
 	sharing_check stays_in_subtree
@@ -35,12 +39,14 @@ holder() {
 }
 
 @test "a grant for reading changes nothing, and one of a range reaches no other byte" {
+	only_over_tcp "its client is a raw iWARP peer"
 	new_tree
 	sharing_check only_reads
 	sharing_check stays_in_range
 }
 
 @test "open files stop working when their grant expires" {
+	only_over_tcp "its client is a raw iWARP peer"
 	new_tree
 	sharing_check ends_in_time
 }
@@ -48,7 +54,7 @@ holder() {
 @test "a grant of format 1 opens what it says" {
 	guest_sh 'mkdir -p $POOL/fixture/in; echo abcdef >$POOL/fixture/in/file
 		echo the-secret-of-the-fixture >/run/fixture.key
-		flashnet-ctl register $POOL/fixture --key-file /run/fixture.key'
+		flashnet-ctl register $POOL/fixture --key-file /run/fixture.key $1' "$PLAINTEXT"
 	GRANT=$ROOT/tests/fixtures/grant-1.key
 	[[ $(holder cat --offset 1 --length 3 "$NODE/fixture/in/file") == bcd ]]
 	expect_error 'the grant does not allow' holder cat --length 1 "$NODE/fixture/in/file"
@@ -56,7 +62,7 @@ holder() {
 
 @test "every client takes a grant as its key file" {
 	new_tree
-	update --no-plaintext
+	update "${PLAINTEXT:---no-plaintext}"
 	grant "$REMOTE/in/run7"
 	[[ $(stat -c %a "$GRANT") == 600 ]]
 	mkdir -p "$WORK/tree/sub"
@@ -76,7 +82,7 @@ holder() {
 	REMOTE=$REMOTE/in/run7 mount_on "$A" --key-file "$GRANT"
 	mv "$A/a/data" "$A/moved"
 	cmp "$A/moved" "$WORK/tree/sub/data"
-	node_says 'any(.grant and .encrypted)' connections
+	node_says "any(.grant and $PRIVACY)" connections
 	unmount "$A"
 
 	grant "$REMOTE/out/one"
@@ -139,7 +145,8 @@ holder() {
 
 	guest flashnet-ctl audit --json | jq -s . | json_says "
 		def one(test): map(select(test)) | length > 0;
-		one(.operation == \"open\" and .path == \"in/file\" and .grant == \"$id\" and .encrypted) and
+		one(.operation == \"open\" and .path == \"in/file\" and .grant == \"$id\" and
+		    $PRIVACY) and
 		one(.operation == \"rename\" and .other_path == \"in/new\nline\" and (.refused | not)) and
 		one(.refused and .path == \"out/file\" and .grant == \"$id\") and
 		one(.refused and .path == \"text\" and .key == null) and

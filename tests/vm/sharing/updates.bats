@@ -6,6 +6,7 @@ load ../sharing
 DISKS=256M
 
 @test "an update cuts off those that it excludes before it returns, and nobody else" {
+	only_over_tcp "its client is a raw iWARP peer"
 	new_export --plaintext
 	flashnet-ctl genkey "$WORK/other"
 	sharing_check cuts_only_the_excluded "$WORK/other"
@@ -73,7 +74,8 @@ rotates_under_load() {
 
 @test "a client finds its new key even while the old one opens another export" {
 	new_export
-	guest flashnet-ctl register "$POOL/fixed" --name same-key --key-file "$KEY"
+	guest flashnet-ctl register "$POOL/fixed" --name same-key --key-file "$KEY" \
+		${PLAINTEXT:+"$PLAINTEXT"}
 	cp "$KEY" "$WORK/client.key"
 	flashnet-ctl genkey "$WORK/next.key"
 	head -c 1M /dev/zero | tr '\0' x | flashnet put - "$NODE/open/large"
@@ -115,7 +117,8 @@ rotates_under_load() {
 
 	update --key-file "$KEY" --plaintext --limit-bytes none --limit-requests none --weight none \
 		--no-audit --read-only
-	guest_sh 'flashnet-ctl register $POOL/fixed --name extra; flashnet-ctl listen $NODE:7'
+	guest flashnet-ctl register "$POOL/fixed" --name extra
+	listen "$NODE:7"
 	jq '.exports += [{ name: "bad", path: "/mnt/pool/absent" }]' "$WORK/saved" >"$WORK/bad"
 	expect_error 'no changed setting is in force' guest flashnet-ctl restore --prune "$WORK/bad"
 	export_says '.plaintext and (.writable | not)'
@@ -136,13 +139,6 @@ rotates_under_load() {
 
 # scripts/bench judges the rates. A limit can only make these take longer than it says.
 @test "limits slow reads, writes and control requests, and make no client give up" {
-	takes_at_least() {
-		local start=${EPOCHREALTIME/./}
-
-		"${@:2}" >/dev/null
-		(((${EPOCHREALTIME/./} - start) / 1000 >= $1))
-	}
-
 	new_export --limit-bytes 1M
 	make_data "$WORK/data" 3M
 	takes_at_least 2500 with_key put "$WORK/data" "$REMOTE/data"
@@ -157,6 +153,7 @@ rotates_under_load() {
 }
 
 @test "clients that end while they wait for a limit leave no debt for others" {
+	only_over_tcp "its client is a raw iWARP peer"
 	new_export --plaintext --limit-bytes 1M
 	guest truncate -s 1M "$THERE/large"
 	sharing_check waiters_leave_no_debt
