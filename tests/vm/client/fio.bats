@@ -17,8 +17,7 @@ size_of() {
 }
 
 @test "jobs leave the same files, do the same IO and end the same way as on local files" {
-	mkdir "$WORK/table"
-	"$PYTHON" "$ROOT/tests/vm/client/fio_jobs.py" "$ENGINE" "$NODE" open "$WORK/table"
+	"$PYTHON" "$ROOT/tests/vm/client/fio_jobs.py" "$ENGINE" "$NODE" open "$BATS_TEST_TMPDIR"
 	flashnet rm -r "$NODE/open/before"
 }
 

@@ -17,16 +17,16 @@ DISKS=256M
 # rotates_under_load NEXT [OPTION...]: the clients' key file gets NEXT, which is $WORK/next.key or a
 # grant from it.
 rotates_under_load() {
-	local put options=(--key-file "$WORK/client.key" "${@:2}")
+	local put options=(--key-file "$WORK/client.key" "${@:2}") pipe=$BATS_TEST_TMPDIR/pipe
 
 	cp "$KEY" "$WORK/client.key"
 	make_data "$WORK/half" 3M
 	guest mkdir "$THERE/run"
-	mkfifo "$WORK/pipe"
-	flashnet "${options[@]}" --connections 2 put - "$REMOTE/run/piped" <"$WORK/pipe" 3>&- &
+	mkfifo "$pipe"
+	flashnet "${options[@]}" --connections 2 put - "$REMOTE/run/piped" <"$pipe" 3>&- &
 	put=$!
 	REMOTE=$REMOTE/run mount_on "$A" "${options[@]}"
-	exec 7>"$WORK/pipe" 8>"$A/mounted"
+	exec 7>"$pipe" 8>"$A/mounted"
 	cat "$WORK/half" >&7
 	cat "$WORK/half" >&8
 
@@ -73,15 +73,17 @@ rotates_under_load() {
 }
 
 @test "a client finds its new key even while the old one opens another export" {
+	local pipe=$BATS_TEST_TMPDIR/pipe
+
 	new_export
 	guest flashnet-ctl register "$POOL/fixed" --name same-key --key-file "$KEY" \
 		${PLAINTEXT:+"$PLAINTEXT"}
 	cp "$KEY" "$WORK/client.key"
 	flashnet-ctl genkey "$WORK/next.key"
 	head -c 1M /dev/zero | tr '\0' x | flashnet put - "$NODE/open/large"
-	mkfifo "$WORK/pipe"
-	flashnet --key-file "$WORK/client.key" cat "$NODE/open/large" "$REMOTE/text" >"$WORK/pipe" 3>&- &
-	exec 7<"$WORK/pipe"
+	mkfifo "$pipe"
+	flashnet --key-file "$WORK/client.key" cat "$NODE/open/large" "$REMOTE/text" >"$pipe" 3>&- &
+	exec 7<"$pipe"
 	read -r -n 1 -u 7
 	cp "$WORK/next.key" "$WORK/client.key"
 	update --key-file "$WORK/next.key"
