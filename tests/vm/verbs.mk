@@ -11,7 +11,7 @@ verbs-register.libs := -libverbs
 replay-key.libs := -lrdmacm -libverbs
 eager-reads.libs := -lrdmacm -libverbs
 
-test_programs += buffers-check wrong-client wrong-node
+test_programs += rdma-check wrong-client wrong-node
 wrong-client.sources := $(addprefix tests/vm/rogue/,wrong-client.c client.c pair.c)
 wrong-node.sources := $(addprefix tests/vm/rogue/,wrong-node.c pair.c)
 wrong-client.uses := library
@@ -20,7 +20,7 @@ wrong-client.libs := -lrdmacm -libverbs
 wrong-node.libs := -lrdmacm -libverbs
 wrong-node.cflags := -iquote user/lib
 
-buffers-check.sources := tests/vm/rogue/buffers-check.c
-buffers-check.uses := library
-buffers-check.cflags := -iquote user/lib
-buffers-check.libs := -libverbs
+rdma-check.sources := tests/vm/rogue/rdma-check.c
+rdma-check.uses := library
+rdma-check.cflags := -iquote user/lib
+rdma-check.libs := -libverbs

@@ -84,8 +84,8 @@ stop_guest_loads() {
 @test "device memory is used in place, also after a reconnection, or else refused" {
 	local check
 
-	guest buffers-check "$NODE" "$WORK" refusals
-	guest_start buffers-check "$NODE" "$WORK" device
+	guest rdma-check "$NODE" "$WORK" refusals
+	guest_start rdma-check "$NODE" "$WORK" device
 	check=$!
 	eventually test -e "$WORK/paused"
 	guest flashnet-ctl disconnect --all
@@ -94,8 +94,8 @@ stop_guest_loads() {
 }
 
 @test "registered memory works through windows, and in a forked child" {
-	guest buffers-check "$NODE" "$WORK" windows
-	guest buffers-check "$NODE" "$WORK" forks
+	guest rdma-check "$NODE" "$WORK" windows
+	guest rdma-check "$NODE" "$WORK" forks
 }
 
 @test "all of that over siw" {
@@ -103,6 +103,6 @@ stop_guest_loads() {
 	use_driver siw
 	set_parameter peer_timeout 20
 	beside_a_good_client keys lengths handshakes floods grabs buffers revoked noise deaf mute
-	guest buffers-check "$NODE" "$WORK" forks
+	guest rdma-check "$NODE" "$WORK" forks
 	guest wrong-node "$NODE"
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Checks registered buffers on the rdma transport. No software adapter takes a dma-buf, so a memory
- * file stands in for one, and an ordinary registration of it for the adapter's. The addresses by
- * which requests name it are mapped without any rights, so the CPU cannot touch them unnoticed.
+ * Checks what only the rdma transport of the library does.
+ *
+ * No software adapter takes a dma-buf, so a memory file stands in for one, and an ordinary
+ * registration of it for the adapter's. The addresses by which requests name it are mapped without
+ * any rights, so the CPU cannot touch them unnoticed.
  */
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -181,11 +183,22 @@ static void forks(void)
 	flashnet_disconnect(session);
 }
 
+/* Whatever has become of the connection meanwhile, a change is not left in doubt. */
+static void idles(void)
+{
+	struct flashnet_session *session = connect_by("rdma");
+
+	let_the_test_act();
+	expect(flashnet_mkdir(session, "open/after", 0755), 0);
+	expect(flashnet_rmdir(session, "open/after"), 0);
+	flashnet_disconnect(session);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct check checks[] = {
 		{ "refusals", refusals }, { "device", device_memory }, { "windows", windows },
-		{ "forks", forks },
+		{ "forks", forks }, { "idles", idles },
 	};
 	const struct check *check = choose_check(argc, argv, checks, ARRAY_SIZE(checks));
 
