@@ -16,6 +16,7 @@ from .local import local
 from .locks import locks
 from .mount import mount
 from .python import python
+from .rdma import RIVALS, rdma
 from .remote import ssh
 from .report import Report
 from .rig import MIB
@@ -25,9 +26,9 @@ from .sync import sync
 from .thesis import thesis
 
 SUITES = {suite.__name__: suite
-          for suite in (compare, limits, drives, copies, thesis, local, client, mount, sync,
+          for suite in (compare, rdma, limits, drives, copies, thesis, local, client, mount, sync,
                         sharing, locks, python, wa, scale, writes, ssh)}
-ALL_PEERS = [*PEERS, "rsync"]
+ALL_PEERS = [*PEERS, *RIVALS, "rsync"]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The jobs, and how to run one with empty caches."""
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from vm.guest import ROOT, GuestError
@@ -64,9 +65,11 @@ def check_cold(job: Job, cost: Cost) -> Cost:
     return cost
 
 
-def run_fio(rig: Rig, peer: Peer, job: Job, size: int) -> Cost:
+def run_fio(rig: Rig, peer: Peer, job: Job, size: int,
+            at_start: Callable[[], object] = lambda: None) -> Cost:
     rig.drop_caches()
     peer.warm()
+    at_start()
     return check_cold(job, rig.measure(job.requests, *job.fio(peer, size)))
 
 

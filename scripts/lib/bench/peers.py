@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The storage services under test, each at its defaults. All can run side by side."""
+import lzma
 import shlex
+import subprocess
 import uuid
 from pathlib import Path
 from typing import Protocol
 
-from vm.guest import CACHE, ROOT
+from vm.guest import CACHE, ROOT, Guest
 
 from .rig import MIB
 
 POOL = "/mnt/pool"
 EXT4 = "/mnt/ext4"
 NVMET_PORTS = {"tcp": 4420, "rdma": 4421, "tls": 4422}
+NFS_RDMA_PORT = 20049
 HOST_NQN = "bench-client"
 
 
@@ -37,9 +40,11 @@ class FlashNet(Peer):
     """One exported file of a pool that make_pool() made."""
 
     def __init__(self, node: Machine, client: Machine, address: str, size: int, name: str = "data",
-                 engine: str = f"{ROOT}/build/lib/fio-flashnet.so", pool: str = POOL) -> None:
+                 engine: str = f"{ROOT}/build/lib/fio-flashnet.so", pool: str = POOL,
+                 transport: str = "tcp") -> None:
         self._client, self._size = client, size
-        self.fio = [f"--ioengine=external:{engine}", f"--host={address}", f"--filename={name}"]
+        self.fio = [f"--ioengine=external:{engine}", f"--host={address}", f"--filename={name}",
+                    f"--transport={transport}"]
         self.saturate = ["flashnet", address, name]
         self.load = f"flashnet:{address}/{name}"
         node.shell(f"""{fill(f"{pool}/{name}", size)}
@@ -113,22 +118,38 @@ def add_siw(machine: Machine) -> None:
     machine.shell("modprobe siw; rdma link add siw0 type siw netdev eth0")
 
 
+def add_rxe(guest: Guest) -> None:
+    """Guests lack the modules for rxe's checksum. This loads the best that the CPU can run."""
+    name = "crc32_pclmul" if "pclmulqdq" in guest.shell("cat /proc/cpuinfo") else "crc32_generic"
+    release = guest.run("uname", "-r").strip()
+    packed = subprocess.check_output(["modinfo", "-k", release, "-n", name], text=True).strip()
+    module = guest.shared / f"{name}.ko"
+    module.write_bytes(lzma.decompress(Path(packed).read_bytes()))
+    guest.shell(f"""insmod {shlex.quote(str(module))}; modprobe -a rdma_rxe rdma_ucm
+        rdma link add rxe0 type rxe netdev eth0""")
+
+
 def make_ext4(node: Machine, device: str, size: int) -> None:
     node.shell(f"""mkfs.ext4 -qF -E lazy_itable_init=0,lazy_journal_init=0 {device}
         mkdir -p {EXT4}; mount -t ext4 {device} {EXT4}; {fill(f"{EXT4}/data", size)}""", 3600)
 
 
 class Nfs(Peer):
-    """NFS 4.2 over TCP, of the ext4 that make_ext4() made."""
+    """NFS 4.2 over TCP or RDMA, of the ext4 that make_ext4() made."""
 
-    def __init__(self, node: Machine, client: Machine, address: str) -> None:
+    def __init__(self, node: Machine, client: Machine, address: str, rdma: bool = False) -> None:
         node.shell(f"""PATH={CACHE}/nfs/usr/sbin:$PATH
             modprobe nfsd; mount -t nfsd nfsd /proc/fs/nfsd
             mkdir -p /var/lib/nfs/v4recovery; touch /var/lib/nfs/etab
             exportfs -i -o rw,no_root_squash,no_subtree_check,fsid=0 '*:{EXT4}'
             rpc.mountd -N 3 >/dev/null 2>&1; rpc.nfsd -N 3 -G 10 16 2>/dev/null""")
+        options = f"vers=4.2,addr={address}"
+        if rdma:
+            node.shell(f"modprobe rpcrdma; echo rdma {NFS_RDMA_PORT} >/proc/fs/nfsd/portlist")
+            client.shell("modprobe rpcrdma")
+            options += f",proto=rdma,port={NFS_RDMA_PORT}"
         client.shell(f"""modprobe nfsv4; mkdir -p /mnt/nfs
-            mount -i -t nfs4 -o vers=4.2,addr={address} {address}:/ /mnt/nfs
+            mount -i -t nfs4 -o {options} {address}:/ /mnt/nfs
             head -c 1 /mnt/nfs/data >/dev/null""")
         self.fio = ["--ioengine=libaio", "--direct=1", "--filename=/mnt/nfs/data"]
         self.load = "direct:/mnt/nfs/data"
