@@ -15,6 +15,11 @@ prepare_guest() {
 	fresh_node
 	guest_sh 'head -c 2M /dev/zero | tr "\0" x >$POOL/open/prey; sync
 		/usr/bin/ip address replace $1/24 dev eth0' "$ROGUE"
+	flashnet-ctl genkey "$WORK/key"
+	guest_sh 'mkdir $POOL/team; cp $POOL/open/prey $POOL/team/digits
+		flashnet-ctl register $POOL/team --write --key-file $1 --plaintext' "$WORK/key"
+	(umask 077; flashnet --key-file "$WORK/key" grant --offset 4000 --length 26000 \
+		"$NODE/team" >"$WORK/grant")
 	use_driver rxe
 }
 
@@ -98,6 +103,20 @@ stop_guest_loads() {
 	guest rdma-check "$NODE" "$WORK" forks
 }
 
+pass_range() {
+	local before
+
+	before=$(free_memory)
+	guest rdma-check "$NODE" "$WORK" ranges
+	[[ $(guest_sh 'tr -cd x <$POOL/team/digits | wc -c') == $((2097152 - 26000)) ]]
+	eventually holds_no_queues
+	on_debug_kernel || GUEST_TIMEOUT=30 eventually has_free_memory $((before - 4096))
+}
+
+@test "a grant's range holds, and the reconnections cost neither side memory" {
+	pass_range
+}
+
 @test "all of that over siw" {
 	only_when_long
 	use_driver siw
@@ -105,4 +124,5 @@ stop_guest_loads() {
 	beside_a_good_client keys lengths handshakes floods grabs buffers revoked noise deaf mute
 	guest rdma-check "$NODE" "$WORK" forks
 	guest wrong-node "$NODE"
+	pass_range
 }

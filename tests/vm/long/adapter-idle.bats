@@ -30,10 +30,10 @@ reboot_with_adapter() {
 }
 
 cut_client() {
-	rm -f "$WORK/paused"
 	GUEST=2 guest_start rdma-check "$NODE" "$WORK" idles
 	eventually test -e "$WORK/paused"
 	on_client power_off
+	rm "$WORK/paused"
 }
 
 boot_client() {

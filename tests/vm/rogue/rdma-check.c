@@ -194,11 +194,40 @@ static void idles(void)
 	flashnet_disconnect(session);
 }
 
+/*
+ * The file "grant" allows bytes 4000 to 29999 of team/digits. Each refusal ends a connection, so
+ * this also reconnects many times, in the middle of transfers.
+ */
+static void ranges(void)
+{
+	const struct flashnet_options options = { sizeof(options), 0, "rdma", "grant" };
+	struct flashnet_session *session;
+	struct flashnet_file *file;
+
+	expect(flashnet_connect(address, &options, &session), 0);
+	expect(flashnet_open(session, "team/digits", FLASHNET_O_WRITE, 0, &file), 0);
+	for (int round = 0; round < 10; round++) {
+		struct flashnet_request right = { FLASHNET_WRITE, 0, file, 4000, device, 26000 };
+		struct flashnet_completion done;
+
+		expect(flashnet_pwrite(file, device, 2, 3999), -EACCES);
+		expect(flashnet_pwrite(file, device, 26001, 4000), -EACCES);
+		expect(flashnet_pread(file, device + SZ_1M, 2, 3999), -EACCES);
+		expect(flashnet_submit(session, &right, 1), 1);
+		expect(flashnet_pread(file, device + SZ_1M, 2, 29999), -EACCES);
+		expect(flashnet_reap(session, &done, 1, 1, -1), 1);
+		expect(done.result, 26000);
+	}
+	expect(!memchr_inv(device + SZ_1M, 0, 2), true);
+	expect(flashnet_sync(file), 0);
+	flashnet_disconnect(session);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct check checks[] = {
 		{ "refusals", refusals }, { "device", device_memory }, { "windows", windows },
-		{ "forks", forks }, { "idles", idles },
+		{ "forks", forks }, { "idles", idles }, { "ranges", ranges },
 	};
 	const struct check *check = choose_check(argc, argv, checks, ARRAY_SIZE(checks));
 

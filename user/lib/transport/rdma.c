@@ -76,7 +76,7 @@ static int send_bundle(struct rdma_connection *connection)
 {
 	int err = chain_send(connection, open_bundle(connection), connection->filled);
 
-	connection->bundles_sent++;
+	connection->sent_ms[connection->bundles_sent++ % FLASHNET_BUNDLE_WINDOW] = coarse_ms();
 	connection->filled = 0;
 	return err;
 }
@@ -222,6 +222,14 @@ static int rdma_flush(struct endpoint *endpoint)
 	return err ?: rdma_chain_post(connection);
 }
 
+/* An answer may have lain here for long. But it is no older than the @bundle that it confirms. */
+static void note_alive(struct rdma_connection *connection, u32 bundle)
+{
+	u64 sent_ms = connection->sent_ms[bundle % FLASHNET_BUNDLE_WINDOW];
+
+	connection->heard_ms = max(connection->heard_ms, sent_ms);
+}
+
 static int received(struct endpoint *endpoint, const void *data, size_t length)
 {
 	struct rdma_connection *connection = endpoint->state;
@@ -233,7 +241,8 @@ static int received(struct endpoint *endpoint, const void *data, size_t length)
 				   connection->bundles_sent) ||
 	    !bundle_count_is_valid(answer.reads, connection->reads_done, connection->reads_sent))
 		return fail(-EPROTO, "the node sent a malformed answer");
-	connection->heard_ms = coarse_ms();
+	if (answer.bundles != connection->bundles_taken)
+		note_alive(connection, answer.bundles - 1);
 	connection->bundles_taken = answer.bundles;
 	connection->answers++;
 	err = rdma_return_loans(endpoint, answer.reads);

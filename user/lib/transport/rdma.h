@@ -45,6 +45,7 @@ struct rdma_connection {
 
 	size_t filled;			/* bytes of the bundle that is being filled, or 0 */
 	u32 bundles_sent, bundles_taken;
+	u64 sent_ms[FLASHNET_BUNDLE_WINDOW];
 	u32 answers, answers_told;
 	u32 reads_sent, reads_done;
 	u32 sends, sends_completed;	/* with the bundles that have no items */
