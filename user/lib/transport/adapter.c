@@ -12,6 +12,7 @@
 #define MAX_RETRIES		7
 /* InfiniBand's reason for refusing a queue pair whose number the node has in another connection. */
 #define REJECTED_AS_STALE	10
+#define SIW_VENDOR		0x626d74
 
 /* @number is the errno of finding an adapter, a route or a listener. */
 static int cannot_reach(const struct adapter *adapter, int number)
@@ -116,6 +117,7 @@ static int request_connection(struct endpoint *endpoint)
 	err = rdma_core.ibv_query_device(adapter->id->verbs, &limits);
 	if (err)
 		return fail(-err, "ibv_query_device: %s", strerror(err));
+	adapter->raises_sigpipe = limits.vendor_id == SIW_VENDOR;
 	err = adapter->kind->negotiate(endpoint, &limits, &parameters) ?:
 	      adapter_queue_create(endpoint);
 	if (err)

@@ -52,6 +52,7 @@ struct adapter {
 	bool established;
 	unsigned int retries;			/* after refusals as stale */
 	struct sockaddr_storage address;
+	bool raises_sigpipe;
 	u8 private_data[FLASHNET_MAX_PRIVATE];
 	u8 private_length;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A connection's queue pair, its receives and its completions. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 
@@ -128,10 +129,29 @@ void adapter_queue_destroy(struct endpoint *endpoint)
 		rdma_core.ibv_close_device(adapter->device);
 }
 
-int adapter_post(struct adapter *adapter, struct ibv_send_wr *first)
+/* siw writes to its socket in the caller's thread, and without MSG_NOSIGNAL. */
+static int post_send(struct adapter *adapter, struct ibv_send_wr *first)
 {
 	struct ibv_send_wr *refused;
-	int err = ibv_post_send(adapter->qp, first, &refused);
+	sigset_t sigpipe, before;
+	int err;
+
+	if (!adapter->raises_sigpipe)
+		return ibv_post_send(adapter->qp, first, &refused);
+	sigemptyset(&sigpipe);
+	sigaddset(&sigpipe, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &sigpipe, &before);
+	err = ibv_post_send(adapter->qp, first, &refused);
+	if (!sigismember(&before, SIGPIPE)) {
+		sigtimedwait(&sigpipe, NULL, &(struct timespec){});
+		pthread_sigmask(SIG_SETMASK, &before, NULL);
+	}
+	return err;
+}
+
+int adapter_post(struct adapter *adapter, struct ibv_send_wr *first)
+{
+	int err = post_send(adapter, first);
 
 	return err ? fail(-ECONNRESET, "ibv_post_send: %s", strerror(abs(err))) : 0;
 }
