@@ -51,6 +51,11 @@ show_load() {
 	return 1
 }
 
+show_ended_load() {
+	wait "${LOADS[$1]}"
+	show_load "$1" "has ended with status $?"
+}
+
 # await_lines COUNT REGEX [NAME...]: until these loads, or all, have printed so many more.
 await_lines() {
 	local deadline=$((SECONDS + ${GUEST_TIMEOUT:-180})) names=("${@:3}") name
@@ -63,7 +68,7 @@ await_lines() {
 	done
 	for name in "${names[@]}"; do
 		until (($(count_lines "$2" "$name") >= ${goals[$name]})); do
-			kill -0 "${LOADS[$name]}" 2>/dev/null || show_load "$name" "has ended" || return
+			kill -0 "${LOADS[$name]}" 2>/dev/null || show_ended_load "$name" || return
 			((SECONDS < deadline)) || show_load "$name" "never said '$2'" || return
 			sleep 0.1
 		done
