@@ -149,7 +149,7 @@ static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *e
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return rdma_core.rdma_resolve_route(adapter->id, RESOLVE_TIMEOUT_MS) ?
-		       fail_errno("rdma_resolve_route") : 0;
+		       cannot_reach(adapter, errno) : 0;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		return request_connection(endpoint);
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:
