@@ -131,10 +131,11 @@ clients_share_a_file() {
 	flashnet put - "$NODE/open/empty" </dev/null
 	flashnet cat "$NODE/open/empty" >"$WORK/empty"
 	[[ ! -s $WORK/empty ]]
-	# rdma_cm takes loopback for a wildcard, which needs a port to itself.
-	listen "127.0.0.1${ADAPTER:+:7000}"
-	[[ $(guest flashnet --transport "$TRANSPORT" ls "localhost${ADAPTER:+:7000}") == \
-	   $'fixed\nopen' ]]
+}
+
+@test "localhost names the node itself" {
+	only_over_tcp "no adapter has a loopback address"
+	[[ $(guest flashnet-ctl listen 127.0.0.1 && guest flashnet ls localhost) == $'fixed\nopen' ]]
 }
 
 @test "ls, stat, mkdir, mv and rm" {

@@ -111,7 +111,8 @@ same_trees() {
 	touch many/{1..100}
 	flashnet-ctl genkey "$WORK/key"
 	guest_sh 'mkdir $POOL/locked
-		flashnet-ctl register $POOL/locked --write --key-file "$1" $2' "$WORK/key" "$PLAINTEXT"
+		flashnet-ctl register $POOL/locked --write --key-file "$1" $2' \
+		"$WORK/key" "$PLAINTEXT"
 	(
 		ulimit -n 64
 		flashnet --key-file <(cat "$WORK/key") put -r -j 64 many "$NODE/locked"

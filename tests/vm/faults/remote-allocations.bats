@@ -21,7 +21,7 @@ fail_allocations() {
 
 @test "allocations that fail under remote IO" {
 	on_debug_kernel || skip "only the debug kernel injects faults"
-	[[ ${ADAPTER-} != siw ]] || skip "siw then closes its listener, and lockdep faults its locks"
+	[[ ${ADAPTER-} != siw ]] || skip "siw then closes its listener, and upsets lockdep"
 	start_loads -f
 	fail_allocations 3
 	await_lines 5 'failed: Cannot allocate memory'
