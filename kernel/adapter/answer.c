@@ -25,6 +25,7 @@ static void send_answer(struct adapter_conn *conn, const void *message, u32 len)
 	}
 	tx->told.bundles = conn->rx.taken;
 	tx->told.reads = conn->fetch.posted;
+	tx->pinged = false;
 	tx->sent++;
 	tx->progress = jiffies;
 	bundle_encode_answer(answer, &tx->told);
@@ -69,7 +70,7 @@ static bool send_piece(struct adapter_conn *conn, struct adapter_piece *piece)
 /* Word of the bundles that were taken can wait for the next answer, until the client runs short. */
 static bool has_news(const struct adapter_conn *conn)
 {
-	return conn->fetch.posted != conn->tx.told.reads ||
+	return conn->fetch.posted != conn->tx.told.reads || conn->tx.pinged ||
 	       conn->rx.taken - conn->tx.told.bundles > FLASHNET_BUNDLE_WINDOW / 2;
 }
 

@@ -190,6 +190,7 @@ struct adapter_tx {
 	u32 sent;			/* answers */
 	u32 taken;			/* of those, by the client's last word */
 	unsigned long progress;		/* jiffies: either of those last rose */
+	bool pinged;			/* since the last answer */
 	struct bundle_answer told;	/* in the last one */
 };
 

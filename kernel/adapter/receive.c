@@ -114,6 +114,9 @@ static bool take_item(struct adapter_conn *conn, u64 arrival_ns)
 		return take_read(conn, arrival_ns);
 	case FLASHNET_ITEM_REQUEST:
 		return take_request(conn);
+	case FLASHNET_ITEM_PING:
+		conn->tx.pinged = true;
+		return true;
 	default:
 		return take_write(conn, arrival_ns);
 	}

@@ -71,6 +71,7 @@ int bundle_next_item(struct bundle_items *items, struct bundle_item *item)
 		return item->length > FLASHNET_MAX_TRANSFER ||
 		       check_add_overflow(item->buffer, (u64)item->length, &end) ? -EPROTO : 0;
 	case FLASHNET_ITEM_SYNC:
+	case FLASHNET_ITEM_PING:
 		return item->length ? -EPROTO : 0;
 	case FLASHNET_ITEM_REQUEST:
 		return item->length > FLASHNET_MAX_REQUEST ? -EPROTO : take_bytes(items, item);

@@ -11,7 +11,7 @@ static void check_item(const struct bundle_item *item, const u8 *wire, const u8 
 			 item->kind == FLASHNET_ITEM_REQUEST;
 	u8 again[BUNDLE_ITEM_SIZE];
 
-	require(item->kind >= FLASHNET_ITEM_READ && item->kind <= FLASHNET_ITEM_REQUEST);
+	require(item->kind >= FLASHNET_ITEM_READ && item->kind <= FLASHNET_ITEM_PING);
 	require(item->length <= FLASHNET_MAX_TRANSFER);
 	require(item->kind != FLASHNET_ITEM_SYNC || !item->length);
 	require(item->kind != FLASHNET_ITEM_REQUEST || item->length <= FLASHNET_MAX_REQUEST);

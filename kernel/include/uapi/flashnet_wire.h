@@ -722,6 +722,7 @@ enum flashnet_item {
 	FLASHNET_ITEM_SHORT_WRITE	= 3,	/* the bytes follow the item */
 	FLASHNET_ITEM_SYNC		= 4,	/* as a READ under the sync rkey; length 0 */
 	FLASHNET_ITEM_REQUEST		= 5,	/* a request follows the item */
+	FLASHNET_ITEM_PING		= 6,	/* asks for an answer; length 0 */
 };
 
 struct flashnet_wire_item {

@@ -85,7 +85,7 @@ static void lengths(void)
 {
 	static const struct bundle_item items[] = {
 		{ 0 },
-		{ FLASHNET_ITEM_REQUEST + 1 },
+		{ FLASHNET_ITEM_PING + 1 },
 		{ FLASHNET_ITEM_READ, FLASHNET_MAX_TRANSFER + 1 },
 		{ FLASHNET_ITEM_WRITE, U32_MAX },
 		{ FLASHNET_ITEM_READ, BLOCK, .buffer = U64_MAX },

@@ -14,6 +14,8 @@
 #define UNWATCHED_MS		100U
 /* A link that is reconnecting runs this often, as long as some thread waits on the session. */
 #define TICK_MS			500U
+/* A transport that has no keepalive of its own is nudged after each such silence. */
+#define NUDGE_MS		2000U
 
 void link_init(struct link *link, struct flashnet_session *session, unsigned int index)
 {
@@ -29,6 +31,7 @@ void link_init(struct link *link, struct flashnet_session *session, unsigned int
 	TAILQ_INIT(&link->in_doubt);
 	link->sync_buffer = (struct iovec){ &link->sync_byte, 1 };
 	link->deadline = NEVER;
+	link->nudge_at = NEVER;
 	link->give_up_at = NEVER;
 }
 
@@ -316,6 +319,23 @@ static void check_silence(struct link *link, u64 now)
 			fail(-ETIMEDOUT, "the node does not answer"));
 }
 
+static void nudge_if_silent(struct link *link, u64 now)
+{
+	struct endpoint *endpoint = &link->endpoint;
+	bool is_due = now >= link->nudge_at && !endpoint->heard;
+	int err;
+
+	if (link->state < LINK_GREETING || (TAILQ_EMPTY(&link->sent) && !endpoint->probing)) {
+		link->nudge_at = NEVER;
+		return;
+	}
+	if (is_due || endpoint->heard || link->nudge_at == NEVER)
+		link->nudge_at = now + NUDGE_MS;
+	err = is_due ? endpoint->transport->nudge(endpoint) : 0;
+	if (err)
+		link_fail(link, err);
+}
+
 u64 link_run(struct link *link, u64 now)
 {
 	u64 again = NEVER;
@@ -332,6 +352,9 @@ u64 link_run(struct link *link, u64 now)
 		if (err)
 			link_fail(link, err);
 	}
+
+	if (link->endpoint.transport->nudge)
+		nudge_if_silent(link, now);
 
 	if (link->state == LINK_DOWN && needs_connection(link)) {
 		if (link->give_up_at == NEVER)
@@ -351,5 +374,6 @@ u64 link_run(struct link *link, u64 now)
 		link->deadline = silence_deadline(link, now);
 	}
 	link->endpoint.heard = false;
+	again = min(again, link->nudge_at);
 	return min3(again, link->deadline, link->give_up_at == NEVER ? NEVER : now + TICK_MS);
 }

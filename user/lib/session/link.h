@@ -80,6 +80,7 @@ struct link {
 	char last_export[FLASHNET_MAX_NAME + 1];	/* where a call on a path last succeeded */
 	u64 last_run;			/* when link_run() last ran */
 	u64 deadline;			/* for a sign of life, or in LINK_DOWN to connect again */
+	u64 nudge_at;			/* NEVER unless works await their answers */
 	u64 give_up_at;			/* set by a failure; NEVER again once a work finishes */
 	unsigned int backoff_ms;
 	int error;			/* why the last connection ended */

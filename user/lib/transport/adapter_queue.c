@@ -166,9 +166,9 @@ static int complete(struct endpoint *endpoint, const struct ibv_wc *wc)
 	if (wc->status != IBV_WC_SUCCESS)
 		return fail(-ECONNRESET, "the connection has ended: %s",
 			    rdma_core.ibv_wc_status_str(wc->status));
-	endpoint->heard = true;
 	if (!(wc->wr_id & ADAPTER_RECEIVE_ID))
 		return kind->completed(endpoint, wc->wr_id);
+	endpoint->heard = true;
 	return kind->received(endpoint, receive_buffer(adapter, wc->wr_id),
 			      min_t(size_t, wc->byte_len, kind->receive_size)) ?:
 	       post_receive(adapter, wc->wr_id);

@@ -11,8 +11,8 @@
 #define READ_DEPTH		16
 /* After so long a silence, a request waits for a probe. */
 #define QUIET_MS		1000
-/* A probe needs no key, but some iWARP adapters take 0 for their own. */
-#define PROBE_KEY		2
+/* Some iWARP adapters take 0 for a key of their own. */
+#define NUDGE_KEY		2
 
 #define WINDOWS			(IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B)
 #define RXE_VENDOR		0xffffff
@@ -54,17 +54,23 @@ static u8 *open_bundle(struct rdma_connection *connection)
 	       (size_t)(connection->bundles_sent % FLASHNET_BUNDLE_WINDOW) * FLASHNET_MAX_BUNDLE;
 }
 
+static int chain_counted(struct rdma_connection *connection, const struct ibv_send_wr *wr)
+{
+	int err = rdma_chain(connection, wr);
+
+	if (++connection->sends % SIGNAL_INTERVAL == 0)
+		rdma_chain_signal(connection, RDMA_SENT, connection->sends);
+	return err;
+}
+
 static int chain_send(struct rdma_connection *connection, u8 *bundle, size_t length)
 {
 	struct ibv_sge sge = { (uintptr_t)bundle, length, connection->adapter.local_mr->lkey };
 	const struct ibv_send_wr wr = { .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND };
-	int err = rdma_chain(connection, &wr);
 
 	bundle_encode_header(bundle, connection->answers);
 	connection->answers_told = connection->answers;
-	if (++connection->sends % SIGNAL_INTERVAL == 0)
-		rdma_chain_signal(connection, RDMA_SENT, connection->sends);
-	return err;
+	return chain_counted(connection, &wr);
 }
 
 static bool has_items(const struct rdma_connection *connection)
@@ -171,24 +177,30 @@ static int rdma_write(struct endpoint *endpoint, const struct transfer *transfer
 
 /*
  * An idle queue pair does not notice that its node has rebooted, and a change that was sent on it
- * would be in doubt for good. The node's adapter answers a READ of no bytes by itself.
+ * would be in doubt for good. So the node has to answer a PING first.
  */
 static int probe(struct endpoint *endpoint)
 {
 	struct rdma_connection *connection = endpoint->state;
-	struct adapter *adapter = &connection->adapter;
-	struct ibv_sge sge = { (uintptr_t)adapter->memory, 0, adapter->bounce_mr->lkey };
-	const struct ibv_send_wr wr = {
-		.sg_list = &sge,
-		.num_sge = adapter->device->device->transport_type == IBV_TRANSPORT_IWARP,
-		.opcode = IBV_WR_RDMA_READ,
-		.wr.rdma.rkey = PROBE_KEY,
-	};
-	int err = rdma_chain(connection, &wr);
+	int err = make_room(connection, room_for(0));
 
-	rdma_chain_signal(connection, RDMA_PROBED, 0);
+	if (err)
+		return err;
+	add_item(connection, &(struct bundle_item){ .kind = FLASHNET_ITEM_PING }, 0);
+	connection->probe_bundle = connection->bundles_sent;
 	endpoint->probing = true;
-	return err ?: -EAGAIN;
+	return -EAGAIN;
+}
+
+/* A WRITE of no bytes needs no key. If no adapter takes it, the connection ends. */
+static int rdma_nudge(struct endpoint *endpoint)
+{
+	struct rdma_connection *connection = endpoint->state;
+	const struct ibv_send_wr wr = { .opcode = IBV_WR_RDMA_WRITE, .wr.rdma.rkey = NUDGE_KEY };
+
+	if (!can_send(connection))
+		return 0;
+	return chain_counted(connection, &wr) ?: rdma_chain_post(connection);
 }
 
 static int rdma_send(struct endpoint *endpoint, const void *message, size_t length)
@@ -244,6 +256,10 @@ static int received(struct endpoint *endpoint, const void *data, size_t length)
 	if (answer.bundles != connection->bundles_taken)
 		note_alive(connection, answer.bundles - 1);
 	connection->bundles_taken = answer.bundles;
+	if (endpoint->probing && (s32)(answer.bundles - connection->probe_bundle) > 0) {
+		connection->heard_ms = coarse_ms();
+		endpoint->probing = false;
+	}
 	connection->answers++;
 	err = rdma_return_loans(endpoint, answer.reads);
 	if (err || !answer.message_len)
@@ -255,14 +271,10 @@ static int completed(struct endpoint *endpoint, u64 id)
 {
 	struct rdma_connection *connection = endpoint->state;
 
-	if (id >> 32 == RDMA_SENT) {
+	if (id >> 32 == RDMA_SENT)
 		connection->sends_completed = (u32)id;
-	} else if (id >> 32 == RDMA_WINDOWS_CLOSED) {
+	else
 		rdma_windows_closed(endpoint, (u32)id);
-	} else {
-		connection->heard_ms = coarse_ms();
-		endpoint->probing = false;
-	}
 	return 0;
 }
 
@@ -302,6 +314,7 @@ const struct transport rdma_transport = {
 	.send = rdma_send,
 	.flush = rdma_flush,
 	.progress = adapter_progress,
+	.nudge = rdma_nudge,
 	.register_buffer = rdma_register_buffer,
 	.unregister_buffer = adapter_unregister,
 };

@@ -13,11 +13,11 @@
 #define RDMA_MAX_LOANS		256
 #define RDMA_MAX_SENDS		64	/* that are not known to have completed */
 #define RDMA_CHAIN		64
-/* A loan takes two work requests at most, and one is for a probe. */
-#define RDMA_SEND_DEPTH		(2 * RDMA_MAX_LOANS + RDMA_MAX_SENDS + 1)
+/* A loan takes two work requests at most. */
+#define RDMA_SEND_DEPTH		(2 * RDMA_MAX_LOANS + RDMA_MAX_SENDS)
 
 /* The upper half of a work request's id. The lower half is a running count. */
-enum rdma_completion { RDMA_SENT = 1, RDMA_WINDOWS_CLOSED, RDMA_PROBED };
+enum rdma_completion { RDMA_SENT = 1, RDMA_WINDOWS_CLOSED };
 
 /* A registration with remote access, which lasts only as long as some loan uses it. */
 struct rdma_opening {
@@ -46,9 +46,10 @@ struct rdma_connection {
 	size_t filled;			/* bytes of the bundle that is being filled, or 0 */
 	u32 bundles_sent, bundles_taken;
 	u64 sent_ms[FLASHNET_BUNDLE_WINDOW];
+	u32 probe_bundle;		/* the one with the PING, while the endpoint is probing */
 	u32 answers, answers_told;
 	u32 reads_sent, reads_done;
-	u32 sends, sends_completed;	/* with the bundles that have no items */
+	u32 sends, sends_completed;	/* with nudges, and bundles that have no items */
 
 	/* Of the loans, so many have reached each stage. None is ahead of the one before it. */
 	u32 lent, returned, ended;

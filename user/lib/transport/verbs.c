@@ -138,6 +138,7 @@ static int completed(struct endpoint *endpoint, u64 id)
 	struct verbs_connection *connection = endpoint->state;
 	struct verbs_request *request = &connection->requests[id % QUEUE_DEPTH];
 
+	endpoint->heard = true;
 	connection->completed = id + 1;
 	adapter_free_bounce(&connection->adapter, request->bounce_end);
 	if (request->wr.opcode == IBV_WR_RDMA_READ) {
