@@ -156,7 +156,8 @@ struct control_outcome client_recover(struct client *client)
 	client_send(client);
 	check(client_await_answer(client, -1));
 	check(!control_decode_reply(client->answer.message, client->answer.message_len, &reply));
-	check(reply.status == FLASHNET_OK);
+	if (reply.status != FLASHNET_OK)
+		errx(1, "cannot recover: %s", control_status_text(reply.status));
 	client_free(client);
 	return reply.outcome;
 }

@@ -7,6 +7,7 @@
 
 #define PATIENCE_MS	60000
 #define POLL_MS		2
+#define PARTING_MS	1000
 
 struct sockaddr_in address_of(const char *ip, u16 port)
 {
@@ -48,7 +49,9 @@ void pair_destroy(struct pair *pair)
 {
 	struct ibv_cq *cq = pair->id->qp->send_cq;
 
-	rdma_disconnect(pair->id);
+	/* Within one machine, rxe may use a queue pair that is freed while packets arrive for it. */
+	if (!rdma_disconnect(pair->id))
+		poll(&(struct pollfd){ .fd = pair->events->fd, .events = POLLIN }, 1, PARTING_MS);
 	rdma_destroy_qp(pair->id);
 	ibv_destroy_cq(cq);
 	ibv_dereg_mr(pair->mr);
