@@ -98,7 +98,7 @@ struct transport {
 	int (*flush)(struct endpoint *endpoint);
 	/* Handles what the descriptors have to report. */
 	int (*progress)(struct endpoint *endpoint);
-	/* Optional. While the node is silent: sends what ends the connection if the node is gone. */
+	/* Optional. For a silent node: sends what ends the connection if the node is gone. */
 	int (*nudge)(struct endpoint *endpoint);
 
 	/* Optional. A failure to register leaves the connection usable. */
