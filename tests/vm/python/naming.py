@@ -11,7 +11,7 @@ import fsspec
 from common import DIRECTORY, NODE, REMOTE, URL, command, filesystem, names, on_node, raises
 
 import flashnet
-from flashnet._native import DEFAULT_PORT as PORT
+from flashnet._native import PORT
 
 
 def run(program: str, **environment: str) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from common import DIRECTORY, NODE
 
-from flashnet._native import DEFAULT_PORT
+from flashnet._native import PORT
 
 
 class Relay:
@@ -28,7 +28,7 @@ class Relay:
     def _accept(self) -> None:
         while True:
             client = self._listener.accept()[0]
-            node = socket.create_connection((NODE, DEFAULT_PORT))
+            node = socket.create_connection((NODE, PORT))
             self.connections += 1
             for ends in ((client, node, True), (node, client, False)):
                 ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
