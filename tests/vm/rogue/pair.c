@@ -8,6 +8,8 @@
 #define PATIENCE_MS	60000
 #define POLL_MS		2
 #define PARTING_MS	1000
+#define NUDGE_MS	200
+#define NUDGE_KEY	2
 
 struct sockaddr_in address_of(const char *ip, u16 port)
 {
@@ -85,6 +87,16 @@ void pair_move(struct pair *pair, enum ibv_wr_opcode opcode, u64 address, u32 ke
 	     pair->memory->data, length);
 }
 
+/* siw may overlook a message that comes right after it has accepted, until more bytes follow. */
+static void nudge(struct pair *pair)
+{
+	struct ibv_send_wr wr = { .opcode = IBV_WR_RDMA_WRITE, .wr.rdma.rkey = NUDGE_KEY };
+	struct ibv_send_wr *refused;
+
+	if (pair->id->verbs->device->transport_type == IBV_TRANSPORT_IWARP)
+		ibv_post_send(pair->id->qp, &wr, &refused);
+}
+
 /* Returns the length of the next message, or -1 if the connection or the time has ended. */
 ssize_t pair_receive(struct pair *pair, void *message, int timeout_ms)
 {
@@ -97,6 +109,8 @@ ssize_t pair_receive(struct pair *pair, void *message, int timeout_ms)
 				break;
 			pair->ended = poll(&events, 1, POLL_MS) > 0;
 			left -= POLL_MS;
+			if (timeout_ms < 0 && left == PATIENCE_MS - NUDGE_MS)
+				nudge(pair);
 		} else if (wc.status != IBV_WC_SUCCESS) {
 			pair->ended = true;
 		} else if (wc.opcode == IBV_WC_RECV) {
