@@ -32,6 +32,7 @@ struct share_standing {
 	u64 progress;				/* cost for its weight; wraps around */
 	u64 stride;				/* the progress of the last tick */
 	u32 credit;				/* for how long it may still be paused */
+	u32 paid_ticks;				/* of the present pause */
 	u8 queued_ticks;			/* for which it still counts as queued */
 	u8 limited_ticks;
 	u8 idle_ticks;

@@ -6,8 +6,8 @@
  * A share's "progress" is what it has been served, divided by its weight. Of the shares whose
  * requests queue up in the node, one that gets ahead of the last is paused, and that one catches
  * up. A share with no queue neither holds others back nor saves up progress, so one that is alone
- * is never paused. Nor is any paused for more of the time than the others' weights are due: that
- * bounds what it loses if they are slow for reasons of their own.
+ * is never paused. Nor do pauses leave any idle for more of the time than the others' weights are
+ * due: that bounds what it loses if they are slow for reasons of their own.
  */
 #include <linux/math64.h>
 #include <linux/percpu.h>
@@ -113,6 +113,18 @@ static u8 count_down(u8 ticks, bool renew)
 	return renew ? MEMORY_TICKS : ticks - !!ticks;
 }
 
+/*
+ * A request has ended in this tick. So the share was not idle in the earlier ticks of its pause,
+ * and is owed their price. Otherwise a slow drive's queue would outlast every pause.
+ */
+static void refund_busy_pauses(struct share_standing *standing)
+{
+	if (standing->paid_ticks <= 1)
+		return;
+	standing->credit += (standing->paid_ticks - 1) * TICK_CREDIT;
+	standing->paid_ticks = 1;
+}
+
 static void measure(struct share_state *state, u64 tick_us)
 {
 	struct share_standing *standing = &state->standing;
@@ -120,6 +132,10 @@ static void measure(struct share_state *state, u64 tick_us)
 	bool queued = xchg(&state->queued, false) ||
 		      usage.stays - standing->seen.stays >= QUEUE_COST * tick_us;
 
+	if (!state->paused)
+		standing->paid_ticks = 0;
+	else if (usage.stays != standing->seen.stays)
+		refund_busy_pauses(standing);
 	if (!standing->queued_ticks)
 		standing->progress = standing->pool->last;
 	standing->stride = mul_u64_u32_div(usage.cost - standing->seen.cost, FLASHNET_MAX_WEIGHT,
@@ -174,6 +190,7 @@ static bool must_pause(struct share_standing *standing)
 	if (lead <= FREE_LEAD * pool->stride || standing->credit < TICK_CREDIT)
 		return false;
 	standing->credit -= TICK_CREDIT;
+	standing->paid_ticks = min(standing->paid_ticks + 1, MAX_CREDIT / TICK_CREDIT);
 	return true;
 }
 

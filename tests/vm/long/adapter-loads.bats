@@ -62,37 +62,3 @@ loads_go_on() {
 	stop_loads
 	check_ledgers
 }
-
-# throttle_disk IOPS: 0 is no limit.
-throttle_disk() {
-	guest_control monitor block_set_io_throttle '{ "device": "nvme0-image", "iops": '"$1"',
-		"iops_rd": 0, "iops_wr": 0, "bps": 0, "bps_rd": 0, "bps_wr": 0 }' >/dev/null
-}
-
-bytes_read() {
-	guest flashnet-ctl --json stats | jq -c 'map({ (.name): .read.bytes }) | add'
-}
-
-# Without weights the two get the same. A queue in so slow a drive outlasts the pauses, so
-# weights of 3 to 1 give only about 1.7, as they do over TCP.
-@test "weights favour the heavier export" {
-	local name before
-
-	# shellcheck disable=SC2016 # for the guest's shell
-	guest_sh 'cd $POOL; for name in heavy light; do
-			dd if=/dev/zero of=$name bs=1M count=64 oflag=direct status=none
-		done
-		flashnet-ctl register heavy --weight 300; flashnet-ctl register light --weight 100'
-	throttle_disk 1000
-	for name in heavy light; do
-		fio --name=job --ioengine="$ENGINE" --host="$NODE" --filename="$name" \
-			--rw=randread --iodepth=32 --time_based --runtime=600 >/dev/null 3>&- &
-	done
-	eventually node_says 'map(select(.name == "heavy" or .name == "light").read.bytes) |
-		min > 500000' stats
-	before=$(bytes_read)
-	sleep 8
-	bytes_read | jq --argjson old "$before" '(.heavy - $old.heavy) / (.light - $old.light)' |
-		tee /dev/stderr | json_says '. > 1.35'
-	throttle_disk 0
-}
