@@ -152,8 +152,11 @@ void share_charge(struct share *share, u64 bytes)
 
 void share_note_stay(struct share *share, u32 bytes, u64 stay_ns)
 {
-	this_cpu_add(state_of(share)->usage->stays,
-		     (bytes + SHARE_REQUEST_COST) * (stay_ns / NSEC_PER_USEC));
+	struct share_usage __percpu *usage = state_of(share)->usage;
+	u64 cost = bytes + SHARE_REQUEST_COST;
+
+	this_cpu_add(usage->ended, cost);
+	this_cpu_add(usage->stays, cost * (stay_ns / NSEC_PER_USEC));
 }
 
 void share_note_queue(struct share *share)

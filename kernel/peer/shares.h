@@ -12,6 +12,7 @@
 
 struct share_usage {
 	u64 cost;				/* bytes, and SHARE_REQUEST_COST for each request */
+	u64 ended;				/* the cost of the requests in @stays */
 	u64 stays;				/* the sum of cost * microseconds in the node */
 	u64 delays;
 };

@@ -19,7 +19,9 @@
 #define TICK		msecs_to_jiffies(8)
 /* A queue holds this much on average, which is eight small requests. */
 #define QUEUE_COST	SZ_64K
-#define MEMORY_TICKS	8	/* a queue, or a wait for a limit, counts for so long */
+/* A queue, or a wait for a limit, counts for so long. On a slow drive a queue counts for longer. */
+#define MEMORY_TICKS	8
+#define MAX_MEMORY_TICKS 128
 #define IDLE_TICKS	32
 /* In strides, which is what the fastest share gets in a tick. */
 #define FREE_LEAD	2
@@ -62,6 +64,7 @@ struct share_usage share_sum_usage(const struct share_state *state)
 		const struct share_usage *usage = per_cpu_ptr(state->usage, cpu);
 
 		sum.cost += READ_ONCE(usage->cost);
+		sum.ended += READ_ONCE(usage->ended);
 		sum.stays += READ_ONCE(usage->stays);
 		sum.delays += READ_ONCE(usage->delays);
 	}
@@ -108,9 +111,22 @@ static bool is_ahead(u64 progress, u64 of)
 	return (s64)(progress - of) > 0;
 }
 
-static u8 count_down(u8 ticks, bool renew)
+static u8 count_down(u8 ticks, u8 renewed)
 {
-	return renew ? MEMORY_TICKS : ticks - !!ticks;
+	return max_t(u8, ticks - !!ticks, renewed);
+}
+
+/*
+ * A queue is seen only as its requests end, and the next may stay as long as these have. So it
+ * counts for up to that long, as far as its requests add up to a full queue in each tick.
+ */
+static u8 memory_of_queue(const struct share_standing *standing, const struct share_usage *usage)
+{
+	u64 stays = div_u64(usage->stays - standing->seen.stays, jiffies_to_usecs(TICK));
+	u64 mean_stay = div64_u64(stays, (usage->ended - standing->seen.ended) ?: U64_MAX);
+	u64 full_ticks = standing->queued_ticks + div_u64(stays, QUEUE_COST);
+
+	return clamp_t(u64, min(mean_stay, full_ticks), MEMORY_TICKS, MAX_MEMORY_TICKS);
 }
 
 /*
@@ -141,10 +157,14 @@ static void measure(struct share_state *state, u64 tick_us)
 	standing->stride = mul_u64_u32_div(usage.cost - standing->seen.cost, FLASHNET_MAX_WEIGHT,
 					   weight_of(standing));
 	standing->progress += standing->stride;
+	standing->queued_ticks = count_down(standing->queued_ticks,
+					    queued ? memory_of_queue(standing, &usage) : 0);
+	standing->limited_ticks = count_down(standing->limited_ticks,
+					     xchg(&state->limited, false) ? MEMORY_TICKS : 0);
+	standing->idle_ticks++;
+	if (standing->stride || standing->queued_ticks)
+		standing->idle_ticks = 0;
 	standing->seen = usage;
-	standing->queued_ticks = count_down(standing->queued_ticks, queued);
-	standing->limited_ticks = count_down(standing->limited_ticks, xchg(&state->limited, false));
-	standing->idle_ticks = standing->stride || queued ? 0 : standing->idle_ticks + 1;
 }
 
 /* What waits for its own limits gains nothing if others are paused. */

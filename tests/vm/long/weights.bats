@@ -24,10 +24,11 @@ bytes_read() {
 		done
 		flashnet-ctl register heavy --weight 300; flashnet-ctl register light --weight 100'
 	# The drive must be the bottleneck, on the debug kernel too.
-	throttle_disk "$([[ $KERNEL == debug ]] && echo 300 || echo 1000)"
+	throttle_disk "$(scaled 1000 120)"
 	for name in heavy light; do
 		fio --name=job --ioengine="$ENGINE" --host="$NODE" --filename="$name" --thread \
-			--rw=randread --iodepth=32 --time_based --runtime=600 >/dev/null 3>&- &
+			--rw=randread --iodepth="$(scaled 32 16)" --time_based --runtime=600 \
+			>/dev/null 3>&- &
 		readers+=($!)
 	done
 	eventually node_says 'map(select(.name == "heavy" or .name == "light").read.bytes) |
