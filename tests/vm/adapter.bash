@@ -31,6 +31,7 @@ add_adapter() {
 	load_driver "$1"
 	guest modprobe rdma_ucm
 	[[ $1 != siw ]] || guest busybox grep -qw "$FORCE_MR" /proc/cmdline
+	[[ $1 != rxe ]] || shape guest
 	plug_adapter "$1"
 }
 

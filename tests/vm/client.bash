@@ -93,6 +93,18 @@ client() {
 	fi
 }
 
+# shape guest|client [OPTION...]: gives that side's link these options of netem, and no others.
+# Packets are refused while one queueing discipline takes another's place, and rxe then gives up
+# the queue pair, even the one that makes connections. So netem stays, and only changes.
+shape() {
+	"$1" tc qdisc replace dev eth0 root netem limit 10000 rate 0 "${@:2}"
+}
+
+# count_drops guest|client
+count_drops() {
+	"$1" tc -j -s qdisc show dev eth0 | jq -e '.[0].drops'
+}
+
 # run_check PROGRAM ADDRESS NAME [COMMAND...]: runs a check of the library, and the command where
 # it pauses.
 run_check() {

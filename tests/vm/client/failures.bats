@@ -8,12 +8,12 @@ DISKS=256M
 # Slows the node's link in both directions, so that a transfer is sure to be caught under way.
 throttle() {
 	on_host tc qdisc replace dev tap1 root tbf rate 8mbit burst 128k limit 256k
-	guest tc qdisc replace dev eth0 root netem rate 8mbit
+	shape guest limit 1000 rate 8mbit
 }
 
 unthrottle() {
 	on_host tc qdisc del dev tap1 root
-	guest tc qdisc del dev eth0 root 2>/dev/null || :
+	shape guest
 }
 
 # One reboot interrupts a get, a put that replaces a file, and a writer that has not synced.

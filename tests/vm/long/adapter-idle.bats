@@ -79,7 +79,7 @@ boot_client() {
 	on_client power_off
 	boot_client
 	reboot_with_adapter
-	client tc qdisc add dev eth0 root netem loss 2%
+	shape client loss 2%
 	fio_verifies_briefly
-	client tc -j -s qdisc show dev eth0 | json_says '.[0].drops > 0'
+	(($(count_drops client) > 0))
 }

@@ -13,15 +13,17 @@ setup_file() {
 # with_netem OPTIONS COMMAND...: on the packets of both sides, which must each lose some.
 with_netem() {
 	local side status=0
+	local -A drops
 
 	for side in guest client; do
 		# shellcheck disable=SC2086 # several words
-		"$side" tc qdisc add dev eth0 root netem $1
+		shape "$side" $1
+		drops[$side]=$(count_drops "$side")
 	done
 	"${@:2}" || status=$?
 	for side in guest client; do
-		"$side" tc -j -s qdisc show dev eth0 | json_says '.[0].drops > 0' || status=1
-		"$side" tc qdisc del dev eth0 root
+		(($(count_drops "$side") > ${drops[$side]})) || status=1
+		shape "$side"
 	done
 	return "$status"
 }
