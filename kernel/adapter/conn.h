@@ -93,6 +93,7 @@ struct adapter_job {
 	DECLARE_BITMAP(ends_write, REGION_WRITE_MAX_BLOCKS);
 	struct scatterlist *sg;		/* NULL unless it is pulled */
 	struct rdma_rw_ctx pull;
+	u64 canary;			/* see post.c */
 	struct region_write write;
 	struct region_put puts[];
 };

@@ -3,7 +3,7 @@
 #include "conn.h"
 
 #define RUN_ORDER	4
-/* A client can make rxe complete a pull without its bytes, and then read what the pages held. */
+/* So that no fault of an adapter's can show a client what a page held before. */
 #define IN_GFP		(REGION_STAGING_GFP | __GFP_ZERO)
 
 static bool grow(struct adapter_conn *conn, enum peer_way way, unsigned int total)

@@ -7,10 +7,13 @@
  * do, and are built here. With ib_core.force_mr on iWARP, rdma_rw would open their pages to the
  * client, and leave them open after they were freed.
  */
+#include <linux/random.h>
+
 #include "conn.h"
 
 /* An IOMMU or its bounce buffers can be full for a moment, and nothing tells when that is over. */
 #define MAP_RETRY_MS	10
+#define LEAST_MTU	256
 
 static struct adapter_mark *mark_at(struct adapter_queue *queue, u32 number)
 {
@@ -194,6 +197,59 @@ void adapter_post_answer(struct adapter_conn *conn, void *answer, u32 len)
 	adapter_post_flush(conn);
 }
 
+/*
+ * rxe can report a pull as done although its last packets are missing, if it gets an
+ * acknowledgement or a late packet in their place. It fills the pages in order. So the last bytes
+ * are first set to a random "canary", and the pull counts only if they have changed.
+ */
+static bool needs_canary(const struct rdma_cm_id *id)
+{
+	return id->device->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
+/* Returns its length, which keeps it within the last packet. Only a lone block can be partial. */
+static size_t find_canary(const struct adapter_job *job, void **place)
+{
+	struct scatterlist *last = &job->sg[job->nr - 1];
+	size_t len = min_t(size_t, sizeof(job->canary), (last->length - 1) % LEAST_MTU + 1);
+
+	*place = sg_virt(last) + last->length - len;
+	return len;
+}
+
+static void set_canary(struct adapter_job *job)
+{
+	void *place;
+	size_t len = find_canary(job, &place);
+
+	job->canary = get_random_u64();
+	memcpy(place, &job->canary, len);
+}
+
+/* If the client's bytes happen to equal it, that costs a reconnection. */
+static bool has_canary(const struct adapter_job *job)
+{
+	void *place;
+	size_t len = find_canary(job, &place);
+
+	return !memcmp(place, &job->canary, len);
+}
+
+static void end_pull(struct adapter_conn *conn, struct adapter_mark *mark)
+{
+	struct rdma_cm_id *id = conn->queue.id;
+	struct adapter_job *job = mark->job;
+
+	rdma_rw_ctx_destroy(&job->pull, id->qp, id->port_num, job->sg, job->nr, DMA_FROM_DEVICE);
+	conn->queue.nr_pulls--;
+	if (!needs_canary(id) || mark->state != ADAPTER_MARK_DONE || !has_canary(job))
+		return;
+	pr_notice_ratelimited("dropping %pISpc: %s has lost bytes of a WRITE\n", &conn->peer.remote,
+			      dev_name(&id->device->dev));
+	mark->state = ADAPTER_MARK_FAILED;
+	adapter_signal(conn, ADAPTER_END);
+}
+
 /* Has the job's pages filled from the client's @buffer. No chain is open. False to retry. */
 bool adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 buffer, u32 key)
 {
@@ -202,6 +258,8 @@ bool adapter_post_pull(struct adapter_conn *conn, struct adapter_job *job, u64 b
 	struct rdma_cm_id *id = queue->id;
 	int nr_wrs;
 
+	if (needs_canary(id))
+		set_canary(job);
 	nr_wrs = rdma_rw_ctx_init(&job->pull, id->qp, id->port_num, job->sg, job->nr, 0, buffer,
 				  key, DMA_FROM_DEVICE);
 	if (unlikely(nr_wrs < 0)) {
@@ -262,11 +320,8 @@ struct adapter_mark *adapter_post_retire(struct adapter_conn *conn, bool all)
 		return NULL;
 	list_for_each_entry(piece, &mark->pieces, link)
 		unmap_piece(id->device, piece);
-	if (mark->job) {
-		rdma_rw_ctx_destroy(&mark->job->pull, id->qp, id->port_num, mark->job->sg,
-				    mark->job->nr, DMA_FROM_DEVICE);
-		queue->nr_pulls--;
-	}
+	if (mark->job)
+		end_pull(conn, mark);
 	if (mark->answer) {
 		ib_dma_unmap_single(id->device, mark->answer_sge.addr, mark->answer_sge.length,
 				    DMA_TO_DEVICE);

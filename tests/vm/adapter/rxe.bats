@@ -177,3 +177,21 @@ with flashnet.Session(os.environ["NODE"], transport="rdma") as node:
 	stop_loads
 	check_ledgers
 }
+
+# The write begins with part of a block, which is pulled in one packet.
+@test "bytes that rxe has lost in silence are sent again" {
+	local acknowledger
+
+	guest busybox truncate -s 24000 "$POOL/open/early"
+	shape client delay 200ms
+	"$PYTHON" "$ROOT/tests/vm/adapter/early_ack.py" tap1 "$BATS_TEST_TMPDIR/ready" 3>&- &
+	acknowledger=$!
+	eventually test -e "$BATS_TEST_TMPDIR/ready"
+	client_fio --name=job --filename=open/early --rw=write --offset=4000 --bs=20000 \
+		--size=20000 --buffer_pattern=0x78 --end_fsync=1
+	wait "$acknowledger"
+	shape client
+	guest busybox cat "$POOL/open/early" |
+		cmp - <(head -c 4000 /dev/zero; head -c 20000 /dev/zero | tr '\0' x)
+	kernel_log | grep -a 'adapter0 has lost bytes of a WRITE'
+}
