@@ -102,6 +102,15 @@ int adapter_connect(struct endpoint *endpoint, const struct adapter_kind *kind,
 	return adapter_watch(endpoint, adapter->events->fd);
 }
 
+static int resolve_route(struct adapter *adapter)
+{
+	int err = adapter->kind->check_device ? adapter->kind->check_device(adapter->id) : 0;
+
+	if (!err && rdma_core.rdma_resolve_route(adapter->id, RESOLVE_TIMEOUT_MS))
+		return cannot_reach(adapter, errno);
+	return err;
+}
+
 static int request_connection(struct endpoint *endpoint)
 {
 	struct adapter *adapter = endpoint->state;
@@ -148,8 +157,7 @@ static int handle_event(struct endpoint *endpoint, const struct rdma_cm_event *e
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		return rdma_core.rdma_resolve_route(adapter->id, RESOLVE_TIMEOUT_MS) ?
-		       cannot_reach(adapter, errno) : 0;
+		return resolve_route(adapter);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		return request_connection(endpoint);
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:

@@ -26,6 +26,8 @@ struct adapter_kind {
 	size_t receive_size;
 	size_t outbox_size;
 	unsigned int bounce_access;
+	/* Optional: refuses the adapter that the kernel has picked, before a route is sought. */
+	int (*check_device)(const struct rdma_cm_id *id);
 	/* Fills in the read depths, or refuses the adapter. It has no queue pair yet. */
 	int (*negotiate)(struct endpoint *endpoint, const struct ibv_device_attr *limits,
 			 struct rdma_conn_param *parameters);

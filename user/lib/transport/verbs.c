@@ -39,12 +39,10 @@ static int check_device(const struct rdma_cm_id *id)
 static int negotiate(struct endpoint *endpoint, const struct ibv_device_attr *limits,
 		     struct rdma_conn_param *parameters)
 {
-	struct adapter *adapter = endpoint->state;
-
 	endpoint->max_reads = clamp(limits->max_qp_init_rd_atom, 1, TRANSPORT_MAX_READS);
 	parameters->initiator_depth = endpoint->max_reads;
 	parameters->responder_resources = 1;
-	return check_device(adapter->id);
+	return 0;
 }
 
 /* Returns false if the bounce ring has no room for it. */
@@ -160,6 +158,7 @@ static const struct adapter_kind kind = {
 	.receives = 2 * TRANSPORT_MAX_MESSAGES,
 	.receive_size = FLASHNET_MAX_REPLY,
 	.bounce_access = SINK_ACCESS,
+	.check_device = check_device,
 	.negotiate = negotiate,
 	.received = received,
 	.completed = completed,
