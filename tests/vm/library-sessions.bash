@@ -18,6 +18,7 @@ reset_connections() {
 
 # What the client sends to $DEAD goes to a hardware address that nobody has.
 make_dead_address() {
+	[[ ${ADAPTER-} != siw ]] || skip "siw blocks until TCP gives up on a dead address"
 	local device=bridge0
 
 	[[ $TRANSPORT == tcp ]] || device=eth0

@@ -51,6 +51,9 @@ same_trees() {
 @test "awkward situations end as they do with cp, mv and rm" {
 	situations() { "$PYTHON" "$ROOT/tests/vm/client/situations.py" "$1" "$BATS_TEST_TMPDIR" "${@:2}"; }
 
+	export FEW_DESCRIPTORS=12
+	# A connection through an adapter has five descriptors more.
+	[[ ! ${ADAPTER-} ]] || FEW_DESCRIPTORS=17
 	enter_scratch
 	situations prepare
 	(cd ours && tar -cf "$WORK/before.tar" ./*/there)
@@ -378,10 +381,13 @@ same_trees() {
 		mkdir "tree/$number"
 		touch "tree/$number/"{1..4}
 	done
+	# So that the put is still under way when the listing shows its first files.
+	on_host tc qdisc replace dev tap1 root tbf rate 8mbit burst 128k limit 256k
 	flashnet --reconnect 240 put -r -n tree "$OPEN/rebooted" 3>&- &
 	put=$!
 	until flashnet ls -r "$OPEN/rebooted" 2>&1 | grep -q '^[0-9]*/1$'; do kill -0 "$put"; done
 	guest_control monitor stop
+	on_host tc qdisc del dev tap1 root
 	power_cut
 	kill -0 "$put"
 	flashnet --reconnect 240 ls "$NODE" >exports 3>&- &
