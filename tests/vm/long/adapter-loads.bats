@@ -42,9 +42,14 @@ loads_go_on() {
 }
 
 @test "packets that are late and out of order too" {
-	[[ $ADAPTER != rxe ]] || skip "RoCE needs packets in order, and rxe warns of a late one"
 	start_loads
-	with_netem "$BAD_NETWORK" loads_go_on
+	if [[ $ADAPTER == rxe ]]; then
+		# RoCE drops all that follows a late packet, so hardly anything gets through.
+		with_netem "$BAD_NETWORK" sleep 20
+		loads_go_on
+	else
+		with_netem "$BAD_NETWORK" loads_go_on
+	fi
 	stop_loads
 	check_ledgers
 }
