@@ -22,8 +22,20 @@ plug_adapter() {
 	guest rdma link add adapter0 type "$1" netdev eth0
 }
 
+# A classic BPF program that drops RoCE's datagrams, which make and end connections.
+DROP_DATAGRAMS='10,40 0 0 12,1 0 0 0,21 0 1 34525,1 0 0 20,72 0 0 36,21 0 3 4791,80 0 0 42,'
+DROP_DATAGRAMS+='21 0 1 100,6 0 0 2,6 0 0 0'
+
+# Linux 6.12's ib_mad frees its queue pair without waiting for a datagram that it is handling. So
+# none may reach an adapter that is being deleted. The connections' own packets still do.
 unplug_adapter() {
-	guest rdma link delete adapter0
+	local tap=tap${GUEST:-1} status=0
+
+	on_host tc qdisc replace dev "$tap" clsact
+	on_host tc filter add dev "$tap" egress bpf direct-action bytecode "$DROP_DATAGRAMS"
+	guest rdma link delete adapter0 || status=$?
+	on_host tc qdisc delete dev "$tap" clsact
+	return "$status"
 }
 
 # add_adapter DRIVER
